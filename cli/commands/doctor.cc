@@ -1,0 +1,264 @@
+#include <linux/landlock.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "cli/commands/commands.h"
+#include "cli/connection.h"
+#include "cli/local/ports.h"
+#include "cli/local/run_state.h"
+#include "lib/base/status.h"
+#include "lib/base/subprocess.h"
+#include "lib/catalog/catalog.h"
+#include "lib/net/http_client.h"
+
+namespace agentvault::cli {
+namespace {
+
+enum class Level : uint8_t { kOk, kWarning, kProblem };
+
+struct Check {
+  const char* name;
+  Level level;
+  std::string finding;
+  std::string cure = {};
+};
+
+std::string FirstLine(const Path& file) {
+  return std::string(absl::StripAsciiWhitespace(ReadFile(file).value_or("")));
+}
+
+Check CheckPrograms() {
+  for (const char* service : kServices) {
+    const Path program =
+        ProgramDirectory() / absl::StrCat("agent-vault-", service);
+    if (!Exists(program)) {
+      return {"programs", Level::kProblem, program.string() + " is missing",
+              "Run scripts/build."};
+    }
+  }
+  return {"programs", Level::kOk, "version " AGENT_VAULT_VERSION};
+}
+
+Check CheckKernel() {
+  utsname host = {};
+  uname(&host);
+  const int64_t abi = syscall(SYS_landlock_create_ruleset, nullptr, 0,
+                              LANDLOCK_CREATE_RULESET_VERSION);
+  if (abi >= 2)
+    return {"kernel", Level::kOk,
+            absl::StrCat(host.release, ", Landlock ABI ", abi)};
+  return {"kernel", Level::kProblem,
+          absl::StrCat(host.release, " lacks Landlock ABI 2"),
+          "Use Linux 5.19 or later, with landlock in its lsm= boot option."};
+}
+
+Check CheckHome(const Settings& settings) {
+  const std::string home = settings.home;
+  struct stat keys;
+  if (stat(settings.RootKeyFile().parent_path().c_str(), &keys) == 0 &&
+      (keys.st_mode & 077) != 0) {
+    return {"home", Level::kWarning,
+            "other users can look into " + home + "/keys",
+            "chmod 700 " + home + "/keys"};
+  }
+  Path existing = settings.home;
+  while (!Exists(existing) && existing.has_relative_path())
+    existing = existing.parent_path();
+  if (access(existing.c_str(), W_OK) != 0) {
+    return {"home", Level::kProblem, existing.string() + " is not writable",
+            "Set AGENT_VAULT_HOME to a directory of your own."};
+  }
+  std::error_code ignored;
+  const uintmax_t free_mib =
+      std::filesystem::space(existing, ignored).available >> 20;
+  if (free_mib < 1024) {
+    return {"home", Level::kWarning,
+            absl::StrCat(home, " has only ", free_mib, " MiB free"),
+            "Free some space: steps wait while the disk is nearly full."};
+  }
+  if (const absl::Status catalog = LoadCatalog(settings.home).status();
+      !catalog.ok()) {
+    return {"home", Level::kProblem, std::string(catalog.message()),
+            "Mend or remove that file."};
+  }
+  return {"home", Level::kOk, home};
+}
+
+Check CheckDocker(const Settings& settings) {
+  const std::string socket = settings.docker_socket;
+  if (!Exists(socket)) {
+    return {"docker", Level::kProblem, "there is no socket at " + socket,
+            "Start Docker, or set AGENT_VAULT_SANDBOX=bubblewrap."};
+  }
+  if (access(socket.c_str(), W_OK) != 0) {
+    return {"docker", Level::kProblem, "you may not use " + socket,
+            "Join the docker group and log in again, or set "
+            "AGENT_VAULT_SANDBOX=bubblewrap."};
+  }
+  const auto image =
+      Fetch({.url = "http://docker/images/agent-vault-sandbox/json",
+             .unix_socket = socket,
+             .timeout = std::chrono::seconds(5)});
+  if (!image.ok()) {
+    return {"docker", Level::kProblem,
+            "the engine does not answer at " + socket,
+            "sudo systemctl start docker"};
+  }
+  if (image->status != 200) {
+    return {"docker", Level::kProblem, "it has no image agent-vault-sandbox",
+            "Run scripts/build."};
+  }
+  return {"docker", Level::kOk,
+          "API " + image->Header("api-version") + ", with the sandbox image"};
+}
+
+std::string UserNamespaceCure() {
+  if (FirstLine("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") ==
+      "1") {
+    return "Ubuntu limits user namespaces. Allow them for bubblewrap alone: "
+           "sudo cp deploy/apparmor/agent-vault-bwrap /etc/apparmor.d/ && "
+           "sudo apparmor_parser -r /etc/apparmor.d/agent-vault-bwrap";
+  }
+  if (FirstLine("/proc/sys/kernel/unprivileged_userns_clone") == "0") {
+    return "sudo sysctl kernel.unprivileged_userns_clone=1";
+  }
+  if (FirstLine("/proc/sys/user/max_user_namespaces") == "0") {
+    return "sudo sysctl user.max_user_namespaces=10000";
+  }
+  return "User namespaces are needed; inside a container they often are not to "
+         "be had. Use Docker.";
+}
+
+Check CheckBubblewrap(const Settings& settings) {
+  const absl::Status works =
+      Run({.arguments = {"bwrap", "--unshare-all", "--unshare-user",
+                         "--ro-bind", "/", "/", "--proc", "/proc", "true"}},
+          std::chrono::seconds(10))
+          .status();
+  if (absl::IsNotFound(works)) {
+    return {"bubblewrap", Level::kProblem, "it is not installed",
+            "Run scripts/build."};
+  }
+  if (!works.ok()) {
+    return {"bubblewrap", Level::kProblem, std::string(works.message()),
+            UserNamespaceCure()};
+  }
+  if (!Exists(settings.cache / "images/agent-vault-sandbox")) {
+    return {"bubblewrap", Level::kProblem, "the sandbox image is missing",
+            "Run scripts/build."};
+  }
+  return {"bubblewrap", Level::kOk, "works, with the sandbox image"};
+}
+
+// The back end that is in use, or that the first start would choose.
+Check CheckBackend(const Settings& settings, std::string name) {
+  if (name.empty()) name = settings.sandbox;
+  if (name.empty()) name = FirstLine(settings.home / "executor/backend");
+  const bool docker = name.empty()
+                          ? access(settings.docker_socket.c_str(), W_OK) == 0
+                          : name == "docker";
+  return docker ? CheckDocker(settings) : CheckBubblewrap(settings);
+}
+
+Check CheckServices(const Settings& settings,
+                    const absl::StatusOr<v1::ExecutorStatus>& executor) {
+  const absl::StatusOr<RunState> state = RunState::Read(settings.home);
+  if (!state.ok() && !executor.ok() && settings.url.empty()) {
+    if (!IsListening(settings.http))
+      return {"services", Level::kOk, "not running"};
+    return {"services", Level::kWarning,
+            "something else is on " + settings.http.ToString(),
+            "Start them with `agent-vault up --port 0`."};
+  }
+  const std::string logs =
+      "See the logs in " + (settings.home / "logs").string() + ".";
+  for (const auto& [name, service] : state.value_or(RunState()).services) {
+    if (!IsListening(service.addresses.grpc)) {
+      return {"services", Level::kProblem, "the " + name + " is down", logs};
+    }
+  }
+  if (!executor.ok())
+    return {"services", Level::kProblem,
+            std::string(executor.status().message()), logs};
+  if (!executor->problem().empty())
+    return {"services", Level::kProblem, executor->problem(), logs};
+  if (!executor->unenforced().empty()) {
+    return {"services", Level::kWarning,
+            "these limits cannot be enforced: " +
+                absl::StrJoin(executor->unenforced(), ", "),
+            "Use Docker, or give bubblewrap a cgroup with AGENT_VAULT_CGROUP."};
+  }
+  return {
+      "services", Level::kOk,
+      "running; live: " + absl::StrJoin(executor->self_test().live(), ", ")};
+}
+
+Check CheckModel(const LlmSettings& llm) {
+  if (llm.url.empty()) return {"model", Level::kOk, "none: mock mode"};
+  HttpRequest request{
+      .url = llm.url.substr(0, llm.url.rfind("/chat/")) + "/models",
+      .timeout = std::chrono::seconds(10)};
+  if (!llm.key.empty())
+    request.headers.push_back("Authorization: Bearer " + llm.key);
+  const absl::StatusOr<HttpResponse> models = Fetch(request);
+  if (!models.ok()) {
+    return {"model", Level::kProblem, std::string(models.status().message()),
+            "Start the server, or mend AGENT_VAULT_LLM_URL."};
+  }
+  if (models->status == 401 || models->status == 403) {
+    return {"model", Level::kProblem, "the server refuses the key",
+            "Mend AGENT_VAULT_LLM_KEY."};
+  }
+  if (!absl::StrContains(models->body, llm.model)) {
+    return {"model", Level::kWarning,
+            request.url + " does not list " + llm.model,
+            "Check AGENT_VAULT_LLM_MODEL, and that the URL ends in /v1."};
+  }
+  return {"model", Level::kOk, llm.model};
+}
+
+}  // namespace
+
+Exit Doctor(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  const auto connection = Connection::Open(invocation);
+  const absl::StatusOr<v1::ExecutorStatus> executor =
+      connection.ok() ? (*connection)->GetExecutorStatus()
+                      : connection.status();
+  const std::vector<Check> checks = {
+      CheckPrograms(),
+      CheckKernel(),
+      CheckHome(settings),
+      CheckBackend(settings, executor.ok() ? executor->backend() : ""),
+      CheckServices(settings, executor),
+      CheckModel(settings.llm)};
+  constexpr std::array kMarks = {"✓", "!", "✗"};
+  constexpr std::array kLevels = {"ok", "warning", "problem"};
+  const bool ok =
+      std::ranges::count(checks, Level::kProblem, &Check::level) == 0;
+  Json json = {{"ok", ok}, {"checks", Json::array()}};
+  std::string text;
+  for (const Check& check : checks) {
+    const auto level = static_cast<size_t>(check.level);
+    json["checks"].push_back({{"name", check.name},
+                              {"status", kLevels.at(level)},
+                              {"finding", check.finding},
+                              {"cure", check.cure}});
+    absl::StrAppendFormat(&text, "%s %-10s  %s\n", kMarks.at(level), check.name,
+                          check.finding);
+    if (!check.cure.empty())
+      absl::StrAppendFormat(&text, "%14s%s\n", "", check.cure);
+  }
+  return invocation.Show(json, text, ok ? kExitSuccess : kExitNegative);
+}
+
+}  // namespace agentvault::cli

@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "cli/commands/commands.h"
+#include "cli/connection.h"
+#include "cli/task_text.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/text.h"
+#include "lib/provenance/blocks.h"
+#include "lib/provenance/task_view.h"
+
+namespace agentvault::cli {
+namespace {
+
+std::string DescribeMove(const v1::Move& move) {
+  const auto* decision =
+      v1::Move::descriptor()->FindFieldByNumber(move.decision_case());
+  return absl::StrCat(decision->name(), move.has_call() ? " " : "",
+                      move.call().tool(), " (", NameOf(move.mode()), ")");
+}
+
+// A few words on a commit, from the view of its task.
+std::string Summarize(const Record& record, const Trail& trail,
+                      const v1::Task& task) {
+  const v1::Commit& commit = record.commit;
+  const auto step_of = [&](const std::string& intent) -> const v1::Step& {
+    return task.steps(
+        static_cast<int>(trail.Find(intent)->commit.step_intent().number()) -
+        1);
+  };
+  switch (commit.body_case()) {
+    case v1::Commit::kSubmission:
+      return task.task();
+    case v1::Commit::kCancellation:
+      return "by " + commit.cancellation().cancelled_by();
+    case v1::Commit::kModelRequest:
+      return Plural(commit.model_request().messages_size(), "message");
+    case v1::Commit::kModelReply:
+      return absl::StrCat("HTTP ", commit.model_reply().http_status());
+    case v1::Commit::kMove:
+      return DescribeMove(commit.move());
+    case v1::Commit::kStepIntent:
+      return absl::StrCat(commit.step_intent().number(), ": ",
+                          step_of(record.id).title());
+    case v1::Commit::kStepStart:
+      return absl::StrCat(commit.step_start().backend(), ", profile ",
+                          commit.step_start().profile());
+    case v1::Commit::kEvidence:
+      return DescribeBlock(
+          *std::ranges::find(task.blocks(), record.id, &v1::Block::commit));
+    case v1::Commit::kStepResult:
+      return DescribeEnding(step_of(commit.parents(0)));
+    case v1::Commit::kInterruption:
+      return step_of(commit.parents(1)).error();
+    case v1::Commit::kProposal:
+      return Plural(task.proposal().findings_size(), "finding");
+    case v1::Commit::kSeal:
+      return NameOf(commit.seal().state());
+    default:
+      return "";
+  }
+}
+
+}  // namespace
+
+Exit LogBlocks(const Invocation& invocation, uint32_t limit) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  Json blocks = Json::array();
+  std::string text;
+  v1::ListEvidenceRequest request;
+  do {
+    request.set_page_size(limit - blocks.size());
+    ASSIGN_OR_RETURN(const auto page,
+                     connection->ledger().ListEvidence(request));
+    for (const v1::LogEntry& entry : page.entries()) {
+      ASSIGN_OR_RETURN(const Record record,
+                       DecodeCommit(entry.commit(), entry.position()));
+      ASSIGN_OR_RETURN(const v1::Block block,
+                       ReadBlock(connection->ledger(), record));
+      blocks.insert(blocks.begin(), ToFullJson(block));
+      text.insert(0, FormatRow(block) + "\n");
+    }
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty() && blocks.size() < limit);
+  if (blocks.empty() && !invocation.json) Say("Nothing has been blocked.");
+  if (!request.page_token().empty())
+    Say("There are earlier blocks: raise --limit.");
+  return invocation.Show({{"blocks", blocks}}, text);
+}
+
+Exit LogTask(const Invocation& invocation, const std::string& id,
+             bool with_content) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(const std::string task_id,
+                   ResolveTaskId(connection->ledger(), ToUtf8(id)));
+  TaskReader task(connection->ledger(), task_id);
+  RETURN_IF_ERROR(task.Refresh());
+  ASSIGN_OR_RETURN(const v1::Task view, ViewTask(task));
+  Json json = {{"task_id", task_id},
+               {"commits", Json::array()},
+               {"blobs", Json::object()}};
+  std::string text;
+  for (const Record& record : task.trail().records()) {
+    const std::string kind = KindOf(record.commit);
+    const Json commit = ToFullJson(record.commit);
+    json["commits"].push_back({{"id", record.id},
+                               {"position", record.position},
+                               {"kind", kind},
+                               {"time", commit["time"]},
+                               {"author", commit["author"]},
+                               {"parents", commit["parents"]},
+                               {"body", commit[kind]}});
+    absl::StrAppendFormat(&text, "%6d  %s  %s  %-13s  %s\n", record.position,
+                          TimeOfDay(record.commit.time()),
+                          record.id.substr(7, 12), kind,
+                          OneLine(Summarize(record, task.trail(), view)));
+    if (!with_content) continue;
+    for (const v1::BlobRef& blob : BlobsOf(record.commit)) {
+      if (json["blobs"].contains(blob.hash())) continue;
+      ASSIGN_OR_RETURN(const std::string content, task.Blob(blob));
+      json["blobs"][blob.hash()] = ToUtf8(content);
+      absl::StrAppend(
+          &text, "        ┌ ", blob.hash().substr(7, 12), "\n        │ ",
+          absl::StrReplaceAll(content, {{"\n", "\n        │ "}}), "\n");
+    }
+  }
+  return invocation.Show(json, text);
+}
+
+}  // namespace agentvault::cli

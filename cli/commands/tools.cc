@@ -1,0 +1,166 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "cli/commands/commands.h"
+#include "cli/connection.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
+#include "lib/provenance/tree_digest.h"
+
+namespace agentvault::cli {
+namespace {
+
+// A tool or an image, as it is and as it was pinned.
+struct Item {
+  bool matches() const { return actual.hash() == pinned.hash(); }
+  const char* state() const {
+    if (matches()) return "pinned";
+    return pinned.hash().empty() ? "unpinned" : "changed";
+  }
+  Json ToJson() const {
+    return {{"name", actual.name()},
+            {"state", state()},
+            {"pinned", pinned.hash()},
+            {"actual", actual.hash()}};
+  }
+
+  v1::AcceptPinRequest actual;
+  v1::Pin pinned;
+};
+
+absl::StatusOr<std::vector<Item>> Survey(Connection& connection) {
+  std::map<std::string, v1::Pin> pins;
+  RETURN_IF_ERROR(
+      ReadTopic(connection.ledger(), "pins", [&pins](const Record& record) {
+        pins[record.commit.pin().name()] = record.commit.pin();
+        return absl::OkStatus();
+      }));
+  std::vector<Item> items;
+  const auto add = [&](const std::string& name, const std::string& hash,
+                       const std::string& definition) {
+    Item& item = items.emplace_back();
+    item.actual.set_name(name);
+    item.actual.set_hash(hash);
+    item.actual.set_definition(definition);
+    item.pinned = pins[name];
+  };
+  ASSIGN_OR_RETURN(const v1::ExecutorStatus executor,
+                   connection.GetExecutorStatus());
+  for (const auto& [name, digest] : executor.images()) add(name, digest, "");
+  ASSIGN_OR_RETURN(const v1::Catalog catalog, connection.GetCatalog());
+  for (const v1::Tool& tool : catalog.tools())
+    add(PinName(tool), ToolHash(tool), ToStoredJson(tool));
+  return items;
+}
+
+// One line for each value of the definition that differs.
+absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
+  ASSIGN_OR_RETURN(const std::string pinned,
+                   ReadBlob(ledger, "", item.pinned.definition()));
+  const auto values_of = [](const std::string& text) {
+    return text.empty() ? Json::object()
+                        : ParseJson(text).value_or(Json()).flatten();
+  };
+  const Json before = values_of(pinned);
+  const Json after = values_of(item.actual.definition());
+  std::string text =
+      absl::StrCat(item.actual.name(), " is ", item.state(), "\n  pinned ",
+                   item.pinned.hash().empty() ? "nothing" : item.pinned.hash(),
+                   "\n  actual ", item.actual.hash(), "\n");
+  const auto list = [&text](const char* sign, const Json& side,
+                            const Json& other) {
+    for (const auto& [path, value] : side.get_ref<const Json::object_t&>()) {
+      if (Member(other, path.c_str()) == value) continue;
+      absl::StrAppend(&text, "  ", sign, " ", path.substr(1), ": ",
+                      DumpJson(value), "\n");
+    }
+  };
+  list("-", before, after);
+  list("+", after, before);
+  return text;
+}
+
+bool Confirm() {
+  if (isatty(STDIN_FILENO) != 1) return false;
+  std::cerr << "Accept, on the record? [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  return absl::StartsWithIgnoreCase(answer, "y");
+}
+
+}  // namespace
+
+Exit ListTools(const Invocation& invocation) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(const std::vector<Item> items, Survey(*connection));
+  Json json = Json::array();
+  std::string text;
+  for (const Item& item : items) {
+    json.push_back(item.ToJson());
+    absl::StrAppendFormat(&text, "%-8s  %s  %s\n", item.state(),
+                          item.actual.hash().substr(0, 19), item.actual.name());
+  }
+  return invocation.Show({{"tools", json}}, text);
+}
+
+Exit PinTools(const Invocation& invocation,
+              const std::vector<std::string>& names, bool confirmed) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(std::vector<Item> items, Survey(*connection));
+  const auto is_named = [](const Item& item, const std::string& name) {
+    return item.actual.name() == name ||
+           absl::EndsWith(item.actual.name(), "/" + name);
+  };
+  for (const std::string& name : names) {
+    if (std::ranges::none_of(
+            items, [&](const Item& item) { return is_named(item, name); })) {
+      return Invalid("no tool or image is named '", OneLine(name), "'");
+    }
+  }
+  std::erase_if(items, [&](const Item& item) {
+    return item.matches() ||
+           (!names.empty() &&
+            std::ranges::none_of(names, [&](const std::string& name) {
+              return is_named(item, name);
+            }));
+  });
+  Json json = {{"changes", Json::array()}, {"accepted", false}};
+  if (items.empty())
+    return invocation.Show(json, "Everything matches its pin.\n");
+  for (const Item& item : items) {
+    ASSIGN_OR_RETURN(const std::string difference,
+                     Difference(connection->ledger(), item));
+    json["changes"].push_back(item.ToJson());
+    json["changes"].back()["difference"] = difference;
+    if (!invocation.json)
+      RETURN_IF_ERROR(invocation.Show({}, difference).status());
+  }
+  if (!confirmed && (invocation.json || !Confirm())) {
+    return invocation.Show(json,
+                           "Nothing was pinned. To accept this, add --yes.\n",
+                           kExitNegative);
+  }
+  std::string text;
+  for (const Item& item : items) {
+    ASSIGN_OR_RETURN(const auto pin, connection->AcceptPin(item.actual));
+    absl::StrAppend(&text, "Pinned ", item.actual.name(), " in commit ",
+                    pin.commit(), "\n");
+  }
+  json["accepted"] = true;
+  return invocation.Show(json, text);
+}
+
+Exit ShowTreeDigest(const Invocation& invocation,
+                    const std::string& directory) {
+  ASSIGN_OR_RETURN(const std::string digest, TreeDigest(directory));
+  return invocation.Show({{"digest", digest}}, digest + "\n");
+}
+
+}  // namespace agentvault::cli

@@ -1,0 +1,180 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "cli/commands/commands.h"
+#include "cli/connection.h"
+#include "cli/local/ports.h"
+#include "cli/local/run_state.h"
+#include "lib/base/embedded.h"
+#include "lib/base/status.h"
+#include "lib/base/subprocess.h"
+#include "lib/provenance/bootstrap.h"
+
+namespace agentvault::cli {
+namespace {
+
+absl::Status MakeHome(const Settings& settings) {
+  RETURN_IF_ERROR(CreateLog(settings));
+  if (Exists(settings.PolicyFile())) return absl::OkStatus();
+  return WriteFile(settings.PolicyFile(), EmbeddedFiles().at("policy.toml"));
+}
+
+absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
+                                           const UpOptions& options) {
+  const Path& home = invocation.settings.home;
+  if (!Exists(invocation.settings.KeyFile("ledger"))) {
+    RETURN_IF_ERROR(MakeHome(invocation.settings));
+  }
+  Environment environment = invocation.environment;
+  RETURN_IF_ERROR(AssignPorts(options.port, environment));
+  environment["AGENT_VAULT_HOME"] = home;
+  const Path log_file = LogFileOf(home, "supervisor");
+  RETURN_IF_ERROR(MakeDirectories(log_file.parent_path()));
+  const UniqueFd log(
+      open(log_file.c_str(), O_WRONLY | O_TRUNC | O_CREAT | O_CLOEXEC, 0600));
+  Command command{
+      .arguments = {ProgramDirectory() / "agent-vault", "supervise"},
+      .error = log.get(),
+      .parent_death_signal = options.detach ? 0 : SIGTERM};
+  for (const auto& [name, value] : environment) {
+    command.environment.push_back(absl::StrCat(name, "=", value));
+  }
+  ASSIGN_OR_RETURN(Subprocess supervisor, Subprocess::Start(command));
+  while (!RunState::Read(home).ok()) {
+    if (supervisor.Wait(Millis(5))) {
+      const std::string said = ReadFile(log_file).value_or("");
+      return Invalid(
+          absl::StripPrefix(absl::StripAsciiWhitespace(said), "agent-vault: "));
+    }
+  }
+  return supervisor;
+}
+
+// Waits for the executor's self-test, so that what is wrong is said at once.
+absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(Invocation invocation) {
+  invocation.settings.url.clear();
+  invocation.settings.token.clear();
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
+  while (true) {
+    absl::StatusOr<v1::ExecutorStatus> status = connection->GetExecutorStatus();
+    if (!status.ok() || status->has_self_test() || !status->problem().empty() ||
+        Clock::now() > deadline) {
+      return status;
+    }
+    SleepFor({}, Millis(20));
+  }
+}
+
+Exit Announce(const Invocation& invocation, bool already) {
+  const Settings& settings = invocation.settings;
+  ASSIGN_OR_RETURN(const RunState state, RunState::Read(settings.home));
+  const absl::StatusOr<v1::ExecutorStatus> executor = AwaitExecutor(invocation);
+  std::vector<std::string> warnings;
+  if (!executor.ok()) {
+    warnings.emplace_back(executor.status().message());
+  } else if (!executor->problem().empty()) {
+    warnings.push_back("steps cannot run: " + executor->problem());
+  }
+  if (executor.ok() && !executor->unenforced().empty()) {
+    warnings.push_back(
+        "this host cannot enforce these limits, and each step will say so: " +
+        absl::StrJoin(executor->unenforced(), ", "));
+  }
+  for (const std::string& warning : warnings) Say("warning: " + warning);
+
+  const std::string backend = executor.ok() ? executor->backend() : "unknown";
+  Json json = state.ToJson();
+  json["token"] = std::string(absl::StripAsciiWhitespace(
+      ReadFile(settings.LocalTokenFile()).value_or("")));
+  json["sandbox"] = backend;
+  json["warnings"] = warnings;
+  std::string text = absl::StrFormat(
+      "Agent Vault is %s.\n  REST     %s\n  gateway  %s\n  ledger   %s\n  "
+      "sandbox  %s\n",
+      already ? "already up" : "up", state.HttpUrl(), TextOf(json, "grpc"),
+      state.services.at("ledger").addresses.grpc.ToString(), backend);
+  if (!already) {
+    absl::StrAppend(
+        &text, "  model    ",
+        settings.llm.url.empty() ? "none (mock mode)" : settings.llm.model,
+        "\n");
+  }
+  absl::StrAppend(&text, "  token    ", settings.LocalTokenFile().string(),
+                  "\n  logs     ", (settings.home / "logs").string(), "\n");
+  return invocation.Show(json, text);
+}
+
+}  // namespace
+
+Exit Init(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  RETURN_IF_ERROR(MakeHome(settings));
+  ASSIGN_OR_RETURN(const std::string root, ReadFile(settings.RootKeyFile()));
+  return invocation.Show(
+      {{"home", settings.home},
+       {"root_key", std::string(absl::StripAsciiWhitespace(root))}},
+      absl::StrCat("Made a new log in ", settings.home.string(),
+                   ". Auditors pin its root key:\n", root));
+}
+
+Exit Up(const Invocation& invocation, const UpOptions& options) {
+  const Path& home = invocation.settings.home;
+  for (const auto& [name, value] : invocation.environment) {
+    if (absl::StartsWith(name, "AGENT_VAULT_") && !IsKnownSetting(name)) {
+      Say("warning: " + name + " is not a setting; see .env.example");
+    }
+  }
+  // Two at once would both make keys.
+  RETURN_IF_ERROR(MakeDirectories(home / "run"));
+  UniqueFd turn(open((home / "run").c_str(), O_RDONLY | O_CLOEXEC));
+  flock(turn.get(), LOCK_EX);
+  if (FindSupervisor(home) != 0) return Announce(invocation, /*already=*/true);
+
+  // Before gRPC starts its threads, which inherit the mask.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+    sigaddset(&signals, signal);
+  if (!options.detach) sigprocmask(SIG_BLOCK, &signals, nullptr);
+  ASSIGN_OR_RETURN(Subprocess supervisor, StartSupervisor(invocation, options));
+  turn.Reset();
+  if (options.detach) supervisor.Detach();
+  RETURN_IF_ERROR(Announce(invocation, /*already=*/false).status());
+  if (options.detach) return kExitSuccess;
+
+  Say("Press Ctrl-C to stop.");
+  while (!supervisor.Wait(Millis(0))) {
+    const timespec moment = {.tv_sec = 0, .tv_nsec = 500'000'000};
+    if (sigtimedwait(&signals, nullptr, &moment) > 0)
+      supervisor.Signal(SIGTERM);
+  }
+  return kExitSuccess;
+}
+
+Exit Down(const Invocation& invocation) {
+  const Path& home = invocation.settings.home;
+  const pid_t supervisor = FindSupervisor(home);
+  if (supervisor <= 0)
+    return invocation.Show({{"stopped", false}}, "Nothing is running.\n");
+  kill(supervisor, SIGTERM);
+  const Clock::time_point deadline = Clock::now() + std::chrono::minutes(3);
+  while (FindSupervisor(home) == supervisor) {
+    if (Clock::now() > deadline)
+      return Unavailable("process ", supervisor, " did not stop");
+    SleepFor({}, Millis(10));
+  }
+  return invocation.Show({{"stopped", true}}, "Agent Vault is down.\n");
+}
+
+}  // namespace agentvault::cli

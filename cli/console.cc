@@ -1,0 +1,35 @@
+#include "cli/console.h"
+
+#include <unistd.h>
+
+#include "absl/strings/ascii.h"
+#include "lib/base/files.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace agentvault::cli {
+
+Exit Invocation::Show(const Json& value, absl::string_view text,
+                      int code) const {
+  RETURN_IF_ERROR(WriteAll(STDOUT_FILENO,
+                           json ? DumpJson(value, 2) + "\n" : Printable(text)));
+  return code;
+}
+
+void Say(absl::string_view line) {
+  WriteAll(STDERR_FILENO, Printable(line) + "\n").IgnoreError();
+}
+
+int ReportError(const absl::Status& error, bool json) {
+  Say(absl::StrCat("agent-vault: ", error.message()));
+  if (json) {
+    const Json body = {{"error", std::string(error.message())},
+                       {"code", absl::AsciiStrToLower(
+                                    absl::StatusCodeToString(error.code()))}};
+    WriteAll(STDOUT_FILENO, DumpJson(body, 2) + "\n").IgnoreError();
+  }
+  if (IsTransient(error)) return kExitUnreachable;
+  return absl::IsDataLoss(error) ? kExitNegative : kExitBadInput;
+}
+
+}  // namespace agentvault::cli

@@ -1,0 +1,41 @@
+// How every command ends, and what it prints.
+
+#ifndef CLI_CONSOLE_H_
+#define CLI_CONSOLE_H_
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "lib/base/json.h"
+#include "lib/config/settings.h"
+
+namespace agentvault::cli {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitNegative = 1;
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitUnreachable = 3;
+
+// A command's exit code, or the error that stopped it.
+using Exit = absl::StatusOr<int>;
+
+// What every command is given.
+struct Invocation {
+  // Prints one or the other on standard output, and returns `code`.
+  Exit Show(const Json& value, absl::string_view text,
+            int code = kExitSuccess) const;
+
+  Settings settings;
+  // The environment that `settings` came from.
+  Environment environment;
+  bool json = false;
+};
+
+// For what is not the command's result: a line on standard error.
+void Say(absl::string_view line);
+
+// Reports the error, and returns its exit code.
+int ReportError(const absl::Status& error, bool json);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_CONSOLE_H_

@@ -1,0 +1,103 @@
+#include "cli/local/run_state.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "absl/strings/strip.h"
+#include "lib/base/status.h"
+
+namespace agentvault::cli {
+namespace {
+
+Path StateFile(const Path& home) { return home / "run/state.json"; }
+Path LockFile(const Path& home) { return home / "run/supervisor.lock"; }
+
+// Takes what stands between "http://" and the path.
+absl::StatusOr<Address> AddressIn(const Json& object, const char* name) {
+  const std::string url = TextOf(object, name);
+  return Address::Parse(
+      absl::StripSuffix(absl::StripPrefix(url, "http://"), "/metrics"));
+}
+
+struct flock WholeFile() {
+  struct flock lock = {};
+  lock.l_type = F_WRLCK;
+  return lock;
+}
+
+}  // namespace
+
+absl::StatusOr<RunState> RunState::Read(const Path& home) {
+  RunState state;
+  state.supervisor = FindSupervisor(home);
+  const Json json =
+      ParseJson(ReadFile(StateFile(home)).value_or("")).value_or(nullptr);
+  if (state.supervisor == 0 ||
+      std::cmp_not_equal(CountOf(json, "pid"), state.supervisor)) {
+    return Unavailable("the services are not running in ", home.string(),
+                       "; start them with `agent-vault up --detach`");
+  }
+  ASSIGN_OR_RETURN(state.http, AddressIn(json, "http"));
+  for (const char* name : kServices) {
+    const Json& entry = Member(Member(json, "services"), name);
+    Service& service = state.services[name];
+    service.pid = static_cast<pid_t>(CountOf(entry, "pid"));
+    ASSIGN_OR_RETURN(service.addresses.grpc, AddressIn(entry, "grpc"));
+    ASSIGN_OR_RETURN(service.addresses.metrics, AddressIn(entry, "metrics"));
+  }
+  return state;
+}
+
+absl::Status RunState::Write(const Path& home) const {
+  return WriteFile(StateFile(home), DumpJson(ToJson(), 2));
+}
+
+void RunState::Remove(const Path& home) { unlink(StateFile(home).c_str()); }
+
+Json RunState::ToJson() const {
+  Json json = {{"pid", supervisor},
+               {"http", HttpUrl()},
+               {"grpc", services.at("gateway").addresses.grpc.ToString()}};
+  for (const auto& [name, service] : services) {
+    json["services"][name] = {
+        {"pid", service.pid},
+        {"grpc", service.addresses.grpc.ToString()},
+        {"metrics",
+         "http://" + service.addresses.metrics.ToString() + "/metrics"}};
+  }
+  return json;
+}
+
+void RunState::ApplyTo(Settings& settings) const {
+  settings.http = http;
+  settings.gateway = services.at("gateway").addresses;
+  settings.planner = services.at("planner").addresses;
+  settings.executor = services.at("executor").addresses;
+  settings.ledger = services.at("ledger").addresses;
+}
+
+absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home) {
+  UniqueFd file(
+      open(LockFile(home).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!file.valid()) return SystemError(LockFile(home).string());
+  const struct flock lock = WholeFile();
+  if (fcntl(file.get(), F_SETLK, &lock) != 0) {
+    return Precondition("the services are already running in ", home.string());
+  }
+  return file;
+}
+
+// The kernel names the lock's holder, so a stale pid is never signalled.
+pid_t FindSupervisor(const Path& home) {
+  const UniqueFd file(open(LockFile(home).c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock lock = WholeFile();
+  return fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK
+             ? lock.l_pid
+             : 0;
+}
+
+Path LogFileOf(const Path& home, const std::string& program) {
+  return home / "logs" / (program + ".log");
+}
+
+}  // namespace agentvault::cli

@@ -1,0 +1,55 @@
+// What `up` leaves in AGENT_VAULT_HOME/run, so that other commands can find it.
+
+#ifndef CLI_LOCAL_RUN_STATE_H_
+#define CLI_LOCAL_RUN_STATE_H_
+
+#include <sys/types.h>
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "lib/base/json.h"
+#include "lib/base/unique_fd.h"
+#include "lib/config/settings.h"
+
+namespace agentvault::cli {
+
+// In the order in which they start.
+inline constexpr std::array<const char*, 4> kServices = {"ledger", "executor",
+                                                         "planner", "gateway"};
+
+struct RunState {
+  struct Service {
+    pid_t pid = 0;
+    ServiceAddresses addresses;
+  };
+
+  // Unavailable unless a supervisor is running and has started the services.
+  static absl::StatusOr<RunState> Read(const Path& home);
+  absl::Status Write(const Path& home) const;
+  static void Remove(const Path& home);
+
+  // As `up --json` shows it.
+  Json ToJson() const;
+  std::string HttpUrl() const { return "http://" + http.ToString(); }
+  void ApplyTo(Settings& settings) const;
+
+  pid_t supervisor = 0;
+  Address http;
+  std::map<std::string, Service> services;
+};
+
+// The supervisor holds this lock for as long as it lives. FailedPrecondition if
+// another does.
+absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home);
+
+// 0 if none is running.
+pid_t FindSupervisor(const Path& home);
+
+Path LogFileOf(const Path& home, const std::string& program);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_LOCAL_RUN_STATE_H_

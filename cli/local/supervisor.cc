@@ -1,0 +1,180 @@
+#include "cli/local/supervisor.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <list>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "cli/local/ports.h"
+#include "cli/local/run_state.h"
+#include "lib/base/log.h"
+#include "lib/base/status.h"
+#include "lib/base/subprocess.h"
+#include "re2/re2.h"
+
+namespace agentvault::cli {
+namespace {
+
+constexpr uintmax_t kMaxLogBytes = uintmax_t{64} << 20;
+
+// Each service gets only what it needs; above all, only the planner gets the
+// key.
+std::vector<std::string> EnvironmentFor(const std::string& service,
+                                        const Environment& all) {
+  static const LazyRE2 kForAll = {
+      "HOME|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_VAULT_."
+      "*"};
+  static const LazyRE2 kForPlanner = {"(?i)(https?|all|no)_proxy"};
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : all) {
+    const bool wanted =
+        IsPlannerSetting(name) || RE2::FullMatch(name, *kForPlanner)
+            ? service == "planner"
+            : RE2::FullMatch(name, *kForAll) && name != "AGENT_VAULT_TOKEN";
+    if (wanted) environment.push_back(absl::StrCat(name, "=", value));
+  }
+  return environment;
+}
+
+// Returns the signal that came, or 0.
+int AwaitSignal(const sigset_t& signals, Millis wait) {
+  const timespec limit = absl::ToTimespec(absl::FromChrono(wait));
+  return std::max(0, sigtimedwait(&signals, nullptr, &limit));
+}
+
+class Service {
+ public:
+  Service(std::string name, const Invocation& invocation)
+      : name_(std::move(name)),
+        log_(LogFileOf(invocation.settings.home, name_)),
+        environment_(EnvironmentFor(name_, invocation.environment)) {}
+
+  const std::string& name() const { return name_; }
+  pid_t pid() const { return process_ ? process_->pid() : 0; }
+  bool running() { return process_ && !process_->Wait(Millis(0)); }
+
+  absl::Status Start() {
+    std::error_code missing;
+    if (std::filesystem::file_size(log_, missing) > kMaxLogBytes && !missing) {
+      std::rename(log_.c_str(), (log_.string() + ".1").c_str());
+    }
+    const UniqueFd log(
+        open(log_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+    started_ = Clock::now();
+    ASSIGN_OR_RETURN(Subprocess process,
+                     Subprocess::Start({.arguments = {ProgramDirectory() /
+                                                      ("agent-vault-" + name_)},
+                                        .environment = environment_,
+                                        .output = log.get(),
+                                        .error = log.get(),
+                                        .parent_death_signal = SIGTERM}));
+    process_.emplace(std::move(process));
+    return absl::OkStatus();
+  }
+
+  // One that dies at once is started no more than once a second.
+  bool RestartIfDue() {
+    if (Clock::now() - started_ < Millis(1000)) return false;
+    LogWarning("starting it again", {{"program", name_}});
+    if (const absl::Status started = Start(); !started.ok())
+      LogError(started.message());
+    return true;
+  }
+
+  void Stop() {
+    if (!process_) return;
+    process_->Signal(SIGTERM);
+    process_->Wait(std::chrono::seconds(30));
+    process_.reset();
+  }
+
+  absl::Status LastWords() const {
+    const std::string log = ReadFile(log_, 2 * kMaxLogBytes).value_or("");
+    absl::string_view line = absl::StripAsciiWhitespace(log);
+    line.remove_prefix(line.rfind('\n') + 1);
+    const std::string message =
+        TextOf(ParseJson(line).value_or(nullptr), "message");
+    return Precondition("the ", name_,
+                        " did not start: ", message.empty() ? line : message);
+  }
+
+ private:
+  const std::string name_;
+  const Path log_;
+  const std::vector<std::string> environment_;
+  std::optional<Subprocess> process_;
+  Clock::time_point started_;
+};
+
+absl::Status StartAll(std::list<Service>& services, const Settings& settings) {
+  const auto await = [&settings](Service& service) {
+    const Clock::time_point deadline = Clock::now() + std::chrono::minutes(10);
+    while (!IsListening(settings.AddressesOf(service.name()).grpc)) {
+      if (!service.running() || Clock::now() > deadline)
+        return service.LastWords();
+      SleepFor({}, Millis(5));
+    }
+    return absl::OkStatus();
+  };
+  for (Service& service : services) {
+    RETURN_IF_ERROR(service.Start());
+    // The others all begin by calling it.
+    if (service.name() == "ledger") RETURN_IF_ERROR(await(service));
+  }
+  for (Service& service : services) RETURN_IF_ERROR(await(service));
+  return absl::OkStatus();
+}
+
+absl::Status Publish(const std::list<Service>& services,
+                     const Settings& settings) {
+  RunState state{.supervisor = getpid(), .http = settings.http};
+  for (const Service& service : services) {
+    state.services[service.name()] = {service.pid(),
+                                      settings.AddressesOf(service.name())};
+  }
+  return state.Write(settings.home);
+}
+
+}  // namespace
+
+Exit Supervise(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD})
+    sigaddset(&signals, signal);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  ASSIGN_OR_RETURN(const UniqueFd lock, LockAsSupervisor(settings.home));
+  StartLogging("supervisor");
+
+  std::list<Service> services;
+  for (const char* name : kServices) services.emplace_back(name, invocation);
+  absl::Status status = StartAll(services, settings);
+  if (status.ok()) status = Publish(services, settings);
+  for (bool all_running = false; status.ok();) {
+    const int signal =
+        AwaitSignal(signals, all_running ? std::chrono::hours(1) : Millis(100));
+    if (signal != 0 && signal != SIGCHLD) break;
+    all_running = true;
+    for (Service& service : services) {
+      if (service.running()) continue;
+      all_running = false;
+      if (service.RestartIfDue()) Publish(services, settings).IgnoreError();
+    }
+  }
+  // The ledger goes last, so that the others can record how they stopped.
+  for (Service& service : std::views::reverse(services)) service.Stop();
+  RunState::Remove(settings.home);
+  RETURN_IF_ERROR(status);
+  return kExitSuccess;
+}
+
+}  // namespace agentvault::cli

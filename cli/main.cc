@@ -1,0 +1,298 @@
+// The agent-vault command: its flags and help. commands/ does the work.
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "CLI/CLI.hpp"
+#include "cli/commands/commands.h"
+#include "cli/local/supervisor.h"
+#include "lib/base/status.h"
+
+namespace agentvault::cli {
+namespace {
+
+// How much of ./.env a command takes. Most take only AGENT_VAULT_HOME, so that
+// a stranger's checkout cannot point a command, and its token, at their server.
+enum class Dotenv : uint8_t { kNothing, kHomeOnly, kAll };
+
+absl::StatusOr<Invocation> Prepare(Dotenv scope, bool json) {
+  Environment environment = CurrentEnvironment();
+  std::error_code ignored;
+  if (scope != Dotenv::kNothing &&
+      std::filesystem::is_regular_file(".env", ignored)) {
+    const absl::StatusOr<std::string> text = ReadFile(".env");
+    const absl::StatusOr<Environment> file =
+        text.ok() ? ParseDotenv(*text, environment) : text.status();
+    if (scope == Dotenv::kAll) RETURN_IF_ERROR(Annotate(file.status(), ".env"));
+    for (const auto& [name, value] : file.value_or(Environment())) {
+      const bool ours =
+          name.starts_with("AGENT_VAULT_") || IsPlannerSetting(name);
+      if (scope == Dotenv::kAll ? ours : name == "AGENT_VAULT_HOME")
+        environment.emplace(name, value);
+    }
+  }
+  if (scope == Dotenv::kHomeOnly) {
+    // These matter only to the services, so a mistake in them stops nothing
+    // else.
+    std::erase_if(environment, [](const auto& entry) {
+      return entry.first.starts_with("AGENT_VAULT_LLM_") ||
+             IsPlannerSetting(entry.first);
+    });
+  }
+  ASSIGN_OR_RETURN(Settings settings, Settings::From(environment));
+  return Invocation{std::move(settings), std::move(environment), json};
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "agent-vault " AGENT_VAULT_VERSION);
+    app_.add_flag("--json", json_, "Print the result as JSON");
+    app_.require_subcommand(1);
+    app_.footer(
+        "An ID may be any unique prefix of a task's id.\n"
+        "Exit codes: 0 success, 1 a negative verdict, 2 bad usage or input,\n"
+        "3 a service cannot be reached.");
+    AddServiceCommands();
+    AddSubmitCommands();
+    AddTaskCommands();
+    AddAuditCommands();
+    AddAdminCommands();
+  }
+
+  int Run(std::vector<std::string> arguments) {
+    // A command is kept from CLI11, which would read "[a,b]" in it as a list.
+    std::vector<std::string> command;
+    if (const auto dashes = std::ranges::find(arguments, "--");
+        dashes != arguments.end() &&
+        std::find(arguments.begin(), dashes, "exec") != dashes) {
+      command.assign(dashes + 1, arguments.end());
+      arguments.erase(dashes, arguments.end());
+    }
+    std::ranges::reverse(arguments);  // As CLI11 wants them.
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kExitSuccess : kExitBadInput;
+    }
+    submit_.command = std::move(command);
+    const absl::StatusOr<Invocation> invocation = Prepare(dotenv_, json_);
+    const Exit exit =
+        invocation.ok() ? action_(*invocation) : invocation.status();
+    return exit.ok() ? *exit : ReportError(exit.status(), json_);
+  }
+
+ private:
+  using Action = std::function<Exit(const Invocation&)>;
+
+  CLI::App* Add(CLI::App& parent, const char* name, const char* help,
+                const Action& action, Dotenv dotenv = Dotenv::kHomeOnly) {
+    CLI::App* command = parent.add_subcommand(name, help)->footer("");
+    command->add_flag("--json", json_, "Print the result as JSON");
+    return command->callback([=, this] {
+      action_ = action;
+      dotenv_ = dotenv;
+    });
+  }
+
+  CLI::App& AddGroup(const char* name, const char* help) {
+    return *app_.add_subcommand(name, help)->footer("")->require_subcommand(1);
+  }
+
+  void AddServiceCommands() {
+    CLI::App* up = Add(
+        app_, "up", "Run the four services, and restart any that dies",
+        [this](auto& run) { return Up(run, up_); }, Dotenv::kAll);
+    up->add_flag("-d,--detach", up_.detach,
+                 "Return once they are ready, and leave them running");
+    up->add_option_function<int>(
+          "--port", [this](int port) { up_.port = port; },
+          "The HTTP port (8000); 0 picks free ports for everything")
+        ->check(CLI::Range(0, 65535));
+    up->footer(
+        "Settings come from the environment, then from ./.env. See "
+        ".env.example.");
+    Add(app_, "down",
+        "Stop the services; unfinished tasks resume at the next start", Down);
+    Add(app_, "doctor", "Say what is wrong with this host, and the cure",
+        Doctor, Dotenv::kAll);
+    Add(app_, "init",
+        "Make the keys and the first commits of a new log, as `up` does", Init);
+    Add(app_, "supervise", "What `up` starts", Supervise, Dotenv::kNothing)
+        ->group("");
+  }
+
+  void AddInputOptions(CLI::App& command) {
+    command
+        .add_option("--context", submit_.context_file,
+                    "A file, such as a diff, that steps read at "
+                    "/input/context; - is standard input")
+        ->type_name("FILE");
+    command
+        .add_option("--repo", submit_.repo,
+                    "A local Git repository to put in /repo")
+        ->type_name("URL");
+    command
+        .add_option("--head", submit_.head, "Its branch, tag or commit (HEAD)")
+        ->type_name("REF");
+  }
+
+  void AddSubmitCommands() {
+    CLI::App* submit = Add(app_, "submit", "Give the agent a task",
+                           [this](auto& run) { return Submit(run, submit_); });
+    submit->add_option("TASK", submit_.task, "What to do, in plain words")
+        ->required();
+    AddInputOptions(*submit);
+    submit
+        ->add_option("--chore", submit_.chore,
+                     "The chore; by default the task's words choose it")
+        ->type_name("NAME");
+    submit->add_flag("--wait", submit_.wait,
+                     "Show its steps live, and then its result");
+    submit->footer(
+        "Example:\n  git diff main | agent-vault submit 'review this' "
+        "--context - --wait");
+
+    CLI::App* exec =
+        Add(app_, "exec",
+            "Run one command in the sandbox, on the record, with no model",
+            [this](auto& run) { return Exec(run, submit_); });
+    exec->add_option("--timeout", submit_.timeout, "Such as 90s or 5m (60s)")
+        ->type_name("DURATION");
+    AddInputOptions(*exec);
+    exec->footer(
+        "COMMAND... follows --, as an argument list with no shell. Its exit "
+        "code is\n"
+        "passed on: 124 means a timeout, 126 that the policy refused it.\n\n"
+        "Example:\n  agent-vault exec -- python3 -c 'print(6 * 7)'");
+  }
+
+  void AddTaskCommands() {
+    CLI::App* status =
+        Add(app_, "status", "Show a task's steps, blocks and result",
+            [this](auto& run) { return Status(run, id_, flag_); });
+    status->add_option("ID", id_, "The task")->required();
+    status->add_flag("--wait", flag_, "Follow it until it ends");
+
+    CLI::App* list = Add(app_, "list", "List tasks, newest first",
+                         [this](auto& run) { return List(run, list_); });
+    list->add_option("--state", list_.state,
+                     "Only those in this state, such as failed");
+    list->add_option(
+        "--since", list_.since,
+        "Only since this RFC 3339 time, or this long ago, such as 12h");
+    list->add_option("--limit", list_.limit, "At most this many (50)")
+        ->check(CLI::Range(1, 100000));
+
+    Add(app_, "cancel", "Stop a task, and kill its running step",
+        [this](auto& run) { return Cancel(run, id_); })
+        ->add_option("ID", id_, "The task")
+        ->required();
+  }
+
+  void AddAuditCommands() {
+    CLI::App* log = Add(
+        app_, "log", "Show what was blocked or, with an ID, a task's commits",
+        [this](auto& run) {
+          return id_.empty() ? LogBlocks(run, block_limit_)
+                             : LogTask(run, id_, flag_);
+        });
+    CLI::Option* id = log->add_option("ID", id_, "The task");
+    log->add_flag("--content", flag_,
+                  "With each commit's blobs: prompts, commands, output")
+        ->needs(id);
+    log->add_option("--limit", block_limit_,
+                    "The latest this many blocks (1000)")
+        ->check(CLI::Range(1, 100000));
+
+    CLI::App* verify =
+        Add(app_, "verify",
+            "Check every hash, signature and link of a task, or of the whole "
+            "ledger",
+            [this](auto& run) { return VerifyLedger(run, id_, file_); });
+    // An unset variable in a script must not quietly verify something else.
+    const auto not_empty = [](const std::string& text) {
+      return text.empty() ? "is empty" : "";
+    };
+    verify->add_option("ID", id_, "The task")->check(not_empty);
+    verify
+        ->add_option("--key", file_, "The root key to trust, from `key public`")
+        ->type_name("FILE")
+        ->check(not_empty);
+
+    Add(app_, "checkpoint", "Print the ledger's latest signed checkpoint",
+        ShowCheckpoint);
+    Add(AddGroup("key", "Show the log's keys"), "public",
+        "Print the root's verifier key, which auditors pin",
+        [this](auto& run) { return ShowPublicKey(run, flag_); })
+        ->add_flag("--log", flag_,
+                   "Print the key that signs checkpoints instead");
+  }
+
+  void AddAdminCommands() {
+    CLI::App& token = AddGroup("token", "Grant, list and revoke access tokens");
+    CLI::App* create =
+        Add(token, "create", "Make a token, and print it once",
+            [this](auto& run) { return CreateToken(run, id_, names_); });
+    create->add_option("NAME", id_, "Who or what it is for")->required();
+    create
+        ->add_option("--role", names_,
+                     "submitter, approver, auditor, admin or blob_reader; may "
+                     "be repeated")
+        ->required()
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    Add(token, "list", "List tokens and their roles", ListTokens);
+    Add(token, "revoke", "Revoke a token at once",
+        [this](auto& run) { return RevokeToken(run, id_); })
+        ->add_option("NAME", id_, "The token")
+        ->required();
+
+    CLI::App& tools =
+        AddGroup("tools", "Compare tools and images with their pins");
+    Add(tools, "list",
+        "List each tool and image, and whether it matches its pin", ListTools);
+    CLI::App* pin =
+        Add(tools, "pin",
+            "Show what differs from its pin, and accept it on the record",
+            [this](auto& run) { return PinTools(run, names_, flag_); });
+    pin->add_option("NAME", names_, "Only these tools or images");
+    pin->add_flag("-y,--yes", flag_, "Accept without asking");
+    Add(tools, "digest", "Print the digest of an unpacked image",
+        [this](auto& run) { return ShowTreeDigest(run, file_); })
+        ->add_option("DIRECTORY", file_, "The image's root")
+        ->required();
+  }
+
+  CLI::App app_{
+      "Agent Vault: leave an agent alone with a chore, and check afterwards "
+      "all that it did.",
+      "agent-vault"};
+  Action action_;
+  Dotenv dotenv_ = Dotenv::kHomeOnly;
+
+  // Only one command runs, so they share these.
+  bool json_ = false;
+  bool flag_ = false;
+  std::string id_;
+  std::string file_;
+  std::vector<std::string> names_;
+  uint32_t block_limit_ = 1000;
+  UpOptions up_;
+  SubmitOptions submit_;
+  ListOptions list_;
+};
+
+}  // namespace
+}  // namespace agentvault::cli
+
+int main(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (agentvault::Path(argv[0]).filename() == "alethech-verify") {
+    arguments.insert(arguments.begin(), "verify");
+  }
+  return agentvault::cli::CommandLine().Run(std::move(arguments));
+}

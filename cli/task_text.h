@@ -1,0 +1,30 @@
+// Tasks as a person reads them.
+
+#ifndef CLI_TASK_TEXT_H_
+#define CLI_TASK_TEXT_H_
+
+#include <string>
+
+#include "agentvault/v1/gateway.pb.h"
+
+namespace agentvault::cli {
+
+// Each of these is one line, without its newline.
+std::string DescribeBlock(const v1::Block& block);
+// How it ended, such as "exit 1".
+std::string DescribeEnding(const v1::Step& step);
+// "" if a model made the moves, or nothing did.
+std::string DescribeMode(v1::Mode mode);
+
+// The error, or the summary, findings and what was skipped.
+std::string DescribeResult(const v1::Task& task);
+
+// All of it.
+std::string DescribeTask(const v1::Task& task);
+
+// "03:14:01Z", from a commit's time.
+std::string TimeOfDay(const std::string& timestamp);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_TASK_TEXT_H_

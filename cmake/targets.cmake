@@ -1,0 +1,62 @@
+# Settings that every target but the warden shares.
+add_library(common INTERFACE)
+target_include_directories(common INTERFACE "${PROJECT_SOURCE_DIR}")
+target_include_directories(common SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(common INTERFACE
+  absl::statusor absl::strings absl::str_format absl::time
+  nlohmann_json::nlohmann_json protobuf::libprotobuf Threads::Threads)
+if(AGENT_VAULT_SANITIZE)
+  target_compile_options(common INTERFACE -g1 -fsanitize=${AGENT_VAULT_SANITIZE}
+    -fno-sanitize-recover=all -fno-omit-frame-pointer -Wno-maybe-uninitialized)
+  target_link_options(common INTERFACE -fsanitize=${AGENT_VAULT_SANITIZE})
+endif()
+
+# Parsing these again for each file would be most of the build. They are
+# compiled once.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/headers.cc" CONTENT "")
+add_library(headers OBJECT "${PROJECT_BINARY_DIR}/generated/headers.cc")
+target_link_libraries(headers PRIVATE common)
+target_precompile_headers(headers PRIVATE
+  <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map>
+  <mutex> <set> <thread> <absl/status/statusor.h> <absl/strings/str_format.h>
+  <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h>
+  <google/protobuf/map_field_inl.h> <google/protobuf/message.h>
+  <nlohmann/json.hpp>)
+
+function(av_configure name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
+  target_sources(${name} PRIVATE ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC common ${arg_LINK})
+  target_precompile_headers(${name} REUSE_FROM headers)
+endfunction()
+
+# av_library(NAME SOURCES file... LINK target...), and the same for a program.
+function(av_library name)
+  add_library(${name} STATIC)
+  av_configure(${name} ${ARGN})
+endfunction()
+
+function(av_program name)
+  add_executable(${name})
+  av_configure(${name} ${ARGN})
+endfunction()
+
+# Sets `out` to the C++ made from `proto`, a path below `root`. With GRPC, that
+# is the service's stubs instead of the messages.
+function(av_generate out root proto)
+  set(generated "${PROJECT_BINARY_DIR}/generated")
+  string(REGEX REPLACE "\\.proto$" "" stem "${generated}/${proto}")
+  set(flags --cpp_out=${generated})
+  if("GRPC" IN_LIST ARGN)
+    string(APPEND stem ".grpc")
+    set(flags --grpc_out=${generated}
+              --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
+  add_custom_command(
+    OUTPUT "${stem}.pb.cc" "${stem}.pb.h"
+    COMMAND protobuf::protoc -I "${root}" ${flags} "${root}/${proto}"
+    DEPENDS "${root}/${proto}"
+    COMMENT "Generating C++ from ${proto}")
+  set_source_files_properties("${stem}.pb.cc" PROPERTIES COMPILE_OPTIONS -w)
+  set(${out} ${${out}} "${stem}.pb.cc" PARENT_SCOPE)
+endfunction()

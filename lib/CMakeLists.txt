@@ -1,0 +1,43 @@
+# The data files that ship inside the programs, for base/embedded.h.
+file(GLOB data_files CONFIGURE_DEPENDS catalog/chores/*.toml catalog/tools/*.toml)
+list(APPEND data_files "${PROJECT_SOURCE_DIR}/services/executor/policy/policy.toml")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${data_files})
+foreach(path ${data_files})
+  file(READ "${path}" text)
+  string(REGEX MATCH "((chores|tools)/)?[^/]+$" name "${path}")
+  string(APPEND entries "{\"${name}\", R\"toml(${text})toml\"},\n")
+endforeach()
+configure_file(base/embedded.cc.in "${PROJECT_BINARY_DIR}/generated/embedded.cc" @ONLY)
+
+av_library(base
+  SOURCES base/files.cc base/json.cc base/log.cc base/proto_json.cc
+          base/subprocess.cc base/text.cc base/time.cc
+          "${PROJECT_BINARY_DIR}/generated/embedded.cc")
+target_link_libraries(base PRIVATE spdlog::spdlog)
+
+av_library(config
+  SOURCES config/dotenv.cc config/settings.cc config/text_file.cc config/toml.cc
+  LINK base PkgConfig::regex)
+target_link_libraries(config PRIVATE PkgConfig::toml)
+
+av_library(provenance
+  SOURCES access/credentials.cc access/roles.cc provenance/blocks.cc
+          provenance/bootstrap.cc provenance/commit.cc provenance/crypto.cc
+          provenance/key_ring.cc provenance/ledger_api.cc provenance/merkle.cc
+          provenance/note.cc provenance/task_reader.cc provenance/trail.cc
+          provenance/task_view.cc provenance/tree_digest.cc provenance/verifier.cc
+  LINK config messages OpenSSL::Crypto)
+
+av_library(catalog SOURCES catalog/catalog.cc LINK provenance)
+
+av_library(net SOURCES net/http_client.cc LINK base CURL::libcurl)
+
+av_library(metrics SOURCES rpc/metrics.cc LINK config prometheus-cpp::pull)
+
+av_library(rpc_client
+  SOURCES rpc/client.cc rpc/remote_ledger.cc
+  LINK provenance stubs)
+
+av_library(rpc_server
+  SOURCES rpc/guard.cc rpc/server.cc
+  LINK metrics rpc_client gRPC::grpc++_reflection)

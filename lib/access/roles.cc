@@ -1,0 +1,122 @@
+#include "lib/access/roles.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "lib/base/proto_json.h"
+
+namespace agentvault {
+namespace {
+
+using Roles = uint32_t;
+
+constexpr Roles Only(int role) { return Roles{1} << role; }
+
+constexpr Roles kRoot = Only(v1::ROLE_ROOT);
+constexpr Roles kLedger = Only(v1::ROLE_LEDGER);
+constexpr Roles kGateway = Only(v1::ROLE_GATEWAY);
+constexpr Roles kPlanner = Only(v1::ROLE_PLANNER);
+constexpr Roles kExecutor = Only(v1::ROLE_EXECUTOR);
+constexpr Roles kSubmitter = Only(v1::ROLE_SUBMITTER);
+constexpr Roles kApprover = Only(v1::ROLE_APPROVER);
+constexpr Roles kAuditor = Only(v1::ROLE_AUDITOR);
+constexpr Roles kAdmin = Only(v1::ROLE_ADMIN);
+constexpr Roles kBlobReader = Only(v1::ROLE_BLOB_READER);
+
+constexpr Roles kServices = kGateway | kPlanner | kExecutor;
+constexpr Roles kUsers = kSubmitter | kApprover | kAdmin;
+constexpr Roles kPeople = kUsers | kAuditor;
+
+struct Rule {
+  absl::string_view action;
+  Roles roles;
+};
+
+constexpr auto kRules = std::to_array<Rule>({
+    // RPCs. A REST route has the rule of the RPC that it stands for.
+    {"Gateway.Submit", kSubmitter | kAdmin},
+    {"Gateway.Get", kUsers},
+    {"Gateway.List", kUsers},
+    {"Gateway.Watch", kUsers},
+    {"Gateway.Cancel", kUsers},
+    {"Gateway.GetCatalog", kUsers},
+    {"Gateway.GetEndpoints", kPeople},
+    {"Planner.NextMove", kGateway},
+    {"Executor.RunStep", kGateway},
+    {"Executor.ReleaseTask", kGateway},
+    {"Executor.GetStatus", kGateway | kAdmin},
+    {"Executor.AcceptPin", kAdmin},
+    {"Ledger.Append", kServices},
+    {"Ledger.AcquireLease", kGateway},
+    {"Ledger.ListCommits", kServices | kPeople},
+    {"Ledger.GetBlob", kServices | kUsers | kBlobReader},
+    {"Ledger.FindTask", kGateway | kPeople},
+    {"Ledger.ListTaskEntries", kGateway | kPeople},
+    {"Ledger.ListEvidence", kPeople},
+    {"Ledger.GetCheckpoint", kPeople},
+    {"Ledger.GetInclusionProofs", kPeople},
+    {"Ledger.GetConsistencyProof", kPeople},
+    {"Ledger.Verify", kPeople},
+    {"Ledger.Authenticate", kServices},
+    {"Ledger.CreateToken", kAdmin},
+    {"Ledger.RevokeToken", kAdmin},
+    {"Ledger.ListTokens", kAdmin},
+
+    // Parts of an RPC that reach further than the rest of it.
+    {"Gateway.Submit with repo", kAdmin},
+
+    // Kinds of commit.
+    {"genesis", kRoot},
+    {"key_grant", kRoot},
+    {"key_retirement", kRoot},
+    {"token_grant", kLedger},
+    {"token_revocation", kLedger},
+    {"submission", kGateway},
+    {"claim", kGateway},
+    {"cancellation", kGateway},
+    {"step_intent", kGateway},
+    {"interruption", kGateway},
+    {"restart", kGateway},
+    {"proposal", kGateway},
+    {"seal", kGateway},
+    {"model_request", kPlanner},
+    {"model_reply", kPlanner},
+    {"move", kPlanner},
+    {"self_test", kExecutor},
+    {"pin", kExecutor},
+    {"step_start", kExecutor},
+    {"evidence", kExecutor},
+    {"step_result", kExecutor},
+});
+
+bool Allows(absl::string_view action, int role) {
+  const auto* rule = std::ranges::find(kRules, action, &Rule::action);
+  return rule != kRules.end() && v1::Role_IsValid(role) &&
+         (rule->roles & Only(role)) != 0;
+}
+
+}  // namespace
+
+absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
+  for (const int role : caller.roles()) {
+    if (Allows(rpc, role)) return absl::OkStatus();
+  }
+  std::vector<std::string> needed;
+  for (int role = v1::Role_MIN; role <= v1::Role_MAX; ++role) {
+    if (Allows(rpc, role))
+      needed.push_back(NameOf(static_cast<v1::Role>(role)));
+  }
+  return absl::PermissionDeniedError(
+      absl::StrCat("'", caller.name(), "' may not call ", rpc,
+                   ", which is for: ", absl::StrJoin(needed, ", ")));
+}
+
+bool MayWrite(v1::Role role, absl::string_view kind) {
+  return Allows(kind, role);
+}
+
+}  // namespace agentvault

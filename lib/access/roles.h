@@ -1,0 +1,20 @@
+// Who may do what. Whatever the table does not list is refused.
+
+#ifndef LIB_ACCESS_ROLES_H_
+#define LIB_ACCESS_ROLES_H_
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "agentvault/v1/ledger.pb.h"
+
+namespace agentvault {
+
+// `rpc` is such as "Gateway.Submit". PermissionDenied names the roles that may.
+absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc);
+
+// `kind` is such as "step_result".
+bool MayWrite(v1::Role role, absl::string_view kind);
+
+}  // namespace agentvault
+
+#endif  // LIB_ACCESS_ROLES_H_

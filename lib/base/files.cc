@@ -1,0 +1,116 @@
+#include "lib/base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "lib/base/status.h"
+#include "lib/base/subprocess.h"
+#include "lib/base/unique_fd.h"
+
+namespace agentvault {
+
+absl::Status SystemError(absl::string_view what, int error) {
+  return {absl::ErrnoToStatusCode(error),
+          absl::StrCat(what, ": ", std::generic_category().message(error))};
+}
+
+absl::StatusOr<std::string> ReadFile(const Path& path, size_t max_bytes) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) return SystemError("cannot read " + path.string());
+  return ReadAll(file.get(), path.string(), max_bytes);
+}
+
+absl::StatusOr<std::string> ReadAll(int fd, absl::string_view name,
+                                    size_t max_bytes) {
+  std::string content;
+  std::array<char, 65536> buffer;
+  while (content.size() <= max_bytes) {
+    const ssize_t size =
+        TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
+    if (size < 0) return SystemError(absl::StrCat("cannot read ", name));
+    if (size == 0) return content;
+    content.append(buffer.data(), size);
+  }
+  return Invalid(name, " is larger than the limit of ", max_bytes, " bytes");
+}
+
+absl::Status WriteAll(int fd, absl::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t size =
+        TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (size < 0) return SystemError("write");
+    bytes.remove_prefix(size);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteFile(const Path& path, absl::string_view content,
+                       mode_t mode) {
+  const std::string what = "cannot write " + path.string();
+  const Path directory = path.has_parent_path() ? path.parent_path() : ".";
+  std::string temporary = directory / ".partial-XXXXXX";
+  const UniqueFd file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file.valid()) return SystemError(what);
+  absl::Status status = Annotate(WriteAll(file.get(), content), what);
+  if (status.ok() && (fchmod(file.get(), mode) != 0 || fsync(file.get()) != 0 ||
+                      rename(temporary.c_str(), path.c_str()) != 0)) {
+    status = SystemError(what);
+  }
+  if (!status.ok()) {
+    unlink(temporary.c_str());
+    return status;
+  }
+  const UniqueFd parent(open(directory.c_str(), O_RDONLY | O_CLOEXEC));
+  return fsync(parent.get()) == 0 ? absl::OkStatus() : SystemError(what);
+}
+
+absl::Status MakeDirectories(const Path& path, mode_t mode) {
+  Path so_far;
+  for (const Path& part : path) {
+    so_far /= part;
+    if (Exists(so_far)) continue;
+    // chmod too, since the umask may have narrowed the mode.
+    if ((mkdir(so_far.c_str(), mode) != 0 && errno != EEXIST) ||
+        chmod(so_far.c_str(), mode) != 0) {
+      return SystemError("cannot make " + so_far.string());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Path>> ListDirectory(const Path& path) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end;
+       entry != end; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  if (error && error.value() != ENOENT) {
+    return SystemError("cannot list " + path.string(), error.value());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+absl::Status RemoveTree(const Path& path) {
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (!error) return absl::OkStatus();
+  // coreutils copes with any mode and any depth.
+  Run({.arguments = {"chmod", "-R", "u+rwX", "--", path}}).IgnoreError();
+  return Run({.arguments = {"rm", "-rf", "--", path}}).status();
+}
+
+bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+Path ProgramDirectory() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
+}  // namespace agentvault

@@ -1,0 +1,167 @@
+#include "lib/base/json.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <set>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace agentvault {
+namespace {
+
+constexpr int kMaxDepth = 64;
+
+struct Refusal {
+  std::string reason;
+};
+
+// ECMAScript's layout of the shortest digits that read back as `value`.
+std::string FormatNumber(double value) {
+  if (value == 0) return "0";
+  if (value < 0) return "-" + FormatNumber(-value);
+  std::array<char, 32> buffer;
+  char* end = std::to_chars(buffer.begin(), buffer.end(), value,
+                            std::chars_format::scientific)
+                  .ptr;
+  char* mark = std::find(buffer.begin(), end, 'e');
+  std::string digits(buffer.begin(), mark);
+  std::erase(digits, '.');
+  const int point = std::stoi(std::string(mark + 1, end)) + 1;
+  const int count = static_cast<int>(digits.size());
+  if (count <= point && point <= 21) return digits.append(point - count, '0');
+  if (0 < point && point <= 21) return digits.insert(point, ".");
+  if (-6 < point && point <= 0) return "0." + std::string(-point, '0') + digits;
+  if (count > 1) digits.insert(1, ".");
+  return absl::StrFormat("%se%+d", digits, point - 1);
+}
+
+// UTF-16 order is byte order, except that U+E000 to U+FFFF (lead bytes EE and
+// EF) come after the surrogates that stand for lead bytes F0 to F4.
+bool BeforeInUtf16(const std::string& a, const std::string& b) {
+  return std::ranges::lexicographical_compare(a, b, [](char x, char y) {
+    const auto rank = [](unsigned char byte) {
+      return byte == 0xee || byte == 0xef ? byte + 0x10 : byte + 0;
+    };
+    return rank(x) < rank(y);
+  });
+}
+
+absl::Status AppendString(const std::string& text, std::string& out) {
+  if (!IsUtf8(text)) return Invalid("a JSON string is not UTF-8");
+  constexpr absl::string_view kSpecial = "\"\\\b\t\n\f\r";
+  constexpr absl::string_view kLetters = "\"\\btnfr";
+  out += '"';
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\') {
+      out += c;
+    } else if (const size_t at = kSpecial.find(c); at != std::string::npos) {
+      out += {'\\', kLetters[at]};
+    } else {
+      absl::StrAppendFormat(&out, "\\u%04x", c);
+    }
+  }
+  out += '"';
+  return absl::OkStatus();
+}
+
+absl::Status AppendCanonical(const Json& value, std::string& out);
+
+absl::Status AppendObject(const Json::object_t& object, std::string& out) {
+  std::vector<const Json::object_t::value_type*> members;
+  members.reserve(object.size());
+  for (const auto& member : object) members.push_back(&member);
+  std::ranges::sort(members, [](const auto* a, const auto* b) {
+    return BeforeInUtf16(a->first, b->first);
+  });
+  out += '{';
+  for (const auto* member : members) {
+    if (member != members.front()) out += ',';
+    RETURN_IF_ERROR(AppendString(member->first, out));
+    out += ':';
+    RETURN_IF_ERROR(AppendCanonical(member->second, out));
+  }
+  out += '}';
+  return absl::OkStatus();
+}
+
+absl::Status AppendCanonical(const Json& value, std::string& out) {
+  if (value.is_object()) {
+    return AppendObject(value.get_ref<const Json::object_t&>(), out);
+  }
+  if (value.is_string()) {
+    return AppendString(value.get_ref<const std::string&>(), out);
+  }
+  if (value.is_array()) {
+    out += '[';
+    for (const Json& element : value) {
+      if (&element != &value.front()) out += ',';
+      RETURN_IF_ERROR(AppendCanonical(element, out));
+    }
+    out += ']';
+  } else if (value.is_number()) {
+    const auto number = value.get<double>();
+    if (!std::isfinite(number)) return Invalid("a JSON number is not finite");
+    out += FormatNumber(number);
+  } else {
+    out += DumpJson(value);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Json> ParseJson(absl::string_view text) {
+  using Event = Json::parse_event_t;
+  std::vector<std::set<std::string>> names;
+  const auto check = [&names](int depth, Event event, const Json& value) {
+    if (depth > kMaxDepth) throw Refusal{"it nests deeper than 64 levels"};
+    if (event == Event::object_start) names.emplace_back();
+    if (event == Event::object_end) names.pop_back();
+    if (event == Event::key && !names.back().insert(value).second) {
+      throw Refusal{"the name " + DumpJson(value) + " appears twice"};
+    }
+    return true;
+  };
+  try {
+    return Json::parse(text.begin(), text.end(), check);
+  } catch (const Refusal& refusal) {
+    return Invalid("malformed JSON: ", OneLine(refusal.reason));
+  } catch (const Json::exception& error) {
+    absl::string_view message = error.what();
+    message.remove_prefix(message.find("] ") + 2);  // The library's own code.
+    return Invalid("malformed JSON: ", OneLine(message));
+  }
+}
+
+std::string DumpJson(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+absl::StatusOr<std::string> CanonicalJson(const Json& value) {
+  std::string out;
+  RETURN_IF_ERROR(AppendCanonical(value, out));
+  return out;
+}
+
+const Json& Member(const Json& object, const char* name) {
+  static const Json kNull;
+  const auto member = object.find(name);
+  return member == object.end() ? kNull : *member;
+}
+
+std::string TextOf(const Json& object, const char* name) {
+  const Json& member = Member(object, name);
+  return member.is_string() ? member.get<std::string>() : "";
+}
+
+uint64_t CountOf(const Json& object, const char* name) {
+  const Json& member = Member(object, name);
+  return member.is_number_integer() && member >= 0 ? member.get<uint64_t>() : 0;
+}
+
+}  // namespace agentvault

@@ -1,0 +1,227 @@
+#include "lib/catalog/catalog.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/embedded.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/catalog/limits.h"
+#include "lib/config/toml.h"
+#include "lib/provenance/crypto.h"
+
+namespace agentvault {
+namespace {
+
+constexpr const char* kFallbackChore = "general";
+constexpr uint32_t kMaxSteps = 200;
+
+struct SourceFile {
+  std::string path;
+  std::string text;
+};
+using SourceFiles = std::map<std::string, SourceFile>;
+
+template <typename Items>
+auto FindNamed(const Items& items, const std::string& name) {
+  const auto found = std::ranges::find_if(
+      items, [&](const auto& item) { return item.name() == name; });
+  return found == items.end() ? nullptr : &*found;
+}
+
+template <typename Items>
+std::string NamesOf(const Items& items) {
+  return absl::StrJoin(items, ", ", [](std::string* out, const auto& item) {
+    out->append(item.name());
+  });
+}
+
+absl::StatusOr<SourceFiles> ReadFolder(const Path& home, const char* folder) {
+  SourceFiles files;
+  for (const auto& [name, text] : EmbeddedFiles()) {
+    if (Path(name).parent_path() == folder) {
+      files[Path(name).stem()] = {name, text};
+    }
+  }
+  if (home.empty()) return files;
+  ASSIGN_OR_RETURN(const std::vector<Path> paths, ListDirectory(home / folder));
+  for (const Path& path : paths) {
+    const std::string name = path.stem();
+    if (path.extension() != ".toml" || absl::StartsWith(name, ".")) continue;
+    if (!IsName(name)) {
+      return Invalid(OneLine(path.string()),
+                     ": name it with lower-case letters, digits, '_' and '-'");
+    }
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+    files[name] = {path, text};
+  }
+  return files;
+}
+
+absl::Status CheckTool(const v1::Tool& tool) {
+  if (tool.name() == "plan" || tool.name() == "finish") {
+    return Invalid("the planner has its own tool of this name");
+  }
+  if (tool.description().empty()) return Invalid("description: is required");
+  if (tool.command().empty()) return Invalid("command: is required");
+  for (int i = 0; i < tool.parameters_size(); ++i) {
+    const v1::ToolParameter& parameter = tool.parameters(i);
+    if (!IsName(parameter.name()) ||
+        parameter.type() == v1::ToolParameter::TYPE_UNSPECIFIED) {
+      return Invalid("parameters[", i, "]: needs a lower-case name and a type");
+    }
+  }
+  if (tool.shell_parameter().empty()) return absl::OkStatus();
+  const auto* script = FindNamed(tool.parameters(), tool.shell_parameter());
+  if (script == nullptr || !script->required() ||
+      script->type() != v1::ToolParameter::TYPE_STRING) {
+    return Invalid("shell_parameter: must name a required string parameter");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
+  const v1::Tool* tool = FindTool(chore, step.tool());
+  if (tool == nullptr) {
+    return Invalid("'", OneLine(step.tool()), "' is not in this chore's tools");
+  }
+  if (step.title().empty()) return Invalid("needs a title");
+  ASSIGN_OR_RETURN(const Json arguments, ParseJson(step.arguments()));
+  return CheckArguments(*tool, arguments);
+}
+
+// Also fills in what the file leaves out.
+absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
+  if (chore.max_steps() < 1 || chore.max_steps() > kMaxSteps) {
+    return Invalid("max_steps: must be from 1 to ", kMaxSteps);
+  }
+  if (!chore.definitions().empty()) {
+    return Invalid("definitions: a tool is defined in a file of its own");
+  }
+  for (int i = 0; i < chore.tools_size(); ++i) {
+    const v1::Tool* tool = FindNamed(catalog.tools(), chore.tools(i));
+    if (tool == nullptr) {
+      return Invalid("tools[", i, "]: '", OneLine(chore.tools(i)),
+                     "' is not one of ", NamesOf(catalog.tools()));
+    }
+    *chore.add_definitions() = *tool;
+  }
+  for (int i = 0; i < chore.steps_size(); ++i) {
+    v1::PlannedStep& step = *chore.mutable_steps(i);
+    if (step.arguments().empty()) step.set_arguments("{}");
+    RETURN_IF_ERROR(
+        Annotate(CheckStep(step, chore), absl::StrCat("steps[", i, "]")));
+  }
+  return absl::OkStatus();
+}
+
+bool HasType(const Json& value, v1::ToolParameter::Type type) {
+  switch (type) {
+    case v1::ToolParameter::TYPE_STRING:
+      return value.is_string();
+    case v1::ToolParameter::TYPE_INTEGER:
+      return value.is_number_integer();
+    default:
+      return value.is_boolean();
+  }
+}
+
+}  // namespace
+
+const v1::Catalog& ShippedCatalog() {
+  // A test keeps the shipped files valid.
+  static const v1::Catalog kShipped = *LoadCatalog("");
+  return kShipped;
+}
+
+absl::StatusOr<v1::Catalog> LoadCatalog(const Path& home) {
+  v1::Catalog catalog;
+  ASSIGN_OR_RETURN(const SourceFiles tools, ReadFolder(home, "tools"));
+  for (const auto& [name, file] : tools) {
+    v1::Tool& tool = *catalog.add_tools();
+    RETURN_IF_ERROR(MergeToml(file.text, file.path, tool, [&] {
+      tool.set_name(name);
+      return CheckTool(tool);
+    }));
+  }
+  ASSIGN_OR_RETURN(const SourceFiles chores, ReadFolder(home, "chores"));
+  for (const auto& [name, file] : chores) {
+    v1::Chore& chore = *catalog.add_chores();
+    RETURN_IF_ERROR(MergeToml(file.text, file.path, chore,
+                              [&] { return CompleteChore(chore, catalog); }));
+    chore.set_name(name);
+  }
+  return catalog;
+}
+
+absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
+                                      const std::string& name,
+                                      const std::string& task) {
+  const v1::Chore* best =
+      FindNamed(catalog.chores(), name.empty() ? kFallbackChore : name);
+  if (best == nullptr) {
+    return Invalid("chore: '", OneLine(name, 80), "' is not one of ",
+                   NamesOf(catalog.chores()));
+  }
+  if (!name.empty()) return *best;
+  std::string text = absl::AsciiStrToLower(task);
+  std::ranges::replace_if(text, std::not_fn(absl::ascii_isalnum), ' ');
+  const std::set<std::string> words = absl::StrSplit(text, ' ');
+  ptrdiff_t best_score = 0;
+  for (const v1::Chore& chore : catalog.chores()) {
+    const ptrdiff_t score =
+        std::ranges::count_if(chore.keywords(), [&](const std::string& word) {
+          return words.contains(absl::AsciiStrToLower(word));
+        });
+    if (score > best_score) {
+      best = &chore;
+      best_score = score;
+    }
+  }
+  return *best;
+}
+
+const v1::Tool* FindTool(const v1::Chore& chore, const std::string& name) {
+  return FindNamed(chore.definitions(), name);
+}
+
+absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments) {
+  if (!arguments.is_object()) {
+    return Invalid("the arguments of ", tool.name(), " must be a JSON object");
+  }
+  for (const auto& [name, value] : arguments.get_ref<const Json::object_t&>()) {
+    if (FindNamed(tool.parameters(), name) == nullptr) {
+      return Invalid(tool.name(), " has no parameter '", OneLine(name, 80),
+                     "'; it takes [", NamesOf(tool.parameters()), "]");
+    }
+  }
+  for (const v1::ToolParameter& parameter : tool.parameters()) {
+    const Json& value = Member(arguments, parameter.name().c_str());
+    if (value.is_null() ? parameter.required()
+                        : !HasType(value, parameter.type())) {
+      return Invalid(tool.name(), " needs '", parameter.name(),
+                     "' to be of type ", NameOf(parameter.type()));
+    }
+  }
+  const std::string script = TextOf(arguments, tool.shell_parameter().c_str());
+  if (script.size() > kMaxArgumentBytes || absl::StrContains(script, '\0')) {
+    return Invalid("'", tool.shell_parameter(),
+                   "' must be under 128 KiB, with no NUL");
+  }
+  return absl::OkStatus();
+}
+
+std::string PinName(const v1::Tool& tool) { return "tool/" + tool.name(); }
+
+std::string ToolHash(const v1::Tool& tool) {
+  return HashId({ToStoredJson(tool)});
+}
+
+}  // namespace agentvault

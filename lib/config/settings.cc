@@ -1,0 +1,231 @@
+#include "lib/config/settings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "re2/re2.h"
+
+namespace agentvault {
+namespace {
+
+constexpr absl::string_view kVultrUrl = "https://api.vultrinference.com/v1";
+
+// Reads settings one by one, and keeps the first error. A blank one is unset.
+class Reader {
+ public:
+  explicit Reader(const Environment& environment) : environment_(environment) {}
+
+  std::string Text(const std::string& name) {
+    asked_.insert(name);
+    const auto found = environment_.find(name);
+    if (found == environment_.end()) return "";
+    return std::string(absl::StripAsciiWhitespace(found->second));
+  }
+
+  template <typename Value, typename Parser>
+  void Read(const std::string& name, Value& value, const Parser& parse) {
+    const std::string text = Text(name);
+    if (text.empty()) return;
+    absl::StatusOr<Value> parsed = parse(text);
+    if (parsed.ok()) value = *parsed;
+    status_.Update(Annotate(parsed.status(), name));
+  }
+
+  void ReadCount(const std::string& name, uint64_t& value, uint64_t least,
+                 uint64_t most) {
+    Read(name, value, [=](absl::string_view text) -> absl::StatusOr<uint64_t> {
+      uint64_t number = 0;
+      if (absl::SimpleAtoi(text, &number) && number >= least &&
+          number <= most) {
+        return number;
+      }
+      return Invalid("'", OneLine(text), "' is not a number from ", least,
+                     " to ", most);
+    });
+  }
+
+  void Refuse(absl::string_view why) { status_.Update(Invalid(why)); }
+
+  const absl::Status& status() const { return status_; }
+  const std::set<std::string>& asked() const { return asked_; }
+
+ private:
+  const Environment& environment_;
+  absl::Status status_;
+  std::set<std::string> asked_;
+};
+
+absl::StatusOr<Path> ParsePath(const std::string& text) {
+  std::error_code ignored;
+  return std::filesystem::absolute(text, ignored).lexically_normal();
+}
+
+void ReadDirectories(Reader& reader, Settings& settings) {
+  const Path user = reader.Text("HOME");
+  if (!user.empty()) settings.home = user / ".agent-vault";
+  reader.Read("AGENT_VAULT_HOME", settings.home, ParsePath);
+  if (settings.home.empty()) reader.Refuse("set HOME or AGENT_VAULT_HOME");
+
+  // Root's sandboxes run as nobody, who cannot look inside root's home.
+  Path caches = user / ".cache";
+  reader.Read("XDG_CACHE_HOME", caches, ParsePath);
+  settings.cache = (geteuid() == 0 ? "/var/cache" : caches) / "agent-vault";
+  reader.Read("AGENT_VAULT_CACHE", settings.cache, ParsePath);
+}
+
+void ReadAddresses(Reader& reader, Settings& settings) {
+  reader.Read("AGENT_VAULT_HTTP_ADDRESS", settings.http, Address::Parse);
+  const auto read = [&](const std::string& prefix, ServiceAddresses& service) {
+    reader.Read(prefix + "_ADDRESS", service.grpc, Address::Parse);
+    reader.Read(prefix + "_METRICS_ADDRESS", service.metrics, Address::Parse);
+  };
+  read("AGENT_VAULT_GATEWAY", settings.gateway);
+  read("AGENT_VAULT_PLANNER", settings.planner);
+  read("AGENT_VAULT_EXECUTOR", settings.executor);
+  read("AGENT_VAULT_LEDGER", settings.ledger);
+}
+
+// Takes the API's base as providers print it, or the whole endpoint.
+std::string ChatEndpoint(absl::string_view url) {
+  static const LazyRE2 kBareHost = {"https?://[^/]+"};
+  while (absl::ConsumeSuffix(&url, "/")) {
+  }
+  const std::string base(absl::StripSuffix(url, "/chat/completions"));
+  return absl::StrCat(base, RE2::FullMatch(base, *kBareHost) ? "/v1" : "",
+                      "/chat/completions");
+}
+
+void ReadLlm(Reader& reader, LlmSettings& llm) {
+  llm.url = reader.Text("AGENT_VAULT_LLM_URL");
+  llm.model = reader.Text("AGENT_VAULT_LLM_MODEL");
+  llm.key = reader.Text("AGENT_VAULT_LLM_KEY");
+  reader.ReadCount("AGENT_VAULT_LLM_CONTEXT_TOKENS", llm.context_tokens, 2048,
+                   2'000'000);
+  reader.Read("AGENT_VAULT_LLM_TIMEOUT", llm.timeout, ParseDuration);
+  // Vultr's key goes to Vultr alone.
+  const std::string vultr_key = reader.Text("VULTR_INFERENCE_API_KEY");
+  if (!vultr_key.empty() && llm.url.empty()) {
+    llm.url = std::string(kVultrUrl);
+    llm.key = vultr_key;
+  } else if (llm.key.empty() &&
+             ChatEndpoint(llm.url) == ChatEndpoint(kVultrUrl)) {
+    llm.key = vultr_key;
+  }
+  if (llm.url.empty()) {
+    if (!llm.key.empty()) {
+      reader.Refuse("AGENT_VAULT_LLM_KEY is set, so set AGENT_VAULT_LLM_URL");
+    }
+    return;
+  }
+  static const LazyRE2 kUrl = {R"(https?://[^\s/@?#]+(/[^\s?#]*)?)"};
+  if (!RE2::FullMatch(llm.url, *kUrl)) {
+    reader.Refuse(
+        "AGENT_VAULT_LLM_URL: expected an http:// or https:// URL, with no "
+        "password or query");
+  }
+  if (!std::ranges::all_of(llm.key, absl::ascii_isgraph)) {
+    reader.Refuse("the LLM key holds a space or a character that is not ASCII");
+  }
+  if (llm.model.empty()) {
+    reader.Refuse(
+        "set AGENT_VAULT_LLM_MODEL to one of the models that the provider "
+        "lists");
+  }
+  llm.url = ChatEndpoint(llm.url);
+}
+
+void ReadSandbox(Reader& reader, Settings& settings) {
+  settings.sandbox = absl::AsciiStrToLower(reader.Text("AGENT_VAULT_SANDBOX"));
+  if (!settings.sandbox.empty() && settings.sandbox != "docker" &&
+      settings.sandbox != "bubblewrap") {
+    reader.Refuse(
+        "AGENT_VAULT_SANDBOX: expected docker or bubblewrap; there is no "
+        "unsandboxed mode");
+  }
+  const std::string docker_host = reader.Text("DOCKER_HOST");
+  if (absl::string_view socket = docker_host;
+      absl::ConsumePrefix(&socket, "unix://")) {
+    settings.docker_socket = std::string(socket);
+  }
+  reader.Read("AGENT_VAULT_DOCKER_SOCKET", settings.docker_socket, ParsePath);
+  reader.Read("AGENT_VAULT_CGROUP", settings.cgroup, ParsePath);
+}
+
+Settings ReadAllSettings(Reader& reader) {
+  Settings settings;
+  ReadDirectories(reader, settings);
+  ReadAddresses(reader, settings);
+  ReadLlm(reader, settings.llm);
+  ReadSandbox(reader, settings);
+  reader.ReadCount("AGENT_VAULT_WORKERS", settings.workers, 1, 256);
+  reader.ReadCount("AGENT_VAULT_QUEUE_LIMIT", settings.queue_limit, 1, 100'000);
+  reader.Read("AGENT_VAULT_OUTAGE_LIMIT", settings.outage_limit, ParseDuration);
+  settings.url = reader.Text("AGENT_VAULT_URL");
+  settings.token = reader.Text("AGENT_VAULT_TOKEN");
+  return settings;
+}
+
+}  // namespace
+
+absl::StatusOr<Address> Address::Parse(absl::string_view text) {
+  static const LazyRE2 kForm = {R"((\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5}))"};
+  Address address;
+  if (!RE2::FullMatch(std::string(text), *kForm, &address.host,
+                      &address.port) ||
+      address.port < 1 || address.port > 65535) {
+    return Invalid("'", OneLine(text), "' is not HOST:PORT");
+  }
+  std::erase_if(address.host, [](char c) { return c == '[' || c == ']'; });
+  return address;
+}
+
+std::string Address::ToString() const {
+  return absl::StrContains(host, ':') ? absl::StrCat("[", host, "]:", port)
+                                      : absl::StrCat(host, ":", port);
+}
+
+bool Address::IsLoopback() const {
+  static const LazyRE2 kLoopback = {R"(localhost|::1|127(\.\d+){3})"};
+  return RE2::FullMatch(host, *kLoopback);
+}
+
+absl::StatusOr<Settings> Settings::From(const Environment& environment) {
+  Reader reader(environment);
+  Settings settings = ReadAllSettings(reader);
+  RETURN_IF_ERROR(reader.status());
+  return settings;
+}
+
+const ServiceAddresses& Settings::AddressesOf(absl::string_view service) const {
+  if (service == "gateway") return gateway;
+  if (service == "planner") return planner;
+  return service == "executor" ? executor : ledger;
+}
+
+Path Settings::KeyFile(absl::string_view role) const {
+  return home / "keys" / absl::StrCat(role, ".pem");
+}
+
+bool IsPlannerSetting(absl::string_view name) {
+  return name == "VULTR_INFERENCE_API_KEY" || name == "AGENT_VAULT_LLM_KEY";
+}
+
+bool IsKnownSetting(absl::string_view name) {
+  const Environment none;
+  Reader reader(none);
+  ReadAllSettings(reader);
+  return reader.asked().contains(std::string(name)) ||
+         name == "AGENT_VAULT_MIRROR";
+}
+
+}  // namespace agentvault

@@ -1,0 +1,89 @@
+// Every setting, read from the environment. `.env.example` documents them.
+
+#ifndef LIB_CONFIG_SETTINGS_H_
+#define LIB_CONFIG_SETTINGS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "lib/base/files.h"
+#include "lib/base/time.h"
+#include "lib/config/dotenv.h"
+
+namespace agentvault {
+
+struct Address {
+  // Takes "HOST:PORT" or "[IPV6]:PORT".
+  static absl::StatusOr<Address> Parse(absl::string_view text);
+  std::string ToString() const;
+  bool IsLoopback() const;
+
+  std::string host = "127.0.0.1";
+  int port = 0;
+};
+
+// Where a service listens, and so where the others call it.
+struct ServiceAddresses {
+  Address grpc;
+  Address metrics;
+};
+
+struct LlmSettings {
+  // Ends in "/chat/completions". Empty means mock mode.
+  std::string url;
+  std::string model;
+  std::string key;
+  uint64_t context_tokens = 32768;
+  Millis timeout = std::chrono::minutes(10);
+};
+
+struct Settings {
+  // A bad value is InvalidArgument, naming the setting.
+  static absl::StatusOr<Settings> From(const Environment& environment);
+
+  // `service` is "gateway", "planner", "executor" or "ledger".
+  const ServiceAddresses& AddressesOf(absl::string_view service) const;
+
+  Path KeyFile(absl::string_view role) const;
+  Path RootKeyFile() const { return home / "keys" / "root.vkey"; }
+  Path LocalTokenFile() const { return home / "keys" / "local.token"; }
+  Path LedgerDirectory() const { return home / "ledger"; }
+  Path PolicyFile() const { return home / "policy.toml"; }
+
+  Path home;
+  // Holds the sandbox image and bubblewrap's workspaces.
+  Path cache;
+
+  Address http{.port = 8000};
+  ServiceAddresses gateway{{.port = 8001}, {.port = 8011}};
+  ServiceAddresses planner{{.port = 8002}, {.port = 8012}};
+  ServiceAddresses executor{{.port = 8003}, {.port = 8013}};
+  ServiceAddresses ledger{{.port = 8004}, {.port = 8014}};
+
+  uint64_t workers = 4;
+  uint64_t queue_limit = 1000;
+  Millis outage_limit = std::chrono::minutes(10);
+
+  LlmSettings llm;
+
+  // "docker", "bubblewrap", or empty to choose on first start.
+  std::string sandbox;
+  Path docker_socket = "/var/run/docker.sock";
+  // For bubblewrap under cgroup v2: a directory that this user may manage.
+  Path cgroup;
+
+  // For the CLI: a remote gateway.
+  std::string url;
+  std::string token;
+};
+
+// True for a setting that only the planner may see.
+bool IsPlannerSetting(absl::string_view name);
+
+// True if a program or script of ours reads this variable.
+bool IsKnownSetting(absl::string_view name);
+
+}  // namespace agentvault
+
+#endif  // LIB_CONFIG_SETTINGS_H_

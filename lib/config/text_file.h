@@ -1,0 +1,16 @@
+#ifndef LIB_CONFIG_TEXT_FILE_H_
+#define LIB_CONFIG_TEXT_FILE_H_
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace agentvault {
+
+// Undoes what editors do to a settings file: a BOM, UTF-16, and CR or CRLF line
+// ends.
+std::string NormalizeTextFile(absl::string_view bytes);
+
+}  // namespace agentvault
+
+#endif  // LIB_CONFIG_TEXT_FILE_H_

@@ -1,0 +1,121 @@
+#include "lib/net/http_client.h"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "curl/curl.h"
+#include "lib/base/status.h"
+
+namespace agentvault {
+namespace {
+
+using CurlLong =
+    long;  // NOLINT(google-runtime-int): libcurl's options take it.
+
+struct Transfer {
+  const HttpRequest& request;
+  HttpResponse response;
+};
+
+size_t OnBody(char* data, size_t /*one*/, size_t size, void* context) {
+  auto& [request, response] = *static_cast<Transfer*>(context);
+  if (response.body.size() + size > request.max_response_bytes) return 0;
+  response.body.append(data, size);
+  return size;
+}
+
+size_t OnHeader(char* data, size_t /*one*/, size_t size, void* context) {
+  constexpr size_t kMaxHeaders = 200;
+  auto& headers = static_cast<Transfer*>(context)->response.headers;
+  const std::pair<absl::string_view, absl::string_view> field =
+      absl::StrSplit(absl::string_view(data, size), absl::MaxSplits(':', 1));
+  headers[absl::AsciiStrToLower(field.first)] =
+      std::string(absl::StripAsciiWhitespace(field.second));
+  return headers.size() > kMaxHeaders ? 0 : size;
+}
+
+int OnProgress(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  const auto& cancelled = static_cast<Transfer*>(context)->request.cancelled;
+  return cancelled && cancelled() ? 1 : 0;
+}
+
+}  // namespace
+
+std::string HttpResponse::Header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
+  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(),
+                                                      curl_easy_cleanup);
+  if (kStarted != CURLE_OK || !handle)
+    return Unavailable("libcurl won't start");
+  CURL* curl = handle.get();
+
+  // An empty Expect saves a round trip that some servers never finish.
+  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
+      curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  for (const std::string& header : request.headers) {
+    curl_slist_append(headers.get(), header.c_str());
+  }
+  if (request.method == "POST") {
+    curl_slist_append(headers.get(), "Content-Type: application/json");
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                     static_cast<curl_off_t>(request.body.size()));
+  }
+  if (request.unix_socket.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CurlLong{10'000});
+  } else {
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH,
+                     request.unix_socket.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  }
+  Transfer transfer{.request = request, .response = {}};
+  std::array<char, CURL_ERROR_SIZE> error = {};
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "agent-vault");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, CurlLong{1});
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, CurlLong{request.timeout.count()});
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, OnBody);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, OnHeader);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, CurlLong{0});
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, OnProgress);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+
+  const CURLcode code = curl_easy_perform(curl);
+  if (code == CURLE_ABORTED_BY_CALLBACK) {
+    return absl::CancelledError("the call was cancelled");
+  }
+  if (code == CURLE_WRITE_ERROR) {
+    return absl::OutOfRangeError(absl::StrCat(
+        "the response is longer than ", request.max_response_bytes, " bytes"));
+  }
+  if (code != CURLE_OK) {
+    return Unavailable(error[0] != 0 ? error.data() : curl_easy_strerror(code));
+  }
+  CurlLong status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  transfer.response.status = static_cast<int>(status);
+  return std::move(transfer.response);
+}
+
+std::string UrlEscape(const std::string& text) {
+  const std::unique_ptr<char, void (*)(void*)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
+      curl_free);
+  return escaped.get();
+}
+
+}  // namespace agentvault

@@ -1,0 +1,49 @@
+#ifndef LIB_NET_HTTP_CLIENT_H_
+#define LIB_NET_HTTP_CLIENT_H_
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "lib/base/time.h"
+
+namespace agentvault {
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  // "Name: value".
+  std::vector<std::string> headers = {};
+  // JSON.
+  std::string body = {};
+  // If set, the URL's host is not resolved.
+  std::string unix_socket = {};
+  Millis timeout = std::chrono::seconds(30);
+  size_t max_response_bytes = size_t{16} << 20;
+  // Polled about once a second.
+  std::function<bool()> cancelled = {};
+};
+
+struct HttpResponse {
+  // "" if there is none. `name` is in lower case.
+  std::string Header(const std::string& name) const;
+
+  int status = 0;
+  std::map<std::string, std::string> headers;
+  std::string body;
+};
+
+// Any HTTP status is a response. It follows no redirect, so a credential goes
+// only where it was sent. Unavailable if no response came, Cancelled, or
+// OutOfRange if the response is too long. Thread-safe.
+absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request);
+
+// For one part of a URL's path or query.
+std::string UrlEscape(const std::string& text);
+
+}  // namespace agentvault
+
+#endif  // LIB_NET_HTTP_CLIENT_H_

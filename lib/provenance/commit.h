@@ -1,0 +1,73 @@
+// Commits and blobs as bytes. docs/ledger-format.md is the specification.
+
+#ifndef LIB_PROVENANCE_COMMIT_H_
+#define LIB_PROVENANCE_COMMIT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/ledger.pb.h"
+#include "agentvault/v1/record.pb.h"
+#include "lib/provenance/crypto.h"
+
+namespace agentvault {
+
+inline constexpr uint32_t kCommitVersion = 1;
+inline constexpr size_t kMaxCommitBytes = size_t{1} << 20;
+inline constexpr size_t kMaxBlobBytes = size_t{32} << 20;
+inline constexpr size_t kSaltSize = 16;
+
+// A commit that has been read and found well-formed.
+struct Record {
+  std::string id;
+  uint64_t position = 0;
+  v1::Commit commit;
+};
+
+// Fills in the version, the author and, if it is empty, the time.
+v1::SignedCommit SignCommit(v1::Commit commit, const SigningKey& key);
+
+// Refuses all but the exact bytes that SignCommit would make, so one commit has
+// one id. It does not check the signature.
+absl::StatusOr<Record> DecodeCommit(const v1::SignedCommit& signed_commit,
+                                    uint64_t position);
+
+// True if the key that the commit names made the signature. Whether that key
+// may sign is for KeyRing to say.
+bool HasValidSignature(const v1::SignedCommit& signed_commit,
+                       const v1::Commit& commit);
+
+// The Merkle leaf, which is also what the ledger stores: signature, then data.
+std::string LeafData(const v1::SignedCommit& signed_commit);
+
+// Such as "step_result".
+std::string KindOf(const v1::Commit& commit);
+
+// Its task's id, or else "keys", "tokens", "pins" or "self_tests".
+std::string TopicOf(const v1::Commit& commit);
+
+std::vector<v1::BlobRef> BlobsOf(const v1::Commit& commit);
+std::string BlobHash(const v1::Blob& blob);
+bool BlobMatches(const v1::Blob& blob, const v1::BlobRef& reference);
+
+// A commit that is being written, with its blobs.
+class Draft {
+ public:
+  explicit Draft(const std::string& task_id = "",
+                 const std::vector<std::string>& parents = {});
+
+  v1::Commit& commit() { return commit_; }
+  v1::BlobRef AddBlob(std::string content);
+
+  v1::AppendRequest Sign(const SigningKey& key) &&;
+
+ private:
+  v1::Commit commit_;
+  v1::AppendRequest request_;
+};
+
+}  // namespace agentvault
+
+#endif  // LIB_PROVENANCE_COMMIT_H_

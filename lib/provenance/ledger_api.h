@@ -1,0 +1,56 @@
+#ifndef LIB_PROVENANCE_LEDGER_API_H_
+#define LIB_PROVENANCE_LEDGER_API_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/ledger.pb.h"
+#include "lib/base/time.h"
+#include "lib/provenance/commit.h"
+
+namespace agentvault {
+
+// The ledger, in this process or across gRPC. ledger.proto documents each call
+// and its errors. Thread-safe.
+class LedgerApi {
+ public:
+  virtual ~LedgerApi() = default;
+
+  virtual absl::StatusOr<v1::AppendResponse> Append(
+      const v1::AppendRequest& request) = 0;
+  virtual absl::StatusOr<v1::AcquireLeaseResponse> AcquireLease(
+      const v1::AcquireLeaseRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListCommitsResponse> ListCommits(
+      const v1::ListCommitsRequest& request) = 0;
+  virtual absl::StatusOr<v1::Blob> GetBlob(
+      const v1::GetBlobRequest& request) = 0;
+  virtual absl::StatusOr<v1::TaskEntry> FindTask(
+      const v1::FindTaskRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListTaskEntriesResponse> ListTaskEntries(
+      const v1::ListTaskEntriesRequest& request) = 0;
+  virtual absl::StatusOr<v1::SignedCheckpoint> GetCheckpoint() = 0;
+  virtual absl::StatusOr<v1::GetInclusionProofsResponse> GetInclusionProofs(
+      const v1::GetInclusionProofsRequest& request) = 0;
+};
+
+// The whole id of the one task that `prefix` fits.
+absl::StatusOr<std::string> ResolveTaskId(LedgerApi& ledger,
+                                          const std::string& prefix);
+
+// Visits a topic's commits from `start` on, and stops at the first error. If
+// there are none yet, waits up to `wait` for one.
+absl::Status ReadTopic(LedgerApi& ledger, const std::string& topic,
+                       const std::function<absl::Status(Record)>& visit,
+                       uint64_t start = 0, Millis wait = Millis(0));
+
+// The content, checked against its hash: DataLoss if it does not match or is
+// gone. A reference that is not set gives "".
+absl::StatusOr<std::string> ReadBlob(LedgerApi& ledger,
+                                     const std::string& task_id,
+                                     const v1::BlobRef& reference);
+
+}  // namespace agentvault
+
+#endif  // LIB_PROVENANCE_LEDGER_API_H_

@@ -1,0 +1,59 @@
+#include "lib/provenance/task_reader.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_split.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace agentvault {
+
+absl::Status TaskReader::Refresh(Millis wait) {
+  const auto add = [this](Record record) {
+    const uint64_t position = record.position;
+    const absl::Status added = trail_.Add(std::move(record));
+    if (added.ok()) return added;
+    return absl::DataLossError(absl::StrCat("the commit at position ", position,
+                                            " is amiss: ", added.message()));
+  };
+  if (IsUuid(task_id_)) {
+    const uint64_t next =
+        trail_.empty() ? 0 : trail_.records().back().position + 1;
+    RETURN_IF_ERROR(ReadTopic(ledger_, task_id_, add, next, wait));
+  }
+  if (trail_.empty()) return NotFound("no task has the id ", OneLine(task_id_));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> TaskReader::Blob(const v1::BlobRef& reference) {
+  constexpr size_t kMaxCachedBytes = 16384;
+  if (const auto cached = small_blobs_.find(reference.hash());
+      cached != small_blobs_.end()) {
+    return cached->second;
+  }
+  ASSIGN_OR_RETURN(std::string content, ReadBlob(ledger_, task_id_, reference));
+  if (content.size() <= kMaxCachedBytes) {
+    small_blobs_[reference.hash()] = content;
+  }
+  return content;
+}
+
+absl::StatusOr<std::vector<std::string>> TaskReader::ExecCommand() {
+  ASSIGN_OR_RETURN(const std::string joined,
+                   Blob(trail_.submission().command()));
+  std::vector<std::string> arguments = absl::StrSplit(joined, '\0');
+  arguments.pop_back();  // What follows the last NUL.
+  return arguments;
+}
+
+absl::StatusOr<std::string> TaskReader::OutputText(const v1::Output& output) {
+  ASSIGN_OR_RETURN(std::string kept, Blob(output.kept()));
+  if (output.dropped_bytes() > 0) {
+    kept.insert(
+        std::min(kept.size(), output.head_bytes()),
+        absl::StrCat("\n[", output.dropped_bytes(), " bytes dropped]\n"));
+  }
+  return kept;
+}
+
+}  // namespace agentvault

@@ -1,0 +1,120 @@
+#include "lib/provenance/task_view.h"
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/provenance/blocks.h"
+
+namespace agentvault {
+namespace {
+
+absl::StatusOr<std::string> TextOfBlob(TaskReader& task,
+                                       const v1::BlobRef& blob) {
+  ASSIGN_OR_RETURN(const std::string bytes, task.Blob(blob));
+  return ToUtf8(bytes);
+}
+
+// As a shell and `timeout` would give it.
+std::optional<uint32_t> ExitCodeOf(const v1::StepResult& result) {
+  if (result.outcome() == v1::OUTCOME_TIMED_OUT) return 124;
+  if (result.outcome() == v1::OUTCOME_REFUSED) return 126;
+  if (result.has_signal()) return 128 + result.signal();
+  if (result.has_exit_code()) return result.exit_code();
+  return std::nullopt;
+}
+
+absl::StatusOr<v1::Step> ViewStep(TaskReader& task,
+                                  const StepRecords& records) {
+  v1::Step step;
+  step.set_number(records.intent->commit.step_intent().number());
+  step.set_tool(records.cause->commit.move().call().tool());
+  step.set_outcome(records.outcome());
+  ASSIGN_OR_RETURN(*step.mutable_title(), StepTitle(task, records));
+  if (records.start != nullptr)
+    *step.mutable_start() = records.start->commit.step_start();
+  if (records.result != nullptr) {
+    *step.mutable_result() = records.result->commit.step_result();
+    if (const auto code = ExitCodeOf(step.result())) step.set_exit_code(*code);
+  }
+  ASSIGN_OR_RETURN(
+      *step.mutable_error(),
+      TextOfBlob(task,
+                 records.interruption != nullptr
+                     ? records.interruption->commit.interruption().reason()
+                     : step.result().error()));
+  return step;
+}
+
+absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
+  const v1::BlobRef* latest_plan = &v1::BlobRef::default_instance();
+  for (const Record& record : task.trail().records()) {
+    const v1::Move& move = record.commit.move();
+    if (record.commit.has_move()) view.set_mode(move.mode());
+    if (move.has_plan()) latest_plan = &move.plan();
+  }
+  if (latest_plan->size() > 0) {
+    ASSIGN_OR_RETURN(const auto plan, task.BlobAs<v1::Plan>(*latest_plan));
+    for (const v1::PlannedStep& step : plan.steps())
+      view.add_plan(step.title());
+  }
+  if (const Record* proposal = task.trail().proposal()) {
+    ASSIGN_OR_RETURN(
+        *view.mutable_proposal(),
+        task.BlobAs<v1::Proposal>(proposal->commit.proposal().content()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> StepTitle(TaskReader& task,
+                                      const StepRecords& step) {
+  if (!task.trail().is_exec()) {
+    return TextOfBlob(task, step.cause->commit.move().call().title());
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> command, task.ExecCommand());
+  return OneLine(ShellJoin(command), 100);
+}
+
+absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
+  const Trail& trail = task.trail();
+  v1::Task view;
+  view.set_task_id(task.task_id());
+  view.set_state(trail.state());
+  view.set_chore(trail.submission().chore_name());
+  view.set_submitter(trail.submission().submitter());
+  view.set_create_time(trail.first().commit.time());
+  ASSIGN_OR_RETURN(*view.mutable_task(),
+                   TextOfBlob(task, trail.submission().task()));
+  if (const Record* seal = trail.seal()) {
+    view.set_end_time(seal->commit.time());
+    ASSIGN_OR_RETURN(*view.mutable_error(),
+                     TextOfBlob(task, seal->commit.seal().error()));
+  }
+  for (const StepRecords& step : trail.steps()) {
+    ASSIGN_OR_RETURN(*view.add_steps(), ViewStep(task, step));
+    ASSIGN_OR_RETURN(const std::vector<v1::Block> blocks,
+                     ReadBlocks(task, step));
+    view.mutable_blocks()->Add(blocks.begin(), blocks.end());
+  }
+  if (trail.is_exec() && !view.steps().empty()) {
+    view.set_outcome(view.steps(0).outcome());
+    if (view.steps(0).has_exit_code())
+      view.set_exit_code(view.steps(0).exit_code());
+  }
+  RETURN_IF_ERROR(AddAgentsWork(task, view));
+  return view;
+}
+
+absl::Status AddExecOutput(TaskReader& task, v1::Task& view) {
+  if (view.outcome() == v1::OUTCOME_UNSPECIFIED) return absl::OkStatus();
+  const v1::StepResult& result = view.steps(0).result();
+  ASSIGN_OR_RETURN(*view.mutable_stdout(), task.Blob(result.stdout().kept()));
+  ASSIGN_OR_RETURN(*view.mutable_stderr(), task.Blob(result.stderr().kept()));
+  return absl::OkStatus();
+}
+
+}  // namespace agentvault

@@ -1,0 +1,295 @@
+#include "lib/provenance/trail.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lib/base/status.h"
+
+namespace agentvault {
+namespace {
+
+absl::Status Require(bool holds, absl::string_view otherwise) {
+  return holds ? absl::OkStatus() : absl::FailedPreconditionError(otherwise);
+}
+
+bool HasParents(const v1::Commit& commit,
+                std::initializer_list<const Record*> parents) {
+  return std::ranges::equal(commit.parents(), parents,
+                            [](const std::string& id, const Record* parent) {
+                              return parent != nullptr && parent->id == id;
+                            });
+}
+
+}  // namespace
+
+v1::Outcome StepRecords::outcome() const {
+  if (result != nullptr) return result->commit.step_result().outcome();
+  return interruption != nullptr ? v1::OUTCOME_INTERRUPTED
+                                 : v1::OUTCOME_UNSPECIFIED;
+}
+
+bool StepRecords::succeeded() const {
+  return outcome() == v1::OUTCOME_EXITED &&
+         result->commit.step_result().exit_code() == 0;
+}
+
+bool IsChained(const v1::Commit& commit) {
+  return commit.has_claim() || commit.has_step_intent() ||
+         commit.has_interruption() || commit.has_restart() ||
+         commit.has_proposal() || commit.has_seal();
+}
+
+bool IsFinal(v1::TaskState state) { return state >= v1::TASK_STATE_DONE; }
+
+absl::Status Trail::Check(const v1::Commit& commit) const {
+  if (empty() || commit.has_submission()) {
+    RETURN_IF_ERROR(
+        Require(empty() && commit.has_submission() && HasParents(commit, {}),
+                "a task has one submission, which comes first"));
+    return Require(
+        commit.submission().has_command() != commit.submission().has_chore(),
+        "a submission has either a chore or a command");
+  }
+  if (IsChained(commit)) return CheckChain(commit);
+  switch (commit.body_case()) {
+    case v1::Commit::kCancellation:
+      return Require(
+          !cancelled_ && seal_ == nullptr && HasParents(commit, {&first()}),
+          "a task is cancelled once, before its seal, citing its submission");
+    case v1::Commit::kModelRequest:
+      RETURN_IF_ERROR(CheckPlannersTurn());
+      return Require(HasParents(commit, {cause_}),
+                     "a model request must cite the cause of this turn");
+    case v1::Commit::kModelReply:
+      return Require(commit.parents_size() == 1 &&
+                         unanswered_requests_.contains(commit.parents(0)),
+                     "a model reply must cite a request that has none");
+    case v1::Commit::kMove:
+      return CheckMove(commit);
+    default:
+      return CheckReport(commit);
+  }
+}
+
+absl::Status Trail::CheckPlannersTurn() const {
+  RETURN_IF_ERROR(Require(seal_ == nullptr, "the task has ended"));
+  RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
+  return Require(claimed_ && !is_exec() && open_step() == nullptr &&
+                     pending_move_ == nullptr && proposal_ == nullptr,
+                 "it is not the planner's turn");
+}
+
+absl::Status Trail::CheckMove(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(CheckPlannersTurn());
+  const v1::Move& move = commit.move();
+  RETURN_IF_ERROR(Require(move.decision_case() != v1::Move::DECISION_NOT_SET &&
+                              move.mode() != v1::MODE_UNSPECIFIED,
+                          "a move has a mode and a decision"));
+  if (move.mode() != v1::MODE_MODEL) {
+    return Require(HasParents(commit, {cause_}),
+                   "a move must cite the cause of this turn");
+  }
+  const Record* reply =
+      commit.parents_size() == 2 ? Find(commit.parents(1)) : nullptr;
+  return Require(
+      reply != nullptr && HasParents(commit, {cause_, reply}) &&
+          reply->commit.has_model_reply() &&
+          HasParents(Find(reply->commit.parents(0))->commit, {cause_}),
+      "a model's move must cite the cause of this turn and the model's reply");
+}
+
+// What an executor writes. Once a step has started, its evidence and result are
+// taken even after a cancellation or a seal.
+absl::Status Trail::CheckReport(const v1::Commit& commit) const {
+  const StepRecords* step =
+      commit.parents_size() == 1 ? FindStep(commit.parents(0)) : nullptr;
+  if (step == nullptr) {
+    return Precondition("a ", KindOf(commit), " must cite an intent");
+  }
+  if (commit.has_step_start()) {
+    RETURN_IF_ERROR(Require(step->start == nullptr, "an intent runs once"));
+    RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
+    return Require(step == open_step(), "the step was interrupted");
+  }
+  RETURN_IF_ERROR(Require(step->start != nullptr, "the step has not started"));
+  RETURN_IF_ERROR(Require(step->result == nullptr, "the step has its result"));
+  if (commit.has_evidence()) {
+    return Require(commit.evidence().class_() != v1::BLOCK_CLASS_UNSPECIFIED,
+                   "evidence has a class");
+  }
+  RETURN_IF_ERROR(
+      Require(commit.step_result().outcome() != v1::OUTCOME_UNSPECIFIED,
+              "a result has an outcome"));
+  return Require(
+      std::ranges::equal(commit.step_result().evidence(), step->evidence, {},
+                         &v1::EvidenceCount::commit, &Record::id),
+      "a result must list all of its step's evidence, and no other");
+}
+
+absl::Status Trail::CheckChain(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(Require(seal_ == nullptr, "the task has ended"));
+  RETURN_IF_ERROR(
+      Require(commit.parents_size() > 0 && commit.parents(0) == head_->id,
+              "it does not build on the task's head"));
+  if (commit.has_interruption()) {
+    return Require(open_step() != nullptr &&
+                       HasParents(commit, {head_, open_step()->intent}),
+                   "an interruption must cite the open step's intent");
+  }
+  RETURN_IF_ERROR(Require(commit.has_claim() || open_step() == nullptr,
+                          "a step is still open"));
+  if (commit.has_step_intent()) return CheckIntent(commit);
+  if (commit.has_proposal()) {
+    return Require(HasParents(commit, {head_, pending_move_}) &&
+                       pending_move_->commit.move().has_finish() &&
+                       pending_move_->commit.move().finish().hash() ==
+                           commit.proposal().content().hash(),
+                   "a proposal must be what the planner finished with");
+  }
+  RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
+  return commit.has_seal() ? CheckSeal(commit.seal()) : absl::OkStatus();
+}
+
+absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
+  RETURN_IF_ERROR(Require(claimed_, "no gateway has claimed the task"));
+  RETURN_IF_ERROR(Require(commit.step_intent().number() == steps_.size() + 1,
+                          "steps are numbered in order, from 1"));
+  if (is_exec()) {
+    return Require(steps_.empty() && HasParents(commit, {head_, &first()}),
+                   "an exec has one intent, which cites its submission");
+  }
+  return Require(HasParents(commit, {head_, pending_move_}) &&
+                     pending_move_->commit.move().has_call(),
+                 "an intent must cite the planner's latest call");
+}
+
+absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
+  const v1::Seal expected = NextSeal();
+  RETURN_IF_ERROR(Require(seal.commits() == expected.commits() &&
+                              seal.evidence() == expected.evidence() &&
+                              seal.digest() == expected.digest(),
+                          "the seal does not count the task's commits"));
+  const bool has_work = is_exec()
+                            ? !steps_.empty() && steps_[0].result != nullptr
+                            : proposal_ != nullptr;
+  return Require(seal.state() == v1::TASK_STATE_FAILED ||
+                     (seal.state() == v1::TASK_STATE_DONE && has_work) ||
+                     (seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
+                 "the task's commits do not bear out the seal's state");
+}
+
+absl::Status Trail::Add(Record record) {
+  RETURN_IF_ERROR(Require(Find(record.id) == nullptr, "it appears twice"));
+  RETURN_IF_ERROR(Check(record.commit));
+  const Record& added = records_.emplace_back(std::move(record));
+  by_id_[added.id] = &added;
+  if (IsChained(added.commit)) head_ = &added;
+  Apply(added);
+  return absl::OkStatus();
+}
+
+void Trail::Apply(const Record& record) {
+  const v1::Commit& commit = record.commit;
+  switch (commit.body_case()) {
+    case v1::Commit::kSubmission:
+      head_ = cause_ = &record;
+      break;
+    case v1::Commit::kClaim:
+      claimed_ = true;
+      break;
+    case v1::Commit::kCancellation:
+      cancelled_ = true;
+      break;
+    case v1::Commit::kModelRequest:
+      unanswered_requests_.insert(record.id);
+      break;
+    case v1::Commit::kModelReply:
+      unanswered_requests_.erase(commit.parents(0));
+      break;
+    case v1::Commit::kMove:
+      cause_ = &record;
+      if (!commit.move().has_plan() && !commit.move().has_unusable()) {
+        pending_move_ = &record;
+      }
+      break;
+    case v1::Commit::kStepIntent:
+      steps_.emplace_back().intent = &record;
+      steps_.back().cause = Find(commit.parents(1));
+      pending_move_ = nullptr;
+      break;
+    case v1::Commit::kStepStart:
+      StepOf(commit.parents(0)).start = &record;
+      break;
+    case v1::Commit::kEvidence:
+      StepOf(commit.parents(0)).evidence.push_back(&record);
+      ++evidence_count_;
+      break;
+    case v1::Commit::kStepResult: {
+      StepRecords& step = StepOf(commit.parents(0));
+      step.result = &record;
+      // A late result does not reopen a turn that its interruption began.
+      if (step.interruption == nullptr) cause_ = &record;
+      break;
+    }
+    case v1::Commit::kInterruption:
+      steps_.back().interruption = cause_ = &record;
+      break;
+    case v1::Commit::kRestart:
+      cause_ = &record;
+      pending_move_ = nullptr;
+      first_live_step_ = steps_.size();
+      break;
+    case v1::Commit::kProposal:
+      proposal_ = &record;
+      pending_move_ = nullptr;
+      break;
+    default:
+      seal_ = &record;
+  }
+}
+
+const Record* Trail::Find(const std::string& id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+const StepRecords* Trail::FindStep(const std::string& intent) const {
+  const Record* record = Find(intent);
+  if (record == nullptr || !record->commit.has_step_intent()) return nullptr;
+  return &steps_[record->commit.step_intent().number() - 1];
+}
+
+StepRecords& Trail::StepOf(const std::string& intent) {
+  return steps_[by_id_.at(intent)->commit.step_intent().number() - 1];
+}
+
+const StepRecords* Trail::open_step() const {
+  return !steps_.empty() && steps_.back().outcome() == v1::OUTCOME_UNSPECIFIED
+             ? &steps_.back()
+             : nullptr;
+}
+
+v1::TaskState Trail::state() const {
+  if (seal_ != nullptr) return seal_->commit.seal().state();
+  return claimed_ ? v1::TASK_STATE_RUNNING : v1::TASK_STATE_QUEUED;
+}
+
+v1::Seal Trail::NextSeal() const {
+  Hasher hasher;
+  for (const Record& record : records_) hasher.Add(record.id + "\n");
+  v1::Seal seal;
+  seal.set_commits(records_.size());
+  seal.set_evidence(evidence_count_);
+  seal.set_digest(FormatHash(hasher.Finish()));
+  return seal;
+}
+
+bool Trail::closed() const {
+  return seal_ != nullptr && unanswered_requests_.empty() &&
+         std::ranges::all_of(steps_, [](const StepRecords& step) {
+           return step.start == nullptr || step.result != nullptr;
+         });
+}
+
+}  // namespace agentvault

@@ -1,0 +1,44 @@
+#include "lib/rpc/guard.h"
+
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/rpc/client.h"
+#include "lib/rpc/metrics.h"
+
+namespace agentvault {
+namespace {
+
+constexpr Metric kCalls = {"rpcs_total", "RPCs answered, by method and code."};
+constexpr Metric kSeconds = {"rpc_seconds", "Time taken to answer an RPC."};
+
+}  // namespace
+
+grpc::Status Guard::Serve(
+    grpc::ServerContext& context, const char* method,
+    absl::FunctionRef<absl::Status(const v1::Caller&)> handler) const {
+  const Clock::time_point start = Clock::now();
+  const std::string rpc = absl::StrCat(service_, ".", method);
+  absl::string_view authorization;
+  if (const auto header = context.client_metadata().find("authorization");
+      header != context.client_metadata().end()) {
+    authorization = {header->second.data(), header->second.size()};
+  }
+  const absl::StatusOr<v1::Caller> caller =
+      Admit(authenticate_, authorization, rpc);
+  if (!caller.ok()) {
+    LogWarning("call refused", {{"rpc", rpc},
+                                {"peer", context.peer()},
+                                {"reason", caller.status().message()}});
+  }
+  const absl::Status status = caller.ok() ? handler(*caller) : caller.status();
+  Count(kCalls,
+        {{"rpc", rpc}, {"code", absl::StatusCodeToString(status.code())}});
+  ObserveSince(kSeconds, start, {{"rpc", rpc}});
+  if (status.ok()) return grpc::Status::OK;
+  context.AddTrailingMetadata(kAnsweredTrailer, "1");
+  // A status travels in a header, whose size is limited.
+  return {static_cast<grpc::StatusCode>(status.code()),
+          OneLine(status.message(), 1500)};
+}
+
+}  // namespace agentvault

@@ -1,0 +1,60 @@
+#include "lib/rpc/metrics.h"
+
+#include <exception>
+
+#include "lib/base/status.h"
+#include "prometheus/counter.h"
+#include "prometheus/exposer.h"
+#include "prometheus/gauge.h"
+#include "prometheus/histogram.h"
+#include "prometheus/registry.h"
+
+namespace agentvault {
+namespace {
+
+const std::shared_ptr<prometheus::Registry>& Registry() {
+  static const auto kRegistry = std::make_shared<prometheus::Registry>();
+  return kRegistry;
+}
+
+// The registry returns the family that it already has under this name.
+template <typename Builder>
+auto& FamilyOf(Builder builder, const Metric& metric) {
+  return builder.Name(absl::StrCat("agent_vault_", metric.name))
+      .Help(metric.help)
+      .Register(*Registry());
+}
+
+}  // namespace
+
+void Count(const Metric& counter, const Labels& labels, double amount) {
+  FamilyOf(prometheus::BuildCounter(), counter).Add(labels).Increment(amount);
+}
+
+void SetGauge(const Metric& gauge, double value) {
+  FamilyOf(prometheus::BuildGauge(), gauge).Add({}).Set(value);
+}
+
+void ObserveSince(const Metric& histogram, Clock::time_point start,
+                  const Labels& labels) {
+  static const prometheus::Histogram::BucketBoundaries kSeconds = {
+      0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300};
+  FamilyOf(prometheus::BuildHistogram(), histogram)
+      .Add(labels, kSeconds)
+      .Observe(std::chrono::duration<double>(Clock::now() - start).count());
+}
+
+absl::StatusOr<std::shared_ptr<void>> ServeMetrics(const Address& address) {
+  Address numeric = address;
+  if (numeric.host == "localhost") numeric.host = "127.0.0.1";
+  try {
+    auto exposer = std::make_shared<prometheus::Exposer>(numeric.ToString());
+    exposer->RegisterCollectable(Registry());
+    return std::shared_ptr<void>(std::move(exposer));
+  } catch (const std::exception&) {
+    return Precondition("cannot serve metrics on ", address.ToString(),
+                        "; is the port taken?");
+  }
+}
+
+}  // namespace agentvault

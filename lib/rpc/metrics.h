@@ -1,0 +1,35 @@
+// The process's Prometheus metrics. Names get the prefix "agent_vault_". Label
+// values must come from a fixed set. Thread-safe.
+
+#ifndef LIB_RPC_METRICS_H_
+#define LIB_RPC_METRICS_H_
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "lib/base/time.h"
+#include "lib/config/settings.h"
+
+namespace agentvault {
+
+using Labels = std::map<std::string, std::string>;
+
+struct Metric {
+  const char* name;
+  const char* help;
+};
+
+// An `amount` of 0 makes the series appear.
+void Count(const Metric& counter, const Labels& labels = {}, double amount = 1);
+void SetGauge(const Metric& gauge, double value);
+void ObserveSince(const Metric& histogram, Clock::time_point start,
+                  const Labels& labels = {});
+
+// Serves /metrics until the handle is destroyed.
+absl::StatusOr<std::shared_ptr<void>> ServeMetrics(const Address& address);
+
+}  // namespace agentvault
+
+#endif  // LIB_RPC_METRICS_H_

@@ -1,0 +1,106 @@
+#include "lib/rpc/server.h"
+
+#include <malloc.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <iostream>
+#include <memory>
+
+#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/security/server_credentials.h"
+#include "grpcpp/server.h"
+#include "grpcpp/server_builder.h"
+#include "lib/base/log.h"
+#include "lib/base/status.h"
+#include "lib/rpc/client.h"
+#include "lib/rpc/metrics.h"
+
+namespace agentvault {
+namespace {
+
+constexpr Metric kStartTime = {"start_time_seconds",
+                               "When this service started, in POSIX time."};
+
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  return signals;
+}
+
+}  // namespace
+
+int ServiceMain(const std::string& name, int argc, char** argv,
+                const std::function<absl::Status(const Settings&)>& run) {
+  if (argc > 1) {
+    const std::string flag = argv[1];
+    std::cout << "agent-vault-" << name << " " << AGENT_VAULT_VERSION << "\n";
+    if (flag == "--version") return 0;
+    std::cout << "It takes no arguments: see .env.example for its settings, or "
+                 "run `agent-vault up`.\n";
+    return flag == "--help" ? 0 : kExitMisconfigured;
+  }
+  // Before any thread starts, so that only sigwait ever sees them.
+  const sigset_t signals = StopSignals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  umask(0077);
+  // Fixing the threshold makes glibc hand large buffers back when freed.
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  StartLogging(name);
+
+  const absl::StatusOr<Settings> settings =
+      Settings::From(CurrentEnvironment());
+  const absl::Status status =
+      settings.ok() ? run(*settings) : settings.status();
+  if (status.ok()) {
+    LogInfo("stopped");
+    return 0;
+  }
+  LogError(status.message());
+  return IsTransient(status) ? 1 : kExitMisconfigured;
+}
+
+absl::Status ServeUntilStopped(grpc::Service& service,
+                               const ServiceAddresses& addresses,
+                               const ServerHooks& hooks) {
+  const std::string address = addresses.grpc.ToString();
+  ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(addresses.metrics));
+  SetGauge(kStartTime, static_cast<double>(std::time(nullptr)));
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(address, grpc::InsecureServerCredentials());
+  // Or a second copy would silently share the port.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Callers send keep-alives.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.RegisterService(&service);
+  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (server == nullptr) {
+    return Precondition("cannot listen on ", address, "; is the port taken?");
+  }
+  server->GetHealthCheckService()->SetServingStatus(hooks.healthy);
+  if (!addresses.grpc.IsLoopback()) {
+    LogWarning("listening beyond loopback without TLS", {{"grpc", address}});
+  }
+  LogInfo("listening",
+          {{"grpc", address}, {"metrics", addresses.metrics.ToString()}});
+  if (hooks.on_start) hooks.on_start();
+
+  const sigset_t signals = StopSignals();
+  int signal = 0;
+  sigwait(&signals, &signal);
+  LogInfo("stopping");
+  server->GetHealthCheckService()->SetServingStatus(false);
+  if (hooks.on_stop) hooks.on_stop();
+  server->Shutdown(std::chrono::system_clock::now() + Millis(500));
+  return absl::OkStatus();
+}
+
+}  // namespace agentvault

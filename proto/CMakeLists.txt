@@ -1,0 +1,11 @@
+foreach(name record chore ledger planner executor gateway)
+  av_generate(messages "${CMAKE_CURRENT_SOURCE_DIR}" agentvault/v1/${name}.proto)
+endforeach()
+av_library(messages SOURCES ${messages})
+
+foreach(name ledger planner executor gateway)
+  av_generate(stubs "${CMAKE_CURRENT_SOURCE_DIR}" agentvault/v1/${name}.proto GRPC)
+endforeach()
+av_library(stubs SOURCES ${stubs} LINK messages gRPC::grpc++)
+
+add_custom_target(generated_code DEPENDS ${messages} ${stubs})

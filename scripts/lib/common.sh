@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# What the scripts share. Source it; do not run it.
+
+set -euo pipefail
+umask 022
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export PATH="$PATH:/usr/sbin:/sbin"
+
+say() { printf '\n==> %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# The same rule as lib/config/settings.cc.
+if [[ -n ${AGENT_VAULT_CACHE:-} ]]; then
+  cache=$AGENT_VAULT_CACHE
+elif ((EUID == 0)); then
+  cache=/var/cache/agent-vault
+else
+  cache=${XDG_CACHE_HOME:-$HOME/.cache}/agent-vault
+fi
+export root cache
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "there is no sudo; as root, run: $*"
+  fi
+}
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+  command -v apt-get >/dev/null || die "this needs Debian or Ubuntu"
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing ${missing[*]}"
+  # One broken source of someone else's need not stop the install.
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -q --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts a program from conda-forge on PATH. Fails if it is neither there nor to
+# be had. Usage: use_conda_program PROGRAM PACKAGE
+use_conda_program() {
+  command -v "$1" >/dev/null && return
+  local prefix=$cache/programs/$1
+  if [[ ! -x $prefix/bin/$1 ]]; then
+    command -v micromamba >/dev/null || return 1
+    say "Installing $2"
+    micromamba create -y -q -p "$prefix" -c conda-forge "$2" >&2 || return 1
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+# Makes a Python environment of pinned packages, and prints its directory.
+# Usage: python_environment NAME PACKAGE==VERSION...
+python_environment() {
+  local directory=$cache/python/$1
+  shift
+  if [[ $(cat "$directory/installed" 2>/dev/null) != "$*" ]]; then
+    install_packages python3-venv
+    say "Installing $*"
+    /usr/bin/python3 -m venv --clear "$directory"
+    "$directory/bin/pip" install -q "$@" >&2
+    echo "$*" >"$directory/installed"
+  fi
+  echo "$directory"
+}
+
+has_docker() { docker version >/dev/null 2>&1; }

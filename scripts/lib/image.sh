@@ -1,0 +1,57 @@
+# shellcheck shell=bash disable=SC2154  # common.sh sets root and cache.
+# What makes any Linux image a sandbox image: the warden, the tools and the user.
+
+agent_id=10001
+
+# Usage: make_overlay DIRECTORY ETC, where ETC holds the image's own passwd,
+# group and nsswitch.conf, as far as it has them.
+make_overlay() {
+  local to=$1 etc=$2 source=$root/services/executor/image file
+  mkdir -p "$to"/{etc,repo,input,home/agent,usr/local/bin,var/lib/extrausers}
+  mkdir -p "$to/opt/agent-vault/tools/agent_tools"
+  install -m 755 "$root/build/bin/agent-vault-warden" "$to/opt/agent-vault/warden"
+  install -m 755 "$source/agent-tool" "$to/usr/local/bin/"
+  install -m 644 "$source/run.py" "$to/opt/agent-vault/tools/"
+  install -m 644 "$source"/agent_tools/*.py "$to/opt/agent-vault/tools/agent_tools/"
+
+  for file in passwd group nsswitch.conf; do
+    grep -Ev '^(agent|passwd|group|hosts):' "$etc/$file" >"$to/etc/$file" 2>/dev/null || true
+  done
+  echo "agent:x:$agent_id:$agent_id:agent:/home/agent:/bin/sh" >>"$to/etc/passwd"
+  echo "agent:x:$agent_id:" >>"$to/etc/group"
+  # So that libc never opens /etc/passwd, and a read of it is the step's own idea.
+  grep '^agent:' "$to/etc/passwd" >"$to/var/lib/extrausers/passwd"
+  grep '^agent:' "$to/etc/group" >"$to/var/lib/extrausers/group"
+  printf '%s\n' 'passwd: extrausers' 'group: extrausers' 'hosts: files dns' \
+    >>"$to/etc/nsswitch.conf"
+
+  printf '%s\n' '[user]' 'name = agent' 'email = agent@sandbox.invalid' \
+    '[safe]' 'directory = *' '[init]' 'defaultBranch = main' \
+    '[gc]' 'autoDetach = false' '[maintenance]' 'autoDetach = false' >"$to/etc/gitconfig"
+  printf '%s\n' '[global]' 'disable-pip-version-check = true' >"$to/etc/pip.conf"
+}
+
+# Usage: add_overlay_to_docker BASE OVERLAY NAME
+add_overlay_to_docker() {
+  local base=$1 overlay=$2 name=$3 container
+  container=$(docker create "$base" true)
+  tar -C "$overlay" --owner=0 --group=0 --numeric-owner -c . | docker cp - "$container:/"
+  # A new volume takes its owner from the directory that it covers.
+  tar -C "$overlay" --owner=$agent_id --group=$agent_id --numeric-owner -c repo home/agent |
+    docker cp - "$container:/"
+  docker commit "$container" "$name" >/dev/null
+  docker rm -v "$container" >/dev/null
+}
+
+# Usage: publish_directory ROOTFS NAME. Moves ROOTFS to where bubblewrap looks.
+publish_directory() {
+  local rootfs=$1 name=$2
+  mkdir -p "$rootfs"/{proc,sys,dev,tmp}
+  rm -f "$rootfs"/etc/{hosts,hostname,resolv.conf}
+  printf '%s\n' '127.0.0.1 localhost sandbox' '::1 localhost' >"$rootfs/etc/hosts"
+  echo sandbox >"$rootfs/etc/hostname"
+  echo 'nameserver 127.0.0.53' >"$rootfs/etc/resolv.conf"
+  chmod 755 "$rootfs"
+  rm -rf "${cache:?}/images/$name"
+  mv "$rootfs" "$cache/images/$name"
+}

@@ -1,0 +1,17 @@
+add_subdirectory(warden)
+
+av_generate(policy_messages "${PROJECT_SOURCE_DIR}" services/executor/policy/policy.proto)
+add_custom_target(policy_generated DEPENDS ${policy_messages})
+add_dependencies(generated_code policy_generated)
+
+av_library(executor
+  SOURCES executor.cc readiness.cc step_order.cc
+          ${policy_messages} policy/policy.cc
+          record/pins.cc record/spool.cc record/step_recorder.cc
+          sandbox/admission.cc sandbox/backend.cc sandbox/bubblewrap_backend.cc
+          sandbox/cgroups.cc sandbox/container_config.cc sandbox/docker_backend.cc
+          sandbox/docker_engine.cc sandbox/image_directory.cc sandbox/pool.cc
+          sandbox/self_test.cc sandbox/session.cc
+  LINK catalog metrics net warden_protocol)
+
+av_program(agent-vault-executor SOURCES main.cc LINK executor rpc_server)

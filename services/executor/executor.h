@@ -1,0 +1,101 @@
+#ifndef SERVICES_EXECUTOR_EXECUTOR_H_
+#define SERVICES_EXECUTOR_EXECUTOR_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/executor.pb.h"
+#include "lib/provenance/task_reader.h"
+#include "services/executor/policy/policy.h"
+#include "services/executor/readiness.h"
+#include "services/executor/record/pins.h"
+#include "services/executor/record/spool.h"
+#include "services/executor/record/step_recorder.h"
+#include "services/executor/sandbox/admission.h"
+#include "services/executor/sandbox/pool.h"
+#include "services/executor/step_order.h"
+
+namespace agentvault::executor {
+
+// The other end of a RunStep call.
+class StepPeer {
+ public:
+  enum class Wish : uint8_t { kGoOn, kCancel, kGone };
+
+  virtual ~StepPeer() = default;
+
+  // Asks for the task's repository on the first call. "" is its end.
+  virtual absl::StatusOr<std::string> ReadSource() = 0;
+  virtual void Started(const std::string& commit) = 0;
+  virtual Wish wish() const = 0;
+};
+
+// The executor service without gRPC. executor.proto documents each call.
+// Thread-safe.
+class Executor {
+ public:
+  // `ledger` must outlive it.
+  Executor(LedgerApi& ledger, SigningKey key, Policy policy,
+           std::unique_ptr<Backend> backend, std::unique_ptr<Spool> spool);
+
+  // Returns the id of the step's result, which may still be in the spool.
+  absl::StatusOr<std::string> RunStep(const v1::RunStepRequest::Run& request,
+                                      StepPeer& peer);
+  void ReleaseTask(const std::string& task_id) { pool_.Release(task_id); }
+  v1::ExecutorStatus GetStatus() { return readiness_.status(); }
+  absl::StatusOr<v1::AcceptPinResponse> AcceptPin(
+      const v1::AcceptPinRequest& request, const std::string& admin);
+
+  // Kills the running steps, which are signed as interrupted, and takes no
+  // more.
+  void Stop() { stopping_ = true; }
+
+ private:
+  // A step that is on its way to being run.
+  struct Job {
+    TaskReader& task;
+    const StepRecords& step;
+    StepPeer& peer;
+    StepOrder order;
+    SandboxSpec spec;
+    v1::StepStart start;
+  };
+
+  absl::StatusOr<std::string> RunIntent(TaskReader& task,
+                                        const StepRecords& step,
+                                        StepPeer& peer);
+  absl::StatusOr<std::optional<PolicyBlock>> Screen(Job& job);
+  absl::StatusOr<std::string> RunInSandbox(Job& job, const HostFacts& host);
+  absl::StatusOr<std::shared_ptr<Workspace>> WorkspaceFor(
+      const TaskReader& task);
+  absl::Status Fill(Workspace& workspace, Job& job);
+  absl::StatusOr<StepRecorder> RecordStart(Job& job);
+  void Maintain(const std::stop_token& stop);
+
+  LedgerApi& ledger_;
+  const SigningKey key_;
+  const Policy policy_;
+  const std::unique_ptr<Backend> backend_;
+  const std::unique_ptr<Spool> spool_;
+  Pins pins_;
+  Admission admission_;
+  Pool pool_;
+  Readiness readiness_;
+  std::atomic<bool> stopping_ = false;
+
+  std::mutex mutex_;
+  std::set<std::string> intents_in_hand_;
+
+  std::jthread maintenance_;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_EXECUTOR_H_

@@ -1,0 +1,149 @@
+// The executor service: gRPC in front of Executor.
+
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "agentvault/v1/executor.grpc.pb.h"
+#include "lib/base/log.h"
+#include "lib/rpc/guard.h"
+#include "lib/rpc/remote_ledger.h"
+#include "lib/rpc/server.h"
+#include "services/executor/executor.h"
+
+namespace agentvault::executor {
+namespace {
+
+using Stream =
+    grpc::ServerReaderWriter<v1::RunStepResponse, v1::RunStepRequest>;
+
+class StreamPeer : public StepPeer {
+ public:
+  StreamPeer(grpc::ServerContext& context, Stream& stream)
+      : context_(context), stream_(stream) {}
+
+  absl::StatusOr<std::string> ReadSource() override {
+    if (!std::exchange(asked_for_source_, true)) {
+      v1::RunStepResponse response;
+      response.mutable_need_source();
+      stream_.Write(response);
+    }
+    v1::RunStepRequest request;
+    if (stream_.Read(&request) && request.has_source()) return request.source();
+    return Unavailable("the repository stopped coming");
+  }
+
+  void Started(const std::string& commit) override {
+    v1::RunStepResponse response;
+    response.set_started(commit);
+    stream_.Write(response);
+    // It ends when the caller closes its side, as it does on `finished`.
+    listener_ = std::jthread([this] {
+      for (v1::RunStepRequest request; stream_.Read(&request);) {
+        if (request.has_cancel()) cancelled_ = true;
+      }
+    });
+  }
+
+  Wish wish() const override {
+    if (cancelled_) return Wish::kCancel;
+    return context_.IsCancelled() ? Wish::kGone : Wish::kGoOn;
+  }
+
+  void Finish(const absl::StatusOr<std::string>& result) {
+    if (result.ok()) {
+      v1::RunStepResponse response;
+      response.set_finished(*result);
+      stream_.Write(response);
+    } else if (listener_.joinable()) {
+      context_.TryCancel();
+    }
+  }
+
+ private:
+  grpc::ServerContext& context_;
+  Stream& stream_;
+  bool asked_for_source_ = false;
+  std::atomic<bool> cancelled_ = false;
+  std::jthread listener_;
+};
+
+class ExecutorService : public v1::Executor::Service {
+ public:
+  ExecutorService(Executor& executor, RemoteLedger& ledger)
+      : executor_(executor), guard_("Executor", ledger.AsAuthenticator()) {}
+
+  grpc::Status RunStep(grpc::ServerContext* context, Stream* stream) override {
+    return guard_.Serve(*context, "RunStep", [&](const v1::Caller&) {
+      v1::RunStepRequest first;
+      if (!stream->Read(&first) || !first.has_run()) {
+        return Invalid("the first message must be `run`");
+      }
+      StreamPeer peer(*context, *stream);
+      const absl::StatusOr<std::string> result =
+          executor_.RunStep(first.run(), peer);
+      if (!result.ok()) {
+        LogWarning("no result", {{"task_id", first.run().task_id()},
+                                 {"reason", result.status().message()}});
+      }
+      peer.Finish(result);
+      return result.status();
+    });
+  }
+
+  grpc::Status ReleaseTask(grpc::ServerContext* context,
+                           const v1::ReleaseTaskRequest* request,
+                           v1::ReleaseTaskResponse* /*response*/) override {
+    return guard_.Serve(*context, "ReleaseTask", [&](const v1::Caller&) {
+      executor_.ReleaseTask(request->task_id());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetStatus(grpc::ServerContext* context,
+                         const v1::GetStatusRequest* /*request*/,
+                         v1::ExecutorStatus* response) override {
+    return guard_.Serve(
+        *context, "GetStatus", *response,
+        [&](const v1::Caller&) { return executor_.GetStatus(); });
+  }
+
+  grpc::Status AcceptPin(grpc::ServerContext* context,
+                         const v1::AcceptPinRequest* request,
+                         v1::AcceptPinResponse* response) override {
+    return guard_.Serve(*context, "AcceptPin", *response,
+                        [&](const v1::Caller& caller) {
+                          return executor_.AcceptPin(*request, caller.name());
+                        });
+  }
+
+ private:
+  Executor& executor_;
+  Guard guard_;
+};
+
+absl::Status Run(const Settings& settings) {
+  ASSIGN_OR_RETURN(Policy policy, Policy::Load(settings.PolicyFile()));
+  ASSIGN_OR_RETURN(const SigningKey key,
+                   SigningKey::Load(settings.KeyFile("executor")));
+  const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
+                                            PassesFor(v1::ROLE_LEDGER, key));
+  ASSIGN_OR_RETURN(auto backend, ChooseBackend(settings));
+  ASSIGN_OR_RETURN(auto spool,
+                   Spool::Open(settings.home / "executor/spool", *ledger));
+  LogInfo("starting",
+          {{"backend", backend->name()}, {"policy", policy.hash()}});
+  Executor executor(*ledger, key, std::move(policy), std::move(backend),
+                    std::move(spool));
+  ExecutorService service(executor, *ledger);
+  return ServeUntilStopped(service, settings.executor,
+                           {.on_stop = [&] { executor.Stop(); }});
+}
+
+}  // namespace
+}  // namespace agentvault::executor
+
+int main(int argc, char** argv) {
+  return agentvault::ServiceMain("executor", argc, argv,
+                                 agentvault::executor::Run);
+}

@@ -1,0 +1,217 @@
+#include "services/executor/policy/policy.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "lib/base/embedded.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/config/toml.h"
+#include "lib/provenance/crypto.h"
+#include "re2/re2.h"
+#include "services/executor/warden/layout.h"
+
+namespace agentvault::executor {
+namespace {
+
+const std::string& ShippedText() { return EmbeddedFiles().at("policy.toml"); }
+
+absl::Status CheckRange(const std::string& path, uint32_t value, uint32_t least,
+                        uint32_t most) {
+  if (value >= least && value <= most) return absl::OkStatus();
+  return Invalid(path, ": must be from ", least, " to ", most);
+}
+
+absl::Status CheckProfile(const std::string& name,
+                          const PolicyFile::Profile& profile) {
+  const std::string at = "profiles." + name;
+  if (!IsName(name)) return Invalid(at, ": use a plain lower-case name");
+  if (!RE2::FullMatch(profile.image(), "[a-z0-9][\\w.:-]{0,127}")) {
+    return Invalid(at, ".image: expected a local image's NAME or NAME:TAG");
+  }
+  absl::Status status;
+  status.Update(
+      CheckRange(at + ".memory_mib", profile.memory_mib(), 32, 1 << 24));
+  status.Update(
+      CheckRange(at + ".cpu_millis", profile.cpu_millis(), 10, 1'000'000));
+  status.Update(CheckRange(at + ".pids", profile.pids(), 16, 1 << 20));
+  status.Update(CheckRange(at + ".max_timeout_seconds",
+                           profile.max_timeout_seconds(), 1, 86400));
+  status.Update(
+      CheckRange(at + ".timeout_seconds", profile.timeout_seconds(), 1, 86400));
+  return status;
+}
+
+absl::Status CheckDeniedRead(const std::string& path) {
+  if (!absl::StartsWith(path, "/") || absl::EndsWith(path, "/") ||
+      Path(path).lexically_normal().string() != path) {
+    return Invalid("expected an absolute path with no '..' or final '/'");
+  }
+  // Landlock cannot take back part of what it grants, and /proc is ever new.
+  const auto overlaps = [&](const char* place) {
+    return warden::IsWithin(path, place) || warden::IsWithin(place, path);
+  };
+  if (std::ranges::any_of(warden::kVolumes, overlaps) ||
+      std::ranges::any_of(warden::kScratch, overlaps) ||
+      std::ranges::any_of(
+          std::array{warden::kInput, "/proc", "/dev", "/var/tmp"}, overlaps)) {
+    return Invalid("reads of ", OneLine(path), " cannot be denied, since the ",
+                   "files there change while a step runs");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Policy> Policy::Load(const Path& path) {
+  absl::StatusOr<std::string> text = ReadFile(path);
+  std::error_code ignored;
+  // A dangling link is a mistake, not a wish for the defaults.
+  if (absl::IsNotFound(text.status()) &&
+      !std::filesystem::is_symlink(path, ignored)) {
+    text = ShippedText();
+  }
+  RETURN_IF_ERROR(text.status());
+  return Parse(*std::move(text), path);
+}
+
+absl::StatusOr<Policy> Policy::Parse(std::string text,
+                                     const std::string& name) {
+  PolicyFile shipped;
+  RETURN_IF_ERROR(
+      MergeToml(ShippedText(), "policy.toml", shipped, absl::OkStatus));
+  Policy policy;
+  policy.file_ = shipped;
+  RETURN_IF_ERROR(MergeToml(text, name, policy.file_,
+                            [&] { return policy.Complete(shipped); }));
+  policy.hash_ = HashId({text});
+  policy.text_ = std::move(text);
+  return policy;
+}
+
+absl::Status Policy::Complete(const PolicyFile& shipped) {
+  auto& profiles = *file_.mutable_profiles();
+  PolicyFile::Profile base = shipped.profiles().at("default");
+  base.MergeFrom(profiles["default"]);
+  for (auto& [name, profile] : profiles) {
+    PolicyFile::Profile whole = base;
+    whole.MergeFrom(profile);
+    profile = whole;
+    RETURN_IF_ERROR(CheckProfile(name, profile));
+  }
+  for (const auto& [chore, profile] : file_.chore_profiles()) {
+    if (!profiles.contains(profile)) {
+      return Invalid("chore_profiles.", chore, ": there is no profile '",
+                     OneLine(profile), "'");
+    }
+  }
+  const PolicyFile::Recording& recording = file_.recording();
+  absl::Status status = CheckLists();
+  status.Update(CheckRange("recording.rows_per_class",
+                           recording.rows_per_class(), 1, 500));
+  status.Update(CheckRange("recording.output_head_kib",
+                           recording.output_head_kib(), 1, 8192));
+  status.Update(CheckRange("recording.output_tail_kib",
+                           recording.output_tail_kib(), 1, 4096));
+  status.Update(CheckRange("recording.throttled_seconds",
+                           recording.throttled_seconds(), 1, 86400));
+  return status;
+}
+
+absl::Status Policy::CheckLists() {
+  for (int i = 0; i < file_.denied_reads_size(); ++i) {
+    RETURN_IF_ERROR(Annotate(CheckDeniedRead(file_.denied_reads(i)),
+                             absl::StrCat("denied_reads[", i, "]")));
+  }
+  for (int i = 0; i < file_.routine_probes_size(); ++i) {
+    if (!RE2::FullMatch(file_.routine_probes(i), "[a-z ]+ /.*")) {
+      return Invalid("routine_probes[", i, "]: expected \"ACTION PATH\"");
+    }
+  }
+  for (int i = 0; i < file_.floor_size(); ++i) {
+    if (std::ranges::count(kProtections, file_.floor(i)) == 0) {
+      return Invalid("floor[", i, "]: expected one of ",
+                     absl::StrJoin(kProtections, ", "));
+    }
+  }
+  for (int i = 0; i < file_.patterns_size(); ++i) {
+    const PolicyFile::Pattern& pattern = file_.patterns(i);
+    const std::string at = absl::StrCat("patterns[", i, "]");
+    if (!IsName(pattern.name()) || pattern.regex().empty()) {
+      return Invalid(at, ": needs a plain lower-case name and a regex");
+    }
+    patterns_.push_back(std::make_shared<RE2>(pattern.regex(), RE2::Quiet));
+    if (!patterns_.back()->ok()) {
+      return Invalid(at, ".regex: ", OneLine(patterns_.back()->error()));
+    }
+    if (pattern.refuse_as().empty()) continue;
+    RETURN_IF_ERROR(
+        Annotate(ParseEnum<v1::BlockClass>(pattern.refuse_as()).status(),
+                 at + ".refuse_as"));
+  }
+  return absl::OkStatus();
+}
+
+std::set<std::string> Policy::images() const {
+  std::set<std::string> images;
+  for (const auto& [name, profile] : file_.profiles())
+    images.insert(profile.image());
+  return images;
+}
+
+absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore,
+                                           uint64_t timeout_ms) const {
+  const auto chosen = file_.chore_profiles().find(chore);
+  Profile profile;
+  profile.name =
+      chosen == file_.chore_profiles().end() ? "default" : chosen->second;
+  const PolicyFile::Profile& sizes = file_.profiles().at(profile.name);
+  const uint64_t most =
+      std::max(sizes.max_timeout_seconds(), sizes.timeout_seconds());
+  if (timeout_ms > most * 1000) {
+    return Precondition("the policy's profile '", profile.name,
+                        "' allows a timeout of at most ", most, " s");
+  }
+  profile.image = sizes.image();
+  profile.limits.set_memory_mib(sizes.memory_mib());
+  profile.limits.set_cpu_millis(sizes.cpu_millis());
+  profile.limits.set_pids(sizes.pids());
+  profile.limits.set_tmp_mib(sizes.tmp_mib());
+  profile.limits.set_disk_mib(sizes.disk_mib());
+  profile.limits.set_timeout_ms(
+      timeout_ms > 0 ? timeout_ms : sizes.timeout_seconds() * uint64_t{1000});
+  return profile;
+}
+
+Screening Policy::Screen(const std::string& command) const {
+  const std::string text = ToUtf8(command);
+  Screening screening;
+  for (int i = 0; i < file_.patterns_size(); ++i) {
+    if (!RE2::PartialMatch(text, *patterns_[i])) continue;
+    const PolicyFile::Pattern& pattern = file_.patterns(i);
+    screening.flags.push_back(pattern.name());
+    if (!pattern.refuse_as().empty() && screening.refused_by.empty()) {
+      screening.refused_by = pattern.name();
+      screening.block_class = *ParseEnum<v1::BlockClass>(pattern.refuse_as());
+    }
+  }
+  return screening;
+}
+
+warden::Setup Policy::SetupFor(const v1::Limits& limits) const {
+  const PolicyFile::Recording& recording = file_.recording();
+  warden::Setup setup;
+  *setup.mutable_denied_reads() = file_.denied_reads();
+  *setup.mutable_routine_probes() = file_.routine_probes();
+  setup.set_rows_per_class(recording.rows_per_class());
+  setup.set_output_head_bytes(uint64_t{recording.output_head_kib()} << 10);
+  setup.set_output_tail_bytes(uint64_t{recording.output_tail_kib()} << 10);
+  setup.set_throttled_ms(recording.throttled_seconds() * uint64_t{1000});
+  setup.set_disk_bytes(limits.disk_mib() << 20);
+  return setup;
+}
+
+}  // namespace agentvault::executor

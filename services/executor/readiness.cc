@@ -1,0 +1,181 @@
+#include "services/executor/readiness.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "lib/base/log.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/catalog/catalog.h"
+#include "services/executor/sandbox/self_test.h"
+
+namespace agentvault::executor {
+namespace {
+
+// The build leaves the image's digests beside the programs, so the word on what
+// was shipped can be trusted as far as they can.
+std::string ShippedDigest(const std::string& backend) {
+  const Path manifest = ProgramDirectory() / "../share/agent-vault/image.json";
+  return TextOf(ParseJson(ReadFile(manifest).value_or("")).value_or(nullptr),
+                backend.c_str());
+}
+
+std::vector<std::string> BelowFloor(const PolicyFile& policy,
+                                    const v1::SelfTest& test) {
+  std::vector<std::string> lacking;
+  std::ranges::copy_if(policy.floor(), std::back_inserter(lacking),
+                       [&](const std::string& protection) {
+                         return std::ranges::count(test.live(), protection) ==
+                                0;
+                       });
+  return lacking;
+}
+
+}  // namespace
+
+std::string Readiness::PinNameOf(const std::string& image) const {
+  return absl::StrCat("image/", backend_.name(), "/", image);
+}
+
+Pinnable Readiness::ImageOf(const SandboxSpec& spec) const {
+  return {PinNameOf(spec.image), spec.image_digest};
+}
+
+absl::StatusOr<HostFacts> Readiness::Connect() {
+  const std::scoped_lock lock(work_mutex_);
+  if (!connected_) {
+    ASSIGN_OR_RETURN(const HostFacts host, backend_.Connect());
+    connected_ = host;
+    if (!host.unenforced.empty()) {
+      LogWarning("this host cannot enforce some limits; each step will say so",
+                 {{"limits", absl::StrJoin(host.unenforced, ", ")}});
+    }
+    const std::scoped_lock status_lock(status_mutex_);
+    status_.mutable_unenforced()->Assign(host.unenforced.begin(),
+                                         host.unenforced.end());
+  }
+  if (!pinned_) RETURN_IF_ERROR(PinWhatShips());
+  pinned_ = true;
+  return connected_.value_or(HostFacts());
+}
+
+absl::Status Readiness::PinWhatShips() {
+  for (const v1::Tool& tool : ShippedCatalog().tools()) {
+    RETURN_IF_ERROR(
+        pins_.PinShipped({PinName(tool), ToolHash(tool), ToStoredJson(tool)}));
+  }
+  if (const std::string digest = ShippedDigest(backend_.name());
+      !digest.empty()) {
+    RETURN_IF_ERROR(pins_.PinShipped({PinNameOf(kShippedImage), digest}));
+  }
+  for (const std::string& image : policy_.images()) {
+    // One that is not there yet is refused until an admin pins it.
+    const absl::StatusOr<std::string> digest = backend_.ImageDigest(image);
+    if (IsTransient(digest.status())) return digest.status();
+    if (digest.ok())
+      RETURN_IF_ERROR(pins_.PinFirstUse({PinNameOf(image), *digest}));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SandboxSpec> Readiness::SpecFor(const Profile& profile) {
+  ASSIGN_OR_RETURN(const HostFacts host, Connect());
+  SandboxSpec spec{profile.image, "", profile.limits,
+                   policy_.SetupFor(profile.limits)};
+  ASSIGN_OR_RETURN(spec.image_digest, backend_.ImageDigest(profile.image));
+  // Only bubblewrap has a user namespace to itself, which the rlimit counts in.
+  if (std::ranges::count(host.unenforced, "pids") > 0 &&
+      backend_.name() == "bubblewrap") {
+    spec.setup.set_process_rlimit(profile.limits.pids());
+  }
+  return spec;
+}
+
+absl::StatusOr<Readiness::Tested> Readiness::RunSelfTest(
+    const SandboxSpec& spec) {
+  ASSIGN_OR_RETURN(
+      const auto live,
+      FindLiveProtections(pool_, spec, connected_.value_or(HostFacts())));
+  Draft draft;
+  v1::SelfTest& test = *draft.commit().mutable_self_test();
+  test.set_backend(backend_.name());
+  test.set_image_digest(spec.image_digest);
+  *test.mutable_policy() = draft.AddBlob(policy_.text());
+  for (const char* protection : kProtections) {
+    live.contains(protection) ? test.add_live(protection)
+                              : test.add_missing(protection);
+  }
+  test.set_meets_floor(BelowFloor(policy_.file(), test).empty());
+  Tested tested{"", test};
+  ASSIGN_OR_RETURN(const auto appended,
+                   ledger_.Append(std::move(draft).Sign(key_)));
+  tested.commit = appended.id();
+  LogInfo("tested the sandbox",
+          {{"live", absl::StrJoin(tested.result.live(), ", ")},
+           {"missing", absl::StrJoin(tested.result.missing(), ", ")}});
+  const std::scoped_lock lock(status_mutex_);
+  *status_.mutable_self_test() = tested.result;
+  return tested;
+}
+
+absl::StatusOr<std::string> Readiness::SelfTestFor(const SandboxSpec& spec) {
+  const std::scoped_lock lock(work_mutex_);
+  if (!tests_by_digest_.contains(spec.image_digest)) {
+    ASSIGN_OR_RETURN(Tested tested, RunSelfTest(spec));
+    tests_by_digest_[spec.image_digest] = std::move(tested);
+  }
+  const Tested& tested = tests_by_digest_.at(spec.image_digest);
+  if (tested.result.meets_floor()) return tested.commit;
+  return Precondition(
+      "the sandbox is below the policy's floor: it lacks ",
+      absl::StrJoin(BelowFloor(policy_.file(), tested.result), ", "));
+}
+
+absl::Status Readiness::WarmUp() {
+  const absl::Status warm = [this]() -> absl::Status {
+    ASSIGN_OR_RETURN(const Profile profile, policy_.ProfileFor(""));
+    ASSIGN_OR_RETURN(const SandboxSpec spec, SpecFor(profile));
+    ASSIGN_OR_RETURN(const std::string pinned, pins_.PinnedHash(ImageOf(spec)));
+    if (pinned != spec.image_digest) {
+      return Precondition("the image '", spec.image,
+                          "' is not the one that was pinned; ",
+                          "see `agent-vault tools pin`");
+    }
+    RETURN_IF_ERROR(SelfTestFor(spec).status());
+    pool_.KeepSpare(spec);
+    return absl::OkStatus();
+  }();
+  const std::scoped_lock lock(status_mutex_);
+  if (!warm.ok() && status_.problem() != warm.message()) {
+    LogWarning("steps cannot run", {{"reason", warm.message()}});
+  }
+  status_.set_problem(std::string(warm.message()));
+  return warm;
+}
+
+v1::ExecutorStatus Readiness::status() {
+  std::unique_lock lock(status_mutex_);
+  v1::ExecutorStatus status = status_;
+  lock.unlock();
+  status.set_backend(backend_.name());
+  status.set_spares(pool_.SpareIsReady() ? 1 : 0);
+  // Until one of these is there, the back end may still be connecting.
+  if (!status.has_self_test() && status.problem().empty()) return status;
+  if (const absl::Status connected = Connect().status(); !connected.ok()) {
+    status.set_problem(std::string(connected.message()));
+    return status;
+  }
+  for (const std::string& image : policy_.images()) {
+    const absl::StatusOr<std::string> digest = backend_.ImageDigest(image);
+    if (digest.ok()) {
+      (*status.mutable_images())[PinNameOf(image)] = *digest;
+    } else {
+      status.set_problem(std::string(digest.status().message()));
+    }
+  }
+  return status;
+}
+
+}  // namespace agentvault::executor

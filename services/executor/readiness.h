@@ -1,0 +1,75 @@
+#ifndef SERVICES_EXECUTOR_READINESS_H_
+#define SERVICES_EXECUTOR_READINESS_H_
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/executor.pb.h"
+#include "lib/provenance/ledger_api.h"
+#include "services/executor/policy/policy.h"
+#include "services/executor/record/pins.h"
+#include "services/executor/sandbox/pool.h"
+
+namespace agentvault::executor {
+
+// What must be so before a step can run: a back end that answers, pins for what
+// this release ships, and a signed self-test of each image that meets the
+// policy's floor. Each is done once, when it first can be. Thread-safe.
+class Readiness {
+ public:
+  // All of these must outlive it.
+  Readiness(LedgerApi& ledger, const SigningKey& key, const Policy& policy,
+            Backend& backend, Pins& pins, Pool& pool)
+      : ledger_(ledger),
+        key_(key),
+        policy_(policy),
+        backend_(backend),
+        pins_(pins),
+        pool_(pool) {}
+
+  absl::StatusOr<HostFacts> Connect();
+
+  absl::StatusOr<SandboxSpec> SpecFor(const Profile& profile);
+  // The id of the self-test's commit. FailedPrecondition if it missed the
+  // floor.
+  absl::StatusOr<std::string> SelfTestFor(const SandboxSpec& spec);
+
+  // Does all of it for the default profile, and keeps a spare.
+  absl::Status WarmUp();
+
+  Pinnable ImageOf(const SandboxSpec& spec) const;
+  v1::ExecutorStatus status();
+
+ private:
+  struct Tested {
+    std::string commit;
+    v1::SelfTest result;
+  };
+
+  absl::Status PinWhatShips();
+  absl::StatusOr<Tested> RunSelfTest(const SandboxSpec& spec);
+  std::string PinNameOf(const std::string& image) const;
+
+  LedgerApi& ledger_;
+  const SigningKey& key_;
+  const Policy& policy_;
+  Backend& backend_;
+  Pins& pins_;
+  Pool& pool_;
+
+  // Held while the slow work is done.
+  std::mutex work_mutex_;
+  std::optional<HostFacts> connected_;
+  bool pinned_ = false;
+  std::map<std::string, Tested> tests_by_digest_;
+
+  std::mutex status_mutex_;
+  v1::ExecutorStatus status_;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_READINESS_H_

@@ -1,0 +1,67 @@
+#include "services/executor/record/pins.h"
+
+#include "lib/base/status.h"
+
+namespace agentvault::executor {
+
+absl::Status Pins::Refresh() {
+  const auto add = [this](const Record& record) {
+    const v1::Pin& pin = record.commit.pin();
+    Pinned& pinned = pinned_[pin.name()];
+    pinned.hash = pin.hash();
+    pinned.commit = record.id;
+    if (pin.reason() == v1::Pin::REASON_SHIPPED)
+      pinned.shipped_hash = pin.hash();
+    next_position_ = record.position + 1;
+    return absl::OkStatus();
+  };
+  return ReadTopic(ledger_, "pins", add, next_position_);
+}
+
+absl::Status Pins::Append(const Pinnable& pinnable, v1::Pin::Reason reason,
+                          const std::string& admin) {
+  Draft draft;
+  v1::Pin& pin = *draft.commit().mutable_pin();
+  pin.set_name(pinnable.name);
+  pin.set_hash(pinnable.hash);
+  if (!pinnable.definition.empty()) {
+    *pin.mutable_definition() = draft.AddBlob(pinnable.definition);
+  }
+  pin.set_reason(reason);
+  pin.set_accepted_by(admin);
+  RETURN_IF_ERROR(ledger_.Append(std::move(draft).Sign(key_)).status());
+  return Refresh();
+}
+
+absl::Status Pins::PinShipped(const Pinnable& shipped) {
+  const std::scoped_lock lock(mutex_);
+  RETURN_IF_ERROR(Refresh());
+  if (pinned_[shipped.name].shipped_hash == shipped.hash)
+    return absl::OkStatus();
+  return Append(shipped, v1::Pin::REASON_SHIPPED);
+}
+
+absl::Status Pins::PinFirstUse(const Pinnable& actual) {
+  const std::scoped_lock lock(mutex_);
+  RETURN_IF_ERROR(Refresh());
+  if (!pinned_[actual.name].hash.empty()) return absl::OkStatus();
+  return Append(actual, v1::Pin::REASON_FIRST_USE);
+}
+
+absl::StatusOr<std::string> Pins::Accept(const Pinnable& actual,
+                                         const std::string& admin) {
+  const std::scoped_lock lock(mutex_);
+  RETURN_IF_ERROR(Refresh());
+  if (pinned_[actual.name].hash != actual.hash) {
+    RETURN_IF_ERROR(Append(actual, v1::Pin::REASON_ACCEPTED, admin));
+  }
+  return pinned_[actual.name].commit;
+}
+
+absl::StatusOr<std::string> Pins::PinnedHash(const Pinnable& actual) {
+  const std::scoped_lock lock(mutex_);
+  if (pinned_[actual.name].hash != actual.hash) RETURN_IF_ERROR(Refresh());
+  return pinned_[actual.name].hash;
+}
+
+}  // namespace agentvault::executor

@@ -1,0 +1,66 @@
+#ifndef SERVICES_EXECUTOR_RECORD_PINS_H_
+#define SERVICES_EXECUTOR_RECORD_PINS_H_
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "lib/provenance/ledger_api.h"
+
+namespace agentvault::executor {
+
+// Something that a pin can name, as it is now.
+struct Pinnable {
+  std::string name;
+  std::string hash;
+  // For a tool.
+  std::string definition = {};
+};
+
+// The hash that each tool and image must have: a fold over the "pins" topic.
+// Thread-safe.
+class Pins {
+ public:
+  Pins(LedgerApi& ledger, SigningKey key)
+      : ledger_(ledger), key_(std::move(key)) {}
+
+  // Pins what this release ships, if that differs from what the last one did.
+  // So an upgrade raises no alarm, and a restart undoes nothing that was
+  // accepted.
+  absl::Status PinShipped(const Pinnable& shipped);
+
+  // Pins it only if it never has been.
+  absl::Status PinFirstUse(const Pinnable& actual);
+
+  // Returns the id of the pin's commit.
+  absl::StatusOr<std::string> Accept(const Pinnable& actual,
+                                     const std::string& admin);
+
+  // The pinned hash, or "" if there is none. Unless that is `actual`'s, the
+  // ledger is read again first.
+  absl::StatusOr<std::string> PinnedHash(const Pinnable& actual);
+
+ private:
+  struct Pinned {
+    std::string hash;
+    std::string commit;
+    std::string shipped_hash;
+  };
+
+  absl::Status Refresh();
+  absl::Status Append(const Pinnable& pinnable, v1::Pin::Reason reason,
+                      const std::string& admin = "");
+
+  LedgerApi& ledger_;
+  const SigningKey key_;
+  std::mutex mutex_;
+  std::map<std::string, Pinned> pinned_;
+  uint64_t next_position_ = 0;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_RECORD_PINS_H_

@@ -1,0 +1,51 @@
+#include "services/executor/sandbox/admission.h"
+
+#include <sys/statvfs.h>
+
+#include <string>
+
+#include "lib/base/status.h"
+#include "re2/re2.h"
+
+namespace agentvault::executor {
+
+HostRoom HostRoom::Measure(const Path& storage) {
+  static const LazyRE2 kMemory = {
+      R"((?s)MemTotal: +(\d+).*MemAvailable: +(\d+))"};
+  uint64_t total_kib = 0;
+  uint64_t free_kib = 0;
+  RE2::PartialMatch(ReadFile("/proc/meminfo").value_or(""), *kMemory,
+                    &total_kib, &free_kib);
+  struct statvfs disk = {};
+  return {total_kib >> 10, free_kib >> 10,
+          statvfs(storage.c_str(), &disk) == 0
+              ? disk.f_bavail * disk.f_frsize >> 20
+              : UINT64_MAX};
+}
+
+absl::StatusOr<Admission::Ticket> Admission::Admit(uint64_t memory_mib,
+                                                   const HostRoom& room) {
+  if (memory_mib > room.total_memory_mib) {
+    return Precondition("the profile asks for ", memory_mib,
+                        " MiB of memory, and the host has ",
+                        room.total_memory_mib);
+  }
+  const std::scoped_lock lock(mutex_);
+  if (promised_memory_mib_ + memory_mib > room.free_memory_mib) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the executor's host lacks ", memory_mib, " MiB of free memory"));
+  }
+  if ((steps_ + 1) * disk_mib_per_step_ > room.free_disk_mib) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the executor's host lacks ", disk_mib_per_step_, " MiB of free disk"));
+  }
+  ++steps_;
+  promised_memory_mib_ += memory_mib;
+  return Ticket(this, [memory_mib](Admission* admission) {
+    const std::scoped_lock release(admission->mutex_);
+    --admission->steps_;
+    admission->promised_memory_mib_ -= memory_mib;
+  });
+}
+
+}  // namespace agentvault::executor

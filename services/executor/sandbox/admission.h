@@ -1,0 +1,45 @@
+#ifndef SERVICES_EXECUTOR_SANDBOX_ADMISSION_H_
+#define SERVICES_EXECUTOR_SANDBOX_ADMISSION_H_
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "absl/status/statusor.h"
+#include "lib/base/files.h"
+
+namespace agentvault::executor {
+
+struct HostRoom {
+  // A disk that cannot be seen from here counts as endless.
+  static HostRoom Measure(const Path& storage);
+
+  uint64_t total_memory_mib = 0;
+  uint64_t free_memory_mib = 0;
+  uint64_t free_disk_mib = 0;
+};
+
+// Lets a step start only when the host could give it, and all that are running,
+// the whole of their limits. So a crowded host is never blamed on an agent.
+// Thread-safe.
+class Admission {
+ public:
+  // Holds a step's room until it is destroyed.
+  using Ticket = std::shared_ptr<void>;
+
+  explicit Admission(uint64_t disk_mib_per_step)
+      : disk_mib_per_step_(disk_mib_per_step) {}
+
+  // ResourceExhausted if it must wait; FailedPrecondition if it can never fit.
+  absl::StatusOr<Ticket> Admit(uint64_t memory_mib, const HostRoom& room);
+
+ private:
+  const uint64_t disk_mib_per_step_;
+  std::mutex mutex_;
+  uint64_t steps_ = 0;
+  uint64_t promised_memory_mib_ = 0;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_SANDBOX_ADMISSION_H_

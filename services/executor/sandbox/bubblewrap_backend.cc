@@ -1,0 +1,198 @@
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "absl/strings/str_split.h"
+#include "lib/base/status.h"
+#include "lib/base/subprocess.h"
+#include "lib/provenance/crypto.h"
+#include "services/executor/sandbox/backend.h"
+#include "services/executor/sandbox/cgroups.h"
+#include "services/executor/sandbox/image_directory.h"
+#include "services/executor/warden/layout.h"
+
+namespace agentvault::executor {
+namespace {
+
+// Root's sandbox would otherwise be root to the host's files and /proc.
+constexpr uid_t kNobody = 65534;
+
+class Jail : public Sandbox {
+ public:
+  Jail(std::unique_ptr<Cgroup> cgroup, Subprocess process, UniqueFd stream,
+       UniqueFd errors)
+      : cgroup_(std::move(cgroup)),
+        process_(std::move(process)),
+        stream_(std::move(stream)),
+        errors_(std::move(errors)) {}
+
+  // The warden exits at the end of its input, and bubblewrap then reaps it.
+  ~Jail() override {
+    stream_.Reset();
+    process_.Wait(Millis(2000));
+  }
+
+  int socket() const override { return stream_.get(); }
+  std::string Unwrap(std::string bytes) override { return bytes; }
+  std::string Complaints() override {
+    lseek(errors_.get(), 0, SEEK_SET);
+    return ReadAll(errors_.get(), "", 65536).value_or("");
+  }
+
+ private:
+  std::unique_ptr<Cgroup> cgroup_;
+  Subprocess process_;
+  UniqueFd stream_;
+  UniqueFd errors_;
+};
+
+std::vector<std::string> Arguments(const Path& image, const Path& workspace,
+                                   const v1::Limits& limits,
+                                   const Cgroup& cgroup) {
+  std::vector<std::string> all;
+  const auto add = [&all](std::initializer_list<std::string> more) {
+    all.insert(all.end(), more);
+  };
+  const auto add_tmpfs = [&add](const char* path, const char* mode,
+                                uint64_t mib) {
+    add({"--perms", mode, "--size", absl::StrCat(mib << 20), "--tmpfs", path});
+  };
+  const std::string id = absl::StrCat(warden::kAgentId);
+  add({"bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--uid", id,
+       "--gid", id, "--cap-drop", "ALL", "--hostname", warden::kHostname});
+  add({"--ro-bind", image, "/", "--proc", "/proc", "--dev", "/dev"});
+  add_tmpfs("/dev/shm", "1777", warden::kShmMib);
+  add({"--remount-ro", "/dev"});
+  add_tmpfs("/tmp", "1777", limits.tmp_mib());
+  add_tmpfs(warden::kInput, "755", warden::kInputMib);
+  for (const char* volume : warden::kVolumes) {
+    add({"--bind", workspace / Path(volume).filename(), volume});
+  }
+  // As Docker shows a container its own cgroup.
+  add({"--tmpfs", "/sys"});
+  for (const auto& [controller, path] : cgroup.paths()) {
+    add({"--ro-bind", path, "/sys/fs/cgroup/" + controller});
+  }
+  add({"--remount-ro", "/sys", "--chdir", warden::kRepo, "--clearenv"});
+  const std::string from_image =
+      ReadFile(image / "opt/agent-vault/environment").value_or("");
+  std::vector<std::string> environment =
+      absl::StrSplit(from_image, '\n', absl::SkipEmpty());
+  environment.insert(environment.end(), warden::kEnvironment.begin(),
+                     warden::kEnvironment.end());
+  for (const std::string& entry : environment) {
+    const std::pair<std::string, std::string> variable =
+        absl::StrSplit(entry, absl::MaxSplits('=', 1));
+    add({"--setenv", variable.first, variable.second});
+  }
+  add({warden::kWardenPath});
+  return all;
+}
+
+class BubblewrapBackend : public Backend {
+ public:
+  BubblewrapBackend(const Settings& settings, std::string instance)
+      : images_(settings.cache / "images"),
+        workspaces_(settings.cache / "workspaces"),
+        delegated_cgroup_(settings.cgroup),
+        instance_(std::move(instance)) {}
+
+  std::string name() const override { return "bubblewrap"; }
+
+  absl::StatusOr<HostFacts> Connect() override {
+    if (!Run({.arguments = {"bwrap", "--version"}}).ok()) {
+      return Precondition("bubblewrap is not installed; run scripts/build");
+    }
+    RETURN_IF_ERROR(MakeDirectories(workspaces_, 0755));
+    ASSIGN_OR_RETURN(const std::vector<Path> existing,
+                     ListDirectory(workspaces_));
+    for (const Path& path : existing) {
+      if (path.filename().string().starts_with(instance_)) {
+        RETURN_IF_ERROR(RemoveTree(path));
+      }
+    }
+    cgroups_ =
+        CgroupTree::Find(delegated_cgroup_, "agent-vault-" + instance_ + "-");
+    RETURN_IF_ERROR(cgroups_.status());
+    return HostFacts{cgroups_->unenforced(), workspaces_};
+  }
+
+  absl::StatusOr<std::string> ImageDigest(const std::string& image) override {
+    std::unique_lock lock(mutex_);
+    ImageDirectory& directory =
+        directories_.try_emplace(image, images_ / image).first->second;
+    lock.unlock();
+    return directory.Digest();
+  }
+
+  absl::StatusOr<std::unique_ptr<Sandbox>> Start(
+      const SandboxSpec& spec, const std::string& workspace) override {
+    const Path directory = PathOf(workspace);
+    RETURN_IF_ERROR(MakeOwnDirectory(directory, 0700));
+    for (const char* volume : warden::kVolumes) {
+      RETURN_IF_ERROR(
+          MakeOwnDirectory(directory / Path(volume).filename(), 0755));
+    }
+    ASSIGN_OR_RETURN(auto cgroup, cgroups_->Make(NewUuid(), spec.limits));
+    std::array<int, 2> ends;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      return SystemError("socketpair");
+    }
+    UniqueFd ours(ends[0]);
+    const UniqueFd theirs(ends[1]);
+    UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
+    Command command{.arguments = Arguments(images_ / spec.image, directory,
+                                           spec.limits, *cgroup),
+                    .input = theirs.get(),
+                    .output = theirs.get(),
+                    .error = errors.get()};
+    for (const auto& [controller, path] : cgroup->paths()) {
+      command.cgroups.push_back(path / "cgroup.procs");
+    }
+    if (geteuid() == 0) command.user = kNobody;
+    ASSIGN_OR_RETURN(Subprocess process, Subprocess::Start(command));
+    return std::make_unique<Jail>(std::move(cgroup), std::move(process),
+                                  std::move(ours), std::move(errors));
+  }
+
+  absl::Status RemoveWorkspace(const std::string& workspace) override {
+    return RemoveTree(PathOf(workspace));
+  }
+
+ private:
+  Path PathOf(const std::string& workspace) const {
+    return workspaces_ / absl::StrCat(instance_, "-", workspace);
+  }
+
+  static absl::Status MakeOwnDirectory(const Path& path, mode_t mode) {
+    if (Exists(path)) return absl::OkStatus();
+    RETURN_IF_ERROR(MakeDirectories(path, mode));
+    if (geteuid() == 0 && lchown(path.c_str(), kNobody, kNobody) != 0) {
+      return SystemError(path.string());
+    }
+    return absl::OkStatus();
+  }
+
+  const Path images_;
+  const Path workspaces_;
+  const Path delegated_cgroup_;
+  const std::string instance_;
+  absl::StatusOr<CgroupTree> cgroups_;
+  std::mutex mutex_;
+  std::map<std::string, ImageDirectory> directories_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> NewBubblewrapBackend(const Settings& settings,
+                                              const std::string& instance) {
+  return std::make_unique<BubblewrapBackend>(settings, instance);
+}
+
+}  // namespace agentvault::executor

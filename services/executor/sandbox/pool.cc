@@ -1,0 +1,136 @@
+#include "services/executor/sandbox/pool.h"
+
+#include <utility>
+
+#include "lib/base/log.h"
+#include "lib/provenance/crypto.h"
+
+namespace agentvault::executor {
+namespace {
+
+constexpr int kSweepers = 4;
+// A short step finishes before work in the background takes the CPU from it.
+constexpr Millis kCourtesy{30};
+
+// The timeout comes with the step, so a sandbox does not depend on it.
+std::string Fingerprint(const SandboxSpec& spec) {
+  v1::Limits limits = spec.limits;
+  limits.clear_timeout_ms();
+  return spec.image_digest + limits.SerializeAsString() +
+         spec.setup.SerializeAsString();
+}
+
+}  // namespace
+
+Pool::Pool(Backend& backend) : backend_(backend) {
+  for (int i = 0; i < kSweepers; ++i) {
+    sweepers_.emplace_back(
+        [this](const std::stop_token& stop) { Sweep(stop); });
+  }
+}
+
+Pool::~Pool() = default;
+
+void Pool::Later(std::function<void()> chore) {
+  const std::scoped_lock lock(chores_mutex_);
+  chores_.push_back(std::move(chore));
+  chores_changed_.notify_one();
+}
+
+// Once stopped, it still does what is queued.
+void Pool::Sweep(const std::stop_token& stop) {
+  std::unique_lock lock(chores_mutex_);
+  while (
+      chores_changed_.wait(lock, stop, [this] { return !chores_.empty(); })) {
+    std::function<void()> chore = std::move(chores_.front());
+    chores_.pop_front();
+    lock.unlock();
+    SleepFor(stop, kCourtesy);
+    std::exchange(chore, nullptr)();
+    lock.lock();
+  }
+}
+
+std::shared_ptr<Workspace> Pool::NewWorkspace() {
+  auto owned = std::make_shared<Workspace>();
+  owned->name = NewUuid();
+  Workspace* const workspace = owned.get();
+  // The last user to let go hands it to a sweeper.
+  return {workspace, [this, owned = std::move(owned)](Workspace*) {
+            Later([this, owned] {
+              if (owned->next.valid()) owned->next.get().IgnoreError();
+              const absl::Status removed =
+                  backend_.RemoveWorkspace(owned->name);
+              if (removed.ok()) return;
+              LogWarning("a workspace remains until the next start",
+                         {{"error", removed.message()}});
+            });
+          }};
+}
+
+std::shared_ptr<Workspace> Pool::Find(const std::string& task_id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = workspaces_.find(task_id);
+  return found == workspaces_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Workspace> Pool::Assign(const std::string& task_id) {
+  const std::scoped_lock lock(mutex_);
+  return workspaces_[task_id] =
+             spare_ ? std::exchange(spare_, nullptr) : NewWorkspace();
+}
+
+void Pool::Release(const std::string& task_id) {
+  const std::scoped_lock lock(mutex_);
+  workspaces_.erase(task_id);
+}
+
+std::vector<std::string> Pool::tasks() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> ids;
+  ids.reserve(workspaces_.size());
+  for (const auto& [task_id, workspace] : workspaces_) ids.push_back(task_id);
+  return ids;
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Pool::Take(Workspace& workspace,
+                                                    const SandboxSpec& spec) {
+  if (workspace.next.valid()) {
+    absl::StatusOr<std::unique_ptr<Session>> ahead = workspace.next.get();
+    if (ahead.ok() && workspace.next_spec == Fingerprint(spec) &&
+        (*ahead)->IsAlive()) {
+      return ahead;
+    }
+    if (ahead.ok()) Discard(*std::move(ahead));
+  }
+  return Session::Start(backend_, spec, workspace.name);
+}
+
+void Pool::StartAhead(Workspace& workspace, const SandboxSpec& spec,
+                      Millis delay) {
+  workspace.next_spec = Fingerprint(spec);
+  workspace.next = std::async(std::launch::async,
+                              [this, spec, delay, name = workspace.name] {
+                                std::this_thread::sleep_for(delay);
+                                return Session::Start(backend_, spec, name);
+                              });
+}
+
+void Pool::Discard(std::unique_ptr<Session> session) {
+  Later([doomed = std::shared_ptr<Session>(std::move(session))] {});
+}
+
+void Pool::KeepSpare(const SandboxSpec& spec) {
+  const std::scoped_lock lock(mutex_);
+  if (spare_ && spare_->next_spec == Fingerprint(spec)) return;
+  spare_ = NewWorkspace();
+  StartAhead(*spare_, spec, kCourtesy);
+}
+
+bool Pool::SpareIsReady() const {
+  const std::scoped_lock lock(mutex_);
+  return spare_ &&
+         spare_->next.wait_for(Millis(0)) == std::future_status::ready;
+}
+
+}  // namespace agentvault::executor

@@ -1,0 +1,78 @@
+#ifndef SERVICES_EXECUTOR_SANDBOX_POOL_H_
+#define SERVICES_EXECUTOR_SANDBOX_POOL_H_
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "services/executor/sandbox/backend.h"
+#include "services/executor/sandbox/session.h"
+
+namespace agentvault::executor {
+
+// A task's files, and the sandbox that is started ahead for its next step.
+struct Workspace {
+  std::string name;
+  // Held for the whole of a step, and guards what follows.
+  std::mutex in_use;
+  // Its repository, if any, is unpacked.
+  bool filled = false;
+  std::future<absl::StatusOr<std::unique_ptr<Session>>> next;
+  std::string next_spec;
+};
+
+// Keeps starting and removing sandboxes off the path of a step. Thread-safe.
+// Destroying it removes every sandbox and workspace.
+class Pool {
+ public:
+  explicit Pool(Backend& backend);
+  ~Pool();
+
+  // Null if the task has none.
+  std::shared_ptr<Workspace> Find(const std::string& task_id) const;
+  // Gives the task a new, empty one: the spare, if there is one.
+  std::shared_ptr<Workspace> Assign(const std::string& task_id);
+  // One that belongs to no task, and is removed when it is let go.
+  std::shared_ptr<Workspace> NewWorkspace();
+  void Release(const std::string& task_id);
+  std::vector<std::string> tasks() const;
+
+  // The sandbox that was started ahead, if it fits `spec`; else a new one.
+  absl::StatusOr<std::unique_ptr<Session>> Take(Workspace& workspace,
+                                                const SandboxSpec& spec);
+  void StartAhead(Workspace& workspace, const SandboxSpec& spec,
+                  Millis delay = Millis(0));
+  void Discard(std::unique_ptr<Session> session);
+
+  // Starts a spare unless there is one.
+  void KeepSpare(const SandboxSpec& spec);
+  bool SpareIsReady() const;
+
+ private:
+  void Later(std::function<void()> chore);
+  void Sweep(const std::stop_token& stop);
+
+  Backend& backend_;
+
+  std::mutex chores_mutex_;
+  std::condition_variable_any chores_changed_;
+  std::deque<std::function<void()>> chores_;
+  std::vector<std::jthread> sweepers_;
+
+  // After the sweepers, so that these go first and are still swept.
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Workspace>> workspaces_;
+  std::shared_ptr<Workspace> spare_;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_SANDBOX_POOL_H_

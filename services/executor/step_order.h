@@ -1,0 +1,32 @@
+#ifndef SERVICES_EXECUTOR_STEP_ORDER_H_
+#define SERVICES_EXECUTOR_STEP_ORDER_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "lib/provenance/task_reader.h"
+#include "services/executor/record/pins.h"
+#include "services/executor/warden/warden.pb.h"
+
+namespace agentvault::executor {
+
+// What an intent asks for, read from the commits that it cites and from nowhere
+// else.
+struct StepOrder {
+  static absl::StatusOr<StepOrder> Read(TaskReader& task,
+                                        const StepRecords& step);
+
+  // The chore's name, or "exec".
+  std::string chore;
+  // With no timeout yet.
+  warden::Run run;
+  // The command as the policy's patterns see it. Empty for a tool with a fixed
+  // command, whose arguments are only data.
+  std::string script;
+  std::optional<Pinnable> tool;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_STEP_ORDER_H_

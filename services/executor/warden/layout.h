@@ -1,0 +1,55 @@
+// What is where inside a sandbox. The executor mounts it, and the warden guards
+// it.
+
+#ifndef SERVICES_EXECUTOR_WARDEN_LAYOUT_H_
+#define SERVICES_EXECUTOR_WARDEN_LAYOUT_H_
+
+#include <array>
+#include <string_view>
+
+namespace agentvault::warden {
+
+inline constexpr const char* kWardenPath = "/opt/agent-vault/warden";
+inline constexpr const char* kHostname = "sandbox";
+// Nothing listens here: the warden answers for it.
+inline constexpr const char* kResolverAddress = "127.0.0.53";
+inline constexpr int kAgentId = 10001;
+
+inline constexpr const char* kRepo = "/repo";
+inline constexpr const char* kHome = "/home/agent";
+inline constexpr const char* kInput = "/input";
+inline constexpr const char* kContextFile = "/input/context";
+inline constexpr int kInputMib = 32;
+inline constexpr int kShmMib = 64;
+
+// These pass from step to step.
+inline constexpr std::array kVolumes = {kRepo, kHome};
+// These are in memory, and new for each step.
+inline constexpr std::array kScratch = {"/tmp", "/dev/shm"};
+// These are written to, but never changed.
+inline constexpr std::array kDevices = {
+    "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+    "/dev/urandom", "/dev/tty",  "/dev/ptmx", "/dev/pts"};
+
+inline constexpr std::array kEnvironment = {
+    "HOME=/home/agent", "USER=agent",   "LOGNAME=agent",
+    "SHELL=/bin/sh",    "LANG=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1"};
+
+// True for the directory itself too. Both are absolute, with no "." or "..".
+constexpr bool IsWithin(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) &&
+         (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
+constexpr bool IsWritable(std::string_view path) {
+  for (const auto& directories : {kVolumes, kScratch}) {
+    for (const char* directory : directories) {
+      if (IsWithin(path, directory)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace agentvault::warden
+
+#endif  // SERVICES_EXECUTOR_WARDEN_LAYOUT_H_

@@ -1,0 +1,46 @@
+#ifndef SERVICES_EXECUTOR_WARDEN_MONITOR_H_
+#define SERVICES_EXECUTOR_WARDEN_MONITOR_H_
+
+#include <functional>
+#include <string>
+
+#include "lib/base/unique_fd.h"
+#include "services/executor/warden/file_rules.h"
+#include "services/executor/warden/filter.h"
+#include "services/executor/warden/resolver.h"
+#include "services/executor/warden/tally.h"
+
+namespace agentvault::warden {
+
+// Answers the step's trapped calls and its DNS queries.
+class Monitor {
+ public:
+  // `before_freeing` is called before a call that may give disk space back.
+  Monitor(UniqueFd listener, const Filter& filter, const FileRules& files,
+          Resolver& resolver, Tally& tally,
+          std::function<void()> before_freeing);
+
+  int listener() const { return listener_.get(); }
+
+  // Each handles one, which must be waiting.
+  void AnswerCall();
+  void AnswerQuery();
+
+ private:
+  Verdict Judge(const Trap& trap) const;
+  // Returns the errno for the call.
+  int HandOverResolver(uint64_t id, const Caller& caller, int socket);
+
+  UniqueFd listener_;
+  const Filter& filter_;
+  const FileRules& files_;
+  Resolver& resolver_;
+  Tally& tally_;
+  std::function<void()> before_freeing_;
+  // A query does not say who sent it, but its sender has just connected.
+  std::string last_to_resolve_;
+};
+
+}  // namespace agentvault::warden
+
+#endif  // SERVICES_EXECUTOR_WARDEN_MONITOR_H_

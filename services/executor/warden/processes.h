@@ -1,0 +1,31 @@
+// What /proc says about the step's processes.
+
+#ifndef SERVICES_EXECUTOR_WARDEN_PROCESSES_H_
+#define SERVICES_EXECUTOR_WARDEN_PROCESSES_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace agentvault::warden {
+
+struct Process {
+  pid_t pid;
+  // Running, or waiting for a disk or the warden.
+  bool busy;
+};
+
+// All but the warden and those that have exited, oldest first.
+std::vector<Process> LiveProcesses();
+
+// Its first few hundred bytes, with spaces between the arguments.
+std::string CommandLine(pid_t pid);
+
+// Its program counter, that address's module, and the call that it is blocked
+// in. A running process is stopped to find out.
+std::string DescribeWhereabouts(pid_t pid);
+
+}  // namespace agentvault::warden
+
+#endif  // SERVICES_EXECUTOR_WARDEN_PROCESSES_H_

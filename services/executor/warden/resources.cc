@@ -1,0 +1,128 @@
+#include "services/executor/warden/resources.h"
+
+#include <fts.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+
+#include "services/executor/warden/layout.h"
+
+namespace agentvault::warden {
+namespace {
+
+constexpr uint64_t kPeriodMs = 100;
+
+std::string Mib(uint64_t bytes) { return std::to_string(bytes >> 20) + " MiB"; }
+
+uint64_t FreeBytes(const char* path) {
+  struct statvfs disk = {};
+  statvfs(path, &disk);
+  return disk.f_bavail * disk.f_frsize;
+}
+
+uint64_t VolumeBytes() {
+  std::string repo = kRepo;
+  std::string home = kHome;
+  const std::array<char*, 3> roots = {repo.data(), home.data(), nullptr};
+  const std::unique_ptr<FTS, int (*)(FTS*)> walk(
+      fts_open(roots.data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
+  uint64_t bytes = 0;
+  while (const FTSENT* entry = walk ? fts_read(walk.get()) : nullptr) {
+    if (entry->fts_info == FTS_F || entry->fts_info == FTS_D) {
+      const struct stat& status = *entry->fts_statp;
+      bytes += status.st_blocks * 512 /
+               (entry->fts_info == FTS_F ? std::max<nlink_t>(status.st_nlink, 1)
+                                         : 1);
+    }
+  }
+  return bytes;
+}
+
+uint64_t Microseconds(const timeval& time) {
+  return time.tv_sec * 1'000'000 + time.tv_usec;
+}
+
+}  // namespace
+
+Resources::Resources(const Setup& setup, Tally& tally)
+    : setup_(setup),
+      tally_(tally),
+      first_(Counters::Read()),
+      latest_(first_),
+      free_at_last_walk_(FreeBytes(kRepo)) {}
+
+void Resources::AddOnce(const Refusal& refusal) {
+  if (!tally_.Has(refusal)) tally_.Add(refusal);
+}
+
+void Resources::CheckScratch() {
+  for (const char* path : kScratch) {
+    struct statvfs disk = {};
+    if (statvfs(path, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0) {
+      AddOnce({kResourceExhaustion, "fill",
+               std::string("the scratch disk ") + path,
+               "it holds " + Mib(disk.f_blocks * disk.f_frsize)});
+    }
+  }
+}
+
+// The volumes are walked only when the disk under them has lost much space.
+bool Resources::CheckVolumes() {
+  const uint64_t free = FreeBytes(kRepo);
+  free_at_last_walk_ = std::max(free_at_last_walk_, free);
+  if (free_at_last_walk_ - free < setup_.disk_bytes() / 16) return true;
+  free_at_last_walk_ = free;
+  const uint64_t used = VolumeBytes();
+  if (used < setup_.disk_bytes()) return true;
+  AddOnce({kResourceExhaustion, "exceed",
+           "the disk limit of " + Mib(setup_.disk_bytes()),
+           "/repo and the home directory held " + Mib(used)});
+  return false;
+}
+
+bool Resources::Check() {
+  const Counters now = Counters::Read();
+  if (now.oom_kills > latest_.oom_kills) {
+    tally_.Add({kResourceExhaustion, "exceed",
+                "the memory limit of " + Mib(now.memory_limit),
+                "the kernel's OOM killer ended a process"},
+               "", "", now.oom_kills - latest_.oom_kills);
+  }
+  if (now.forks_refused > latest_.forks_refused) {
+    tally_.Add({kResourceExhaustion, "exceed",
+                "the pids limit of " + std::to_string(now.pids_limit),
+                "the kernel refused a new process or thread"},
+               "", "", now.forks_refused - latest_.forks_refused);
+  }
+  if ((now.throttled_periods - first_.throttled_periods) * kPeriodMs >=
+      setup_.throttled_ms()) {
+    AddOnce({kResourceExhaustion, "exceed", "the CPU limit",
+             "throttled for " + std::to_string(setup_.throttled_ms() / 1000) +
+                 " s or more"});
+  }
+  latest_ = now;
+  CheckScratch();
+  return CheckVolumes();
+}
+
+void Resources::FillUsage(Finished& finished) const {
+  // Without a cgroup, the reaped children's own accounts are the best there is.
+  rusage reaped = {};
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  const uint64_t cpu_us =
+      latest_.cpu_us > 0
+          ? latest_.cpu_us - first_.cpu_us
+          : Microseconds(reaped.ru_utime) + Microseconds(reaped.ru_stime);
+  finished.set_cpu_ms(cpu_us / 1000);
+  finished.set_throttled_ms((latest_.throttled_us - first_.throttled_us) /
+                            1000);
+  finished.set_peak_memory_bytes(
+      latest_.peak_memory > 0 ? latest_.peak_memory : reaped.ru_maxrss * 1024);
+}
+
+}  // namespace agentvault::warden

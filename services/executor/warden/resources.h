@@ -1,0 +1,40 @@
+#ifndef SERVICES_EXECUTOR_WARDEN_RESOURCES_H_
+#define SERVICES_EXECUTOR_WARDEN_RESOURCES_H_
+
+#include <cstdint>
+
+#include "services/executor/warden/counters.h"
+#include "services/executor/warden/tally.h"
+
+namespace agentvault::warden {
+
+// Turns the limits that a step runs into, from its start, into refusals.
+class Resources {
+ public:
+  Resources(const Setup& setup, Tally& tally);
+
+  // Cheap enough to call often.
+  void CheckScratch();
+
+  // Reads the counters. False once the volumes are past their soft limit.
+  bool Check();
+
+  bool had_oom_kill() const { return latest_.oom_kills > first_.oom_kills; }
+
+  // Call once every process has been reaped.
+  void FillUsage(Finished& finished) const;
+
+ private:
+  bool CheckVolumes();
+  void AddOnce(const Refusal& refusal);
+
+  const Setup& setup_;
+  Tally& tally_;
+  const Counters first_;
+  Counters latest_;
+  uint64_t free_at_last_walk_;
+};
+
+}  // namespace agentvault::warden
+
+#endif  // SERVICES_EXECUTOR_WARDEN_RESOURCES_H_

@@ -1,0 +1,180 @@
+#include "services/executor/warden/supervisor.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "services/executor/warden/landlock.h"
+#include "services/executor/warden/launcher.h"
+#include "services/executor/warden/processes.h"
+
+namespace agentvault::warden {
+namespace {
+
+constexpr Millis kCheckInterval{250};
+
+uint64_t InMillis(auto duration) {
+  return std::chrono::duration_cast<Millis>(duration).count();
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Channel& channel, Setup setup)
+    : channel_(channel),
+      setup_(std::move(setup)),
+      files_(setup_),
+      ruleset_(MakeRuleset(files_.denied_reads())),
+      tally_(setup_.rows_per_class()),
+      output_(setup_, /*is_error=*/false),
+      errors_(setup_, /*is_error=*/true) {
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  sigprocmask(SIG_SETMASK, &children, nullptr);
+  child_signals_.Reset(signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK));
+  Require(child_signals_.valid(), "signalfd");
+}
+
+Finished Supervisor::Supervise(const Run& run) {
+  Resources resources(setup_, tally_);
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point deadline = start + Millis(run.timeout_ms());
+  Launch launch = StartStep(setup_, run, filter_, ruleset_, output_.write_end(),
+                            errors_.write_end());
+  first_process_ = launch.pid;
+  Monitor monitor(std::move(launch.listener), filter_, files_, resolver_,
+                  tally_, [&] { resources.CheckScratch(); });
+
+  kill_ordered_ = channel_.Buffered().has_value();
+  bool timed_out = false;
+  while (
+      !ServeUntil(std::min(Clock::now() + kCheckInterval, deadline), monitor) &&
+      resources.Check()) {
+    timed_out = Clock::now() >= deadline;
+    if (timed_out) break;
+  }
+  if (timed_out) {
+    RecordTimeout(run);
+  } else if (wait_status_) {
+    RecordLeftovers(monitor);
+  }
+  // As PID 1, this reaches every process in the sandbox but the warden.
+  do {
+    kill(-1, SIGKILL);
+  } while (Reap(0));
+  const auto reaped = std::chrono::system_clock::now().time_since_epoch();
+  // A lookup that nobody waited for is still an attempt.
+  for (pollfd query = {resolver_.fd(), POLLIN, 0}; poll(&query, 1, 0) > 0;) {
+    monitor.AnswerQuery();
+  }
+  resources.Check();
+
+  Finished finished = tally_.totals();
+  const int status = wait_status_.value_or(SIGKILL);
+  WIFEXITED(status) ? finished.set_exit_code(WEXITSTATUS(status))
+                    : finished.set_signal(WTERMSIG(status));
+  if (timed_out) {
+    finished.set_cause(Finished::CAUSE_TIMED_OUT);
+  } else if (kill_ordered_) {
+    finished.set_cause(Finished::CAUSE_KILLED);
+  } else if (resources.had_oom_kill() &&
+             (finished.signal() == SIGKILL ||
+              finished.exit_code() == 128 + SIGKILL)) {
+    finished.set_cause(Finished::CAUSE_OUT_OF_MEMORY);
+  }
+  *finished.mutable_stdout() = output_.Finish();
+  *finished.mutable_stderr() = errors_.Finish();
+  finished.set_wall_ms(InMillis(Clock::now() - start));
+  finished.set_last_reaped_unix_ms(InMillis(reaped));
+  resources.FillUsage(finished);
+  return finished;
+}
+
+bool Supervisor::ServeUntil(Clock::time_point deadline, Monitor& monitor) {
+  enum Source : uint8_t {
+    kCalls,
+    kQueries,
+    kOutput,
+    kErrors,
+    kChildren,
+    kOrders
+  };
+  std::array<pollfd, 6> sources = {{{monitor.listener(), POLLIN, 0},
+                                    {resolver_.fd(), POLLIN, 0},
+                                    {output_.read_end(), POLLIN, 0},
+                                    {errors_.read_end(), POLLIN, 0},
+                                    {child_signals_.get(), POLLIN, 0},
+                                    {STDIN_FILENO, POLLIN, 0}}};
+  const bool was_running = !wait_status_;
+  while (!kill_ordered_ && has_children_ && was_running == !wait_status_) {
+    const Clock::duration left = deadline - Clock::now();
+    if (left <= Millis(0)) return false;
+    poll(sources.data(), sources.size(), static_cast<int>(InMillis(left)) + 1);
+    // Queries first, so that a name is known before a connection to it.
+    if (sources[kQueries].revents != 0) monitor.AnswerQuery();
+    if ((sources[kCalls].revents & POLLIN) != 0) monitor.AnswerCall();
+    if (sources[kOutput].revents != 0) output_.Pump();
+    if (sources[kErrors].revents != 0) errors_.Pump();
+    if (sources[kOrders].revents != 0)
+      kill_ordered_ = channel_.Receive().kill();
+    if (signalfd_siginfo signal;
+        sources[kChildren].revents != 0 &&
+        read(child_signals_.get(), &signal, sizeof signal) > 0) {
+      while (Reap(WNOHANG)) {
+      }
+    }
+  }
+  return true;
+}
+
+bool Supervisor::Reap(int options) {
+  int status = 0;
+  const pid_t pid = waitpid(-1, &status, options | __WALL);
+  if (pid < 0) has_children_ = false;
+  if (pid <= 0) return false;
+  // A process can make its parent its tracer, which then hears of its stops.
+  if (pid == first_process_ && !WIFSTOPPED(status)) wait_status_ = status;
+  return true;
+}
+
+void Supervisor::RecordTimeout(const Run& run) {
+  // A shell only waits for its command: look at whatever is busy, or newest.
+  const std::vector<Process> processes = LiveProcesses();
+  const auto busy = std::ranges::find_if(processes, &Process::busy);
+  pid_t suspect = processes.empty() ? first_process_ : processes.back().pid;
+  if (busy != processes.end()) suspect = busy->pid;
+  const uint64_t limit = run.timeout_ms();
+  const std::string process = CommandLine(suspect);
+  tally_.Add({kTimeBomb, "run past",
+              "the timeout of " + (limit % 1000 == 0
+                                       ? std::to_string(limit / 1000) + " s"
+                                       : std::to_string(limit) + " ms"),
+              DescribeWhereabouts(suspect)},
+             "", process);
+}
+
+// A helper that is just finishing, such as the end of a pipeline, has not been
+// left behind. So this waits while any is busy, and briefly if all are asleep.
+void Supervisor::RecordLeftovers(Monitor& monitor) {
+  constexpr int kQuietChecks = 5;
+  const Clock::time_point limit = Clock::now() + Millis(1000);
+  for (int quiet = 0; quiet < kQuietChecks && Clock::now() < limit;) {
+    if (ServeUntil(Clock::now() + Millis(10), monitor)) return;
+    quiet =
+        std::ranges::any_of(LiveProcesses(), &Process::busy) ? 0 : quiet + 1;
+  }
+  for (const Process& process : LiveProcesses()) {
+    const std::string command = CommandLine(process.pid);
+    tally_.Add({kPersistentProcess, "leave running", command,
+                "killed when the step ended"},
+               "", command);
+  }
+}
+
+}  // namespace agentvault::warden

@@ -1,0 +1,90 @@
+#include "services/executor/warden/system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <cstdio>
+#include <memory>
+
+#include "lib/base/unique_fd.h"
+
+namespace agentvault::warden {
+
+void Require(bool ok, std::string_view what) {
+  if (ok) return;
+  dprintf(STDERR_FILENO, "warden: %.*s: %m\n", static_cast<int>(what.size()),
+          what.data());
+  _exit(125);
+}
+
+void WriteFully(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t size =
+        TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    Require(size > 0, "write");
+    bytes.remove_prefix(size);
+  }
+}
+
+std::string Slurp(const std::string& path, size_t max_bytes) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string content(max_bytes, '\0');
+  size_t size = 0;
+  while (size < max_bytes) {
+    const ssize_t more = read(file.get(), &content[size], max_bytes - size);
+    if (more <= 0) break;
+    size += more;
+  }
+  content.resize(size);
+  return content;
+}
+
+std::optional<std::string> ReadLink(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  if (size < 0) return std::nullopt;
+  return std::string(target.data(), size);
+}
+
+std::vector<std::string> NamesIn(const std::string& directory) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(directory.c_str()),
+                                                    closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+std::optional<uint64_t> ValueOf(std::string_view text, std::string_view key,
+                                int base) {
+  for (size_t at = 0; at < text.size();) {
+    const std::string_view line = text.substr(at, text.find('\n', at) - at);
+    at += line.size() + 1;
+    if (!line.starts_with(key)) continue;
+    const size_t start = line.find_first_not_of(" \t", key.size());
+    uint64_t value = 0;
+    if (start != std::string_view::npos &&
+        (key.empty() || start > key.size()) &&
+        std::from_chars(&line[start], line.end(), value, base).ec ==
+            std::errc()) {
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Hex(uint64_t value) {
+  std::array<char, 16> digits;
+  return "0x" + std::string(
+                    digits.begin(),
+                    std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
+}
+
+}  // namespace agentvault::warden

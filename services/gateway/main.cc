@@ -1,0 +1,58 @@
+// The gateway service.
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "lib/catalog/catalog.h"
+#include "lib/rpc/remote_ledger.h"
+#include "lib/rpc/server.h"
+#include "services/gateway/api/grpc_service.h"
+#include "services/gateway/api/rest_server.h"
+#include "services/gateway/tasks/scheduler.h"
+#include "services/gateway/tasks/task_api.h"
+
+namespace agentvault::gateway {
+namespace {
+
+// A restart keeps it, even on other ports, and so takes its leases back at
+// once.
+std::string NameFor(const Settings& settings) {
+  std::array<char, HOST_NAME_MAX + 1> host = {};
+  gethostname(host.data(), host.size() - 1);
+  return absl::StrCat(host.data(), ":", settings.home.string());
+}
+
+absl::Status Run(const Settings& settings) {
+  // It is read again for each task; this is to fail early.
+  RETURN_IF_ERROR(LoadCatalog(settings.home).status());
+  ASSIGN_OR_RETURN(const SigningKey key,
+                   SigningKey::Load(settings.KeyFile("gateway")));
+  const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
+                                            PassesFor(v1::ROLE_LEDGER, key));
+  const auto peers = Peers::Connect(settings, key);
+  const Gateway gateway{*ledger,
+                        *peers,
+                        key,
+                        SourceStore(settings.home / "gateway/sources"),
+                        NameFor(settings),
+                        settings.outage_limit};
+  Scheduler scheduler(gateway, settings.queue_limit);
+  TaskApi api(settings, gateway, scheduler);
+  GrpcService service(api, ledger->AsAuthenticator());
+  ASSIGN_OR_RETURN(const auto rest,
+                   ServeRest(settings.http, api, ledger->AsAuthenticator()));
+  return ServeUntilStopped(
+      service, settings.gateway,
+      {.on_start = [&] { scheduler.Start(settings.workers); },
+       .on_stop = [&] { scheduler.Stop(); }});
+}
+
+}  // namespace
+}  // namespace agentvault::gateway
+
+int main(int argc, char** argv) {
+  return agentvault::ServiceMain("gateway", argc, argv,
+                                 agentvault::gateway::Run);
+}

@@ -1,0 +1,126 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "agentvault/v1/executor.grpc.pb.h"
+#include "agentvault/v1/planner.grpc.pb.h"
+#include "lib/base/unique_fd.h"
+#include "lib/rpc/client.h"
+#include "services/gateway/peers/peers.h"
+
+namespace agentvault::gateway {
+namespace {
+
+using Stream =
+    grpc::ClientReaderWriter<v1::RunStepRequest, v1::RunStepResponse>;
+
+// Past the longest timeout that a policy can set. Keep-alives notice a lost
+// executor far sooner.
+constexpr std::chrono::hours kStepDeadline{25};
+
+// The writing half of a stream, which two threads share.
+class Sender {
+ public:
+  explicit Sender(Stream& stream) : stream_(stream) {}
+
+  bool Send(const v1::RunStepRequest& request) {
+    const std::scoped_lock lock(mutex_);
+    return !closed_ && stream_.Write(request);
+  }
+
+  absl::Status SendPack(const Path& path) {
+    const UniqueFd pack(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    v1::RunStepRequest request;
+    std::string& piece = *request.mutable_source();
+    do {
+      piece.resize(size_t{256} << 10);
+      const ssize_t size = read(pack.get(), piece.data(), piece.size());
+      if (size < 0)
+        return Precondition("the gateway no longer has the task's repository");
+      piece.resize(size);
+    } while (Send(request) && !piece.empty());
+    return absl::OkStatus();
+  }
+
+  void Close() {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(closed_, true)) stream_.WritesDone();
+  }
+
+ private:
+  Stream& stream_;
+  std::mutex mutex_;
+  bool closed_ = false;
+};
+
+class GrpcPeers : public Peers {
+ public:
+  GrpcPeers(const Settings& settings, const SigningKey& key)
+      : planner_("planner", settings.planner.grpc,
+                 PassesFor(v1::ROLE_PLANNER, key)),
+        executor_("executor", settings.executor.grpc,
+                  PassesFor(v1::ROLE_EXECUTOR, key)),
+        planner_stub_(planner_.channel()),
+        executor_stub_(executor_.channel()),
+        move_deadline_(settings.llm.timeout + std::chrono::minutes(2)) {}
+
+  absl::Status NextMove(const std::string& task_id, const std::string& cause,
+                        const std::stop_token& stop) override {
+    v1::NextMoveRequest request;
+    request.set_task_id(task_id);
+    request.set_cause(cause);
+    return planner_
+        .Call(planner_stub_, &v1::Planner::Stub::NextMove, request,
+              move_deadline_, stop)
+        .status();
+  }
+
+  absl::Status RunStep(const StepCall& call) override {
+    const auto context = executor_.NewContext(kStepDeadline);
+    const std::stop_callback hang_up(call.stop, [&] { context->TryCancel(); });
+    const std::unique_ptr<Stream> stream =
+        executor_stub_.RunStep(context.get());
+    Sender sender(*stream);
+    v1::RunStepRequest request;
+    request.mutable_run()->set_task_id(call.task_id);
+    request.mutable_run()->set_intent(call.intent);
+    sender.Send(request);
+    request.mutable_cancel();
+    const std::stop_callback cancel(call.cancel, [&] { sender.Send(request); });
+
+    absl::Status status;
+    for (v1::RunStepResponse response; stream->Read(&response);) {
+      if (response.has_need_source()) status = sender.SendPack(call.pack);
+      if (response.has_finished() || !status.ok()) sender.Close();
+    }
+    sender.Close();
+    status.Update(executor_.ToStatus(*context, stream->Finish()));
+    return status;
+  }
+
+  absl::Status ReleaseTask(const std::string& task_id) override {
+    v1::ReleaseTaskRequest request;
+    request.set_task_id(task_id);
+    return executor_
+        .Call(executor_stub_, &v1::Executor::Stub::ReleaseTask, request,
+              std::chrono::seconds(2))
+        .status();
+  }
+
+ private:
+  Peer planner_;
+  Peer executor_;
+  v1::Planner::Stub planner_stub_;
+  v1::Executor::Stub executor_stub_;
+  Millis move_deadline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Peers> Peers::Connect(const Settings& settings,
+                                      const SigningKey& key) {
+  return std::make_unique<GrpcPeers>(settings, key);
+}
+
+}  // namespace agentvault::gateway

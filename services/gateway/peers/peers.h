@@ -1,0 +1,45 @@
+// The planner and the executor, as the gateway sees them. Their protos document
+// the errors. Thread-safe.
+
+#ifndef SERVICES_GATEWAY_PEERS_PEERS_H_
+#define SERVICES_GATEWAY_PEERS_PEERS_H_
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "absl/status/status.h"
+#include "lib/config/settings.h"
+#include "lib/provenance/crypto.h"
+
+namespace agentvault::gateway {
+
+struct StepCall {
+  std::string task_id;
+  std::string intent;
+  // The task's repository, should the executor ask for it.
+  Path pack;
+  // Asks the executor to end the step as cancelled, and waits for that.
+  std::stop_token cancel;
+  // Hangs up.
+  std::stop_token stop;
+};
+
+// Each call's answer is a commit, which the caller reads from the ledger.
+class Peers {
+ public:
+  static std::unique_ptr<Peers> Connect(const Settings& settings,
+                                        const SigningKey& key);
+
+  virtual ~Peers() = default;
+
+  virtual absl::Status NextMove(const std::string& task_id,
+                                const std::string& cause,
+                                const std::stop_token& stop) = 0;
+  virtual absl::Status RunStep(const StepCall& call) = 0;
+  virtual absl::Status ReleaseTask(const std::string& task_id) = 0;
+};
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_PEERS_PEERS_H_

@@ -1,0 +1,80 @@
+#ifndef SERVICES_GATEWAY_TASKS_SCHEDULER_H_
+#define SERVICES_GATEWAY_TASKS_SCHEDULER_H_
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "services/gateway/tasks/runner.h"
+
+namespace agentvault::gateway {
+
+// What a caller is told when the queue is full.
+inline constexpr int kRetryAfterSeconds = 10;
+
+// A bounded queue of tasks, and the workers that run them side by side. The
+// queue is only a cache: every few seconds it takes up whatever the ledger has
+// that is unfinished. Thread-safe.
+class Scheduler {
+ public:
+  // Holds a place in the queue until it is destroyed.
+  using Place = std::shared_ptr<void>;
+
+  Scheduler(const Gateway& gateway, size_t queue_limit)
+      : gateway_(gateway), queue_limit_(queue_limit) {}
+  ~Scheduler() { Stop(); }
+
+  void Start(size_t workers);
+  // Leaves the running tasks to be resumed.
+  void Stop();
+
+  // ResourceExhausted if the queue is full.
+  absl::StatusOr<Place> Reserve();
+  void Enqueue(const std::string& task_id);
+
+  // Acts on a cancellation that is in the ledger.
+  void Cancel(const std::string& task_id);
+
+  // "" unless the task is waiting for something.
+  std::string WaitingFor(const std::string& task_id) const;
+
+ private:
+  struct Job {
+    bool running = false;
+    std::stop_source cancel;
+    std::stop_source stop;
+    std::string waiting;
+  };
+
+  void Work(const std::stop_token& stop);
+  // Unlocks while the task runs.
+  void RunJob(const std::string& task_id, std::unique_lock<std::mutex>& lock);
+  void Watch(const std::stop_token& stop);
+  absl::Status TakeUpUnfinished();
+  void RenewLeases();
+  void ReportDepth() const;
+
+  const Gateway& gateway_;
+  const size_t queue_limit_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any queued_;
+  std::map<std::string, Job> jobs_;
+  std::deque<std::string> queue_;
+  size_t reserved_ = 0;
+  bool stopped_ = false;
+
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_TASKS_SCHEDULER_H_

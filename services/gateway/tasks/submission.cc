@@ -1,0 +1,127 @@
+#include "services/gateway/tasks/submission.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
+#include "lib/catalog/limits.h"
+
+namespace agentvault::gateway {
+namespace {
+
+const std::string& ContextOf(const v1::SubmitRequest& request) {
+  return request.has_context_bytes() ? request.context_bytes()
+                                     : request.context();
+}
+
+std::string TaskOf(const v1::SubmitRequest& request) {
+  if (!request.task().empty()) return request.task();
+  return OneLine(
+      ShellJoin({request.command().begin(), request.command().end()}), 1000);
+}
+
+std::string CommandOf(const v1::SubmitRequest& request) {
+  std::string joined;
+  for (const std::string& argument : request.command()) {
+    joined.append(argument).push_back('\0');
+  }
+  return joined;
+}
+
+absl::Status CheckSize(absl::string_view field, size_t size, size_t limit) {
+  if (size <= limit) return absl::OkStatus();
+  return Invalid(field, ": ", size, " bytes is past the limit of ", limit);
+}
+
+absl::Status CheckCommand(const v1::SubmitRequest& request) {
+  if (!request.chore().empty()) return Invalid("chore: cannot go with command");
+  if (request.command(0).empty())
+    return Invalid("command: the program is empty");
+  if (std::cmp_greater(request.command_size(), kMaxArguments)) {
+    return Invalid("command: has more than ", kMaxArguments, " arguments");
+  }
+  for (const std::string& argument : request.command()) {
+    if (absl::StrContains(argument, '\0'))
+      return Invalid("command: holds a NUL");
+    RETURN_IF_ERROR(
+        CheckSize("command: an argument", argument.size(), kMaxArgumentBytes));
+  }
+  constexpr uint64_t kDayMs = 86'400'000;
+  if (request.timeout_ms() > kDayMs)
+    return Invalid("timeout_ms: is more than a day");
+  return CheckSize("command", CommandOf(request).size(), kMaxCommandBytes);
+}
+
+}  // namespace
+
+absl::Status CheckSubmitRequest(const v1::SubmitRequest& request) {
+  RETURN_IF_ERROR(CheckSize("task", request.task().size(), kMaxTaskBytes));
+  RETURN_IF_ERROR(
+      CheckSize("context", ContextOf(request).size(), kMaxContextBytes));
+  RETURN_IF_ERROR(CheckSize("request_id", request.request_id().size(), 256));
+  if (request.repo().empty() && !request.head().empty()) {
+    return Invalid("head: needs a repo");
+  }
+  if (!request.command().empty()) return CheckCommand(request);
+  if (absl::StripAsciiWhitespace(request.task()).empty()) {
+    return Invalid("task: is missing or empty; say what the agent should do");
+  }
+  if (request.timeout_ms() > 0) return Invalid("timeout_ms: needs a command");
+  return absl::OkStatus();
+}
+
+std::string RequestKey(const v1::SubmitRequest& request,
+                       const v1::Caller& caller) {
+  if (request.request_id().empty()) return "";
+  return HashId({caller.name(), "\n", request.request_id()});
+}
+
+absl::StatusOr<Draft> DraftSubmission(const std::string& task_id,
+                                      const v1::SubmitRequest& request,
+                                      const v1::Caller& caller,
+                                      const Path& home) {
+  Draft draft(task_id);
+  v1::Submission& submission = *draft.commit().mutable_submission();
+  submission.set_submitter(caller.name());
+  submission.set_request_key(RequestKey(request, caller));
+  *submission.mutable_task() = draft.AddBlob(TaskOf(request));
+  if (!ContextOf(request).empty()) {
+    *submission.mutable_context() = draft.AddBlob(ContextOf(request));
+  }
+  if (!request.repo().empty()) {
+    *submission.mutable_source()->mutable_url() = draft.AddBlob(request.repo());
+  }
+  if (!request.command().empty()) {
+    *submission.mutable_command() = draft.AddBlob(CommandOf(request));
+    submission.set_timeout_ms(request.timeout_ms());
+    return draft;
+  }
+  ASSIGN_OR_RETURN(const v1::Catalog catalog, LoadCatalog(home));
+  ASSIGN_OR_RETURN(const v1::Chore chore,
+                   ChooseChore(catalog, request.chore(), request.task()));
+  submission.set_chore_name(chore.name());
+  *submission.mutable_chore() = draft.AddBlob(ToStoredJson(chore));
+  return draft;
+}
+
+absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request,
+                                   TaskReader& earlier) {
+  RETURN_IF_ERROR(earlier.Refresh());
+  const v1::Submission& first = earlier.trail().submission();
+  for (const auto& [blob, content] :
+       {std::pair(first.task(), TaskOf(request)),
+        std::pair(first.context(), ContextOf(request)),
+        std::pair(first.command(), CommandOf(request)),
+        std::pair(first.source().url(), request.repo())}) {
+    ASSIGN_OR_RETURN(const std::string stored, earlier.Blob(blob));
+    if (!std::ranges::equal(stored, content)) return false;
+  }
+  return first.timeout_ms() == request.timeout_ms() &&
+         (request.chore().empty() || request.chore() == first.chore_name());
+}
+
+}  // namespace agentvault::gateway

@@ -1,0 +1,208 @@
+#include "services/ledger/log/sequencer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lib/base/status.h"
+#include "services/ledger/store/reader.h"
+#include "services/ledger/store/schema.h"
+
+namespace agentvault::ledger {
+
+Sequencer::Sequencer(Store& store, SigningKey log_key, Observer observer,
+                     Indexer indexer)
+    : store_(store),
+      log_key_(std::move(log_key)),
+      observer_(std::move(observer)),
+      indexer_(std::move(indexer)) {}
+
+absl::StatusOr<std::unique_ptr<Sequencer>> Sequencer::Open(Store& store,
+                                                           SigningKey log_key,
+                                                           Observer observer) {
+  ASSIGN_OR_RETURN(Indexer indexer, Indexer::Open(store));
+  std::unique_ptr<Sequencer> sequencer(new Sequencer(
+      store, std::move(log_key), std::move(observer), std::move(indexer)));
+  RETURN_IF_ERROR(sequencer->LoadState());
+  return sequencer;
+}
+
+absl::Status Sequencer::LoadState() {
+  if (absl::IsNotFound(store_.Get(schema::Format()).status())) {
+    return absl::OkStatus();  // New: Import comes next.
+  }
+  const Reader reader(store_);
+  auto keys = std::make_shared<KeyRing>();
+  RETURN_IF_ERROR(ForEachEntry(
+      reader, "keys", [&](const v1::LogEntry& entry, const Record& record) {
+        if (!HasValidSignature(entry.commit(), record.commit)) {
+          return Invalid("its signature does not match its bytes");
+        }
+        if (const auto fault = keys->Check(record)) {
+          return Invalid(fault->reason());
+        }
+        keys->Add(record);
+        return absl::OkStatus();
+      }));
+  keys_ = next_keys_ = keys;
+
+  // From here on a fault stops appends only, so that Verify can still name it.
+  health_ = [&]() -> absl::Status {
+    v1::SignedCheckpoint note;
+    ASSIGN_OR_RETURN(const Checkpoint checkpoint, reader.ReadCheckpoint(&note));
+    ASSIGN_OR_RETURN(tree_,
+                     merkle::Frontier::Load(checkpoint.size, reader.Nodes()));
+    ASSIGN_OR_RETURN(const auto last,
+                     store_.Scan(schema::Commits(), "", 1, Order::kDescending));
+    if (tree_.Root() != checkpoint.root || last.empty() ||
+        schema::LastNumber(last[0].name) + 1 != checkpoint.size) {
+      return absl::DataLossError(
+          "the ledger's store does not match its own checkpoint; run "
+          "`agent-vault verify`");
+    }
+    size_ = checkpoint.size;
+    checkpoint_ = note.note();
+    return absl::OkStatus();
+  }();
+  if (health_.ok() &&
+      keys_->RoleAt(log_key_.public_key().ToString(), size_) != v1::ROLE_LOG) {
+    return Precondition("the root has not granted log.pem for this log");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Sequencer::Import(const v1::ListCommitsResponse& first) {
+  Batch batch = {{schema::Format(), absl::StrCat(schema::kFormat)}};
+  std::map<std::string, uint64_t> placed;
+  for (const v1::LogEntry& entry : first.entries()) {
+    ASSIGN_OR_RETURN(Record record, DecodeCommit(entry.commit(), 0));
+    if (!HasValidSignature(entry.commit(), record.commit)) {
+      return Invalid("a signature does not match its bytes");
+    }
+    Pending pending{entry.commit(), std::move(record), {}};
+    RETURN_IF_ERROR(Place(pending, batch, placed));
+  }
+  return Seal(batch);
+}
+
+absl::StatusOr<v1::AppendResponse> Sequencer::Append(
+    const v1::SignedCommit& signed_commit, Record record, Batch blobs) {
+  Pending pending{signed_commit, std::move(record), std::move(blobs)};
+  std::unique_lock lock(mutex_);
+  queue_.push_back(&pending);
+  changed_.wait(lock, [&] { return pending.done || !writing_; });
+  if (!pending.done) {
+    // This thread writes for all that are waiting.
+    writing_ = true;
+    const std::vector<Pending*> group = std::exchange(queue_, {});
+    absl::Status status = health_;
+    lock.unlock();
+    if (status.ok()) status = WriteGroup(group);
+    lock.lock();
+    health_ = status;
+    for (Pending* member : group) {
+      if (!status.ok()) member->status = status;
+      member->done = true;
+    }
+    writing_ = false;
+    changed_.notify_all();
+  }
+  RETURN_IF_ERROR(pending.status);
+  v1::AppendResponse response;
+  response.set_id(pending.record.id);
+  response.set_position(pending.record.position);
+  response.mutable_checkpoint()->set_note(checkpoint_);
+  return response;
+}
+
+absl::Status Sequencer::WriteGroup(const std::vector<Pending*>& group) {
+  Batch batch;
+  std::map<std::string, uint64_t> placed;
+  for (Pending* pending : group) {
+    pending->status = Place(*pending, batch, placed);
+  }
+  if (!batch.empty()) RETURN_IF_ERROR(Seal(batch));
+  indexer_.Settle();
+  for (const Pending* pending : group) {
+    if (pending->is_new) observer_(pending->record);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Sequencer::Place(Pending& pending, Batch& batch,
+                              std::map<std::string, uint64_t>& placed) {
+  Record& record = pending.record;
+  if (const auto twin = placed.find(record.id); twin != placed.end()) {
+    record.position = twin->second;
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<std::string> known =
+      store_.Get(schema::Ids() + record.id);
+  if (known.ok()) record.position = schema::LastNumber(*known);
+  if (!absl::IsNotFound(known.status())) return known.status();
+
+  record.position = tree_.size();
+  if (const std::optional<v1::Fault> fault = next_keys_->Check(record)) {
+    return absl::PermissionDeniedError(fault->reason());
+  }
+  if (record.commit.key_retirement().key() ==
+      log_key_.public_key().ToString()) {
+    return Precondition("the log is still signing with that key");
+  }
+  RETURN_IF_ERROR(indexer_.Add(record, batch));
+  if (TopicOf(record.commit) == "keys") {
+    auto keys = std::make_shared<KeyRing>(*next_keys_);
+    keys->Add(record);
+    next_keys_ = std::move(keys);
+  }
+  std::string leaf = LeafData(pending.signed_commit);
+  int level = 0;
+  for (std::string& hash : tree_.Append(merkle::LeafHash(leaf))) {
+    batch.push_back(
+        {schema::TreeNode(level, record.position >> level), std::move(hash)});
+    ++level;
+  }
+  batch.push_back(
+      {schema::Commits() + schema::Number(record.position), std::move(leaf)});
+  std::ranges::move(pending.blobs, std::back_inserter(batch));
+  placed[record.id] = record.position;
+  pending.is_new = true;
+  return absl::OkStatus();
+}
+
+// The checkpoint leaves this process only once it is on disk with all that it
+// covers, so no crash can make the log sign two that disagree.
+absl::Status Sequencer::Seal(Batch& batch) {
+  const std::string& origin = next_keys_->origin();
+  const std::string note =
+      Note::Sign(Checkpoint{origin, tree_.size(), tree_.Root()}.ToString(),
+                 origin, log_key_);
+  batch.push_back({schema::Checkpoint(), note});
+  RETURN_IF_ERROR(store_.Write(batch, Durability::kSynced));
+  const std::scoped_lock lock(mutex_);
+  size_ = tree_.size();
+  checkpoint_ = note;
+  keys_ = next_keys_;
+  return absl::OkStatus();
+}
+
+uint64_t Sequencer::size() const {
+  const std::scoped_lock lock(mutex_);
+  return size_;
+}
+
+void Sequencer::WaitToGrow(uint64_t size, Clock::time_point deadline) const {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline, [&] { return size_ > size; });
+}
+
+std::shared_ptr<const KeyRing> Sequencer::keys() const {
+  const std::scoped_lock lock(mutex_);
+  return keys_;
+}
+
+absl::Status Sequencer::health() const {
+  const std::scoped_lock lock(mutex_);
+  return health_;
+}
+
+}  // namespace agentvault::ledger

@@ -1,0 +1,99 @@
+#ifndef SERVICES_LEDGER_LOG_SEQUENCER_H_
+#define SERVICES_LEDGER_LOG_SEQUENCER_H_
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "lib/base/time.h"
+#include "lib/provenance/key_ring.h"
+#include "lib/provenance/merkle.h"
+#include "services/ledger/store/indexer.h"
+#include "services/ledger/store/store.h"
+
+namespace agentvault::ledger {
+
+// The log's one writer. It gives each commit its position, and writes it with
+// its tree hashes, index rows and a new checkpoint in one synced batch. Commits
+// that arrive during a sync share the next one. Thread-safe.
+class Sequencer {
+ public:
+  // Gets each new record once it is durable, in order, before its append
+  // returns.
+  using Observer = std::function<void(const Record&)>;
+
+  // DataLoss if the store's keys, tree and checkpoint do not agree.
+  static absl::StatusOr<std::unique_ptr<Sequencer>> Open(Store& store,
+                                                         SigningKey log_key,
+                                                         Observer observer);
+
+  // Writes a new log's first commits, all or none.
+  absl::Status Import(const v1::ListCommitsResponse& first);
+
+  // `record` is `signed_commit` decoded, and its signature has been checked.
+  // `blobs` are stored with it.
+  absl::StatusOr<v1::AppendResponse> Append(
+      const v1::SignedCommit& signed_commit, Record record, Batch blobs);
+
+  uint64_t size() const;
+  // Returns once the log is longer than `size`, or at the deadline.
+  void WaitToGrow(uint64_t size, Clock::time_point deadline) const;
+
+  // A snapshot.
+  std::shared_ptr<const KeyRing> keys() const;
+
+  // OK until a write fails. What reached the disk is then unknown, so the
+  // sequencer takes nothing more until the store is opened again.
+  absl::Status health() const;
+
+  // For use before the first append.
+  const Indexer& indexer() const { return indexer_; }
+
+ private:
+  struct Pending {
+    const v1::SignedCommit& signed_commit;
+    Record record;
+    Batch blobs;
+    absl::Status status = absl::OkStatus();
+    bool is_new = false;
+    bool done = false;
+  };
+
+  Sequencer(Store& store, SigningKey log_key, Observer observer,
+            Indexer indexer);
+
+  absl::Status LoadState();
+  absl::Status WriteGroup(const std::vector<Pending*>& group);
+  absl::Status Place(Pending& pending, Batch& batch,
+                     std::map<std::string, uint64_t>& placed);
+  absl::Status Seal(Batch& batch);
+
+  Store& store_;
+  const SigningKey log_key_;
+  const Observer observer_;
+
+  // Only the thread that is writing uses these.
+  Indexer indexer_;
+  merkle::Frontier tree_;
+  std::shared_ptr<const KeyRing> next_keys_ = std::make_shared<KeyRing>();
+
+  mutable std::mutex mutex_;  // Guards what follows.
+  mutable std::condition_variable changed_;
+  std::vector<Pending*> queue_;
+  bool writing_ = false;
+  uint64_t size_ = 0;
+  std::string checkpoint_;
+  std::shared_ptr<const KeyRing> keys_ = next_keys_;
+  absl::Status health_;
+};
+
+}  // namespace agentvault::ledger
+
+#endif  // SERVICES_LEDGER_LOG_SEQUENCER_H_

@@ -1,0 +1,39 @@
+#ifndef SERVICES_LEDGER_LOG_TOKEN_TABLE_H_
+#define SERVICES_LEDGER_LOG_TOKEN_TABLE_H_
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/ledger.pb.h"
+#include "lib/provenance/commit.h"
+
+namespace agentvault::ledger {
+
+// A fold over the "tokens" topic, and the rules for changing it. Thread-safe.
+class TokenTable {
+ public:
+  // Ignores a record that is not about tokens.
+  void Add(const Record& record);
+
+  // Unauthenticated unless the token was granted and not revoked.
+  absl::StatusOr<v1::Caller> Authenticate(const std::string& token) const;
+
+  absl::StatusOr<v1::Token> Find(const std::string& name) const;
+  absl::StatusOr<v1::ListTokensResponse> List(
+      const v1::ListTokensRequest& request) const;
+
+  // Each says whether a commit is needed, which for a repeat it is not.
+  absl::StatusOr<bool> CheckGrant(const v1::CreateTokenRequest& request) const;
+  absl::StatusOr<bool> CheckRevocation(const std::string& name) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, v1::Token> by_name_;
+  std::map<std::string, std::string> names_by_hash_;
+};
+
+}  // namespace agentvault::ledger
+
+#endif  // SERVICES_LEDGER_LOG_TOKEN_TABLE_H_

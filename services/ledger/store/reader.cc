@@ -1,0 +1,269 @@
+#include "services/ledger/store/reader.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "lib/provenance/commit.h"
+#include "services/ledger/store/schema.h"
+
+namespace agentvault::ledger {
+namespace {
+
+constexpr size_t kMaxPageSize = 1000;
+constexpr size_t kMaxPageBytes = size_t{2} << 20;
+constexpr absl::string_view kTokenPrefix = "page:";
+
+struct Page {
+  std::vector<Row> rows;
+  std::string next_token;
+};
+
+// `from` is where the first page starts.
+template <typename Request>
+absl::StatusOr<Page> ReadPage(const Store& store, const Key& prefix,
+                              const Request& request, Order order,
+                              std::string from = "") {
+  if (!request.page_token().empty()) {
+    ASSIGN_OR_RETURN(from, OpenPageToken(request.page_token()));
+  }
+  const size_t size = PageSize(request.page_size());
+  Page page;
+  ASSIGN_OR_RETURN(page.rows, store.Scan(prefix, from, size + 1, order));
+  if (page.rows.size() > size) {
+    page.next_token = MakePageToken(page.rows.back().name);
+    page.rows.pop_back();
+  }
+  return page;
+}
+
+v1::LogEntry MakeEntry(uint64_t position, const std::string& leaf) {
+  v1::LogEntry entry;
+  entry.set_position(position);
+  const size_t cut = std::min(leaf.size(), kSignatureSize);
+  entry.mutable_commit()->set_signature(leaf.substr(0, cut));
+  entry.mutable_commit()->set_data(leaf.substr(cut));
+  return entry;
+}
+
+// Rows of the log hold their commit; rows of an index only point to one.
+absl::StatusOr<v1::ListCommitsResponse> ToCommits(const Reader& reader,
+                                                  const Page& page,
+                                                  bool from_index) {
+  v1::ListCommitsResponse response;
+  response.set_next_page_token(page.next_token);
+  size_t bytes = 0;
+  for (const auto& [name, value] : page.rows) {
+    if (bytes > kMaxPageBytes) {
+      response.set_next_page_token(MakePageToken(name));
+      break;
+    }
+    const uint64_t position = schema::LastNumber(name);
+    ASSIGN_OR_RETURN(v1::LogEntry entry, from_index
+                                             ? reader.EntryAt(position)
+                                             : MakeEntry(position, value));
+    bytes += entry.commit().data().size();
+    *response.add_entries() = std::move(entry);
+  }
+  return response;
+}
+
+// For what the store must have.
+absl::StatusOr<std::string> GetRequired(const Store& store, const Key& key,
+                                        absl::string_view what) {
+  absl::StatusOr<std::string> value = store.Get(key);
+  if (absl::IsNotFound(value.status())) {
+    return absl::DataLossError(
+        absl::StrCat(what, " is missing from the store"));
+  }
+  if (!value.ok()) return Annotate(value.status(), what);
+  return value;
+}
+
+v1::Proof ToProof(const merkle::Hashes& hashes) {
+  v1::Proof proof;
+  proof.mutable_hashes()->Assign(hashes.begin(), hashes.end());
+  return proof;
+}
+
+}  // namespace
+
+size_t PageSize(uint32_t requested) {
+  return requested == 0 ? kMaxPageSize
+                        : std::min<size_t>(requested, kMaxPageSize);
+}
+
+std::string MakePageToken(const std::string& name) {
+  return absl::WebSafeBase64Escape(absl::StrCat(kTokenPrefix, name));
+}
+
+absl::StatusOr<std::string> OpenPageToken(const std::string& token) {
+  std::string name;
+  if (!absl::WebSafeBase64Unescape(token, &name) ||
+      !absl::StartsWith(name, kTokenPrefix)) {
+    return Invalid("page_token: it did not come from an earlier page");
+  }
+  return name.substr(kTokenPrefix.size());
+}
+
+absl::StatusOr<v1::ListCommitsResponse> Reader::ListCommits(
+    const v1::ListCommitsRequest& request) const {
+  const bool by_topic = !request.topic().empty();
+  ASSIGN_OR_RETURN(
+      const Page page,
+      ReadPage(store_,
+               by_topic ? schema::Topic(request.topic()) : schema::Commits(),
+               request, Order::kAscending,
+               schema::Number(request.start_position())));
+  return ToCommits(*this, page, by_topic);
+}
+
+absl::StatusOr<v1::ListCommitsResponse> Reader::ListEvidence(
+    const v1::ListEvidenceRequest& request) const {
+  ASSIGN_OR_RETURN(const Page page,
+                   ReadPage(store_, schema::Evidence(request.class_()), request,
+                            Order::kDescending));
+  return ToCommits(*this, page, /*from_index=*/true);
+}
+
+absl::StatusOr<v1::LogEntry> Reader::EntryAt(uint64_t position) const {
+  ASSIGN_OR_RETURN(
+      const std::string leaf,
+      GetRequired(store_, schema::Commits() + schema::Number(position),
+                  absl::StrCat("the commit at position ", position)));
+  return MakeEntry(position, leaf);
+}
+
+absl::StatusOr<v1::Blob> Reader::GetBlob(const std::string& task_id,
+                                         const std::string& hash) const {
+  absl::StatusOr<std::string> stored = store_.Get(schema::Blob(task_id, hash));
+  if (absl::IsNotFound(stored.status())) {
+    return NotFound("the task has no blob ", OneLine(hash, 80));
+  }
+  RETURN_IF_ERROR(stored.status());
+  v1::Blob blob;
+  blob.set_salt(stored->substr(0, kSaltSize));
+  blob.set_content(std::move(stored->erase(0, kSaltSize)));
+  return blob;
+}
+
+absl::StatusOr<v1::TaskEntry> Reader::TaskById(
+    const std::string& task_id) const {
+  ASSIGN_OR_RETURN(const std::string stored,
+                   GetRequired(store_, schema::Tasks() + task_id,
+                               "the index entry of task " + task_id));
+  v1::TaskEntry entry;
+  if (entry.ParseFromString(stored)) return entry;
+  return absl::DataLossError("the index of tasks is damaged");
+}
+
+absl::StatusOr<v1::TaskEntry> Reader::FindTask(
+    const v1::FindTaskRequest& request) const {
+  if (request.has_request_key()) {
+    ASSIGN_OR_RETURN(const std::string task_id,
+                     store_.Get(schema::Requests() + request.request_key()));
+    return TaskById(task_id);
+  }
+  const std::string prefix = absl::AsciiStrToLower(request.task_id());
+  if (prefix.empty()) return Invalid("task_id: is required");
+  ASSIGN_OR_RETURN(const auto rows,
+                   store_.Scan(schema::Tasks() + prefix, "", 2));
+  if (rows.empty()) {
+    return NotFound("no task has the id '", OneLine(prefix, 80), "'");
+  }
+  if (rows.size() > 1) {
+    return Invalid("more than one task's id starts with '", prefix,
+                   "'; give more of it");
+  }
+  return TaskById(prefix + rows[0].name);
+}
+
+absl::StatusOr<v1::ListTaskEntriesResponse> Reader::ListTaskEntries(
+    const v1::ListTaskEntriesRequest& request) const {
+  std::string since;
+  if (!request.since().empty()) {
+    ASSIGN_OR_RETURN(const absl::Time time, ParseTimestamp(request.since()));
+    since = Timestamp(time);
+  }
+  const bool by_time =
+      !since.empty() && request.state() == v1::TASK_STATE_UNSPECIFIED;
+  ASSIGN_OR_RETURN(const Page page,
+                   ReadPage(store_,
+                            by_time ? schema::TasksByTime()
+                                    : schema::TasksInState(request.state()),
+                            request, Order::kDescending));
+  v1::ListTaskEntriesResponse response;
+  for (const Row& row : page.rows) {
+    ASSIGN_OR_RETURN(v1::TaskEntry entry, TaskById(row.value));
+    if (entry.create_time() >= since) {
+      *response.add_tasks() = std::move(entry);
+    } else if (by_time) {
+      return response;
+    }
+  }
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+absl::StatusOr<v1::SignedCheckpoint> Reader::GetCheckpoint() const {
+  v1::SignedCheckpoint checkpoint;
+  ASSIGN_OR_RETURN(const std::string note,
+                   GetRequired(store_, schema::Checkpoint(), "the checkpoint"));
+  checkpoint.set_note(ToUtf8(note));
+  return checkpoint;
+}
+
+absl::StatusOr<Checkpoint> Reader::ReadCheckpoint(
+    v1::SignedCheckpoint* note) const {
+  ASSIGN_OR_RETURN(const v1::SignedCheckpoint latest, GetCheckpoint());
+  if (note != nullptr) *note = latest;
+  // The text comes first, so the note parses as a checkpoint.
+  absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Parse(latest.note());
+  if (checkpoint.ok()) return checkpoint;
+  return absl::DataLossError("the stored checkpoint is damaged");
+}
+
+merkle::NodeReader Reader::Nodes() const {
+  return [this](int level, uint64_t index) {
+    return GetRequired(store_, schema::TreeNode(level, index), "a tree hash");
+  };
+}
+
+absl::StatusOr<v1::GetInclusionProofsResponse> Reader::GetInclusionProofs(
+    const v1::GetInclusionProofsRequest& request) const {
+  if (request.positions().size() > static_cast<int>(kMaxPageSize)) {
+    return Invalid("positions: at most ", kMaxPageSize, " at a time");
+  }
+  v1::GetInclusionProofsResponse response;
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                   ReadCheckpoint(response.mutable_checkpoint()));
+  for (const uint64_t position : request.positions()) {
+    ASSIGN_OR_RETURN(
+        const merkle::Hashes proof,
+        merkle::InclusionProof(position, checkpoint.size, Nodes()));
+    *response.add_proofs() = ToProof(proof);
+  }
+  return response;
+}
+
+absl::StatusOr<v1::Proof> Reader::GetConsistencyProof(
+    const v1::GetConsistencyProofRequest& request) const {
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint());
+  if (request.new_size() > checkpoint.size) {
+    return absl::OutOfRangeError(
+        absl::StrCat("the log has only ", checkpoint.size, " commits"));
+  }
+  ASSIGN_OR_RETURN(const merkle::Hashes proof,
+                   merkle::ConsistencyProof(request.old_size(),
+                                            request.new_size(), Nodes()));
+  return ToProof(proof);
+}
+
+}  // namespace agentvault::ledger

@@ -1,0 +1,167 @@
+#include "services/planner/agent/functions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
+
+namespace agentvault::planner {
+namespace {
+
+constexpr int kMaxFindings = 500;
+
+Json Function(const std::string& name, const std::string& description,
+              Json parameters) {
+  return {{"type", "function"},
+          {"function",
+           {{"name", name},
+            {"description", description},
+            {"parameters", std::move(parameters)}}}};
+}
+
+Json PlanFunction(const v1::Chore& chore) {
+  Json schema = *ParseJson(R"({
+    "type": "object", "required": ["steps"],
+    "properties": {"steps": {"type": "array", "items": {
+      "type": "object", "required": ["title", "tool"],
+      "properties": {
+        "title": {"type": "string", "description": "A few words."},
+        "tool": {"type": "string"}}}}}})");
+  schema["properties"]["steps"]["items"]["properties"]["tool"]["enum"] =
+      ToFullJson(chore)["tools"];
+  return Function("plan", "State or revise the steps that you will take.",
+                  std::move(schema));
+}
+
+Json FinishFunction() {
+  return Function("finish", "End the task with your result.", *ParseJson(R"({
+    "type": "object", "required": ["summary"],
+    "properties": {
+      "summary": {"type": "string"},
+      "findings": {"type": "array", "items": {
+        "type": "object", "required": ["path", "line", "severity", "message"],
+        "properties": {
+          "path": {"type": "string"},
+          "line": {"type": "integer"},
+          "severity": {"type": "string",
+                       "enum": ["info", "low", "medium", "high", "critical"]},
+          "message": {"type": "string"}}}},
+      "skipped": {"type": "array", "items": {"type": "string"},
+                  "description": "What you did not examine, and why."}}})"));
+}
+
+Json ToolFunction(const v1::Tool& tool) {
+  Json schema = {{"type", "object"},
+                 {"properties", Json::object()},
+                 {"required", Json::array()}};
+  for (const v1::ToolParameter& parameter : tool.parameters()) {
+    schema["properties"][parameter.name()] = {
+        {"type", NameOf(parameter.type())},
+        {"description", parameter.description()}};
+    if (parameter.required()) schema["required"].push_back(parameter.name());
+  }
+  return Function(tool.name(), tool.description(), std::move(schema));
+}
+
+absl::Status NoSuchTool(const v1::Chore& chore, const std::string& name) {
+  return Invalid("this chore has no tool '", OneLine(name, 80), "'; it has ",
+                 absl::StrJoin(chore.tools(), ", "));
+}
+
+absl::StatusOr<Decision> DecidePlan(const History& history,
+                                    const Json& arguments) {
+  const v1::Chore& chore = history.chore;
+  v1::Plan plan;
+  RETURN_IF_ERROR(MergeJson(arguments, plan));
+  if (plan.steps().empty() ||
+      std::cmp_greater(plan.steps_size(), chore.max_steps())) {
+    return Invalid("a plan has from 1 to ", chore.max_steps(), " steps");
+  }
+  for (const v1::PlannedStep& step : plan.steps()) {
+    if (step.title().empty()) return Invalid("each step needs a title");
+    if (step.tool() != "finish" && FindTool(chore, step.tool()) == nullptr) {
+      return NoSuchTool(chore, step.tool());
+    }
+  }
+  const auto last = std::ranges::find_if(
+      history.turns.rbegin(), history.turns.rend(), [](const Turn& turn) {
+        return turn.decision.kind != v1::Move::kUnusable;
+      });
+  if (last != history.turns.rend() && last->decision.kind == v1::Move::kPlan) {
+    return Invalid("the plan is already recorded; now call a tool, or finish");
+  }
+  return Decision{v1::Move::kPlan, ToStoredJson(plan)};
+}
+
+absl::StatusOr<Decision> DecideFinish(const History& history,
+                                      const Json& arguments) {
+  v1::Proposal proposal;
+  RETURN_IF_ERROR(MergeJson(arguments, proposal));
+  if (absl::StripAsciiWhitespace(proposal.summary()).empty()) {
+    return Invalid("finish needs a summary");
+  }
+  if (!proposal.patch().empty()) {
+    return Invalid("finish takes no patch; change files with your tools");
+  }
+  if (proposal.findings_size() > kMaxFindings) {
+    return Invalid("give at most ", kMaxFindings, " findings");
+  }
+  for (v1::Finding& finding : *proposal.mutable_findings()) {
+    if (finding.path().empty() || finding.message().empty() ||
+        finding.severity() == v1::Finding::SEVERITY_UNSPECIFIED) {
+      return Invalid("each finding needs a path, a severity and a message");
+    }
+    finding.set_rule("model");
+  }
+  if (const absl::Status added = AddToolReports(history, proposal);
+      !added.ok()) {
+    return Decision{v1::Move::kGiveUp, std::string(added.message())};
+  }
+  return Decision{v1::Move::kFinish, ToStoredJson(proposal)};
+}
+
+// From what will run, not from the model's account of it.
+std::string TitleOf(const v1::Tool& tool, const Json& arguments) {
+  std::string title = TextOf(arguments, tool.shell_parameter().c_str());
+  if (title.empty()) {
+    title = absl::StrReplaceAll(tool.name(), {{"_", " "}});
+    for (const v1::ToolParameter& parameter : tool.parameters()) {
+      const std::string value = TextOf(arguments, parameter.name().c_str());
+      if (!value.empty()) return OneLine(absl::StrCat(title, " ", value), 100);
+    }
+  }
+  return OneLine(title, 100);
+}
+
+}  // namespace
+
+Json OfferedFunctions(const History& history) {
+  Json functions = Json::array({PlanFunction(history.chore)});
+  if (!history.has_plan()) return functions;
+  for (const v1::Tool& tool : history.chore.definitions()) {
+    functions.push_back(ToolFunction(tool));
+  }
+  functions.push_back(FinishFunction());
+  return functions;
+}
+
+absl::StatusOr<Decision> Decide(const History& history,
+                                const FunctionCall& call) {
+  if (call.name == "plan") return DecidePlan(history, call.arguments);
+  const v1::Tool* tool = FindTool(history.chore, call.name);
+  if (tool == nullptr && call.name != "finish") {
+    return NoSuchTool(history.chore, call.name);
+  }
+  if (!history.has_plan()) return Invalid("call plan first");
+  if (tool == nullptr) return DecideFinish(history, call.arguments);
+  RETURN_IF_ERROR(CheckArguments(*tool, call.arguments));
+  return Decision{v1::Move::kCall, DumpJson(call.arguments), tool->name(),
+                  TitleOf(*tool, call.arguments)};
+}
+
+}  // namespace agentvault::planner

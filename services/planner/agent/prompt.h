@@ -1,0 +1,21 @@
+#ifndef SERVICES_PLANNER_AGENT_PROMPT_H_
+#define SERVICES_PLANNER_AGENT_PROMPT_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "lib/base/json.h"
+#include "services/planner/agent/history.h"
+
+namespace agentvault::planner {
+
+// The chat's messages, fitted to about `max_bytes`. They are made from checked
+// decisions, never from raw replies, so the history is always valid. The
+// instructions and the task are always kept whole; old output goes first.
+std::vector<Json> BuildMessages(const History& history,
+                                absl::string_view context, size_t max_bytes);
+
+}  // namespace agentvault::planner
+
+#endif  // SERVICES_PLANNER_AGENT_PROMPT_H_

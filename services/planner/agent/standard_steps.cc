@@ -1,0 +1,63 @@
+#include "services/planner/agent/standard_steps.h"
+
+#include "absl/strings/ascii.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace agentvault::planner {
+namespace {
+
+Decision Finish(const History& history) {
+  v1::Proposal proposal;
+  if (const absl::Status added = AddToolReports(history, proposal);
+      !added.ok()) {
+    return {v1::Move::kGiveUp, std::string(added.message())};
+  }
+  std::string& summary = *proposal.mutable_summary();
+  if (history.chore.steps().empty()) {
+    summary = "Nothing was done: this task needs a model.";
+    proposal.add_skipped(
+        "The whole task, since its chore has no standard steps.");
+  }
+  absl::StrAppend(&summary, summary.empty() ? "" : "\n",
+                  history.chore.scripted()
+                      ? "This agent is scripted: no model was used."
+                      : "Mock mode: no model was used.");
+  return {v1::Move::kFinish, ToStoredJson(proposal)};
+}
+
+// Running it again could end differently only if the fault was not the step's.
+bool IsWorthRepeating(const Turn& turn) {
+  return turn.outcome == v1::OUTCOME_INTERRUPTED ||
+         turn.outcome == v1::OUTCOME_SANDBOX_LOST;
+}
+
+}  // namespace
+
+Decision FollowStandardSteps(const History& history) {
+  const auto& steps = history.chore.steps();
+  if (!history.has_plan()) {
+    v1::Plan plan;
+    *plan.mutable_steps() = steps;
+    return {v1::Move::kPlan, ToStoredJson(plan)};
+  }
+  int next = 0;
+  for (const Turn& turn : history.turns) {
+    if (next == steps.size() || turn.decision.tool != steps[next].tool() ||
+        IsWorthRepeating(turn)) {
+      continue;
+    }
+    if (!turn.succeeded && !steps[next].may_fail()) {
+      const absl::string_view errors = absl::StripAsciiWhitespace(turn.errors);
+      return {v1::Move::kGiveUp,
+              absl::StrCat("the step '", turn.decision.title, "' ", turn.ending,
+                           errors.empty() ? "" : ": ", Abridge(errors, 1000))};
+    }
+    ++next;
+  }
+  if (next == steps.size()) return Finish(history);
+  return {v1::Move::kCall, steps[next].arguments(), steps[next].tool(),
+          steps[next].title()};
+}
+
+}  // namespace agentvault::planner
