@@ -131,8 +131,7 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(auto backend, ChooseBackend(settings));
   ASSIGN_OR_RETURN(auto spool,
                    Spool::Open(settings.home / "executor/spool", *ledger));
-  LogInfo("starting",
-          {{"backend", backend->name()}, {"policy", policy.hash()}});
+  LogInfo("read the policy", {{"hash", policy.hash()}});
   Executor executor(*ledger, key, std::move(policy), std::move(backend),
                     std::move(spool));
   ExecutorService service(executor, *ledger);

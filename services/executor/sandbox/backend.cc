@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/provenance/crypto.h"
 

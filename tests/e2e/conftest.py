@@ -1,0 +1,60 @@
+import pytest
+from harness import Vault, has_docker, need
+from scripted_model import ScriptedModel
+
+BACKENDS = ("docker", "bubblewrap")
+
+
+def usable(backend):
+    need(backend != "docker" or has_docker(), "Docker")
+    return backend
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    return usable(request.param)
+
+
+@pytest.fixture
+def new_vault(tmp_path_factory):
+    """Makes vaults that are not up yet, and stops them afterwards."""
+    made = []
+
+    def make(**settings):
+        made.append(Vault(tmp_path_factory.mktemp("vault"), **settings))
+        return made[-1]
+
+    yield make
+    for vault in made:
+        vault.down()
+
+
+def shared_vault(directory, **settings):
+    vault = Vault(directory, **settings).up()
+    yield vault
+    try:
+        # Whatever the tests did, the record of it must hold.
+        vault.run("verify")
+    finally:
+        vault.down()
+
+
+@pytest.fixture(scope="module")
+def vault(tmp_path_factory):
+    """Running, on the back end that this host gets by default."""
+    yield from shared_vault(tmp_path_factory.mktemp("vault"))
+
+
+@pytest.fixture(scope="module", params=BACKENDS)
+def sandbox(request, tmp_path_factory):
+    """Running, once on each back end."""
+    yield from shared_vault(
+        tmp_path_factory.mktemp("vault"), sandbox=usable(request.param)
+    )
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
+        yield server
+    assert server.violations == []

@@ -1,0 +1,141 @@
+"""Settings, help and exit codes."""
+
+import json
+import signal
+import socket
+
+import pytest
+from harness import eventually, processes_with
+
+COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools init"
+
+
+@pytest.mark.parametrize("command", COMMANDS.split())
+def test_every_command_has_help(new_vault, command):
+    assert "Usage:" in new_vault().run(command, "--help").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["submit", ""], "task: is missing or empty"),
+        (["submit", "x", "--context", "/nowhere"], "cannot read /nowhere"),
+        (["submit", "x", "--context", "/dev/zero"], "larger than the limit"),
+        (["exec"], "give a command"),
+        (["exec", "--timeout", "soon", "--", "true"], "is not a duration"),
+        (["status", "zzz"], "no task has the id"),
+        (["verify", "zzz"], "no task has the id"),
+        (["verify", ""], "is empty"),
+        (["list", "--state", "asleep"], "is not one of queued"),
+        (["frobnicate"], "--help"),
+    ],
+)
+def test_bad_input_exits_2(vault, arguments, cause):
+    assert cause in vault.run(*arguments, code=2).text
+
+
+def test_exec_passes_on_arguments_bytes_and_the_exit_code(vault):
+    script = 'printf "%s|" "$@"; printf "\\377" >&2; exit 7'
+    done = vault.run(
+        "exec",
+        "--",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        "[a,b]",
+        "",
+        "--json",
+        "--",
+        "$x",
+        code=7,
+    )
+    assert (done.stdout, done.stderr) == (b"[a,b]||--json|--|$x|", b"\xff")
+    assert vault.exec("sh", "-c", "exit 7")["exit_code"] == 7
+    assert (
+        b"No such file" in vault.run("exec", "--", "no-such-program", code=127).stderr
+    )
+
+
+def test_a_caller_cannot_pass_the_policys_timeout(vault):
+    assert (
+        "at most 3600 s"
+        in vault.run("exec", "--timeout", "2h", "--", "true", code=1).text
+    )
+
+
+def test_ctrl_c_cancels_an_exec(vault):
+    command = vault.spawn("exec", "--json", "--", "sleep", "303")
+    eventually(lambda: processes_with("sleep 303"), "the step")
+    command.send_signal(signal.SIGINT)
+    assert json.loads(command.communicate(timeout=60)[0])["state"] == "cancelled"
+    assert not processes_with("sleep 303")
+
+
+def test_up_in_the_foreground_stops_on_ctrl_c(new_vault):
+    vault = new_vault()
+    up = vault.spawn("up", "--port", "0")
+    assert up.stdout.readline() == "Agent Vault is up.\n"
+    assert "already up" in vault.run("up", "--detach").text
+    assert vault.json("doctor")["ok"]
+    up.send_signal(signal.SIGINT)
+    assert up.wait(60) == 0
+    vault.run("list", code=3)
+
+
+def test_up_reads_dotenv_as_its_author_meant(new_vault):
+    vault = new_vault()
+    home = vault.env.pop("AGENT_VAULT_HOME")
+    (vault.directory / ".env").write_bytes(
+        f'\ufeffexport AGENT_VAULT_HOME="{home}"\r\n'
+        "  AGENT_VAULT_SANDBOX = 'bubblewrap'  # no Docker\r\n"
+        "VULTR_INFERENCE_API_KEY=\r\nAGENT_VAULT_WORKRES=2\r\n"
+        "AGENT_VAULT_URL=http://elsewhere.invalid\r\n".encode()
+    )
+    said = vault.run("up", "--detach", "--port", "0").text
+    assert "sandbox  bubblewrap" in said and "mock mode" in said
+    assert "AGENT_VAULT_WORKRES is not a setting" in said
+    assert vault.exec("true")["exit_code"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        (
+            "policy.toml",
+            "\n\n[profiles.default]\nmemory_mb = 1\n",
+            "policy.toml:4: profiles.default.memory_mb: unknown name",
+        ),
+        (
+            "chores/bad.toml",
+            'max_steps = 1\ntools = ["nap"]\n',
+            "bad.toml:2: tools[0]: 'nap' is not one of",
+        ),
+        ("../.env", "A=1\nAGENT_VAULT_HOME\n", ".env: line 2: expected NAME=value"),
+        ("../.env", "AGENT_VAULT_SANDBOX=none\n", "there is no unsandboxed mode"),
+    ],
+)
+def test_a_bad_file_stops_the_start_with_the_cause(new_vault, name, text, cause):
+    vault = new_vault()
+    vault.write(name, text)
+    assert cause in vault.run("up", "--detach", "--port", "0", code=2).text
+    vault.run("list", code=3)
+
+
+def test_a_taken_port_stops_the_start_with_the_cure(new_vault):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert "use --port" in new_vault().run("up", "--port", port, code=2).text
+
+
+def test_keys_are_new_and_private(new_vault):
+    one, other = new_vault(), new_vault()
+    assert (
+        one.json("init")["root_key"]
+        == one.json("key", "public")["key"]
+        != other.json("init")["root_key"]
+    )
+    assert {path.stat().st_mode & 0o077 for path in (one.home / "keys").iterdir()} == {
+        0
+    }
+    assert "already holds keys" in one.run("init", code=2).text
