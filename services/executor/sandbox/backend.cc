@@ -43,6 +43,7 @@ absl::StatusOr<std::unique_ptr<Backend>> ChooseBackend(
     ASSIGN_OR_RETURN(name, Remember(state / "backend",
                                     has_docker ? "docker" : "bubblewrap"));
   }
+  LogInfo("chose a sandbox", {{"backend", name}, {"instance", instance}});
   if (name == "docker")
     return NewDockerBackend(settings.docker_socket, instance);
   if (name == "bubblewrap") return NewBubblewrapBackend(settings, instance);
