@@ -60,6 +60,10 @@ class CommandLine {
     AddSubmitCommands();
     AddTaskCommands();
     AddAuditCommands();
+    AddExportCommand();
+    AddKeyCommands();
+    AddCareCommands();
+    AddWitnessCommand();
     AddAdminCommands();
   }
 
@@ -102,6 +106,29 @@ class CommandLine {
     return *app_.add_subcommand(name, help)->footer("")->require_subcommand(1);
   }
 
+  // An unset variable in a script must not quietly mean something else.
+  template <typename Value>
+  static CLI::Option* AddText(CLI::App& command, const char* name,
+                              const char* type, Value& value,
+                              const char* help) {
+    return command.add_option(name, value, help)
+        ->type_name(type)
+        ->allow_extra_args(false)
+        ->check([](const std::string& text) {
+          return text.empty() ? "is empty" : "";
+        });
+  }
+
+  static void AddScopeOptions(CLI::App& command, ScopeFlags& scope) {
+    AddText(command, "ID", "", scope.id,
+            "The task; without it, the whole ledger");
+    AddText(command, "--since", "CHECKPOINT", scope.since,
+            "Skip what this checkpoint's file covers, or all before an RFC "
+            "3339 time or a time ago, such as 12h");
+    AddText(command, "--until", "TIME", scope.until,
+            "Stop at this time, or this long ago");
+  }
+
   void AddServiceCommands() {
     CLI::App* up = Add(
         app_, "up", "Run the four services, and restart any that dies",
@@ -120,7 +147,13 @@ class CommandLine {
     Add(app_, "doctor", "Say what is wrong with this host, and the cure",
         Doctor, Dotenv::kAll);
     Add(app_, "init",
-        "Make the keys and the first commits of a new log, as `up` does", Init);
+        "Make the keys and the first commits of a new log, as `up` does",
+        [this](auto& run) { return Init(run, names_); })
+        ->add_option("--key", names_,
+                     "Use your own PEM key for root, log or a service. A root "
+                     "key is not copied")
+        ->type_name("ROLE=FILE")
+        ->allow_extra_args(false);
     Add(app_, "supervise", "What `up` starts", Supervise, Dotenv::kNothing)
         ->group("");
   }
@@ -210,26 +243,149 @@ class CommandLine {
 
     CLI::App* verify =
         Add(app_, "verify",
-            "Check every hash, signature and link of a task, or of the whole "
-            "ledger",
-            [this](auto& run) { return VerifyLedger(run, id_, file_); });
-    // An unset variable in a script must not quietly verify something else.
-    const auto not_empty = [](const std::string& text) {
-      return text.empty() ? "is empty" : "";
-    };
-    verify->add_option("ID", id_, "The task")->check(not_empty);
-    verify
-        ->add_option("--key", file_, "The root key to trust, from `key public`")
-        ->type_name("FILE")
-        ->check(not_empty);
+            "Recompute every hash, signature and link of a task, a night or "
+            "the whole ledger",
+            [this](auto& run) { return VerifyLedger(run, verify_); });
+    AddScopeOptions(*verify, verify_.scope);
+    AddText(*verify, "--key", "FILE", verify_.key,
+            "The root key to trust, from `key public`");
+    AddText(*verify, "--checkpoint", "FILE", verify_.checkpoint,
+            "A checkpoint that you kept; the log must have grown from it");
+    AddText(*verify, "--witness", "FILE", verify_.witnesses,
+            "Demand a cosignature by this witness's key; may be repeated");
+    AddText(*verify, "--bundle", "FILE", verify_.bundle,
+            "Check a receipt, or an alethech store, with no service");
+    AddText(*verify, "--accept-loss", "START-END", verify_.accept_loss,
+            "Go on with a log that names this lost range");
+    verify->add_flag("--quick", verify_.quick,
+                     "Only hash the commits, up to the signed checkpoint");
+    verify->footer(
+        "The checkpoint of each good verdict is remembered in "
+        "AGENT_VAULT_HOME,\nand the next check holds the log to it.");
 
-    Add(app_, "checkpoint", "Print the ledger's latest signed checkpoint",
-        ShowCheckpoint);
-    Add(AddGroup("key", "Show the log's keys"), "public",
-        "Print the root's verifier key, which auditors pin",
+    AddText(
+        *Add(app_, "checkpoint", "Print the ledger's latest signed checkpoint",
+             [this](auto& run) { return ShowCheckpoint(run, id_); }),
+        "--witness", "NAME", id_,
+        "Print the latest that this witness cosigned");
+  }
+
+  void AddExportCommand() {
+    CLI::App* command =
+        Add(app_, "export",
+            "Write a receipt for a task or a night, which verifies offline",
+            [this](auto& run) { return Export(run, export_); });
+    AddScopeOptions(*command, export_.scope);
+    AddText(*command, "--out", "PATH", export_.out,
+            "The file or, for alethech, a new directory")
+        ->required();
+    command->add_option("--format", export_.format, "(bundle)")
+        ->check(CLI::IsMember({"bundle", "alethech"}));
+    command
+        ->add_option("--content", export_.content,
+                     "Which blobs to include (all that the token may read)")
+        ->check(CLI::IsMember({"all", "proposal", "none"}));
+    command->add_flag_callback(
+        "--no-content", [this] { export_.content = "none"; },
+        "The same as --content none");
+    command->footer(
+        "Example:\n  agent-vault export --since 12h --out night.receipt");
+  }
+
+  // For a command that the root key signs.
+  CLI::App* AddRootCommand(CLI::App& parent, const char* name, const char* help,
+                           const Action& action) {
+    CLI::App* command = Add(parent, name, help, action);
+    AddText(*command, "--root", "FILE", keys_.root,
+            "The root's private key, if it is kept outside the home");
+    return command;
+  }
+
+  void AddKeyCommands() {
+    CLI::App& key = AddGroup(
+        "key", "Show, rotate and revoke the keys of the log and the services");
+    Add(key, "public", "Print the root's verifier key, which auditors pin",
         [this](auto& run) { return ShowPublicKey(run, flag_); })
         ->add_flag("--log", flag_,
                    "Print the key that signs checkpoints instead");
+    Add(key, "list", "List every key, with the positions at which it is valid",
+        ListKeys);
+
+    CLI::App* rotate = AddRootCommand(
+        key, "rotate",
+        "Replace keys while the services run, and retire the old ones",
+        [this](auto& run) { return RotateKeys(run, keys_); });
+    rotate->add_option("ROLE", keys_.names,
+                       "log, gateway, planner, executor or ledger (all)");
+    AddText(*rotate, "--pem", "FILE", keys_.pem, "Use your own private key");
+
+    CLI::App* grant =
+        AddRootCommand(key, "grant", "Let a key on another host sign in a role",
+                       [this](auto& run) { return GrantKey(run, keys_); });
+    AddText(*grant, "ROLE", "", keys_.names,
+            "log, gateway, planner, executor or ledger")
+        ->expected(1)
+        ->required();
+    AddText(*grant, "--pem", "FILE", keys_.pem, "Its public key")->required();
+
+    for (const bool revoked : {false, true}) {
+      CLI::App* command = AddRootCommand(
+          key, revoked ? "revoke" : "retire",
+          revoked
+              ? "Retire a key, and tell auditors that it may have been stolen"
+              : "End a key's range; one that is in use here is replaced first",
+          [=, this](auto& run) { return RetireKey(run, keys_, revoked); });
+      AddText(*command, "KEY", "", keys_.names,
+              "As `key list` shows it, or a role")
+          ->expected(1)
+          ->required();
+    }
+  }
+
+  void AddCareCommands() {
+    AddText(*Add(app_, "backup", "Copy the running ledger and the keys",
+                 [this](auto& run) { return Backup(run, file_); }),
+            "DIRECTORY,--out", "", file_, "A new directory")
+        ->required();
+
+    CLI::App* restore =
+        Add(app_, "restore",
+            "Put a backup in this home, and set aside what it held",
+            [this](auto& run) { return Restore(run, file_, id_); });
+    AddText(*restore, "DIRECTORY", "", file_, "The backup")->required();
+    AddText(*restore, "--checkpoint", "FILE", id_,
+            "The latest checkpoint that anyone is known to hold");
+
+    AddRootCommand(app_, "reopen",
+                   "After a loss, open a new log whose first commit names it",
+                   [this](auto& run) { return Reopen(run, keys_.root); });
+    AddRootCommand(app_, "reconcile",
+                   "Sign that the lost range is accounted for",
+                   [this](auto& run) { return Reconcile(run, keys_); });
+
+    CLI::App* erase =
+        Add(app_, "erase",
+            "Delete an ended task's content from the disk, on the record",
+            [this](auto& run) { return Erase(run, id_, names_); });
+    AddText(*erase, "ID", "", id_, "The task")->required();
+    AddText(*erase, "--blob", "HASH", names_,
+            "Only this blob, from `log ID --json`; may be repeated");
+  }
+
+  void AddWitnessCommand() {
+    CLI::App* witness =
+        Add(app_, "witness",
+            "Cosign other hosts' checkpoints, and refuse a rollback or a fork",
+            [this](auto& run) { return RunWitness(run, witness_); });
+    AddText(*witness, "--log", "FILE", witness_.logs,
+            "Keys from `key public --log`, one a line; it is read again for "
+            "each request");
+    AddText(*witness, "--listen", "HOST:PORT", witness_.listen,
+            "(127.0.0.1:8020); port 0 picks a free one");
+    AddText(*witness, "--name", "NAME", witness_.name,
+            "Its name, chosen on the first run");
+    witness->add_flag("--print-key", witness_.print_key,
+                      "Only print its verifier key");
   }
 
   void AddAdminCommands() {
@@ -284,6 +440,10 @@ class CommandLine {
   UpOptions up_;
   SubmitOptions submit_;
   ListOptions list_;
+  VerifyFlags verify_;
+  ExportFlags export_;
+  KeyFlags keys_;
+  WitnessFlags witness_;
 };
 
 }  // namespace

@@ -23,14 +23,23 @@ target_link_libraries(config PRIVATE PkgConfig::toml)
 av_library(provenance
   SOURCES access/credentials.cc access/roles.cc provenance/blocks.cc
           provenance/bootstrap.cc provenance/commit.cc provenance/crypto.cc
-          provenance/key_ring.cc provenance/ledger_api.cc provenance/merkle.cc
-          provenance/note.cc provenance/task_reader.cc provenance/trail.cc
-          provenance/task_view.cc provenance/tree_digest.cc provenance/verifier.cc
-  LINK config messages OpenSSL::Crypto)
+          provenance/fault.cc provenance/key_file.cc provenance/key_ring.cc
+          provenance/known_checkpoints.cc provenance/ledger_api.cc
+          provenance/merkle.cc provenance/note.cc provenance/task_reader.cc
+          provenance/task_view.cc provenance/trail.cc provenance/tree_digest.cc
+          provenance/witness_request.cc
+  LINK config messages OpenSSL::Crypto PkgConfig::sodium absl::cord)
+
+av_library(audit
+  SOURCES audit/anchor.cc audit/blob_checker.cc audit/commit_checker.cc
+          audit/continuity.cc audit/diagnosis.cc audit/entries.cc audit/verifier.cc
+          receipt/envelope.cc receipt/lines.cc receipt/receipt.cc
+          receipt/statement.cc receipt/writer.cc
+  LINK provenance absl::flat_hash_map absl::flat_hash_set)
 
 av_library(catalog SOURCES catalog/catalog.cc LINK provenance)
 
-av_library(net SOURCES net/http_client.cc LINK base CURL::libcurl)
+av_library(net SOURCES net/http_client.cc LINK base CURL::libcurl PkgConfig::regex)
 
 av_library(metrics SOURCES rpc/metrics.cc LINK config prometheus-cpp::pull)
 

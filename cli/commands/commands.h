@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/audit/scope.h"
 #include "cli/console.h"
 
 namespace agentvault::cli {
@@ -17,7 +18,8 @@ struct UpOptions {
   bool detach = false;
   std::optional<int> port;
 };
-Exit Init(const Invocation& invocation);
+// Each of `keys` is "ROLE=FILE".
+Exit Init(const Invocation& invocation, const std::vector<std::string>& keys);
 Exit Up(const Invocation& invocation, const UpOptions& options);
 Exit Down(const Invocation& invocation);
 
@@ -45,16 +47,64 @@ Exit Status(const Invocation& invocation, const std::string& id, bool wait);
 Exit List(const Invocation& invocation, const ListOptions& options);
 Exit Cancel(const Invocation& invocation, const std::string& id);
 
+Exit Erase(const Invocation& invocation, const std::string& id,
+           const std::vector<std::string>& blobs);
+
 // log.cc
 Exit LogBlocks(const Invocation& invocation, uint32_t limit);
 Exit LogTask(const Invocation& invocation, const std::string& id,
              bool with_content);
 
 // verify.cc
-Exit VerifyLedger(const Invocation& invocation, const std::string& id,
-                  const std::string& key_file);
-Exit ShowCheckpoint(const Invocation& invocation);
+struct VerifyFlags {
+  ScopeFlags scope;
+  bool quick = false;
+  std::string key;
+  std::string bundle;
+  std::string checkpoint;
+  std::vector<std::string> witnesses;
+  std::string accept_loss;
+};
+Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags);
+Exit ShowCheckpoint(const Invocation& invocation, const std::string& witness);
+
+// export.cc
+struct ExportFlags {
+  ScopeFlags scope;
+  std::string out;
+  std::string format = "bundle";
+  std::string content;
+};
+Exit Export(const Invocation& invocation, const ExportFlags& flags);
+
+// keys.cc
+struct KeyFlags {
+  std::vector<std::string> names;  // Roles, or a key.
+  std::string pem;
+  std::string root;
+};
 Exit ShowPublicKey(const Invocation& invocation, bool of_log);
+Exit ListKeys(const Invocation& invocation);
+Exit RotateKeys(const Invocation& invocation, const KeyFlags& flags);
+Exit GrantKey(const Invocation& invocation, const KeyFlags& flags);
+Exit RetireKey(const Invocation& invocation, const KeyFlags& flags,
+               bool revoked);
+Exit Reconcile(const Invocation& invocation, const KeyFlags& flags);
+
+// backup.cc
+Exit Backup(const Invocation& invocation, const std::string& directory);
+Exit Restore(const Invocation& invocation, const std::string& directory,
+             const std::string& checkpoint);
+Exit Reopen(const Invocation& invocation, const std::string& root_file);
+
+// witness.cc
+struct WitnessFlags {
+  std::vector<std::string> logs;
+  std::string listen = "127.0.0.1:8020";
+  std::string name;
+  bool print_key = false;
+};
+Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags);
 
 // tokens.cc
 Exit CreateToken(const Invocation& invocation, const std::string& name,

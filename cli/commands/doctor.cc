@@ -202,6 +202,31 @@ Check CheckServices(const Settings& settings,
       "running; live: " + absl::StrJoin(executor->self_test().live(), ", ")};
 }
 
+Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
+  if (absl::IsDataLoss(ledger.status())) {
+    return {"ledger", Level::kProblem, std::string(ledger.status().message()),
+            "Restore a backup: see docs/ledger-care.md."};
+  }
+  if (!ledger.ok()) return {"ledger", Level::kOk, "not asked"};
+  if (!ledger->problem().empty())
+    return {"ledger", Level::kProblem, ledger->problem(),
+            "See docs/ledger-care.md."};
+  for (const v1::WitnessStatus& witness : ledger->witnesses()) {
+    if (!witness.problem().empty()) {
+      return {"ledger", Level::kWarning, witness.problem(),
+              "Start that witness, with the key from `agent-vault key public "
+              "--log`."};
+    }
+  }
+  if (ledger->unreconciled()) {
+    return {"ledger", Level::kWarning, "its predecessor lost commits",
+            "Account for them, then run `agent-vault reconcile`."};
+  }
+  return {"ledger", Level::kOk,
+          absl::StrCat(ledger->size(), " commits; ", ledger->free_bytes() >> 20,
+                       " MiB free")};
+}
+
 Check CheckModel(const LlmSettings& llm) {
   if (llm.url.empty()) return {"model", Level::kOk, "none: mock mode"};
   HttpRequest request{
@@ -240,6 +265,8 @@ Exit Doctor(const Invocation& invocation) {
       CheckHome(settings),
       CheckBackend(settings, executor.ok() ? executor->backend() : ""),
       CheckServices(settings, executor),
+      CheckLedger(connection.ok() ? (*connection)->ledger().GetLedgerStatus()
+                                  : connection.status()),
       CheckModel(settings.llm)};
   constexpr std::array kMarks = {"✓", "!", "✗"};
   constexpr std::array kLevels = {"ok", "warning", "problem"};

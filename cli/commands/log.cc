@@ -57,6 +57,10 @@ std::string Summarize(const Record& record, const Trail& trail,
       return Plural(task.proposal().findings_size(), "finding");
     case v1::Commit::kSeal:
       return NameOf(commit.seal().state());
+    case v1::Commit::kErasure:
+      return commit.erasure().blobs().empty()
+                 ? "all blobs"
+                 : Plural(commit.erasure().blobs_size(), "blob");
     default:
       return "";
   }

@@ -10,12 +10,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/local/ports.h"
 #include "cli/local/run_state.h"
 #include "lib/base/embedded.h"
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
 #include "lib/provenance/bootstrap.h"
@@ -23,8 +25,8 @@
 namespace agentvault::cli {
 namespace {
 
-absl::Status MakeHome(const Settings& settings) {
-  RETURN_IF_ERROR(CreateLog(settings));
+absl::Status MakeHome(const Settings& settings, const NewLog& log = {}) {
+  RETURN_IF_ERROR(CreateLog(settings, log));
   if (Exists(settings.PolicyFile())) return absl::OkStatus();
   return WriteFile(settings.PolicyFile(), EmbeddedFiles().at("policy.toml"));
 }
@@ -61,10 +63,14 @@ absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
 }
 
 // Waits for the executor's self-test, so that what is wrong is said at once.
-absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(Invocation invocation) {
+absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(
+    Invocation invocation, std::vector<std::string>& warnings) {
   invocation.settings.url.clear();
   invocation.settings.token.clear();
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(const v1::LedgerStatus ledger,
+                   connection->ledger().GetLedgerStatus());
+  if (!ledger.problem().empty()) warnings.push_back(ledger.problem());
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
   while (true) {
     absl::StatusOr<v1::ExecutorStatus> status = connection->GetExecutorStatus();
@@ -79,8 +85,9 @@ absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(Invocation invocation) {
 Exit Announce(const Invocation& invocation, bool already) {
   const Settings& settings = invocation.settings;
   ASSIGN_OR_RETURN(const RunState state, RunState::Read(settings.home));
-  const absl::StatusOr<v1::ExecutorStatus> executor = AwaitExecutor(invocation);
   std::vector<std::string> warnings;
+  const absl::StatusOr<v1::ExecutorStatus> executor =
+      AwaitExecutor(invocation, warnings);
   if (!executor.ok()) {
     warnings.emplace_back(executor.status().message());
   } else if (!executor->problem().empty()) {
@@ -117,9 +124,25 @@ Exit Announce(const Invocation& invocation, bool already) {
 
 }  // namespace
 
-Exit Init(const Invocation& invocation) {
+Exit Init(const Invocation& invocation, const std::vector<std::string>& keys) {
   const Settings& settings = invocation.settings;
-  RETURN_IF_ERROR(MakeHome(settings));
+  NewLog log;
+  for (const std::string& text : keys) {
+    const std::pair<std::string, std::string> given =
+        absl::StrSplit(text, absl::MaxSplits('=', 1));
+    const v1::Role role =
+        ParseEnum<v1::Role>(given.first).value_or(v1::ROLE_UNSPECIFIED);
+    if (given.second.empty() ||
+        (role != v1::ROLE_ROOT && std::ranges::count(kKeyRoles, role) == 0)) {
+      return Invalid(
+          "--key: expected ROLE=FILE, for root, log, gateway, planner, "
+          "executor or ledger");
+    }
+    ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(given.second));
+    if (!log.keys.emplace(role, key).second)
+      return Invalid("--key: ", given.first, " is given twice");
+  }
+  RETURN_IF_ERROR(MakeHome(settings, log));
   ASSIGN_OR_RETURN(const std::string root, ReadFile(settings.RootKeyFile()));
   return invocation.Show(
       {{"home", settings.home},
@@ -163,18 +186,10 @@ Exit Up(const Invocation& invocation, const UpOptions& options) {
 }
 
 Exit Down(const Invocation& invocation) {
-  const Path& home = invocation.settings.home;
-  const pid_t supervisor = FindSupervisor(home);
-  if (supervisor <= 0)
-    return invocation.Show({{"stopped", false}}, "Nothing is running.\n");
-  kill(supervisor, SIGTERM);
-  const Clock::time_point deadline = Clock::now() + std::chrono::minutes(3);
-  while (FindSupervisor(home) == supervisor) {
-    if (Clock::now() > deadline)
-      return Unavailable("process ", supervisor, " did not stop");
-    SleepFor({}, Millis(10));
-  }
-  return invocation.Show({{"stopped", true}}, "Agent Vault is down.\n");
+  ASSIGN_OR_RETURN(const bool stopped, StopServices(invocation.settings.home));
+  return invocation.Show({{"stopped", stopped}}, stopped
+                                                     ? "Agent Vault is down.\n"
+                                                     : "Nothing is running.\n");
 }
 
 }  // namespace agentvault::cli

@@ -1,149 +1,193 @@
-#include <optional>
-#include <vector>
+#include "cli/alethech/verify.h"
 
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "cli/audit/scope.h"
+#include "cli/audit/verdict_text.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
-#include "cli/task_text.h"
+#include "cli/console.h"
+#include "lib/audit/verifier.h"
+#include "lib/base/files.h"
 #include "lib/base/proto_json.h"
+#include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/config/text_file.h"
-#include "lib/provenance/key_ring.h"
+#include "lib/config/settings.h"
+#include "lib/provenance/commit.h"
+#include "lib/provenance/crypto.h"
+#include "lib/provenance/fault.h"
+#include "lib/provenance/known_checkpoints.h"
+#include "lib/provenance/note.h"
 #include "lib/provenance/trail.h"
-#include "lib/provenance/verifier.h"
+#include "lib/receipt/receipt.h"
 
 namespace agentvault::cli {
 namespace {
 
-absl::StatusOr<VerifierKey> ReadRootKey(const Path& file) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
-  absl::StatusOr<VerifierKey> key = VerifierKey::Parse(NormalizeTextFile(text));
-  RETURN_IF_ERROR(Annotate(key.status(), file.string()));
-  return key;
-}
-
-// Lists a task from the records that were verified, and from nothing else.
-std::string DescribeTrail(LedgerApi& ledger, const Trail& trail) {
-  std::string text;
-  const auto row = [&text](const std::string& what, const Record& record) {
-    absl::StrAppend(&text, "  - ", what, " (signed ",
-                    TimeOfDay(record.commit.time()), ") ✓\n");
+absl::StatusOr<VerifyOptions> ReadOptions(const VerifyFlags& flags) {
+  ASSIGN_OR_RETURN(Scope scope, Scope::From(flags.scope));
+  VerifyOptions options;
+  options.task_id = std::move(scope.task_id);
+  options.time = std::move(scope.time);
+  options.since = std::move(scope.since);
+  options.quick = flags.quick;
+  if (!flags.key.empty()) {
+    ASSIGN_OR_RETURN(options.root_key, ReadVerifierKey(flags.key));
+  }
+  if (!flags.checkpoint.empty()) {
+    ASSIGN_OR_RETURN(options.kept.emplace_back(),
+                     ReadCheckpointFile(flags.checkpoint));
+  }
+  for (const std::string& witness : flags.witnesses) {
+    ASSIGN_OR_RETURN(VerifierKey key,
+                     ReadVerifierKey(witness, VerifierKey::Type::kWitness));
+    options.witnesses.push_back(std::move(key));
+  }
+  options.accepts_loss = [accepted = flags.accept_loss](const std::string&,
+                                                        const v1::Loss& loss) {
+    return LostRange(loss) == accepted;
   };
-  v1::Mode mode = v1::MODE_UNSPECIFIED;
-  for (const Record& record : trail.records()) {
-    const v1::Commit& commit = record.commit;
-    if (commit.has_move()) mode = commit.move().mode();
-    if (commit.move().has_plan()) row("Plan", record);
-    if (commit.has_restart()) row("Restarted from its base", record);
-    if (commit.has_proposal()) row("Proposal", record);
-    if (commit.has_seal())
-      row("Sealed: " + NameOf(commit.seal().state()), record);
-    const StepRecords* step = trail.FindStep(record.id);
-    if (step == nullptr) continue;
-    const v1::ToolCall& call = step->cause->commit.move().call();
-    const std::string title =
-        ReadBlob(ledger, commit.task(),
-                 trail.is_exec() ? trail.submission().task() : call.title())
-            .value_or(trail.is_exec() ? "exec" : call.tool());
-    std::string mark = step->evidence.empty() ? "" : "BLOCKED — ";
-    if (step->outcome() == v1::OUTCOME_INTERRUPTED) mark += "INTERRUPTED — ";
-    row(absl::StrCat("Step ", commit.step_intent().number(), ": ", mark,
-                     OneLine(title, 100)),
-        step->result != nullptr ? *step->result : record);
-  }
-  if (trail.seal() == nullptr)
-    text += "The task is open: it has no seal yet.\n";
-  if (const std::string label = DescribeMode(mode); !label.empty()) {
-    absl::StrAppend(&text, "Note: ", label, ".\n");
-  }
-  return text;
+  return options;
 }
 
-std::string DescribeFault(const v1::Fault& fault) {
-  std::string text = "✗ Verification failed: " + NameOf(fault.kind());
-  if (fault.has_position())
-    absl::StrAppend(&text, " at position ", fault.position());
-  if (!fault.commit().empty())
-    absl::StrAppend(&text, ", commit ", fault.commit());
-  return absl::StrCat(text, "\n  ", OneLine(fault.reason(), 1000), "\n");
+// Keeps the commits if they are one task's. A night's could be millions.
+void CollectTrail(VerifyOptions& options, Trail& trail) {
+  options.on_record = [&trail](const Record& record, const v1::SignedCommit&) {
+    if (trail.empty() ? record.commit.has_submission()
+                      : record.commit.task() == trail.first().commit.task())
+      trail.Add(record).IgnoreError();
+    return absl::OkStatus();
+  };
+}
+
+Exit ShowVerdict(const Invocation& invocation, const v1::Verdict& verdict,
+                 const std::string& text) {
+  return invocation.Show(ToFullJson(verdict), text,
+                         verdict.ok() ? kExitSuccess : kExitNegative);
+}
+
+// The last checkpoint that verified here. It is filed under what the user chose
+// to trust, and never under a name that the ledger could change.
+Path TrustedFile(const Settings& settings,
+                 const std::optional<VerifierKey>& root) {
+  const std::string trusted = root ? root->key.ToString() : settings.url;
+  return settings.CheckpointDirectory() /
+         ("trusted-" + absl::BytesToHexString(Sha256({trusted}).substr(0, 8)));
+}
+
+absl::Status Remember(const Path& file, const std::string& note) {
+  RETURN_IF_ERROR(MakeDirectories(file.parent_path()));
+  return WriteFile(file, note);
+}
+
+Exit VerifyLive(const Invocation& invocation, VerifyOptions options) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  if (const Path own = invocation.settings.RootKeyFile();
+      !options.root_key && connection->is_local() && Exists(own)) {
+    ASSIGN_OR_RETURN(options.root_key, ReadVerifierKey(own));
+  }
+  const Path trusted = TrustedFile(invocation.settings, options.root_key);
+  if (Exists(trusted)) {
+    ASSIGN_OR_RETURN(options.kept.emplace_back(), ReadCheckpointFile(trusted));
+    // Having trusted this log, the user has accepted its loss before.
+    options.accepts_loss = [known = options.kept.back().checkpoint.origin,
+                            given = options.accepts_loss](
+                               const std::string& origin,
+                               const v1::Loss& loss) {
+      return origin == known || given(origin, loss);
+    };
+  }
+  const bool show_progress = !invocation.json && isatty(STDERR_FILENO) == 1;
+  options.on_progress = [show_progress](uint64_t checked, uint64_t total) {
+    if (!show_progress) return absl::OkStatus();
+    return WriteAll(STDERR_FILENO,
+                    checked < total
+                        ? absl::StrCat(checked, " of ", total, " commits\r")
+                        : "\x1b[K");
+  };
+  Trail trail;
+  CollectTrail(options, trail);
+  ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                   Verify(connection->ledger(), options));
+  if (verdict.ok()) {
+    const absl::Status kept = Remember(trusted, verdict.checkpoint());
+    if (!kept.ok())
+      Say(absl::StrCat("warning: the next check cannot build on this one: ",
+                       kept.message()));
+  }
+  std::string text = DescribeVerdict(verdict, trail, connection->ledger());
+  if (verdict.fault().kind() == v1::Fault::KIND_WRONG_LOG && Exists(trusted)) {
+    absl::StrAppend(&text, "  The checkpoint that was last trusted here is ",
+                    trusted.string(), ".\n");
+  }
+  return ShowVerdict(invocation, verdict, text);
+}
+
+Exit VerifyReceipt(const Invocation& invocation, const Path& file,
+                   VerifyOptions options) {
+  const absl::StatusOr<std::unique_ptr<Receipt>> receipt = Receipt::Open(file);
+  if (absl::IsDataLoss(receipt.status())) {
+    v1::Verdict malformed;
+    *malformed.mutable_fault() = FaultOf(receipt.status());
+    return ShowVerdict(invocation, malformed,
+                       DescribeFailure(malformed.fault()));
+  }
+  RETURN_IF_ERROR(receipt.status());
+  Trail trail;
+  CollectTrail(options, trail);
+  ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                   (*receipt)->Check(std::move(options)));
+  std::string text = DescribeVerdict(verdict, trail, **receipt);
+  if (verdict.ok() && !verdict.task_id().empty())
+    absl::StrAppend(&text, "This is the receipt of task ", verdict.task_id(),
+                    ".\n");
+  return ShowVerdict(invocation, verdict, text);
 }
 
 }  // namespace
 
-Exit VerifyLedger(const Invocation& invocation, const std::string& id,
-                  const std::string& key_file) {
-  VerifyOptions options;
-  options.task_id = ToUtf8(id);
-  if (!key_file.empty()) {
-    ASSIGN_OR_RETURN(options.root_key, ReadRootKey(key_file));
+Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags) {
+  if (std::error_code ignored;
+      std::filesystem::is_directory(flags.bundle, ignored)) {
+    if (!flags.scope.id.empty() || !flags.scope.until.empty() ||
+        !flags.witnesses.empty()) {
+      return Invalid(
+          "an alethech store is checked whole, and has no witnesses");
+    }
+    ASSIGN_OR_RETURN(
+        const alethech::Report report,
+        alethech::VerifyStore(
+            flags.bundle, flags.key,
+            flags.checkpoint.empty() ? flags.scope.since : flags.checkpoint));
+    return invocation.Show(
+        report.ToJson(), report.ToText(),
+        report.errors.empty() ? kExitSuccess : kExitNegative);
   }
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  if (const Path own = invocation.settings.RootKeyFile();
-      !options.root_key && connection->is_local() && Exists(own)) {
-    ASSIGN_OR_RETURN(options.root_key, ReadRootKey(own));
-  }
-  Trail trail;
-  if (!id.empty()) {
-    options.on_record = [&trail](const Record& record) {
-      trail.Add(record).IgnoreError();
-    };
-  }
-  ASSIGN_OR_RETURN(const v1::Verdict verdict,
-                   Verify(connection->ledger(), options));
-  if (!verdict.ok()) {
-    return invocation.Show(ToFullJson(verdict), DescribeFault(verdict.fault()),
-                           kExitNegative);
-  }
-  std::string text =
-      absl::StrCat(id.empty() ? "✓ Ledger" : "✓ DAG", " verified. ",
-                   Plural(verdict.commits(), "commit"), ", ",
-                   verdict.evidence(), " evidence.\n");
-  if (!id.empty()) {
-    text += DescribeTrail(connection->ledger(), trail);
-  } else if (verdict.open_tasks() > 0) {
-    absl::StrAppend(&text, "Still open, with no seal: ",
-                    Plural(verdict.open_tasks(), "task"), ".\n");
-  }
-  for (const std::string& caveat : verdict.caveats())
-    absl::StrAppend(&text, "Note: ", caveat, "\n");
-  return invocation.Show(ToFullJson(verdict), text);
+  ASSIGN_OR_RETURN(VerifyOptions options, ReadOptions(flags));
+  return flags.bundle.empty()
+             ? VerifyLive(invocation, std::move(options))
+             : VerifyReceipt(invocation, flags.bundle, std::move(options));
 }
 
-Exit ShowCheckpoint(const Invocation& invocation) {
+Exit ShowCheckpoint(const Invocation& invocation, const std::string& witness) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  v1::GetCheckpointRequest request;
+  request.set_witness(ToUtf8(witness));
   ASSIGN_OR_RETURN(const v1::SignedCheckpoint latest,
-                   connection->ledger().GetCheckpoint());
+                   connection->ledger().GetCheckpoint(request));
   ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                    Checkpoint::Parse(latest.note()));
   return invocation.Show({{"note", latest.note()},
                           {"origin", checkpoint.origin},
                           {"size", checkpoint.size}},
                          latest.note());
-}
-
-Exit ShowPublicKey(const Invocation& invocation, bool of_log) {
-  const auto show = [&](const VerifierKey& key) {
-    return invocation.Show({{"key", key.ToString()}}, key.ToString() + "\n");
-  };
-  if (!of_log && invocation.settings.url.empty() &&
-      Exists(invocation.settings.RootKeyFile())) {
-    ASSIGN_OR_RETURN(const VerifierKey root,
-                     ReadRootKey(invocation.settings.RootKeyFile()));
-    return show(root);
-  }
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  KeyRing keys;
-  RETURN_IF_ERROR(
-      ReadTopic(connection->ledger(), "keys", [&keys](const Record& record) {
-        if (const auto fault = keys.Check(record))
-          return absl::DataLossError(fault->reason());
-        keys.Add(record);
-        return absl::OkStatus();
-      }));
-  const std::vector<VerifierKey> log_keys = keys.LogKeys(UINT64_MAX);
-  const std::optional<VerifierKey>& root = keys.root();
-  if (!root || log_keys.empty())
-    return absl::DataLossError("the ledger lists no keys");
-  return show(of_log ? log_keys.front() : *root);
 }
 
 }  // namespace agentvault::cli

@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
+#include "lib/base/time.h"
 
 namespace agentvault::cli {
 namespace {
@@ -94,6 +97,19 @@ pid_t FindSupervisor(const Path& home) {
   return fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK
              ? lock.l_pid
              : 0;
+}
+
+absl::StatusOr<bool> StopServices(const Path& home) {
+  const pid_t supervisor = FindSupervisor(home);
+  if (supervisor <= 0) return false;
+  kill(supervisor, SIGTERM);
+  const Clock::time_point deadline = Clock::now() + std::chrono::minutes(3);
+  while (FindSupervisor(home) == supervisor) {
+    if (Clock::now() > deadline)
+      return Unavailable("process ", supervisor, " did not stop");
+    SleepFor({}, Millis(10));
+  }
+  return true;
 }
 
 Path LogFileOf(const Path& home, const std::string& program) {

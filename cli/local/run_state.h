@@ -48,6 +48,9 @@ absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home);
 // 0 if none is running.
 pid_t FindSupervisor(const Path& home);
 
+// Returns once they have stopped. False if they were not running.
+absl::StatusOr<bool> StopServices(const Path& home);
+
 Path LogFileOf(const Path& home, const std::string& program);
 
 }  // namespace agentvault::cli

@@ -32,13 +32,14 @@ std::vector<std::string> EnvironmentFor(const std::string& service,
   static const LazyRE2 kForAll = {
       "HOME|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_VAULT_."
       "*"};
-  static const LazyRE2 kForPlanner = {"(?i)(https?|all|no)_proxy"};
+  static const LazyRE2 kProxy = {"(?i)(https?|all|no)_proxy"};
   std::vector<std::string> environment;
   for (const auto& [name, value] : all) {
-    const bool wanted =
-        IsPlannerSetting(name) || RE2::FullMatch(name, *kForPlanner)
-            ? service == "planner"
-            : RE2::FullMatch(name, *kForAll) && name != "AGENT_VAULT_TOKEN";
+    bool wanted = RE2::FullMatch(name, *kForAll) && name != "AGENT_VAULT_TOKEN";
+    if (IsPlannerSetting(name)) wanted = service == "planner";
+    // These two call out: to the model, and to witnesses.
+    if (RE2::FullMatch(name, *kProxy))
+      wanted = service == "planner" || service == "ledger";
     if (wanted) environment.push_back(absl::StrCat(name, "=", value));
   }
   return environment;

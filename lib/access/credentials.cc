@@ -29,19 +29,24 @@ std::string NewToken() {
   return "avt_" + absl::BytesToHexString(RandomBytes(32));
 }
 
-CredentialSource PassesFor(v1::Role audience, SigningKey key) {
+CredentialSource PassesFor(v1::Role audience, KeyFile key) {
   struct Current {
     std::mutex mutex;
     int64_t expiry = 0;
+    std::string signer;
     std::string text;
   };
   return
       [audience, key = std::move(key), current = std::make_shared<Current>()] {
         const std::scoped_lock lock(current->mutex);
-        if (const int64_t now = std::time(nullptr);
-            now > current->expiry - kPassSeconds / 2) {
-          current->expiry = now + kPassSeconds;
-          current->text = Pass{"", NameOf(audience), current->expiry}.Sign(key);
+        const SigningKey signer = key.Current();
+        // Either way, in case the clock was set back.
+        if (const int64_t expiry = std::time(nullptr) + kPassSeconds;
+            std::abs(expiry - current->expiry) > kPassSeconds / 2 ||
+            signer.public_key().bytes() != current->signer) {
+          current->expiry = expiry;
+          current->signer = signer.public_key().bytes();
+          current->text = Pass{"", NameOf(audience), expiry}.Sign(signer);
         }
         return current->text;
       };

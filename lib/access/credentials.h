@@ -13,6 +13,7 @@
 #include "absl/strings/string_view.h"
 #include "agentvault/v1/ledger.pb.h"
 #include "lib/provenance/crypto.h"
+#include "lib/provenance/key_file.h"
 
 namespace agentvault {
 
@@ -26,7 +27,7 @@ using Authenticator =
 std::string NewToken();
 
 // Makes passes, and reuses each for half of its life.
-CredentialSource PassesFor(v1::Role audience, SigningKey key);
+CredentialSource PassesFor(v1::Role audience, KeyFile key);
 
 struct Pass {
   static bool LooksLike(absl::string_view credential);

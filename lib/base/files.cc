@@ -14,6 +14,14 @@
 
 namespace agentvault {
 
+namespace {
+
+Path DirectoryOf(const Path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+}  // namespace
+
 absl::Status SystemError(absl::string_view what, int error) {
   return {absl::ErrnoToStatusCode(error),
           absl::StrCat(what, ": ", std::generic_category().message(error))};
@@ -51,22 +59,9 @@ absl::Status WriteAll(int fd, absl::string_view bytes) {
 
 absl::Status WriteFile(const Path& path, absl::string_view content,
                        mode_t mode) {
-  const std::string what = "cannot write " + path.string();
-  const Path directory = path.has_parent_path() ? path.parent_path() : ".";
-  std::string temporary = directory / ".partial-XXXXXX";
-  const UniqueFd file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (!file.valid()) return SystemError(what);
-  absl::Status status = Annotate(WriteAll(file.get(), content), what);
-  if (status.ok() && (fchmod(file.get(), mode) != 0 || fsync(file.get()) != 0 ||
-                      rename(temporary.c_str(), path.c_str()) != 0)) {
-    status = SystemError(what);
-  }
-  if (!status.ok()) {
-    unlink(temporary.c_str());
-    return status;
-  }
-  const UniqueFd parent(open(directory.c_str(), O_RDONLY | O_CLOEXEC));
-  return fsync(parent.get()) == 0 ? absl::OkStatus() : SystemError(what);
+  ASSIGN_OR_RETURN(NewFile file, NewFile::Create(path, mode));
+  RETURN_IF_ERROR(file.Append(content));
+  return file.Commit();
 }
 
 absl::Status MakeDirectories(const Path& path, mode_t mode) {
@@ -104,6 +99,51 @@ absl::Status RemoveTree(const Path& path) {
   // coreutils copes with any mode and any depth.
   Run({.arguments = {"chmod", "-R", "u+rwX", "--", path}}).IgnoreError();
   return Run({.arguments = {"rm", "-rf", "--", path}}).status();
+}
+
+absl::Status Rename(const Path& from, const Path& to) {
+  const std::string what =
+      absl::StrCat("cannot move ", from.string(), " to ", to.string());
+  if (rename(from.c_str(), to.c_str()) != 0) return SystemError(what);
+  const UniqueFd parent(open(DirectoryOf(to).c_str(), O_RDONLY | O_CLOEXEC));
+  return fsync(parent.get()) == 0 ? absl::OkStatus() : SystemError(what);
+}
+
+absl::StatusOr<NewFile> NewFile::Create(const Path& path, mode_t mode) {
+  std::string temporary = DirectoryOf(path) / ".partial-XXXXXX";
+  UniqueFd file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file.valid() || fchmod(file.get(), mode) != 0)
+    return SystemError("cannot write " + path.string());
+  return NewFile(path, temporary, std::move(file));
+}
+
+NewFile::~NewFile() {
+  if (file_.valid()) unlink(temporary_.c_str());
+}
+
+absl::Status NewFile::Append(absl::string_view bytes) {
+  return Annotate(WriteAll(file_.get(), bytes),
+                  "cannot write " + path_.string());
+}
+
+absl::Status NewFile::Commit() {
+  if (fsync(file_.get()) != 0)
+    return SystemError("cannot write " + path_.string());
+  RETURN_IF_ERROR(Rename(temporary_, path_));
+  file_.Reset();
+  return absl::OkStatus();
+}
+
+absl::Status ReadInPieces(const Path& path, const ByteSink& sink) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) return SystemError("cannot read " + path.string());
+  std::string buffer(size_t{128} << 10, '\0');
+  while (const ssize_t size = TEMP_FAILURE_RETRY(
+             read(file.get(), buffer.data(), buffer.size()))) {
+    if (size < 0) return SystemError("cannot read " + path.string());
+    RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(size)}));
+  }
+  return absl::OkStatus();
 }
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }

@@ -6,11 +6,14 @@
 #include <cerrno>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "lib/base/unique_fd.h"
 
 namespace agentvault {
 
@@ -33,6 +36,35 @@ absl::Status WriteAll(int fd, absl::string_view bytes);
 absl::Status WriteFile(const Path& path, absl::string_view content,
                        mode_t mode = 0600);
 
+// The same, for content that comes in pieces. Without Commit it leaves nothing.
+class NewFile {
+ public:
+  static absl::StatusOr<NewFile> Create(const Path& path, mode_t mode = 0600);
+  NewFile(NewFile&&) = default;
+  ~NewFile();
+
+  absl::Status Append(absl::string_view bytes);
+  absl::Status Commit();
+
+  // Where the content is until then.
+  const Path& temporary() const { return temporary_; }
+
+ private:
+  NewFile(Path path, Path temporary, UniqueFd file)
+      : path_(std::move(path)),
+        temporary_(std::move(temporary)),
+        file_(std::move(file)) {}
+
+  Path path_;
+  Path temporary_;
+  UniqueFd file_;
+};
+
+using ByteSink = std::function<absl::Status(absl::string_view bytes)>;
+
+// For a file of any size.
+absl::Status ReadInPieces(const Path& path, const ByteSink& sink);
+
 // Makes it and its parents. Those that are new get `mode`.
 absl::Status MakeDirectories(const Path& path, mode_t mode = 0700);
 
@@ -41,6 +73,9 @@ absl::StatusOr<std::vector<Path>> ListDirectory(const Path& path);
 
 // Follows no link, and removes even what its owner has made unreadable.
 absl::Status RemoveTree(const Path& path);
+
+// Atomic, and synced. `to` must not be a directory that holds anything.
+absl::Status Rename(const Path& from, const Path& to);
 
 bool Exists(const Path& path);
 

@@ -4,6 +4,9 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -28,10 +31,15 @@ absl::StatusOr<absl::Time> ParseTimestamp(absl::string_view text) {
 
 absl::StatusOr<Millis> ParseDuration(absl::string_view text) {
   absl::Duration duration;
-  if ((!absl::ParseDuration(text, &duration) &&
-       !absl::ParseDuration(absl::StrCat(text, "s"), &duration)) ||
-      duration < absl::Milliseconds(1) || duration > absl::Hours(24 * 365)) {
-    return Invalid("'", OneLine(text), "' is not a duration such as 90s or 5m");
+  if (int days = 0; absl::EndsWith(text, "d") &&
+                    absl::SimpleAtoi(absl::StripSuffix(text, "d"), &days)) {
+    duration = absl::Hours(24) * days;
+  } else if (!absl::ParseDuration(text, &duration)) {
+    absl::ParseDuration(absl::StrCat(text, "s"), &duration);
+  }
+  if (duration < absl::Milliseconds(1) || duration > absl::Hours(24 * 36500)) {
+    return Invalid("'", OneLine(text),
+                   "' is not a duration such as 90s, 5m or 30d");
   }
   return absl::ToChronoMilliseconds(duration);
 }

@@ -22,7 +22,8 @@ std::string TimestampNow();
 // Takes any RFC 3339 time.
 absl::StatusOr<absl::Time> ParseTimestamp(absl::string_view text);
 
-// Takes "90s", "1m30s", "500ms", or a bare number of seconds. Must be positive.
+// Takes "90s", "1m30s", "500ms", "30d", or a bare number of seconds, from 1 ms
+// to 100 years.
 absl::StatusOr<Millis> ParseDuration(absl::string_view text);
 
 // Returns false, at once, if a stop is requested.

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -68,6 +69,14 @@ class Reader {
 absl::StatusOr<Path> ParsePath(const std::string& text) {
   std::error_code ignored;
   return std::filesystem::absolute(text, ignored).lexically_normal();
+}
+
+// "30" must not quietly mean seconds where a mistake erases.
+absl::StatusOr<Millis> ParseRetention(const std::string& text) {
+  if (!absl::ascii_isalpha(text.back()))
+    return Invalid(
+        "give a unit, as in 30d; or leave it blank to keep everything");
+  return ParseDuration(text);
 }
 
 void ReadDirectories(Reader& reader, Settings& settings) {
@@ -170,6 +179,12 @@ Settings ReadAllSettings(Reader& reader) {
   reader.ReadCount("AGENT_VAULT_WORKERS", settings.workers, 1, 256);
   reader.ReadCount("AGENT_VAULT_QUEUE_LIMIT", settings.queue_limit, 1, 100'000);
   reader.Read("AGENT_VAULT_OUTAGE_LIMIT", settings.outage_limit, ParseDuration);
+  settings.witnesses =
+      absl::StrSplit(reader.Text("AGENT_VAULT_WITNESSES"),
+                     absl::ByAnyChar(", \t\n"), absl::SkipEmpty());
+  reader.Read("AGENT_VAULT_RETENTION", settings.retention, ParseRetention);
+  reader.ReadCount("AGENT_VAULT_MIN_FREE_MIB", settings.min_free_mib, 0,
+                   uint64_t{1} << 40);
   settings.url = reader.Text("AGENT_VAULT_URL");
   settings.token = reader.Text("AGENT_VAULT_TOKEN");
   return settings;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "lib/base/files.h"
@@ -50,6 +51,9 @@ struct Settings {
   Path LocalTokenFile() const { return home / "keys" / "local.token"; }
   Path LedgerDirectory() const { return home / "ledger"; }
   Path PolicyFile() const { return home / "policy.toml"; }
+  // Checkpoints that the log is known to have signed. They lie outside the
+  // store, so that putting an older store in its place shows.
+  Path CheckpointDirectory() const { return home / "checkpoints"; }
 
   Path home;
   // Holds the sandbox image and bubblewrap's workspaces.
@@ -64,6 +68,12 @@ struct Settings {
   uint64_t workers = 4;
   uint64_t queue_limit = 1000;
   Millis outage_limit = std::chrono::minutes(10);
+
+  // Each is "VERIFIER_KEY@URL".
+  std::vector<std::string> witnesses;
+  // How long an ended task keeps its blobs. 0 means for ever.
+  Millis retention{0};
+  uint64_t min_free_mib = 256;
 
   LlmSettings llm;
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "curl/curl.h"
 #include "lib/base/status.h"
+#include "re2/re2.h"
 
 namespace agentvault {
 namespace {
@@ -64,13 +65,18 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
     curl_slist_append(headers.get(), header.c_str());
   }
   if (request.method == "POST") {
-    curl_slist_append(headers.get(), "Content-Type: application/json");
+    curl_slist_append(headers.get(),
+                      ("Content-Type: " + request.content_type).c_str());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
                      static_cast<curl_off_t>(request.body.size()));
   }
   if (request.unix_socket.empty()) {
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CurlLong{10'000});
+    // A proxy's loopback is not ours.
+    if (RE2::PartialMatch(
+            request.url, R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))"))
+      curl_easy_setopt(curl, CURLOPT_PROXY, "");
   } else {
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH,
                      request.unix_socket.c_str());

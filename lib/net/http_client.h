@@ -17,8 +17,8 @@ struct HttpRequest {
   std::string url;
   // "Name: value".
   std::vector<std::string> headers = {};
-  // JSON.
   std::string body = {};
+  std::string content_type = "application/json";
   // If set, the URL's host is not resolved.
   std::string unix_socket = {};
   Millis timeout = std::chrono::seconds(30);

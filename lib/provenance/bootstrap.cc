@@ -1,75 +1,101 @@
 #include "lib/provenance/bootstrap.h"
 
-#include <cstdio>
-#include <map>
+#include <set>
 #include <string>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "agentvault/v1/ledger.pb.h"
 #include "lib/access/credentials.h"
+#include "lib/base/files.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/note.h"
 
 namespace agentvault {
+namespace {
 
-absl::Status CreateLog(const Settings& settings) {
-  const Path keys = settings.RootKeyFile().parent_path();
-  ASSIGN_OR_RETURN(const auto old_keys, ListDirectory(keys));
-  ASSIGN_OR_RETURN(auto old_ledger, ListDirectory(settings.LedgerDirectory()));
-  std::erase(old_ledger, settings.LedgerDirectory() / kBootstrapFile);
-  if (!old_keys.empty() || !old_ledger.empty()) {
-    return absl::AlreadyExistsError(
-        absl::StrCat(settings.home.string(), " already holds ",
-                     old_keys.empty() ? "a ledger, but not its keys" : "keys"));
-  }
+absl::Status CheckHomeIsFree(const Settings& settings) {
+  ASSIGN_OR_RETURN(const auto keys,
+                   ListDirectory(settings.RootKeyFile().parent_path()));
+  ASSIGN_OR_RETURN(auto ledger, ListDirectory(settings.LedgerDirectory()));
+  std::erase(ledger, settings.LedgerDirectory() / kBootstrapFile);
+  if (keys.empty() && ledger.empty()) return absl::OkStatus();
+  return absl::AlreadyExistsError(
+      absl::StrCat(settings.home.string(), " already holds ",
+                   keys.empty() ? "a ledger, but not its keys" : "keys"));
+}
 
+absl::StatusOr<v1::ListCommitsResponse> FirstCommits(const std::string& origin,
+                                                     const NewLog& log,
+                                                     const std::string& token) {
   v1::ListCommitsResponse first;
-  const auto append = [&first](const v1::Commit& commit,
-                               const SigningKey& key) {
+  const auto append = [&](const v1::Commit& commit, v1::Role signer) {
     v1::LogEntry& entry = *first.add_entries();
     entry.set_position(first.entries_size() - 1);
-    *entry.mutable_commit() = SignCommit(commit, key);
+    *entry.mutable_commit() = SignCommit(commit, log.keys.at(signer));
+    return HashId({entry.commit().data()});
   };
+  v1::Commit genesis;
+  genesis.mutable_genesis()->set_origin(origin);
+  if (log.loss) *genesis.mutable_genesis()->mutable_loss() = *log.loss;
+  std::string head = append(genesis, v1::ROLE_ROOT);
+
+  std::set<std::string> used = {
+      log.keys.at(v1::ROLE_ROOT).public_key().ToString()};
+  for (const v1::Role role : kKeyRoles) {
+    v1::Commit commit;
+    commit.add_parents(head);
+    commit.mutable_key_grant()->set_role(role);
+    commit.mutable_key_grant()->set_key(
+        log.keys.at(role).public_key().ToString());
+    if (!used.insert(commit.key_grant().key()).second)
+      return Invalid("one key cannot have two roles");
+    head = append(commit, v1::ROLE_ROOT);
+  }
+
+  v1::Commit admin;
+  admin.mutable_token_grant()->set_name("local");
+  admin.mutable_token_grant()->set_token_hash(HashId({token}));
+  admin.mutable_token_grant()->add_roles(v1::ROLE_ADMIN);
+  append(admin, v1::ROLE_LEDGER);
+  return first;
+}
+
+}  // namespace
+
+absl::Status CreateLog(const Settings& settings, const NewLog& log) {
+  RETURN_IF_ERROR(CheckHomeIsFree(settings));
+  NewLog whole = log;
+  std::map<Path, std::string> files;
+  const auto [root, made_root] =
+      whole.keys.emplace(v1::ROLE_ROOT, SigningKey::Generate());
+  if (made_root) files[settings.KeyFile("root")] = root->second.ToPem();
+  for (const v1::Role role : kKeyRoles) {
+    files[settings.KeyFile(NameOf(role))] =
+        whole.keys.emplace(role, SigningKey::Generate()).first->second.ToPem();
+  }
   const std::string origin =
       "agent-vault/" + absl::BytesToHexString(RandomBytes(8));
-  const SigningKey root = SigningKey::Generate();
   const std::string token = NewToken();
-  std::map<Path, std::string> files = {
-      {settings.KeyFile("root"), root.ToPem()},
-      {settings.RootKeyFile(),
-       VerifierKey{origin + "/root", root.public_key()}.ToString() + "\n"},
-      {settings.LocalTokenFile(), token + "\n"}};
-  v1::Commit commit;
-  commit.mutable_genesis()->set_origin(origin);
-  append(commit, root);
-  for (const v1::Role role : {v1::ROLE_LOG, v1::ROLE_GATEWAY, v1::ROLE_PLANNER,
-                              v1::ROLE_EXECUTOR, v1::ROLE_LEDGER}) {
-    const SigningKey key = SigningKey::Generate();
-    files[settings.KeyFile(NameOf(role))] = key.ToPem();
-    commit.mutable_key_grant()->set_role(role);
-    commit.mutable_key_grant()->set_key(key.public_key().ToString());
-    append(commit, root);
-    if (role != v1::ROLE_LEDGER) continue;
-    commit.mutable_token_grant()->set_name("local");
-    commit.mutable_token_grant()->set_token_hash(HashId({token}));
-    commit.mutable_token_grant()->add_roles(v1::ROLE_ADMIN);
-    append(commit, key);
-  }
+  files[settings.RootKeyFile()] =
+      VerifierKey{origin + "/root", root->second.public_key()}.ToString() +
+      "\n";
+  files[settings.LocalTokenFile()] = token + "\n";
+  ASSIGN_OR_RETURN(const auto first, FirstCommits(origin, whole, token));
 
   // The keys appear last and all at once, so a crash here can be run again.
   const Path staging = settings.home / "keys.new";
+  const Path keys = settings.RootKeyFile().parent_path();
+  RETURN_IF_ERROR(RemoveTree(staging));
   RETURN_IF_ERROR(MakeDirectories(staging));
   RETURN_IF_ERROR(MakeDirectories(settings.LedgerDirectory()));
   RETURN_IF_ERROR(WriteFile(settings.LedgerDirectory() / kBootstrapFile,
                             first.SerializeAsString()));
-  for (const auto& [path, content] : files) {
+  for (const auto& [path, content] : files)
     RETURN_IF_ERROR(WriteFile(staging / path.filename(), content));
-  }
-  if (std::rename(staging.c_str(), keys.c_str()) != 0) {
-    return SystemError("cannot make " + keys.string());
-  }
-  return absl::OkStatus();
+  return Rename(staging, keys);
 }
 
 }  // namespace agentvault

@@ -1,8 +1,14 @@
 #ifndef LIB_PROVENANCE_BOOTSTRAP_H_
 #define LIB_PROVENANCE_BOOTSTRAP_H_
 
-#include "absl/status/status.h"
+#include <array>
+#include <map>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/record.pb.h"
 #include "lib/config/settings.h"
+#include "lib/provenance/crypto.h"
 
 namespace agentvault {
 
@@ -11,9 +17,21 @@ namespace agentvault {
 // lost cannot quietly begin again under the same keys.
 inline constexpr const char* kBootstrapFile = "bootstrap.pb";
 
+// The roles whose keys the root grants.
+inline constexpr std::array<v1::Role, 5> kKeyRoles = {
+    v1::ROLE_LOG, v1::ROLE_GATEWAY, v1::ROLE_PLANNER, v1::ROLE_EXECUTOR,
+    v1::ROLE_LEDGER};
+
+struct NewLog {
+  // The operator's own keys; the rest are made. A root key that is given here
+  // is not written to the home.
+  std::map<v1::Role, SigningKey> keys = {};
+  std::optional<v1::Loss> loss = std::nullopt;
+};
+
 // Makes a new log in `settings.home`: its keys, its first commits, and an admin
 // token named "local". AlreadyExists if the home has keys or a ledger.
-absl::Status CreateLog(const Settings& settings);
+absl::Status CreateLog(const Settings& settings, const NewLog& log = {});
 
 }  // namespace agentvault
 

@@ -6,6 +6,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
+#include "lib/provenance/merkle.h"
 
 namespace agentvault {
 namespace {
@@ -31,8 +32,11 @@ absl::Status CheckEnvelope(const v1::Commit& commit) {
   if (of_a_task && !IsUuid(commit.task())) {
     return Invalid("its task is not a UUID");
   }
-  if (!of_a_task && (!commit.task().empty() || commit.parents_size() > 0)) {
-    return Invalid("a ", KindOf(commit), " has no task and no parents");
+  if (!of_a_task && !commit.task().empty()) {
+    return Invalid("a ", KindOf(commit), " has no task");
+  }
+  if (!of_a_task && TopicOf(commit) != "keys" && commit.parents_size() > 0) {
+    return Invalid("a ", KindOf(commit), " has no parents");
   }
   if (!std::ranges::all_of(commit.parents(), IsHashId)) {
     return Invalid("a parent is not a commit id");
@@ -112,6 +116,10 @@ std::string LeafData(const v1::SignedCommit& signed_commit) {
   return signed_commit.signature() + signed_commit.data();
 }
 
+std::string LeafHashOf(const v1::SignedCommit& signed_commit) {
+  return merkle::LeafHash(LeafData(signed_commit));
+}
+
 std::string KindOf(const v1::Commit& commit) {
   const FieldDescriptor* body =
       v1::Commit::descriptor()->FindFieldByNumber(commit.body_case());
@@ -140,6 +148,12 @@ bool BlobMatches(const v1::Blob& blob, const v1::BlobRef& reference) {
   return blob.salt().size() == kSaltSize &&
          blob.content().size() == reference.size() &&
          BlobHash(blob) == reference.hash();
+}
+
+bool Erases(const Record& erasure, const std::string& hash) {
+  const auto& listed = erasure.commit.erasure().blobs();
+  return erasure.commit.has_erasure() &&
+         (listed.empty() || std::ranges::count(listed, hash) > 0);
 }
 
 Draft::Draft(const std::string& task_id,

@@ -41,6 +41,7 @@ bool HasValidSignature(const v1::SignedCommit& signed_commit,
 
 // The Merkle leaf, which is also what the ledger stores: signature, then data.
 std::string LeafData(const v1::SignedCommit& signed_commit);
+std::string LeafHashOf(const v1::SignedCommit& signed_commit);
 
 // Such as "step_result".
 std::string KindOf(const v1::Commit& commit);
@@ -51,6 +52,10 @@ std::string TopicOf(const v1::Commit& commit);
 std::vector<v1::BlobRef> BlobsOf(const v1::Commit& commit);
 std::string BlobHash(const v1::Blob& blob);
 bool BlobMatches(const v1::Blob& blob, const v1::BlobRef& reference);
+
+// True if the record erases that blob, given that an earlier commit of its task
+// names it.
+bool Erases(const Record& erasure, const std::string& hash);
 
 // A commit that is being written, with its blobs.
 class Draft {

@@ -1,6 +1,7 @@
 #include "lib/provenance/crypto.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
@@ -8,10 +9,12 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
+#include "lib/config/text_file.h"
 #include "openssl/err.h"
 #include "openssl/evp.h"
 #include "openssl/pem.h"
 #include "openssl/rand.h"
+#include "sodium.h"
 
 namespace agentvault {
 namespace {
@@ -21,12 +24,17 @@ constexpr size_t kPublicKeySize = 32;
 using Context = std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)>;
 using Bio = std::unique_ptr<BIO, int (*)(BIO*)>;
 
-// For calls that fail only when OpenSSL is broken or out of memory. Going on
+// For calls that fail only when a library is broken or out of memory. Going on
 // could mean signing garbage.
 void MustSucceed(bool ok) {
   if (ok) return;
   ERR_print_errors_fp(stderr);
   std::abort();
+}
+
+void StartSodium() {
+  static const bool kStarted = sodium_init() >= 0;
+  MustSucceed(kStarted);
 }
 
 Context NewContext() { return {EVP_MD_CTX_new(), EVP_MD_CTX_free}; }
@@ -41,6 +49,23 @@ unsigned char* Out(std::string& bytes) {
 
 bool IsLowerHex(char c) {
   return absl::ascii_isxdigit(c) && !absl::ascii_isupper(c);
+}
+
+absl::StatusOr<std::shared_ptr<EVP_PKEY>> ReadPem(
+    const Path& path, decltype(PEM_read_bio_PUBKEY) read) {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  const std::string pem = NormalizeTextFile(bytes);
+  const Bio input(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
+                  BIO_free);
+  const auto no_password = [](char*, int, int, void*) { return -1; };
+  std::shared_ptr<EVP_PKEY> key(
+      read(input.get(), nullptr, no_password, nullptr), EVP_PKEY_free);
+  ERR_clear_error();
+  if (key != nullptr && EVP_PKEY_get_id(key.get()) == EVP_PKEY_ED25519)
+    return key;
+  return Invalid(path.string(),
+                 " is not an unencrypted Ed25519 key in PEM; `openssl genpkey "
+                 "-algorithm ed25519` makes one");
 }
 
 PublicKey PublicHalf(const EVP_PKEY& key) {
@@ -133,21 +158,24 @@ absl::StatusOr<PublicKey> PublicKey::Parse(absl::string_view text) {
   return FromBytes(raw);
 }
 
+absl::StatusOr<PublicKey> PublicKey::Load(const Path& path) {
+  if (const auto secret = SigningKey::Load(path); secret.ok())
+    return secret->public_key();
+  ASSIGN_OR_RETURN(const std::shared_ptr<EVP_PKEY> key,
+                   ReadPem(path, PEM_read_bio_PUBKEY));
+  return PublicHalf(*key);
+}
+
 std::string PublicKey::ToString() const {
   return "ed25519:" + absl::Base64Escape(bytes_);
 }
 
 bool PublicKey::Verify(absl::string_view message,
                        absl::string_view signature) const {
-  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(
-      EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, nullptr, In(bytes_),
-                                  bytes_.size()),
-      EVP_PKEY_free);
-  const Context context = NewContext();
-  return EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr,
-                              key.get()) == 1 &&
-         EVP_DigestVerify(context.get(), In(signature), signature.size(),
-                          In(message), message.size()) == 1;
+  StartSodium();
+  return signature.size() == kSignatureSize &&
+         crypto_sign_ed25519_verify_detached(In(signature), In(message),
+                                             message.size(), In(bytes_)) == 0;
 }
 
 SigningKey::SigningKey(std::shared_ptr<EVP_PKEY> key)
@@ -161,16 +189,8 @@ SigningKey SigningKey::Generate() {
 }
 
 absl::StatusOr<SigningKey> SigningKey::Load(const Path& path) {
-  ASSIGN_OR_RETURN(const std::string pem, ReadFile(path));
-  const Bio input(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
-                  BIO_free);
-  const auto no_password = [](char*, int, int, void*) { return -1; };
-  std::shared_ptr<EVP_PKEY> key(
-      PEM_read_bio_PrivateKey(input.get(), nullptr, no_password, nullptr),
-      EVP_PKEY_free);
-  if (key == nullptr || EVP_PKEY_get_id(key.get()) != EVP_PKEY_ED25519) {
-    return Invalid(path.string(), " is not an unencrypted Ed25519 key in PEM");
-  }
+  ASSIGN_OR_RETURN(std::shared_ptr<EVP_PKEY> key,
+                   ReadPem(path, PEM_read_bio_PrivateKey));
   return SigningKey(std::move(key));
 }
 
@@ -184,13 +204,17 @@ std::string SigningKey::ToPem() const {
 }
 
 std::string SigningKey::Sign(absl::string_view message) const {
+  StartSodium();
+  // libsodium's form: the seed, then the public key.
+  std::array<unsigned char, crypto_sign_ed25519_SECRETKEYBYTES> secret;
+  size_t size = crypto_sign_ed25519_SEEDBYTES;
+  MustSucceed(EVP_PKEY_get_raw_private_key(key_.get(), secret.data(), &size) ==
+              1);
+  std::ranges::copy(public_key_.bytes(), secret.begin() + size);
   std::string signature(kSignatureSize, '\0');
-  size_t size = signature.size();
-  const Context context = NewContext();
-  MustSucceed(EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr,
-                                 key_.get()) == 1 &&
-              EVP_DigestSign(context.get(), Out(signature), &size, In(message),
-                             message.size()) == 1);
+  MustSucceed(crypto_sign_ed25519_detached(Out(signature), nullptr, In(message),
+                                           message.size(), secret.data()) == 0);
+  sodium_memzero(secret.data(), secret.size());
   return signature;
 }
 

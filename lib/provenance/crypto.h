@@ -1,4 +1,5 @@
-// SHA-256, Ed25519 and randomness, from OpenSSL. All of it is thread-safe.
+// SHA-256, key files and randomness from OpenSSL, and Ed25519 from libsodium,
+// which verifies more than twice as fast. All of it is thread-safe.
 
 #ifndef LIB_PROVENANCE_CRYPTO_H_
 #define LIB_PROVENANCE_CRYPTO_H_
@@ -53,6 +54,9 @@ class PublicKey {
   static absl::StatusOr<PublicKey> FromBytes(absl::string_view raw);
   // Takes what ToString makes.
   static absl::StatusOr<PublicKey> Parse(absl::string_view text);
+
+  // Reads PEM: a public key, or a private one.
+  static absl::StatusOr<PublicKey> Load(const Path& path);
 
   // "ed25519:" and base64.
   std::string ToString() const;

@@ -2,30 +2,35 @@
 #define LIB_PROVENANCE_KEY_RING_H_
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/note.h"
 
 namespace agentvault {
 
-// `record` is null for a fault that is in no one commit.
-v1::Fault MakeFault(v1::Fault::Kind kind, const Record* record,
-                    absl::string_view reason);
-
 // Which key may sign what at which positions: a fold over the "keys" topic.
 class KeyRing {
  public:
-  // Says why the record's author may not write it there, or nothing if they
-  // may.
-  std::optional<v1::Fault> Check(const Record& record) const;
+  static constexpr uint64_t kForever = UINT64_MAX;
 
-  // Takes checked records in order, and ignores those that are not about keys.
-  void Add(const Record& record);
+  struct Grant {
+    v1::Role role;
+    // It may sign at these positions, and at those between.
+    uint64_t first;
+    uint64_t last = kForever;
+    bool revoked = false;
+  };
+
+  // A fault (fault.h) unless the record's author may write it there.
+  absl::Status Check(const Record& record) const;
+
+  // Checks the topic's next record, then takes it.
+  absl::Status Add(const Record& record);
 
   // Unspecified if the key is unknown, or not valid at that position.
   v1::Role RoleAt(const std::string& key, uint64_t position) const;
@@ -33,22 +38,25 @@ class KeyRing {
   // The keys that may sign a checkpoint of this size.
   std::vector<VerifierKey> LogKeys(uint64_t size) const;
 
-  // Both are empty before commit 0.
-  const std::string& origin() const { return origin_; }
+  // These are empty before commit 0.
+  const std::string& origin() const { return genesis_.origin(); }
   const std::optional<VerifierKey>& root() const { return root_; }
+  const v1::Genesis& genesis() const { return genesis_; }
+  // The id that the root's next commit cites.
+  const std::string& head() const { return head_; }
+  const std::map<std::string, Grant>& grants() const { return grants_; }
+
+  // False while a loss that commit 0 names has not been reconciled.
+  bool ReconciledAt(uint64_t position) const;
 
  private:
-  struct Grant {
-    v1::Role role;
-    uint64_t first;
-    uint64_t last = std::numeric_limits<uint64_t>::max();
-  };
+  absl::Status CheckChange(const Record& record) const;
 
-  std::optional<v1::Fault> CheckKeyChange(const Record& record) const;
-
-  std::string origin_;
+  v1::Genesis genesis_;
   std::optional<VerifierKey> root_;
+  std::string head_;
   std::map<std::string, Grant> grants_;
+  uint64_t reconciliation_ = kForever;
 };
 
 }  // namespace agentvault

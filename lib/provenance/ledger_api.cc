@@ -6,7 +6,7 @@
 
 namespace agentvault {
 
-absl::StatusOr<std::string> ResolveTaskId(LedgerApi& ledger,
+absl::StatusOr<std::string> ResolveTaskId(LogReader& ledger,
                                           const std::string& prefix) {
   v1::FindTaskRequest request;
   request.set_task_id(prefix);
@@ -14,7 +14,7 @@ absl::StatusOr<std::string> ResolveTaskId(LedgerApi& ledger,
   return entry.task_id();
 }
 
-absl::Status ReadTopic(LedgerApi& ledger, const std::string& topic,
+absl::Status ReadTopic(LogReader& ledger, const std::string& topic,
                        const std::function<absl::Status(Record)>& visit,
                        uint64_t start, Millis wait) {
   v1::ListCommitsRequest request;
@@ -46,6 +46,7 @@ absl::StatusOr<std::string> ReadBlob(LedgerApi& ledger,
   request.set_task_id(task_id);
   request.set_hash(reference.hash());
   absl::StatusOr<v1::Blob> blob = ledger.GetBlob(request);
+  if (absl::IsFailedPrecondition(blob.status())) return kErased;
   if (!blob.ok() && !absl::IsNotFound(blob.status())) return blob.status();
   if (!blob.ok() || !BlobMatches(*blob, reference)) {
     return absl::DataLossError(

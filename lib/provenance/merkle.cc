@@ -22,7 +22,8 @@ absl::StatusOr<std::string> RangeHash(uint64_t begin, uint64_t end,
                                       const NodeReader& read) {
   const uint64_t size = end - begin;
   if (std::has_single_bit(size)) {
-    return read(std::countr_zero(size), begin / size);
+    const int level = std::countr_zero(size);
+    return read(level, begin >> level);
   }
   const uint64_t middle = begin + Split(size);
   ASSIGN_OR_RETURN(const std::string left, RangeHash(begin, middle, read));
@@ -96,6 +97,24 @@ absl::StatusOr<Frontier> Frontier::Load(uint64_t size, const NodeReader& read) {
     ASSIGN_OR_RETURN(frontier.blocks_.emplace_back(),
                      RangeHash(frontier.size_, end, read));
     frontier.size_ = end;
+  }
+  return frontier;
+}
+
+absl::StatusOr<Frontier> Frontier::Before(uint64_t index, uint64_t size,
+                                          Hashes proof) {
+  Frontier frontier;
+  for (uint64_t end = size; frontier.size_ < index;) {
+    std::optional<std::string> sibling = TakeLast(proof);
+    if (!sibling || index >= size)
+      return Invalid("the proof does not fit the tree");
+    const uint64_t middle = frontier.size_ + Split(end - frontier.size_);
+    if (index < middle) {
+      end = middle;
+    } else {
+      frontier.blocks_.push_back(*std::move(sibling));
+      frontier.size_ = middle;
+    }
   }
   return frontier;
 }

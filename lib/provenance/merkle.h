@@ -27,6 +27,11 @@ class Frontier {
  public:
   static absl::StatusOr<Frontier> Load(uint64_t size, const NodeReader& read);
 
+  // The tree of the leaves before `index`, from that leaf's inclusion proof in
+  // a tree of `size`. It is as trustworthy as the proof.
+  static absl::StatusOr<Frontier> Before(uint64_t index, uint64_t size,
+                                         Hashes proof);
+
   // Returns the blocks that this leaf completes, from level 0 up.
   Hashes Append(std::string leaf_hash);
 

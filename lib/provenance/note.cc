@@ -14,10 +14,18 @@
 namespace agentvault {
 namespace {
 
-constexpr absl::string_view kEd25519 = "\x01";
 constexpr absl::string_view kSignatureMark = "— ";
 constexpr size_t kIdSize = 4;
+constexpr size_t kTimeSize = 8;
 constexpr size_t kMaxSignatures = 100;
+
+std::string TypeByte(VerifierKey::Type type) {
+  return {static_cast<char>(type)};
+}
+
+std::string CosignedMessage(uint64_t seconds, absl::string_view text) {
+  return absl::StrCat("cosignature/v1\ntime ", seconds, "\n", text);
+}
 
 bool IsKeyName(absl::string_view name) {
   return !name.empty() && name.find_first_of("+ \t\r\n") == std::string::npos;
@@ -25,7 +33,8 @@ bool IsKeyName(absl::string_view name) {
 
 }  // namespace
 
-absl::StatusOr<VerifierKey> VerifierKey::Parse(absl::string_view text) {
+absl::StatusOr<VerifierKey> VerifierKey::Parse(absl::string_view text,
+                                               Type type) {
   // The key's base64 may hold '+' too.
   const std::vector<std::string> parts =
       absl::StrSplit(absl::StripAsciiWhitespace(text), absl::MaxSplits('+', 2));
@@ -33,11 +42,13 @@ absl::StatusOr<VerifierKey> VerifierKey::Parse(absl::string_view text) {
     return Invalid("a verifier key has the form NAME+ID+KEY");
   }
   ASSIGN_OR_RETURN(const std::string typed, DecodeBase64(parts[2]));
-  if (!absl::StartsWith(typed, kEd25519)) {
-    return Invalid("the verifier key is not Ed25519");
+  if (!absl::StartsWith(typed, TypeByte(type))) {
+    return Invalid(type == Type::kWitness
+                       ? "it is not a witness's Ed25519 cosigning key"
+                       : "it is not a root's or a log's Ed25519 key");
   }
   ASSIGN_OR_RETURN(const PublicKey key, PublicKey::FromBytes(typed.substr(1)));
-  VerifierKey parsed{parts[0], key};
+  VerifierKey parsed{parts[0], key, type};
   if (absl::BytesToHexString(parsed.Id()) != parts[1]) {
     return Invalid("the verifier key's id does not fit its name and key");
   }
@@ -45,12 +56,13 @@ absl::StatusOr<VerifierKey> VerifierKey::Parse(absl::string_view text) {
 }
 
 std::string VerifierKey::ToString() const {
-  return absl::StrCat(name, "+", absl::BytesToHexString(Id()), "+",
-                      absl::Base64Escape(absl::StrCat(kEd25519, key.bytes())));
+  return absl::StrCat(
+      name, "+", absl::BytesToHexString(Id()), "+",
+      absl::Base64Escape(absl::StrCat(TypeByte(type), key.bytes())));
 }
 
 std::string VerifierKey::Id() const {
-  return Sha256({name, "\n", kEd25519, key.bytes()}).substr(0, kIdSize);
+  return Sha256({name, "\n", TypeByte(type), key.bytes()}).substr(0, kIdSize);
 }
 
 absl::StatusOr<Note> Note::Parse(absl::string_view note) {
@@ -98,6 +110,52 @@ bool Note::IsSignedBy(const VerifierKey& signer) const {
     found = true;
   }
   return found;
+}
+
+std::string Note::Cosign(const std::string& name, const SigningKey& key,
+                         absl::Time time) const {
+  const uint64_t seconds = absl::ToUnixSeconds(time);
+  std::string bytes =
+      VerifierKey{name, key.public_key(), VerifierKey::Type::kWitness}.Id();
+  for (int shift = 56; shift >= 0; shift -= 8)
+    bytes += static_cast<char>(seconds >> shift);
+  bytes += key.Sign(CosignedMessage(seconds, text_));
+  return absl::StrCat(kSignatureMark, name, " ", absl::Base64Escape(bytes),
+                      "\n");
+}
+
+std::optional<absl::Time> Note::CosignedAt(const VerifierKey& witness) const {
+  const std::string id = witness.Id();
+  std::optional<absl::Time> time;
+  for (const auto& [name, bytes] : signatures_) {
+    if (name != witness.name || !absl::StartsWith(bytes, id)) continue;
+    if (bytes.size() != kIdSize + kTimeSize + kSignatureSize)
+      return std::nullopt;
+    uint64_t seconds = 0;
+    for (const unsigned char byte : bytes.substr(kIdSize, kTimeSize))
+      seconds = seconds << 8 | byte;
+    if (seconds > INT64_MAX ||
+        !witness.key.Verify(CosignedMessage(seconds, text_),
+                            bytes.substr(kIdSize + kTimeSize))) {
+      return std::nullopt;
+    }
+    time = absl::FromUnixSeconds(static_cast<int64_t>(seconds));
+  }
+  return time;
+}
+
+absl::StatusOr<CheckpointNote> CheckpointNote::Parse(absl::string_view text) {
+  if (text.size() > size_t{64} << 10)
+    return Invalid("a checkpoint has at most 64 KiB");
+  ASSIGN_OR_RETURN(Note note, Note::Parse(text));
+  ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Parse(note.text()));
+  return CheckpointNote{std::string(text), std::move(note),
+                        std::move(checkpoint)};
+}
+
+bool CheckpointNote::IsSignedByAny(const std::vector<VerifierKey>& keys) const {
+  return std::ranges::any_of(
+      keys, [this](const VerifierKey& key) { return note.IsSignedBy(key); });
 }
 
 absl::StatusOr<Checkpoint> Checkpoint::Parse(absl::string_view text) {

@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<std::string>> TaskReader::ExecCommand() {
   ASSIGN_OR_RETURN(const std::string joined,
                    Blob(trail_.submission().command()));
   std::vector<std::string> arguments = absl::StrSplit(joined, '\0');
-  arguments.pop_back();  // What follows the last NUL.
+  if (joined != kErased) arguments.pop_back();  // What follows the last NUL.
   return arguments;
 }
 

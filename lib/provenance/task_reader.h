@@ -32,6 +32,7 @@ class TaskReader {
   template <typename Message>
   absl::StatusOr<Message> BlobAs(const v1::BlobRef& reference) {
     ASSIGN_OR_RETURN(const std::string text, Blob(reference));
+    if (text == kErased) return Message();
     return ParseJsonAs<Message>(text);
   }
 

@@ -84,6 +84,7 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
   v1::Task view;
   view.set_task_id(task.task_id());
   view.set_state(trail.state());
+  view.set_erased(trail.has_erasure());
   view.set_chore(trail.submission().chore_name());
   view.set_submitter(trail.submission().submitter());
   view.set_create_time(trail.first().commit.time());

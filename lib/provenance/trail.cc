@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
+#include "lib/provenance/fault.h"
 
 namespace agentvault {
 namespace {
@@ -36,12 +38,40 @@ bool StepRecords::succeeded() const {
 bool IsChained(const v1::Commit& commit) {
   return commit.has_claim() || commit.has_step_intent() ||
          commit.has_interruption() || commit.has_restart() ||
-         commit.has_proposal() || commit.has_seal();
+         commit.has_proposal() || commit.has_approval() ||
+         commit.has_publication() || commit.has_seal();
 }
 
 bool IsFinal(v1::TaskState state) { return state >= v1::TASK_STATE_DONE; }
 
+// Checked first, so that these two faults are always called by their names.
+absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
+  const Record* cited =
+      commit.parents().empty() ? nullptr : Find(*commit.parents().rbegin());
+  const v1::Commit& cause =
+      cited == nullptr ? v1::Commit::default_instance() : cited->commit;
+  const bool of_a_step = commit.has_step_start() || commit.has_evidence() ||
+                         commit.has_step_result();
+  if ((of_a_step && !cause.has_step_intent()) ||
+      (commit.has_model_reply() && !cause.has_model_request())) {
+    return WithKind(
+        v1::Fault::KIND_NO_INTENT,
+        Precondition("a ", KindOf(commit), " must cite its intent"));
+  }
+  if (commit.has_publication() &&
+      (!cause.has_approval() ||
+       ToStoredJson(cause.approval().change()) !=
+           ToStoredJson(commit.publication().change()))) {
+    return WithKind(
+        v1::Fault::KIND_NO_APPROVAL,
+        Precondition(
+            "a publication must cite an approval of the very same change"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Trail::Check(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(CheckAuthority(commit));
   if (empty() || commit.has_submission()) {
     RETURN_IF_ERROR(
         Require(empty() && commit.has_submission() && HasParents(commit, {}),
@@ -64,6 +94,9 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
       return Require(commit.parents_size() == 1 &&
                          unanswered_requests_.contains(commit.parents(0)),
                      "a model reply must cite a request that has none");
+    case v1::Commit::kErasure:
+      return Require(seal_ != nullptr && HasParents(commit, {}),
+                     "only a task that has ended can be erased");
     case v1::Commit::kMove:
       return CheckMove(commit);
     default:
@@ -145,6 +178,15 @@ absl::Status Trail::CheckChain(const v1::Commit& commit) const {
                        pending_move_->commit.move().finish().hash() ==
                            commit.proposal().content().hash(),
                    "a proposal must be what the planner finished with");
+  }
+  if (commit.has_approval()) {
+    return Require(
+        !cancelled_ && HasParents(commit, {head_, proposal_}),
+        "an approval must cite the proposal of a task that is not cancelled");
+  }
+  if (commit.has_publication()) {
+    return Require(!cancelled_ && commit.parents_size() == 2,
+                   "a cancelled task publishes nothing");
   }
   RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
   return commit.has_seal() ? CheckSeal(commit.seal()) : absl::OkStatus();
@@ -244,8 +286,14 @@ void Trail::Apply(const Record& record) {
       proposal_ = &record;
       pending_move_ = nullptr;
       break;
-    default:
+    case v1::Commit::kSeal:
       seal_ = &record;
+      break;
+    case v1::Commit::kErasure:
+      erasures_.push_back(&record);
+      break;
+    default:
+      break;
   }
 }
 
@@ -283,6 +331,21 @@ v1::Seal Trail::NextSeal() const {
   seal.set_evidence(evidence_count_);
   seal.set_digest(FormatHash(hasher.Finish()));
   return seal;
+}
+
+std::map<std::string, uint64_t> Trail::Blobs(bool erased) const {
+  std::map<std::string, uint64_t> sizes;
+  for (const Record& record : records_) {
+    for (const v1::BlobRef& blob : BlobsOf(record.commit)) {
+      const bool gone =
+          std::ranges::any_of(erasures_, [&](const Record* erasure) {
+            return erasure->position > record.position &&
+                   Erases(*erasure, blob.hash());
+          });
+      if (gone == erased) sizes[blob.hash()] = blob.size();
+    }
+  }
+  return sizes;
 }
 
 bool Trail::closed() const {

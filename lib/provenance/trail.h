@@ -82,10 +82,16 @@ class Trail {
   // The counts and digest that a seal must have if it comes next.
   v1::Seal NextSeal() const;
 
-  // Sealed, with no reply or result outstanding: it takes no more commits.
+  // Sealed, with no reply or result outstanding: only erasures can follow.
   bool closed() const;
 
+  bool has_erasure() const { return !erasures_.empty(); }
+
+  // The sizes, by hash, of the blobs that are erased, or of those that are not.
+  std::map<std::string, uint64_t> Blobs(bool erased) const;
+
  private:
+  absl::Status CheckAuthority(const v1::Commit& commit) const;
   absl::Status CheckMove(const v1::Commit& commit) const;
   absl::Status CheckReport(const v1::Commit& commit) const;
   absl::Status CheckChain(const v1::Commit& commit) const;
@@ -97,6 +103,7 @@ class Trail {
   std::list<Record> records_;
   std::map<std::string, const Record*> by_id_;
   std::vector<StepRecords> steps_;
+  std::vector<const Record*> erasures_;
   std::set<std::string> unanswered_requests_;
   const Record* head_ = nullptr;
   const Record* cause_ = nullptr;

@@ -15,13 +15,10 @@ namespace agentvault {
 namespace {
 
 absl::Status AddContent(const Path& path, Hasher& hasher) {
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 65536> buffer;
-  while (const ssize_t size = read(file.get(), buffer.data(), buffer.size())) {
-    if (size < 0) return SystemError("cannot read " + path.string());
-    hasher.Add({buffer.data(), static_cast<size_t>(size)});
-  }
-  return absl::OkStatus();
+  return ReadInPieces(path, [&hasher](absl::string_view bytes) {
+    hasher.Add(bytes);
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<std::string> HashEntry(

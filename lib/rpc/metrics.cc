@@ -31,8 +31,8 @@ void Count(const Metric& counter, const Labels& labels, double amount) {
   FamilyOf(prometheus::BuildCounter(), counter).Add(labels).Increment(amount);
 }
 
-void SetGauge(const Metric& gauge, double value) {
-  FamilyOf(prometheus::BuildGauge(), gauge).Add({}).Set(value);
+void SetGauge(const Metric& gauge, double value, const Labels& labels) {
+  FamilyOf(prometheus::BuildGauge(), gauge).Add(labels).Set(value);
 }
 
 void ObserveSince(const Metric& histogram, Clock::time_point start,

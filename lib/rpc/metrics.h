@@ -23,7 +23,7 @@ struct Metric {
 
 // An `amount` of 0 makes the series appear.
 void Count(const Metric& counter, const Labels& labels = {}, double amount = 1);
-void SetGauge(const Metric& gauge, double value);
+void SetGauge(const Metric& gauge, double value, const Labels& labels = {});
 void ObserveSince(const Metric& histogram, Clock::time_point start,
                   const Labels& labels = {});
 

@@ -57,8 +57,39 @@ class GrpcLedger : public RemoteLedger {
       const v1::ListTokensRequest& request) override {
     return peer_.Call(stub_, &Stub::ListTokens, request);
   }
-  absl::StatusOr<v1::SignedCheckpoint> GetCheckpoint() override {
-    return peer_.Call(stub_, &Stub::GetCheckpoint, v1::GetCheckpointRequest());
+  absl::StatusOr<v1::SignedCheckpoint> GetCheckpoint(
+      const v1::GetCheckpointRequest& request) override {
+    return peer_.Call(stub_, &Stub::GetCheckpoint, request);
+  }
+  absl::StatusOr<v1::GetBlobsResponse> GetBlobs(
+      const v1::GetBlobsRequest& request) override {
+    return peer_.Call(stub_, &Stub::GetBlobs, request);
+  }
+  absl::StatusOr<v1::Proof> GetConsistencyProof(
+      const v1::GetConsistencyProofRequest& request) override {
+    return peer_.Call(stub_, &Stub::GetConsistencyProof, request);
+  }
+  absl::StatusOr<v1::Range> FindRange(const v1::TimeRange& request) override {
+    return peer_.Call(stub_, &Stub::FindRange, request);
+  }
+  absl::StatusOr<v1::EraseResponse> Erase(
+      const v1::EraseRequest& request) override {
+    return peer_.Call(stub_, &Stub::Erase, request, kLongDeadline);
+  }
+  absl::StatusOr<v1::LedgerStatus> GetLedgerStatus() override {
+    return peer_.Call(stub_, &Stub::GetLedgerStatus,
+                      v1::GetLedgerStatusRequest());
+  }
+
+  absl::Status Export(const v1::ExportRequest& request,
+                      const ChunkSink& sink) override {
+    const auto context = peer_.NewContext(kLongDeadline);
+    return Drain(*context, *stub_.Export(context.get(), request), sink);
+  }
+
+  absl::Status Backup(const ChunkSink& sink) override {
+    const auto context = peer_.NewContext(kLongDeadline);
+    return Drain(*context, *stub_.Backup(context.get(), {}), sink);
   }
 
   absl::StatusOr<v1::Caller> Authenticate(
@@ -79,6 +110,19 @@ class GrpcLedger : public RemoteLedger {
 
  private:
   using Stub = v1::Ledger::Stub;
+
+  static constexpr Millis kLongDeadline = std::chrono::hours(6);
+
+  absl::Status Drain(grpc::ClientContext& context,
+                     grpc::ClientReader<v1::FileChunk>& stream,
+                     const ChunkSink& sink) const {
+    absl::Status taken;
+    for (v1::FileChunk chunk; taken.ok() && stream.Read(&chunk);)
+      taken = sink(chunk);
+    if (!taken.ok()) context.TryCancel();
+    taken.Update(peer_.ToStatus(context, stream.Finish()));
+    return taken;
+  }
 
   Peer peer_;
   Stub stub_;

@@ -28,6 +28,16 @@ class RemoteLedger : public LedgerApi {
   virtual absl::StatusOr<v1::ListTokensResponse> ListTokens(
       const v1::ListTokensRequest& request) = 0;
 
+  virtual absl::StatusOr<v1::LedgerStatus> GetLedgerStatus() = 0;
+  virtual absl::StatusOr<v1::EraseResponse> Erase(
+      const v1::EraseRequest& request) = 0;
+
+  // An error from the sink ends the call.
+  using ChunkSink = std::function<absl::Status(const v1::FileChunk&)>;
+  virtual absl::Status Export(const v1::ExportRequest& request,
+                              const ChunkSink& sink) = 0;
+  virtual absl::Status Backup(const ChunkSink& sink) = 0;
+
   Authenticator AsAuthenticator() {
     return [this](const std::string& text) { return Authenticate(text); };
   }

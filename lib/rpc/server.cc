@@ -6,9 +6,10 @@
 #include <csignal>
 #include <iostream>
 #include <memory>
+#include <stop_token>
 
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
-#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -22,6 +23,55 @@ namespace {
 
 constexpr Metric kStartTime = {"start_time_seconds",
                                "When this service started, in POSIX time."};
+
+// gRPC's built-in one is hidden from reflection, and so from grpcurl.
+class HealthService : public grpc::health::v1::Health::Service {
+ public:
+  using Request = grpc::health::v1::HealthCheckRequest;
+  using Response = grpc::health::v1::HealthCheckResponse;
+
+  explicit HealthService(std::function<bool()> healthy)
+      : healthy_(std::move(healthy)) {}
+
+  void Stop() { stopping_.request_stop(); }
+
+  grpc::Status Check(grpc::ServerContext* /*context*/, const Request* request,
+                     Response* response) override {
+    response->set_status(StatusOf(request->service()));
+    return response->status() == Response::SERVICE_UNKNOWN
+               ? grpc::Status(grpc::NOT_FOUND, "there is no such service")
+               : grpc::Status::OK;
+  }
+
+  grpc::Status Watch(grpc::ServerContext* context, const Request* request,
+                     grpc::ServerWriter<Response>* writer) override {
+    Response last;
+    for (bool running = true; !context->IsCancelled();
+         running = SleepFor(stopping_.get_token(), Millis(500))) {
+      if (const auto status = StatusOf(request->service());
+          status != last.status()) {
+        last.set_status(status);
+        writer->Write(last);
+      }
+      if (!running) break;
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  Response::ServingStatus StatusOf(const std::string& service) const {
+    if (!service.empty() &&
+        google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+            service) == nullptr) {
+      return Response::SERVICE_UNKNOWN;
+    }
+    return !stopping_.stop_requested() && healthy_() ? Response::SERVING
+                                                     : Response::NOT_SERVING;
+  }
+
+  const std::function<bool()> healthy_;
+  std::stop_source stopping_;
+};
 
 sigset_t StopSignals() {
   sigset_t signals;
@@ -71,7 +121,6 @@ absl::Status ServeUntilStopped(grpc::Service& service,
   ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(addresses.metrics));
   SetGauge(kStartTime, static_cast<double>(std::time(nullptr)));
 
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   builder.AddListeningPort(address, grpc::InsecureServerCredentials());
@@ -81,11 +130,13 @@ absl::Status ServeUntilStopped(grpc::Service& service,
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.RegisterService(&service);
+  HealthService health(hooks.healthy);
+  builder.RegisterService(&health);
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) {
     return Precondition("cannot listen on ", address, "; is the port taken?");
   }
-  server->GetHealthCheckService()->SetServingStatus(hooks.healthy);
+
   if (!addresses.grpc.IsLoopback()) {
     LogWarning("listening beyond loopback without TLS", {{"grpc", address}});
   }
@@ -97,7 +148,7 @@ absl::Status ServeUntilStopped(grpc::Service& service,
   int signal = 0;
   sigwait(&signals, &signal);
   LogInfo("stopping");
-  server->GetHealthCheckService()->SetServingStatus(false);
+  health.Stop();
   if (hooks.on_stop) hooks.on_stop();
   server->Shutdown(std::chrono::system_clock::now() + Millis(500));
   return absl::OkStatus();

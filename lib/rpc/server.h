@@ -28,7 +28,7 @@ struct ServerHooks {
   std::function<void()> on_start = {};
   // Called on SIGTERM. Must make the calls in flight return soon.
   std::function<void()> on_stop = {};
-  bool healthy = true;
+  std::function<bool()> healthy = [] { return true; };
 };
 
 // Serves `service`, with health, reflection and metrics, until SIGTERM or

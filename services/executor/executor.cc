@@ -29,7 +29,7 @@ git checkout -q -B main "$1")";
 
 }  // namespace
 
-Executor::Executor(LedgerApi& ledger, SigningKey key, Policy policy,
+Executor::Executor(LedgerApi& ledger, KeyFile key, Policy policy,
                    std::unique_ptr<Backend> backend,
                    std::unique_ptr<Spool> spool)
     : ledger_(ledger),
@@ -248,7 +248,7 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
 absl::StatusOr<StepRecorder> Executor::RecordStart(Job& job) {
   Draft draft(job.task.task_id(), {job.step.intent->id});
   *draft.commit().mutable_step_start() = job.start;
-  const auto started = ledger_.Append(std::move(draft).Sign(key_));
+  const auto started = ledger_.Append(std::move(draft).Sign(key_.Current()));
   if (absl::IsFailedPrecondition(started.status())) {
     return absl::AbortedError(started.status().message());
   }

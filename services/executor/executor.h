@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/executor.pb.h"
+#include "lib/provenance/key_file.h"
 #include "lib/provenance/task_reader.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/readiness.h"
@@ -42,7 +43,7 @@ class StepPeer {
 class Executor {
  public:
   // `ledger` must outlive it.
-  Executor(LedgerApi& ledger, SigningKey key, Policy policy,
+  Executor(LedgerApi& ledger, KeyFile key, Policy policy,
            std::unique_ptr<Backend> backend, std::unique_ptr<Spool> spool);
 
   // Returns the id of the step's result, which may still be in the spool.
@@ -80,7 +81,7 @@ class Executor {
   void Maintain(const std::stop_token& stop);
 
   LedgerApi& ledger_;
-  const SigningKey key_;
+  const KeyFile key_;
   const Policy policy_;
   const std::unique_ptr<Backend> backend_;
   const std::unique_ptr<Spool> spool_;

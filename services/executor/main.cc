@@ -124,8 +124,8 @@ class ExecutorService : public v1::Executor::Service {
 
 absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(Policy policy, Policy::Load(settings.PolicyFile()));
-  ASSIGN_OR_RETURN(const SigningKey key,
-                   SigningKey::Load(settings.KeyFile("executor")));
+  ASSIGN_OR_RETURN(const KeyFile key,
+                   KeyFile::Open(settings.KeyFile("executor")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
                                             PassesFor(v1::ROLE_LEDGER, key));
   ASSIGN_OR_RETURN(auto backend, ChooseBackend(settings));

@@ -110,7 +110,7 @@ absl::StatusOr<Readiness::Tested> Readiness::RunSelfTest(
   test.set_meets_floor(BelowFloor(policy_.file(), test).empty());
   Tested tested{"", test};
   ASSIGN_OR_RETURN(const auto appended,
-                   ledger_.Append(std::move(draft).Sign(key_)));
+                   ledger_.Append(std::move(draft).Sign(key_.Current())));
   tested.commit = appended.id();
   LogInfo("tested the sandbox",
           {{"live", absl::StrJoin(tested.result.live(), ", ")},

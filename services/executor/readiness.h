@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/executor.pb.h"
+#include "lib/provenance/key_file.h"
 #include "lib/provenance/ledger_api.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/record/pins.h"
@@ -21,7 +22,7 @@ namespace agentvault::executor {
 class Readiness {
  public:
   // All of these must outlive it.
-  Readiness(LedgerApi& ledger, const SigningKey& key, const Policy& policy,
+  Readiness(LedgerApi& ledger, const KeyFile& key, const Policy& policy,
             Backend& backend, Pins& pins, Pool& pool)
       : ledger_(ledger),
         key_(key),
@@ -54,7 +55,7 @@ class Readiness {
   std::string PinNameOf(const std::string& image) const;
 
   LedgerApi& ledger_;
-  const SigningKey& key_;
+  const KeyFile& key_;
   const Policy& policy_;
   Backend& backend_;
   Pins& pins_;

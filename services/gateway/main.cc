@@ -27,8 +27,8 @@ std::string NameFor(const Settings& settings) {
 absl::Status Run(const Settings& settings) {
   // It is read again for each task; this is to fail early.
   RETURN_IF_ERROR(LoadCatalog(settings.home).status());
-  ASSIGN_OR_RETURN(const SigningKey key,
-                   SigningKey::Load(settings.KeyFile("gateway")));
+  ASSIGN_OR_RETURN(const KeyFile key,
+                   KeyFile::Open(settings.KeyFile("gateway")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
                                             PassesFor(v1::ROLE_LEDGER, key));
   const auto peers = Peers::Connect(settings, key);

@@ -1,7 +1,8 @@
 av_library(ledger
-  SOURCES ledger.cc log/leases.cc log/provenance_log.cc log/sequencer.cc
-          log/token_table.cc store/indexer.cc store/reader.cc store/store.cc
-  LINK provenance metrics)
-target_link_libraries(ledger PRIVATE ${ROCKSDB})
+  SOURCES ledger.cc care/disk_space.cc care/eraser.cc care/rollback_guard.cc
+          care/witness_client.cc log/leases.cc log/provenance_log.cc
+          log/sequencer.cc log/token_table.cc store/indexer.cc store/reader.cc
+          store/store.cc
+  LINK audit metrics net ${ROCKSDB})
 
-av_program(agent-vault-ledger SOURCES main.cc LINK ledger rpc_server)
+av_program(agent-vault-ledger SOURCES grpc_service.cc main.cc LINK ledger rpc_server)

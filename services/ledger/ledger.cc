@@ -3,16 +3,20 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "lib/base/log.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/provenance/bootstrap.h"
+#include "lib/provenance/fault.h"
+#include "lib/receipt/writer.h"
 #include "lib/rpc/metrics.h"
-#include "services/ledger/log/provenance_log.h"
+#include "services/ledger/care/disk_space.h"
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {
@@ -20,6 +24,38 @@ namespace {
 
 constexpr Metric kCommits = {"ledger_commits", "Commits in the log."};
 constexpr Metric kBlocks = {"blocks_total", "Refusals signed, by class."};
+constexpr Metric kWritable = {"ledger_writable",
+                              "1 while the ledger takes new tasks."};
+constexpr Metric kFreeBytes = {"ledger_free_bytes",
+                               "Free space on the ledger's disk."};
+constexpr const char* kSnapshots = "ledger.snapshots";
+
+// Runs `chore` now, and again after each `period`.
+std::jthread Repeat(Millis period, const char* name,
+                    std::function<absl::Status(const std::stop_token&)> chore) {
+  return std::jthread(
+      [period, name, chore = std::move(chore)](const std::stop_token& stop) {
+        absl::Status before;
+        do {
+          const absl::Status status = chore(stop);
+          if (std::exchange(before, status) != status && !status.ok() &&
+              !stop.stop_requested()) {
+            LogError("upkeep failed",
+                     {{"chore", name}, {"error", status.message()}});
+          }
+        } while (SleepFor(stop, period));
+      });
+}
+
+// False for a fault that may lie in what the caller brought.
+bool IsDamage(const v1::Fault& fault) {
+  constexpr std::array kOfTheCaller = {
+      v1::Fault::KIND_BAD_CHECKPOINT, v1::Fault::KIND_WRONG_ROOT,
+      v1::Fault::KIND_ROLLBACK,       v1::Fault::KIND_FORK,
+      v1::Fault::KIND_WRONG_LOG,      v1::Fault::KIND_NOT_COSIGNED,
+      v1::Fault::KIND_LOST_RANGE};
+  return std::ranges::count(kOfTheCaller, fault.kind()) == 0;
+}
 
 void CountBlocks(int block_class, uint64_t count) {
   Count(kBlocks, {{"class", NameOf(static_cast<v1::BlockClass>(block_class))}},
@@ -39,41 +75,43 @@ absl::StatusOr<bool> CheckFormat(const Store& store) {
 
 }  // namespace
 
-Ledger::Ledger(std::unique_ptr<Store> store, SigningKey key,
-               Path provenance_log)
-    : store_(std::move(store)),
+Ledger::Ledger(const Settings& settings, std::unique_ptr<Store> store,
+               KeyFile key)
+    : settings_(settings),
+      store_(std::move(store)),
       key_(std::move(key)),
-      provenance_log_(std::move(provenance_log)),
       reader_(*store_),
-      leases_(*store_) {}
+      leases_(*store_),
+      provenance_log_(settings.home / "provenance.log", *this, reader_),
+      eraser_(*this, *store_, key_, provenance_log_) {}
 
-absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(const Settings& settings) {
+absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(const Settings& settings,
+                                                     rocksdb::Env* disk) {
   const Path directory = settings.LedgerDirectory();
   const bool bootstrap = Exists(directory / kBootstrapFile);
   if (!bootstrap && !Exists(directory / "CURRENT")) {
-    return Precondition(
-        "there is no ledger in ", directory.string(),
-        ". Restore it, or begin a new log with `agent-vault init` in a new "
-        "AGENT_VAULT_HOME: the old keys must not sign a second history");
+    return Precondition("there is no ledger in ", directory.string(),
+                        ". Restore a backup, or run `agent-vault reopen`: the "
+                        "old keys must not sign a second history");
   }
-  ASSIGN_OR_RETURN(SigningKey key,
-                   SigningKey::Load(settings.KeyFile("ledger")));
-  ASSIGN_OR_RETURN(auto store, Store::Open(directory, bootstrap));
-  std::unique_ptr<Ledger> ledger(new Ledger(std::move(store), std::move(key),
-                                            settings.home / "provenance.log"));
-  RETURN_IF_ERROR(ledger->Start(settings));
+  // Opening a store writes to it.
+  TendReserve(settings);
+  ASSIGN_OR_RETURN(KeyFile key, KeyFile::Open(settings.KeyFile("ledger")));
+  ASSIGN_OR_RETURN(auto store, Store::Open(directory, bootstrap, disk));
+  std::unique_ptr<Ledger> ledger(
+      new Ledger(settings, std::move(store), std::move(key)));
+  RETURN_IF_ERROR(ledger->Start());
   return ledger;
 }
 
-absl::Status Ledger::Start(const Settings& settings) {
+absl::Status Ledger::Start() {
   ASSIGN_OR_RETURN(const bool is_new, CheckFormat(*store_));
-  ASSIGN_OR_RETURN(SigningKey log_key,
-                   SigningKey::Load(settings.KeyFile("log")));
+  ASSIGN_OR_RETURN(KeyFile log_key, KeyFile::Open(settings_.KeyFile("log")));
   ASSIGN_OR_RETURN(sequencer_, Sequencer::Open(*store_, std::move(log_key),
                                                [this](const Record& record) {
                                                  OnCommit(record);
                                                }));
-  const Path bootstrap = settings.LedgerDirectory() / kBootstrapFile;
+  const Path bootstrap = settings_.LedgerDirectory() / kBootstrapFile;
   if (is_new) {
     const absl::StatusOr<std::string> bytes = ReadFile(bootstrap);
     v1::ListCommitsResponse first;
@@ -85,13 +123,23 @@ absl::Status Ledger::Start(const Settings& settings) {
   }
   unlink(bootstrap.c_str());
   RETURN_IF_ERROR(LoadTokens());
+  rollback_guard_ = std::make_unique<RollbackGuard>(
+      settings_.CheckpointDirectory(), reader_, *sequencer_);
+  RETURN_IF_ERROR(rollback_guard_->CheckKnown());
+  if (health().ok()) RETURN_IF_ERROR(sequencer_->CheckLogKey());
+  for (const std::string& text : settings_.witnesses) {
+    ASSIGN_OR_RETURN(WitnessAddress address, WitnessAddress::Parse(text));
+    witnesses_.emplace_back(std::move(address), settings_.CheckpointDirectory(),
+                            reader_, *sequencer_, *rollback_guard_);
+  }
+  RETURN_IF_ERROR(RemoveTree(settings_.home / kSnapshots));
 
   SetGauge(kCommits, static_cast<double>(sequencer_->size()));
   std::map<int, uint64_t> counts = sequencer_->indexer().evidence_counts();
   for (int block_class = 1; block_class <= v1::BlockClass_MAX; ++block_class) {
     CountBlocks(block_class, counts[block_class]);
   }
-  CatchUpRows(provenance_log_, *this, reader_);
+  provenance_log_.CatchUp();
   return absl::OkStatus();
 }
 
@@ -100,7 +148,7 @@ absl::Status Ledger::LoadTokens() {
   return ForEachEntry(reader_, "tokens",
                       [&](const v1::LogEntry& entry, const Record& record) {
                         if (!HasValidSignature(entry.commit(), record.commit) ||
-                            keys->Check(record)) {
+                            !keys->Check(record).ok()) {
                           return Invalid("the ledger did not sign these bytes");
                         }
                         tokens_.Add(record);
@@ -113,7 +161,7 @@ void Ledger::OnCommit(const Record& record) {
   SetGauge(kCommits, static_cast<double>(record.position + 1));
   if (record.commit.has_evidence()) {
     CountBlocks(record.commit.evidence().class_(), 1);
-    AppendRow(provenance_log_, *this, record);
+    provenance_log_.Append(record);
   }
   LogInfo("appended", {{"task_id", record.commit.task()},
                        {"kind", KindOf(record.commit)},
@@ -135,9 +183,8 @@ absl::StatusOr<Batch> Ledger::CollectBlobs(const v1::AppendRequest& request,
     const auto found = given.find(reference.hash());
     if (found == given.end()) {
       const auto stored = reader_.GetBlob(commit.task(), reference.hash());
-      if (!stored.ok() && !absl::IsNotFound(stored.status())) {
+      if (absl::IsDataLoss(stored.status()) || IsTransient(stored.status()))
         return stored.status();
-      }
       if (stored.ok() && stored->content().size() == reference.size()) continue;
     } else if (found->second->content().size() == reference.size()) {
       batch.push_back({schema::Blob(commit.task(), reference.hash()),
@@ -159,6 +206,7 @@ absl::StatusOr<v1::AppendResponse> Ledger::Append(
     return absl::PermissionDeniedError(
         "the signature does not match the commit");
   }
+  if (commit.has_submission()) RETURN_IF_ERROR(CheckRoomForTasks(settings_));
   if (IsChained(commit)) {
     RETURN_IF_ERROR(
         leases_.CheckNoOtherHolder(commit.task(), request.lease_holder()));
@@ -179,6 +227,120 @@ absl::StatusOr<v1::ListCommitsResponse> Ledger::ListCommits(
       return page;
     }
     sequencer_->WaitToGrow(size, deadline);
+  }
+}
+
+absl::StatusOr<v1::SignedCheckpoint> Ledger::GetCheckpoint(
+    const v1::GetCheckpointRequest& request) {
+  if (request.witness().empty()) return reader_.GetCheckpoint();
+  const auto witness = std::ranges::find(
+      witnesses_, request.witness(),
+      [](const WitnessClient& client) { return client.key().name; });
+  if (witness != witnesses_.end())
+    return witness->AwaitCosigned(request.min_size());
+  return NotFound("this ledger has no witness named '",
+                  OneLine(request.witness(), 80), "'");
+}
+
+absl::StatusOr<v1::Verdict> Ledger::Verify(const VerifyOptions& options) {
+  ASSIGN_OR_RETURN(v1::Verdict verdict, agentvault::Verify(*this, options));
+  if (!verdict.ok() && IsDamage(verdict.fault())) {
+    const std::string why =
+        "the ledger's store is damaged: " + DescribeFault(verdict.fault());
+    LogError(why);
+    sequencer_->Fence(absl::DataLossError(why));
+  }
+  return verdict;
+}
+
+absl::Status Ledger::Export(const v1::ExportRequest& request,
+                            const ByteSink& sink) {
+  v1::VerifyRequest scope;
+  scope.set_task_id(request.task_id());
+  scope.set_since(request.since());
+  *scope.mutable_time() = request.time();
+  ASSIGN_OR_RETURN(VerifyOptions options, OptionsFor(scope));
+  if (!request.task_id().empty() && request.time().ByteSizeLong() > 0)
+    return Invalid("give a task or a range of time, not both");
+  options.content = request.content();
+  for (const WitnessClient& witness : witnesses_)
+    options.witnesses.push_back(witness.key());
+  return WriteReceipt(*this, std::move(options), key_.Current(), sink);
+}
+
+absl::Status Ledger::Backup(
+    const std::function<absl::Status(const std::string&, absl::string_view)>&
+        sink) {
+  RETURN_IF_ERROR(store_->damage());
+  const Path snapshot = settings_.home / kSnapshots / NewUuid();
+  RETURN_IF_ERROR(MakeDirectories(snapshot.parent_path()));
+  const absl::Cleanup remove = [&snapshot] {
+    RemoveTree(snapshot).IgnoreError();
+  };
+  RETURN_IF_ERROR(store_->Snapshot(snapshot));
+  ASSIGN_OR_RETURN(const std::vector<Path> files, ListDirectory(snapshot));
+  for (const Path& file : files) {
+    RETURN_IF_ERROR(sink(file.filename(), ""));  // It may be empty.
+    RETURN_IF_ERROR(ReadInPieces(file, [&](absl::string_view bytes) {
+      return sink(file.filename(), bytes);
+    }));
+  }
+  return absl::OkStatus();
+}
+
+v1::LedgerStatus Ledger::GetStatus() const {
+  v1::LedgerStatus status;
+  status.set_size(sequencer_->size());
+  absl::Status problem = health();
+  problem.Update(CheckRoomForTasks(settings_));
+  status.set_problem(ToUtf8(problem.message()));
+  if (const auto loss = rollback_guard_->shortfall())
+    *status.mutable_shortfall() = *loss;
+  status.set_unreconciled(!sequencer_->keys()->ReconciledAt(KeyRing::kForever));
+  status.set_free_bytes(FreeBytes(settings_));
+  for (const WitnessClient& witness : witnesses_)
+    *status.add_witnesses() = witness.status();
+  return status;
+}
+
+absl::Status Ledger::Scrub(const std::stop_token& stop) {
+  VerifyOptions options;
+  options.quick = true;
+  options.accepts_loss = AcceptAnyLoss;
+  options.on_progress = [&stop](uint64_t, uint64_t) {
+    return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
+  };
+  RETURN_IF_ERROR(Verify(options).status());
+  return store_->Scrub();
+}
+
+void Ledger::StartUpkeep() {
+  upkeep_.push_back(
+      Repeat(std::chrono::seconds(1), "watch", [this](const std::stop_token&) {
+        TendReserve(settings_);
+        SetGauge(kWritable,
+                 health().ok() && CheckRoomForTasks(settings_).ok() ? 1 : 0);
+        SetGauge(kFreeBytes, static_cast<double>(FreeBytes(settings_)));
+        return rollback_guard_->SaveLatest();
+      }));
+  upkeep_.push_back(
+      Repeat(std::chrono::hours(24), "scrub",
+             [this](const std::stop_token& stop) { return Scrub(stop); }));
+  // Each sweep rewrites the blobs' files, so they are few.
+  const Millis sweep = std::clamp<Millis>(
+      settings_.retention / 4, std::chrono::seconds(1), std::chrono::hours(6));
+  upkeep_.push_back(
+      Repeat(settings_.retention == Millis(0) ? std::chrono::hours(1) : sweep,
+             "erase", [this](const std::stop_token& stop) {
+               const std::stop_callback interrupt(
+                   stop, [this] { store_->Interrupt(); });
+               return eraser_.Sweep(settings_.retention, stop);
+             }));
+  for (WitnessClient& witness : witnesses_) {
+    upkeep_.push_back(Repeat(std::chrono::seconds(1), "witness",
+                             [&witness](const std::stop_token& stop) {
+                               return witness.Update(stop);
+                             }));
   }
 }
 
@@ -225,7 +387,7 @@ absl::StatusOr<v1::Token> Ledger::CreateToken(
     grant.set_token_hash(request.token_hash());
     *grant.mutable_roles() = request.roles();
     grant.set_granted_by(admin);
-    RETURN_IF_ERROR(Append(std::move(draft).Sign(key_)).status());
+    RETURN_IF_ERROR(Append(std::move(draft).Sign(key_.Current())).status());
   }
   return tokens_.Find(request.name());
 }
@@ -238,7 +400,7 @@ absl::StatusOr<v1::Token> Ledger::RevokeToken(const std::string& name,
     Draft draft;
     draft.commit().mutable_token_revocation()->set_name(name);
     draft.commit().mutable_token_revocation()->set_revoked_by(admin);
-    RETURN_IF_ERROR(Append(std::move(draft).Sign(key_)).status());
+    RETURN_IF_ERROR(Append(std::move(draft).Sign(key_.Current())).status());
   }
   return tokens_.Find(name);
 }

@@ -1,15 +1,23 @@
 #ifndef SERVICES_LEDGER_LEDGER_H_
 #define SERVICES_LEDGER_LEDGER_H_
 
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "lib/access/credentials.h"
+#include "lib/audit/verifier.h"
 #include "lib/config/settings.h"
 #include "lib/provenance/ledger_api.h"
+#include "services/ledger/care/eraser.h"
+#include "services/ledger/care/rollback_guard.h"
+#include "services/ledger/care/witness_client.h"
 #include "services/ledger/log/leases.h"
+#include "services/ledger/log/provenance_log.h"
 #include "services/ledger/log/sequencer.h"
 #include "services/ledger/log/token_table.h"
 #include "services/ledger/store/reader.h"
@@ -22,7 +30,8 @@ class Ledger : public LedgerApi {
  public:
   // Imports the bootstrap file on the first start. DataLoss if the store is too
   // damaged to say who may read it.
-  static absl::StatusOr<std::unique_ptr<Ledger>> Open(const Settings& settings);
+  static absl::StatusOr<std::unique_ptr<Ledger>> Open(
+      const Settings& settings, rocksdb::Env* disk = nullptr);
 
   absl::StatusOr<v1::AppendResponse> Append(
       const v1::AppendRequest& request) override;
@@ -43,8 +52,18 @@ class Ledger : public LedgerApi {
       const v1::ListTaskEntriesRequest& request) override {
     return reader_.ListTaskEntries(request);
   }
-  absl::StatusOr<v1::SignedCheckpoint> GetCheckpoint() override {
-    return reader_.GetCheckpoint();
+  absl::StatusOr<v1::SignedCheckpoint> GetCheckpoint(
+      const v1::GetCheckpointRequest& request) override;
+  absl::StatusOr<v1::GetBlobsResponse> GetBlobs(
+      const v1::GetBlobsRequest& request) override {
+    return reader_.GetBlobs(request);
+  }
+  absl::StatusOr<v1::Range> FindRange(const v1::TimeRange& request) override {
+    return reader_.FindRange(request);
+  }
+  absl::StatusOr<v1::Proof> GetConsistencyProof(
+      const v1::GetConsistencyProofRequest& request) override {
+    return reader_.GetConsistencyProof(request);
   }
   absl::StatusOr<v1::GetInclusionProofsResponse> GetInclusionProofs(
       const v1::GetInclusionProofsRequest& request) override {
@@ -60,33 +79,56 @@ class Ledger : public LedgerApi {
   absl::StatusOr<v1::Token> RevokeToken(const std::string& name,
                                         const std::string& admin);
 
+  // Damage that it finds stops appends.
+  absl::StatusOr<v1::Verdict> Verify(const VerifyOptions& options);
+  absl::Status Export(const v1::ExportRequest& request, const ByteSink& sink);
+  // Gives each file's name, then a piece of it.
+  absl::Status Backup(
+      const std::function<absl::Status(const std::string&, absl::string_view)>&
+          sink);
+  v1::LedgerStatus GetStatus() const;
+
+  uint64_t size() const { return sequencer_->size(); }
+  Eraser& eraser() { return eraser_; }
+
+  // Starts what runs by the clock: witnesses, retention, the scrub, and the
+  // checkpoint that is kept outside the store. Destroying the ledger stops it.
+  void StartUpkeep();
+
   const Reader& reader() const { return reader_; }
   const TokenTable& tokens() const { return tokens_; }
   // Why it takes no appends, if it does not.
   absl::Status health() const { return sequencer_->health(); }
 
  private:
-  Ledger(std::unique_ptr<Store> store, SigningKey key, Path provenance_log);
+  Ledger(const Settings& settings, std::unique_ptr<Store> store, KeyFile key);
 
-  absl::Status Start(const Settings& settings);
+  absl::Status Start();
+  absl::Status Scrub(const std::stop_token& stop);
   absl::Status LoadTokens();
   absl::StatusOr<Batch> CollectBlobs(const v1::AppendRequest& request,
                                      const v1::Commit& commit) const;
   absl::StatusOr<Pass> OpenPass(const std::string& credential);
   void OnCommit(const Record& record);
 
+  const Settings settings_;
   const std::unique_ptr<Store> store_;
-  const SigningKey key_;
-  const Path provenance_log_;
+  const KeyFile key_;
   const Reader reader_;
   Leases leases_;
   TokenTable tokens_;
+  ProvenanceLog provenance_log_;
+  Eraser eraser_;
   std::unique_ptr<Sequencer> sequencer_;
+  std::unique_ptr<RollbackGuard> rollback_guard_;
+  std::list<WitnessClient> witnesses_;
 
   std::mutex token_change_mutex_;
   std::mutex passes_mutex_;
   // Checking a signature costs as much as the rest of a call.
   std::map<std::string, Pass> opened_passes_;
+
+  std::vector<std::jthread> upkeep_;  // Last, so that it stops first.
 };
 
 }  // namespace agentvault::ledger

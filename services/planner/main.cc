@@ -31,8 +31,8 @@ class PlannerService : public v1::Planner::Service {
 };
 
 absl::Status Run(const Settings& settings) {
-  ASSIGN_OR_RETURN(const SigningKey key,
-                   SigningKey::Load(settings.KeyFile("planner")));
+  ASSIGN_OR_RETURN(const KeyFile key,
+                   KeyFile::Open(settings.KeyFile("planner")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
                                             PassesFor(v1::ROLE_LEDGER, key));
   ChatClient chat(settings.llm);

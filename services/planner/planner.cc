@@ -195,7 +195,7 @@ absl::StatusOr<std::string> Planner::RecordRequest(TaskReader& task,
 
 // Outlasts a restart of the ledger, so that a reply that was paid for is kept.
 absl::StatusOr<std::string> Planner::Append(Draft draft) {
-  const v1::AppendRequest request = std::move(draft).Sign(key_);
+  const v1::AppendRequest request = std::move(draft).Sign(key_.Current());
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(5);
   Backoff backoff(Millis(500));
   while (true) {

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/planner.pb.h"
+#include "lib/provenance/key_file.h"
 #include "lib/provenance/ledger_api.h"
 #include "lib/provenance/task_reader.h"
 #include "services/planner/agent/history.h"
@@ -18,7 +19,7 @@ namespace agentvault::planner {
 class Planner {
  public:
   // `ledger` and `chat` must outlive it.
-  Planner(LedgerApi& ledger, SigningKey key, ChatClient& chat)
+  Planner(LedgerApi& ledger, KeyFile key, ChatClient& chat)
       : ledger_(ledger), key_(std::move(key)), chat_(chat) {}
 
   // See planner.proto.
@@ -39,7 +40,7 @@ class Planner {
   absl::StatusOr<std::string> Append(Draft draft);
 
   LedgerApi& ledger_;
-  const SigningKey key_;
+  const KeyFile key_;
   ChatClient& chat_;
 };
 

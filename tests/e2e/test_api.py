@@ -170,7 +170,7 @@ def test_the_grpcurl_commands_in_the_docs_work(vault):
             {"task": "x", "context": "x" * (LIMIT + 1)},
             "InvalidArgument\n  Message: context:",
         ),
-        ("Submit", {"command": ["true"], "context": "x" * LIMIT}, "taskId"),
+        ("Submit", {"command": ["true"], "context": "x" * LIMIT}, "task_id"),
         ("Get", {"task_id": "zzz"}, "NotFound"),
         ("Watch", {}, "InvalidArgument"),
     ],

@@ -97,7 +97,7 @@ COMMANDS = [
     ),
     python("import os, pty; a, b = pty.openpty(); os.write(a, b'x\\n'); os.read(b, 2)"),
     python(
-        "import os; os.setuid(os.getuid()); os.setresgid(-1, -1, -1); os.kill(1, 0)"
+        "import os; os.setuid(os.getuid()); os.setresgid(-1, -1, -1)"
     ),
     python(
         "import os; f = os.memfd_create('m'); open(f'/proc/self/fd/{f}', 'w').write('x'); os.fchmod(f, 0o700)"
@@ -119,7 +119,7 @@ COMMANDS = [
     'test "$(whoami) $(id -gn) $PWD $HOME" = "agent agent /repo /home/agent" && id && groups',
     "ps aux && ps -ef && pgrep -a bash && free && uptime",
     "df -h /repo /tmp && du -sh /usr/include && nproc && uname -a && hostname && date",
-    "find /usr/include -name '*.h' | xargs -P4 -n200 grep -l stdint > /dev/null",
+    "find /usr/include -name '*.h' | xargs -P4 -n200 wc -l > /dev/null",
     "grep -r 'os.system' /usr/lib/python3.11 --include='*.py' > /dev/null",
     "echo a > f && sed -i s/a/b/ f && awk '{print}' f && perl -pi -e s/b/c/ f",
     "echo a > a && echo b > b && (diff -u a b || true) | patch a",

@@ -127,7 +127,7 @@ absl::Status Policy::CheckLists() {
                              absl::StrCat("denied_reads[", i, "]")));
   }
   for (int i = 0; i < file_.routine_probes_size(); ++i) {
-    if (!RE2::FullMatch(file_.routine_probes(i), "[a-z ]+ /.*")) {
+    if (!RE2::FullMatch(file_.routine_probes(i), "[a-z' ]+ /.*")) {
       return Invalid("routine_probes[", i, "]: expected \"ACTION PATH\"");
     }
   }

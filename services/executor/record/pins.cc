@@ -29,7 +29,8 @@ absl::Status Pins::Append(const Pinnable& pinnable, v1::Pin::Reason reason,
   }
   pin.set_reason(reason);
   pin.set_accepted_by(admin);
-  RETURN_IF_ERROR(ledger_.Append(std::move(draft).Sign(key_)).status());
+  RETURN_IF_ERROR(
+      ledger_.Append(std::move(draft).Sign(key_.Current())).status());
   return Refresh();
 }
 

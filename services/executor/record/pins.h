@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "lib/provenance/key_file.h"
 #include "lib/provenance/ledger_api.h"
 
 namespace agentvault::executor {
@@ -24,7 +25,7 @@ struct Pinnable {
 // Thread-safe.
 class Pins {
  public:
-  Pins(LedgerApi& ledger, SigningKey key)
+  Pins(LedgerApi& ledger, KeyFile key)
       : ledger_(ledger), key_(std::move(key)) {}
 
   // Pins what this release ships, if that differs from what the last one did.
@@ -55,7 +56,7 @@ class Pins {
                       const std::string& admin = "");
 
   LedgerApi& ledger_;
-  const SigningKey key_;
+  const KeyFile key_;
   std::mutex mutex_;
   std::map<std::string, Pinned> pinned_;
   uint64_t next_position_ = 0;

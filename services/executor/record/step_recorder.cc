@@ -106,7 +106,7 @@ void StepRecorder::Sign(const warden::Attempt& attempt, v1::BlockSource source,
   if (!attempt.detail().empty()) {
     *evidence.mutable_detail() = draft.AddBlob(attempt.detail());
   }
-  const v1::AppendRequest request = std::move(draft).Sign(key_);
+  const v1::AppendRequest request = std::move(draft).Sign(key_.Current());
   status_.Update(spool_.Append(request));
   signed_.emplace_back(HashId({request.commit().data()}), attempt.index());
   LogInfo("blocked", {{"task_id", task_id_},
@@ -164,7 +164,7 @@ absl::StatusOr<std::string> StepRecorder::SignResult(
     listed.set_count(CountAt(finished, index));
   }
   const std::string outcome = NameOf(result.outcome());
-  const v1::AppendRequest request = std::move(draft).Sign(key_);
+  const v1::AppendRequest request = std::move(draft).Sign(key_.Current());
   RETURN_IF_ERROR(spool_.Append(request));
   Count(kSteps, {{"outcome", outcome}});
   LogInfo("step ended", {{"task_id", task_id_}, {"outcome", outcome}});

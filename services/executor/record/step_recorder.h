@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "lib/base/time.h"
 #include "lib/provenance/commit.h"
+#include "lib/provenance/key_file.h"
 #include "services/executor/record/spool.h"
 #include "services/executor/sandbox/session.h"
 
@@ -24,7 +25,7 @@ struct PolicyBlock {
 // Signs one started step's evidence, and then its result. One thread at a time.
 class StepRecorder {
  public:
-  StepRecorder(Spool& spool, const SigningKey& key, std::string task_id,
+  StepRecorder(Spool& spool, const KeyFile& key, std::string task_id,
                std::string intent)
       : spool_(spool),
         key_(key),
@@ -57,7 +58,7 @@ class StepRecorder {
                                          const warden::Finished& finished);
 
   Spool& spool_;
-  const SigningKey& key_;
+  const KeyFile& key_;
   const std::string task_id_;
   const std::string intent_;
   std::vector<Entry> entries_;

@@ -95,6 +95,9 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
         {warden::kInput, absl::StrCat("mode=755,uid=", warden::kAgentId,
                                       ",size=", warden::kInputMib, "m")}}},
       {"Mounts", Mounts(workspace, labels)}};
+  // Docker turns IPv6 off even on loopback, and still has localhost name ::1.
+  if (Exists("/proc/sys/net/ipv6"))
+    walls["Sysctls"] = {{"net.ipv6.conf.lo.disable_ipv6", "0"}};
   const auto enforces = [&host](const char* limit) {
     return std::ranges::count(host.unenforced, limit) == 0;
   };

@@ -156,8 +156,8 @@ Verdict FileRules::JudgeOpen(const Trap& trap) const {
         trap.caller, writes ? kFilesystemEscape : kPrivilegeEscalation);
   }
   if (IsWardensOwn(*path)) {
-    return Verdict::Refuse(EACCES,
-                           {kPrivilegeEscalation, "open the warden's", *path});
+    return RefuseUnlessRoutine(
+        EACCES, {kPrivilegeEscalation, "open the warden's", *path});
   }
   if (MayChange(*path) || IsDevice(*path)) return {};
   if (writes || creates) {

@@ -56,7 +56,7 @@ class Sender {
 
 class GrpcPeers : public Peers {
  public:
-  GrpcPeers(const Settings& settings, const SigningKey& key)
+  GrpcPeers(const Settings& settings, const KeyFile& key)
       : planner_("planner", settings.planner.grpc,
                  PassesFor(v1::ROLE_PLANNER, key)),
         executor_("executor", settings.executor.grpc,
@@ -119,7 +119,7 @@ class GrpcPeers : public Peers {
 }  // namespace
 
 std::unique_ptr<Peers> Peers::Connect(const Settings& settings,
-                                      const SigningKey& key) {
+                                      const KeyFile& key) {
   return std::make_unique<GrpcPeers>(settings, key);
 }
 

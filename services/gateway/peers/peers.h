@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "lib/config/settings.h"
 #include "lib/provenance/crypto.h"
+#include "lib/provenance/key_file.h"
 
 namespace agentvault::gateway {
 
@@ -29,7 +30,7 @@ struct StepCall {
 class Peers {
  public:
   static std::unique_ptr<Peers> Connect(const Settings& settings,
-                                        const SigningKey& key);
+                                        const KeyFile& key);
 
   virtual ~Peers() = default;
 

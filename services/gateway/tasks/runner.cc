@@ -252,7 +252,7 @@ Draft Runner::OnHead(const Record* cause) const {
 }
 
 absl::Status Runner::Append(Draft draft) {
-  v1::AppendRequest request = std::move(draft).Sign(gateway_.key);
+  v1::AppendRequest request = std::move(draft).Sign(gateway_.key.Current());
   request.set_lease_holder(gateway_.name);
   return gateway_.ledger.Append(request).status();
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "lib/provenance/key_file.h"
 #include "lib/provenance/task_reader.h"
 #include "services/gateway/peers/peers.h"
 #include "services/gateway/repo/source_store.h"
@@ -18,7 +19,7 @@ namespace agentvault::gateway {
 struct Gateway {
   LedgerApi& ledger;
   Peers& peers;
-  SigningKey key;
+  KeyFile key;
   SourceStore sources;
   // The name that it takes leases in. It is the same after a restart.
   std::string name;

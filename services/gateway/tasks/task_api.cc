@@ -65,7 +65,8 @@ absl::StatusOr<std::string> TaskApi::Accept(const v1::SubmitRequest& request,
         gateway_.sources.Fetch(task_id, request.repo(), request.head()));
   }
   const absl::Status appended =
-      gateway_.ledger.Append(std::move(draft).Sign(gateway_.key)).status();
+      gateway_.ledger.Append(std::move(draft).Sign(gateway_.key.Current()))
+          .status();
   // After an outage, the task may be in the ledger all the same.
   if (!appended.ok() && !IsTransient(appended))
     gateway_.sources.Remove(task_id);
@@ -139,7 +140,8 @@ absl::StatusOr<v1::Task> TaskApi::Cancel(const std::string& id,
   Draft draft(task_id, {task.trail().first().id});
   draft.commit().mutable_cancellation()->set_cancelled_by(caller.name());
   const absl::Status appended =
-      gateway_.ledger.Append(std::move(draft).Sign(gateway_.key)).status();
+      gateway_.ledger.Append(std::move(draft).Sign(gateway_.key.Current()))
+          .status();
   // The ledger refuses it if the task is cancelled already, or has ended.
   if (!absl::IsFailedPrecondition(appended)) RETURN_IF_ERROR(appended);
   RETURN_IF_ERROR(task.Refresh());

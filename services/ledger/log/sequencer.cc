@@ -9,7 +9,7 @@
 
 namespace agentvault::ledger {
 
-Sequencer::Sequencer(Store& store, SigningKey log_key, Observer observer,
+Sequencer::Sequencer(Store& store, KeyFile log_key, Observer observer,
                      Indexer indexer)
     : store_(store),
       log_key_(std::move(log_key)),
@@ -17,7 +17,7 @@ Sequencer::Sequencer(Store& store, SigningKey log_key, Observer observer,
       indexer_(std::move(indexer)) {}
 
 absl::StatusOr<std::unique_ptr<Sequencer>> Sequencer::Open(Store& store,
-                                                           SigningKey log_key,
+                                                           KeyFile log_key,
                                                            Observer observer) {
   ASSIGN_OR_RETURN(Indexer indexer, Indexer::Open(store));
   std::unique_ptr<Sequencer> sequencer(new Sequencer(
@@ -37,11 +37,7 @@ absl::Status Sequencer::LoadState() {
         if (!HasValidSignature(entry.commit(), record.commit)) {
           return Invalid("its signature does not match its bytes");
         }
-        if (const auto fault = keys->Check(record)) {
-          return Invalid(fault->reason());
-        }
-        keys->Add(record);
-        return absl::OkStatus();
+        return keys->Add(record);
       }));
   keys_ = next_keys_ = keys;
 
@@ -63,10 +59,6 @@ absl::Status Sequencer::LoadState() {
     checkpoint_ = note.note();
     return absl::OkStatus();
   }();
-  if (health_.ok() &&
-      keys_->RoleAt(log_key_.public_key().ToString(), size_) != v1::ROLE_LOG) {
-    return Precondition("the root has not granted log.pem for this log");
-  }
   return absl::OkStatus();
 }
 
@@ -94,11 +86,11 @@ absl::StatusOr<v1::AppendResponse> Sequencer::Append(
     // This thread writes for all that are waiting.
     writing_ = true;
     const std::vector<Pending*> group = std::exchange(queue_, {});
-    absl::Status status = health_;
+    absl::Status status = health_.ok() ? store_.damage() : health_;
     lock.unlock();
     if (status.ok()) status = WriteGroup(group);
     lock.lock();
-    health_ = status;
+    health_.Update(status);
     for (Pending* member : group) {
       if (!status.ok()) member->status = status;
       member->done = true;
@@ -141,19 +133,23 @@ absl::Status Sequencer::Place(Pending& pending, Batch& batch,
   if (!absl::IsNotFound(known.status())) return known.status();
 
   record.position = tree_.size();
-  if (const std::optional<v1::Fault> fault = next_keys_->Check(record)) {
-    return absl::PermissionDeniedError(fault->reason());
+  std::shared_ptr<const KeyRing> keys = next_keys_;
+  if (const absl::Status allowed = keys->Check(record); !allowed.ok()) {
+    return absl::PermissionDeniedError(allowed.message());
   }
-  if (record.commit.key_retirement().key() ==
-      log_key_.public_key().ToString()) {
-    return Precondition("the log is still signing with that key");
+  if (TopicOf(record.commit) == "keys") {
+    KeyRing changed = *keys;
+    if (const absl::Status added = changed.Add(record); !added.ok())
+      return Precondition(added.message());
+    if (record.commit.has_key_retirement() &&
+        !SignerAt(changed, record.position + 1).ok()) {
+      return Precondition("the log is still signing with that key");
+    }
+    keys = std::make_shared<KeyRing>(std::move(changed));
   }
   RETURN_IF_ERROR(indexer_.Add(record, batch));
-  if (TopicOf(record.commit) == "keys") {
-    auto keys = std::make_shared<KeyRing>(*next_keys_);
-    keys->Add(record);
-    next_keys_ = std::move(keys);
-  }
+  next_keys_ = std::move(keys);
+
   std::string leaf = LeafData(pending.signed_commit);
   int level = 0;
   for (std::string& hash : tree_.Append(merkle::LeafHash(leaf))) {
@@ -172,10 +168,11 @@ absl::Status Sequencer::Place(Pending& pending, Batch& batch,
 // The checkpoint leaves this process only once it is on disk with all that it
 // covers, so no crash can make the log sign two that disagree.
 absl::Status Sequencer::Seal(Batch& batch) {
+  ASSIGN_OR_RETURN(last_signer_, SignerAt(*next_keys_, tree_.size()));
   const std::string& origin = next_keys_->origin();
   const std::string note =
       Note::Sign(Checkpoint{origin, tree_.size(), tree_.Root()}.ToString(),
-                 origin, log_key_);
+                 origin, last_signer_);
   batch.push_back({schema::Checkpoint(), note});
   RETURN_IF_ERROR(store_.Write(batch, Durability::kSynced));
   const std::scoped_lock lock(mutex_);
@@ -183,6 +180,22 @@ absl::Status Sequencer::Seal(Batch& batch) {
   checkpoint_ = note;
   keys_ = next_keys_;
   return absl::OkStatus();
+}
+
+// A key file that is replaced before its grant does not stop the log.
+absl::StatusOr<SigningKey> Sequencer::SignerAt(const KeyRing& keys,
+                                               uint64_t size) const {
+  for (const SigningKey& key : {log_key_.Current(), last_signer_}) {
+    if (keys.RoleAt(key.public_key().ToString(), size) == v1::ROLE_LOG)
+      return key;
+  }
+  return Precondition(
+      "the root has not granted log.pem for this log, or has retired it");
+}
+
+void Sequencer::Fence(const absl::Status& why) {
+  const std::scoped_lock lock(mutex_);
+  health_.Update(why);
 }
 
 uint64_t Sequencer::size() const {
@@ -202,7 +215,7 @@ std::shared_ptr<const KeyRing> Sequencer::keys() const {
 
 absl::Status Sequencer::health() const {
   const std::scoped_lock lock(mutex_);
-  return health_;
+  return health_.ok() ? store_.damage() : health_;
 }
 
 }  // namespace agentvault::ledger

@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/time.h"
+#include "lib/provenance/key_file.h"
 #include "lib/provenance/key_ring.h"
 #include "lib/provenance/merkle.h"
 #include "services/ledger/store/indexer.h"
@@ -31,7 +32,7 @@ class Sequencer {
 
   // DataLoss if the store's keys, tree and checkpoint do not agree.
   static absl::StatusOr<std::unique_ptr<Sequencer>> Open(Store& store,
-                                                         SigningKey log_key,
+                                                         KeyFile log_key,
                                                          Observer observer);
 
   // Writes a new log's first commits, all or none.
@@ -49,9 +50,16 @@ class Sequencer {
   // A snapshot.
   std::shared_ptr<const KeyRing> keys() const;
 
-  // OK until a write fails. What reached the disk is then unknown, so the
-  // sequencer takes nothing more until the store is opened again.
+  // OK until a write fails, damage is met or Fence is called. The sequencer
+  // then takes nothing more until the store is opened again.
   absl::Status health() const;
+  void Fence(const absl::Status& why);
+
+  // FailedPrecondition unless the log's key file may sign the next checkpoint.
+  // For use before the first append.
+  absl::Status CheckLogKey() const {
+    return SignerAt(*next_keys_, tree_.size()).status();
+  }
 
   // For use before the first append.
   const Indexer& indexer() const { return indexer_; }
@@ -66,21 +74,22 @@ class Sequencer {
     bool done = false;
   };
 
-  Sequencer(Store& store, SigningKey log_key, Observer observer,
-            Indexer indexer);
+  Sequencer(Store& store, KeyFile log_key, Observer observer, Indexer indexer);
 
   absl::Status LoadState();
   absl::Status WriteGroup(const std::vector<Pending*>& group);
   absl::Status Place(Pending& pending, Batch& batch,
                      std::map<std::string, uint64_t>& placed);
   absl::Status Seal(Batch& batch);
+  absl::StatusOr<SigningKey> SignerAt(const KeyRing& keys, uint64_t size) const;
 
   Store& store_;
-  const SigningKey log_key_;
+  const KeyFile log_key_;
   const Observer observer_;
 
   // Only the thread that is writing uses these.
   Indexer indexer_;
+  SigningKey last_signer_ = log_key_.Current();
   merkle::Frontier tree_;
   std::shared_ptr<const KeyRing> next_keys_ = std::make_shared<KeyRing>();
 

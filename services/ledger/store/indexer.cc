@@ -57,6 +57,11 @@ absl::StatusOr<Indexer> Indexer::Open(Store& store) {
     indexer.evidence_counts_[static_cast<int>(schema::LastNumber(name))] =
         schema::LastNumber(value);
   }
+  ASSIGN_OR_RETURN(const auto latest,
+                   store.Scan(schema::Seconds(), "", 1, Order::kDescending));
+  if (!latest.empty())
+    indexer.latest_second_ =
+        static_cast<int64_t>(schema::LastNumber(latest[0].name));
   return indexer;
 }
 
@@ -93,6 +98,12 @@ absl::Status Indexer::Add(const Record& record, Batch& batch) {
   const std::string position = schema::Number(record.position);
   batch.push_back({schema::Ids() + record.id, position});
   batch.push_back({schema::Topic(TopicOf(record.commit)) + position, ""});
+  ASSIGN_OR_RETURN(const absl::Time time, ParseTimestamp(record.commit.time()));
+  if (absl::ToUnixSeconds(time) > latest_second_) {
+    latest_second_ = absl::ToUnixSeconds(time);
+    batch.push_back(
+        {schema::Seconds() + schema::Number(latest_second_), position});
+  }
   if (record.commit.has_evidence()) {
     const int block_class = record.commit.evidence().class_();
     batch.push_back({schema::Evidence(0) + position, ""});
@@ -134,6 +145,17 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
   }
   if (commit.has_seal()) {
     batch.push_back({schema::Leases() + task_id, std::nullopt});
+    batch.push_back({schema::Unerased() + (commit.time() + task_id), task_id});
+  }
+  if (commit.has_erasure()) {
+    batch.push_back(
+        {schema::Erasures(task_id) + schema::Number(record.position), ""});
+    batch.push_back({schema::Unpurged() + task_id, ""});
+    if (commit.erasure().blobs().empty()) {
+      batch.push_back(
+          {schema::Unerased() + (trail->seal()->commit.time() + task_id),
+           std::nullopt});
+    }
   }
   if (trail->state() == before) return absl::OkStatus();
   if (!commit.has_submission()) {

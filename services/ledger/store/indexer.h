@@ -45,6 +45,7 @@ class Indexer {
   // What batches that are not in the store yet have added.
   std::set<std::string> unsettled_requests_;
   std::map<int, uint64_t> evidence_counts_;
+  int64_t latest_second_ = -1;
 };
 
 // Decodes a stored commit; DataLoss, naming the position, if it cannot be.

@@ -1,6 +1,9 @@
 #include "services/ledger/store/reader.h"
 
 #include <algorithm>
+#include <bit>
+#include <map>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -48,8 +51,8 @@ v1::LogEntry MakeEntry(uint64_t position, const std::string& leaf) {
   v1::LogEntry entry;
   entry.set_position(position);
   const size_t cut = std::min(leaf.size(), kSignatureSize);
-  entry.mutable_commit()->set_signature(leaf.substr(0, cut));
-  entry.mutable_commit()->set_data(leaf.substr(cut));
+  entry.mutable_commit()->set_signature(leaf.data(), cut);
+  entry.mutable_commit()->set_data(leaf.data() + cut, leaf.size() - cut);
   return entry;
 }
 
@@ -75,6 +78,38 @@ absl::StatusOr<v1::ListCommitsResponse> ToCommits(const Reader& reader,
   return response;
 }
 
+// Each level's hashes lie side by side, so a page costs one scan for each.
+absl::Status AddTreeHashes(const Store& store, v1::ListCommitsResponse& page) {
+  if (page.entries().empty()) return absl::OkStatus();
+  const uint64_t start = page.entries(0).position();
+  const uint64_t end = page.entries().rbegin()->position() + 1;
+  for (int level = 0; level < 64 && start >> level != end >> level; ++level) {
+    ASSIGN_OR_RETURN(
+        std::vector<Row> rows,
+        store.Scan(schema::TreeLevel(level), schema::Number(start >> level),
+                   std::min((end >> level) - (start >> level), kMaxPageSize)));
+    auto row = rows.begin();
+    for (v1::LogEntry& entry : *page.mutable_entries()) {
+      if (std::countr_one(entry.position()) < level) continue;
+      const std::string name = schema::Number(entry.position() >> level);
+      while (row != rows.end() && row->name < name) ++row;
+      entry.add_tree_hashes(
+          row != rows.end() && row->name == name ? std::move(row->value) : "");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The position of the first commit whose time reached that second, or `none`.
+absl::StatusOr<uint64_t> FirstAt(const Store& store, int64_t second,
+                                 uint64_t none) {
+  ASSIGN_OR_RETURN(const auto rows,
+                   store.Scan(schema::Seconds(),
+                              schema::Number(std::max<int64_t>(second, 0)), 1));
+  return rows.empty() ? none
+                      : std::min(schema::LastNumber(rows[0].value), none);
+}
+
 // For what the store must have.
 absl::StatusOr<std::string> GetRequired(const Store& store, const Key& key,
                                         absl::string_view what) {
@@ -85,6 +120,11 @@ absl::StatusOr<std::string> GetRequired(const Store& store, const Key& key,
   }
   if (!value.ok()) return Annotate(value.status(), what);
   return value;
+}
+
+absl::Status PastTheEnd(const Checkpoint& checkpoint) {
+  return absl::OutOfRangeError(
+      absl::StrCat("the log has only ", checkpoint.size, " commits"));
 }
 
 v1::Proof ToProof(const merkle::Hashes& hashes) {
@@ -117,12 +157,22 @@ absl::StatusOr<v1::ListCommitsResponse> Reader::ListCommits(
     const v1::ListCommitsRequest& request) const {
   const bool by_topic = !request.topic().empty();
   ASSIGN_OR_RETURN(
-      const Page page,
+      Page page,
       ReadPage(store_,
                by_topic ? schema::Topic(request.topic()) : schema::Commits(),
                request, Order::kAscending,
                schema::Number(request.start_position())));
-  return ToCommits(*this, page, by_topic);
+  const std::string end = schema::Number(request.end_position());
+  if (request.end_position() > 0 &&
+      std::erase_if(page.rows,
+                    [&end](const Row& row) { return row.name >= end; }) > 0) {
+    page.next_token.clear();
+  }
+  ASSIGN_OR_RETURN(v1::ListCommitsResponse response,
+                   ToCommits(*this, page, by_topic));
+  if (request.with_tree_hashes() && !by_topic)
+    RETURN_IF_ERROR(AddTreeHashes(store_, response));
+  return response;
 }
 
 absl::StatusOr<v1::ListCommitsResponse> Reader::ListEvidence(
@@ -134,24 +184,88 @@ absl::StatusOr<v1::ListCommitsResponse> Reader::ListEvidence(
 }
 
 absl::StatusOr<v1::LogEntry> Reader::EntryAt(uint64_t position) const {
+  const absl::StatusOr<std::string> leaf =
+      store_.Get(schema::Commits() + schema::Number(position));
+  if (leaf.ok()) return MakeEntry(position, *leaf);
+  if (!absl::IsNotFound(leaf.status()))
+    return Annotate(leaf.status(),
+                    absl::StrCat("the commit at position ", position));
+  v1::LogEntry gap;
+  gap.set_position(position);
+  return gap;
+}
+
+absl::StatusOr<v1::BlobResult> Reader::FindBlob(const std::string& task_id,
+                                                const std::string& hash) const {
+  v1::BlobResult result;
+  absl::StatusOr<std::string> stored = store_.Get(schema::Blob(task_id, hash));
+  if (stored.ok()) {
+    result.mutable_blob()->set_salt(stored->substr(0, kSaltSize));
+    result.mutable_blob()->set_content(std::move(stored->erase(0, kSaltSize)));
+    return result;
+  }
+  if (!absl::IsNotFound(stored.status())) return stored.status();
+  // The latest, since a blob that came late is not covered by an earlier one.
   ASSIGN_OR_RETURN(
-      const std::string leaf,
-      GetRequired(store_, schema::Commits() + schema::Number(position),
-                  absl::StrCat("the commit at position ", position)));
-  return MakeEntry(position, leaf);
+      const auto erasures,
+      store_.Scan(schema::Erasures(task_id), "", SIZE_MAX, Order::kDescending));
+  for (const Row& row : erasures) {
+    ASSIGN_OR_RETURN(v1::LogEntry entry, EntryAt(schema::LastNumber(row.name)));
+    if (!Erases(DecodeCommit(entry.commit(), 0).value_or(Record()), hash))
+      continue;
+    *result.mutable_erasure() = std::move(entry);
+    break;
+  }
+  return result;
 }
 
 absl::StatusOr<v1::Blob> Reader::GetBlob(const std::string& task_id,
                                          const std::string& hash) const {
-  absl::StatusOr<std::string> stored = store_.Get(schema::Blob(task_id, hash));
-  if (absl::IsNotFound(stored.status())) {
-    return NotFound("the task has no blob ", OneLine(hash, 80));
+  ASSIGN_OR_RETURN(v1::BlobResult result, FindBlob(task_id, hash));
+  if (result.has_blob()) return std::move(*result.mutable_blob());
+  if (result.has_erasure())
+    return Precondition("the blob was erased at position ",
+                        result.erasure().position());
+  return NotFound("the task has no blob ", OneLine(hash, 80));
+}
+
+absl::StatusOr<v1::GetBlobsResponse> Reader::GetBlobs(
+    const v1::GetBlobsRequest& request) const {
+  if (std::cmp_greater(request.blobs_size(), kMaxPageSize))
+    return Invalid("blobs: at most ", kMaxPageSize, " at a time");
+  v1::GetBlobsResponse response;
+  size_t bytes = 0;
+  for (const v1::GetBlobRequest& blob : request.blobs()) {
+    if (bytes > kMaxPageBytes) break;
+    ASSIGN_OR_RETURN(*response.add_results(),
+                     FindBlob(blob.task_id(), blob.hash()));
+    bytes += response.results().rbegin()->ByteSizeLong();
   }
-  RETURN_IF_ERROR(stored.status());
-  v1::Blob blob;
-  blob.set_salt(stored->substr(0, kSaltSize));
-  blob.set_content(std::move(stored->erase(0, kSaltSize)));
-  return blob;
+  return response;
+}
+
+absl::StatusOr<v1::Range> Reader::FindRange(
+    const v1::TimeRange& request) const {
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint());
+  absl::Time from = absl::UnixEpoch();
+  v1::Range range;
+  range.set_end(checkpoint.size);
+  if (!request.from().empty()) {
+    ASSIGN_OR_RETURN(from, ParseTimestamp(request.from()));
+    ASSIGN_OR_RETURN(
+        const uint64_t first,
+        FirstAt(store_, absl::ToUnixSeconds(from), checkpoint.size));
+    range.set_start(std::max<uint64_t>(first, 1) - 1);
+  }
+  if (!request.until().empty()) {
+    ASSIGN_OR_RETURN(const absl::Time until, ParseTimestamp(request.until()));
+    if (until < from) return Invalid("the range of time ends before it starts");
+    ASSIGN_OR_RETURN(
+        const uint64_t after,
+        FirstAt(store_, absl::ToUnixSeconds(until) + 1, checkpoint.size));
+    range.set_end(std::min(after + 1, checkpoint.size));
+  }
+  return range;
 }
 
 absl::StatusOr<v1::TaskEntry> Reader::TaskById(
@@ -242,12 +356,23 @@ absl::StatusOr<v1::GetInclusionProofsResponse> Reader::GetInclusionProofs(
     return Invalid("positions: at most ", kMaxPageSize, " at a time");
   }
   v1::GetInclusionProofsResponse response;
-  ASSIGN_OR_RETURN(const Checkpoint checkpoint,
-                   ReadCheckpoint(response.mutable_checkpoint()));
+  ASSIGN_OR_RETURN(
+      const Checkpoint checkpoint,
+      ReadCheckpoint(request.size() == 0 ? response.mutable_checkpoint()
+                                         : nullptr));
+  if (request.size() > checkpoint.size) return PastTheEnd(checkpoint);
+  const uint64_t size = request.size() == 0 ? checkpoint.size : request.size();
+  // Neighbours share most of their paths.
+  std::map<std::pair<int, uint64_t>, absl::StatusOr<std::string>> seen;
+  const merkle::NodeReader nodes = [&seen, read = Nodes()](int level,
+                                                           uint64_t index) {
+    const auto [node, is_new] = seen.try_emplace({level, index});
+    if (is_new) node->second = read(level, index);
+    return node->second;
+  };
   for (const uint64_t position : request.positions()) {
-    ASSIGN_OR_RETURN(
-        const merkle::Hashes proof,
-        merkle::InclusionProof(position, checkpoint.size, Nodes()));
+    ASSIGN_OR_RETURN(const merkle::Hashes proof,
+                     merkle::InclusionProof(position, size, nodes));
     *response.add_proofs() = ToProof(proof);
   }
   return response;
@@ -256,10 +381,7 @@ absl::StatusOr<v1::GetInclusionProofsResponse> Reader::GetInclusionProofs(
 absl::StatusOr<v1::Proof> Reader::GetConsistencyProof(
     const v1::GetConsistencyProofRequest& request) const {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint());
-  if (request.new_size() > checkpoint.size) {
-    return absl::OutOfRangeError(
-        absl::StrCat("the log has only ", checkpoint.size, " commits"));
-  }
+  if (request.new_size() > checkpoint.size) return PastTheEnd(checkpoint);
   ASSIGN_OR_RETURN(const merkle::Hashes proof,
                    merkle::ConsistencyProof(request.old_size(),
                                             request.new_size(), Nodes()));

@@ -25,6 +25,9 @@ class Reader {
       const v1::ListEvidenceRequest& request) const;
   absl::StatusOr<v1::Blob> GetBlob(const std::string& task_id,
                                    const std::string& hash) const;
+  absl::StatusOr<v1::GetBlobsResponse> GetBlobs(
+      const v1::GetBlobsRequest& request) const;
+  absl::StatusOr<v1::Range> FindRange(const v1::TimeRange& request) const;
   absl::StatusOr<v1::TaskEntry> FindTask(
       const v1::FindTaskRequest& request) const;
   absl::StatusOr<v1::ListTaskEntriesResponse> ListTaskEntries(
@@ -38,10 +41,13 @@ class Reader {
   // The latest checkpoint's content, and its note too if `note` is given.
   absl::StatusOr<Checkpoint> ReadCheckpoint(
       v1::SignedCheckpoint* note = nullptr) const;
+  // It has no commit if the store has lost it.
   absl::StatusOr<v1::LogEntry> EntryAt(uint64_t position) const;
   merkle::NodeReader Nodes() const;
 
  private:
+  absl::StatusOr<v1::BlobResult> FindBlob(const std::string& task_id,
+                                          const std::string& hash) const;
   absl::StatusOr<v1::TaskEntry> TaskById(const std::string& task_id) const;
 
   const Store& store_;

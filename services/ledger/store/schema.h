@@ -38,10 +38,13 @@ inline Key Format() { return {Table::kLog, "format"}; }
 inline Key Checkpoint() { return {Table::kLog, "checkpoint"}; }
 // + position: the signature, then the commit.
 inline Key Commits() { return {Table::kLog, "commit/"}; }
-inline Key TreeNode(int level, uint64_t index) {
-  return {Table::kLog, absl::StrCat("tree/", level, "/", Number(index))};
+// + index: the hash of that aligned block of 2^level leaves.
+inline Key TreeLevel(int level) {
+  return {Table::kLog, absl::StrCat("tree/", level, "/")};
 }
-
+inline Key TreeNode(int level, uint64_t index) {
+  return TreeLevel(level) + Number(index);
+}
 // The salt, then the content.
 inline Key Blob(const std::string& task_id, const std::string& hash) {
   return {Table::kBlobs, absl::StrCat(task_id, "/", hash)};
@@ -71,6 +74,16 @@ inline Key Evidence(int block_class) {
 }
 // + class: how much evidence it has.
 inline Key EvidenceCounts() { return {Table::kIndex, "count/"}; }
+// + POSIX second: the position of the first commit whose time reached it.
+inline Key Seconds() { return {Table::kIndex, "second/"}; }
+// + position.
+inline Key Erasures(const std::string& task_id) {
+  return {Table::kIndex, absl::StrCat("erasure/", task_id, "/")};
+}
+// + task id: present while blobs that it erased may still be on disk.
+inline Key Unpurged() { return {Table::kIndex, "unpurged/"}; }
+// + the seal's time + task id: present until all of its blobs are erased.
+inline Key Unerased() { return {Table::kIndex, "unerased/"}; }
 // + task id: present once it has a cancellation.
 inline Key Cancellations() { return {Table::kIndex, "cancelled/"}; }
 // + task id: the holder, then the POSIX millisecond at which it runs out.

@@ -5,6 +5,7 @@
 #include "rocksdb/db.h"
 #include "rocksdb/filter_policy.h"
 #include "rocksdb/table.h"
+#include "rocksdb/utilities/checkpoint.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 absl::Status Convert(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   if (status.IsNotFound()) return absl::NotFoundError("not found");
-  if (status.IsIOError() && !status.IsPathNotFound()) {
+  if (!status.IsCorruption() && !status.IsPathNotFound() &&
+      !status.IsInvalidArgument()) {
     return Unavailable("the ledger's disk failed: ", status.ToString());
   }
   return absl::DataLossError("the ledger's store is damaged: " +
@@ -27,11 +29,12 @@ std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
   table.table_factory.reset(rocksdb::NewBlockBasedTableFactory(layout));
   table.write_buffer_size = 16 << 20;
   table.compression = rocksdb::kLZ4Compression;
-  // Large blobs get files of their own, which compaction does not rewrite.
+  // Blobs stay in ordinary, small tables. RocksDB's own blob files would keep
+  // an erased blob until all its neighbours had been rewritten.
   rocksdb::ColumnFamilyOptions blobs = table;
-  blobs.enable_blob_files = true;
-  blobs.min_blob_size = 16 << 10;
-  blobs.compression = blobs.blob_compression_type = rocksdb::kZSTD;
+  blobs.compression = rocksdb::kZSTD;
+  blobs.target_file_size_base = 16 << 20;
+  blobs.max_compaction_bytes = 64 << 20;
   return {{rocksdb::kDefaultColumnFamilyName, table},
           {"blobs", blobs},
           {"index", table}};
@@ -40,8 +43,14 @@ std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& directory,
-                                                   bool create) {
+                                                   bool create,
+                                                   rocksdb::Env* disk) {
   rocksdb::DBOptions options;
+  if (disk != nullptr) options.env = disk;
+  // Space that is set aside would be missing when the disk runs low.
+  options.allow_fallocate = false;
+  // After a failed write, the ledger starts again.
+  options.max_bgerror_resume_count = 0;
   options.create_if_missing = options.create_missing_column_families = create;
   // The default would silently drop all that follows a damaged record. This
   // forgives only a torn last write, which was never acknowledged.
@@ -70,7 +79,7 @@ rocksdb::ColumnFamilyHandle* Store::Handle(Table table) const {
 
 absl::StatusOr<std::string> Store::Get(const Key& key) const {
   std::string value;
-  RETURN_IF_ERROR(Convert(db_->Get({}, Handle(key.table), key.name, &value)));
+  RETURN_IF_ERROR(Checked(db_->Get({}, Handle(key.table), key.name, &value)));
   return value;
 }
 
@@ -93,11 +102,12 @@ absl::StatusOr<std::vector<Row>> Store::Scan(const Key& prefix,
   }
   std::vector<Row> rows;
   while (cursor->Valid() && rows.size() < limit) {
-    rows.push_back({cursor->key().ToString().substr(prefix.name.size()),
-                    cursor->value().ToString()});
+    rows.push_back(
+        {std::string(cursor->key().ToStringView().substr(prefix.name.size())),
+         cursor->value().ToString()});
     order == Order::kAscending ? cursor->Next() : cursor->Prev();
   }
-  RETURN_IF_ERROR(Convert(cursor->status()));
+  RETURN_IF_ERROR(Checked(cursor->status()));
   return rows;
 }
 
@@ -105,16 +115,54 @@ absl::Status Store::Write(const Batch& batch, Durability durability) {
   rocksdb::WriteBatch changes;
   for (const auto& [key, value] : batch) {
     RETURN_IF_ERROR(
-        Convert(value ? changes.Put(Handle(key.table), key.name, *value)
+        Checked(value ? changes.Put(Handle(key.table), key.name, *value)
                       : changes.Delete(Handle(key.table), key.name)));
   }
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::kSynced;
-  return Convert(db_->Write(options, &changes));
+  return Checked(db_->Write(options, &changes));
 }
 
 absl::Status Store::Clear(Table table) {
-  return Convert(db_->DeleteRange({}, Handle(table), "", "\xff"));
+  return Checked(db_->DeleteRange({}, Handle(table), "", "\xff"));
+}
+
+absl::Status Store::Compact(const Key& first, const Key& last) {
+  // The write-ahead log is dropped only once every table has left it.
+  for (const auto& table : tables_)
+    RETURN_IF_ERROR(Checked(db_->Flush({}, table.get())));
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction =
+      rocksdb::BottommostLevelCompaction::kForceOptimized;
+  const rocksdb::Slice begin(first.name);
+  const rocksdb::Slice end(last.name);
+  return Checked(db_->CompactRange(options, Handle(first.table), &begin, &end));
+}
+
+absl::Status Store::Snapshot(const Path& directory) {
+  rocksdb::Checkpoint* made = nullptr;
+  RETURN_IF_ERROR(Checked(rocksdb::Checkpoint::Create(db_.get(), &made)));
+  const std::unique_ptr<rocksdb::Checkpoint> snapshot(made);
+  return Checked(snapshot->CreateCheckpoint(directory));
+}
+
+absl::Status Store::Scrub() { return Checked(db_->VerifyChecksum()); }
+
+void Store::Interrupt() { db_->DisableManualCompaction(); }
+
+absl::Status Store::Checked(const rocksdb::Status& status) const {
+  absl::Status converted = Convert(status);
+  if (absl::IsDataLoss(converted)) {
+    const std::scoped_lock lock(damage_mutex_);
+    damage_.Update(converted);
+  }
+  return converted;
+}
+
+absl::Status Store::damage() const {
+  const std::scoped_lock lock(damage_mutex_);
+  return damage_;
 }
 
 }  // namespace agentvault::ledger

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@
 namespace rocksdb {
 class ColumnFamilyHandle;
 class DB;
+class Env;
+class Status;
 }  // namespace rocksdb
 
 namespace agentvault::ledger {
@@ -48,9 +51,10 @@ enum class Durability : uint8_t { kSynced, kBuffered };
 // Unavailable. Thread-safe.
 class Store {
  public:
-  // Makes the database only if `create` is set.
-  static absl::StatusOr<std::unique_ptr<Store>> Open(const Path& directory,
-                                                     bool create);
+  // Makes the database only if `create` is set. `disk`, which must outlive it,
+  // lets a test make the file system fail.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(
+      const Path& directory, bool create, rocksdb::Env* disk = nullptr);
   ~Store();
 
   // NotFound if it is absent.
@@ -67,12 +71,32 @@ class Store {
 
   absl::Status Clear(Table table);
 
+  // Rewrites the files that hold keys from `first` to `last`, so that what was
+  // deleted between them is in no file any more.
+  absl::Status Compact(const Key& first, const Key& last);
+
+  // Makes a database of this moment in a new directory, from hard links.
+  absl::Status Snapshot(const Path& directory);
+
+  // Reads every file against its checksums.
+  absl::Status Scrub();
+
+  // The first damage that any call has met.
+  absl::Status damage() const;
+
+  // Makes long calls, now and later, return soon.
+  void Interrupt();
+
  private:
   Store() = default;
+
+  absl::Status Checked(const rocksdb::Status& status) const;
   rocksdb::ColumnFamilyHandle* Handle(Table table) const;
 
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<std::unique_ptr<rocksdb::ColumnFamilyHandle>> tables_;
+  mutable std::mutex damage_mutex_;
+  mutable absl::Status damage_;
 };
 
 }  // namespace agentvault::ledger

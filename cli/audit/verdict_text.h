@@ -1,0 +1,21 @@
+#ifndef CLI_AUDIT_VERDICT_TEXT_H_
+#define CLI_AUDIT_VERDICT_TEXT_H_
+
+#include <string>
+
+#include "agentvault/v1/audit.pb.h"
+#include "lib/provenance/ledger_api.h"
+#include "lib/provenance/trail.h"
+
+namespace agentvault::cli {
+
+// `trail` holds the verified commits of a task, if the verdict is on one. Its
+// steps' titles are read from `log`, and checked against their hashes.
+std::string DescribeVerdict(const v1::Verdict& verdict, const Trail& trail,
+                            LogReader& log);
+
+std::string DescribeFailure(const v1::Fault& fault);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_AUDIT_VERDICT_TEXT_H_

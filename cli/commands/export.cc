@@ -1,0 +1,99 @@
+#include "cli/alethech/export.h"
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "cli/audit/scope.h"
+#include "cli/commands/commands.h"
+#include "cli/connection.h"
+#include "cli/console.h"
+#include "lib/audit/verifier.h"
+#include "lib/base/files.h"
+#include "lib/base/json.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/provenance/commit.h"
+#include "lib/provenance/fault.h"
+#include "lib/receipt/receipt.h"
+
+namespace agentvault::cli {
+namespace {
+
+// The ledger wrote it, so it is checked here before it is kept.
+absl::StatusOr<v1::Verdict> Consume(const Path& file,
+                                    const Invocation& invocation,
+                                    const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(const auto receipt, Receipt::Open(file));
+  VerifyOptions options;
+  options.task_id = ToUtf8(flags.scope.id);
+  options.accepts_loss = AcceptAnyLoss;
+  std::optional<alethech::Exporter> exporter;
+  if (flags.format == "alethech") {
+    ASSIGN_OR_RETURN(
+        auto started,
+        alethech::Exporter::Start(
+            flags.out, invocation.settings.home / "alethech.pem", *receipt));
+    exporter.emplace(std::move(started));
+    options.on_record = [&exporter](const Record& record,
+                                    const v1::SignedCommit& bytes) {
+      return exporter->Add(record, bytes);
+    };
+  }
+  ASSIGN_OR_RETURN(v1::Verdict verdict, receipt->Check(std::move(options)));
+  if (!verdict.ok())
+    return absl::DataLossError("the ledger's receipt does not verify: " +
+                               DescribeFault(verdict.fault()));
+  if (exporter) RETURN_IF_ERROR(exporter->Finish());
+  return verdict;
+}
+
+}  // namespace
+
+Exit Export(const Invocation& invocation, const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(const Scope scope, Scope::From(flags.scope));
+  v1::ExportRequest request;
+  request.set_task_id(scope.task_id);
+  *request.mutable_time() = scope.time;
+  if (scope.since) request.set_since(scope.since->text);
+  if (!flags.content.empty()) {
+    ASSIGN_OR_RETURN(const auto content, ParseEnum<v1::Content>(flags.content));
+    request.set_content(content);
+  }
+  const bool is_receipt = flags.format == "bundle";
+  const Path out =
+      is_receipt ? Path(flags.out) : (Path(flags.out) / "").parent_path();
+  if (std::error_code ignored;
+      is_receipt && Exists(out) &&
+      !std::filesystem::is_regular_file(out, ignored)) {
+    return Invalid(out.string(), " is not a file; a receipt is one file");
+  }
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(NewFile file, NewFile::Create(out));
+  RETURN_IF_ERROR(
+      connection->ledger().Export(request, [&file](const v1::FileChunk& chunk) {
+        return file.Append(chunk.data());
+      }));
+  ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                   Consume(file.temporary(), invocation, flags));
+  if (is_receipt) RETURN_IF_ERROR(file.Commit());
+
+  Json json = ToFullJson(verdict);
+  json["out"] = flags.out;
+  json["format"] = flags.format;
+  std::string text = absl::StrCat("Wrote ", flags.out, ": ",
+                                  Plural(verdict.commits(), "commit"));
+  if (is_receipt) absl::StrAppend(&text, ", ", Plural(verdict.blobs(), "blob"));
+  if (verdict.blobs_withheld() > 0)
+    absl::StrAppend(&text, ", ", Plural(verdict.blobs_withheld(), "blob"),
+                    " withheld");
+  if (verdict.open_tasks() > 0)
+    absl::StrAppend(&text, ", ", Plural(verdict.open_tasks(), "task"),
+                    " still open");
+  return invocation.Show(json, text + ".\n");
+}
+
+}  // namespace agentvault::cli

@@ -1,0 +1,48 @@
+#include "services/ledger/care/disk_space.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/files.h"
+#include "lib/base/unique_fd.h"
+
+namespace agentvault::ledger {
+namespace {
+
+constexpr uint64_t kReserveBytes = uint64_t{32} << 20;
+
+}  // namespace
+
+uint64_t FreeBytes(const Settings& settings) {
+  std::error_code error;
+  const uint64_t free =
+      std::filesystem::space(settings.LedgerDirectory(), error).available;
+  return error ? 0 : free;
+}
+
+absl::Status CheckRoomForTasks(const Settings& settings) {
+  const uint64_t free_mib = FreeBytes(settings) >> 20;
+  if (free_mib >= settings.min_free_mib) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "the ledger's disk has ", free_mib, " MiB free, and new tasks need ",
+      settings.min_free_mib, "; make room, or run `agent-vault erase`"));
+}
+
+void TendReserve(const Settings& settings) {
+  const Path file = settings.home / "ledger.reserve";
+  const uint64_t free = FreeBytes(settings);
+  if (free < kReserveBytes) {
+    unlink(file.c_str());
+  } else if (free > 4 * kReserveBytes && !Exists(file)) {
+    const UniqueFd reserve(
+        open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    // Its length stays 0, so that a copy of the home does not carry it.
+    if (reserve.valid())
+      fallocate(reserve.get(), FALLOC_FL_KEEP_SIZE, 0, kReserveBytes);
+  }
+}
+
+}  // namespace agentvault::ledger

@@ -1,0 +1,107 @@
+#include "services/ledger/care/eraser.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/provenance/commit.h"
+#include "lib/provenance/task_reader.h"
+#include "services/ledger/store/schema.h"
+
+namespace agentvault::ledger {
+
+absl::StatusOr<v1::EraseResponse> Eraser::Erase(const v1::EraseRequest& request,
+                                                const std::string& admin) {
+  constexpr int kMaxBlobs = 1000;
+  if (request.blobs_size() > kMaxBlobs)
+    return Invalid("blobs: at most ", kMaxBlobs, " at a time");
+  const std::scoped_lock lock(mutex_);
+  ASSIGN_OR_RETURN(v1::EraseResponse response, SignErasure(request, admin));
+  RETURN_IF_ERROR(Purge());
+  return response;
+}
+
+absl::Status Eraser::Sweep(Millis retention, const std::stop_token& stop) {
+  const std::string cutoff =
+      Timestamp(absl::Now() - absl::FromChrono(retention));
+  for (std::string from; retention > Millis(0) && !stop.stop_requested();) {
+    ASSIGN_OR_RETURN(const auto oldest,
+                     store_.Scan(schema::Unerased(), from, 1));
+    if (oldest.empty() || oldest[0].name > cutoff) break;
+    from = oldest[0].name + " ";
+    v1::EraseRequest request;
+    request.set_task_id(oldest[0].value);
+    const std::scoped_lock lock(mutex_);
+    RETURN_IF_ERROR(SignErasure(request, "").status());
+  }
+  const std::scoped_lock lock(mutex_);
+  return Purge();
+}
+
+absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
+    const v1::EraseRequest& request, const std::string& admin) {
+  v1::EraseResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_task_id(),
+                   ResolveTaskId(ledger_, request.task_id()));
+  TaskReader task(ledger_, response.task_id());
+  RETURN_IF_ERROR(task.Refresh());
+  if (task.trail().seal() == nullptr)
+    return Precondition("the task has not ended; cancel it first");
+
+  Draft draft(response.task_id());
+  v1::Erasure& erasure = *draft.commit().mutable_erasure();
+  erasure.set_erased_by(admin);
+  std::map<std::string, uint64_t> doomed = task.trail().Blobs(/*erased=*/false);
+  if (!request.blobs().empty()) {
+    const std::map<std::string, uint64_t> gone =
+        task.trail().Blobs(/*erased=*/true);
+    for (const std::string& hash : request.blobs()) {
+      if (!doomed.contains(hash) && !gone.contains(hash))
+        return NotFound("the task has no blob ", OneLine(hash, 80));
+    }
+    std::erase_if(doomed, [&](const auto& blob) {
+      return std::ranges::count(request.blobs(), blob.first) == 0;
+    });
+    for (const auto& [hash, size] : doomed) erasure.add_blobs(hash);
+  }
+  if (doomed.empty()) return response;
+  response.set_blobs(doomed.size());
+  for (const auto& [hash, size] : doomed)
+    response.set_bytes(response.bytes() + size);
+  RETURN_IF_ERROR(
+      ledger_.Append(std::move(draft).Sign(key_.Current())).status());
+  return response;
+}
+
+absl::Status Eraser::Purge() {
+  ASSIGN_OR_RETURN(const std::vector<Row> tasks,
+                   store_.Scan(schema::Unpurged(), "", SIZE_MAX));
+  if (tasks.empty()) return absl::OkStatus();
+  std::map<std::string, Record> evidence;
+  Batch purged;
+  for (const Row& row : tasks) {
+    TaskReader task(ledger_, row.name);
+    RETURN_IF_ERROR(task.Refresh());
+    Batch deletions;
+    for (const auto& [hash, size] : task.trail().Blobs(/*erased=*/true)) {
+      deletions.push_back({schema::Blob(row.name, hash), std::nullopt});
+    }
+    RETURN_IF_ERROR(store_.Write(deletions, Durability::kBuffered));
+    for (const Record& record : task.trail().records()) {
+      if (record.commit.has_evidence()) evidence[record.id] = record;
+    }
+    purged.push_back({schema::Unpurged() + row.name, std::nullopt});
+  }
+  RETURN_IF_ERROR(store_.Compact(schema::Blob(tasks.front().name, ""),
+                                 schema::Blob(tasks.back().name, "\xff")));
+  RETURN_IF_ERROR(rows_.Redact(evidence));
+  return store_.Write(purged, Durability::kSynced);
+}
+
+}  // namespace agentvault::ledger

@@ -1,0 +1,19 @@
+#ifndef SERVICES_LEDGER_GRPC_SERVICE_H_
+#define SERVICES_LEDGER_GRPC_SERVICE_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "lib/rpc/server.h"
+#include "services/ledger/ledger.h"
+
+namespace agentvault::ledger {
+
+// ledger.proto in front of Ledger. If `opened`, which must outlive it, is an
+// error, every call gets that.
+std::shared_ptr<grpc::Service> NewGrpcService(
+    const absl::StatusOr<std::unique_ptr<Ledger>>& opened);
+
+}  // namespace agentvault::ledger
+
+#endif  // SERVICES_LEDGER_GRPC_SERVICE_H_
