@@ -23,6 +23,6 @@ add_custom_target(programs DEPENDS
 
 if(AGENT_VAULT_TESTS)
   enable_testing()
-  add_subdirectory(tests/unit)
+  add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

@@ -3,6 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "lib/base/status.h"
 #include "lib/provenance/crypto.h"
+#include "lib/base/proto_json.h"
 
 namespace agentvault {
 

@@ -18,6 +18,7 @@
 #include "lib/provenance/note.h"
 #include "lib/receipt/lines.h"
 #include "lib/receipt/statement.h"
+#include <sys/stat.h>
 
 namespace agentvault {
 namespace {

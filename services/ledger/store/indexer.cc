@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "services/ledger/store/schema.h"
+#include "lib/base/time.h"
 
 namespace agentvault::ledger {
 namespace {

@@ -1,0 +1,187 @@
+#include "tests/fuzz/targets.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/alethech/records.h"
+#include "cli/alethech/verify.h"
+#include "lib/access/credentials.h"
+#include "lib/base/files.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "lib/config/dotenv.h"
+#include "lib/provenance/commit.h"
+#include "lib/provenance/crypto.h"
+#include "lib/provenance/key_ring.h"
+#include "lib/provenance/note.h"
+#include "lib/provenance/trail.h"
+#include "lib/provenance/witness_request.h"
+#include "lib/receipt/envelope.h"
+#include "lib/receipt/receipt.h"
+#include "services/executor/policy/policy.h"
+#include "services/executor/sandbox/docker_engine.h"
+#include "services/executor/warden/frames.h"
+#include "services/executor/warden/resolver.h"
+#include "services/gateway/api/submit_json.h"
+#include "services/planner/llm/chat_reply.h"
+#include "tests/support/must.h"
+#include "tests/support/scratch.h"
+#include "tests/support/task_writer.h"
+#include "tests/support/test_ledger.h"
+
+namespace agentvault::testing {
+namespace {
+
+void Require(bool holds,
+             std::source_location at = std::source_location::current()) {
+  if (!holds) Must(absl::InternalError("a promise is broken"), at);
+}
+
+// For a parser whose only promise is to return.
+template <typename Parser>
+auto Survives(Parser parse) {
+  return [parse](const std::string& input) { parse(input).IgnoreError(); };
+}
+
+void FuzzJson(const std::string& input) {
+  const absl::StatusOr<Json> value = ParseJson(input);
+  if (!value.ok()) return;
+  const std::string canonical = Must(CanonicalJson(*value));
+  Require(Must(CanonicalJson(Must(ParseJson(canonical)))) == canonical);
+}
+
+void FuzzText(const std::string& input) {
+  const std::string line = OneLine(input, 40);
+  Require(IsUtf8(line) && std::ranges::none_of(line, absl::ascii_iscntrl));
+  Require(IsUtf8(ToUtf8(input)) && IsUtf8(Printable(input)));
+}
+
+void FuzzCommit(const std::string& input) {
+  v1::SignedCommit commit;
+  commit.set_data(input);
+  commit.set_signature(std::string(kSignatureSize, 0));
+  const absl::StatusOr<Record> record = DecodeCommit(commit, 0);
+  if (!record.ok()) return;
+  Require(!HasValidSignature(commit, record->commit));
+  Trail().Add(*record).IgnoreError();
+  KeyRing().Add(*record).IgnoreError();
+}
+
+void FuzzChatReply(const std::string& input) {
+  const planner::ChatReply reply = planner::ReadChatReply(
+      {.status = 200, .headers = {{"retry-after", input}}, .body = input});
+  const auto call = planner::ExtractCall(reply.choice);
+  Require(!call.ok() || call->arguments.is_object());
+}
+
+void FuzzChannel(const std::string& input) {
+  warden::FrameReader frames;
+  frames.Add(executor::StreamSplitter().Add(input));
+  for (warden::Report report;
+       frames.Next(report) == warden::FrameReader::Result::kMessage;) {
+  }
+}
+
+void FuzzDnsQuery(const std::string& input) {
+  const std::optional<warden::Question> question =
+      warden::Question::Parse(input);
+  Require(!question || question->end <= input.size());
+}
+
+FuzzTarget ReceiptTarget(const std::string& name, const TestLedger& ledger,
+                         v1::ExportRequest request) {
+  request.set_content(v1::CONTENT_PROPOSAL);
+  const std::string seed = ledger.Export(request);
+  return {name,
+          [seed, options = ledger.Options(),
+           scratch = std::make_shared<Scratch>()](const std::string& input) {
+            const auto receipt =
+                Receipt::Open(scratch->Write("receipt", input));
+            if (!receipt.ok()) return;
+            Require((*receipt)->Check(options).value_or(v1::Verdict()).ok() ==
+                    (input == seed));
+          },
+          seed};
+}
+
+FuzzTarget AlethechTarget(const SigningKey& key) {
+  const Json jwk = cli::alethech::ToJwk(key.public_key());
+  const Json identity = {
+      {"type", "Identity"},
+      {"agent_id", "did:alethech:" + cli::alethech::Fingerprint(jwk)},
+      {"public_key", jwk},
+      {"key_id", "key-001"}};
+  const auto store = std::make_shared<Scratch>();
+  store->Write("identities/known.json", DumpJson(identity));
+  return {"alethech",
+          [store](const std::string& input) {
+            for (const char* directory : {"identities", "commits", "evidence",
+                                          "control_events", "migrations"})
+              store->Write(Path(directory) / "input.json", input);
+            cli::alethech::VerifyStore(
+                store->path(), "", store->Write("root_authority.json", input))
+                .IgnoreError();
+          },
+          DumpJson(cli::alethech::SignRecord(
+              cli::alethech::BodyOf(identity, "MemoryCommit"), key))};
+}
+
+std::vector<FuzzTarget> MakeTargets() {
+  const TestLedger ledger;
+  const SigningKey& key = ledger.keys().at(v1::ROLE_GATEWAY);
+  const TaskWriter task = WholeTask(ledger.keys());
+  ledger.Append(task.appends());
+  v1::ExportRequest of_task;
+  of_task.set_task_id(task.task_id());
+  return {
+      {"json", FuzzJson, R"({"a":[1.5e300,-0,"\ud83d\ude00\n",null],"é":{}})"},
+      {"text", FuzzText, "a\x1b[0m\n中😀"},
+      {"duration", Survives(ParseDuration), "1h30m"},
+      {"commit", FuzzCommit, task.appends()[6].commit().data()},
+      {"checkpoint", Survives(CheckpointNote::Parse), ledger.Latest().text},
+      {"verifier_key", Survives([](const std::string& input) {
+         return VerifierKey::Parse(input);
+       }),
+       VerifierKey{"log.invalid", key.public_key()}.ToString()},
+      {"witness_request", Survives(WitnessRequest::Parse),
+       WitnessRequest{1, {Sha256({""})}, ledger.Latest()}.ToString()},
+      {"envelope", Survives(Envelope::Parse),
+       Envelope::Sign("{}", key).ToLine()},
+      {"pass", Survives(Pass::Open),
+       Pass{.audience = "ledger", .expiry = 1}.Sign(key)},
+      ReceiptTarget("task_receipt", ledger, of_task),
+      ReceiptTarget("range_receipt", ledger, {}),
+      AlethechTarget(key),
+      {"dotenv", Survives([](const std::string& input) {
+         return ParseDotenv(input, {});
+       }),
+       "export A=\"x\\\"\" # y\r\nB=~/${A}\n"},
+      {"policy", Survives([](const std::string& input) {
+         return executor::Policy::Parse(input, "policy.toml");
+       }),
+       "floor = [\"landlock\"]\n[profiles.a]\npids = 20\n[[patterns]]\nname = "
+       "\"a\"\nregex = 'a+'\n"},
+      {"submit", Survives(gateway::ParseSubmitJson),
+       R"({"task":"a","context":"\udcff","command":["b"]})"},
+      {"chat_reply", FuzzChatReply,
+       R"({"choices":[{"message":{"content":"<think></think>{\"name\":\"a\"}"}}]})"},
+      {"channel", FuzzChannel, std::string("\1\0\0\0\0\0\0\6\0\0\0\2\n\0", 14)},
+      {"dns_query", FuzzDnsQuery,
+       std::string("\0\1\1\0\0\1\0\0\0\0\0\0\1a\7invalid\0\0\1\0\1", 27)},
+  };
+}
+
+}  // namespace
+
+const std::vector<FuzzTarget>& FuzzTargets() {
+  static const std::vector<FuzzTarget> kTargets = MakeTargets();
+  return kTargets;
+}
+
+}  // namespace agentvault::testing

@@ -1,0 +1,119 @@
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "lib/base/json.h"
+#include "services/executor/sandbox/admission.h"
+#include "services/executor/sandbox/container_config.h"
+#include "services/executor/sandbox/docker_engine.h"
+#include "services/executor/warden/counters.h"
+#include "services/executor/warden/frames.h"
+#include "services/executor/warden/resolver.h"
+#include "tests/support/must.h"
+#include "tests/support/scratch.h"
+
+namespace agentvault::testing {
+namespace {
+
+TEST(Admission, ACrowdedHostMakesStepsWait) {
+  executor::Admission admission(/*disk_mib_per_step=*/256);
+  const executor::HostRoom room = {
+      .total_memory_mib = 4096, .free_memory_mib = 1000, .free_disk_mib = 300};
+  executor::Admission::Ticket first = Must(admission.Admit(512, room));
+  EXPECT_THAT(admission.Admit(512, room), FailsWith("free memory"));
+  EXPECT_THAT(admission.Admit(64, room), FailsWith("free disk"));
+  first.reset();
+  EXPECT_THAT(admission.Admit(512, room), IsOk());
+  EXPECT_THAT(admission.Admit(8192, room),
+              HasCode(absl::StatusCode::kFailedPrecondition));
+}
+
+TEST(Docker, SpeaksAVersionThatTheEngineTakes) {
+  const auto choose = [](const char* oldest, const char* newest) {
+    return executor::ChooseApiVersion(
+        {{"MinAPIVersion", oldest}, {"ApiVersion", newest}});
+  };
+  EXPECT_EQ(Must(choose("1.12", "1.41")), "1.41");
+  EXPECT_EQ(Must(choose("1.60", "1.70")), "1.60");
+  EXPECT_THAT(choose("1.12", "1.40"), FailsWith("1.41"));
+}
+
+TEST(Docker, AWallThatTheEngineDroppedOrOpenedStopsTheStep) {
+  executor::SandboxSpec spec;
+  spec.limits.set_memory_mib(512);
+  const Json config =
+      executor::ContainerConfig(spec, "workspace", "instance", {});
+  const Json honest = {{"Config", config},
+                       {"HostConfig", config["HostConfig"]}};
+  EXPECT_THAT(executor::CheckReadBack(config, honest), IsOk());
+  for (const auto& wall : config["HostConfig"].items()) {
+    Json dropped = honest;
+    dropped["HostConfig"].erase(wall.key());
+    EXPECT_THAT(executor::CheckReadBack(config, dropped),
+                FailsWith(wall.key()));
+  }
+  Json opened = honest;
+  opened["HostConfig"]["CapAdd"] = {"SYS_ADMIN"};
+  EXPECT_THAT(executor::CheckReadBack(config, opened), FailsWith("CapAdd"));
+}
+
+TEST(Channel, FramesSurviveArrivingAByteAtATime) {
+  v1::Blob sent;
+  sent.set_content("hello");
+  const std::string frame = warden::Frame(sent);
+  const std::string stream =
+      absl::StrCat(std::string("\2\0\0\0\0\0\0\4oops\1\0\0\0\0\0\0", 19),
+                   std::string(1, static_cast<char>(frame.size())), frame);
+
+  executor::StreamSplitter splitter;
+  warden::FrameReader frames;
+  v1::Blob received;
+  for (const char& byte : stream) {
+    EXPECT_EQ(frames.Next(received), warden::FrameReader::Result::kNeedMore);
+    frames.Add(splitter.Add({&byte, 1}));
+  }
+  EXPECT_EQ(frames.Next(received), warden::FrameReader::Result::kMessage);
+  EXPECT_EQ(received.content(), "hello");
+  EXPECT_EQ(splitter.errors(), "oops");
+  frames.Add("text that a step printed");
+  EXPECT_EQ(frames.Next(received), warden::FrameReader::Result::kMalformed);
+}
+
+TEST(Warden, ReadsANameOnlyFromAWholeQuery) {
+  const std::string query("\0\1\1\0\0\1\0\0\0\0\0\0\1A\7invalid\0\0\1\0\1", 27);
+  EXPECT_EQ(warden::Question::Parse(query).value_or(warden::Question()).name,
+            "a.invalid");
+  for (size_t size = 0; size < query.size(); ++size)
+    EXPECT_FALSE(warden::Question::Parse(query.substr(0, size)));
+}
+
+// The files are as the kernel's cgroup-v2 document describes them.
+TEST(Warden, ReadsCgroupV2) {
+  const Scratch cgroup;
+  cgroup.Write("memory.events",
+               "low 0\nhigh 0\nmax 9\noom 1\noom_kill 2\noom_group_kill 0\n");
+  cgroup.Write("memory.max", "536870912\n");
+  cgroup.Write("memory.peak", "4096\n");
+  cgroup.Write("pids.max", "max\n");
+  cgroup.Write("pids.events", "max 3\n");
+  cgroup.Write("cpu.stat",
+               "usage_usec 500\nuser_usec 400\nnr_periods 9\nnr_throttled "
+               "7\nthrottled_usec 600\n");
+  const warden::Counters read = warden::Counters::Read(cgroup.path());
+  EXPECT_EQ(std::tie(read.oom_kills, read.peak_memory, read.pids_limit,
+                     read.forks_refused, read.cpu_us, read.throttled_us),
+            std::make_tuple(2, 4096, 0, 3, 500, 600));
+
+  // The host ran out, and not the step.
+  cgroup.Write("memory.events", "low 0\nhigh 0\nmax 0\noom 0\noom_kill 1\n");
+  EXPECT_EQ(warden::Counters::Read(cgroup.path()).oom_kills, 0);
+}
+
+TEST(Warden, SaysWhenThereAreNoCounters) {
+  EXPECT_FALSE(warden::Counters::Read(Scratch().path()).available);
+}
+
+}  // namespace
+}  // namespace agentvault::testing

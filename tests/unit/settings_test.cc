@@ -1,0 +1,93 @@
+#include "lib/config/settings.h"
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_replace.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "lib/base/files.h"
+#include "lib/config/dotenv.h"
+#include "tests/support/must.h"
+
+namespace agentvault::testing {
+namespace {
+
+absl::StatusOr<Settings> With(Environment environment) {
+  environment["HOME"] = "/home/someone";
+  return Settings::From(environment);
+}
+
+TEST(Dotenv, ReadsAsItsAuthorMeant) {
+  const Environment expected = {{"A", "one two"}, {"B", "# kept"},
+                                {"C", "a#b$c=d"}, {"D", "/home/x/one two"},
+                                {"E", "${A}"},    {"F", ""}};
+  EXPECT_EQ(
+      Must(ParseDotenv(
+          "\xef\xbb\xbf# note\r\nexport A = one two # note\r\n\r\n  B=\"# "
+          "kept\"\r\nC=a#b$c=d\r\nD=~/${A}\r\nE='${A}'\r\nF= # blank",
+          {{"HOME", "/home/x"}})),
+      expected);
+}
+
+TEST(Dotenv, AnErrorNamesTheLineAndNeverTheValue) {
+  for (const char* text : {"A=1\nKEY=\"hunter2", "A=1\nKEY: hunter2",
+                           "A=1\nKEY=“hunter2”", "A=1\nKEY='hunter'2"}) {
+    EXPECT_THAT(ParseDotenv(text, {}), FailsWith("line 2: "));
+    EXPECT_THAT(ParseDotenv(text, {}), ::testing::Not(FailsWith("hunter")));
+  }
+}
+
+TEST(Settings, TheExampleFileListsOnlyRealSettingsAndTheirDefaults) {
+  const std::string example =
+      Must(ReadFile(Path(AGENT_VAULT_SOURCE_DIR) / ".env.example"));
+  const Environment all =
+      Must(ParseDotenv(absl::StrReplaceAll(example, {{"\n#AGENT", "\nAGENT"},
+                                                     {"\n#VULTR", "\nVULTR"}}),
+                       {}));
+  EXPECT_GT(all.size(), 25);
+  for (const auto& [name, value] : all)
+    EXPECT_TRUE(IsKnownSetting(name)) << name;
+  const Settings settings = Must(With(all));
+  const Settings defaults = Must(With({}));
+  EXPECT_EQ(
+      std::tie(settings.workers, settings.queue_limit, settings.outage_limit,
+               settings.min_free_mib, settings.retention, settings.llm.url,
+               settings.llm.timeout, settings.http.port),
+      std::tie(defaults.workers, defaults.queue_limit, defaults.outage_limit,
+               defaults.min_free_mib, defaults.retention, defaults.llm.url,
+               defaults.llm.timeout, defaults.http.port));
+}
+
+TEST(Settings, EveryWayToWriteAProvidersUrlWorks) {
+  for (const char* url : {"http://llm.invalid", "http://llm.invalid/v1/",
+                          "http://llm.invalid/v1/chat/completions"}) {
+    EXPECT_EQ(Must(With({{"AGENT_VAULT_LLM_URL", url},
+                         {"AGENT_VAULT_LLM_MODEL", "m"}}))
+                  .llm.url,
+              "http://llm.invalid/v1/chat/completions");
+  }
+}
+
+TEST(Settings, VultrsKeyGoesToVultrAlone) {
+  Environment environment = {{"VULTR_INFERENCE_API_KEY", "secret"},
+                             {"AGENT_VAULT_LLM_MODEL", "m"}};
+  EXPECT_EQ(Must(With(environment)).llm.key, "secret");
+  environment["AGENT_VAULT_LLM_URL"] = "http://llm.invalid";
+  EXPECT_EQ(Must(With(environment)).llm.key, "");
+}
+
+TEST(Settings, ABadValueNamesItsSetting) {
+  for (const auto& [name, value] :
+       Environment{{"AGENT_VAULT_WORKERS", "0"},
+                   {"AGENT_VAULT_HTTP_ADDRESS", "8000"},
+                   {"AGENT_VAULT_RETENTION", "30"},
+                   {"AGENT_VAULT_SANDBOX", "none"},
+                   {"AGENT_VAULT_LLM_URL", "llm.invalid"},
+                   {"AGENT_VAULT_LLM_KEY", "key"}}) {
+    EXPECT_THAT(With({{name, value}}), FailsWith(name));
+  }
+}
+
+}  // namespace
+}  // namespace agentvault::testing
