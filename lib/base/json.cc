@@ -117,6 +117,9 @@ absl::Status AppendCanonical(const Json& value, std::string& out) {
 
 absl::StatusOr<Json> ParseJson(absl::string_view text) {
   using Event = Json::parse_event_t;
+  // The library would take it for the end, and ignore what follows.
+  if (text.find('\0') != absl::string_view::npos)
+    return Invalid("malformed JSON: it holds a NUL byte");
   std::vector<std::set<std::string>> names;
   const auto check = [&names](int depth, Event event, const Json& value) {
     if (depth > kMaxDepth) throw Refusal{"it nests deeper than 64 levels"};

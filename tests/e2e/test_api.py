@@ -222,7 +222,7 @@ def test_no_route_but_health_is_open(vault, method, path):
 @pytest.mark.parametrize(
     ("service", "method"),
     [
-        ("ledger", "Ledger/Append"),
+        ("ledger", "Ledger/AcquireLease"),
         ("planner", "Planner/NextMove"),
         ("executor", "Executor/RunStep"),
     ],

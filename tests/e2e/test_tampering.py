@@ -66,10 +66,7 @@ def test_a_deleted_block(stored):
     position = stored.commits["evidence"]["position"]
     stored.ldb("delete", f"commit/{position:016x}")
     assert fault(stored.up()) == ("deleted", position)
-    assert (
-        f"position {position} is missing"
-        in stored.run("verify", stored.task_id, code=1).text
-    )
+    assert fault(stored, stored.task_id) == ("deleted", position)
 
 
 def test_a_block_hidden_from_its_tasks_index(stored):

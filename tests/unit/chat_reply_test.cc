@@ -7,6 +7,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/json.h"
 #include "lib/base/time.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

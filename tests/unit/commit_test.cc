@@ -10,6 +10,7 @@
 #include "gtest/gtest.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/note.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

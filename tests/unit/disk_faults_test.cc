@@ -9,6 +9,7 @@
 #include "lib/provenance/crypto.h"
 #include "tests/support/acknowledgements.h"
 #include "tests/support/faulty_disk.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"

@@ -2,6 +2,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "agentvault/v1/ledger.pb.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/base/json.h"
@@ -11,6 +12,7 @@
 #include "services/executor/warden/counters.h"
 #include "services/executor/warden/frames.h"
 #include "services/executor/warden/resolver.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
 

@@ -9,7 +9,7 @@ namespace {
 
 // No substitute for scripts/fuzz, but it keeps the targets working.
 TEST(FuzzTargets, SurviveMutationsOfTheirSeeds) {
-  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
+  std::mt19937 random(GTEST_FLAG_GET(random_seed));
   ASSERT_FALSE(FuzzTargets().empty());
   for (const FuzzTarget& target : FuzzTargets()) {
     target.run(target.seed);

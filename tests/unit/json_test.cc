@@ -11,6 +11,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

@@ -6,6 +6,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/provenance/crypto.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

@@ -128,7 +128,7 @@ TEST_F(Receipts, ANightsCoversATaskThatBeganBeforeIt) {
 }
 
 TEST_F(Receipts, EverySingleChangeIsCaught) {
-  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
+  std::mt19937 random(GTEST_FLAG_GET(random_seed));
   for (const std::string& receipt :
        {Export(first), Export("", v1::CONTENT_ALL, evening)}) {
     ASSERT_TRUE(Passes(receipt));

@@ -8,6 +8,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/files.h"
 #include "lib/config/dotenv.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

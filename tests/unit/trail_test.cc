@@ -6,6 +6,7 @@
 #include "gtest/gtest.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/crypto.h"
+#include "tests/support/matchers.h"
 #include "tests/support/task_writer.h"
 
 namespace agentvault::testing {

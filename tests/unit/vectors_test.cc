@@ -18,6 +18,7 @@
 #include "lib/provenance/merkle.h"
 #include "lib/provenance/note.h"
 #include "lib/provenance/witness_request.h"
+#include "tests/support/matchers.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

@@ -272,7 +272,7 @@ TEST_F(Verifier, AWitnessMustVouchForAllThatIsChecked) {
 // The indexes are left out: they are not evidence, and are made again from the
 // log.
 TEST_F(Verifier, EverySingleChangeToTheStoreIsCaught) {
-  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
+  std::mt19937 random(GTEST_FLAG_GET(random_seed));
   options.kept = {latest};
   for (const ledger::Table table :
        {ledger::Table::kLog, ledger::Table::kBlobs}) {

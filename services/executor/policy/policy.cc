@@ -38,6 +38,8 @@ absl::Status CheckProfile(const std::string& name,
   status.Update(
       CheckRange(at + ".cpu_millis", profile.cpu_millis(), 10, 1'000'000));
   status.Update(CheckRange(at + ".pids", profile.pids(), 16, 1 << 20));
+  status.Update(CheckRange(at + ".tmp_mib", profile.tmp_mib(), 1, 1 << 24));
+  status.Update(CheckRange(at + ".disk_mib", profile.disk_mib(), 1, 1 << 30));
   status.Update(CheckRange(at + ".max_timeout_seconds",
                            profile.max_timeout_seconds(), 1, 86400));
   status.Update(
