@@ -78,4 +78,9 @@ python_environment() {
   echo "$directory"
 }
 
+# Other people's verifiers, for the tests and the benchmarks.
+interop_python() {
+  python_environment interop alethech==0.9.5 securesystemslib==1.6.0 cryptography==51.0.1 click==8.5.1
+}
+
 has_docker() { docker version >/dev/null 2>&1; }

@@ -55,6 +55,27 @@ def processes_with(marker):
     return found
 
 
+def run_documented(vault, page, heading, directory=ROOT):
+    """Runs the shell blocks of one section of the docs, and returns what they print."""
+    need(shutil.which("grpcurl") and shutil.which("jq"), "grpcurl and jq")
+    section = (ROOT / page).read_text().split(f"\n{heading}\n")[1].split("\n## ")[0]
+    done = subprocess.run(
+        [
+            "bash",
+            "-euo",
+            "pipefail",
+            "-c",
+            "".join(re.findall(r"```sh\n(.*?)```", section, re.S)),
+        ],
+        cwd=directory,
+        env=vault.env | {"PATH": f"{CLI.parent}:{vault.env['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def classes(task):
     return [block["class"] for block in task["blocks"]]
 

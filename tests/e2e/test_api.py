@@ -4,12 +4,11 @@ import base64
 import json
 import re
 import socket
-import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import FLAWED_DIFF, ROOT, SERVICES, need
+from harness import FLAWED_DIFF, ROOT, SERVICES, run_documented
 
 LIMIT = 16 * 2**20
 
@@ -145,20 +144,9 @@ def test_a_full_queue_says_when_to_retry_and_loses_nothing(new_vault):
 
 
 def test_the_grpcurl_commands_in_the_docs_work(vault):
-    need(vault.grpcurl("gateway", "list"), "grpcurl")
-    section = (ROOT / "docs/api.md").read_text().split("## grpcurl")[1]
-    script = re.search(r"```sh\n(.*?)```", section, re.S)[1]
-    env = vault.env | {"PATH": f"{ROOT}/build/bin:{vault.env['PATH']}"}
-    done = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script],
-        cwd=ROOT,
-        env=env,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert "TASK_STATE_DONE" in done.stdout and "sql-injection" in done.stdout
-    assert '"ok": true' in done.stdout
+    said = run_documented(vault, "docs/api.md", "## grpcurl")
+    assert "TASK_STATE_DONE" in said and "sql-injection" in said
+    assert '"ok": true' in said
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,15 @@ def run_c(vault, source, *options):
         "#define _GNU_SOURCE\n"
         + "".join(
             f"#include <{name}.h>\n"
-            for name in ["errno", "fcntl", "pthread", "stdio", "string", "sys/syscall", "unistd"]
+            for name in [
+                "errno",
+                "fcntl",
+                "pthread",
+                "stdio",
+                "string",
+                "sys/syscall",
+                "unistd",
+            ]
         )
         + textwrap.dedent(source)
     )

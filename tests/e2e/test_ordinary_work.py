@@ -96,9 +96,7 @@ COMMANDS = [
         "import ctypes.util, ssl, uuid, platform; assert ctypes.util.find_library('c'); ssl.create_default_context(); uuid.uuid1(); platform.platform()"
     ),
     python("import os, pty; a, b = pty.openpty(); os.write(a, b'x\\n'); os.read(b, 2)"),
-    python(
-        "import os; os.setuid(os.getuid()); os.setresgid(-1, -1, -1)"
-    ),
+    python("import os; os.setuid(os.getuid()); os.setresgid(-1, -1, -1)"),
     python(
         "import os; f = os.memfd_create('m'); open(f'/proc/self/fd/{f}', 'w').write('x'); os.fchmod(f, 0o700)"
     ),

@@ -1,0 +1,148 @@
+"""An auditor on another machine, who has a token and the root key."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from harness import ROOT, run_documented
+
+
+@pytest.fixture(scope="module")
+def task_id(vault):
+    return vault.sh("echo x > /etc/x; echo a-private-marker")["task_id"]
+
+
+@pytest.fixture
+def auditor(vault, new_vault, request):
+    name = re.sub(r"\W", "-", request.node.name)[:60]
+    token = vault.json("token", "create", name, "--role", "auditor")["token"]
+    auditor = new_vault(url=vault.info["http"], token=token)
+    (auditor.directory / "root.vkey").write_bytes(vault.run("key", "public").stdout)
+    return auditor
+
+
+def test_an_auditor_verifies_without_seeing_content(auditor, task_id):
+    first = auditor.run("verify", "--key", "root.vkey").text
+    assert "Withheld: " in first and "No earlier checkpoint was compared" in first
+    assert (
+        "Consistent with the earlier checkpoint"
+        in auditor.run("verify", "--key", "root.vkey").text
+    )
+    assert "No root key was pinned" in auditor.run("verify").text
+    assert "private-marker" not in auditor.run("verify", task_id).text
+
+    assert auditor.json("export", task_id, "--out", "receipt")["blobs"] == 0
+    assert (
+        "blob_reader"
+        in auditor.run(
+            "export", task_id, "--out", "more", "--content", "all", code=2
+        ).text
+    )
+    assert not (auditor.directory / "more").exists()
+    for change in (["erase", task_id], ["exec", "--", "true"], ["backup", "copy"]):
+        assert "may not call" in auditor.run(*change, code=2).text
+
+
+def test_blobs_are_granted_apart(vault, new_vault, task_id):
+    token = vault.json("token", "create", "reader", "--role", "auditor,blob_reader")[
+        "token"
+    ]
+    verdict = new_vault(url=vault.info["grpc"], token=token).json("verify", task_id)
+    assert verdict["blobs"] > 0 and verdict["blobs_withheld"] == 0
+
+
+def test_a_night_by_checkpoint_or_by_time(vault, auditor, task_id):
+    (auditor.directory / "evening").write_bytes(auditor.run("checkpoint").stdout)
+    size = auditor.json("checkpoint")["size"]
+    commits = len(vault.kinds(vault.exec("true")["task_id"]))
+
+    verdict = auditor.json("verify", "--since", "evening")
+    assert (verdict["range"]["start"], verdict["commits"]) == (size, commits)
+    assert "History was skipped" in verdict["caveats"][-2]
+    assert auditor.json("verify", "--since", "12h")["commits"] == size + commits
+    assert auditor.json("verify", "--until", "12h")["commits"] == 1
+    assert "hashes only" in auditor.run("verify", "--quick").text
+
+
+@pytest.mark.parametrize("scope", ["task", "night"])
+def test_a_receipt_verifies_with_no_service(vault, new_vault, task_id, scope):
+    stranger = new_vault()
+    receipt, key = stranger.directory / "receipt", stranger.directory / "root.vkey"
+    key.write_bytes(vault.run("key", "public").stdout)
+    vault.run(
+        "export",
+        *([task_id] if scope == "task" else ["--since", "12h"]),
+        "--out",
+        receipt,
+    )
+    assert (
+        "1 evidence." in stranger.run("verify", "--bundle", receipt, "--key", key).text
+    )
+
+    other_key = new_vault().json("init")["root_key"]
+    assert (
+        "wrong root"
+        in stranger.run("verify", "--bundle", receipt, "--key", other_key, code=1).text
+    )
+    receipt.write_bytes(
+        receipt.read_bytes().replace(b"filesystem_escape", b"network_exfil")
+    )
+    assert (
+        "failed: edited at position"
+        in stranger.run("verify", "--bundle", receipt, "--key", key, code=1).text
+    )
+    assert "is not a receipt" in stranger.run("verify", "--bundle", key, code=2).text
+
+
+def test_a_receipt_of_version_1_verifies(new_vault):
+    fixtures = ROOT / "tests/fixtures"
+    said = (
+        new_vault()
+        .run(
+            "verify",
+            "--bundle",
+            fixtures / "receipt-version-1.jsonl",
+            "--key",
+            fixtures / "root.vkey",
+        )
+        .text
+    )
+    assert "Step 2: BLOCKED — pip install" in said
+
+
+def test_a_stream_follows_the_log_until_its_token_is_revoked(vault):
+    token = vault.json("token", "create", "follower", "--role", "auditor")["token"]
+    assert vault.grpcurl("ledger", "list")
+    request = json.dumps(
+        {"start_position": vault.json("checkpoint")["size"], "follow": True}
+    )
+    with subprocess.Popen(
+        [
+            "grpcurl",
+            "-plaintext",
+            "-max-time",
+            "60",
+            "-H",
+            f"authorization: Bearer {token}",
+            "-d",
+            request,
+            vault.info["services"]["ledger"]["grpc"],
+            "agentvault.v1.Ledger/StreamCommits",
+        ],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as stream:
+        vault.exec("true")
+        assert stream.stdout.readline() == "{\n"
+        vault.run("token", "revoke", "follower")
+        assert "has been revoked" in stream.stdout.read()
+
+
+def test_the_audit_in_the_docs_works(vault, task_id, tmp_path):
+    said = run_documented(
+        vault, "docs/auditing.md", "## An audit with grpcurl", tmp_path
+    )
+    assert '"ok": true' in said and '"consistent_with"' in said
+    assert "filesystem_escape" in said and "✓ DAG verified" in said

@@ -1,0 +1,205 @@
+"""Backups, losses, erasure, a full disk, and crashes."""
+
+import json
+import os
+import shutil
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+from harness import CLI, eventually
+
+
+@pytest.fixture
+def running(new_vault):
+    return new_vault(sandbox="bubblewrap").up()
+
+
+def is_on_disk(vault, marker):
+    """Tables are compressed, so they are read as RocksDB would read them."""
+    for path in filter(Path.is_file, vault.home.rglob("*")):
+        content = path.read_bytes()
+        if path.suffix == ".sst":
+            content = subprocess.run(
+                ["sst_dump", f"--file={path}", "--command=scan"],
+                capture_output=True,
+                check=True,
+            ).stdout
+        if marker.encode() in content:
+            return True
+    return False
+
+
+def test_an_online_backup_restores_on_a_new_machine(running, new_vault, tmp_path):
+    task_id = running.sh("echo x > /etc/x")["task_id"]
+    unfinished = running.start("sleep 304")
+    running.run("backup", tmp_path / "backup")
+    assert "in the way" in running.run("backup", tmp_path / "backup", code=2).text
+    assert "are running" in running.run("restore", tmp_path / "backup", code=2).text
+    running.down()
+
+    other = new_vault(sandbox="bubblewrap")
+    other.run("restore", tmp_path / "backup")
+    other.up()
+    assert other.json("status", task_id)["blocks"][0]["target"] == "/etc/x"
+    assert other.until(unfinished)["steps"][0]["outcome"] == "interrupted"
+    assert "write /etc/x" in (other.home / "provenance.log").read_text()
+    other.run("verify", "--key", running.json("key", "public")["key"])
+
+    with (tmp_path / "backup/keys/log.pem").open("a") as damaged:
+        damaged.write("\n")
+    assert (
+        "keys/log.pem does not match"
+        in new_vault().run("restore", tmp_path / "backup", code=1).text
+    )
+
+
+def test_a_restore_that_loses_commits(running, new_vault, tmp_path):
+    vault, pinned = running, running.json("key", "public")["key"]
+    old_task = vault.exec("true")["task_id"]
+    start = vault.json("backup", tmp_path / "backup")["size"]
+    vault.exec("true")
+    kept = tmp_path / "kept"
+    kept.write_bytes(vault.run("checkpoint").stdout)
+    lost = f"{start}-{vault.json('checkpoint')['size']}"
+    assert "no loss to name" in vault.run("reopen", code=2).text
+    vault.down()
+
+    vault.run("restore", tmp_path / "backup")
+    vault.up()
+    assert "read-only" in vault.run("exec", "--", "true", code=1).text
+    assert "read-only" in vault.run("doctor", code=1).text
+    assert vault.json("status", old_task)["state"] == "done"
+    assert vault.json("checkpoint")["size"] == start
+
+    archive = vault.json("reopen")["archive"]
+    assert vault.up().exec("true")["exit_code"] == 0
+    audit = ("verify", "--key", pinned, "--checkpoint", kept)
+    assert f"--accept-loss {lost}" in vault.run(*audit, code=1).text
+    vault.run(*audit, "--accept-loss", "1-2", code=1)
+    assert "not reconciled yet" in vault.run(*audit, "--accept-loss", lost).text
+    vault.run("reconcile")
+    assert "That loss was accepted." in vault.run(*audit).text
+
+    old = new_vault(home=archive, sandbox="bubblewrap").up()
+    assert old.json("status", old_task)["state"] == "done"
+
+
+def test_a_store_that_is_gone(running):
+    size = running.json("checkpoint")["size"]
+    running.down()
+    shutil.rmtree(running.home / "ledger")
+    assert running.json("reopen")["loss"]["end"] >= size
+    assert running.up().exec("true")["exit_code"] == 0
+
+
+def test_damage_is_named_and_stops_new_work(running):
+    position = running.json("log", running.exec("true")["task_id"])["commits"][2][
+        "position"
+    ]
+    running.down()
+    running.ldb("put", f"commit/{position:016x}", "x" * 100)
+    running.up()
+    eventually(
+        lambda: "agent_vault_ledger_writable 0" in running.metrics("ledger"),
+        "the scrub",
+    )
+    assert (
+        f"damaged: edited at position {position}"
+        in running.run("submit", "review", code=1).text
+    )
+
+
+def test_erased_content_leaves_the_disk_and_the_record_holds(running):
+    secret, other = uuid.uuid4().hex, uuid.uuid4().hex
+    task_id = running.sh(f"echo {secret}; echo x > /etc/{secret}")["task_id"]
+    running.sh(f"echo {other}")
+    running.down()
+    running.up()
+    assert is_on_disk(running, secret)
+    assert (
+        "has not ended" in running.run("erase", running.start("sleep 305"), code=2).text
+    )
+
+    result = running.json("log", task_id)["commits"][-2]["body"]
+    assert (
+        running.json("erase", task_id, "--blob", result["stdout"]["kept"]["hash"])[
+            "blobs"
+        ]
+        == 1
+    )
+    assert running.json("status", task_id)["stdout"] == "[erased]"
+    assert running.json("erase", task_id)["blobs"] > 1
+    assert running.json("erase", task_id)["blobs"] == 0
+
+    said = running.run("verify", task_id).text
+    assert "Content erased by local" in said and "Erased on the record: " in said
+    running.run("verify")
+    running.down()
+    assert not is_on_disk(running, secret) and is_on_disk(running, other)
+    assert "tried to write [erased]" in (running.home / "provenance.log").read_text()
+
+
+def test_the_retention_rule(new_vault):
+    vault = new_vault(sandbox="bubblewrap", retention="1s").up()
+    task_id = vault.review()["task_id"]
+    vault.until(task_id, lambda task: task["erased"])
+    assert "erased by the retention rule" in vault.run("verify", task_id).text
+    assert vault.json("list")["tasks"][0]["task"] == "[erased]"
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A 200 MiB tmpfs in another mount namespace, which takes no privileges."""
+    hold = [
+        "bwrap",
+        "--dev-bind",
+        "/",
+        "/",
+        "--size",
+        str(200 << 20),
+        "--tmpfs",
+        tmp_path,
+        "sh",
+        "-c",
+        "echo $$; read _",
+    ]
+    with subprocess.Popen(
+        hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as holder:
+        yield Path(f"/proc/{holder.stdout.readline().strip()}/root{tmp_path}")
+
+
+def test_a_full_disk_refuses_tasks_and_erasing_makes_room(small_disk, new_vault):
+    vault = new_vault(
+        sandbox="bubblewrap", home=small_disk / "home", min_free_mib=40
+    ).up()
+    large = [
+        vault.json("exec", "--context", "-", "--", "true", input=os.urandom(12 << 20))[
+            "task_id"
+        ]
+        for _ in range(3)
+    ]
+    with pytest.raises(OSError), (small_disk / "filler").open("wb") as filler:
+        while True:
+            filler.write(bytes(1 << 20))
+
+    refusal = vault.http("POST", "/submit", {"task": "review"})
+    assert refusal.status == 429 and "MiB free" in refusal.json["error"]
+    for task_id in large:
+        vault.run("erase", task_id)
+    assert vault.exec("true")["exit_code"] == 0
+    vault.run("verify")
+    vault.down()
+
+
+def test_no_kill_loses_an_acknowledged_commit():
+    done = subprocess.run(
+        [CLI.parent / "kill_ledger", "15", "1"],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["commits"] > 100
