@@ -1,0 +1,2 @@
+av_program(ledger_load SOURCES ledger_load.cc LINK test_support)
+add_dependencies(ledger_load agent-vault-ledger)

@@ -44,13 +44,13 @@ void ObserveSince(const Metric& histogram, Clock::time_point start,
       .Observe(std::chrono::duration<double>(Clock::now() - start).count());
 }
 
-absl::StatusOr<std::shared_ptr<void>> ServeMetrics(const Address& address) {
+absl::Status ServeMetrics(const Address& address) {
   Address numeric = address;
   if (numeric.host == "localhost") numeric.host = "127.0.0.1";
   try {
-    auto exposer = std::make_shared<prometheus::Exposer>(numeric.ToString());
-    exposer->RegisterCollectable(Registry());
-    return std::shared_ptr<void>(std::move(exposer));
+    static prometheus::Exposer exposer(numeric.ToString());
+    exposer.RegisterCollectable(Registry());
+    return absl::OkStatus();
   } catch (const std::exception&) {
     return Precondition("cannot serve metrics on ", address.ToString(),
                         "; is the port taken?");

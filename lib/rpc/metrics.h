@@ -27,8 +27,9 @@ void SetGauge(const Metric& gauge, double value, const Labels& labels = {});
 void ObserveSince(const Metric& histogram, Clock::time_point start,
                   const Labels& labels = {});
 
-// Serves /metrics until the handle is destroyed.
-absl::StatusOr<std::shared_ptr<void>> ServeMetrics(const Address& address);
+// Serves /metrics until the process ends, since the library takes 2 s to stop.
+// Call it once.
+absl::Status ServeMetrics(const Address& address);
 
 }  // namespace agentvault
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <stop_token>
@@ -106,19 +107,17 @@ int ServiceMain(const std::string& name, int argc, char** argv,
       Settings::From(CurrentEnvironment());
   const absl::Status status =
       settings.ok() ? run(*settings) : settings.status();
-  if (status.ok()) {
-    LogInfo("stopped");
-    return 0;
-  }
-  LogError(status.message());
-  return IsTransient(status) ? 1 : kExitMisconfigured;
+  status.ok() ? LogInfo("stopped") : LogError(status.message());
+  const int failure = IsTransient(status) ? 1 : kExitMisconfigured;
+  // With no static destructors, since metrics are still being served.
+  std::quick_exit(status.ok() ? 0 : failure);
 }
 
 absl::Status ServeUntilStopped(grpc::Service& service,
                                const ServiceAddresses& addresses,
                                const ServerHooks& hooks) {
   const std::string address = addresses.grpc.ToString();
-  ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(addresses.metrics));
+  RETURN_IF_ERROR(ServeMetrics(addresses.metrics));
   SetGauge(kStartTime, static_cast<double>(std::time(nullptr)));
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -19,7 +19,7 @@ namespace agentvault {
 inline constexpr int kExitMisconfigured = 2;
 
 // Handles `--help` and `--version`, sets up signals and logging, reads the
-// settings, and calls `run`. Returns the exit code.
+// settings, and calls `run`, after which it ends the process.
 int ServiceMain(const std::string& name, int argc, char** argv,
                 const std::function<absl::Status(const Settings&)>& run);
 
