@@ -1,4 +1,4 @@
-// Where everything is in the store. docs/ledger-format.md has the same table.
+// Where everything is in the store.
 
 #ifndef SERVICES_LEDGER_STORE_SCHEMA_H_
 #define SERVICES_LEDGER_STORE_SCHEMA_H_
