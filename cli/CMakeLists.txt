@@ -9,7 +9,7 @@ av_library(cli
           witness/witness.cc
   LINK audit catalog net rpc_client PkgConfig::httplib)
 
-av_program(agent-vault SOURCES main.cc LINK cli CLI11::CLI11)
+av_program(agent-vault SOURCES main.cc LINK fast_malloc cli CLI11::CLI11)
 add_custom_command(TARGET agent-vault POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink agent-vault
           "$<TARGET_FILE_DIR:agent-vault>/alethech-verify")

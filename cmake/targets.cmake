@@ -11,6 +11,12 @@ if(AGENT_VAULT_SANITIZE)
   target_link_options(common INTERFACE -fsanitize=${AGENT_VAULT_SANITIZE})
 endif()
 
+# With the C library's allocator, a sixth of a verification is malloc and free.
+add_library(fast_malloc INTERFACE)
+if(NOT AGENT_VAULT_SANITIZE)
+  target_link_libraries(fast_malloc INTERFACE ${MIMALLOC})
+endif()
+
 # Parsing these again for each file would be most of the build. They are
 # compiled once.
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/headers.cc" CONTENT "")

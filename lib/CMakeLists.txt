@@ -25,7 +25,8 @@ av_library(provenance
           provenance/bootstrap.cc provenance/commit.cc provenance/crypto.cc
           provenance/fault.cc provenance/key_file.cc provenance/key_ring.cc
           provenance/known_checkpoints.cc provenance/ledger_api.cc
-          provenance/merkle.cc provenance/note.cc provenance/task_reader.cc
+          provenance/merkle.cc provenance/note.cc provenance/quick_decoder.cc
+          provenance/task_reader.cc
           provenance/task_view.cc provenance/trail.cc provenance/tree_digest.cc
           provenance/witness_request.cc
   LINK config messages OpenSSL::Crypto PkgConfig::sodium absl::cord)
@@ -45,7 +46,7 @@ av_library(metrics SOURCES rpc/metrics.cc LINK config prometheus-cpp::pull)
 
 av_library(rpc_client
   SOURCES rpc/client.cc rpc/remote_ledger.cc
-  LINK provenance stubs)
+  LINK provenance stubs absl::synchronization)
 
 av_library(rpc_server
   SOURCES rpc/guard.cc rpc/server.cc

@@ -20,11 +20,11 @@ absl::Status ExplainStranger(LogReader& log, const Anchor& anchor,
   const std::string found_hash = LeafHashOf(entry.commit());
   bool belongs_later = false;
   PageReader pages(log, entry.position() + 1, anchor.checkpoint().size,
-                   /*with_tree_hashes=*/true);
+                   PageReader::Detail::kStoredHashes);
   while (true) {
-    ASSIGN_OR_RETURN(const Entries page, pages.Next());
-    if (page.empty()) break;
-    for (const v1::LogEntry& later : page) {
+    ASSIGN_OR_RETURN(const Page page, pages.Next());
+    if (page.entries.empty()) break;
+    for (const v1::LogEntry& later : page.entries) {
       if (LeafHashOf(later.commit()) == signed_hash) {
         return FaultIn(
             Locate(entry), v1::Fault::KIND_REORDERED,
@@ -50,10 +50,12 @@ absl::Status ExplainStranger(LogReader& log, const Anchor& anchor,
 absl::Status ExplainGap(LogReader& log, const Anchor& anchor,
                         uint64_t position) {
   const uint64_t size = anchor.checkpoint().size;
-  ASSIGN_OR_RETURN(
-      const Entries later,
-      PageReader(log, position, size, /*with_tree_hashes=*/false).Next());
-  if (later.empty()) {
+  v1::ListCommitsRequest request;
+  request.set_start_position(position);
+  request.set_end_position(size);
+  request.set_page_size(1);
+  ASSIGN_OR_RETURN(const auto later, log.ListCommits(request));
+  if (later.entries().empty()) {
     return FaultAt(position, v1::Fault::KIND_LOST_TAIL,
                    absl::StrCat("the checkpoint counts ", size,
                                 " commits, and they end here"));

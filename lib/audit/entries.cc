@@ -25,6 +25,30 @@ absl::Status StepOver(const Entries& page, v1::ListCommitsRequest& request) {
   return absl::OkStatus();
 }
 
+int Cores() {
+  static const int kCores =
+      std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return kCores;
+}
+
+absl::StatusOr<Page> ReadPage(LogReader& log, uint64_t start, uint64_t end,
+                              PageReader::Detail detail) {
+  v1::ListCommitsRequest request;
+  request.set_start_position(start);
+  request.set_end_position(end);
+  request.set_with_tree_hashes(detail >= PageReader::Detail::kStoredHashes);
+  ASSIGN_OR_RETURN(v1::ListCommitsResponse reply, log.ListCommits(request));
+  RETURN_IF_ERROR(StepOver(reply.entries(), request));
+
+  Page page{.entries = std::move(*reply.mutable_entries())};
+  for (const v1::LogEntry& entry : page.entries) {
+    page.leaf_hashes.push_back(LeafHashOf(entry.commit()));
+    if (detail == PageReader::Detail::kRecords)
+      page.records.push_back(OpenEntry(entry));
+  }
+  return page;
+}
+
 }  // namespace
 
 Record Locate(const v1::LogEntry& entry) {
@@ -58,10 +82,9 @@ std::vector<absl::StatusOr<Record>> OpenEntries(const Entries& entries) {
     for (int i = next++; i < entries.size(); i = next++)
       records[i] = OpenEntry(entries[i]);
   };
-  const int cores =
-      std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+
   std::vector<std::jthread> helpers(
-      std::min(entries.size() / kEntriesPerHelper, cores - 1));
+      std::min(entries.size() / kEntriesPerHelper, Cores() - 1));
   for (std::jthread& helper : helpers) helper = std::jthread(work);
   work();
   helpers.clear();
@@ -84,28 +107,30 @@ absl::StatusOr<Entries> ListTopic(LogReader& log, const std::string& topic,
   return all;
 }
 
-PageReader::PageReader(LogReader& log, uint64_t start, uint64_t end,
-                       bool with_tree_hashes)
-    : log_(log) {
-  request_.set_start_position(start);
-  request_.set_end_position(end);
-  request_.set_with_tree_hashes(with_tree_hashes);
-  Prefetch();
+PageReader::Fetch PageReader::StartFetch(uint64_t start, uint64_t end) const {
+  return {end, std::async(std::launch::async, ReadPage, std::ref(log_), start,
+                          end, detail_)};
 }
 
-void PageReader::Prefetch() {
-  if (request_.start_position() >= request_.end_position()) return;
-  next_ = std::async(std::launch::async, [&log = log_, request = request_] {
-    return log.ListCommits(request);
-  });
-}
+absl::StatusOr<Page> PageReader::Next() {
+  constexpr uint64_t kPageSize = 1000;
+  constexpr int kMostAhead = 16;
+  while (unfetched_ < end_ &&
+         std::ssize(fetches_) < std::min(Cores() + 2, kMostAhead)) {
+    const uint64_t start = unfetched_;
+    unfetched_ += std::min(kPageSize, end_ - start);
+    fetches_.push_back(StartFetch(start, unfetched_));
+  }
+  if (fetches_.empty()) return Page();
 
-absl::StatusOr<Entries> PageReader::Next() {
-  if (!next_.valid()) return Entries();
-  ASSIGN_OR_RETURN(v1::ListCommitsResponse page, next_.get());
-  RETURN_IF_ERROR(StepOver(page.entries(), request_));
-  if (!page.entries().empty()) Prefetch();
-  return std::move(*page.mutable_entries());
+  Fetch fetch = std::move(fetches_.front());
+  fetches_.pop_front();
+  ASSIGN_OR_RETURN(Page page, fetch.page.get());
+  // A page of large commits is cut short.
+  const uint64_t reached =
+      page.entries.empty() ? fetch.end : page.entries.rbegin()->position() + 1;
+  if (reached < fetch.end) fetches_.push_front(StartFetch(reached, fetch.end));
+  return page;
 }
 
 }  // namespace agentvault

@@ -4,6 +4,7 @@
 #define LIB_AUDIT_ENTRIES_H_
 
 #include <cstdint>
+#include <deque>
 #include <future>
 #include <string>
 #include <vector>
@@ -29,21 +30,39 @@ std::vector<absl::StatusOr<Record>> OpenEntries(const Entries& entries);
 absl::StatusOr<Entries> ListTopic(LogReader& log, const std::string& topic,
                                   uint64_t start, uint64_t end);
 
-// Reads a range a page at a time, and fetches the next while this one is used.
+struct Page {
+  Entries entries;
+  // These two have one element for each entry.
+  std::vector<std::string> leaf_hashes;
+  std::vector<absl::StatusOr<Record>> records;
+};
+
+// Reads a range in order. The next few pages are fetched, hashed and opened
+// meanwhile, each on a thread of its own.
 class PageReader {
  public:
-  PageReader(LogReader& log, uint64_t start, uint64_t end,
-             bool with_tree_hashes);
+  // Each adds to the one before.
+  enum class Detail : uint8_t { kLeafHashes, kStoredHashes, kRecords };
 
-  // Empty at the end. Positions rise, and may have gaps.
-  absl::StatusOr<Entries> Next();
+  PageReader(LogReader& log, uint64_t start, uint64_t end, Detail detail)
+      : log_(log), end_(end), detail_(detail), unfetched_(start) {}
+
+  // Positions rise, and may have gaps. Empty at the end, or at a long gap.
+  absl::StatusOr<Page> Next();
 
  private:
-  void Prefetch();
+  struct Fetch {
+    uint64_t end;
+    std::future<absl::StatusOr<Page>> page;
+  };
+
+  Fetch StartFetch(uint64_t start, uint64_t end) const;
 
   LogReader& log_;
-  v1::ListCommitsRequest request_;
-  std::future<absl::StatusOr<v1::ListCommitsResponse>> next_;
+  const uint64_t end_;
+  const Detail detail_;
+  uint64_t unfetched_;
+  std::deque<Fetch> fetches_;
 };
 
 }  // namespace agentvault

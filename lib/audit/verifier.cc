@@ -22,6 +22,8 @@
 namespace agentvault {
 namespace {
 
+using Detail = PageReader::Detail;
+
 // One run of Verify. A fault unwinds as DataLoss.
 class Verification {
  public:
@@ -104,10 +106,9 @@ class Verification {
     verdict_.set_quick(options_.quick);
 
     CommitChecker checker(log_, anchor_, options_, start, verdict_);
-    RETURN_IF_ERROR(
-        options_.quick
-            ? Explain(Walk(start, end, nullptr, /*with_tree_hashes=*/false))
-            : Walk(start, end, &checker, /*with_tree_hashes=*/true));
+    RETURN_IF_ERROR(options_.quick
+                        ? Explain(Walk(start, end, Detail::kLeafHashes))
+                        : Walk(start, end, Detail::kRecords, &checker));
     RETURN_IF_ERROR(Explain(anchor_.Prove(anchor_.key_entries())));
     RETURN_IF_ERROR(checker.Finish());
     if (options_.quick) verdict_.set_commits(end - start);
@@ -116,23 +117,20 @@ class Verification {
   }
 
   // Shows that exactly these commits fill the range in the signed tree.
-  absl::Status Walk(uint64_t start, uint64_t end, CommitChecker* checker,
-                    bool with_tree_hashes) {
+  absl::Status Walk(uint64_t start, uint64_t end, Detail detail,
+                    CommitChecker* checker = nullptr) {
     if (start == end) return absl::OkStatus();
     const Checkpoint latest = anchor_.checkpoint();
     ASSIGN_OR_RETURN(merkle::Frontier tree, TreeBefore(start));
     continuity_.Observe(tree);
-    PageReader pages(log_, start, end, with_tree_hashes);
+    PageReader pages(log_, start, end, detail);
     std::string last_leaf;
     std::string root_before_last;
     while (tree.size() < end) {
-      ASSIGN_OR_RETURN(const Entries page, pages.Next());
-      if (page.empty()) return ExplainGap(log_, anchor_, tree.size());
-      const auto records = checker == nullptr
-                               ? std::vector<absl::StatusOr<Record>>()
-                               : OpenEntries(page);
-      for (int i = 0; i < page.size(); ++i) {
-        const v1::LogEntry& entry = page[i];
+      ASSIGN_OR_RETURN(const Page page, pages.Next());
+      if (page.entries.empty()) return ExplainGap(log_, anchor_, tree.size());
+      for (int i = 0; i < page.entries.size(); ++i) {
+        const v1::LogEntry& entry = page.entries[i];
         if (entry.position() != tree.size())
           return ExplainGap(log_, anchor_, tree.size());
         if (entry.position() == start)
@@ -141,13 +139,13 @@ class Verification {
           verdict_.mutable_time()->set_until(TimeIn(entry));
           root_before_last = tree.Root();
         }
-        last_leaf = LeafHashOf(entry.commit());
+        last_leaf = page.leaf_hashes[i];
         RETURN_IF_ERROR(
             CheckStoredHashes(log_, anchor_, entry, tree.Append(last_leaf)));
         continuity_.Observe(tree);
         if (checker == nullptr) continue;
-        RETURN_IF_ERROR(records[i].status());
-        RETURN_IF_ERROR(checker->Add(entry, *records[i]));
+        RETURN_IF_ERROR(page.records[i].status());
+        RETURN_IF_ERROR(checker->Add(entry, *page.records[i]));
       }
       if (checker != nullptr) RETURN_IF_ERROR(checker->Flush());
       if (options_.on_progress)
@@ -187,7 +185,7 @@ class Verification {
     if (status.ok() || FaultOf(status).kind() != v1::Fault::KIND_TREE_MISMATCH)
       return status;
     const absl::Status walked =
-        Walk(0, anchor_.checkpoint().size, nullptr, /*with_tree_hashes=*/true);
+        Walk(0, anchor_.checkpoint().size, Detail::kStoredHashes);
     return absl::IsDataLoss(walked) && FaultOf(walked).has_position() ? walked
                                                                       : status;
   }

@@ -7,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/time.h"
 #include "lib/provenance/merkle.h"
+#include "lib/provenance/quick_decoder.h"
 
 namespace agentvault {
 namespace {
@@ -14,20 +15,28 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-std::string Encode(const v1::Commit& commit) {
-  Json object = ToCompactJson(commit);
-  const std::string kind = KindOf(commit);
-  object["kind"] = kind;
-  object["body"] = std::move(object[kind]);
-  object.erase(kind);
-  // Cannot fail: ToCompactJson makes only UTF-8 and whole numbers.
-  return *CanonicalJson(object);
+absl::StatusOr<v1::Commit> DecodeAnyJson(const std::string& data) {
+  ASSIGN_OR_RETURN(Json object, ParseJson(data));
+  if (const uint64_t version = CountOf(object, "version");
+      version != kCommitVersion) {
+    return Invalid("its format version is ", version,
+                   ", and this release reads ", kCommitVersion);
+  }
+  const std::string kind = TextOf(object, "kind");
+  Json body = std::move(object["body"]);
+  object.erase("kind");
+  object.erase("body");
+  object[kind] = std::move(body);
+
+  v1::Commit commit;
+  RETURN_IF_ERROR(MergeJson(object, commit));
+  if (commit.body_case() == v1::Commit::BODY_NOT_SET)
+    return Invalid("it has no kind and body");
+  if (EncodeCommit(commit) != data) return Invalid("it is not canonical JSON");
+  return commit;
 }
 
 absl::Status CheckEnvelope(const v1::Commit& commit) {
-  if (commit.body_case() == v1::Commit::BODY_NOT_SET) {
-    return Invalid("it has no kind and body");
-  }
   const bool of_a_task = commit.body_case() >= v1::Commit::kSubmission;
   if (of_a_task && !IsUuid(commit.task())) {
     return Invalid("its task is not a UUID");
@@ -70,12 +79,22 @@ void CollectBlobs(const Message& message, std::vector<v1::BlobRef>& blobs) {
 
 }  // namespace
 
+std::string EncodeCommit(const v1::Commit& commit) {
+  Json object = ToCompactJson(commit);
+  const std::string kind = KindOf(commit);
+  object["kind"] = kind;
+  object["body"] = std::move(object[kind]);
+  object.erase(kind);
+  // Cannot fail: ToCompactJson makes only UTF-8 and whole numbers.
+  return *CanonicalJson(object);
+}
+
 v1::SignedCommit SignCommit(v1::Commit commit, const SigningKey& key) {
   commit.set_version(kCommitVersion);
   commit.set_author(key.public_key().ToString());
   if (commit.time().empty()) commit.set_time(TimestampNow());
   v1::SignedCommit signed_commit;
-  signed_commit.set_data(Encode(commit));
+  signed_commit.set_data(EncodeCommit(commit));
   signed_commit.set_signature(key.Sign(signed_commit.data()));
   return signed_commit;
 }
@@ -87,21 +106,12 @@ absl::StatusOr<Record> DecodeCommit(const v1::SignedCommit& signed_commit,
   if (signed_commit.signature().size() != kSignatureSize) {
     return Invalid("its signature does not have 64 bytes");
   }
-  ASSIGN_OR_RETURN(Json object, ParseJson(data));
-  if (const uint64_t version = CountOf(object, "version");
-      version != kCommitVersion) {
-    return Invalid("its format version is ", version, ", and this release ",
-                   "reads ", kCommitVersion);
-  }
-  const std::string kind = TextOf(object, "kind");
-  Json body = std::move(object["body"]);
-  object.erase("kind");
-  object.erase("body");
-  object[kind] = std::move(body);
   Record record{.id = HashId({data}), .position = position, .commit = {}};
-  RETURN_IF_ERROR(MergeJson(object, record.commit));
+  if (!DecodeQuickly(data, record.commit) ||
+      record.commit.version() != kCommitVersion) {
+    ASSIGN_OR_RETURN(record.commit, DecodeAnyJson(data));
+  }
   RETURN_IF_ERROR(CheckEnvelope(record.commit));
-  if (Encode(record.commit) != data) return Invalid("it is not canonical JSON");
   return record;
 }
 
@@ -117,7 +127,7 @@ std::string LeafData(const v1::SignedCommit& signed_commit) {
 }
 
 std::string LeafHashOf(const v1::SignedCommit& signed_commit) {
-  return merkle::LeafHash(LeafData(signed_commit));
+  return merkle::LeafHash(signed_commit.signature(), signed_commit.data());
 }
 
 std::string KindOf(const v1::Commit& commit) {

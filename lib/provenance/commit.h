@@ -26,6 +26,9 @@ struct Record {
   v1::Commit commit;
 };
 
+// The bytes that are signed. It must have a body.
+std::string EncodeCommit(const v1::Commit& commit);
+
 // Fills in the version, the author and, if it is empty, the time.
 v1::SignedCommit SignCommit(v1::Commit commit, const SigningKey& key);
 

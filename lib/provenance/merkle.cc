@@ -86,8 +86,8 @@ std::optional<std::pair<std::string, std::string>> RootsFrom(
 
 }  // namespace
 
-std::string LeafHash(absl::string_view data) {
-  return Sha256({absl::string_view("\0", 1), data});
+std::string LeafHash(absl::string_view data, absl::string_view more) {
+  return Sha256({absl::string_view("\0", 1), data, more});
 }
 
 absl::StatusOr<Frontier> Frontier::Load(uint64_t size, const NodeReader& read) {

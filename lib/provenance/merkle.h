@@ -20,7 +20,8 @@ using Hashes = std::vector<std::string>;
 using NodeReader =
     std::function<absl::StatusOr<std::string>(int level, uint64_t index)>;
 
-std::string LeafHash(absl::string_view data);
+// The leaf is `data` followed by `more`.
+std::string LeafHash(absl::string_view data, absl::string_view more = "");
 
 // The right edge of a tree: enough to append to it and to know its root.
 class Frontier {

@@ -24,6 +24,10 @@ inline constexpr Millis kDefaultDeadline = std::chrono::seconds(30);
 // Marks an error as a service's own answer, and not the transport's.
 inline constexpr const char* kAnsweredTrailer = "agent-vault-answered";
 
+// Debian's Abseil is built to track the order of every lock that gRPC takes,
+// which is slow.
+void SkipLockOrderChecks();
+
 // A connection to one service. Every call made through it has a deadline and a
 // credential. Thread-safe.
 class Peer {

@@ -101,6 +101,7 @@ int ServiceMain(const std::string& name, int argc, char** argv,
   umask(0077);
   // Fixing the threshold makes glibc hand large buffers back when freed.
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  SkipLockOrderChecks();
   StartLogging(name);
 
   const absl::StatusOr<Settings> settings =
@@ -128,6 +129,8 @@ absl::Status ServeUntilStopped(grpc::Service& service,
   // Callers send keep-alives.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // Or, under load, a thread is made and ended for almost every call.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 128);
   builder.RegisterService(&service);
   HealthService health(hooks.healthy);
   builder.RegisterService(&health);

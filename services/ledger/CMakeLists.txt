@@ -5,4 +5,4 @@ av_library(ledger
           store/store.cc
   LINK audit metrics net ${ROCKSDB})
 
-av_program(agent-vault-ledger SOURCES grpc_service.cc main.cc LINK ledger rpc_server)
+av_program(agent-vault-ledger SOURCES grpc_service.cc main.cc LINK fast_malloc ledger rpc_server)

@@ -68,7 +68,8 @@ void FuzzCommit(const std::string& input) {
   commit.set_signature(std::string(kSignatureSize, 0));
   const absl::StatusOr<Record> record = DecodeCommit(commit, 0);
   if (!record.ok()) return;
-  Require(!HasValidSignature(commit, record->commit));
+  // So the quick decoder takes nothing that the general one would refuse.
+  Require(EncodeCommit(record->commit) == input);
   Trail().Add(*record).IgnoreError();
   KeyRing().Add(*record).IgnoreError();
 }

@@ -10,8 +10,10 @@
 #include "gtest/gtest.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/note.h"
+#include "lib/provenance/quick_decoder.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
+#include "tests/support/task_writer.h"
 
 namespace agentvault::testing {
 namespace {
@@ -55,6 +57,35 @@ TEST_F(Commit, HasOneSpelling) {
   EXPECT_THAT(DecodeWith("number", "extra"), FailsWith("unknown name"));
   EXPECT_THAT(DecodeWith(R"("version":1)", R"("version":2)"),
               FailsWith("version is 2"));
+}
+
+TEST_F(Commit, TheQuickDecoderTakesRealCommitsAndNoOtherSpelling) {
+  const RoleKeys keys = {{v1::ROLE_GATEWAY, key},
+                         {v1::ROLE_PLANNER, key},
+                         {v1::ROLE_EXECUTOR, key}};
+  const TaskWriter whole = WholeTask(keys);
+  for (const v1::AppendRequest& request : whole.appends()) {
+    const std::string& data = request.commit().data();
+    v1::Commit commit;
+    EXPECT_TRUE(DecodeQuickly(data, commit)) << data;
+    for (size_t at = 0; at < data.size(); ++at) {
+      for (const char* text : {"", "0", "00", " ", "\\", "\"", ",", "}"}) {
+        const std::string changed = std::string(data).replace(at, 1, text);
+        commit.Clear();
+        EXPECT_TRUE(!DecodeQuickly(changed, commit) ||
+                    EncodeCommit(commit) == changed)
+            << changed;
+      }
+    }
+  }
+}
+
+TEST_F(Commit, TextThatNeedsEscapesStillDecodes) {
+  Draft draft(task);
+  (*draft.commit().mutable_step_result()->mutable_probes())["write /é\n"] = 2;
+  const Record record =
+      Must(DecodeCommit(std::move(draft).Sign(key).commit(), 0));
+  EXPECT_EQ(record.commit.step_result().probes().at("write /é\n"), 2);
 }
 
 TEST_F(Commit, ABlobsHashDoesNotGiveAwayItsContent) {
