@@ -104,7 +104,7 @@ def verification(vault: Vault, evening: Path, scratch: Path) -> None:
 def appends(scratch: Path) -> None:
     vault = Vault(scratch / "appends", "bubblewrap")
     vault.json("init")
-    runs = [(openssl_verifies(), load("append", vault, 64 * 20 * 4)) for _ in range(3)]
+    runs = [(openssl_verifies(), load("append", vault, 64 * 20 * 6)) for _ in range(5)]
     v = statistics.median(v for v, _ in runs)
     p99 = statistics.median(result["p99_ms"] for _, result in runs)
     heading("Appends and blobs")
@@ -160,9 +160,11 @@ def growth(small: Vault, scratch: Path) -> None:
             {
                 "v": openssl_verifies,
                 "night": partial(commits_a_second, large, "--since", evening),
+                "quick": partial(commits_a_second, large, "--quick"),
             },
         )
         against_v("The last night, with `--since`", rates["night"], rates["v"], 0.8)
+        against_v("`verify --quick`", rates["quick"], rates["v"], 15)
         client = peak_mib_of_verify(large)
         server = mib((large.process("ledger") / "status").read_text(), "VmHWM")
     row(

@@ -25,12 +25,15 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "agentvault/v1/ledger.grpc.pb.h"
+#include "grpcpp/completion_queue.h"
 #include "lib/audit/verifier.h"
 #include "lib/base/json.h"
 #include "lib/base/time.h"
 #include "lib/config/settings.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/crypto.h"
+#include "lib/rpc/client.h"
 #include "lib/rpc/remote_ledger.h"
 #include "tests/support/ledger_process.h"
 #include "tests/support/must.h"
@@ -106,20 +109,48 @@ Json TimeAppends(const Settings& settings, int steps) {
                       std::back_inserter(signed_ahead[task % kWriters]));
   }
   const LedgerProcess process(settings);
-  const std::unique_ptr<RemoteLedger> ledger = process.Connect();
+  const Peer peer("ledger", process.address(),
+                  PassesFor(v1::ROLE_LEDGER,
+                            Must(KeyFile::Open(settings.KeyFile("gateway")))));
+  v1::Ledger::Stub stub(peer.channel());
 
-  std::mutex mutex;
+  // Each writer has one call in flight. They share a thread, so that the load
+  // takes little of the CPU that it measures.
+  struct Writer {
+    const Appends* requests;
+    size_t next = 0;
+    Clock::time_point sent;
+    std::unique_ptr<grpc::ClientContext> context;
+    v1::AppendResponse response;
+    grpc::Status status;
+  };
+  grpc::CompletionQueue answers;
+  int in_flight = 0;
+  const auto send = [&](Writer& writer) {
+    if (writer.next == writer.requests->size()) return;
+    ++in_flight;
+    writer.sent = Clock::now();
+    writer.context = peer.NewContext(kDefaultDeadline);
+    stub.AsyncAppend(writer.context.get(), writer.requests->at(writer.next++),
+                     &answers)
+        ->Finish(&writer.response, &writer.status, &writer);
+  };
+
+  std::vector<Writer> writers(kWriters);
   std::vector<double> waits;
   const Clock::time_point start = Clock::now();
-  OnEveryWriter([&](int writer) {
-    for (const v1::AppendRequest& request : signed_ahead[writer]) {
-      const Clock::time_point sent = Clock::now();
-      Must(ledger->Append(request));
-      const double wait = MillisSince(sent);
-      const std::scoped_lock lock(mutex);
-      waits.push_back(wait);
-    }
-  });
+  for (int i = 0; i < kWriters; ++i) {
+    writers[i].requests = &signed_ahead[i];
+    send(writers[i]);
+  }
+  void* answered = nullptr;
+  for (bool ok = false; in_flight > 0 && answers.Next(&answered, &ok);
+       --in_flight) {
+    Writer& writer = *static_cast<Writer*>(answered);
+    Must(peer.ToStatus(*writer.context, writer.status));
+    waits.push_back(MillisSince(writer.sent));
+    send(writer);
+  }
   return {{"per_second",
            1000.0 * static_cast<double>(waits.size()) / MillisSince(start)},
           {"p99_ms", Percentile(waits, 99)}};

@@ -17,20 +17,32 @@ grpc::Status Guard::Serve(
     grpc::ServerContext& context, const char* method,
     absl::FunctionRef<absl::Status(const v1::Caller&)> handler) const {
   const Clock::time_point start = Clock::now();
+  const absl::StatusOr<v1::Caller> caller = Enter(context, method);
+  return Leave(context, method, start,
+               caller.ok() ? handler(*caller) : caller.status());
+}
+
+absl::StatusOr<v1::Caller> Guard::Enter(const grpc::ServerContextBase& context,
+                                        const char* method) const {
   const std::string rpc = absl::StrCat(service_, ".", method);
   absl::string_view authorization;
   if (const auto header = context.client_metadata().find("authorization");
       header != context.client_metadata().end()) {
     authorization = {header->second.data(), header->second.size()};
   }
-  const absl::StatusOr<v1::Caller> caller =
-      Admit(authenticate_, authorization, rpc);
+  absl::StatusOr<v1::Caller> caller = Admit(authenticate_, authorization, rpc);
   if (!caller.ok()) {
     LogWarning("call refused", {{"rpc", rpc},
                                 {"peer", context.peer()},
                                 {"reason", caller.status().message()}});
   }
-  const absl::Status status = caller.ok() ? handler(*caller) : caller.status();
+  return caller;
+}
+
+grpc::Status Guard::Leave(grpc::ServerContextBase& context, const char* method,
+                          Clock::time_point start,
+                          const absl::Status& status) const {
+  const std::string rpc = absl::StrCat(service_, ".", method);
   Count(kCalls,
         {{"rpc", rpc}, {"code", absl::StatusCodeToString(status.code())}});
   ObserveSince(kSeconds, start, {{"rpc", rpc}});

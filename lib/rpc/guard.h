@@ -8,6 +8,7 @@
 #include "grpcpp/server_context.h"
 #include "lib/access/credentials.h"
 #include "lib/base/status.h"
+#include "lib/base/time.h"
 
 namespace agentvault {
 
@@ -18,6 +19,12 @@ class Guard {
   // `service` is such as "Gateway".
   Guard(std::string service, Authenticator authenticate)
       : service_(std::move(service)), authenticate_(std::move(authenticate)) {}
+
+  // The two halves of Serve, for a handler that answers later.
+  absl::StatusOr<v1::Caller> Enter(const grpc::ServerContextBase& context,
+                                   const char* method) const;
+  grpc::Status Leave(grpc::ServerContextBase& context, const char* method,
+                     Clock::time_point start, const absl::Status& status) const;
 
   grpc::Status Serve(
       grpc::ServerContext& context, const char* method,

@@ -17,12 +17,18 @@ const std::shared_ptr<prometheus::Registry>& Registry() {
   return kRegistry;
 }
 
-// The registry returns the family that it already has under this name.
+// Remembered, since registering checks the name and searches for it.
 template <typename Builder>
 auto& FamilyOf(Builder builder, const Metric& metric) {
-  return builder.Name(absl::StrCat("agent_vault_", metric.name))
-      .Help(metric.help)
-      .Register(*Registry());
+  thread_local std::map<const char*, decltype(&builder.Register(*Registry()))>
+      known;
+  auto*& family = known[metric.name];
+  if (family == nullptr) {
+    family = &builder.Name(absl::StrCat("agent_vault_", metric.name))
+                  .Help(metric.help)
+                  .Register(*Registry());
+  }
+  return *family;
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ class ChunkWriter {
   v1::FileChunk chunk_;
 };
 
-class LedgerService : public v1::Ledger::Service {
+class LedgerService
+    : public v1::Ledger::WithCallbackMethod_Append<v1::Ledger::Service> {
  public:
   // If `opened` is an error, every call gets it.
   explicit LedgerService(const absl::StatusOr<std::unique_ptr<Ledger>>& opened)
@@ -55,16 +56,26 @@ class LedgerService : public v1::Ledger::Service {
                      : opened.status();
         }) {}
 
-  grpc::Status Append(grpc::ServerContext* context,
-                      const v1::AppendRequest* request,
-                      v1::AppendResponse* response) override {
-    return guard_.Serve(*context, "Append", *response, [&](const v1::Caller&) {
-      absl::StatusOr<v1::AppendResponse> appended = ledger_->Append(*request);
-      // After a failed write, only a fresh start knows what reached the disk.
-      if (!appended.ok() && absl::IsUnavailable(ledger_->health()))
+  // A thread for each waiting writer would spend more on switching than on the
+  // append.
+  grpc::ServerUnaryReactor* Append(grpc::CallbackServerContext* context,
+                                   const v1::AppendRequest* request,
+                                   v1::AppendResponse* response) override {
+    grpc::ServerUnaryReactor* call = context->DefaultReactor();
+    const auto done = [=, this, start = Clock::now()](
+                          absl::StatusOr<v1::AppendResponse> appended) {
+      if (appended.ok()) {
+        *response = std::move(*appended);
+      } else if (ledger_ != nullptr && absl::IsUnavailable(ledger_->health())) {
+        // After a failed write, only a fresh start knows what reached the disk.
         kill(getpid(), SIGTERM);
-      return appended;
-    });
+      }
+      call->Finish(guard_.Leave(*context, "Append", start, appended.status()));
+    };
+    absl::Status started = guard_.Enter(*context, "Append").status();
+    if (started.ok()) started = ledger_->StartAppend(*request, done);
+    if (!started.ok()) done(started);
+    return call;
   }
 
   grpc::Status AcquireLease(grpc::ServerContext* context,

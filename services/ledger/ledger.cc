@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <future>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -199,6 +200,16 @@ absl::StatusOr<Batch> Ledger::CollectBlobs(const v1::AppendRequest& request,
 
 absl::StatusOr<v1::AppendResponse> Ledger::Append(
     const v1::AppendRequest& request) {
+  const auto outcome =
+      std::make_shared<std::promise<absl::StatusOr<v1::AppendResponse>>>();
+  RETURN_IF_ERROR(StartAppend(request, [outcome](auto response) {
+    outcome->set_value(std::move(response));
+  }));
+  return outcome->get_future().get();
+}
+
+absl::Status Ledger::StartAppend(const v1::AppendRequest& request,
+                                 Sequencer::Done done) {
   absl::StatusOr<Record> record = DecodeCommit(request.commit(), 0);
   RETURN_IF_ERROR(Annotate(record.status(), "the commit is malformed"));
   const v1::Commit& commit = record->commit;
@@ -212,8 +223,9 @@ absl::StatusOr<v1::AppendResponse> Ledger::Append(
         leases_.CheckNoOtherHolder(commit.task(), request.lease_holder()));
   }
   ASSIGN_OR_RETURN(Batch blobs, CollectBlobs(request, commit));
-  return sequencer_->Append(request.commit(), *std::move(record),
-                            std::move(blobs));
+  sequencer_->Append(request.commit(), *std::move(record), std::move(blobs),
+                     std::move(done));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::ListCommitsResponse> Ledger::ListCommits(

@@ -70,6 +70,11 @@ class Ledger : public LedgerApi {
     return reader_.GetInclusionProofs(request);
   }
 
+  // Append, with no thread waiting for the disk. If it returns OK, `done` gets
+  // the outcome, and `request` must last until then.
+  absl::Status StartAppend(const v1::AppendRequest& request,
+                           Sequencer::Done done);
+
   // Takes a token, or a service's pass that is addressed to `audience`.
   absl::StatusOr<v1::Caller> Authenticate(const std::string& credential,
                                           v1::Role audience);

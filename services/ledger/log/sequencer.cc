@@ -8,6 +8,15 @@
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {
+namespace {
+
+// A sync costs as much CPU as several appends. So after a busy group, and only
+// then, the writer waits a moment for a full one.
+constexpr size_t kBusyGroup = 4;
+constexpr size_t kFullGroup = 24;
+constexpr Millis kLinger{3};
+
+}  // namespace
 
 Sequencer::Sequencer(Store& store, KeyFile log_key, Observer observer,
                      Indexer indexer)
@@ -76,46 +85,55 @@ absl::Status Sequencer::Import(const v1::ListCommitsResponse& first) {
   return Seal(batch);
 }
 
-absl::StatusOr<v1::AppendResponse> Sequencer::Append(
-    const v1::SignedCommit& signed_commit, Record record, Batch blobs) {
-  Pending pending{signed_commit, std::move(record), std::move(blobs)};
+void Sequencer::Append(const v1::SignedCommit& signed_commit, Record record,
+                       Batch blobs, Done done) {
   std::unique_lock lock(mutex_);
-  queue_.push_back(&pending);
-  changed_.wait(lock, [&] { return pending.done || !writing_; });
-  if (!pending.done) {
-    // This thread writes for all that are waiting.
-    writing_ = true;
-    const std::vector<Pending*> group = std::exchange(queue_, {});
-    absl::Status status = health_.ok() ? store_.damage() : health_;
-    lock.unlock();
-    if (status.ok()) status = WriteGroup(group);
-    lock.lock();
-    health_.Update(status);
-    for (Pending* member : group) {
-      if (!status.ok()) member->status = status;
-      member->done = true;
-    }
-    writing_ = false;
-    changed_.notify_all();
-  }
-  RETURN_IF_ERROR(pending.status);
-  v1::AppendResponse response;
-  response.set_id(pending.record.id);
-  response.set_position(pending.record.position);
-  response.mutable_checkpoint()->set_note(checkpoint_);
-  return response;
+  queue_.push_back(
+      {signed_commit, std::move(record), std::move(blobs), std::move(done)});
+  const bool is_awaited = queue_.size() == 1 || queue_.size() == kFullGroup;
+  lock.unlock();
+  if (is_awaited) queued_.notify_one();
 }
 
-absl::Status Sequencer::WriteGroup(const std::vector<Pending*>& group) {
+void Sequencer::WriteQueue(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  bool busy = false;
+  while (queued_.wait(lock, stop, [this] { return !queue_.empty(); })) {
+    if (busy)
+      queued_.wait_for(lock, stop, kLinger,
+                       [this] { return queue_.size() >= kFullGroup; });
+    std::vector<Pending> group = std::exchange(queue_, {});
+    busy = group.size() >= kBusyGroup;
+    lock.unlock();
+    absl::Status status = health();
+    if (status.ok()) status = WriteGroup(group);
+    Fence(status);
+    changed_.notify_all();
+
+    for (const Pending& pending : group) {
+      if (!status.ok() || !pending.status.ok()) {
+        pending.done(status.ok() ? pending.status : status);
+        continue;
+      }
+      v1::AppendResponse response;
+      response.set_id(pending.record.id);
+      response.set_position(pending.record.position);
+      response.mutable_checkpoint()->set_note(checkpoint_);
+      pending.done(std::move(response));
+    }
+    group.clear();
+    lock.lock();
+  }
+}
+
+absl::Status Sequencer::WriteGroup(std::vector<Pending>& group) {
   Batch batch;
   std::map<std::string, uint64_t> placed;
-  for (Pending* pending : group) {
-    pending->status = Place(*pending, batch, placed);
-  }
+  for (Pending& pending : group) pending.status = Place(pending, batch, placed);
   if (!batch.empty()) RETURN_IF_ERROR(Seal(batch));
   indexer_.Settle();
-  for (const Pending* pending : group) {
-    if (pending->is_new) observer_(pending->record);
+  for (const Pending& pending : group) {
+    if (pending.is_new) observer_(pending.record);
   }
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -30,6 +31,8 @@ class Sequencer {
   // returns.
   using Observer = std::function<void(const Record&)>;
 
+  using Done = std::function<void(absl::StatusOr<v1::AppendResponse>)>;
+
   // DataLoss if the store's keys, tree and checkpoint do not agree.
   static absl::StatusOr<std::unique_ptr<Sequencer>> Open(Store& store,
                                                          KeyFile log_key,
@@ -39,9 +42,10 @@ class Sequencer {
   absl::Status Import(const v1::ListCommitsResponse& first);
 
   // `record` is `signed_commit` decoded, and its signature has been checked.
-  // `blobs` are stored with it.
-  absl::StatusOr<v1::AppendResponse> Append(
-      const v1::SignedCommit& signed_commit, Record record, Batch blobs);
+  // `blobs` are stored with it. `done` is called on the writer's thread, and
+  // must not wait. `signed_commit` must last until then.
+  void Append(const v1::SignedCommit& signed_commit, Record record, Batch blobs,
+              Done done);
 
   uint64_t size() const;
   // Returns once the log is longer than `size`, or at the deadline.
@@ -69,15 +73,16 @@ class Sequencer {
     const v1::SignedCommit& signed_commit;
     Record record;
     Batch blobs;
+    Done done;
     absl::Status status = absl::OkStatus();
     bool is_new = false;
-    bool done = false;
   };
 
   Sequencer(Store& store, KeyFile log_key, Observer observer, Indexer indexer);
 
   absl::Status LoadState();
-  absl::Status WriteGroup(const std::vector<Pending*>& group);
+  void WriteQueue(const std::stop_token& stop);
+  absl::Status WriteGroup(std::vector<Pending>& group);
   absl::Status Place(Pending& pending, Batch& batch,
                      std::map<std::string, uint64_t>& placed);
   absl::Status Seal(Batch& batch);
@@ -87,7 +92,7 @@ class Sequencer {
   const KeyFile log_key_;
   const Observer observer_;
 
-  // Only the thread that is writing uses these.
+  // Once there has been an append, only the writer's thread uses these.
   Indexer indexer_;
   SigningKey last_signer_ = log_key_.Current();
   merkle::Frontier tree_;
@@ -95,12 +100,15 @@ class Sequencer {
 
   mutable std::mutex mutex_;  // Guards what follows.
   mutable std::condition_variable changed_;
-  std::vector<Pending*> queue_;
-  bool writing_ = false;
+  std::condition_variable_any queued_;
+  std::vector<Pending> queue_;
   uint64_t size_ = 0;
   std::string checkpoint_;
   std::shared_ptr<const KeyRing> keys_ = next_keys_;
   absl::Status health_;
+
+  // Last, so that it stops first.
+  std::jthread writer_{std::bind_front(&Sequencer::WriteQueue, this)};
 };
 
 }  // namespace agentvault::ledger

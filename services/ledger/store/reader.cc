@@ -47,31 +47,29 @@ absl::StatusOr<Page> ReadPage(const Store& store, const Key& prefix,
   return page;
 }
 
-v1::LogEntry MakeEntry(uint64_t position, const std::string& leaf) {
+v1::LogEntry MakeEntry(uint64_t position, std::string leaf) {
   v1::LogEntry entry;
   entry.set_position(position);
-  const size_t cut = std::min(leaf.size(), kSignatureSize);
-  entry.mutable_commit()->set_signature(leaf.data(), cut);
-  entry.mutable_commit()->set_data(leaf.data() + cut, leaf.size() - cut);
+  entry.mutable_commit()->set_signature(leaf.substr(0, kSignatureSize));
+  entry.mutable_commit()->set_data(std::move(leaf.erase(0, kSignatureSize)));
   return entry;
 }
 
 // Rows of the log hold their commit; rows of an index only point to one.
 absl::StatusOr<v1::ListCommitsResponse> ToCommits(const Reader& reader,
-                                                  const Page& page,
-                                                  bool from_index) {
+                                                  Page page, bool from_index) {
   v1::ListCommitsResponse response;
   response.set_next_page_token(page.next_token);
   size_t bytes = 0;
-  for (const auto& [name, value] : page.rows) {
+  for (auto& [name, value] : page.rows) {
     if (bytes > kMaxPageBytes) {
       response.set_next_page_token(MakePageToken(name));
       break;
     }
     const uint64_t position = schema::LastNumber(name);
-    ASSIGN_OR_RETURN(v1::LogEntry entry, from_index
-                                             ? reader.EntryAt(position)
-                                             : MakeEntry(position, value));
+    ASSIGN_OR_RETURN(v1::LogEntry entry,
+                     from_index ? reader.EntryAt(position)
+                                : MakeEntry(position, std::move(value)));
     bytes += entry.commit().data().size();
     *response.add_entries() = std::move(entry);
   }
@@ -169,7 +167,7 @@ absl::StatusOr<v1::ListCommitsResponse> Reader::ListCommits(
     page.next_token.clear();
   }
   ASSIGN_OR_RETURN(v1::ListCommitsResponse response,
-                   ToCommits(*this, page, by_topic));
+                   ToCommits(*this, std::move(page), by_topic));
   if (request.with_tree_hashes() && !by_topic)
     RETURN_IF_ERROR(AddTreeHashes(store_, response));
   return response;

@@ -4,6 +4,7 @@
 #include "rocksdb/cache.h"
 #include "rocksdb/db.h"
 #include "rocksdb/filter_policy.h"
+#include "rocksdb/slice_transform.h"
 #include "rocksdb/table.h"
 #include "rocksdb/utilities/checkpoint.h"
 
@@ -25,6 +26,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
   rocksdb::BlockBasedTableOptions layout;
   layout.block_cache = rocksdb::NewLRUCache(16 << 20);
   layout.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  // A large value starts a block of its own, so that reading its neighbour does
+  // not unpack it.
+  layout.block_size_deviation = 99;
   rocksdb::ColumnFamilyOptions table;
   table.table_factory.reset(rocksdb::NewBlockBasedTableFactory(layout));
   table.write_buffer_size = 16 << 20;
@@ -35,7 +39,13 @@ std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
   blobs.compression = rocksdb::kZSTD;
   blobs.target_file_size_base = 16 << 20;
   blobs.max_compaction_bytes = 64 << 20;
-  return {{rocksdb::kDefaultColumnFamilyName, table},
+
+  // Commits and each level of the tree are written in order, so each insert can
+  // start from the last.
+  rocksdb::ColumnFamilyOptions log = table;
+  log.memtable_insert_with_hint_prefix_extractor.reset(
+      rocksdb::NewFixedPrefixTransform(7));
+  return {{rocksdb::kDefaultColumnFamilyName, log},
           {"blobs", blobs},
           {"index", table}};
 }
@@ -93,6 +103,8 @@ absl::StatusOr<std::vector<Row>> Store::Scan(const Key& prefix,
   rocksdb::ReadOptions options;
   options.iterate_lower_bound = &lower;
   options.iterate_upper_bound = &upper;
+  // A long scan is part of a walk, which would only push out what is in use.
+  options.fill_cache = limit < 100;
   const std::unique_ptr<rocksdb::Iterator> cursor(
       db_->NewIterator(options, Handle(prefix.table)));
   if (order == Order::kAscending) {
