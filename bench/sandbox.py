@@ -117,7 +117,8 @@ def llm_sandbox() -> Iterator[Callable[[], object]]:
         lang="python",
         skip_environment_setup=True,
         keep_template=True,
-        runtime_configs={"network_mode": "none"},
+        # With an init, it stops at once, and is not charged Docker's 10 s of grace.
+        runtime_configs={"network_mode": "none", "init": True, "command": "sleep 3600"},
     ) as session:
         yield partial(session.execute_command, "true")
 
