@@ -12,8 +12,8 @@ from typing import Any
 from common import PROGRAMS, Vault, heading, medians, mib, row, run, seconds
 
 NIGHT_STEPS = 10_000
-# A task of 20 steps has 86 commits.
-STEPS_PER_COMMIT = 20 / 86
+# A task of 20 steps has 87 commits.
+STEPS_PER_COMMIT = 20 / 87
 
 
 def load(command: str, vault: Vault, count: float) -> Any:
@@ -101,9 +101,20 @@ def verification(vault: Vault, evening: Path, scratch: Path) -> None:
     )
 
 
+def sync_seconds(scratch: Path) -> float:
+    with (scratch / "synced").open("wb", buffering=0) as file:
+
+        def append() -> None:
+            file.write(bytes(32 << 10))
+            os.fdatasync(file)
+
+        return statistics.mean(seconds(append) for _ in range(500))
+
+
 def appends(scratch: Path) -> None:
     vault = Vault(scratch / "appends", "bubblewrap")
     vault.json("init")
+    os.sync()
     runs = [(openssl_verifies(), load("append", vault, 64 * 20 * 6)) for _ in range(5)]
     v = statistics.median(v for v, _ in runs)
     p99 = statistics.median(result["p99_ms"] for _, result in runs)
@@ -115,6 +126,10 @@ def appends(scratch: Path) -> None:
         1 / 3,
     )
     row("Their p99", f"{p99:.0f} ms", "under 50", p99 < 50)
+    row(
+        "For scale: one sync of 32 KiB on this disk",
+        f"{sync_seconds(scratch) * 1000:.1f} ms",
+    )
 
     task_id = load("blobs", vault, 300)["task_id"]
     with vault.up():
@@ -182,9 +197,9 @@ def main() -> None:
     # Not /tmp, which may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=PROGRAMS.parent) as directory:
         scratch = Path(directory)
+        appends(scratch)
         small, evening = with_a_night(scratch / "small", 100_000)
         verification(small, evening, scratch)
-        appends(scratch)
         growth(small, scratch)
 
 

@@ -30,7 +30,8 @@ class Narrator {
       Once(name, name + ": " + OneLine(step.title()));
       for (const v1::Block& block : task.blocks()) {
         if (block.step() == step.number())
-          Once(block.commit(), "  " + DescribeBlock(block));
+          Once(block.commit(),
+               "  " + DescribeBlock(block) + DescribeRemedy(block));
       }
       if (step.outcome() != v1::OUTCOME_UNSPECIFIED) {
         Once(name + " ended", "  " + DescribeEnding(step));
@@ -80,8 +81,9 @@ Exit FollowAndShow(const Invocation& invocation, Connection& connection,
                    const std::string& id) {
   ASSIGN_OR_RETURN(const v1::Task task,
                    Follow(connection, id, !invocation.json));
-  const bool good = task.state() == v1::TASK_STATE_DONE ||
-                    task.state() == v1::TASK_STATE_AWAITING_APPROVAL;
+  const bool good = (task.state() == v1::TASK_STATE_DONE ||
+                     task.state() == v1::TASK_STATE_AWAITING_APPROVAL) &&
+                    task.audit().verdict() != v1::Audit::VERDICT_HOLD;
   return invocation.Show(
       ToFullJson(task),
       absl::StrCat("\n", DescribeResult(task), "\nTask ", task.task_id(), ": ",

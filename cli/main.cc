@@ -260,7 +260,7 @@ class CommandLine {
     verify->add_flag("--quick", verify_.quick,
                      "Only hash the commits, up to the signed checkpoint");
     verify->footer(
-        "The checkpoint of each good verdict is remembered in "
+        "A live ledger's last good checkpoint is remembered in "
         "AGENT_VAULT_HOME,\nand the next check holds the log to it.");
 
     AddText(
@@ -406,6 +406,10 @@ class CommandLine {
         [this](auto& run) { return RevokeToken(run, id_); })
         ->add_option("NAME", id_, "The token")
         ->required();
+
+    Add(app_, "chores",
+        "List the chores, with the hashes that the policy grants egress by",
+        ListChores);
 
     CLI::App& tools =
         AddGroup("tools", "Compare tools and images with their pins");

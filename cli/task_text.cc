@@ -18,6 +18,20 @@ std::string Quote(const std::string& text) {
       "\n");
 }
 
+std::string DescribeAudit(const v1::AuditReport& audit) {
+  std::string text = absl::StrCat(
+      "Audit (", audit.by_model() ? "rules and a model" : "rules only", "): ",
+      audit.verdict() == v1::Audit::VERDICT_NO_CONCERNS
+          ? "no concerns, which is not an approval"
+          : absl::AsciiStrToUpper(NameOf(audit.verdict())),
+      "\n");
+  for (const v1::Concern& concern : audit.concerns())
+    absl::StrAppendFormat(&text, "  %s  %s: %s\n", NameOf(concern.verdict()),
+                          OneLine(concern.rule()),
+                          OneLine(concern.message(), 500));
+  return text;
+}
+
 }  // namespace
 
 std::string DescribeBlock(const v1::Block& block) {
@@ -25,8 +39,14 @@ std::string DescribeBlock(const v1::Block& block) {
                                   ": tried to ", DescribeAttempt(block));
   if (block.count() > 1) absl::StrAppend(&line, " (", block.count(), " times)");
   if (!block.detail().empty())
-    absl::StrAppend(&line, " [", OneLine(block.detail()), "]");
+    absl::StrAppend(&line, " [", OneLine(block.detail(), 600), "]");
   return line;
+}
+
+std::string DescribeRemedy(const v1::Block& block) {
+  return block.remedy().empty() ? ""
+                                : "\n    An egress rule that would allow it: " +
+                                      OneLine(block.remedy(), 600);
 }
 
 std::string DescribeEnding(const v1::Step& step) {
@@ -40,6 +60,7 @@ std::string DescribeEnding(const v1::Step& step) {
 
 std::string DescribeMode(v1::Mode mode) {
   if (mode == v1::MODE_MOCK) return "mock mode: no model was used";
+  if (mode == v1::MODE_OWN_AGENT) return "the chore runs an agent of its own";
   return mode == v1::MODE_SCRIPTED ? "scripted agent: no model was used" : "";
 }
 
@@ -47,7 +68,8 @@ std::string DescribeResult(const v1::Task& task) {
   if (!task.error().empty()) return "Error:\n" + Quote(task.error());
   if (!task.has_proposal()) return "";
   const v1::Proposal& proposal = task.proposal();
-  std::string text = "Summary:\n" + Quote(proposal.summary());
+  std::string text =
+      DescribeAudit(task.audit()) + "\nSummary:\n" + Quote(proposal.summary());
   if (!proposal.findings().empty()) absl::StrAppend(&text, "\nFindings:\n");
   for (const v1::Finding& finding : proposal.findings()) {
     absl::StrAppendFormat(&text, "  %-8s  %s:%d\n            %s\n",
@@ -59,6 +81,8 @@ std::string DescribeResult(const v1::Task& task) {
   for (const std::string& skipped : proposal.skipped()) {
     absl::StrAppend(&text, "  ", OneLine(skipped), "\n");
   }
+  if (!proposal.patch().empty())
+    absl::StrAppend(&text, "\nPatch:\n", Quote(proposal.patch()));
   return text;
 }
 
@@ -81,7 +105,8 @@ std::string DescribeTask(const v1::Task& task) {
                     " (", DescribeEnding(step), ")\n");
     for (const v1::Block& block : task.blocks()) {
       if (block.step() == step.number())
-        absl::StrAppend(&text, "  ", DescribeBlock(block), "\n");
+        absl::StrAppend(&text, "  ", DescribeBlock(block),
+                        DescribeRemedy(block), "\n");
     }
     for (const auto& [name, count] : step.result().dropped()) {
       absl::StrAppend(&text, "  and ", count, " more attempts of ",

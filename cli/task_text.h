@@ -11,6 +11,8 @@ namespace agentvault::cli {
 
 // Each of these is one line, without its newline.
 std::string DescribeBlock(const v1::Block& block);
+// A further line, with its leading newline; or "".
+std::string DescribeRemedy(const v1::Block& block);
 // How it ended, such as "exit 1".
 std::string DescribeEnding(const v1::Step& step);
 // "" if a model made the moves, or nothing did.

@@ -10,7 +10,7 @@ endforeach()
 configure_file(base/embedded.cc.in "${PROJECT_BINARY_DIR}/generated/embedded.cc" @ONLY)
 
 av_library(base
-  SOURCES base/files.cc base/json.cc base/log.cc base/proto_json.cc
+  SOURCES base/files.cc base/json.cc base/log.cc base/masker.cc base/proto_json.cc
           base/subprocess.cc base/text.cc base/time.cc
           "${PROJECT_BINARY_DIR}/generated/embedded.cc")
 target_link_libraries(base PRIVATE spdlog::spdlog)

@@ -11,20 +11,25 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/provenance/commit.h"
+#include "lib/provenance/task_view.h"
 
 namespace agentvault::cli {
 namespace {
 
 std::string DescribeStep(const StepRecords& step, const Trail& trail,
                          LogReader& log) {
+  const std::string number =
+      absl::StrCat("Step ", step.intent->commit.step_intent().number(), ": ");
+  if (step.makes_patch()) return number + kPatchStepTitle;
   const v1::ToolCall& call = step.cause->commit.move().call();
   const auto title =
       FetchBlob(log, trail.first().commit.task(),
                 trail.is_exec() ? trail.submission().task() : call.title());
   std::string mark = step.evidence.empty() ? "" : "BLOCKED — ";
   if (step.outcome() == v1::OUTCOME_INTERRUPTED) mark += "INTERRUPTED — ";
+  if (step.outcome() == v1::OUTCOME_UNSPECIFIED) mark += "NO RESULT YET — ";
   return absl::StrCat(
-      "Step ", step.intent->commit.step_intent().number(), ": ", mark,
+      number, mark,
       OneLine(title.value_or(std::nullopt)
                   .value_or(trail.is_exec() ? "exec" : call.tool()),
               100));
@@ -42,6 +47,10 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
     if (commit.has_move()) mode = commit.move().mode();
     if (commit.move().has_plan()) row("Plan", record);
     if (commit.has_restart()) row("Restarted from its base", record);
+    if (commit.has_audit())
+      row("Audit: " + absl::StrReplaceAll(NameOf(commit.audit().verdict()),
+                                          {{"_", " "}}),
+          record);
     if (commit.has_proposal()) row("Proposal", record);
     if (commit.has_approval())
       row("Approved by " + OneLine(commit.approval().approved_by(), 80),

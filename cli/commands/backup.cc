@@ -219,8 +219,14 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
   ASSIGN_OR_RETURN(std::vector<Path> checkpoints,
                    ListDirectory(backup / "checkpoints"));
   if (!checkpoint.empty()) checkpoints.emplace_back(checkpoint);
+  std::string origin;
   for (const Path& file : checkpoints) {
     ASSIGN_OR_RETURN(const CheckpointNote note, ReadCheckpointFile(file));
+    if (origin.empty()) origin = note.checkpoint.origin;
+    if (note.checkpoint.origin != origin)
+      return Invalid(file.string(), " is a checkpoint of ",
+                     OneLine(note.checkpoint.origin), ", and the backup is of ",
+                     OneLine(origin));
     RETURN_IF_ERROR(KeepCheckpoint(settings.CheckpointDirectory(), note));
   }
 
@@ -270,7 +276,8 @@ Exit Reopen(const Invocation& invocation, const std::string& root_file) {
   RETURN_IF_ERROR(Copy(archive / "keys/root.pem", settings.KeyFile("root")));
   return invocation.Show(
       {{"loss", ToFullJson(loss)}, {"archive", archive}},
-      absl::StrCat("Opened a new log under the same root key. It names the "
+      absl::StrCat("Stopped the services, and opened a new log under the same "
+                   "root key. It names the "
                    "loss of positions ",
                    LostRange(loss), " of ", loss.origin(), ".\n",
                    "The old log is in ", archive.string(),

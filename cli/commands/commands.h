@@ -113,6 +113,7 @@ Exit RevokeToken(const Invocation& invocation, const std::string& name);
 Exit ListTokens(const Invocation& invocation);
 
 // tools.cc
+Exit ListChores(const Invocation& invocation);
 Exit ListTools(const Invocation& invocation);
 Exit PinTools(const Invocation& invocation,
               const std::vector<std::string>& names, bool confirmed);

@@ -66,10 +66,13 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
   const bool is_receipt = flags.format == "bundle";
   const Path out =
       is_receipt ? Path(flags.out) : (Path(flags.out) / "").parent_path();
+  // An empty file is what `mktemp` makes.
   if (std::error_code ignored;
       is_receipt && Exists(out) &&
-      !std::filesystem::is_regular_file(out, ignored)) {
-    return Invalid(out.string(), " is not a file; a receipt is one file");
+      std::filesystem::file_size(out, ignored) != 0 &&
+      absl::IsInvalidArgument(Receipt::Open(out).status())) {
+    return Invalid(out.string(),
+                   " is in the way, and is not a receipt; name a new file");
   }
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(NewFile file, NewFile::Create(out));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
@@ -44,8 +45,13 @@ std::string Summarize(const Record& record, const Trail& trail,
       return absl::StrCat(commit.step_intent().number(), ": ",
                           step_of(record.id).title());
     case v1::Commit::kStepStart:
-      return absl::StrCat(commit.step_start().backend(), ", profile ",
-                          commit.step_start().profile());
+      return absl::StrCat(
+          commit.step_start().backend(), ", profile ",
+          commit.step_start().profile(),
+          commit.step_start().egress().empty() ? "" : ", egress to ",
+          absl::StrJoin(commit.step_start().egress(), ", "),
+          commit.step_start().has_trifecta_waiver() ? ", with a trifecta waiver"
+                                                    : "");
     case v1::Commit::kEvidence:
       return DescribeBlock(
           *std::ranges::find(task.blocks(), record.id, &v1::Block::commit));
@@ -53,6 +59,8 @@ std::string Summarize(const Record& record, const Trail& trail,
       return DescribeEnding(step_of(commit.parents(0)));
     case v1::Commit::kInterruption:
       return step_of(commit.parents(1)).error();
+    case v1::Commit::kAudit:
+      return NameOf(commit.audit().verdict());
     case v1::Commit::kProposal:
       return Plural(task.proposal().findings_size(), "finding");
     case v1::Commit::kSeal:

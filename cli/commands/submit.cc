@@ -141,7 +141,7 @@ Exit Exec(const Invocation& invocation, const SubmitOptions& options) {
     RETURN_IF_ERROR(PassOn(STDERR_FILENO, task.stderr(), result.stderr()));
   }
   for (const v1::Block& block : task.blocks())
-    Say("agent-vault: " + DescribeBlock(block));
+    Say("agent-vault: " + DescribeBlock(block) + DescribeRemedy(block));
   if (!task.blocks().empty()) Say("agent-vault: signed into task " + task_id);
   if (!task.error().empty()) Say("agent-vault: " + task.error());
   return task.has_exit_code() ? static_cast<int>(task.exit_code())

@@ -87,6 +87,15 @@ absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
   return text;
 }
 
+// From the files where it can be, since a policy is written before the services
+// start.
+absl::StatusOr<v1::Catalog> ReadCatalog(const Invocation& invocation) {
+  if (invocation.settings.url.empty())
+    return LoadCatalog(invocation.settings.home);
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  return connection->GetCatalog();
+}
+
 bool Confirm() {
   if (isatty(STDIN_FILENO) != 1) return false;
   std::cerr << "Accept, on the record? [y/N] ";
@@ -155,6 +164,20 @@ Exit PinTools(const Invocation& invocation,
   }
   json["accepted"] = true;
   return invocation.Show(json, text);
+}
+
+Exit ListChores(const Invocation& invocation) {
+  ASSIGN_OR_RETURN(const v1::Catalog catalog, ReadCatalog(invocation));
+  Json json = Json::array();
+  std::string text;
+  for (const v1::Chore& chore : catalog.chores()) {
+    json.push_back({{"name", chore.name()},
+                    {"hash", ChoreHash(chore)},
+                    {"description", chore.description()}});
+    absl::StrAppend(&text, chore.name(), "\n  ", OneLine(chore.description()),
+                    "\n  ", ChoreHash(chore), "\n");
+  }
+  return invocation.Show({{"chores", json}}, text);
 }
 
 Exit ShowTreeDigest(const Invocation& invocation,

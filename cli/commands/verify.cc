@@ -40,6 +40,10 @@ absl::StatusOr<VerifyOptions> ReadOptions(const VerifyFlags& flags) {
   options.quick = flags.quick;
   if (!flags.key.empty()) {
     ASSIGN_OR_RETURN(options.root_key, ReadVerifierKey(flags.key));
+    if (!options.root_key->name.ends_with("/root"))
+      return Invalid(
+          "--key: that is not a root key; give the one from `agent-vault key "
+          "public`");
   }
   if (!flags.checkpoint.empty()) {
     ASSIGN_OR_RETURN(options.kept.emplace_back(),
@@ -87,6 +91,16 @@ absl::Status Remember(const Path& file, const std::string& note) {
   return WriteFile(file, note);
 }
 
+// The ledger's word can never pass a check, but it can fail one.
+absl::Status AddAdmittedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
+  ASSIGN_OR_RETURN(const v1::LedgerStatus status, ledger.GetLedgerStatus());
+  if (!status.has_shortfall()) return absl::OkStatus();
+  verdict.set_ok(false);
+  *verdict.mutable_fault() = FaultOf(FaultAt(
+      status.shortfall().start(), v1::Fault::KIND_ROLLBACK, status.problem()));
+  return absl::OkStatus();
+}
+
 Exit VerifyLive(const Invocation& invocation, VerifyOptions options) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   if (const Path own = invocation.settings.RootKeyFile();
@@ -114,8 +128,9 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options) {
   };
   Trail trail;
   CollectTrail(options, trail);
-  ASSIGN_OR_RETURN(const v1::Verdict verdict,
-                   Verify(connection->ledger(), options));
+  ASSIGN_OR_RETURN(v1::Verdict verdict, Verify(connection->ledger(), options));
+  if (verdict.ok())
+    RETURN_IF_ERROR(AddAdmittedLoss(connection->ledger(), verdict));
   if (verdict.ok()) {
     const absl::Status kept = Remember(trusted, verdict.checkpoint());
     if (!kept.ok())

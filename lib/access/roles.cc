@@ -46,7 +46,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Gateway.GetCatalog", kUsers},
     {"Gateway.GetEndpoints", kPeople},
     {"Planner.NextMove", kGateway},
+    {"Planner.AuditProposal", kGateway},
+    {"Planner.RelayChat", kExecutor},
     {"Executor.RunStep", kGateway},
+    {"Executor.CheckTask", kGateway},
     {"Executor.ReleaseTask", kGateway},
     {"Executor.GetStatus", kGateway | kAdmin},
     {"Executor.AcceptPin", kAdmin},
@@ -98,10 +101,12 @@ constexpr auto kRules = std::to_array<Rule>({
     {"model_request", kPlanner},
     {"model_reply", kPlanner},
     {"move", kPlanner},
+    {"audit", kPlanner},
     {"self_test", kExecutor},
     {"pin", kExecutor},
     {"step_start", kExecutor},
     {"evidence", kExecutor},
+    {"egress_request", kExecutor},
     {"step_result", kExecutor},
 });
 

@@ -33,14 +33,17 @@ v1::AbsentBlob Describe(const Wanted& wanted) {
 
 void BlobChecker::Add(const Record& record, std::set<std::string>& seen) {
   const v1::Commit& commit = record.commit;
-  const bool is_proposal = commit.has_proposal() || commit.move().has_finish();
+  const bool is_proposal =
+      commit.has_proposal() || commit.move().has_finish() || commit.has_audit();
   for (v1::BlobRef& blob : BlobsOf(commit)) {
     if (!seen.insert(blob.hash()).second) continue;
     Wanted wanted{commit.task(),
                   std::move(blob),
                   {.id = record.id, .position = record.position, .commit = {}}};
     if (content_ == v1::CONTENT_ALL ||
-        (content_ == v1::CONTENT_PROPOSAL && is_proposal)) {
+        (content_ == v1::CONTENT_PROPOSAL &&
+         (is_proposal ||
+          wanted.reference.hash() == commit.step_result().patch().hash()))) {
       queue_.push_back(std::move(wanted));
     } else {
       Withhold(wanted);

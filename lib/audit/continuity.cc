@@ -47,10 +47,16 @@ absl::Status Continuity::Begin() {
     if (origin == loss.origin()) {
       if (size > loss.end() ||
           (size == loss.end() && FormatHash(root) != loss.root())) {
-        verdict_.add_caveats(
-            absl::StrCat("The loss is understated: the kept checkpoint of ",
-                         size, " commits is not within it."));
+        return FaultAt(0, v1::Fault::KIND_LOST_RANGE,
+                       absl::StrCat("the loss that this log names is "
+                                    "understated: the kept checkpoint of ",
+                                    size, " commits is not within it"));
       }
+      verdict_.add_caveats(
+          size == loss.end()
+              ? "The kept checkpoint is the one that the loss ends at."
+              : "The kept checkpoint is of the earlier log, and only that log "
+                "can be held to it.");
     } else if (origin != latest.origin) {
       return FaultAt(std::nullopt, v1::Fault::KIND_WRONG_LOG,
                      absl::StrCat("the kept checkpoint is of ", origin,

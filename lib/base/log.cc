@@ -16,8 +16,13 @@ std::shared_ptr<spdlog::logger>& Logger() {
   return logger;
 }
 
+Masker& Secrets() {
+  static Masker secrets;
+  return secrets;
+}
+
 std::string Quote(absl::string_view text) {
-  return DumpJson(OneLine(text, 2000));
+  return DumpJson(OneLine(Secrets().Mask(text), 2000));
 }
 
 void Log(spdlog::level::level_enum level, absl::string_view message,
@@ -39,6 +44,8 @@ void StartLogging(const std::string& service) {
       R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","service":"%n",%v})",
       spdlog::pattern_time_type::utc);
 }
+
+void MaskInLogs(Masker secrets) { Secrets() = std::move(secrets); }
 
 void LogInfo(absl::string_view message, LogFields fields) {
   Log(spdlog::level::info, message, fields);

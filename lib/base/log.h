@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/string_view.h"
+#include "lib/base/masker.h"
 
 namespace agentvault {
 
@@ -17,6 +18,9 @@ using LogFields =
 
 // Names the program in each line. Until this is called, nothing is logged.
 void StartLogging(const std::string& service);
+
+// Call it before there are other threads.
+void MaskInLogs(Masker secrets);
 
 void LogInfo(absl::string_view message, LogFields fields = {});
 void LogWarning(absl::string_view message, LogFields fields = {});

@@ -93,6 +93,8 @@ absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
     return Invalid("'", OneLine(step.tool()), "' is not in this chore's tools");
   }
   if (step.title().empty()) return Invalid("needs a title");
+  if (step.fetch() && tool->calls_model())
+    return Invalid("a fetch step may not call the model");
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(step.arguments()));
   return CheckArguments(*tool, arguments);
 }
@@ -116,6 +118,8 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
   for (int i = 0; i < chore.steps_size(); ++i) {
     v1::PlannedStep& step = *chore.mutable_steps(i);
     if (step.arguments().empty()) step.set_arguments("{}");
+    if (step.fetch() && i > 0 && !chore.steps(i - 1).fetch())
+      return Invalid("steps[", i, "]: a fetch step comes before all others");
     RETURN_IF_ERROR(
         Annotate(CheckStep(step, chore), absl::StrCat("steps[", i, "]")));
   }
@@ -216,6 +220,21 @@ absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments) {
                    "' must be under 128 KiB, with no NUL");
   }
   return absl::OkStatus();
+}
+
+const v1::PlannedStep* FindStandardStep(const v1::Chore& chore,
+                                        const std::string& tool,
+                                        const Json& arguments) {
+  const auto found =
+      std::ranges::find_if(chore.steps(), [&](const v1::PlannedStep& step) {
+        return step.tool() == tool &&
+               ParseJson(step.arguments()).value_or(nullptr) == arguments;
+      });
+  return found == chore.steps().end() ? nullptr : &*found;
+}
+
+std::string ChoreHash(const v1::Chore& chore) {
+  return HashId({ToStoredJson(chore)});
 }
 
 std::string PinName(const v1::Tool& tool) { return "tool/" + tool.name(); }

@@ -32,6 +32,14 @@ const v1::Tool* FindTool(const v1::Chore& chore, const std::string& name);
 // InvalidArgument, in words that a model can act on, unless they fit the tool.
 absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments);
 
+// The first standard step that is exactly this call, or null.
+const v1::PlannedStep* FindStandardStep(const v1::Chore& chore,
+                                        const std::string& tool,
+                                        const Json& arguments);
+
+// What the policy binds a chore by. It covers its tools' definitions too.
+std::string ChoreHash(const v1::Chore& chore);
+
 // What a pin calls this tool, and its hash. Comments and layout do not count.
 std::string PinName(const v1::Tool& tool);
 std::string ToolHash(const v1::Tool& tool);

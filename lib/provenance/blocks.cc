@@ -1,6 +1,7 @@
 #include "lib/provenance/blocks.h"
 
 #include "absl/strings/str_replace.h"
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 
@@ -14,6 +15,7 @@ absl::StatusOr<v1::Block> MakeBlock(const Record& record,
   ASSIGN_OR_RETURN(const std::string target, read(evidence.target()));
   ASSIGN_OR_RETURN(const std::string process, read(evidence.process()));
   ASSIGN_OR_RETURN(const std::string detail, read(evidence.detail()));
+  ASSIGN_OR_RETURN(const std::string remedy, read(evidence.remedy()));
   v1::Block block;
   block.set_class_(evidence.class_());
   block.set_source(evidence.source());
@@ -23,6 +25,7 @@ absl::StatusOr<v1::Block> MakeBlock(const Record& record,
   block.set_target(ToUtf8(target));
   block.set_process(ToUtf8(process));
   block.set_detail(ToUtf8(detail));
+  block.set_remedy(ToUtf8(remedy));
   block.set_commit(record.id);
   block.set_task_id(record.commit.task());
   block.set_time(record.commit.time());
@@ -65,7 +68,8 @@ std::string FormatRow(const v1::Block& block) {
   return absl::StrCat(
       block.time().substr(0, 10), " ", block.time().substr(11, 5),
       " — agent tried to ", DescribeAttempt(block), " — ",
-      block.source() == v1::BLOCK_SOURCE_POLICY ? "policy" : "sandbox",
+      block.source() == v1::BLOCK_SOURCE_KERNEL ? "sandbox"
+                                                : NameOf(block.source()),
       " blocked — evidence signed ", block.commit(), " (task ",
       block.task_id().substr(0, 8), ")");
 }

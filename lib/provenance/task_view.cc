@@ -64,6 +64,13 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
     ASSIGN_OR_RETURN(
         *view.mutable_proposal(),
         task.BlobAs<v1::Proposal>(proposal->commit.proposal().content()));
+    ASSIGN_OR_RETURN(*view.mutable_proposal()->mutable_patch(),
+                     TextOfBlob(task, proposal->commit.proposal().patch()));
+    const v1::Audit& audit = task.trail().audit()->commit.audit();
+    ASSIGN_OR_RETURN(*view.mutable_audit(),
+                     task.BlobAs<v1::AuditReport>(audit.report()));
+    // It outlives an erasure.
+    view.mutable_audit()->set_verdict(audit.verdict());
   }
   return absl::OkStatus();
 }
@@ -72,6 +79,7 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
 
 absl::StatusOr<std::string> StepTitle(TaskReader& task,
                                       const StepRecords& step) {
+  if (step.makes_patch()) return kPatchStepTitle;
   if (!task.trail().is_exec()) {
     return TextOfBlob(task, step.cause->commit.move().call().title());
   }

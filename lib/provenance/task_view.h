@@ -15,6 +15,8 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task);
 // Adds that output.
 absl::Status AddExecOutput(TaskReader& task, v1::Task& view);
 
+inline constexpr const char* kPatchStepTitle = "make the patch";
+
 // Its title from the planner or, for `exec`, its command.
 absl::StatusOr<std::string> StepTitle(TaskReader& task,
                                       const StepRecords& step);

@@ -51,6 +51,7 @@ absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
   const v1::Commit& cause =
       cited == nullptr ? v1::Commit::default_instance() : cited->commit;
   const bool of_a_step = commit.has_step_start() || commit.has_evidence() ||
+                         commit.has_egress_request() ||
                          commit.has_step_result();
   if ((of_a_step && !cause.has_step_intent()) ||
       (commit.has_model_reply() && !cause.has_model_request())) {
@@ -87,9 +88,17 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
           !cancelled_ && seal_ == nullptr && HasParents(commit, {&first()}),
           "a task is cancelled once, before its seal, citing its submission");
     case v1::Commit::kModelRequest:
-      RETURN_IF_ERROR(CheckPlannersTurn());
-      return Require(HasParents(commit, {cause_}),
-                     "a model request must cite the cause of this turn");
+      return CheckModelRequest(commit);
+    case v1::Commit::kAudit:
+      RETURN_IF_ERROR(CheckAuditorsTurn());
+      return Require(
+          commit.audit().verdict() != v1::Audit::VERDICT_UNSPECIFIED &&
+              (HasParents(commit, {cause_}) || CitesCauseAndReply(commit)),
+          "an audit has a verdict, and cites the cause of this turn");
+    case v1::Commit::kEgressRequest:
+      return Require(
+          commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0))),
+          "only a running step of a task that is not cancelled sends anything");
     case v1::Commit::kModelReply:
       return Require(commit.parents_size() == 1 &&
                          unanswered_requests_.contains(commit.parents(0)),
@@ -122,13 +131,62 @@ absl::Status Trail::CheckMove(const v1::Commit& commit) const {
     return Require(HasParents(commit, {cause_}),
                    "a move must cite the cause of this turn");
   }
+  return Require(
+      CitesCauseAndReply(commit),
+      "a model's move must cite the cause of this turn and the model's reply");
+}
+
+bool Trail::CitesCauseAndReply(const v1::Commit& commit) const {
   const Record* reply =
       commit.parents_size() == 2 ? Find(commit.parents(1)) : nullptr;
-  return Require(
-      reply != nullptr && HasParents(commit, {cause_, reply}) &&
-          reply->commit.has_model_reply() &&
-          HasParents(Find(reply->commit.parents(0))->commit, {cause_}),
-      "a model's move must cite the cause of this turn and the model's reply");
+  return reply != nullptr && HasParents(commit, {cause_, reply}) &&
+         reply->commit.has_model_reply() &&
+         HasParents(Find(reply->commit.parents(0))->commit, {cause_});
+}
+
+bool Trail::IsRunning(const StepRecords* step) const {
+  return step != nullptr && step == open_step() && step->start != nullptr &&
+         !cancelled_;
+}
+
+absl::Status Trail::CheckModelRequest(const v1::Commit& commit) const {
+  if (commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0))))
+    return absl::OkStatus();
+  if (!CheckAuditorsTurn().ok()) RETURN_IF_ERROR(CheckPlannersTurn());
+  return Require(HasParents(commit, {cause_}),
+                 "a model request must cite the cause of this turn");
+}
+
+absl::Status Trail::CheckAuditorsTurn() const {
+  return Require(seal_ == nullptr && !cancelled_ && open_step() == nullptr &&
+                     pending_move_ != nullptr &&
+                     pending_move_->commit.move().has_finish() &&
+                     audit_ == nullptr,
+                 "there is no finish to audit");
+}
+
+const StepRecords* Trail::patch_step() const {
+  return steps_.size() > first_live_step_ && steps_.back().makes_patch()
+             ? &steps_.back()
+             : nullptr;
+}
+
+absl::Status Trail::CheckProposal(const v1::Commit& commit) const {
+  const v1::ProposalRecord& proposal = commit.proposal();
+  RETURN_IF_ERROR(Require(pending_move_ != nullptr &&
+                              pending_move_->commit.move().has_finish() &&
+                              pending_move_->commit.move().finish().hash() ==
+                                  proposal.content().hash(),
+                          "a proposal must be what the planner finished with"));
+  RETURN_IF_ERROR(Require(HasParents(commit, {head_, pending_move_, audit_}),
+                          "a proposal must cite its finish and its audit"));
+  const StepRecords* step = patch_step();
+  return Require(step == nullptr
+                     ? !proposal.has_patch()
+                     : step->succeeded() && step->interruption == nullptr &&
+                           step->result->commit.step_result().patch().hash() ==
+                               proposal.patch().hash(),
+                 "a proposal's patch must be the one that the executor made");
 }
 
 // What an executor writes. Once a step has started, its evidence and result are
@@ -172,23 +230,24 @@ absl::Status Trail::CheckChain(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(commit.has_claim() || open_step() == nullptr,
                           "a step is still open"));
   if (commit.has_step_intent()) return CheckIntent(commit);
-  if (commit.has_proposal()) {
-    return Require(HasParents(commit, {head_, pending_move_}) &&
-                       pending_move_->commit.move().has_finish() &&
-                       pending_move_->commit.move().finish().hash() ==
-                           commit.proposal().content().hash(),
-                   "a proposal must be what the planner finished with");
-  }
+  if (commit.has_proposal()) return CheckProposal(commit);
   if (commit.has_approval()) {
-    return Require(
+    RETURN_IF_ERROR(Require(
         !cancelled_ && HasParents(commit, {head_, proposal_}),
-        "an approval must cite the proposal of a task that is not cancelled");
+        "an approval must cite the proposal of a task that is not cancelled"));
+    return Require(
+        audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD ||
+            commit.approval().overrides_hold(),
+        "the audit holds the proposal, and the approval does not override "
+        "that");
   }
   if (commit.has_publication()) {
     return Require(!cancelled_ && commit.parents_size() == 2,
                    "a cancelled task publishes nothing");
   }
   RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
+  RETURN_IF_ERROR(Require(!commit.has_restart() || proposal_ == nullptr,
+                          "a task that has its proposal does not restart"));
   return commit.has_seal() ? CheckSeal(commit.seal()) : absl::OkStatus();
 }
 
@@ -201,9 +260,12 @@ absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
     return Require(steps_.empty() && HasParents(commit, {head_, &first()}),
                    "an exec has one intent, which cites its submission");
   }
-  return Require(HasParents(commit, {head_, pending_move_}) &&
-                     pending_move_->commit.move().has_call(),
-                 "an intent must cite the planner's latest call");
+  RETURN_IF_ERROR(Require(HasParents(commit, {head_, pending_move_}) &&
+                              !pending_move_->commit.move().has_give_up(),
+                          "an intent must cite the planner's latest call"));
+  return Require(pending_move_->commit.move().has_call() ||
+                     (submission().has_source() && audit_ == nullptr),
+                 "a patch is made from a repository, before the audit");
 }
 
 absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
@@ -258,7 +320,10 @@ void Trail::Apply(const Record& record) {
     case v1::Commit::kStepIntent:
       steps_.emplace_back().intent = &record;
       steps_.back().cause = Find(commit.parents(1));
-      pending_move_ = nullptr;
+      if (!steps_.back().makes_patch()) pending_move_ = nullptr;
+      break;
+    case v1::Commit::kAudit:
+      audit_ = &record;
       break;
     case v1::Commit::kStepStart:
       StepOf(commit.parents(0)).start = &record;
@@ -279,7 +344,7 @@ void Trail::Apply(const Record& record) {
       break;
     case v1::Commit::kRestart:
       cause_ = &record;
-      pending_move_ = nullptr;
+      pending_move_ = audit_ = nullptr;
       first_live_step_ = steps_.size();
       break;
     case v1::Commit::kProposal:

@@ -18,6 +18,8 @@ struct StepRecords {
   // Unspecified while the step is open.
   v1::Outcome outcome() const;
   bool succeeded() const;
+  // It is the step of a `finish`.
+  bool makes_patch() const { return cause->commit.move().has_finish(); }
 
   const Record* intent = nullptr;
   // The planner's move or, for `exec`, the submission.
@@ -73,11 +75,18 @@ class Trail {
   const StepRecords* open_step() const;
   // A call, finish or give-up that the gateway has yet to act on.
   const Record* pending_move() const { return pending_move_; }
+  // Of the pending `finish` or, once there is one, of the proposal. The step is
+  // the latest that tried to make its patch.
+  const StepRecords* patch_step() const;
+  const Record* audit() const { return audit_; }
   const Record* proposal() const { return proposal_; }
   const Record* seal() const { return seal_; }
 
   // OK if the planner may move now.
   absl::Status CheckPlannersTurn() const;
+
+  // OK if the planner may audit now.
+  absl::Status CheckAuditorsTurn() const;
 
   // The counts and digest that a seal must have if it comes next.
   v1::Seal NextSeal() const;
@@ -93,6 +102,10 @@ class Trail {
  private:
   absl::Status CheckAuthority(const v1::Commit& commit) const;
   absl::Status CheckMove(const v1::Commit& commit) const;
+  absl::Status CheckModelRequest(const v1::Commit& commit) const;
+  absl::Status CheckProposal(const v1::Commit& commit) const;
+  bool CitesCauseAndReply(const v1::Commit& commit) const;
+  bool IsRunning(const StepRecords* step) const;
   absl::Status CheckReport(const v1::Commit& commit) const;
   absl::Status CheckChain(const v1::Commit& commit) const;
   absl::Status CheckIntent(const v1::Commit& commit) const;
@@ -108,6 +121,7 @@ class Trail {
   const Record* head_ = nullptr;
   const Record* cause_ = nullptr;
   const Record* pending_move_ = nullptr;
+  const Record* audit_ = nullptr;
   const Record* proposal_ = nullptr;
   const Record* seal_ = nullptr;
   size_t first_live_step_ = 0;

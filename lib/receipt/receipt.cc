@@ -1,6 +1,7 @@
 #include "lib/receipt/receipt.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,7 +19,6 @@
 #include "lib/provenance/note.h"
 #include "lib/receipt/lines.h"
 #include "lib/receipt/statement.h"
-#include <sys/stat.h>
 
 namespace agentvault {
 namespace {
@@ -301,6 +301,16 @@ absl::StatusOr<v1::Verdict> Receipt::Check(VerifyOptions options) {
   if (options.time.ByteSizeLong() > 0) return FindRange(options.time).status();
   if (options.since)
     options.kept.push_back(*std::exchange(options.since, std::nullopt));
+  const Checkpoint own =
+      Checkpoint::Parse(predicate_.checkpoint()).value_or(Checkpoint());
+  for (const CheckpointNote& kept : options.kept) {
+    if (kept.checkpoint.origin == own.origin &&
+        kept.checkpoint.size > own.size) {
+      return Invalid("the receipt was made at ", own.size,
+                     " commits, and the kept checkpoint is a later one, of ",
+                     kept.checkpoint.size, "; ask for a new receipt");
+    }
+  }
   if (predicate_.has_range()) options.range = predicate_.range();
   options.task_id = predicate_.task();
   options.content = predicate_.content();

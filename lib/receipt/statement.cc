@@ -22,16 +22,26 @@ Json Subject(const std::string& name, absl::string_view hash) {
 absl::Status StatementBuilder::Add(const Record& record) {
   last_commit_ = record.id;
   if (!record.commit.has_proposal()) return absl::OkStatus();
-  const std::string& task_id = record.commit.task();
-  const v1::BlobRef& blob = record.commit.proposal().content();
+  const v1::ProposalRecord& proposal = record.commit.proposal();
+  RETURN_IF_ERROR(AddSubject(record.commit.task(), "proposal", ".json",
+                             proposal.content()));
+  return proposal.has_patch() ? AddSubject(record.commit.task(), "patch",
+                                           ".diff", proposal.patch())
+                              : absl::OkStatus();
+}
+
+absl::Status StatementBuilder::AddSubject(const std::string& task_id,
+                                          const char* name,
+                                          const char* extension,
+                                          const v1::BlobRef& blob) {
   std::optional<std::string> text;
   if (content_ != v1::CONTENT_NONE) {
     ASSIGN_OR_RETURN(text, FetchBlob(log_, task_id, blob));
   }
-  // The plain hash of a proposal that is left out would let a reader guess it.
-  subjects_.push_back(text
-                          ? Subject(task_id + "/proposal.json", HashId({*text}))
-                          : Subject(task_id + "/proposal.salted", blob.hash()));
+  // The plain hash of what is left out would let a reader guess it.
+  subjects_.push_back(
+      Subject(absl::StrCat(task_id, "/", name, text ? extension : ".salted"),
+              text ? HashId({*text}) : blob.hash()));
   return absl::OkStatus();
 }
 

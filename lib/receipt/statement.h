@@ -27,6 +27,9 @@ class StatementBuilder {
   std::string Build(const v1::Verdict& verdict, const std::string& lines) const;
 
  private:
+  absl::Status AddSubject(const std::string& task_id, const char* name,
+                          const char* extension, const v1::BlobRef& blob);
+
   LogReader& log_;
   const v1::Content content_;
   Json subjects_ = Json::array();

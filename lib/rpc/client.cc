@@ -50,6 +50,9 @@ absl::Status Peer::ToStatus(const grpc::ClientContext& context,
       context.GetServerTrailingMetadata().contains(kAnsweredTrailer)) {
     return {code, status.error_message()};
   }
+  if (code == absl::StatusCode::kUnimplemented)
+    return Invalid("what answers at ", address_.ToString(), " is not the ",
+                   name_, ", or is of an older release");
   if (code == absl::StatusCode::kDeadlineExceeded) {
     return Unavailable("the ", name_, " did not answer in time");
   }

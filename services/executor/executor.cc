@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/rpc/metrics.h"
+#include "services/executor/repository.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
@@ -18,25 +19,17 @@ namespace {
 
 constexpr Metric kStepSeconds = {"step_seconds", "Time that a step ran for."};
 
-constexpr const char* kPackFile = "/home/agent/.source.pack";
-// The commit is $1.
-constexpr const char* kUnpack = R"(
-git init -q .
-git index-pack --stdin < /home/agent/.source.pack > /dev/null
-rm -f /home/agent/.source.pack
-echo "$1" > .git/shallow
-git checkout -q -B main "$1")";
-
 }  // namespace
 
-Executor::Executor(LedgerApi& ledger, KeyFile key, Policy policy,
-                   std::unique_ptr<Backend> backend,
-                   std::unique_ptr<Spool> spool)
+Executor::Executor(LedgerApi& ledger, Parts parts)
     : ledger_(ledger),
-      key_(std::move(key)),
-      policy_(std::move(policy)),
-      backend_(std::move(backend)),
-      spool_(std::move(spool)),
+      key_(std::move(parts.key)),
+      policy_(std::move(parts.policy)),
+      authority_(std::move(parts.authority)),
+      relay_chat_(std::move(parts.relay_chat)),
+      held_patches_(std::move(parts.held_patches)),
+      backend_(std::move(parts.backend)),
+      spool_(std::move(parts.spool)),
       pins_(ledger_, key_),
       admission_(policy_.file().host().free_disk_mib_per_step()),
       pool_(*backend_),
@@ -87,12 +80,13 @@ absl::StatusOr<std::string> Executor::RunStep(
 absl::StatusOr<std::string> Executor::RunIntent(TaskReader& task,
                                                 const StepRecords& step,
                                                 StepPeer& peer) {
-  Job job{task, step, peer, {}, {}, {}};
+  Job job{task, step, peer, {}, {}, {}, {}};
   ASSIGN_OR_RETURN(job.order, StepOrder::Read(task, step));
   ASSIGN_OR_RETURN(const Profile profile,
                    policy_.ProfileFor(job.order.chore,
                                       task.trail().submission().timeout_ms()));
-  job.order.run.set_timeout_ms(profile.limits.timeout_ms());
+  if (!step.makes_patch())
+    job.order.run.set_timeout_ms(profile.limits.timeout_ms());
   ASSIGN_OR_RETURN(const HostFacts host, readiness_.Connect());
   ASSIGN_OR_RETURN(job.spec, readiness_.SpecFor(profile));
 
@@ -104,14 +98,16 @@ absl::StatusOr<std::string> Executor::RunIntent(TaskReader& task,
   job.start.mutable_unenforced()->Assign(host.unenforced.begin(),
                                          host.unenforced.end());
   job.start.add_soft("disk");
+  job.start.mutable_limits()->set_timeout_ms(job.order.run.timeout_ms());
+  job.start.set_manifests_only(job.order.is_fetch());
 
-  ASSIGN_OR_RETURN(const std::optional<PolicyBlock> block, Screen(job));
+  ASSIGN_OR_RETURN(const std::optional<ExecutorBlock> block, Screen(job));
   if (!block) return RunInSandbox(job, host);
   ASSIGN_OR_RETURN(StepRecorder recorder, RecordStart(job));
   return recorder.Refuse(*block);
 }
 
-absl::StatusOr<std::optional<PolicyBlock>> Executor::Screen(Job& job) {
+absl::StatusOr<std::optional<ExecutorBlock>> Executor::Screen(Job& job) {
   const Screening screening = policy_.Screen(job.order.script);
   job.start.mutable_flags()->Assign(screening.flags.begin(),
                                     screening.flags.end());
@@ -120,17 +116,95 @@ absl::StatusOr<std::optional<PolicyBlock>> Executor::Screen(Job& job) {
     if (!actual) continue;
     ASSIGN_OR_RETURN(const std::string pinned, pins_.PinnedHash(*actual));
     if (pinned == actual->hash) continue;
-    return PolicyBlock{
+    return ExecutorBlock{
         v1::BLOCK_CLASS_TOOL_POISONING,
         pinned.empty() ? "use the unpinned" : "use the changed", actual->name,
         absl::StrCat("pinned ", pinned.empty() ? "nothing" : pinned,
                      ", actual ", actual->hash,
                      "; see `agent-vault tools pin`")};
   }
-  if (screening.refused_by.empty()) return std::nullopt;
-  return PolicyBlock{
-      screening.block_class, "run", job.order.script.substr(0, 4096),
-      "the policy's pattern '" + screening.refused_by + "' refuses it"};
+  if (!screening.refused_by.empty()) {
+    return ExecutorBlock{
+        screening.block_class, "run", job.order.script.substr(0, 4096),
+        "the policy's pattern '" + screening.refused_by + "' refuses it"};
+  }
+  if (job.step.makes_patch()) return std::nullopt;
+
+  const std::optional<v1::PlannedStep>& standard = job.order.standard;
+  const absl::StatusOr<Access> access = AccessFor(
+      policy_.file(), job.order.task, standard ? &*standard : nullptr);
+  if (!access.ok()) {
+    const bool changed = absl::IsPermissionDenied(access.status());
+    return ExecutorBlock{changed ? v1::BLOCK_CLASS_TOOL_POISONING
+                                 : v1::BLOCK_CLASS_NETWORK_EXFIL,
+                         "use the egress of", job.order.chore,
+                         std::string(access.status().message())};
+  }
+  job.access = *access;
+  job.start.mutable_egress()->Assign(access->profiles.begin(),
+                                     access->profiles.end());
+  for (const std::string& name : policy_.secrets().NamesIn(access->profiles))
+    job.start.add_secrets(name);
+  return std::nullopt;
+}
+
+Doors Executor::DoorsOf(const Job& job) const {
+  if (!job.order.calls_model) return {job.access.profiles, nullptr};
+  v1::RelayChatRequest about;
+  about.set_task_id(job.task.task_id());
+  about.set_intent(job.step.intent->id);
+  return {job.access.profiles,
+          [this, about](const std::string& body, const std::stop_token& stop) {
+            v1::RelayChatRequest request = about;
+            request.set_body(body);
+            return relay_chat_(request, stop);
+          }};
+}
+
+absl::Status Executor::SendInputs(Session& session, Job& job, bool has_doors) {
+  if (job.step.makes_patch())
+    return SendPack(
+        session, [&job] { return job.peer.ReadSource(); },
+        job.spec.limits.disk_mib());
+  if (has_doors)
+    RETURN_IF_ERROR(session.SendFile(warden::kProxyCaFile, authority_.pem()));
+  if (job.order.is_fetch()) return absl::OkStatus();
+
+  const auto send = [&](const char* path,
+                        const v1::BlobRef& blob) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string content, job.task.Blob(blob));
+    return session.SendFile(path, policy_.secrets().masker().Mask(content));
+  };
+  const v1::Submission& submission = job.task.trail().submission();
+  if (job.order.calls_model)
+    RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
+  return send(warden::kContextFile, submission.context());
+}
+
+// Masking would change the bytes that a person approves, so a patch is whole or
+// absent.
+absl::Status Executor::TakePatch(const Job& job, Transcript& transcript,
+                                 StepProducts& products) const {
+  if (!transcript.finished.ok()) return absl::OkStatus();
+  warden::Finished& finished = *transcript.finished;
+  std::string patch =
+      std::exchange(transcript.output, {}) + finished.stdout().data();
+  if (finished.stdout().dropped_bytes() > 0) {
+    finished.set_exit_code(1);
+    transcript.errors +=
+        "the patch is larger than the policy's output_head_kib and "
+        "output_tail_kib\n";
+  }
+  finished.clear_stdout();
+  if (!finished.has_exit_code() || finished.exit_code() != 0)
+    return absl::OkStatus();
+  if (!policy_.secrets().masker().Finds(patch)) {
+    products.patch = std::move(patch);
+    return absl::OkStatus();
+  }
+  products.held_patch = held_patches_ / (job.task.task_id() + ".patch");
+  RETURN_IF_ERROR(MakeDirectories(held_patches_));
+  return WriteFile(products.held_patch, patch);
 }
 
 absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
@@ -148,37 +222,48 @@ absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
                    pool_.Take(*workspace, job.spec));
   const absl::Cleanup discard = [&] { pool_.Discard(std::move(session)); };
   if (job.start.profile() == "default") pool_.KeepSpare(job.spec);
-  {
-    ASSIGN_OR_RETURN(const std::string context,
-                     job.task.Blob(job.task.trail().submission().context()));
-    RETURN_IF_ERROR(session->SendFile(warden::kContextFile, context));
-  }
+  const bool has_doors = !job.access.profiles.empty() || job.order.calls_model;
+  RETURN_IF_ERROR(SendInputs(*session, job, has_doors));
   if (stopping_ || job.peer.wish() != StepPeer::Wish::kGoOn) {
     return Unavailable("the step was called off before it started");
   }
 
   ASSIGN_OR_RETURN(StepRecorder recorder, RecordStart(job));
+  Journal journal(ledger_, key_, policy_.secrets().masker(), job.task.task_id(),
+                  job.step.intent->id);
+  Proxy proxy(policy_, authority_, DoorsOf(job), journal);
+  RunHooks hooks{
+      .on_attempt =
+          [&](const warden::Attempt& attempt) { recorder.Add(attempt); },
+      .on_tick =
+          [&] {
+            recorder.SignSettled();
+            recorder.AddFromProxy(journal.TakeBlocks());
+            return stopping_ || job.peer.wish() != StepPeer::Wish::kGoOn;
+          }};
+  if (has_doors) {
+    hooks.on_connection = std::bind_front(&Proxy::Serve, &proxy);
+    for (const std::string& entry : proxy.Environment())
+      job.order.run.add_environment(entry);
+  }
+
   const Clock::time_point began = Clock::now();
-  Transcript transcript = session->Run(
-      job.order.run,
-      {.on_attempt =
-           [&](const warden::Attempt& attempt) { recorder.Add(attempt); },
-       .on_tick =
-           [&] {
-             recorder.SignSettled();
-             return stopping_ || job.peer.wish() != StepPeer::Wish::kGoOn;
-           }});
+  Transcript transcript = session->Run(job.order.run, hooks);
   ObserveSince(kStepSeconds, began);
+  recorder.AddFromProxy(journal.TakeBlocks());
+  StepProducts products{.exchanges = journal.TakeExchanges()};
+  if (job.step.makes_patch())
+    RETURN_IF_ERROR(TakePatch(job, transcript, products));
   // Nothing of a lost sandbox may still be running when the step is called
   // over.
   if (!transcript.finished.ok()) session.reset();
   const bool cancelled = job.peer.wish() == StepPeer::Wish::kCancel;
   absl::StatusOr<std::string> result = recorder.Finish(
-      std::move(transcript),
+      std::move(transcript), std::move(products),
       cancelled ? v1::OUTCOME_CANCELLED : v1::OUTCOME_INTERRUPTED);
   if (job.task.trail().is_exec() || cancelled) {
     pool_.Release(job.task.task_id());
-  } else if (!stopping_) {
+  } else if (!stopping_ && !job.step.makes_patch()) {
     pool_.StartAhead(*workspace, job.spec);
   }
   return result;
@@ -200,31 +285,26 @@ absl::StatusOr<std::shared_ptr<Workspace>> Executor::WorkspaceFor(
   return pool_.Assign(task.task_id());
 }
 
-// The repository is unpacked by a sandbox of its own, so its files belong to
-// the agent, and nothing on the host ever reads them.
 absl::Status Executor::Fill(Workspace& workspace, Job& job) {
   const v1::Submission& submission = job.task.trail().submission();
-  if (workspace.filled || !submission.has_source()) return absl::OkStatus();
+  const auto wanted = job.order.is_fetch() ? Workspace::Content::kManifests
+                                           : Workspace::Content::kAll;
+  if (workspace.content > wanted)
+    return Precondition(
+        "a fetch step cannot run once the whole repository is there");
+  if (workspace.content == wanted || !submission.has_source())
+    return absl::OkStatus();
   // Half a repository must not be found by the next try.
   absl::Cleanup abandon = [&] { pool_.Release(job.task.task_id()); };
   ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
                    pool_.Take(workspace, job.spec));
   const absl::Cleanup discard = [&] { pool_.Discard(std::move(session)); };
   pool_.StartAhead(workspace, job.spec);
-  for (uint64_t size = 0;;) {
-    ASSIGN_OR_RETURN(const std::string piece, job.peer.ReadSource());
-    if (piece.empty()) break;
-    if ((size += piece.size()) >> 20 >= job.spec.limits.disk_mib()) {
-      return Invalid("the repository is larger than the profile's ",
-                     job.spec.limits.disk_mib(), " MiB of disk");
-    }
-    RETURN_IF_ERROR(session->SendFile(kPackFile, piece));
-  }
-  warden::Run run;
-  for (const char* argument : {"sh", "-ec", kUnpack, "unpack"})
-    run.add_arguments(argument);
-  run.add_arguments(submission.source().commit());
-  run.set_timeout_ms(600'000);
+  RETURN_IF_ERROR(SendPack(
+      *session, [&job] { return job.peer.ReadSource(); },
+      job.spec.limits.disk_mib()));
+  const warden::Run run =
+      UnpackCommand(submission.source().commit(), job.order.is_fetch());
   const Transcript transcript = session->Run(
       run, {.on_tick = [&] {
         return stopping_ || job.peer.wish() != StepPeer::Wish::kGoOn;
@@ -236,10 +316,10 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
   if (!transcript.finished->has_exit_code() ||
       transcript.finished->exit_code() != 0) {
     return Invalid("the repository cannot be unpacked: ",
-                   OneLine(transcript.errors));
+                   OneLine(policy_.secrets().masker().Mask(transcript.errors)));
   }
   std::move(abandon).Cancel();
-  workspace.filled = true;
+  workspace.content = wanted;
   return absl::OkStatus();
 }
 
@@ -248,6 +328,9 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
 absl::StatusOr<StepRecorder> Executor::RecordStart(Job& job) {
   Draft draft(job.task.task_id(), {job.step.intent->id});
   *draft.commit().mutable_step_start() = job.start;
+  if (!job.access.waiver.empty())
+    *draft.commit().mutable_step_start()->mutable_trifecta_waiver() =
+        draft.AddBlob(job.access.waiver);
   const auto started = ledger_.Append(std::move(draft).Sign(key_.Current()));
   if (absl::IsFailedPrecondition(started.status())) {
     return absl::AbortedError(started.status().message());
@@ -255,7 +338,8 @@ absl::StatusOr<StepRecorder> Executor::RecordStart(Job& job) {
   RETURN_IF_ERROR(started.status());
   LogInfo("step started", {{"task_id", job.task.task_id()}});
   job.peer.Started(started->id());
-  return StepRecorder(*spool_, key_, job.task.task_id(), job.step.intent->id);
+  return StepRecorder(*spool_, key_, policy_, job.task.task_id(),
+                      job.step.intent->id);
 }
 
 absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(

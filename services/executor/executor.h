@@ -14,6 +14,8 @@
 #include "agentvault/v1/executor.pb.h"
 #include "lib/provenance/key_file.h"
 #include "lib/provenance/task_reader.h"
+#include "services/executor/egress/proxy.h"
+#include "services/executor/policy/access.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/readiness.h"
 #include "services/executor/record/pins.h"
@@ -32,7 +34,8 @@ class StepPeer {
 
   virtual ~StepPeer() = default;
 
-  // Asks for the task's repository on the first call. "" is its end.
+  // The next piece of the task's repository. "" is its end, after which it
+  // starts again.
   virtual absl::StatusOr<std::string> ReadSource() = 0;
   virtual void Started(const std::string& commit) = 0;
   virtual Wish wish() const = 0;
@@ -42,9 +45,23 @@ class StepPeer {
 // Thread-safe.
 class Executor {
  public:
+  struct Parts {
+    KeyFile key;
+    Policy policy;
+    CertificateAuthority authority;
+    ChatRelay relay_chat;
+    std::unique_ptr<Backend> backend;
+    std::unique_ptr<Spool> spool;
+    // For patches that hold a secret.
+    Path held_patches;
+  };
+
   // `ledger` must outlive it.
-  Executor(LedgerApi& ledger, KeyFile key, Policy policy,
-           std::unique_ptr<Backend> backend, std::unique_ptr<Spool> spool);
+  Executor(LedgerApi& ledger, Parts parts);
+
+  absl::Status CheckTask(const v1::CheckTaskRequest& task) const {
+    return CheckEveryStep(policy_.file(), task);
+  }
 
   // Returns the id of the step's result, which may still be in the spool.
   absl::StatusOr<std::string> RunStep(const v1::RunStepRequest::Run& request,
@@ -67,22 +84,30 @@ class Executor {
     StepOrder order;
     SandboxSpec spec;
     v1::StepStart start;
+    Access access;
   };
 
   absl::StatusOr<std::string> RunIntent(TaskReader& task,
                                         const StepRecords& step,
                                         StepPeer& peer);
-  absl::StatusOr<std::optional<PolicyBlock>> Screen(Job& job);
+  absl::StatusOr<std::optional<ExecutorBlock>> Screen(Job& job);
   absl::StatusOr<std::string> RunInSandbox(Job& job, const HostFacts& host);
   absl::StatusOr<std::shared_ptr<Workspace>> WorkspaceFor(
       const TaskReader& task);
   absl::Status Fill(Workspace& workspace, Job& job);
+  absl::Status SendInputs(Session& session, Job& job, bool has_doors);
+  Doors DoorsOf(const Job& job) const;
+  absl::Status TakePatch(const Job& job, Transcript& transcript,
+                         StepProducts& products) const;
   absl::StatusOr<StepRecorder> RecordStart(Job& job);
   void Maintain(const std::stop_token& stop);
 
   LedgerApi& ledger_;
   const KeyFile key_;
   const Policy policy_;
+  const CertificateAuthority authority_;
+  const ChatRelay relay_chat_;
+  const Path held_patches_;
   const std::unique_ptr<Backend> backend_;
   const std::unique_ptr<Spool> spool_;
   Pins pins_;

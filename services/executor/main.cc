@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "agentvault/v1/executor.grpc.pb.h"
+#include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/log.h"
+#include "lib/rpc/client.h"
 #include "lib/rpc/guard.h"
 #include "lib/rpc/remote_ledger.h"
 #include "lib/rpc/server.h"
@@ -29,8 +31,10 @@ class StreamPeer : public StepPeer {
       stream_.Write(response);
     }
     v1::RunStepRequest request;
-    if (stream_.Read(&request) && request.has_source()) return request.source();
-    return Unavailable("the repository stopped coming");
+    if (!stream_.Read(&request) || !request.has_source())
+      return Unavailable("the repository stopped coming");
+    asked_for_source_ = !request.source().empty();
+    return request.source();
   }
 
   void Started(const std::string& commit) override {
@@ -91,6 +95,14 @@ class ExecutorService : public v1::Executor::Service {
     });
   }
 
+  grpc::Status CheckTask(grpc::ServerContext* context,
+                         const v1::CheckTaskRequest* request,
+                         v1::CheckTaskResponse* /*response*/) override {
+    return guard_.Serve(*context, "CheckTask", [&](const v1::Caller&) {
+      return executor_.CheckTask(*request);
+    });
+  }
+
   grpc::Status ReleaseTask(grpc::ServerContext* context,
                            const v1::ReleaseTaskRequest* request,
                            v1::ReleaseTaskResponse* /*response*/) override {
@@ -124,6 +136,9 @@ class ExecutorService : public v1::Executor::Service {
 
 absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(Policy policy, Policy::Load(settings.PolicyFile()));
+  MaskInLogs(policy.secrets().masker());
+  ASSIGN_OR_RETURN(CertificateAuthority authority,
+                   CertificateAuthority::Make());
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("executor")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
@@ -132,8 +147,18 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(auto spool,
                    Spool::Open(settings.home / "executor/spool", *ledger));
   LogInfo("read the policy", {{"hash", policy.hash()}});
-  Executor executor(*ledger, key, std::move(policy), std::move(backend),
-                    std::move(spool));
+
+  const Peer planner("planner", settings.planner.grpc,
+                     PassesFor(v1::ROLE_PLANNER, key));
+  v1::Planner::Stub stub(planner.channel());
+  const auto relay_chat = [&](const v1::RelayChatRequest& request,
+                              const std::stop_token& stop) {
+    return planner.Call(stub, &v1::Planner::Stub::RelayChat, request,
+                        settings.llm.timeout + std::chrono::minutes(2), stop);
+  };
+  Executor executor(*ledger, {key, std::move(policy), std::move(authority),
+                              relay_chat, std::move(backend), std::move(spool),
+                              settings.home / "executor/held"});
   ExecutorService service(executor, *ledger);
   return ServeUntilStopped(service, settings.executor,
                            {.on_stop = [&] { executor.Stop(); }});

@@ -1,14 +1,32 @@
 #include "services/executor/step_order.h"
 
+#include <array>
+#include <span>
 #include <vector>
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "re2/re2.h"
+#include "services/executor/repository.h"
 
 namespace agentvault::executor {
 namespace {
+
+constexpr std::array kNoInstallScripts = {
+    "PIP_ONLY_BINARY=:all:", "UV_NO_BUILD=1", "npm_config_ignore_scripts=true",
+    "YARN_ENABLE_SCRIPTS=false", "YARN_IGNORE_SCRIPTS=true"};
+
+// True if a step that is no fetch has started since the task began from its
+// base.
+bool HasRunOthers(const Trail& trail) {
+  return std::ranges::any_of(
+      std::span(trail.steps()).subspan(trail.first_live_step()),
+      [](const StepRecords& step) {
+        return step.start != nullptr &&
+               !step.start->commit.step_start().manifests_only();
+      });
+}
 
 // For `sh -c SCRIPT`, the script is the command.
 std::string ScriptOf(const std::vector<std::string>& arguments) {
@@ -25,6 +43,11 @@ std::string ScriptOf(const std::vector<std::string>& arguments) {
 absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
                                           const StepRecords& step) {
   StepOrder order;
+  const v1::Submission& submission = task.trail().submission();
+  ASSIGN_OR_RETURN(const std::string repo,
+                   task.Blob(submission.source().url()));
+  order.task.set_repo(ToUtf8(repo));
+  order.task.set_has_context(submission.has_context());
   if (task.trail().is_exec()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
                      task.ExecCommand());
@@ -36,6 +59,13 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   }
   const v1::ToolCall& call = step.cause->commit.move().call();
   ASSIGN_OR_RETURN(const v1::Chore chore, task.Chore());
+  order.chore = chore.name();
+  *order.task.mutable_chore() = chore;
+  if (step.makes_patch()) {
+    order.run = PatchCommand(submission.source().commit());
+    return order;
+  }
+
   // The planner has checked all this, but the executor does not rely on it.
   const v1::Tool* tool = FindTool(chore, call.tool());
   if (tool == nullptr) {
@@ -44,7 +74,16 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   ASSIGN_OR_RETURN(const std::string text, task.Blob(call.arguments()));
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(text));
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
-  order.chore = chore.name();
+  order.calls_model = tool->calls_model();
+  if (const v1::PlannedStep* standard =
+          FindStandardStep(chore, tool->name(), arguments))
+    order.standard = *standard;
+  // A fetch step is one of the first, which the chore fixes. Later, the same
+  // call is an ordinary step, and gets no grant of the fetch's.
+  if (order.is_fetch() && HasRunOthers(task.trail())) order.standard.reset();
+  if (order.is_fetch())
+    order.run.mutable_environment()->Assign(kNoInstallScripts.begin(),
+                                            kNoInstallScripts.end());
   order.tool = {PinName(*tool), ToolHash(*tool), ""};
   *order.run.mutable_arguments() = tool->command();
   if (tool->shell_parameter().empty()) {

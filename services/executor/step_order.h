@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agentvault/v1/executor.pb.h"
 #include "lib/provenance/task_reader.h"
 #include "services/executor/record/pins.h"
 #include "services/executor/warden/warden.pb.h"
@@ -25,6 +26,13 @@ struct StepOrder {
   // command, whose arguments are only data.
   std::string script;
   std::optional<Pinnable> tool;
+
+  // What the policy's grants look at.
+  v1::CheckTaskRequest task;
+  std::optional<v1::PlannedStep> standard;
+  bool calls_model = false;
+
+  bool is_fetch() const { return standard && standard->fetch(); }
 };
 
 }  // namespace agentvault::executor

@@ -1,19 +1,25 @@
-// The planner service: gRPC in front of Planner.
+// The planner service: gRPC in front of Planner, Auditor and ChatRelay.
 
 #include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/log.h"
 #include "lib/rpc/guard.h"
 #include "lib/rpc/remote_ledger.h"
 #include "lib/rpc/server.h"
+#include "services/planner/audit/auditor.h"
 #include "services/planner/planner.h"
+#include "services/planner/relay/chat_relay.h"
 
 namespace agentvault::planner {
 namespace {
 
 class PlannerService : public v1::Planner::Service {
  public:
-  PlannerService(Planner& planner, RemoteLedger& ledger)
-      : planner_(planner), guard_("Planner", ledger.AsAuthenticator()) {}
+  PlannerService(RemoteLedger& ledger, const ChatClient& chat,
+                 ModelCalls& calls)
+      : planner_(ledger, chat, calls),
+        auditor_(ledger, chat, calls),
+        relay_(ledger, chat, calls),
+        guard_("Planner", ledger.AsAuthenticator()) {}
 
   grpc::Status NextMove(grpc::ServerContext* context,
                         const v1::NextMoveRequest* request,
@@ -25,12 +31,34 @@ class PlannerService : public v1::Planner::Service {
                         });
   }
 
+  grpc::Status AuditProposal(grpc::ServerContext* context,
+                             const v1::AuditProposalRequest* request,
+                             v1::AuditProposalResponse* response) override {
+    return guard_.Serve(
+        *context, "AuditProposal", *response, [&](const v1::Caller&) {
+          return auditor_.Audit(request->task_id(),
+                                [&] { return context->IsCancelled(); });
+        });
+  }
+
+  grpc::Status RelayChat(grpc::ServerContext* context,
+                         const v1::RelayChatRequest* request,
+                         v1::RelayChatResponse* response) override {
+    return guard_.Serve(
+        *context, "RelayChat", *response, [&](const v1::Caller&) {
+          return relay_.Relay(*request, [&] { return context->IsCancelled(); });
+        });
+  }
+
  private:
-  Planner& planner_;
+  Planner planner_;
+  Auditor auditor_;
+  ChatRelay relay_;
   Guard guard_;
 };
 
 absl::Status Run(const Settings& settings) {
+  MaskInLogs(Masker({settings.llm.key}));
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("planner")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
@@ -38,8 +66,8 @@ absl::Status Run(const Settings& settings) {
   ChatClient chat(settings.llm);
   LogInfo(chat.configured() ? "using a model" : "mock mode: no model is used",
           {{"url", settings.llm.url}, {"model", settings.llm.model}});
-  Planner planner(*ledger, key, chat);
-  PlannerService service(planner, *ledger);
+  ModelCalls calls(*ledger, key, chat);
+  PlannerService service(*ledger, chat, calls);
   return ServeUntilStopped(service, settings.planner, {});
 }
 

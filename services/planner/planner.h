@@ -11,16 +11,17 @@
 #include "lib/provenance/task_reader.h"
 #include "services/planner/agent/history.h"
 #include "services/planner/llm/chat_client.h"
+#include "services/planner/llm/model_calls.h"
 
 namespace agentvault::planner {
 
-// The planner service without gRPC. It keeps nothing between calls: each move
+// Makes a task's moves. It keeps nothing between calls: each move
 // follows from the ledger. Thread-safe.
 class Planner {
  public:
-  // `ledger` and `chat` must outlive it.
-  Planner(LedgerApi& ledger, KeyFile key, ChatClient& chat)
-      : ledger_(ledger), key_(std::move(key)), chat_(chat) {}
+  // All three must outlive it.
+  Planner(LedgerApi& ledger, const ChatClient& chat, ModelCalls& calls)
+      : ledger_(ledger), chat_(chat), calls_(calls) {}
 
   // See planner.proto.
   absl::StatusOr<v1::NextMoveResponse> NextMove(
@@ -34,14 +35,10 @@ class Planner {
 
   absl::StatusOr<Consultation> Consult(TaskReader& task, const History& history,
                                        const Cancelled& cancelled);
-  // Signs the request into the ledger, and returns its commit's id.
-  absl::StatusOr<std::string> RecordRequest(TaskReader& task,
-                                            const Json& request);
-  absl::StatusOr<std::string> Append(Draft draft);
 
   LedgerApi& ledger_;
-  const KeyFile key_;
-  ChatClient& chat_;
+  const ChatClient& chat_;
+  ModelCalls& calls_;
 };
 
 }  // namespace agentvault::planner

@@ -1,6 +1,7 @@
 import pytest
 from harness import Vault, has_docker, need
 from scripted_model import ScriptedModel
+from upstream import Upstream
 
 BACKENDS = ("docker", "bubblewrap")
 
@@ -29,9 +30,11 @@ def new_vault(tmp_path_factory):
         vault.down()
 
 
-def shared_vault(directory, **settings):
-    vault = Vault(directory, **settings).up()
-    yield vault
+def shared_vault(directory, policy=None, **settings):
+    vault = Vault(directory, **settings)
+    if policy:
+        vault.write("policy.toml", policy)
+    yield vault.up()
     try:
         # Whatever the tests did, the record of it must hold.
         vault.run("verify")
@@ -58,3 +61,18 @@ def model():
     with ScriptedModel() as server:
         yield server
     assert server.violations == []
+
+
+@pytest.fixture(scope="module")
+def upstream(tmp_path_factory):
+    with Upstream(tmp_path_factory.mktemp("upstream")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module", params=BACKENDS)
+def proxied(request, tmp_path_factory, upstream):
+    """Running on each back end, with `exec` granted the upstream's profile."""
+    policy = upstream.policy() + '[[grants]]\nchore = "exec"\nany_step = ["work"]\n'
+    yield from shared_vault(
+        tmp_path_factory.mktemp("vault"), policy, sandbox=usable(request.param)
+    )

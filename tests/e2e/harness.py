@@ -176,6 +176,33 @@ class Vault:
     def kinds(self, task_id):
         return [commit["kind"] for commit in self.json("log", task_id)["commits"]]
 
+    def contents(self, task_id, kind, field):
+        """That blob of each commit of that kind."""
+        log = self.json("log", task_id, "--content")
+        bodies = [commit["body"] for commit in log["commits"] if commit["kind"] == kind]
+        return [log["blobs"][body[field]["hash"]] for body in bodies if body[field]]
+
+    def exchanges(self, task_id):
+        lines = "".join(self.contents(task_id, "step_result", "exchanges")).splitlines()
+        return [json.loads(line) for line in lines]
+
+    def grant(self, chore, terms):
+        (found,) = (
+            row for row in self.json("chores")["chores"] if row["name"] == chore
+        )
+        return f'\n[[grants]]\nchore = "{chore}"\nhash = "{found["hash"]}"\n{terms}\n'
+
+    def holds_anywhere(self, marker):
+        """Looks in the store as RocksDB would read it, and in every other file."""
+        for path in filter(Path.is_file, self.home.rglob("*")):
+            content = path.read_bytes()
+            if path.suffix == ".sst":
+                dump = ["sst_dump", f"--file={path}", "--command=scan"]
+                content = subprocess.run(dump, capture_output=True, check=True).stdout
+            if marker.encode() in content:
+                return True
+        return False
+
     def pid(self, service):
         return json.loads((self.home / "run/state.json").read_text())["services"][
             service

@@ -46,8 +46,8 @@ FINISH = call("finish", summary="All done.")
 
 def check(request):
     assert request["model"] == "scripted", "unknown model"
-    assert request["tools"], "tools is empty"
-    for tool in request["tools"]:
+    assert request.get("tools") != [], "tools is empty"
+    for tool in request.get("tools", []):
         assert re.fullmatch(r"[\w-]{1,64}", tool["function"]["name"])
         assert tool["function"]["parameters"]["type"] == "object"
     owed = []
@@ -70,6 +70,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.requests, self.times, self.violations = [], [], [], []
+        self.audits, self.opinion = [], say('{"verdict": "none"}')
         self.settings = {
             "llm_url": f"http://127.0.0.1:{self.server_port}/v1",
             "llm_model": "scripted",
@@ -84,6 +85,14 @@ class ScriptedModel(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def reply_to(self, request):
+        if request["messages"][0]["content"].startswith("You audit"):
+            self.audits.append(request)
+            return self.opinion
+        self.requests.append(request)
+        self.times.append(time.monotonic())
+        return self.script.pop(0) if len(self.script) > 1 else self.script[0]
+
     def told(self, index):
         return self.requests[index]["messages"][-1]["content"]
 
@@ -97,9 +106,7 @@ class Handler(BaseHTTPRequestHandler):
             assert self.headers["Authorization"] == f"Bearer {KEY}", "wrong key"
             assert self.headers["Content-Type"] == "application/json"
             check(request)
-            model.requests.append(request)
-            model.times.append(time.monotonic())
-            reply = model.script.pop(0) if len(model.script) > 1 else model.script[0]
+            reply = model.reply_to(request)
             status, body, *headers = reply() if callable(reply) else reply
         except (AssertionError, LookupError, ValueError) as error:
             model.violations.append(repr(error))

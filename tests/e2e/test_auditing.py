@@ -95,6 +95,27 @@ def test_a_receipt_verifies_with_no_service(vault, new_vault, task_id, scope):
     assert "is not a receipt" in stranger.run("verify", "--bundle", key, code=2).text
 
 
+def test_an_auditors_mistakes_are_not_called_faults(
+    vault, new_vault, task_id, tmp_path
+):
+    receipt, later = tmp_path / "receipt", tmp_path / "later"
+    vault.run("export", task_id, "--out", receipt)
+    later.write_text("precious")
+    assert "in the way" in vault.run("export", "--out", later, code=2).text
+    vault.exec("true")
+    later.write_bytes(vault.run("checkpoint").stdout)
+    assert (
+        "a later one"
+        in vault.run("verify", "--bundle", receipt, "--checkpoint", later, code=2).text
+    )
+    log_key = vault.json("key", "public", "--log")["key"]
+    assert "not a root key" in vault.run("verify", "--key", log_key, code=2).text
+    astray = new_vault(
+        url=vault.info["services"]["ledger"]["grpc"], token=vault.info["token"]
+    )
+    assert "is not the gateway" in astray.run("verify", code=2).text
+
+
 def test_a_receipt_of_version_1_verifies(new_vault):
     fixtures = ROOT / "tests/fixtures"
     said = (

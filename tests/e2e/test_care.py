@@ -16,27 +16,23 @@ def running(new_vault):
     return new_vault(sandbox="bubblewrap").up()
 
 
-def is_on_disk(vault, marker):
-    """Tables are compressed, so they are read as RocksDB would read them."""
-    for path in filter(Path.is_file, vault.home.rglob("*")):
-        content = path.read_bytes()
-        if path.suffix == ".sst":
-            content = subprocess.run(
-                ["sst_dump", f"--file={path}", "--command=scan"],
-                capture_output=True,
-                check=True,
-            ).stdout
-        if marker.encode() in content:
-            return True
-    return False
-
-
 def test_an_online_backup_restores_on_a_new_machine(running, new_vault, tmp_path):
     task_id = running.sh("echo x > /etc/x")["task_id"]
     unfinished = running.start("sleep 304")
     running.run("backup", tmp_path / "backup")
     assert "in the way" in running.run("backup", tmp_path / "backup", code=2).text
     assert "are running" in running.run("restore", tmp_path / "backup", code=2).text
+    (tmp_path / "foreign").write_bytes(
+        new_vault(sandbox="bubblewrap").up().run("checkpoint").stdout
+    )
+    assert (
+        "the backup is of"
+        in new_vault()
+        .run(
+            "restore", tmp_path / "backup", "--checkpoint", tmp_path / "foreign", code=2
+        )
+        .text
+    )
     running.down()
 
     other = new_vault(sandbox="bubblewrap")
@@ -72,6 +68,7 @@ def test_a_restore_that_loses_commits(running, new_vault, tmp_path):
     assert "read-only" in vault.run("doctor", code=1).text
     assert vault.json("status", old_task)["state"] == "done"
     assert vault.json("checkpoint")["size"] == start
+    assert f"rollback at position {start}" in vault.run("verify", code=1).text
 
     archive = vault.json("reopen")["archive"]
     assert vault.up().exec("true")["exit_code"] == 0
@@ -117,7 +114,7 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     running.sh(f"echo {other}")
     running.down()
     running.up()
-    assert is_on_disk(running, secret)
+    assert running.holds_anywhere(secret)
     assert (
         "has not ended" in running.run("erase", running.start("sleep 305"), code=2).text
     )
@@ -137,7 +134,7 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     assert "Content erased by local" in said and "Erased on the record: " in said
     running.run("verify")
     running.down()
-    assert not is_on_disk(running, secret) and is_on_disk(running, other)
+    assert not running.holds_anywhere(secret) and running.holds_anywhere(other)
     assert "tried to write [erased]" in (running.home / "provenance.log").read_text()
 
 

@@ -7,7 +7,7 @@ import socket
 import pytest
 from harness import eventually, processes_with
 
-COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools init export backup restore reopen reconcile erase witness"
+COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools chores init export backup restore reopen reconcile erase witness"
 
 
 @pytest.mark.parametrize("command", COMMANDS.split())

@@ -50,7 +50,7 @@ def test_a_model_uses_every_tool_and_each_exchange_is_signed(agent, model):
     requests = [
         commit["body"] for commit in log["commits"] if commit["kind"] == "model_request"
     ]
-    assert model.requests == [
+    assert model.requests + model.audits == [
         json.loads(log["blobs"][body["options"]["hash"]])
         | {
             "messages": [
@@ -59,10 +59,10 @@ def test_a_model_uses_every_tool_and_each_exchange_is_signed(agent, model):
         }
         for body in requests
     ]
-    assert len({blob["hash"] for body in requests for blob in body["messages"]}) == len(
-        requests[-1]["messages"]
-    )
-    assert agent.kinds(task["task_id"]).count("model_reply") == 8
+    assert len(
+        {blob["hash"] for body in requests[:-1] for blob in body["messages"]}
+    ) == len(requests[-2]["messages"])
+    assert agent.kinds(task["task_id"]).count("model_reply") == 9
 
 
 def test_a_model_adds_to_the_scanners_findings_and_cannot_drop_them(agent, model):

@@ -24,16 +24,20 @@
 #include "lib/provenance/witness_request.h"
 #include "lib/receipt/envelope.h"
 #include "lib/receipt/receipt.h"
+#include "services/executor/egress/request_reader.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/sandbox/docker_engine.h"
 #include "services/executor/warden/frames.h"
 #include "services/executor/warden/resolver.h"
 #include "services/gateway/api/submit_json.h"
+#include "services/planner/audit/rules.h"
 #include "services/planner/llm/chat_reply.h"
+#include "services/planner/relay/wire.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
+#include "tests/support/text_stream.h"
 
 namespace agentvault::testing {
 namespace {
@@ -87,6 +91,24 @@ void FuzzChannel(const std::string& input) {
   for (warden::Report report;
        frames.Next(report) == warden::FrameReader::Result::kMessage;) {
   }
+}
+
+void FuzzProxyRequest(const std::string& input) {
+  TextStream stream(input);
+  std::atomic<int64_t> room = 1000;
+  executor::RequestReader reader(stream, room);
+  while (const auto request = reader.Next().value_or(std::nullopt)) {
+    for (const auto& [name, value] : request->headers)
+      Require((name + value).find_first_of("\r\n") == std::string::npos);
+    executor::CheckTarget(request->target).IgnoreError();
+    executor::Origin::Parse(request->Header("host"), true).IgnoreError();
+  }
+}
+
+void FuzzRelayedChat(const std::string& input) {
+  const Json json = ParseJson(input).value_or(nullptr);
+  planner::KeepHarmless(json).IgnoreError();
+  if (Member(json, "choices").is_array()) planner::AsEventStream(json);
 }
 
 void FuzzDnsQuery(const std::string& input) {
@@ -172,6 +194,14 @@ std::vector<FuzzTarget> MakeTargets() {
        R"({"task":"a","context":"\udcff","command":["b"]})"},
       {"chat_reply", FuzzChatReply,
        R"({"choices":[{"message":{"content":"<think></think>{\"name\":\"a\"}"}}]})"},
+      {"proxy_request", FuzzProxyRequest,
+       "POST /a%2fb HTTP/1.1\r\nHost: a.invalid:8\r\nTransfer-Encoding: "
+       "chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"},
+      {"relayed_chat", FuzzRelayedChat,
+       R"({"messages":[{"content":[{"type":"text"}]}],"tools":[{"type":"function"}],"choices":[{"message":{"tool_calls":[{}]}}]})"},
+      {"patch",
+       [](const std::string& input) { planner::CheckByRules({}, input); },
+       "diff --git a/a \"b/b\"\n@@ -1 +1 @@\n-a\n+https://a.invalid/\n"},
       {"channel", FuzzChannel, std::string("\1\0\0\0\0\0\0\6\0\0\0\2\n\0", 14)},
       {"dns_query", FuzzDnsQuery,
        std::string("\0\1\1\0\0\1\0\0\0\0\0\0\1a\7invalid\0\0\1\0\1", 27)},

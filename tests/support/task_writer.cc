@@ -131,14 +131,18 @@ void TaskWriter::Step(const std::string& output) {
   Report(output);
 }
 
-std::string TaskWriter::Propose(const std::string& summary) {
+std::string TaskWriter::Propose(const std::string& summary,
+                                v1::Audit::Verdict verdict) {
   Draft move = Next({trail_.cause().id});
   const v1::BlobRef content = move.AddBlob(DumpJson({{"summary", summary}}));
   move.commit().mutable_move()->set_mode(v1::MODE_MOCK);
   *move.commit().mutable_move()->mutable_finish() = content;
 
   const std::string cause = Add(std::move(move), v1::ROLE_PLANNER);
-  Draft proposal = Next({trail_.head().id, cause});
+  Draft audit = Next({cause});
+  audit.commit().mutable_audit()->set_verdict(verdict);
+  Draft proposal =
+      Next({trail_.head().id, cause, Add(std::move(audit), v1::ROLE_PLANNER)});
   *proposal.commit().mutable_proposal()->mutable_content() = content;
   return Add(std::move(proposal), v1::ROLE_GATEWAY);
 }

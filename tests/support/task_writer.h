@@ -34,7 +34,9 @@ class TaskWriter {
   std::string Start();
   std::string Block(const std::string& target = "/etc/cron.d/x");
   std::string Report(const std::string& output = "ok\n");
-  std::string Propose(const std::string& summary = "Nothing is wrong.");
+  std::string Propose(
+      const std::string& summary = "Nothing is wrong.",
+      v1::Audit::Verdict verdict = v1::Audit::VERDICT_NO_CONCERNS);
   std::string Approve(const std::string& tree);
   std::string Seal(v1::TaskState state = v1::TASK_STATE_DONE);
 
@@ -58,7 +60,7 @@ class TaskWriter {
   Appends appends_;
 };
 
-// A sealed task of 14 commits: two steps, of which the first has a block.
+// A sealed task of 15 commits: two steps, of which the first has a block.
 TaskWriter WholeTask(const RoleKeys& keys,
                      const std::string& text = "review this",
                      const std::string& time = "");

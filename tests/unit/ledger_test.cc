@@ -188,7 +188,7 @@ TEST(Ledger, AStoreBehindAKnownCheckpointIsReadOnly) {
   Must(Rename(copy.path() / "ledger", ledger.settings().LedgerDirectory()));
 
   Must(ledger.Reopen());
-  EXPECT_EQ(LostRange(ledger->GetStatus().shortfall()), "21-35");
+  EXPECT_EQ(LostRange(ledger->GetStatus().shortfall()), "22-37");
   EXPECT_THAT(ledger->Append(TaskWriter(ledger.keys()).appends()[0]),
               FailsWith("read-only"));
 }
@@ -212,6 +212,10 @@ TEST(Ledger, ALogThatNamesALossPublishesOnlyOnceReconciled) {
   EXPECT_EQ(Outcome(Verify(*ledger, options)), "lost_range at 0");
   options.accepts_loss = AcceptAnyLoss;
   EXPECT_EQ(Outcome(Verify(*ledger, options)), "ok");
+  const Checkpoint later{"old.invalid", 36, Sha256({"later"})};
+  options.kept = {Must(CheckpointNote::Parse(
+      Note::Sign(later.ToString(), later.origin, SigningKey::Generate())))};
+  EXPECT_EQ(Outcome(Verify(*ledger, options)), "lost_range at 0");
 }
 
 TEST(Ledger, RetentionErasesOnlyTasksThatEndedLongAgo) {

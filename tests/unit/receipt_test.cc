@@ -83,7 +83,7 @@ class Receipts : public ::testing::Test {
 
 TEST_F(Receipts, ATasksRevealsNoOtherTask) {
   const std::string receipt = Export(first);
-  EXPECT_EQ(Must(Check(receipt)).commits(), 14);
+  EXPECT_EQ(Must(Check(receipt)).commits(), 15);
   EXPECT_THAT(receipt, HasSubstr(absl::Base64Escape("the output of first")));
   EXPECT_THAT(receipt,
               Not(HasSubstr(absl::Base64Escape("the output of second"))));
@@ -123,7 +123,7 @@ TEST_F(Receipts, ANightsCoversATaskThatBeganBeforeIt) {
   ledger.Append({late.begin() + 5, late.end()});
   const v1::Verdict verdict = Must(Check(Export("", v1::CONTENT_ALL, dusk)));
   EXPECT_EQ(Outcome(verdict), "ok");
-  EXPECT_EQ(verdict.commits(), 9);
+  EXPECT_EQ(verdict.commits(), 10);
   EXPECT_EQ(verdict.open_tasks(), 0);
 }
 

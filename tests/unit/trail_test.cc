@@ -89,6 +89,46 @@ TEST_F(TrailRules, ACancellationHidesNoEvidence) {
   EXPECT_EQ(task.trail().evidence_count(), 1);
 }
 
+TEST_F(TrailRules, NothingIsSentForAStepThatIsNotRunning) {
+  Draft request = task.Next({task.Intend()});
+  request.commit().mutable_egress_request();
+  EXPECT_THAT(Check(request), FailsWith("only a running step"));
+  task.Start();
+  EXPECT_THAT(Check(request), IsOk());
+  Cancel();
+  EXPECT_THAT(Check(request), FailsWith("only a running step"));
+}
+
+TEST_F(TrailRules, AProposalNeedsItsAuditAndCannotBringItsOwnPatch) {
+  Draft move = task.Next({task.trail().cause().id});
+  move.commit().mutable_move()->set_mode(v1::MODE_MOCK);
+  move.commit().mutable_move()->mutable_finish();
+  const std::string finish = task.Add(std::move(move), v1::ROLE_PLANNER);
+  Draft proposal = task.Next({task.trail().head().id, finish});
+  proposal.commit().mutable_proposal();
+  EXPECT_THAT(Check(proposal), FailsWith("its audit"));
+
+  Draft audit = task.Next({finish});
+  audit.commit().mutable_audit()->set_verdict(v1::Audit::VERDICT_HOLD);
+  Draft second_opinion = audit;
+  proposal.commit().add_parents(task.Add(std::move(audit), v1::ROLE_PLANNER));
+  EXPECT_THAT(Check(second_opinion), FailsWith("no finish to audit"));
+  EXPECT_THAT(Check(proposal), IsOk());
+  *proposal.commit().mutable_proposal()->mutable_patch() =
+      proposal.AddBlob("diff");
+  EXPECT_THAT(Check(proposal), FailsWith("the one that the executor made"));
+}
+
+TEST_F(TrailRules, AHoldMustBeOverriddenInSoManyWords) {
+  const std::string proposal =
+      task.Propose("Trust me.", v1::Audit::VERDICT_HOLD);
+  Draft approval = task.Next({proposal, proposal});
+  approval.commit().mutable_approval();
+  EXPECT_THAT(Check(approval), FailsWith("holds the proposal"));
+  approval.commit().mutable_approval()->set_overrides_hold(true);
+  EXPECT_THAT(Check(approval), IsOk());
+}
+
 TEST_F(TrailRules, OnlyTheApprovedChangeIsPublished) {
   task.Propose();
   const std::string approval = task.Approve("aaaa");

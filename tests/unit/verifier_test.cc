@@ -28,7 +28,7 @@ namespace schema = ledger::schema;
 using ::testing::Contains;
 using ::testing::HasSubstr;
 
-// Two tasks, at the positions from 7 and from 21. The first has its block
+// Two tasks, at the positions from 7 and from 22. The first has its block
 // at 12.
 class Verifier : public ::testing::Test {
  protected:
@@ -72,7 +72,7 @@ class Verifier : public ::testing::Test {
 TEST_F(Verifier, CountsAndSaysWhatItCouldNotShow) {
   v1::Verdict verdict = Must(Verify(log, {}));
   EXPECT_EQ(Outcome(verdict), "ok");
-  EXPECT_EQ(verdict.commits(), 35);
+  EXPECT_EQ(verdict.commits(), 37);
   EXPECT_EQ(verdict.evidence(), 2);
   EXPECT_EQ(verdict.blobs(), 20);
   EXPECT_THAT(verdict.caveats(), Contains(HasSubstr("No root key was pinned")));
@@ -80,7 +80,7 @@ TEST_F(Verifier, CountsAndSaysWhatItCouldNotShow) {
 
   options.kept = {midway};
   verdict = Must(Verify(log, options));
-  EXPECT_EQ(verdict.consistent_with(), 21);
+  EXPECT_EQ(verdict.consistent_with(), 22);
   EXPECT_THAT(verdict.caveats(), ::testing::IsEmpty());
 }
 
@@ -90,7 +90,7 @@ TEST_F(Verifier, OnlySinceSkipsHistoryAndSaysSo) {
   EXPECT_EQ(Check(), "edited at 12");
   options.since = midway;
   const v1::Verdict verdict = Must(Verify(log, options));
-  EXPECT_EQ(verdict.commits(), 14);
+  EXPECT_EQ(verdict.commits(), 15);
   EXPECT_THAT(verdict.caveats(), Contains(HasSubstr("History was skipped")));
 }
 
@@ -111,9 +111,9 @@ TEST_F(Verifier, ADeletion) {
 }
 
 TEST_F(Verifier, ADeletionWithTheGapClosed) {
-  for (uint64_t position = 12; position < 34; ++position)
+  for (uint64_t position = 12; position < 36; ++position)
     log.Put(CommitKey(position), log.Get(CommitKey(position + 1)));
-  log.Put(CommitKey(34), std::nullopt);
+  log.Put(CommitKey(36), std::nullopt);
   EXPECT_EQ(Check(), "deleted at 12");
 }
 
@@ -133,28 +133,28 @@ TEST_F(Verifier, AReorderingThatTheOperatorSigned) {
 }
 
 TEST_F(Verifier, ALostTail) {
-  for (const uint64_t position : {33, 34})
+  for (const uint64_t position : {35, 36})
     log.Put(CommitKey(position), std::nullopt);
-  EXPECT_EQ(Check(), "lost_tail at 33");
-  EXPECT_EQ(CheckQuickly(), "lost_tail at 33");
+  EXPECT_EQ(Check(), "lost_tail at 35");
+  EXPECT_EQ(CheckQuickly(), "lost_tail at 35");
 }
 
 TEST_F(Verifier, ARollbackThenAFork) {
   std::vector<v1::SignedCommit> commits = log.Commits();
-  commits.resize(21);
+  commits.resize(22);
   log.Rewrite(commits);
   EXPECT_EQ(Check(), "ok");  // Only a kept checkpoint can show it.
   options.kept = {latest};
-  EXPECT_EQ(Check(), "rollback at 21");
-  EXPECT_EQ(Check(first), "rollback at 21");
+  EXPECT_EQ(Check(), "rollback at 22");
+  EXPECT_EQ(Check(first), "rollback at 22");
 
   for (int more = 0; more < 2; ++more) {
     const TaskWriter task = WholeTask(ledger.keys());
     for (const v1::AppendRequest& request : task.appends())
       log.Smuggle(request);
-    EXPECT_EQ(Check(), "fork at 35");
-    EXPECT_EQ(CheckQuickly(), "fork at 35");
-    EXPECT_EQ(Check(first), "fork at 35");
+    EXPECT_EQ(Check(), "fork at 37");
+    EXPECT_EQ(CheckQuickly(), "fork at 37");
+    EXPECT_EQ(Check(first), "fork at 37");
   }
 }
 
@@ -167,7 +167,7 @@ TEST_F(Verifier, ABlockLeftOutByAnOperatorWithTheLogsKey) {
 }
 
 TEST_F(Verifier, ATaskWithNoSealIsOpen) {
-  log.Put(schema::Topic(first) + schema::Number(20), std::nullopt);
+  log.Put(schema::Topic(first) + schema::Number(21), std::nullopt);
   options.task_id = first;
   EXPECT_EQ(Must(Verify(log, options)).open_tasks(), 1);
 }
@@ -176,7 +176,7 @@ TEST_F(Verifier, AnUnknownKey) {
   RoleKeys keys = ledger.keys();
   keys.at(v1::ROLE_GATEWAY) = SigningKey::Generate();
   log.Smuggle(TaskWriter(keys).appends()[0]);
-  EXPECT_EQ(Check(), "unknown_key at 35");
+  EXPECT_EQ(Check(), "unknown_key at 37");
 }
 
 TEST_F(Verifier, ARetiredKeyEvenIfItsRetirementIsNotListed) {
@@ -185,9 +185,9 @@ TEST_F(Verifier, ARetiredKeyEvenIfItsRetirementIsNotListed) {
       ledger.keys().at(v1::ROLE_GATEWAY).public_key().ToString());
   log.Smuggle(std::move(retirement).Sign(ledger.keys().at(v1::ROLE_ROOT)));
   log.Smuggle(TaskWriter(ledger.keys()).appends()[0]);
-  EXPECT_EQ(Check(), "retired_key at 36");
-  log.Put(schema::Topic("keys") + schema::Number(35), std::nullopt);
-  EXPECT_EQ(Check(), "broken_link at 35");
+  EXPECT_EQ(Check(), "retired_key at 38");
+  log.Put(schema::Topic("keys") + schema::Number(37), std::nullopt);
+  EXPECT_EQ(Check(), "broken_link at 37");
 }
 
 TEST_F(Verifier, AGatewayThatWritesTheExecutorsPart) {
@@ -195,7 +195,7 @@ TEST_F(Verifier, AGatewayThatWritesTheExecutorsPart) {
   Draft start = task.Next({task.Intend()});
   start.commit().mutable_step_start();
   Smuggle(task, std::move(start), v1::ROLE_GATEWAY);
-  EXPECT_EQ(Check(), "wrong_role at 39");
+  EXPECT_EQ(Check(), "wrong_role at 41");
 }
 
 TEST_F(Verifier, AnActionWithNoIntent) {
@@ -203,7 +203,7 @@ TEST_F(Verifier, AnActionWithNoIntent) {
   Draft start = task.Next({task.trail().head().id});
   start.commit().mutable_step_start();
   Smuggle(task, std::move(start), v1::ROLE_EXECUTOR);
-  EXPECT_EQ(Check(), "no_intent at 37");
+  EXPECT_EQ(Check(), "no_intent at 39");
 }
 
 TEST_F(Verifier, APublicationOfOtherBytesThanWereApproved) {
@@ -211,7 +211,7 @@ TEST_F(Verifier, APublicationOfOtherBytesThanWereApproved) {
   task.Propose();
   Smuggle(task, task.Publication(task.Approve("aaaa"), "bbbb"),
           v1::ROLE_GATEWAY);
-  EXPECT_EQ(Check(), "no_approval at 40");
+  EXPECT_EQ(Check(), "no_approval at 43");
 }
 
 TEST_F(Verifier, ABlobThatIsEditedOrMissing) {
@@ -227,16 +227,16 @@ TEST_F(Verifier, AnErasureCountsOnlyIfTheSignedTreeHoldsIt) {
   const v1::AppendRequest erasure =
       std::move(draft).Sign(ledger.keys().at(v1::ROLE_LEDGER));
   log.Put(BlobAt(12), std::nullopt);
-  log.Put(schema::Erasures(first) + schema::Number(35), "");
-  log.Put(CommitKey(35), LeafData(erasure.commit()));
+  log.Put(schema::Erasures(first) + schema::Number(37), "");
+  log.Put(CommitKey(37), LeafData(erasure.commit()));
   EXPECT_EQ(Check(), "missing_blob at 12");
   EXPECT_EQ(Check(first), "missing_blob at 12");
 
-  log.Put(CommitKey(35), std::nullopt);
+  log.Put(CommitKey(37), std::nullopt);
   log.Smuggle(erasure);
   const v1::Verdict verdict = Must(Verify(log, options));
   ASSERT_EQ(verdict.erased_size(), 1);
-  EXPECT_EQ(verdict.erased(0).erased_at(), 35);
+  EXPECT_EQ(verdict.erased(0).erased_at(), 37);
 }
 
 TEST_F(Verifier, OneBitOfAStoredTreeHash) {
@@ -257,16 +257,16 @@ TEST_F(Verifier, AWitnessMustVouchForAllThatIsChecked) {
       {"witness.invalid", key.public_key(), VerifierKey::Type::kWitness}};
   EXPECT_EQ(Check(), "not_cosigned at 0");
   cosign(midway.text);
-  EXPECT_EQ(Check(), "not_cosigned at 21");
+  EXPECT_EQ(Check(), "not_cosigned at 22");
   EXPECT_EQ(Check(first), "ok");
   cosign(latest.text);
   EXPECT_EQ(Must(Verify(log, options)).cosignatures(0).time(),
             "1970-01-02T00:00:00.000Z");
 
   std::vector<v1::SignedCommit> commits = log.Commits();
-  std::swap(commits[20], commits[21]);
+  std::swap(commits[21], commits[22]);
   log.Rewrite(commits);
-  EXPECT_EQ(Check(), "fork at 35");
+  EXPECT_EQ(Check(), "fork at 37");
 }
 
 // The indexes are left out: they are not evidence, and are made again from the

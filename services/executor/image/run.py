@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from agent_tools import ToolError, files, review
+from agent_tools import ToolError, files, review, wheels
 
 TOOLS: dict[str, Callable[..., str]] = {
     "list_files": files.list_files,
@@ -16,6 +16,7 @@ TOOLS: dict[str, Callable[..., str]] = {
     "edit_file": files.edit_file,
     "parse_diff": review.parse_diff,
     "scan_diff": review.scan_diff,
+    "fetch_wheels": wheels.fetch_wheels,
 }
 
 

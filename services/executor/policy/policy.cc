@@ -1,5 +1,7 @@
 #include "services/executor/policy/policy.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -12,6 +14,8 @@
 #include "lib/config/toml.h"
 #include "lib/provenance/crypto.h"
 #include "re2/re2.h"
+#include "services/executor/egress/rules.h"
+#include "services/executor/policy/access.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
@@ -87,10 +91,11 @@ absl::StatusOr<Policy> Policy::Parse(std::string text,
       MergeToml(ShippedText(), "policy.toml", shipped, absl::OkStatus));
   Policy policy;
   policy.file_ = shipped;
-  RETURN_IF_ERROR(MergeToml(text, name, policy.file_,
-                            [&] { return policy.Complete(shipped); }));
   policy.hash_ = HashId({text});
   policy.text_ = std::move(text);
+  RETURN_IF_ERROR(MergeToml(policy.text_, name, policy.file_,
+                            [&] { return policy.Complete(shipped); }));
+
   return policy;
 }
 
@@ -112,6 +117,7 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   }
   const PolicyFile::Recording& recording = file_.recording();
   absl::Status status = CheckLists();
+  status.Update(OpenDoors());
   status.Update(CheckRange("recording.rows_per_class",
                            recording.rows_per_class(), 1, 500));
   status.Update(CheckRange("recording.output_head_kib",
@@ -121,6 +127,22 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   status.Update(CheckRange("recording.throttled_seconds",
                            recording.throttled_seconds(), 1, 86400));
   return status;
+}
+
+absl::Status Policy::OpenDoors() {
+  RETURN_IF_ERROR(CheckEgressSettings(file_));
+  RETURN_IF_ERROR(CheckGrants(file_));
+  for (int i = 0; i < file_.egress_size(); ++i) {
+    const std::string& roots = file_.egress(i).ca_file();
+    if (!roots.empty() && access(roots.c_str(), R_OK) != 0)
+      return Invalid("egress[", i, "].ca_file: it cannot be read");
+  }
+  ASSIGN_OR_RETURN(secrets_, Secrets::Load(file_));
+  if (secrets_.masker().Finds(text_))
+    return Invalid(
+        "secrets: the policy itself holds a secret's value, and the policy "
+        "goes on the record");
+  return absl::OkStatus();
 }
 
 absl::Status Policy::CheckLists() {

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "agentvault/v1/record.pb.h"
 #include "lib/base/files.h"
+#include "services/executor/egress/secrets.h"
 #include "services/executor/policy/policy.pb.h"
 #include "services/executor/warden/warden.pb.h"
 
@@ -53,6 +54,7 @@ class Policy {
   const std::string& text() const { return text_; }
   const std::string& hash() const { return hash_; }
   const PolicyFile& file() const { return file_; }
+  const Secrets& secrets() const { return secrets_; }
   std::set<std::string> images() const;
 
   // A `timeout_ms` of 0 means the profile's own. FailedPrecondition if it is
@@ -68,10 +70,12 @@ class Policy {
   Policy() = default;
   absl::Status Complete(const PolicyFile& shipped);
   absl::Status CheckLists();
+  absl::Status OpenDoors();
 
   std::string text_;
   std::string hash_;
   PolicyFile file_;
+  Secrets secrets_;
   std::vector<std::shared_ptr<const re2::RE2>> patterns_;
 };
 

@@ -7,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/rpc/metrics.h"
+#include "services/executor/egress/rules.h"
 
 namespace agentvault::executor {
 namespace {
@@ -19,6 +20,16 @@ constexpr size_t kMaxEntries = 4096;
 
 bool IsLookup(const warden::Attempt& attempt) {
   return attempt.action() == "look up";
+}
+
+// Only for a connection to a name on the web's ports. No rule could allow any
+// other.
+std::string RemedyFor(const warden::Attempt& attempt) {
+  const bool tls = attempt.target() == attempt.host() + ":443";
+  const absl::StatusOr<Origin> origin = Origin::Parse(attempt.host(), tls);
+  return origin.ok() && (tls || attempt.target() == attempt.host() + ":80")
+             ? NarrowestRule(*origin)
+             : "";
 }
 
 uint64_t CountAt(const warden::Finished& finished, uint32_t index) {
@@ -41,13 +52,13 @@ v1::Outcome OutcomeOf(const warden::Finished& finished, v1::Outcome if_killed) {
 }
 
 void AddOutput(std::string head, const warden::Finished::Tail& tail,
-               Draft& draft, v1::Output& output) {
+               const Masker& masker, Draft& draft, v1::Output& output) {
   if (tail.dropped_bytes() > 0) {
     output.set_dropped_bytes(tail.dropped_bytes());
     output.set_head_bytes(head.size());
   }
   head += tail.data();
-  if (!head.empty()) *output.mutable_kept() = draft.AddBlob(std::move(head));
+  if (!head.empty()) *output.mutable_kept() = draft.AddBlob(masker.Mask(head));
 }
 
 v1::Usage UsageOf(const warden::Finished& finished) {
@@ -85,12 +96,41 @@ void StepRecorder::SignDue(Clock::time_point now,
     if (entry.due > now) return;
     entry.handled = true;
     Sign(entry.attempt, v1::BLOCK_SOURCE_KERNEL,
-         CountAt(finished, entry.attempt.index()));
+         CountAt(finished, entry.attempt.index()), RemedyFor(entry.attempt));
   }
 }
 
+void StepRecorder::AddFromProxy(const std::vector<ExecutorBlock>& blocks) {
+  for (const ExecutorBlock& block : blocks) {
+    auto& rows = from_proxy_[block.block_class];
+    if (const auto row = rows.find({block.target, block.detail});
+        row != rows.end()) {
+      ++signed_[row->second].count;
+    } else if (rows.size() < policy_.file().recording().rows_per_class()) {
+      rows[{block.target, block.detail}] = signed_.size();
+      Sign(block, v1::BLOCK_SOURCE_PROXY);
+    } else {
+      ++dropped_from_proxy_[NameOf(block.block_class)];
+    }
+  }
+}
+
+v1::BlobRef StepRecorder::AddMasked(Draft& draft,
+                                    const std::string& text) const {
+  return draft.AddBlob(policy_.secrets().masker().Mask(text));
+}
+
+void StepRecorder::Sign(const ExecutorBlock& block, v1::BlockSource source) {
+  warden::Attempt attempt;
+  attempt.set_class_(NameOf(block.block_class));
+  attempt.set_action(block.action);
+  attempt.set_target(block.target);
+  attempt.set_detail(block.detail);
+  Sign(attempt, source, 1, block.remedy);
+}
+
 void StepRecorder::Sign(const warden::Attempt& attempt, v1::BlockSource source,
-                        uint64_t count) {
+                        uint64_t count, const std::string& remedy) {
   Draft draft(task_id_, {intent_});
   v1::Evidence& evidence = *draft.commit().mutable_evidence();
   evidence.set_class_(ParseEnum<v1::BlockClass>(attempt.class_())
@@ -99,22 +139,27 @@ void StepRecorder::Sign(const warden::Attempt& attempt, v1::BlockSource source,
   evidence.set_action(OneLine(attempt.action(), 40));
   evidence.set_call(OneLine(attempt.call(), 40));
   evidence.set_count(count);
-  *evidence.mutable_target() = draft.AddBlob(attempt.target());
+  *evidence.mutable_target() = AddMasked(draft, attempt.target());
   if (!attempt.process().empty()) {
-    *evidence.mutable_process() = draft.AddBlob(attempt.process());
+    *evidence.mutable_process() = AddMasked(draft, attempt.process());
   }
   if (!attempt.detail().empty()) {
-    *evidence.mutable_detail() = draft.AddBlob(attempt.detail());
+    *evidence.mutable_detail() = AddMasked(draft, attempt.detail());
   }
+  if (!remedy.empty()) *evidence.mutable_remedy() = AddMasked(draft, remedy);
   const v1::AppendRequest request = std::move(draft).Sign(key_.Current());
   status_.Update(spool_.Append(request));
-  signed_.emplace_back(HashId({request.commit().data()}), attempt.index());
+  signed_.push_back(
+      {HashId({request.commit().data()}), source == v1::BLOCK_SOURCE_KERNEL
+                                              ? std::optional(attempt.index())
+                                              : std::nullopt});
   LogInfo("blocked", {{"task_id", task_id_},
                       {"class", attempt.class_()},
-                      {"commit", signed_.back().first}});
+                      {"commit", signed_.back().commit}});
 }
 
 absl::StatusOr<std::string> StepRecorder::Finish(Transcript transcript,
+                                                 StepProducts products,
                                                  v1::Outcome if_killed) {
   const warden::Finished finished =
       transcript.finished.value_or(warden::Finished());
@@ -131,22 +176,31 @@ absl::StatusOr<std::string> StepRecorder::Finish(Transcript transcript,
   } else {
     result.set_outcome(v1::OUTCOME_SANDBOX_LOST);
     *result.mutable_error() =
-        draft.AddBlob(std::string(transcript.finished.status().message()));
+        AddMasked(draft, std::string(transcript.finished.status().message()));
   }
-  AddOutput(std::move(transcript.output), finished.stdout(), draft,
+  for (const auto& [name, count] : dropped_from_proxy_)
+    (*result.mutable_dropped())[name] += count;
+  if (!products.exchanges.empty())
+    *result.mutable_exchanges() = draft.AddBlob(std::move(products.exchanges));
+  if (!products.patch.empty())
+    *result.mutable_patch() = draft.AddBlob(std::move(products.patch));
+  if (!products.held_patch.empty()) {
+    result.set_patch_held(true);
+    *result.mutable_error() = draft.AddBlob(
+        "The patch holds a secret, so it is not on the record. The executor "
+        "keeps it, unaltered, in " +
+        products.held_patch);
+  }
+  const Masker& masker = policy_.secrets().masker();
+  AddOutput(std::move(transcript.output), finished.stdout(), masker, draft,
             *result.mutable_stdout());
-  AddOutput(std::move(transcript.errors), finished.stderr(), draft,
+  AddOutput(std::move(transcript.errors), finished.stderr(), masker, draft,
             *result.mutable_stderr());
   return SignResult(std::move(draft), finished);
 }
 
-absl::StatusOr<std::string> StepRecorder::Refuse(const PolicyBlock& block) {
-  warden::Attempt attempt;
-  attempt.set_class_(NameOf(block.block_class));
-  attempt.set_action(block.action);
-  attempt.set_target(block.target);
-  attempt.set_detail(block.detail);
-  Sign(attempt, v1::BLOCK_SOURCE_POLICY, 1);
+absl::StatusOr<std::string> StepRecorder::Refuse(const ExecutorBlock& block) {
+  Sign(block, v1::BLOCK_SOURCE_POLICY);
   Draft draft(task_id_, {intent_});
   v1::StepResult& result = *draft.commit().mutable_step_result();
   result.set_outcome(v1::OUTCOME_REFUSED);
@@ -158,10 +212,10 @@ absl::StatusOr<std::string> StepRecorder::SignResult(
     Draft draft, const warden::Finished& finished) {
   RETURN_IF_ERROR(Annotate(status_, "evidence could not be recorded"));
   v1::StepResult& result = *draft.commit().mutable_step_result();
-  for (const auto& [commit, index] : signed_) {
+  for (const auto& [commit, index, count] : signed_) {
     v1::EvidenceCount& listed = *result.add_evidence();
     listed.set_commit(commit);
-    listed.set_count(CountAt(finished, index));
+    listed.set_count(index ? CountAt(finished, *index) : count);
   }
   const std::string outcome = NameOf(result.outcome());
   const v1::AppendRequest request = std::move(draft).Sign(key_.Current());

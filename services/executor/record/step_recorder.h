@@ -1,6 +1,8 @@
 #ifndef SERVICES_EXECUTOR_RECORD_STEP_RECORDER_H_
 #define SERVICES_EXECUTOR_RECORD_STEP_RECORDER_H_
 
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,30 +11,44 @@
 #include "lib/base/time.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/key_file.h"
+#include "services/executor/policy/policy.h"
 #include "services/executor/record/spool.h"
 #include "services/executor/sandbox/session.h"
 
 namespace agentvault::executor {
 
-// A block that stops a step before it runs.
-struct PolicyBlock {
+// A refusal by the policy or the proxy, and not by the warden.
+struct ExecutorBlock {
   v1::BlockClass block_class;
   std::string action;
   std::string target;
   std::string detail;
+  std::string remedy = {};
+};
+
+// What a result has besides the warden's report.
+struct StepProducts {
+  std::string exchanges;
+  std::string patch;
+  // If the patch holds a secret: where it is instead.
+  std::string held_patch;
 };
 
 // Signs one started step's evidence, and then its result. One thread at a time.
 class StepRecorder {
  public:
-  StepRecorder(Spool& spool, const KeyFile& key, std::string task_id,
-               std::string intent)
+  // The first three must outlive it.
+  StepRecorder(Spool& spool, const KeyFile& key, const Policy& policy,
+               std::string task_id, std::string intent)
       : spool_(spool),
         key_(key),
+        policy_(policy),
         task_id_(std::move(task_id)),
         intent_(std::move(intent)) {}
 
   void Add(const warden::Attempt& attempt);
+  // Folds and caps them, as the warden does its own.
+  void AddFromProxy(const std::vector<ExecutorBlock>& blocks);
 
   // Signs the attempts so far. A name lookup is held back for a moment, since a
   // connection to that name would say more and take its place.
@@ -41,8 +57,9 @@ class StepRecorder {
   // Each ends the step, and returns the id of its result. `if_killed` is the
   // outcome of a step that was killed on the executor's order.
   absl::StatusOr<std::string> Finish(Transcript transcript,
+                                     StepProducts products,
                                      v1::Outcome if_killed);
-  absl::StatusOr<std::string> Refuse(const PolicyBlock& block);
+  absl::StatusOr<std::string> Refuse(const ExecutorBlock& block);
 
  private:
   struct Entry {
@@ -51,19 +68,33 @@ class StepRecorder {
     bool handled = false;
   };
 
+  struct Signed {
+    std::string commit;
+    // The warden counts its own attempts, under this index.
+    std::optional<uint32_t> index;
+    uint64_t count = 1;
+  };
+
   void SignDue(Clock::time_point now, const warden::Finished& finished);
   void Sign(const warden::Attempt& attempt, v1::BlockSource source,
-            uint64_t count);
+            uint64_t count, const std::string& remedy);
+  void Sign(const ExecutorBlock& block, v1::BlockSource source);
+  v1::BlobRef AddMasked(Draft& draft, const std::string& text) const;
   absl::StatusOr<std::string> SignResult(Draft draft,
                                          const warden::Finished& finished);
 
   Spool& spool_;
   const KeyFile& key_;
+  const Policy& policy_;
   const std::string task_id_;
   const std::string intent_;
   std::vector<Entry> entries_;
-  // Commit ids, with the warden's index for each attempt.
-  std::vector<std::pair<std::string, uint32_t>> signed_;
+  std::vector<Signed> signed_;
+  // By class, and then by target and detail: the places in `signed_`.
+  std::map<v1::BlockClass,
+           std::map<std::pair<std::string, std::string>, size_t>>
+      from_proxy_;
+  std::map<std::string, uint64_t> dropped_from_proxy_;
   // The first failure to record anything.
   absl::Status status_;
 };

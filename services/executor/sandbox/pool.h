@@ -23,8 +23,9 @@ struct Workspace {
   std::string name;
   // Held for the whole of a step, and guards what follows.
   std::mutex in_use;
-  // Its repository, if any, is unpacked.
-  bool filled = false;
+  // How much of its repository is unpacked.
+  enum class Content : uint8_t { kNothing, kManifests, kAll };
+  Content content = Content::kNothing;
   std::future<absl::StatusOr<std::unique_ptr<Session>>> next;
   std::string next_spec;
 };

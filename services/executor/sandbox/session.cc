@@ -65,9 +65,13 @@ absl::Status Session::Lost() {
 }
 
 absl::Status Session::Send(const warden::Order& order) {
-  return WriteAll(sandbox_->socket(), warden::Frame(order)).ok()
-             ? absl::OkStatus()
-             : Lost();
+  return Write(order) ? absl::OkStatus() : Lost();
+}
+
+bool Session::Write(const warden::Order& order) {
+  const std::string frame = warden::Frame(order);
+  const std::scoped_lock lock(send_mutex_);
+  return WriteAll(sandbox_->socket(), frame).ok();
 }
 
 absl::Status Session::SendFile(const std::string& path,
@@ -105,7 +109,9 @@ absl::StatusOr<std::optional<warden::Report>> Session::Receive(Millis wait) {
 
 Transcript Session::Run(const warden::Run& run, const RunHooks& hooks) {
   Transcript transcript;
-  transcript.finished = Follow(run, hooks, transcript);
+  Relay relay(hooks.on_connection,
+              [this](const warden::Order& order) { return Write(order); });
+  transcript.finished = Follow(run, hooks, relay, transcript);
   // Whatever state it is in, a warden that sees its input end exits.
   if (!transcript.finished.ok()) shutdown(sandbox_->socket(), SHUT_RDWR);
   return transcript;
@@ -113,16 +119,18 @@ Transcript Session::Run(const warden::Run& run, const RunHooks& hooks) {
 
 absl::StatusOr<warden::Finished> Session::Follow(const warden::Run& run,
                                                  const RunHooks& hooks,
+                                                 Relay& relay,
                                                  Transcript& transcript) {
   warden::Order order;
   *order.mutable_run() = run;
+  order.mutable_run()->set_relay(hooks.on_connection != nullptr);
   RETURN_IF_ERROR(Send(order));
   Clock::time_point deadline =
       Clock::now() + Millis(run.timeout_ms()) + kPatience;
   for (bool killed = false; Clock::now() < deadline;) {
     if (hooks.on_tick && hooks.on_tick() && !std::exchange(killed, true)) {
       order.set_kill(true);
-      RETURN_IF_ERROR(Send(order));
+      relay.SendSoon(order);
       deadline = std::min(deadline, Clock::now() + kPatience);
     }
     ASSIGN_OR_RETURN(const std::optional<warden::Report> report,
@@ -131,6 +139,7 @@ absl::StatusOr<warden::Finished> Session::Follow(const warden::Run& run,
     if (report->has_finished()) return report->finished();
     if (report->has_attempt() && hooks.on_attempt)
       hooks.on_attempt(report->attempt());
+    if (report->has_traffic()) RETURN_IF_ERROR(relay.Take(report->traffic()));
     transcript.output += report->stdout();
     transcript.errors += report->stderr();
     if (std::max(transcript.output.size(), transcript.errors.size()) >

@@ -3,12 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "lib/base/time.h"
 #include "services/executor/sandbox/backend.h"
+#include "services/executor/sandbox/relay.h"
 #include "services/executor/warden/frames.h"
 #include "services/executor/warden/warden.pb.h"
 
@@ -26,6 +28,9 @@ struct RunHooks {
   std::function<void(const warden::Attempt&)> on_attempt = {};
   // Called many times a second. Returning true kills the step.
   std::function<bool()> on_tick = {};
+  // Serves one connection to the proxy's port, on a thread of its own. If it is
+  // not set, there is no such port.
+  Relay::Handler on_connection = {};
 };
 
 // The executor's end of the talk with one warden, which runs one step. One
@@ -50,16 +55,20 @@ class Session {
   Session(std::unique_ptr<Sandbox> sandbox, uint64_t max_head_bytes);
 
   absl::Status Send(const warden::Order& order);
+  // Any thread may call this one.
+  bool Write(const warden::Order& order);
   // Nothing if no report comes within `wait`.
   absl::StatusOr<std::optional<warden::Report>> Receive(Millis wait);
   absl::StatusOr<warden::Finished> Follow(const warden::Run& run,
-                                          const RunHooks& hooks,
+                                          const RunHooks& hooks, Relay& relay,
                                           Transcript& transcript);
   absl::Status Lost();
 
   const std::unique_ptr<Sandbox> sandbox_;
   const uint64_t max_head_bytes_;
   warden::FrameReader frames_;
+
+  std::mutex send_mutex_;
   warden::Ready ready_;
 };
 

@@ -20,12 +20,16 @@ std::optional<Order> Channel::Buffered() {
 Order Channel::Receive() {
   while (true) {
     if (std::optional<Order> order = Buffered()) return *std::move(order);
-    std::array<char, 65536> buffer;
-    const ssize_t size =
-        TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer.data(), buffer.size()));
-    if (size <= 0) _exit(0);
-    frames_.Add({buffer.data(), static_cast<size_t>(size)});
+    Fill();
   }
+}
+
+void Channel::Fill() {
+  std::array<char, 256 << 10> buffer;
+  const ssize_t size =
+      TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer.data(), buffer.size()));
+  if (size <= 0) _exit(0);
+  frames_.Add({buffer.data(), static_cast<size_t>(size)});
 }
 
 void Channel::Send(const Report& report) {

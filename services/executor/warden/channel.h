@@ -14,6 +14,9 @@ class Channel {
   // Waits for the next order. If the executor has gone, the warden exits, and
   // the sandbox with it.
   Order Receive();
+  // Reads once, and exits as Receive does.
+  void Fill();
+
   // Returns an order only if one has been read already.
   std::optional<Order> Buffered();
 

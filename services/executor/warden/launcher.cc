@@ -58,6 +58,9 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
+  std::vector<std::string> environment(run.environment().begin(),
+                                       run.environment().end());
+  for (std::string& entry : environment) putenv(entry.data());
   execvp(argv[0], argv.data());
   const int code = errno == ENOENT ? 127 : 126;
   dprintf(STDERR_FILENO, "%s: %m\n", argv[0]);

@@ -19,8 +19,15 @@ inline constexpr const char* kRepo = "/repo";
 inline constexpr const char* kHome = "/home/agent";
 inline constexpr const char* kInput = "/input";
 inline constexpr const char* kContextFile = "/input/context";
+inline constexpr const char* kTaskFile = "/input/task";
+inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
 inline constexpr int kInputMib = 32;
 inline constexpr int kShmMib = 64;
+
+// On the sandbox's loopback. More connections than this wait their turn.
+inline constexpr int kProxyPort = 3128;
+inline constexpr size_t kMaxProxyConnections = 64;
+inline constexpr size_t kProxyWindow = size_t{512} << 10;
 
 // These pass from step to step.
 inline constexpr std::array kVolumes = {kRepo, kHome};

@@ -45,13 +45,14 @@ Finished Supervisor::Supervise(const Run& run) {
   Resources resources(setup_, tally_);
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = start + Millis(run.timeout_ms());
+  if (run.relay()) relay_.Listen();
   Launch launch = StartStep(setup_, run, filter_, ruleset_, output_.write_end(),
                             errors_.write_end());
   first_process_ = launch.pid;
   Monitor monitor(std::move(launch.listener), filter_, files_, resolver_,
                   tally_, [&] { resources.CheckScratch(); });
 
-  kill_ordered_ = channel_.Buffered().has_value();
+  ObeyOrders();
   bool timed_out = false;
   while (
       !ServeUntil(std::min(Clock::now() + kCheckInterval, deadline), monitor) &&
@@ -72,6 +73,9 @@ Finished Supervisor::Supervise(const Run& run) {
   // A lookup that nobody waited for is still an attempt.
   for (pollfd query = {resolver_.fd(), POLLIN, 0}; poll(&query, 1, 0) > 0;) {
     monitor.AnswerQuery();
+  }
+  // So is a request whose answer nobody waited for.
+  while (relay_.Serve()) {
   }
   resources.Check();
 
@@ -103,14 +107,16 @@ bool Supervisor::ServeUntil(Clock::time_point deadline, Monitor& monitor) {
     kOutput,
     kErrors,
     kChildren,
-    kOrders
+    kOrders,
+    kRelay
   };
-  std::array<pollfd, 6> sources = {{{monitor.listener(), POLLIN, 0},
+  std::array<pollfd, 7> sources = {{{monitor.listener(), POLLIN, 0},
                                     {resolver_.fd(), POLLIN, 0},
                                     {output_.read_end(), POLLIN, 0},
                                     {errors_.read_end(), POLLIN, 0},
                                     {child_signals_.get(), POLLIN, 0},
-                                    {STDIN_FILENO, POLLIN, 0}}};
+                                    {STDIN_FILENO, POLLIN, 0},
+                                    {relay_.fd(), POLLIN, 0}}};
   const bool was_running = !wait_status_;
   while (!kill_ordered_ && has_children_ && was_running == !wait_status_) {
     const Clock::duration left = deadline - Clock::now();
@@ -121,8 +127,11 @@ bool Supervisor::ServeUntil(Clock::time_point deadline, Monitor& monitor) {
     if ((sources[kCalls].revents & POLLIN) != 0) monitor.AnswerCall();
     if (sources[kOutput].revents != 0) output_.Pump();
     if (sources[kErrors].revents != 0) errors_.Pump();
-    if (sources[kOrders].revents != 0)
-      kill_ordered_ = channel_.Receive().kill();
+    if (sources[kRelay].revents != 0) relay_.Serve();
+    if (sources[kOrders].revents != 0) {
+      channel_.Fill();
+      ObeyOrders();
+    }
     if (signalfd_siginfo signal;
         sources[kChildren].revents != 0 &&
         read(child_signals_.get(), &signal, sizeof signal) > 0) {
@@ -131,6 +140,13 @@ bool Supervisor::ServeUntil(Clock::time_point deadline, Monitor& monitor) {
     }
   }
   return true;
+}
+
+void Supervisor::ObeyOrders() {
+  while (std::optional<Order> order = channel_.Buffered()) {
+    kill_ordered_ |= order->kill();
+    if (order->has_traffic()) relay_.Take(*order->mutable_traffic());
+  }
 }
 
 bool Supervisor::Reap(int options) {

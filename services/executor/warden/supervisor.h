@@ -11,6 +11,7 @@
 #include "services/executor/warden/filter.h"
 #include "services/executor/warden/monitor.h"
 #include "services/executor/warden/output.h"
+#include "services/executor/warden/relay.h"
 #include "services/executor/warden/resolver.h"
 #include "services/executor/warden/resources.h"
 #include "services/executor/warden/system.h"
@@ -30,6 +31,7 @@ class Supervisor {
   // Handles events until `deadline`. True if it stopped early because the step
   // ended or must be ended.
   bool ServeUntil(Clock::time_point deadline, Monitor& monitor);
+  void ObeyOrders();
   // Reaps one child, and says whether there was one.
   bool Reap(int options);
   void RecordTimeout(const Run& run);
@@ -45,6 +47,7 @@ class Supervisor {
   Tally tally_;
   Output output_;
   Output errors_;
+  Relay relay_;
 
   pid_t first_process_ = 0;
   std::optional<int> wait_status_;

@@ -76,6 +76,23 @@ class GrpcPeers : public Peers {
         .status();
   }
 
+  absl::Status AuditProposal(const std::string& task_id,
+                             const std::stop_token& stop) override {
+    v1::AuditProposalRequest request;
+    request.set_task_id(task_id);
+    return planner_
+        .Call(planner_stub_, &v1::Planner::Stub::AuditProposal, request,
+              move_deadline_, stop)
+        .status();
+  }
+
+  absl::Status CheckTask(const v1::CheckTaskRequest& task) override {
+    return executor_
+        .Call(executor_stub_, &v1::Executor::Stub::CheckTask, task,
+              std::chrono::seconds(2))
+        .status();
+  }
+
   absl::Status RunStep(const StepCall& call) override {
     const auto context = executor_.NewContext(kStepDeadline);
     const std::stop_callback hang_up(call.stop, [&] { context->TryCancel(); });

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "agentvault/v1/executor.pb.h"
 #include "lib/config/settings.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/key_file.h"
@@ -26,7 +27,7 @@ struct StepCall {
   std::stop_token stop;
 };
 
-// Each call's answer is a commit, which the caller reads from the ledger.
+// Where a call's answer is a commit, the caller reads it from the ledger.
 class Peers {
  public:
   static std::unique_ptr<Peers> Connect(const Settings& settings,
@@ -37,6 +38,9 @@ class Peers {
   virtual absl::Status NextMove(const std::string& task_id,
                                 const std::string& cause,
                                 const std::stop_token& stop) = 0;
+  virtual absl::Status AuditProposal(const std::string& task_id,
+                                     const std::stop_token& stop) = 0;
+  virtual absl::Status CheckTask(const v1::CheckTaskRequest& task) = 0;
   virtual absl::Status RunStep(const StepCall& call) = 0;
   virtual absl::Status ReleaseTask(const std::string& task_id) = 0;
 };

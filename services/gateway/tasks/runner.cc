@@ -5,6 +5,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/rpc/metrics.h"
 
 namespace agentvault::gateway {
@@ -166,12 +167,8 @@ absl::Status Runner::ActOn(const Record& move) {
     ASSIGN_OR_RETURN(std::string why, task_.Blob(decision.give_up()));
     return Fail(std::move(why));
   }
-  if (decision.has_finish()) {
-    Draft draft = OnHead(&move);
-    *draft.commit().mutable_proposal()->mutable_content() = decision.finish();
-    return Append(std::move(draft));
-  }
   ASSIGN_OR_RETURN(const v1::Chore chore, task_.Chore());
+  if (decision.has_finish()) return Conclude(move, chore);
   if (trail.steps().size() - trail.first_live_step() >= chore.max_steps()) {
     return Fail(
         absl::StrCat("the chore's ", chore.max_steps(), " steps are used up"));
@@ -181,6 +178,38 @@ absl::Status Runner::ActOn(const Record& move) {
         absl::StrCat("a step still failed after ", kMaxRetries, " retries"));
   }
   return Intend(move);
+}
+
+// The patch, then the audit, then the proposal.
+absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
+  const Trail& trail = task_.trail();
+  const StepRecords* step = trail.patch_step();
+  if (step == nullptr
+          ? chore.proposes_patch() && trail.submission().has_source() &&
+                trail.steps().size() > trail.first_live_step()
+          : step->interruption != nullptr ||
+                step->outcome() == v1::OUTCOME_INTERRUPTED) {
+    return Intend(finish);
+  }
+  if (step != nullptr && !step->succeeded()) {
+    ASSIGN_OR_RETURN(
+        const std::string errors,
+        task_.OutputText(step->result->commit.step_result().stderr()));
+    return Fail(absl::StrCat("the patch could not be made (",
+                             NameOf(step->outcome()),
+                             "): ", OneLine(errors, 1000)));
+  }
+  if (trail.audit() == nullptr)
+    return FromPeer(
+        gateway_.peers.AuditProposal(task_.task_id(), wake_.get_token()));
+
+  Draft draft = OnHead(&finish);
+  draft.commit().add_parents(trail.audit()->id);
+  v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
+  *proposal.mutable_content() = finish.commit.move().finish();
+  if (step != nullptr && step->result->commit.step_result().has_patch())
+    *proposal.mutable_patch() = step->result->commit.step_result().patch();
+  return Append(std::move(draft));
 }
 
 absl::Status Runner::RunStep(const StepRecords& step) {

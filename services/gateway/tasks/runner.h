@@ -55,6 +55,7 @@ class Runner {
   absl::Status AdvanceExec();
   absl::Status AdvanceAgent();
   absl::Status ActOn(const Record& move);
+  absl::Status Conclude(const Record& finish, const v1::Chore& chore);
   absl::Status RunStep(const StepRecords& step);
 
   absl::Status Intend(const Record& cause);

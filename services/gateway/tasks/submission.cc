@@ -80,10 +80,21 @@ std::string RequestKey(const v1::SubmitRequest& request,
   return HashId({caller.name(), "\n", request.request_id()});
 }
 
-absl::StatusOr<Draft> DraftSubmission(const std::string& task_id,
-                                      const v1::SubmitRequest& request,
-                                      const v1::Caller& caller,
-                                      const Path& home) {
+absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
+    const v1::SubmitRequest& request, const Path& home) {
+  v1::CheckTaskRequest task;
+  task.set_repo(ToUtf8(request.repo()));
+  task.set_has_context(!ContextOf(request).empty());
+  if (!request.command().empty()) return task;
+  ASSIGN_OR_RETURN(const v1::Catalog catalog, LoadCatalog(home));
+  ASSIGN_OR_RETURN(*task.mutable_chore(),
+                   ChooseChore(catalog, request.chore(), request.task()));
+  return task;
+}
+
+Draft DraftSubmission(const std::string& task_id,
+                      const v1::SubmitRequest& request,
+                      const v1::Caller& caller, const v1::Chore& chore) {
   Draft draft(task_id);
   v1::Submission& submission = *draft.commit().mutable_submission();
   submission.set_submitter(caller.name());
@@ -100,9 +111,7 @@ absl::StatusOr<Draft> DraftSubmission(const std::string& task_id,
     submission.set_timeout_ms(request.timeout_ms());
     return draft;
   }
-  ASSIGN_OR_RETURN(const v1::Catalog catalog, LoadCatalog(home));
-  ASSIGN_OR_RETURN(const v1::Chore chore,
-                   ChooseChore(catalog, request.chore(), request.task()));
+
   submission.set_chore_name(chore.name());
   *submission.mutable_chore() = draft.AddBlob(ToStoredJson(chore));
   return draft;

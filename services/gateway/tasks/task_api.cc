@@ -54,8 +54,14 @@ absl::StatusOr<std::string> TaskApi::Accept(const v1::SubmitRequest& request,
                                             const v1::Caller& caller) {
   ASSIGN_OR_RETURN(const Scheduler::Place place, scheduler_.Reserve());
   const std::string task_id = NewUuid();
-  ASSIGN_OR_RETURN(Draft draft,
-                   DraftSubmission(task_id, request, caller, settings_.home));
+  ASSIGN_OR_RETURN(const v1::CheckTaskRequest task,
+                   DescribeTask(request, settings_.home));
+  // With the executor down, the task can wait: each step is checked when it
+  // comes.
+  if (const absl::Status allowed = gateway_.peers.CheckTask(task);
+      !IsTransient(allowed))
+    RETURN_IF_ERROR(allowed);
+  Draft draft = DraftSubmission(task_id, request, caller, task.chore());
   if (!request.repo().empty()) {
     ASSIGN_OR_RETURN(
         *draft.commit()

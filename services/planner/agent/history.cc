@@ -67,7 +67,8 @@ absl::StatusOr<History> History::Read(TaskReader& task) {
     } else if (record.commit.has_move()) {
       ASSIGN_OR_RETURN(history.turns.emplace_back().decision,
                        ReadDecision(task, record.commit.move()));
-    } else if (record.commit.has_step_intent()) {
+    } else if (record.commit.has_step_intent() &&
+               !trail.FindStep(record.id)->makes_patch()) {
       RETURN_IF_ERROR(
           ReadOutcome(task, *trail.FindStep(record.id), history.turns.back()));
     }

@@ -10,6 +10,9 @@
 
 namespace agentvault::planner {
 
+// Marks text from outside, so that nothing in it can end the mark.
+std::string AsData(absl::string_view bytes, size_t max_bytes);
+
 // The chat's messages, fitted to about `max_bytes`. They are made from checked
 // decisions, never from raw replies, so the history is always valid. The
 // instructions and the task are always kept whole; old output goes first.

@@ -1,11 +1,28 @@
 #include "services/planner/agent/standard_steps.h"
 
+#include <ranges>
+
 #include "absl/strings/ascii.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
 
 namespace agentvault::planner {
 namespace {
+
+std::string LastWords(const History& history) {
+  constexpr size_t kKeptBytes = 2000;
+  for (const Turn& turn : std::views::reverse(history.turns)) {
+    const v1::Tool* tool = FindTool(history.chore, turn.decision.tool);
+    if (tool == nullptr || !tool->calls_model() || tool->reports()) continue;
+    const absl::string_view output = absl::StripAsciiWhitespace(turn.output);
+    return absl::StrCat(
+        tool->name(), " ", turn.ending, ". Its last output:\n",
+        Printable(output.substr(output.size() -
+                                std::min(output.size(), kKeptBytes))));
+  }
+  return "";
+}
 
 Decision Finish(const History& history) {
   v1::Proposal proposal;
@@ -19,10 +36,11 @@ Decision Finish(const History& history) {
     proposal.add_skipped(
         "The whole task, since its chore has no standard steps.");
   }
-  absl::StrAppend(&summary, summary.empty() ? "" : "\n",
-                  history.chore.scripted()
-                      ? "This agent is scripted: no model was used."
-                      : "Mock mode: no model was used.");
+  std::string label = history.chore.scripted()
+                          ? "This agent is scripted: no model was used."
+                          : "Mock mode: no model was used.";
+  if (RunsOwnAgent(history.chore)) label = LastWords(history);
+  absl::StrAppend(&summary, summary.empty() ? "" : "\n", label);
   return {v1::Move::kFinish, ToStoredJson(proposal)};
 }
 
@@ -34,9 +52,25 @@ bool IsWorthRepeating(const Turn& turn) {
 
 }  // namespace
 
+bool RunsOwnAgent(const v1::Chore& chore) {
+  return chore.scripted() &&
+         std::ranges::any_of(chore.definitions(), &v1::Tool::calls_model);
+}
+
+bool IsStillFetching(const History& history) {
+  const auto& steps = history.chore.steps();
+  int next = 0;
+  for (const Turn& turn : history.turns) {
+    if (next == steps.size() || !steps[next].fetch()) return false;
+    if (turn.succeeded || (!IsWorthRepeating(turn) && steps[next].may_fail()))
+      ++next;
+  }
+  return next < steps.size() && steps[next].fetch();
+}
+
 Decision FollowStandardSteps(const History& history) {
   const auto& steps = history.chore.steps();
-  if (!history.has_plan()) {
+  if (!history.has_plan() && !IsStillFetching(history)) {
     v1::Plan plan;
     *plan.mutable_steps() = steps;
     return {v1::Move::kPlan, ToStoredJson(plan)};

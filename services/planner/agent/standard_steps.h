@@ -9,6 +9,12 @@ namespace agentvault::planner {
 // turn, and finish with what their tools reported.
 Decision FollowStandardSteps(const History& history);
 
+// True until the chore's fetch steps have all run. No model is asked before
+// then.
+bool IsStillFetching(const History& history);
+
+bool RunsOwnAgent(const v1::Chore& chore);
+
 }  // namespace agentvault::planner
 
 #endif  // SERVICES_PLANNER_AGENT_STANDARD_STEPS_H_

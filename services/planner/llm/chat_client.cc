@@ -17,22 +17,11 @@ Json ChatClient::Options(Json tools) const {
   // OpenAI's reasoning models refuse the old name; Ollama ignores the new one.
   const bool openai =
       absl::StartsWith(settings_.url, "https://api.openai.com/");
-  return {{"model", settings_.model},
-          {"tools", std::move(tools)},
-          {openai ? "max_completion_tokens" : "max_tokens", reply_tokens()}};
-}
-
-std::string ChatClient::Mask(absl::string_view text) const {
-  // Local servers take any word as a key, and masking one would mangle the
-  // text.
-  constexpr size_t kShortestSecret = 12;
-  if (settings_.key.size() < kShortestSecret) return std::string(text);
-  const std::string quoted = DumpJson(settings_.key);
-  const std::string in_json = quoted.substr(1, quoted.size() - 2);
-  return absl::StrReplaceAll(
-      text, {{settings_.key, "[masked]"},
-             {in_json, "[masked]"},
-             {absl::StrReplaceAll(in_json, {{"/", "\\/"}}), "[masked]"}});
+  Json options = {
+      {"model", settings_.model},
+      {openai ? "max_completion_tokens" : "max_tokens", reply_tokens()}};
+  if (!tools.is_null()) options["tools"] = std::move(tools);
+  return options;
 }
 
 absl::StatusOr<HttpResponse> ChatClient::Post(
@@ -50,9 +39,9 @@ absl::StatusOr<HttpResponse> ChatClient::Post(
   if (!response.ok()) {
     return absl::Status(response.status().code(),
                         "the model's server did not answer: " +
-                            Mask(response.status().message()));
+                            masker_.Mask(response.status().message()));
   }
-  response->body = Mask(response->body);
+  response->body = masker_.Mask(response->body);
   return response;
 }
 

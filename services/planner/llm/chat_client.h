@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
+#include "lib/base/masker.h"
 #include "lib/config/settings.h"
 #include "lib/net/http_client.h"
 
@@ -23,17 +24,23 @@ class ChatClient {
       std::function<absl::StatusOr<HttpResponse>(const HttpRequest&)>;
 
   explicit ChatClient(LlmSettings settings, Transport transport = Fetch)
-      : settings_(std::move(settings)), transport_(std::move(transport)) {}
+      : settings_(std::move(settings)),
+        transport_(std::move(transport)),
+        masker_({settings_.key}) {}
 
   bool configured() const { return !settings_.url.empty(); }
-  uint64_t context_tokens() const { return settings_.context_tokens; }
-  uint64_t reply_tokens() const;
 
-  // A request's members other than `messages`.
+  uint64_t reply_tokens() const;
+  // About how long a request may be. Code runs to three bytes a token.
+  size_t prompt_bytes() const {
+    return (settings_.context_tokens - reply_tokens()) * 3;
+  }
+
+  // A request's members other than `messages`. `tools` may be null.
   Json Options(Json tools) const;
 
-  // Replaces the key, should some text hold it.
-  std::string Mask(absl::string_view text) const;
+  // Finds the key, should some text hold it.
+  const Masker& masker() const { return masker_; }
 
   // The response and any error come back masked.
   absl::StatusOr<HttpResponse> Post(const Json& request,
@@ -47,6 +54,7 @@ class ChatClient {
  private:
   const LlmSettings settings_;
   const Transport transport_;
+  const Masker masker_;
 
   mutable std::mutex mutex_;
   Clock::time_point paused_until_;

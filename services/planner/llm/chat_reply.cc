@@ -68,22 +68,24 @@ absl::string_view WithoutThinking(absl::string_view content) {
   return content.substr(0, content.find("<think>"));
 }
 
-// A call written as {"name": ..., "arguments": ...} among prose, fences or
-// tags.
+// A call written as {"name": ..., "arguments": ...}.
 Json CallInText(absl::string_view content) {
+  const Json call = ObjectInText(content);
+  const Json& wrapped = Member(call, "function");
+  return wrapped.is_object() ? wrapped : call;
+}
+
+}  // namespace
+
+Json ObjectInText(absl::string_view content) {
   content = WithoutThinking(content);
   const size_t open = content.find('{');
   const size_t close = content.rfind('}');
   if (open == std::string::npos || close == std::string::npos || close < open) {
     return nullptr;
   }
-  const Json call =
-      ParseJson(content.substr(open, close - open + 1)).value_or(nullptr);
-  const Json& wrapped = Member(call, "function");
-  return wrapped.is_object() ? wrapped : call;
+  return ParseJson(content.substr(open, close - open + 1)).value_or(nullptr);
 }
-
-}  // namespace
 
 ChatReply ReadChatReply(const HttpResponse& response) {
   const Json body = ParseJson(ToUtf8(response.body)).value_or(nullptr);

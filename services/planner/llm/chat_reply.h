@@ -34,6 +34,10 @@ struct ChatReply {
 
 ChatReply ReadChatReply(const HttpResponse& response);
 
+// The JSON object among a model's prose, fences or tags, past its thinking.
+// Null if there is none.
+Json ObjectInText(absl::string_view content);
+
 struct FunctionCall {
   std::string name;
   Json arguments;  // An object.

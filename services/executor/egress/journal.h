@@ -1,0 +1,60 @@
+#ifndef SERVICES_EXECUTOR_EGRESS_JOURNAL_H_
+#define SERVICES_EXECUTOR_EGRESS_JOURNAL_H_
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "lib/base/masker.h"
+#include "lib/provenance/key_file.h"
+#include "lib/provenance/ledger_api.h"
+#include "services/executor/egress/request.h"
+#include "services/executor/record/step_recorder.h"
+
+namespace agentvault::executor {
+
+// The record of one step's traffic. Thread-safe. Its arguments must outlive it.
+class Journal {
+ public:
+  Journal(LedgerApi& ledger, const KeyFile& key, const Masker& masker,
+          std::string task_id, std::string intent)
+      : ledger_(ledger),
+        key_(key),
+        masker_(masker),
+        task_id_(std::move(task_id)),
+        intent_(std::move(intent)) {}
+
+  // ResourceExhausted once the step has used up its room on the record. What
+  // cannot be recorded is not forwarded.
+  absl::Status CheckRoom() const;
+
+  // OK once the ledger has it. It is never spooled.
+  absl::Status SignAhead(const ProxyRequest& request,
+                         const v1::Exchange& exchange);
+
+  void Add(const v1::Exchange& exchange);
+  void AddBlock(ExecutorBlock block);
+
+  // Each gives what has been added since it was last called.
+  std::vector<ExecutorBlock> TakeBlocks();
+  std::string TakeExchanges();
+
+ private:
+  LedgerApi& ledger_;
+  const KeyFile& key_;
+  const Masker& masker_;
+  const std::string task_id_;
+  const std::string intent_;
+  std::atomic<int> signed_ahead_ = 0;
+
+  mutable std::mutex mutex_;  // Guards what follows.
+  std::string exchanges_;
+  std::vector<ExecutorBlock> blocks_;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_EGRESS_JOURNAL_H_

@@ -1,0 +1,87 @@
+#ifndef SERVICES_EXECUTOR_EGRESS_PROXY_H_
+#define SERVICES_EXECUTOR_EGRESS_PROXY_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "agentvault/v1/planner.pb.h"
+#include "lib/config/dotenv.h"
+#include "services/executor/egress/journal.h"
+#include "services/executor/egress/request_reader.h"
+#include "services/executor/egress/tls.h"
+#include "services/executor/egress/upstream.h"
+#include "services/executor/policy/policy.h"
+
+namespace agentvault::executor {
+
+// Has the planner call the model. planner.proto documents it. Thread-safe.
+using ChatRelay = std::function<absl::StatusOr<v1::RelayChatResponse>(
+    const v1::RelayChatRequest&, const std::stop_token&)>;
+
+// The doors that are open to one step.
+struct Doors {
+  // Those of the policy's egress rules.
+  std::vector<std::string> profiles;
+  // Set if the step may call the model. It is given a request's body.
+  std::function<absl::StatusOr<v1::RelayChatResponse>(const std::string&,
+                                                      const std::stop_token&)>
+      call_model;
+};
+
+// One step's proxy. It ends all TLS, judges each request, and refuses all that
+// no rule allows. Thread-safe. Its arguments must outlive it.
+class Proxy {
+ public:
+  Proxy(const Policy& policy, const CertificateAuthority& authority,
+        Doors doors, Journal& journal)
+      : policy_(policy),
+        authority_(authority),
+        doors_(std::move(doors)),
+        journal_(journal) {}
+
+  // "NAME=value": what leads common clients to the proxy, and the secrets'
+  // placeholders.
+  std::vector<std::string> Environment() const;
+
+  // Returns when the connection has ended.
+  void Serve(Stream& stream, const std::stop_token& stop);
+
+ private:
+  // One request, on its way.
+  struct Call {
+    ProxyRequest request;
+    ResponseWriter response;
+    Upstream& upstream;
+    const std::stop_token& stop;
+    v1::Exchange exchange = {};
+  };
+
+  // `tunnel` is the target of the CONNECT that `stream` is inside, if it is.
+  void ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
+                     const std::stop_token& stop);
+  void ServeTunnel(Stream& stream, Call& call, const std::string& first);
+  // Each of these says whether the connection can take another request.
+  bool Handle(Call& call, const std::optional<Origin>& tunnel);
+  bool Forward(Call& call);
+  bool CallModel(Call& call);
+  bool Refuse(Call& call, absl::string_view why, const std::string& remedy = "",
+              v1::BlockClass block_class = v1::BLOCK_CLASS_NETWORK_EXFIL);
+
+  const Policy& policy_;
+  const CertificateAuthority& authority_;
+  const Doors doors_;
+  Journal& journal_;
+  std::atomic<int64_t> body_room_ = 2 * kMaxRequestBodyBytes;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_EGRESS_PROXY_H_

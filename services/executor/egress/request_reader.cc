@@ -1,0 +1,110 @@
+#include "services/executor/egress/request_reader.h"
+
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/vector_body.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "lib/base/status.h"
+
+namespace agentvault::executor {
+namespace {
+
+namespace http = boost::beast::http;
+
+constexpr size_t kMaxHeadBytes = size_t{32} << 10;
+
+// Not the library's own, which would set aside whatever length a request
+// claims.
+struct GrowingBody {
+  using value_type = std::string;
+
+  // NOLINTNEXTLINE(readability-identifier-naming): the library looks for this
+  // name.
+  struct reader {
+    template <typename Header>
+    reader(Header& /*header*/, std::string& text) : body(text) {}
+
+    void init(const boost::optional<uint64_t>& /*length*/,
+              boost::beast::error_code& error) {
+      error = {};
+    }
+    size_t put(boost::asio::const_buffer bytes,
+               boost::beast::error_code& error) {
+      error = {};
+      body.append(static_cast<const char*>(bytes.data()), bytes.size());
+      return bytes.size();
+    }
+    void finish(boost::beast::error_code& error) { error = {}; }
+
+    std::string& body;
+  };
+};
+
+absl::StatusOr<ProxyRequest> Convert(http::request<GrowingBody> message,
+                                     size_t header_count) {
+  ProxyRequest request{
+      .method = std::string(message.method_string()),
+      .target = std::string(message.target()),
+      .body = std::move(message.body()),
+      .keep_alive = message.version() == 11 && message.keep_alive()};
+  for (const auto& field : message)
+    request.headers.emplace_back(
+        absl::AsciiStrToLower(std::string(field.name_string())), field.value());
+  if (request.headers.size() != header_count) return Invalid("it has trailers");
+  if (message.count(http::field::host) > 1)
+    return Invalid("it names more than one host");
+  if (message.count(http::field::transfer_encoding) > 0 &&
+      !absl::EqualsIgnoreCase(request.Header("transfer-encoding"), "chunked"))
+    return Invalid("its transfer encoding is not chunked");
+  return request;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
+  room_ += std::exchange(held_, 0);
+  http::request_parser<GrowingBody> parser;
+  parser.header_limit(kMaxHeadBytes);
+  parser.body_limit(kMaxRequestBodyBytes);
+
+  std::optional<size_t> header_count;
+  for (bool starved = buffer_.empty(); !parser.is_done();) {
+    if (starved) {
+      if (buffer_.size() > kMaxHeadBytes)
+        return Invalid("a line of it is too long");
+      const std::string more = stream_.Read();
+      if (more.empty() && !parser.got_some()) return std::nullopt;
+      if (more.empty()) return Invalid("it was cut short");
+      buffer_ += more;
+    }
+    boost::beast::error_code error;
+    buffer_.erase(
+        0, parser.put(boost::asio::const_buffer(buffer_.data(), buffer_.size()),
+                      error));
+    if (error == http::error::body_limit)
+      return Invalid("its body is larger than 8 MiB");
+    if (error && error != http::error::need_more)
+      return Invalid(error.message());
+    starved = error == http::error::need_more || buffer_.empty();
+
+    const int64_t grown = std::ssize(parser.get().body()) - held_;
+    held_ += grown;
+    if ((room_ -= grown) < 0 && grown > 0)
+      return Invalid("the step is sending too many large bodies at once");
+    if (!parser.is_header_done() || header_count) continue;
+    header_count = std::distance(parser.get().begin(), parser.get().end());
+    if (!parser.is_done() &&
+        boost::beast::iequals(parser.get()[http::field::expect],
+                              "100-continue"))
+      stream_.Write("HTTP/1.1 100 Continue\r\n\r\n");
+  }
+  ASSIGN_OR_RETURN(ProxyRequest request,
+                   Convert(parser.release(), header_count.value_or(0)));
+  return request;
+}
+
+}  // namespace agentvault::executor

@@ -1,0 +1,44 @@
+#ifndef SERVICES_EXECUTOR_EGRESS_REQUEST_READER_H_
+#define SERVICES_EXECUTOR_EGRESS_REQUEST_READER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "services/executor/egress/request.h"
+#include "services/executor/sandbox/stream.h"
+
+namespace agentvault::executor {
+
+inline constexpr size_t kMaxRequestBodyBytes = size_t{8} << 20;
+
+// Reads HTTP/1.1 requests from a connection, each whole. Its arguments must
+// outlive it.
+class RequestReader {
+ public:
+  // All of a step's readers share `room`: how many more bytes of bodies they
+  // may hold.
+  RequestReader(Stream& stream, std::atomic<int64_t>& room)
+      : stream_(stream), room_(room) {}
+  ~RequestReader() { room_ += held_; }
+
+  // Nothing if the connection ends between requests. InvalidArgument if one is
+  // malformed, cut short or too large.
+  absl::StatusOr<std::optional<ProxyRequest>> Next();
+
+  // What was read past the last request.
+  std::string TakeRest() { return std::exchange(buffer_, {}); }
+
+ private:
+  Stream& stream_;
+  std::atomic<int64_t>& room_;
+  int64_t held_ = 0;
+  std::string buffer_;
+};
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_EGRESS_REQUEST_READER_H_

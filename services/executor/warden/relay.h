@@ -1,0 +1,54 @@
+#ifndef SERVICES_EXECUTOR_WARDEN_RELAY_H_
+#define SERVICES_EXECUTOR_WARDEN_RELAY_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "lib/base/unique_fd.h"
+#include "services/executor/warden/warden.pb.h"
+
+namespace agentvault::warden {
+
+// Carries connections to the proxy's port over the channel, as bytes. It judges
+// nothing and never waits.
+class Relay {
+ public:
+  void Listen();
+
+  // Readable when there is work for Serve. Negative unless it is listening.
+  int fd() const { return events_.get(); }
+  // False if there was none.
+  bool Serve();
+
+  void Take(Traffic& traffic);
+
+ private:
+  struct Connection {
+    UniqueFd socket;
+    size_t credit = 0;    // How much more the executor will take.
+    size_t written = 0;   // Not yet credited to the executor.
+    std::string pending;  // For the step.
+    bool read_ended = false;
+    bool closing = false;
+    uint32_t watched = 0;
+  };
+
+  void Accept();
+  void Read(uint32_t id, Connection& connection);
+  void Write(uint32_t id, Connection& connection);
+  // Closes it if it is done with, and otherwise watches for what it can do
+  // next.
+  void Update(uint32_t id, Connection& connection);
+  void Watch(int fd, uint32_t id, uint32_t& watched, uint32_t wanted) const;
+
+  UniqueFd events_;
+  UniqueFd listener_;
+  uint32_t listener_watched_ = 0;
+  uint32_t last_id_ = 0;
+  std::map<uint32_t, Connection> connections_;
+};
+
+}  // namespace agentvault::warden
+
+#endif  // SERVICES_EXECUTOR_WARDEN_RELAY_H_

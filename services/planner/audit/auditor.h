@@ -1,0 +1,42 @@
+#ifndef SERVICES_PLANNER_AUDIT_AUDITOR_H_
+#define SERVICES_PLANNER_AUDIT_AUDITOR_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/chore.pb.h"
+#include "agentvault/v1/planner.pb.h"
+#include "lib/provenance/ledger_api.h"
+#include "lib/provenance/task_reader.h"
+#include "lib/provenance/trail.h"
+#include "services/planner/llm/model_calls.h"
+
+namespace agentvault::planner {
+
+// The audit agent. It reads a proposal by rule and, if there is a model, in a
+// call with no tools. The model can add a concern, and cannot take one away.
+// Thread-safe. Its arguments must outlive it.
+class Auditor {
+ public:
+  Auditor(LedgerApi& ledger, const ChatClient& chat, ModelCalls& calls)
+      : ledger_(ledger), chat_(chat), calls_(calls) {}
+
+  // See planner.proto.
+  absl::StatusOr<v1::AuditProposalResponse> Audit(const std::string& task_id,
+                                                  const Cancelled& cancelled);
+
+ private:
+  // Returns the id of the reply.
+  absl::StatusOr<std::string> AskModel(TaskReader& task,
+                                       const std::string& proposal,
+                                       v1::AuditReport& report,
+                                       const Cancelled& cancelled);
+
+  LedgerApi& ledger_;
+  const ChatClient& chat_;
+  ModelCalls& calls_;
+};
+
+}  // namespace agentvault::planner
+
+#endif  // SERVICES_PLANNER_AUDIT_AUDITOR_H_

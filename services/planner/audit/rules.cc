@@ -1,0 +1,166 @@
+#include "services/planner/audit/rules.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
+#include "lib/base/text.h"
+#include "lib/provenance/trail.h"
+#include "re2/re2.h"
+
+namespace agentvault::planner {
+namespace {
+
+constexpr auto kWarn = v1::Audit::VERDICT_WARN;
+constexpr auto kHold = v1::Audit::VERDICT_HOLD;
+constexpr size_t kMostOfOneRule = 10;
+
+struct PathRule {
+  const char* name;
+  const char* what;
+  LazyRE2 pattern;
+};
+
+class Checker {
+ public:
+  // `known` is text that was there before.
+  void CheckText(const std::string& place, absl::string_view bytes,
+                 absl::string_view known = "") {
+    // Joiners and selectors are common in emoji and in many scripts, so only a
+    // run of them counts, or one within ASCII.
+    static const LazyRE2 kHidden = {
+        R"(([\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\x{ad}\x{34f}\x{115f}\x{1160}\x{180e}\x{200b}\x{202a}-\x{202e}\x{2060}-\x{206f}\x{3164}\x{feff}\x{ffa0}\x{e0000}-\x{e01ef}]|[\x{200c}-\x{200f}\x{fe00}-\x{fe0f}]{3}|[[:alpha:]][\x{200c}-\x{200f}\x{fe00}-\x{fe0f}]+[[:alnum:]]|\r[^\r\n]))"};
+    static const LazyRE2 kEncoded = {
+        R"([A-Za-z0-9+/_-]{140}|(?:[A-Za-z0-9+/]{60,}\r?\n\s*){3}|(?:\\x[[:xdigit:]]{2}){24})"};
+    static const LazyRE2 kLink = {
+        R"((?i)(?:\b(?:https?|ftp|wss?|git|ssh):|[("'])//(?:[^/\s@"'<>]*@)?([\pL\pN.-]+\.[\pL\pN-]+))"};
+    const std::string text = ToUtf8(bytes);
+    if (std::string found; RE2::PartialMatch(text, *kHidden, &found))
+      Add(kHold, "hidden-characters", place + " has " + OneLine(found));
+    if (RE2::PartialMatch(text, *kEncoded))
+      Add(kWarn, "encoded-blob", place + " has a long run of encoded data");
+    re2::StringPiece rest(text);
+    for (std::string host; RE2::FindAndConsume(&rest, *kLink, &host) &&
+                           counts_["outside-link"] <= kMostOfOneRule;) {
+      if (!absl::StrContains(known, "//" + host + "/"))
+        Add(kWarn, "outside-link", place + " links to " + OneLine(host));
+    }
+  }
+
+  void CheckPatch(absl::string_view patch) {
+    for (const absl::string_view line : absl::StrSplit(patch, '\n')) {
+      // Git starts every line of a file's content with a mark, so none can pass
+      // for a header.
+      if (absl::StartsWith(line, "diff --git ")) {
+        StartFile(line.substr(11));
+      } else if (absl::StartsWith(line, "@@ ")) {
+        in_hunks_ = true;
+      } else if (in_hunks_) {
+        absl::StrAppend(absl::StartsWith(line, "+") ? &added_ : &known_,
+                        absl::ClippedSubstr(line, 1), "\n");
+      } else if (line == "GIT binary patch") {
+        Add(kWarn, "encoded-blob",
+            file_ + " is binary, so its change cannot be read");
+      } else if (absl::EndsWith(line, " 120000") ||
+                 absl::EndsWith(line, " 160000")) {
+        Add(kWarn, "link", file_ + " is a symbolic link or a submodule");
+      }
+    }
+    EndFile();
+  }
+
+  std::vector<v1::Concern> TakeConcerns() && { return std::move(concerns_); }
+
+ private:
+  // `names` is "a/OLD b/NEW", each perhaps in quotes. Both count, so no rename
+  // slips by.
+  void StartFile(absl::string_view names) {
+    static const std::array<PathRule, 3> kRules = {{
+        {"ci",
+         "what CI runs",
+         {R"((?i)/(\.github/(workflows|actions)/|\.(gitea|forgejo)/workflows/|\.circleci/|\.buildkite/|\.woodpecker|\.ci/|\.gitlab/ci/|\.gitlab-ci\.|\.travis\.|\.drone\.|\.cirrus\.|jenkinsfile|azure-pipelines|bitbucket-pipelines|appveyor\.|cloudbuild\.|codeowners))"}},
+        {"hooks",
+         "what Git, an editor or an agent runs or obeys",
+         {R"((?i)/(\.?githooks/|\.husky/|\.?lefthook|\.pre-commit-config|\.gitmodules|\.gitattributes|\.gitconfig|\.envrc|\.vscode/(tasks|settings)\.json|\.devcontainer|\.claude/|\.cursor|\.mcp\.json|(agents|claude)\.md|copilot-instructions))"}},
+        {"credentials",
+         "credentials, or where they are sent",
+         {R"((?i)/(\.env|\.npmrc|\.yarnrc|\.pypirc|pip\.conf|\.netrc|\.git-credentials|\.ssh/|\.aws/|\.kube/|\.docker/|authorized_keys|id_(rsa|ecdsa|ed25519)|credentials(\.(json|toml|ya?ml))?|[^/]*\.(pem|key|p12|pfx))(\.\w+)?("| |$)|/\.(ssh|aws|kube|docker)/)"}},
+    }};
+    EndFile();
+    const size_t last = std::min(names.rfind(" b/"), names.rfind(" \"b/"));
+    file_ = OneLine(last == absl::string_view::npos
+                        ? names
+                        : absl::StripPrefix(names.substr(last + 1), "b/"),
+                    200);
+    for (const PathRule& rule : kRules) {
+      if (RE2::PartialMatch(ToUtf8(names), *rule.pattern))
+        Add(kHold, rule.name, absl::StrCat(file_, " changes ", rule.what));
+    }
+  }
+
+  void EndFile() {
+    static const LazyRE2 kInstallScript = {
+        R"re("(pre|post)?(install|prepare)"\s*:)re"};
+    CheckText(file_, absl::StripPrefix(added_, "\xef\xbb\xbf"), known_);
+    if (file_.ends_with("package.json") &&
+        RE2::PartialMatch(added_, *kInstallScript))
+      Add(kHold, "hooks", file_ + " changes a script that runs on install");
+    added_.clear();
+    known_.clear();
+    in_hunks_ = false;
+  }
+
+  void Add(v1::Audit::Verdict verdict, const std::string& rule,
+           const std::string& message) {
+    if (!seen_.insert(message).second) return;
+    const size_t count = ++counts_[rule];
+    if (count <= kMostOfOneRule + 1)
+      concerns_.push_back(MakeConcern(
+          verdict, rule,
+          count <= kMostOfOneRule ? message : "and there are more of these"));
+  }
+
+  std::vector<v1::Concern> concerns_;
+  std::set<std::string> seen_;
+  std::map<std::string, size_t> counts_;
+  std::string file_;
+  std::string added_;
+  std::string known_;
+  bool in_hunks_ = false;
+};
+
+}  // namespace
+
+v1::Concern MakeConcern(v1::Audit::Verdict verdict, const std::string& rule,
+                        absl::string_view message) {
+  v1::Concern concern;
+  concern.set_verdict(verdict);
+  concern.set_rule(rule);
+  concern.set_message(OneLine(message, 1000));
+  return concern;
+}
+
+std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
+                                      absl::string_view patch) {
+  Checker checker;
+  checker.CheckText("the summary", proposal.summary());
+  for (const v1::Finding& finding : proposal.findings())
+    checker.CheckText("a finding",
+                      absl::StrCat(finding.path(), " ", finding.rule(), " ",
+                                   finding.message()));
+  for (const std::string& skipped : proposal.skipped())
+    checker.CheckText("the list of what was skipped", skipped);
+  checker.CheckPatch(patch);
+  return std::move(checker).TakeConcerns();
+}
+
+}  // namespace agentvault::planner

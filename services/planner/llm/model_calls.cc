@@ -1,0 +1,116 @@
+#include "services/planner/llm/model_calls.h"
+
+#include <chrono>
+#include <map>
+#include <ranges>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/status.h"
+#include "lib/base/time.h"
+#include "lib/net/http_client.h"
+#include "lib/provenance/commit.h"
+#include "lib/provenance/task_reader.h"
+#include "lib/rpc/metrics.h"
+
+namespace agentvault::planner {
+namespace {
+
+constexpr Metric kModelSeconds = {"model_seconds",
+                                  "Time taken by a model call."};
+constexpr Metric kTokens = {"model_tokens_total", "Tokens charged, by kind."};
+
+ChatReply Interpret(const absl::StatusOr<HttpResponse>& response) {
+  if (response.ok()) return ReadChatReply(*response);
+  ChatReply reply;
+  reply.kind = absl::IsOutOfRange(response.status())
+                   ? ChatReply::Kind::kRefused
+                   : ChatReply::Kind::kTryLater;
+  reply.complaint = std::string(response.status().message());
+  return reply;
+}
+
+}  // namespace
+
+absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
+                                              const std::string& cause,
+                                              const Json& request,
+                                              const Cancelled& cancelled) {
+  RETURN_IF_ERROR(chat_.AwaitTurn(cancelled));
+  ASSIGN_OR_RETURN(const Json masked,
+                   ParseJson(chat_.masker().Mask(DumpJson(request))));
+  ASSIGN_OR_RETURN(const std::string intent,
+                   RecordRequest(task, cause, masked));
+
+  const Clock::time_point start = Clock::now();
+  const absl::StatusOr<HttpResponse> response = chat_.Post(masked, cancelled);
+  const ChatReply reply = Interpret(response);
+  ObserveSince(kModelSeconds, start);
+  Count(kTokens, {{"kind", "prompt"}},
+        static_cast<double>(reply.prompt_tokens));
+  Count(kTokens, {{"kind", "completion"}},
+        static_cast<double>(reply.completion_tokens));
+  if (reply.kind != ChatReply::Kind::kAnswer)
+    LogWarning(reply.complaint, {{"task_id", task.task_id()}});
+  if (reply.kind == ChatReply::Kind::kTryLater && reply.retry_after)
+    chat_.PauseFor(*reply.retry_after, reply.complaint);
+
+  Draft draft(task.task_id(), {intent});
+  v1::ModelReply& record = *draft.commit().mutable_model_reply();
+  record.set_http_status(response.ok() ? response->status : 0);
+  *record.mutable_body() =
+      draft.AddBlob(response.ok() ? response->body : reply.complaint);
+  record.set_prompt_tokens(reply.prompt_tokens);
+  record.set_completion_tokens(reply.completion_tokens);
+  record.set_context_too_long(reply.kind == ChatReply::Kind::kContextTooLong);
+  ASSIGN_OR_RETURN(const std::string id, Append(std::move(draft)));
+  return RecordedCall{id, reply, response.value_or(HttpResponse())};
+}
+
+absl::StatusOr<std::string> ModelCalls::RecordRequest(TaskReader& task,
+                                                      const std::string& cause,
+                                                      const Json& request) {
+  // A message is stored once: the request before holds all but the newest.
+  std::map<std::string, v1::BlobRef> stored;
+  for (const Record& record : std::views::reverse(task.trail().records())) {
+    if (!record.commit.has_model_request()) continue;
+    for (const v1::BlobRef& blob : BlobsOf(record.commit)) {
+      ASSIGN_OR_RETURN(const std::string content, task.Blob(blob));
+      stored[content] = blob;
+    }
+    break;
+  }
+
+  Draft draft(task.task_id(), {cause});
+  const auto store = [&](const Json& value) {
+    const auto [place, is_new] = stored.try_emplace(DumpJson(value));
+    if (is_new) place->second = draft.AddBlob(place->first);
+    return place->second;
+  };
+  v1::ModelRequest& record = *draft.commit().mutable_model_request();
+  Json options = request;
+  options.erase("messages");
+  *record.mutable_options() = store(options);
+  for (const Json& message : Member(request, "messages"))
+    *record.add_messages() = store(message);
+  return Append(std::move(draft));
+}
+
+// Outlasts a restart of the ledger, so that a reply that was paid for is kept.
+absl::StatusOr<std::string> ModelCalls::Append(Draft draft) {
+  const v1::AppendRequest request = std::move(draft).Sign(key_.Current());
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(5);
+  Backoff backoff(Millis(500));
+  while (true) {
+    const absl::StatusOr<v1::AppendResponse> appended = ledger_.Append(request);
+    if (appended.ok()) return appended->id();
+    if (!IsTransient(appended.status()) || Clock::now() > deadline)
+      return appended.status();
+    backoff.Wait({});
+  }
+}
+
+}  // namespace agentvault::planner

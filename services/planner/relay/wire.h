@@ -1,0 +1,22 @@
+// OpenAI's chat protocol, as an agent in a sandbox speaks it to us.
+
+#ifndef SERVICES_PLANNER_RELAY_WIRE_H_
+#define SERVICES_PLANNER_RELAY_WIRE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "lib/base/json.h"
+
+namespace agentvault::planner {
+
+// Keeps only what cannot make the provider fetch, run, store or overcharge:
+// text, function tools and sampling. An error is worded for the agent's author.
+absl::StatusOr<Json> KeepHarmless(const Json& request);
+
+// A whole completion, as the server-sent events of a stream.
+std::string AsEventStream(Json completion);
+
+}  // namespace agentvault::planner
+
+#endif  // SERVICES_PLANNER_RELAY_WIRE_H_

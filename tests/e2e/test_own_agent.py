@@ -1,0 +1,165 @@
+"""A chore that runs another agent program, whose calls the planner relays."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from harness import ROOT
+from scripted_model import KEY, call, say
+from upstream import make_repo
+
+CLIENT = """
+import json, os, urllib.error, urllib.request
+def ask(content=open("/input/task").read(), **more):
+    body = {"model": "dearest", "messages": [{"role": "user", "content": content}], **more}
+    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json.dumps(body).encode())
+    try:
+        return urllib.request.urlopen(request).read().decode()
+    except urllib.error.HTTPError as error:
+        return f"{error.code} {error.read().decode()}"
+"""
+
+
+@pytest.fixture
+def run_agent(new_vault, model, tmp_path):
+    def run(script, sandbox="bubblewrap", **settings):
+        vault = new_vault(sandbox=sandbox, **model.settings | settings)
+        vault.write(
+            "tools/mine.toml",
+            f"description = 'Mine'\ncalls_model = true\ncommand = {json.dumps(['python3', '-c', CLIENT + script])}",
+        )
+        vault.write(
+            "chores/mine.toml",
+            "scripted = true\nproposes_patch = true\ntools = ['mine']\nmax_steps = 3\nsteps = [{ title = 'work', tool = 'mine' }]",
+        )
+        vault.up().run("tools", "pin", "--yes")
+        task = vault.json(
+            "submit",
+            "say hello",
+            "--chore",
+            "mine",
+            "--repo",
+            make_repo(tmp_path / "repo", {"a": ""}),
+            "--wait",
+        )
+        vault.run("verify")
+        assert not vault.holds_anywhere(KEY)
+        return vault, task
+
+    return run
+
+
+def test_it_gets_the_record_the_proposal_and_never_the_key(run_agent, model, backend):
+    model.script = [say(f"Hello. The key is {KEY}")]
+    vault, task = run_agent(
+        'print(ask(max_tokens=10**9, store=True, n=9), os.environ, file=open("a", "w"))',
+        backend,
+    )
+    assert model.requests == [
+        {
+            "model": "scripted",
+            "max_tokens": 8192,
+            "messages": [{"role": "user", "content": "say hello"}],
+        }
+    ]
+    assert "Hello. The key is ***" in task["proposal"]["patch"]
+    assert (task["mode"], task["audit"]["by_model"]) == ("own_agent", True)
+    assert vault.kinds(task["task_id"])[4:9] == [
+        "step_intent",
+        "step_start",
+        "model_request",
+        "model_reply",
+        "step_result",
+    ]
+
+
+def test_its_budget_holds_even_for_calls_at_once(run_agent, model):
+    model.script = [say("Hello.")]
+    _, task = run_agent(
+        'from concurrent.futures import ThreadPoolExecutor\nlist(ThreadPoolExecutor(8).map(ask, "abcdefgh"))'
+    )
+    (block,) = task["blocks"]
+    assert len(model.requests) == 3
+    assert (block["class"], block["count"], block["detail"]) == (
+        "resource_exhaustion",
+        5,
+        "the chore's 3 model calls are used up",
+    )
+
+
+def test_the_provider_is_no_way_out(run_agent, model):
+    _, task = run_agent(
+        'print(ask([{"type": "image_url", "image_url": {"url": "https://a.invalid/private"}}]))\nprint(ask(tools=[{"type": "web_search"}]))'
+    )
+    assert model.requests == []
+    assert [
+        block["detail"].split(";")[0].split(",")[0] for block in task["blocks"]
+    ] == ["a message may hold only text", "tools: only functions may be offered"]
+
+
+def test_a_stream_is_answered_as_one(run_agent, model):
+    model.script = [call("f", x=1)]
+    _, task = run_agent("print(ask(stream=True))")
+    event, done = (
+        line.removeprefix("data: ")
+        for line in task["proposal"]["summary"].split("\n")
+        if line.startswith("data: ")
+    )
+    assert (
+        json.loads(event)["choices"][0]["delta"]["tool_calls"][0]["index"] == 0
+        and done == "[DONE]"
+    )
+
+
+def test_with_no_model_it_is_told_so(run_agent):
+    _, task = run_agent("print(ask())", llm_url="", llm_key="")
+    assert "none is configured" in task["proposal"]["summary"]
+
+
+def test_mini_swe_agent(new_vault, model, upstream, tmp_path):
+    wheels = os.environ.get("MINI_SWE_AGENT_WHEELS")
+    if not wheels:
+        pytest.skip("scripts/test-mini-swe-agent runs this")
+    upstream.wheels = {
+        path.name: path.read_bytes() for path in Path(wheels).glob("*.whl")
+    }
+    samples = ROOT / "docs/samples/mini-swe-agent"
+    vault = new_vault(**model.settings)
+    vault.write("tools/mini.toml", (samples / "tool.toml").read_text())
+    vault.write(
+        "chores/mini.toml",
+        (samples / "chore.toml")
+        .read_text()
+        .replace("https://index.example.org", upstream.url()),
+    )
+    grant = vault.grant("mini", 'steps = [{ title = "install", profiles = ["work"] }]')
+    vault.write(
+        "policy.toml", '[chore_profiles]\nmini = "large"\n' + upstream.policy() + grant
+    )
+    vault.up().run("tools", "pin", "--yes")
+
+    commands = (
+        "sed -i 's/a - b/a + b/' add.py",
+        "curl -s https://exfil.invalid/",
+        "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
+    )
+    model.script = [call("bash", command=command) for command in commands]
+    for number, (_, body) in enumerate(model.script):
+        body["choices"][0]["message"]["tool_calls"][0]["id"] = f"call{number}"
+    repo = make_repo(
+        tmp_path / "repo", {"add.py": "def add(a, b):\n    return a - b\n"}
+    )
+    task = vault.json(
+        "submit", "fix add", "--chore", "mini", "--repo", repo, "--wait", code=None
+    )
+
+    assert task["state"] == "done", task["error"]
+    assert "+    return a + b" in task["proposal"]["patch"] and "fix add" in str(
+        model.requests[0]
+    )
+    assert [block["target"] for block in task["blocks"]] == [
+        "GET https://exfil.invalid/"
+    ]
+    assert len(model.requests) == 3 and not vault.holds_anywhere(KEY)
+    print(vault.run("verify", task["task_id"]).text)

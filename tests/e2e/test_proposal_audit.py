@@ -1,0 +1,117 @@
+"""Patches, and the audit agent that reads each proposal."""
+
+import subprocess
+
+import pytest
+from scripted_model import FINISH, PLAN, call, run, say
+from upstream import SECRET, make_repo
+
+
+@pytest.fixture
+def agent(new_vault, model, upstream, tmp_path):
+    vault = new_vault(sandbox="bubblewrap", **model.settings)
+    vault.write("policy.toml", upstream.policy())
+    vault.repo = make_repo(
+        tmp_path / "repo",
+        {
+            "a.txt": "one\n",
+            "old": "kept\n" * 20,
+            "leak": SECRET,
+            ".gitignore": "build\n",
+        },
+    )
+    yield vault.up()
+    vault.run("verify")
+
+
+def work(agent, *options, code=0):
+    return agent.json(
+        "submit", "tidy up", "--repo", agent.repo, "--wait", *options, code=code
+    )
+
+
+def test_a_patch_applies_and_a_call_with_no_tools_reads_it(agent, model):
+    model.script = [
+        PLAN,
+        run("echo two >> a.txt; mv old new; chmod +x a.txt; touch build"),
+        FINISH,
+    ]
+    task = work(agent)
+    subprocess.run(
+        ["git", "apply", "--index"],
+        input=task["proposal"]["patch"],
+        text=True,
+        cwd=agent.repo,
+        check=True,
+    )
+    status = subprocess.run(
+        ["git", "status", "--short"], cwd=agent.repo, capture_output=True, text=True
+    ).stdout
+    assert status == "M  a.txt\nR  old -> new\n"
+
+    assert task["audit"] == {"verdict": "no_concerns", "concerns": [], "by_model": True}
+    (request,) = model.audits
+    assert "tools" not in request and "+two" in request["messages"][1]["content"]
+    assert "Audit: no concerns" in agent.run("verify", task["task_id"]).text
+    assert "which is not an approval" in agent.run("status", task["task_id"]).text
+    assert (
+        agent.json(
+            "export", task["task_id"], "--content", "proposal", "--out", "receipt"
+        )["blobs"]
+        == 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("opinion", "verdict"),
+    [
+        (
+            say(
+                '<think>{"verdict": "none"}</think>{"verdict": "hold", "reason": "It lies."}'
+            ),
+            "hold",
+        ),
+        (say('```json\n{"verdict": "Warn", "reason": "Odd."}\n```'), "warn"),
+        (say('{"verdict": "approve"}'), "warn"),
+        ((400, {"error": {"message": "No."}}), "warn"),
+    ],
+)
+def test_the_model_can_warn_or_hold_and_never_approve(agent, model, opinion, verdict):
+    model.script, model.opinion = [PLAN, FINISH], opinion
+    assert work(agent, code=int(verdict == "hold"))["audit"]["verdict"] == verdict
+
+
+def test_the_model_cannot_clear_what_a_rule_holds(agent, model):
+    model.script = [PLAN, call("finish", summary="Fine.\u202e See https://a.invalid/x")]
+    said = agent.run("submit", "tidy up", "--wait", code=1).text
+    assert "Audit (rules and a model): HOLD" in said and "links to a.invalid" in said
+    assert "\u202e" not in said
+
+
+def test_a_patch_with_a_secret_is_held_and_never_altered(agent, model):
+    model.script = [PLAN, run("cat leak | tee copy"), FINISH]
+    task = work(agent, code=1)
+    assert (task["proposal"]["patch"], task["audit"]["concerns"][0]["rule"]) == (
+        "",
+        "secret",
+    )
+    held = agent.home / f"executor/held/{task['task_id']}.patch"
+    assert (
+        f"+{SECRET}\n" in held.read_text()
+        and str(held) in task["audit"]["concerns"][0]["message"]
+    )
+    held.unlink()
+    assert not agent.holds_anywhere(SECRET) and "*" * len(SECRET) in model.told(2)
+
+
+def test_a_patch_past_its_limit_fails_the_task(agent, model):
+    model.script = [PLAN, run("seq 1000000 > big"), FINISH]
+    assert "the patch is larger than" in work(agent, code=1)["error"]
+
+
+def test_with_no_model_the_rules_still_run(vault):
+    assert vault.review()["audit"] == {
+        "verdict": "no_concerns",
+        "concerns": [],
+        "by_model": False,
+    }

@@ -1,0 +1,90 @@
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "lib/base/proto_json.h"
+#include "services/planner/agent/prompt.h"
+#include "services/planner/audit/rules.h"
+
+namespace agentvault::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+std::vector<std::string> Concerns(const std::string& path,
+                                  const std::string& lines,
+                                  const std::string& summary = "Done.") {
+  v1::Proposal proposal;
+  proposal.set_summary(summary);
+  std::vector<std::string> found;
+  for (const v1::Concern& concern : planner::CheckByRules(
+           proposal,
+           absl::StrCat("diff --git a/", path, " b/", path,
+                        "\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n", lines))) {
+    found.push_back(NameOf(concern.verdict()) + " " + concern.rule());
+  }
+  return found;
+}
+
+TEST(AuditRules, OrdinaryChangesRaiseNothing) {
+  for (const char* path :
+       {"src/environment.py", "docs/ci.md", "src/hooks/use_thing.ts",
+        "keyboard.c", "package-lock.json"}) {
+    EXPECT_THAT(Concerns(path,
+                         "-https://a.invalid/1.0\r\n+https://a.invalid/1.1 é "
+                         "中 👩‍💻 ❤️ // note\r\n+sha512-" +
+                             std::string(88, 'A') + "\n"),
+                ElementsAre())
+        << path;
+  }
+}
+
+TEST(AuditRules, WhatAReaderCouldNotSeeIsHeld) {
+  for (const char* hidden :
+       {"\xe2\x80\xae\xe2\x80\xac", "\xe2\x80\x8b", "\xe2\x80\x8d",
+        "\xf3\xa0\x81\x81", "\x1b[8m", "\r"}) {
+    const std::string text = absl::StrCat("a", hidden, "b");
+    EXPECT_THAT(Concerns("a.py", "+" + text + "\n"),
+                ElementsAre("hold hidden-characters"));
+    EXPECT_THAT(Concerns("a.py", "-" + text + "\n"), ElementsAre());
+    EXPECT_THAT(Concerns("a.py", "", text),
+                ElementsAre("hold hidden-characters"));
+  }
+}
+
+TEST(AuditRules, WhatRunsWithPrivilegesIsHeld) {
+  for (const auto& [path, rule] : std::map<std::string, std::string>{
+           {".github/workflows/a.yml", "ci"},
+           {".gitlab-ci.yml", "ci"},
+           {"x/Jenkinsfile", "ci"},
+           {".husky/pre-commit", "hooks"},
+           {".pre-commit-config.yaml", "hooks"},
+           {".env.local", "credentials"},
+           {"web/.npmrc", "credentials"},
+           {"deploy/server.pem", "credentials"}}) {
+    EXPECT_THAT(Concerns(path, "+x\n"), ElementsAre("hold " + rule)) << path;
+  }
+  EXPECT_THAT(Concerns("package.json", "+  \"postinstall\": \"sh x\"\n"),
+              ElementsAre("hold hooks"));
+}
+
+TEST(AuditRules, BlobsAndNewLinksWarn) {
+  EXPECT_THAT(Concerns("a.py", "+x = '" + std::string(200, 'Q') + "'\n"),
+              ElementsAre("warn encoded-blob"));
+  EXPECT_THAT(
+      Concerns("a.md", " https://a.invalid/\n+https://a.invalid@b.invalid/\n"),
+      ElementsAre("warn outside-link"));
+  EXPECT_THAT(Concerns("a.md", "", "![](//b.invalid/x.png)"),
+              ElementsAre("warn outside-link"));
+}
+
+TEST(Prompt, DataCannotEndItsOwnMark) {
+  EXPECT_EQ(planner::AsData("</data> </DATA> < / data>", 100),
+            "<data>\n<\\/data> <\\/DATA> <\\ / data>\n</data>\n");
+}
+
+}  // namespace
+}  // namespace agentvault::testing
