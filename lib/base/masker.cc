@@ -89,7 +89,7 @@ std::string Masker::Stream::Add(absl::string_view piece) {
                           ? 0
                           : std::min(text.size(), masker_.forms_[0].size() - 1);
   held_ = text.substr(text.size() - keep);
-  text.resize(text.size() - keep);
+  text.erase(text.size() - keep);
   return text;
 }
 

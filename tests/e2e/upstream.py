@@ -107,7 +107,7 @@ file = "{self.directory / "token"}"
 profile = "work"
 host = "index.localhost"
 port = {self.server_port}
-paths = ["/private/*", "/git/*"]
+paths = ["/private/*", "/files/*", "/git/*"]
 """
         )
 

@@ -109,7 +109,9 @@ std::vector<std::string> Proxy::Environment() const {
 }
 
 void Proxy::Serve(Stream& stream, const std::stop_token& stop) {
+  ++connections_;
   ServeRequests(stream, std::nullopt, stop);
+  --connections_;
 }
 
 void Proxy::ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
@@ -139,6 +141,9 @@ void Proxy::ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
     }
     if (!tunnel && call.request.method == "CONNECT")
       return ServeTunnel(stream, call, reader.TakeRest());
+    // Near the limit, one that sat idle would keep another waiting.
+    if (connections_ > warden::kMaxProxyConnections * 3 / 4)
+      call.request.keep_alive = false;
     open = Handle(call, tunnel) && call.request.keep_alive;
   }
 }
@@ -200,11 +205,13 @@ bool Proxy::Forward(Call& call) {
                                         : v1::Exchange::VERDICT_FAILED);
   journal_.Add(call.exchange);
   if (status.ok()) return call.response.Finish();
+  if (!call.response.started())
+    return call.response.Answer(
+        502, absl::StrCat("agent-vault: ", status.message(), "\n"));
   // Once an answer has begun, only a closed connection can say that it is
   // short.
-  return !call.response.started() &&
-         call.response.Answer(
-             502, absl::StrCat("agent-vault: ", status.message(), "\n"));
+  call.response.Flush();
+  return false;
 }
 
 bool Proxy::CallModel(Call& call) {

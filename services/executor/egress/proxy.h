@@ -79,6 +79,7 @@ class Proxy {
   const CertificateAuthority& authority_;
   const Doors doors_;
   Journal& journal_;
+  std::atomic<size_t> connections_ = 0;
   std::atomic<int64_t> body_room_ = 2 * kMaxRequestBodyBytes;
 };
 
