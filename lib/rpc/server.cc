@@ -101,6 +101,9 @@ int ServiceMain(const std::string& name, int argc, char** argv,
   umask(0077);
   // Fixing the threshold makes glibc hand large buffers back when freed.
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  // That also fixes this one, so low that streaming would fault in each buffer
+  // anew.
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
   SkipLockOrderChecks();
   StartLogging(name);
 

@@ -27,7 +27,7 @@ inline constexpr int kShmMib = 64;
 // On the sandbox's loopback. More connections than this wait their turn.
 inline constexpr int kProxyPort = 3128;
 inline constexpr size_t kMaxProxyConnections = 64;
-inline constexpr size_t kProxyWindow = size_t{512} << 10;
+inline constexpr size_t kProxyWindow = size_t{1} << 20;
 
 // These pass from step to step.
 inline constexpr std::array kVolumes = {kRepo, kHome};

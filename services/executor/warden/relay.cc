@@ -1,9 +1,11 @@
 #include "services/executor/warden/relay.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -43,6 +45,8 @@ void Relay::Listen() {
                    sizeof address) == 0 &&
               listen(listener_.get(), SOMAXCONN) == 0,
           "listen on the proxy's port");
+  // Under Docker the channel is a pipe, whose default size stalls a download.
+  fcntl(STDIN_FILENO, F_SETPIPE_SZ, static_cast<int>(kProxyWindow));
   Watch(listener_.get(), kListenerId, listener_watched_, EPOLLIN);
 }
 
