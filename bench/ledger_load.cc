@@ -82,8 +82,9 @@ Json Fill(const Settings& settings, int steps) {
   OnEveryWriter([&](int) {
     while (tasks_left-- > 0) {
       const TaskWriter task = NightTask(keys);
-      for (const v1::AppendRequest& request : task.appends())
+      for (const v1::AppendRequest& request : task.appends()) {
         Must(ledger->Append(request));
+      }
     }
   });
   return {{"size", ledger->size()},
@@ -94,10 +95,12 @@ Json AddBlobs(const Settings& settings, int megabytes) {
   const RoleKeys keys = LoadKeys(settings);
   const auto ledger = Must(ledger::Ledger::Open(settings));
   TaskWriter task(keys);
-  for (int step = 0; step < megabytes; ++step)
+  for (int step = 0; step < megabytes; ++step) {
     task.Step(absl::BytesToHexString(RandomBytes(500'000)));
-  for (const v1::AppendRequest& request : task.appends())
+  }
+  for (const v1::AppendRequest& request : task.appends()) {
     Must(ledger->Append(request));
+  }
   return {{"task_id", task.task_id()}};
 }
 
@@ -165,18 +168,20 @@ Json Probe(const Settings& settings, int rounds) {
     samples[name].push_back(MillisSince(start));
   };
 
-  std::optional<LedgerProcess> process;
+  auto process = std::make_unique<LedgerProcess>(settings);
   for (int round = 0; round < 5; ++round) {
-    if (process) process->Stop(SIGTERM);
-    time("start-up", [&] { process.emplace(settings); });
+    process->Stop(SIGTERM);
+    time("start-up",
+         [&] { process = std::make_unique<LedgerProcess>(settings); });
   }
   const std::unique_ptr<RemoteLedger> ledger = process->Connect();
   const uint64_t size = Must(ledger->GetLedgerStatus()).size();
   std::mt19937 random(size);
   for (int round = 0; round < rounds; ++round) {
     const TaskWriter task = WholeTask(keys);
-    for (const v1::AppendRequest& request : task.appends())
+    for (const v1::AppendRequest& request : task.appends()) {
       time("one append", [&] { Must(ledger->Append(request)); });
+    }
 
     v1::GetInclusionProofsRequest proof;
     proof.add_positions(random() % size);
@@ -196,8 +201,9 @@ Json Probe(const Settings& settings, int rounds) {
     });
   }
   Json medians;
-  for (const auto& [name, times] : samples)
+  for (const auto& [name, times] : samples) {
     medians[name] = Percentile(times, 50);
+  }
   return medians;
 }
 

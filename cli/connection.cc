@@ -134,8 +134,9 @@ absl::StatusOr<Route> FindRemote(const std::string& url,
     return Invalid(
         "AGENT_VAULT_URL: expected http://HOST:PORT or grpc://HOST:PORT");
   }
-  if (token.empty())
+  if (token.empty()) {
     return Invalid("AGENT_VAULT_URL is set, so set AGENT_VAULT_TOKEN");
+  }
   Route route{.token = token};
   v1::Endpoints endpoints;
   if (absl::StartsWith(scheme, "http")) {
@@ -171,8 +172,9 @@ absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
   const absl::StatusOr<RunState> state = RunState::Read(settings.home);
   const bool is_ours =
       state.ok() && absl::StripSuffix(settings.url, "/") == state->HttpUrl();
-  if (!settings.url.empty() && !is_ours)
+  if (!settings.url.empty() && !is_ours) {
     return FindRemote(settings.url, settings.token);
+  }
   if (state.ok()) {
     state->ApplyTo(settings);
   } else if (!invocation.environment.contains("AGENT_VAULT_GATEWAY_ADDRESS")) {

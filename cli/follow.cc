@@ -29,9 +29,10 @@ class Narrator {
       const std::string name = absl::StrCat("Step ", step.number());
       Once(name, name + ": " + OneLine(step.title()));
       for (const v1::Block& block : task.blocks()) {
-        if (block.step() == step.number())
+        if (block.step() == step.number()) {
           Once(block.commit(),
                "  " + DescribeBlock(block) + DescribeRemedy(block));
+        }
       }
       if (step.outcome() != v1::OUTCOME_UNSPECIFIED) {
         Once(name + " ended", "  " + DescribeEnding(step));
@@ -55,7 +56,7 @@ absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
   v1::Task latest;
   std::optional<Clock::time_point> lost_at;
   while (true) {
-    const absl::Status status = connection.Watch(id, [&](const v1::Task& task) {
+    absl::Status status = connection.Watch(id, [&](const v1::Task& task) {
       lost_at.reset();
       if (show_steps) narrator.Tell(task);
       if (!task.waiting().empty() && task.waiting() != latest.waiting()) {

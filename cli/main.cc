@@ -30,8 +30,9 @@ absl::StatusOr<Invocation> Prepare(Dotenv scope, bool json) {
     for (const auto& [name, value] : file.value_or(Environment())) {
       const bool ours =
           name.starts_with("AGENT_VAULT_") || IsPlannerSetting(name);
-      if (scope == Dotenv::kAll ? ours : name == "AGENT_VAULT_HOME")
+      if (scope == Dotenv::kAll ? ours : name == "AGENT_VAULT_HOME") {
         environment.emplace(name, value);
+      }
     }
   }
   if (scope == Dotenv::kHomeOnly) {

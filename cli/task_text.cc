@@ -25,10 +25,11 @@ std::string DescribeAudit(const v1::AuditReport& audit) {
           ? "no concerns, which is not an approval"
           : absl::AsciiStrToUpper(NameOf(audit.verdict())),
       "\n");
-  for (const v1::Concern& concern : audit.concerns())
+  for (const v1::Concern& concern : audit.concerns()) {
     absl::StrAppendFormat(&text, "  %s  %s: %s\n", NameOf(concern.verdict()),
                           OneLine(concern.rule()),
                           OneLine(concern.message(), 500));
+  }
   return text;
 }
 
@@ -38,8 +39,9 @@ std::string DescribeBlock(const v1::Block& block) {
   std::string line = absl::StrCat("BLOCKED ", NameOf(block.class_()),
                                   ": tried to ", DescribeAttempt(block));
   if (block.count() > 1) absl::StrAppend(&line, " (", block.count(), " times)");
-  if (!block.detail().empty())
+  if (!block.detail().empty()) {
     absl::StrAppend(&line, " [", OneLine(block.detail(), 600), "]");
+  }
   return line;
 }
 
@@ -81,16 +83,18 @@ std::string DescribeResult(const v1::Task& task) {
   for (const std::string& skipped : proposal.skipped()) {
     absl::StrAppend(&text, "  ", OneLine(skipped), "\n");
   }
-  if (!proposal.patch().empty())
+  if (!proposal.patch().empty()) {
     absl::StrAppend(&text, "\nPatch:\n", Quote(proposal.patch()));
+  }
   return text;
 }
 
 std::string DescribeTask(const v1::Task& task) {
   std::string text;
   const auto row = [&text](const char* name, const std::string& value) {
-    if (!value.empty())
+    if (!value.empty()) {
       absl::StrAppendFormat(&text, "%-9s %s\n", name, OneLine(value));
+    }
   };
   row("Task", task.task_id());
   row("Asked", task.task());
@@ -104,19 +108,22 @@ std::string DescribeTask(const v1::Task& task) {
     absl::StrAppend(&text, "Step ", step.number(), ": ", OneLine(step.title()),
                     " (", DescribeEnding(step), ")\n");
     for (const v1::Block& block : task.blocks()) {
-      if (block.step() == step.number())
+      if (block.step() == step.number()) {
         absl::StrAppend(&text, "  ", DescribeBlock(block),
                         DescribeRemedy(block), "\n");
+      }
     }
     for (const auto& [name, count] : step.result().dropped()) {
       absl::StrAppend(&text, "  and ", count, " more attempts of ",
                       OneLine(name), "\n");
     }
   }
-  if (!task.stdout().empty())
+  if (!task.stdout().empty()) {
     absl::StrAppend(&text, "\nOutput:\n", Quote(Abridge(task.stdout(), 4000)));
-  if (!task.stderr().empty())
+  }
+  if (!task.stderr().empty()) {
     absl::StrAppend(&text, "\nErrors:\n", Quote(Abridge(task.stderr(), 4000)));
+  }
   if (const std::string result = DescribeResult(task); !result.empty()) {
     absl::StrAppend(&text, "\n", result);
   }

@@ -29,16 +29,18 @@ Exporter::~Exporter() {
 absl::StatusOr<Exporter> Exporter::Start(const Path& out, const Path& key_file,
                                          LogReader& log) {
   if (const auto entries = ListDirectory(out);
-      !entries.ok() || !entries->empty())
+      !entries.ok() || !entries->empty()) {
     return Invalid(out.string(), " is in the way; name a new directory");
+  }
   if (!Exists(key_file)) {
     RETURN_IF_ERROR(MakeDirectories(key_file.parent_path()));
     RETURN_IF_ERROR(WriteFile(key_file, SigningKey::Generate().ToPem()));
   }
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(key_file));
   Exporter exporter((out / "").parent_path(), std::move(key), log);
-  for (const char* name : {"identities", "commits", "evidence", "artifacts"})
+  for (const char* name : {"identities", "commits", "evidence", "artifacts"}) {
     RETURN_IF_ERROR(MakeDirectories(exporter.staging_ / name));
+  }
   const Json identity = {{"type", "Identity"},
                          {"version", 1},
                          {"agent_id", exporter.agent_},
@@ -56,8 +58,9 @@ absl::StatusOr<Exporter> Exporter::Start(const Path& out, const Path& key_file,
 absl::Status Exporter::Put(const Path& name, absl::string_view content) const {
   const UniqueFd file(open((staging_ / name).c_str(),
                            O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  if (!file.valid())
+  if (!file.valid()) {
     return SystemError("cannot write " + (out_ / name).string());
+  }
   return WriteAll(file.get(), content);
 }
 
@@ -151,8 +154,9 @@ absl::Status Exporter::Finish() {
           DumpJson(SignRecord(manifest, key_, "manifest_hash"), 2)));
   RETURN_IF_ERROR(Put("HEAD", head_ + "\n"));
   const UniqueFd directory(open(staging_.c_str(), O_RDONLY | O_CLOEXEC));
-  if (syncfs(directory.get()) != 0)
+  if (syncfs(directory.get()) != 0) {
     return SystemError("cannot write " + out_.string());
+  }
   return Rename(staging_, out_);
 }
 

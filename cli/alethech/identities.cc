@@ -26,13 +26,16 @@ bool Derives(const std::string& id, const std::string& prefix,
 }  // namespace
 
 absl::StatusOr<Json> ReadRecord(const Path& file) {
-  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
+  if (std::error_code ignored;
+      !std::filesystem::is_regular_file(file, ignored)) {
     return Invalid(file.string(), " is not a regular file");
+  }
   ASSIGN_OR_RETURN(const std::string text, ReadFile(file, size_t{50} << 20));
   absl::StatusOr<Json> record = ParseJson(text);
   RETURN_IF_ERROR(Annotate(record.status(), file.string()));
-  if (!record->is_object())
+  if (!record->is_object()) {
     return Invalid(file.string(), " is not a JSON object");
+  }
   return record;
 }
 
@@ -64,16 +67,18 @@ Identities Identities::Read(const Path& store, const Complain& complain) {
     }
     (governed ? identities.governed_ : identities.plain_)[agent] = identity;
   });
-  if (!identities.governed_.empty() || Exists(store / "root_authority.json"))
+  if (!identities.governed_.empty() || Exists(store / "root_authority.json")) {
     identities.CheckGoverned(store, complain);
+  }
   return identities;
 }
 
 void Identities::CheckGoverned(const Path& store, const Complain& complain) {
   const absl::StatusOr<Json> root = ReadRecord(store / "root_authority.json");
-  if (!root.ok())
+  if (!root.ok()) {
     return complain(
         absl::StrCat("missing_root_authority: ", root.status().message()));
+  }
   const Json& root_key = Member(*root, "root_public_key");
   if (!Derives(TextOf(*root, "root_id"), "root:", root_key) ||
       !IsSigned(*root, "RootAuthority", root_key)) {
@@ -116,8 +121,9 @@ void Identities::CheckEvents(const Path& store, const Json& root,
       complain("control_event_signature_invalid: " + id);
     }
     if (sequence != ++expected ||
-        TextOf(event, "previous_control_hash") != previous)
+        TextOf(event, "previous_control_hash") != previous) {
       complain("control_chain_invalid: " + id);
+    }
     previous = id;
 
     const std::string type = TextOf(event, "event_type");
@@ -142,14 +148,17 @@ void Identities::CheckEvents(const Path& store, const Json& root,
 absl::StatusOr<Identities::Key> Identities::KeyFor(const Json& body) const {
   const std::string agent = TextOf(body, "agent_id");
   const std::string key_id = TextOf(body, "key_id");
-  if (const auto plain = plain_.find(agent); plain != plain_.end())
+  if (const auto plain = plain_.find(agent); plain != plain_.end()) {
     return Key{Member(plain->second, "public_key")};
+  }
   const auto governed = governed_.find(agent);
   if (governed == governed_.end()) return NotFound("unknown_identity");
-  if (const Json* key = FindKey(governed->second, "revoked_keys", key_id))
+  if (const Json* key = FindKey(governed->second, "revoked_keys", key_id)) {
     return Key{Member(*key, "public_key"), TextOf(*key, "cutoff_head")};
-  if (const Json* key = FindKey(governed->second, "active_keys", key_id))
+  }
+  if (const Json* key = FindKey(governed->second, "active_keys", key_id)) {
     return Key{Member(*key, "public_key")};
+  }
   return NotFound("unknown_key");
 }
 

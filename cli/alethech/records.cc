@@ -54,8 +54,9 @@ std::string Canonical(const Json& value) {
 // Canonical JSON rounds these, so one signature would cover several values.
 bool HasInexactInteger(const Json& value) {
   constexpr double kMaxExact = 9007199254740991;
-  if (value.is_structured())
+  if (value.is_structured()) {
     return std::any_of(value.begin(), value.end(), HasInexactInteger);
+  }
   return value.is_number_integer() && std::abs(value.get<double>()) > kMaxExact;
 }
 
@@ -68,8 +69,9 @@ Json ToJwk(const PublicKey& key) {
 }
 
 absl::StatusOr<PublicKey> FromJwk(const Json& jwk) {
-  if (TextOf(jwk, "kty") != "OKP" || TextOf(jwk, "crv") != "Ed25519")
+  if (TextOf(jwk, "kty") != "OKP" || TextOf(jwk, "crv") != "Ed25519") {
     return Invalid("the key is not Ed25519");
+  }
   ASSIGN_OR_RETURN(const std::string raw, DecodeUrlSafe(TextOf(jwk, "x")));
   return PublicKey::FromBytes(raw);
 }
@@ -97,8 +99,9 @@ Json SignRecord(Json body, const SigningKey& key, const char* id_name) {
 Json BodyOf(const Json& record, const std::string& type) {
   Json body = Members(type);
   for (const auto& member : body.items()) {
-    if (member.key() != "version" && record.contains(member.key()))
+    if (member.key() != "version" && record.contains(member.key())) {
       member.value() = record[member.key()];
+    }
   }
   body["type"] = type;
   return body;
@@ -111,8 +114,9 @@ std::vector<std::string> UnsignedMembers(const Json& record,
   for (const auto& member : record.items()) {
     const std::string& name = member.key();
     const bool is_proof = name == "commit_id" || name == "signature";
-    if (!is_proof && (!body.contains(name) || body[name] != member.value()))
+    if (!is_proof && (!body.contains(name) || body[name] != member.value())) {
       names.push_back(name);
+    }
   }
   return names;
 }

@@ -27,9 +27,10 @@ void Note(std::vector<std::string>& list, const std::string& text) {
 
 std::vector<std::string> Texts(const Json& list) {
   std::vector<std::string> texts;
-  for (const Json& element : list)
+  for (const Json& element : list) {
     texts.push_back(element.is_string() ? element.get<std::string>()
                                         : DumpJson(element));
+  }
   return texts;
 }
 
@@ -47,18 +48,21 @@ class StoreCheck {
                   [this](const Json& record) { AddCommit(record); });
     CheckLinks();
     const std::string head = ReadHead();
-    if (!parents_.contains(head) && (!head.empty() || !parents_.empty()))
+    if (!parents_.contains(head) && (!head.empty() || !parents_.empty())) {
       complain_("head_invalid: HEAD names no commit of the store");
+    }
     if (checkpoint) CheckCheckpoint(*checkpoint, head);
     if (parents_.empty()) Note(report_.caveats, "The store has no commits.");
-    if (pinned_.empty())
+    if (pinned_.empty()) {
       Note(report_.caveats,
            "No agent id was pinned with --key, so this does not show whose "
            "store it is.");
-    if (!checkpoint)
+    }
+    if (!checkpoint) {
       Note(
           report_.caveats,
           "No earlier checkpoint was compared, so a lost tail would not show.");
+    }
     report_.commits = parents_.size();
     report_.evidence = evidence_.size();
     report_.artifacts = artifacts_.size();
@@ -79,8 +83,9 @@ class StoreCheck {
       return std::nullopt;
     }
     if (!pinned_.empty() &&
-        !identities_.AreSame(TextOf(record, "agent_id"), pinned_))
+        !identities_.AreSame(TextOf(record, "agent_id"), pinned_)) {
       complain_("wrong_agent" + what + " is not by the pinned agent");
+    }
     if (const auto names = UnsignedMembers(record, type);
         !names.empty() && type != "Checkpoint") {
       Note(report_.caveats,
@@ -112,14 +117,16 @@ class StoreCheck {
         !ReadInPieces(file, add).ok()) {
       return complain_("artifact_missing: " + hash);
     }
-    if (FormatHash(hasher.Finish()) != hash)
+    if (FormatHash(hasher.Finish()) != hash) {
       complain_("artifact_hash_mismatch: " + hash);
+    }
   }
 
   void AddCommit(const Json& record) {
     const std::string id = TextOf(record, "commit_id");
-    if (!parents_.emplace(id, Texts(Member(record, "parents"))).second)
+    if (!parents_.emplace(id, Texts(Member(record, "parents"))).second) {
       complain_("commits_load_failed: two files hold " + id);
+    }
     const std::optional<Identities::Key> key =
         CheckSigner(record, "MemoryCommit");
     if (key && key->cutoff) under_revoked_keys_[*key->cutoff].push_back(id);
@@ -127,8 +134,9 @@ class StoreCheck {
          Texts(Member(Member(record, "provenance"), "evidence_refs"))) {
       // alethech only warns of this. Evidence that is gone is what an audit
       // looks for.
-      if (!evidence_.contains(reference))
+      if (!evidence_.contains(reference)) {
         complain_(absl::StrCat("evidence_missing: ", id, " cites ", reference));
+      }
     }
   }
 
@@ -136,19 +144,22 @@ class StoreCheck {
   void CheckLinks() {
     for (const auto& [id, parents] : parents_) {
       for (const std::string& parent : parents) {
-        if (!parents_.contains(parent))
+        if (!parents_.contains(parent)) {
           complain_(absl::StrCat("parent_missing: ", id, " cites ", parent));
+        }
       }
     }
     for (const std::string& cutoff : identities_.cutoffs()) {
-      if (!parents_.contains(cutoff))
+      if (!parents_.contains(cutoff)) {
         complain_("missing_cutoff_head: " + cutoff);
+      }
     }
     for (const auto& [cutoff, commits] : under_revoked_keys_) {
       const std::set<std::string> before = HistoryOf(cutoff);
       for (const std::string& id : commits) {
-        if (!before.contains(id))
+        if (!before.contains(id)) {
           complain_("not_in_proven_pre_rotation_history: " + id);
+        }
       }
     }
   }
@@ -158,8 +169,9 @@ class StoreCheck {
     for (std::vector<std::string> next = {head}; !next.empty();) {
       const auto commit = parents_.find(next.back());
       next.pop_back();
-      if (commit != parents_.end() && seen.insert(commit->first).second)
+      if (commit != parents_.end() && seen.insert(commit->first).second) {
         next.insert(next.end(), commit->second.begin(), commit->second.end());
+      }
     }
     return seen;
   }
@@ -178,16 +190,20 @@ class StoreCheck {
   void CheckCheckpoint(const Json& checkpoint, const std::string& head) {
     if (!CheckSigner(checkpoint, "Checkpoint")) return;
     const std::string then = TextOf(checkpoint, "head_commit_id");
-    if (!parents_.contains(then))
+    if (!parents_.contains(then)) {
       return complain_("rollback_detected: the checkpoint's head " + then +
                        " is gone");
-    if (CountOf(checkpoint, "commit_count") > parents_.size())
+    }
+    if (CountOf(checkpoint, "commit_count") > parents_.size()) {
       complain_("checkpoint_count_regression: the store has fewer commits");
-    if (CountOf(checkpoint, "evidence_count") > evidence_.size())
+    }
+    if (CountOf(checkpoint, "evidence_count") > evidence_.size()) {
       complain_("checkpoint_evidence_regression: the store has less evidence");
-    if (!HistoryOf(head).contains(then))
+    }
+    if (!HistoryOf(head).contains(then)) {
       complain_("checkpoint_continuity_failed: HEAD does not descend from " +
                 then);
+    }
   }
 
   const Path store_;
@@ -214,33 +230,38 @@ Json Report::ToJson() const {
 }
 
 std::string Report::ToText() const {
-  if (!errors.empty())
+  if (!errors.empty()) {
     return absl::StrCat("✗ Verification failed:\n  ",
                         absl::StrJoin(errors, "\n  "), "\n");
+  }
   std::string text =
       absl::StrCat("✓ alethech store verified. ", Plural(commits, "commit"),
                    ", ", evidence, " evidence.\n");
-  for (const std::string& agent : agents)
+  for (const std::string& agent : agents) {
     absl::StrAppend(&text, "  - ", agent, "\n");
-  for (const std::string& caveat : caveats)
+  }
+  for (const std::string& caveat : caveats) {
     absl::StrAppend(&text, "Note: ", caveat, "\n");
+  }
   return text;
 }
 
 absl::StatusOr<Report> VerifyStore(const Path& store, const std::string& agent,
                                    const Path& checkpoint) {
-  if (!Exists(store / "identities"))
+  if (!Exists(store / "identities")) {
     return Invalid(
         store.string(),
         " is a directory, and not an alethech store: it has no identities/");
+  }
   std::string pinned = agent;
   if (!agent.empty() && !agent.starts_with("did:alethech:")) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(agent));
     pinned = std::string(absl::StripAsciiWhitespace(NormalizeTextFile(text)));
-    if (!pinned.starts_with("did:alethech:"))
+    if (!pinned.starts_with("did:alethech:")) {
       return Invalid(
           "--key: an alethech store is pinned by its agent's id, "
           "did:alethech:…");
+    }
   }
   std::optional<Json> earlier;
   if (!checkpoint.empty()) {

@@ -51,8 +51,9 @@ absl::StatusOr<VerifierKey> ReadVerifierKey(const std::string& file_or_key,
   if (auto key = VerifierKey::Parse(file_or_key, type); key.ok()) return key;
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file_or_key));
   std::string text = NormalizeTextFile(bytes);
-  if (const absl::StatusOr<Json> json = ParseJson(text); json.ok())
+  if (const absl::StatusOr<Json> json = ParseJson(text); json.ok()) {
     text = TextOf(*json, "key");
+  }
   absl::StatusOr<VerifierKey> key = VerifierKey::Parse(text, type);
   RETURN_IF_ERROR(Annotate(key.status(), file_or_key));
   return key;

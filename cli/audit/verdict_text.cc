@@ -47,17 +47,20 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
     if (commit.has_move()) mode = commit.move().mode();
     if (commit.move().has_plan()) row("Plan", record);
     if (commit.has_restart()) row("Restarted from its base", record);
-    if (commit.has_audit())
+    if (commit.has_audit()) {
       row("Audit: " + absl::StrReplaceAll(NameOf(commit.audit().verdict()),
                                           {{"_", " "}}),
           record);
+    }
     if (commit.has_proposal()) row("Proposal", record);
-    if (commit.has_approval())
+    if (commit.has_approval()) {
       row("Approved by " + OneLine(commit.approval().approved_by(), 80),
           record);
+    }
     if (commit.has_publication()) row("Publication", record);
-    if (commit.has_seal())
+    if (commit.has_seal()) {
       row("Sealed: " + NameOf(commit.seal().state()), record);
+    }
     if (commit.has_erasure()) {
       const std::string& admin = commit.erasure().erased_by();
       row("Content erased by " +
@@ -69,12 +72,14 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
           step->result != nullptr ? *step->result : record);
     }
   }
-  if (trail.seal() == nullptr)
+  if (trail.seal() == nullptr) {
     text +=
         "The task is open: it has no seal yet, so more may follow or have been "
         "left out.\n";
-  if (const std::string label = DescribeMode(mode); !label.empty())
+  }
+  if (const std::string label = DescribeMode(mode); !label.empty()) {
     absl::StrAppend(&text, "Note: ", label, ".\n");
+  }
   return text;
 }
 
@@ -86,9 +91,10 @@ std::string DescribeRange(const v1::Verdict& verdict) {
                     verdict.time().from(), " to ", verdict.time().until(),
                     ".\n");
   }
-  if (verdict.open_tasks() > 0)
+  if (verdict.open_tasks() > 0) {
     absl::StrAppend(&text, "Still open, with no seal: ",
                     Plural(verdict.open_tasks(), "task"), ".\n");
+  }
   return text;
 }
 
@@ -105,9 +111,10 @@ std::string ListAbsent(
                              : "",
         "\n");
   }
-  if (count > kMostShown)
+  if (count > kMostShown) {
     absl::StrAppend(&text, "  and ", count - kMostShown,
                     " more; --json lists up to 1,000\n");
+  }
   return text;
 }
 
@@ -116,10 +123,12 @@ std::string ListAbsent(
 std::string DescribeFailure(const v1::Fault& fault) {
   std::string text = "✗ Verification failed: " +
                      absl::StrReplaceAll(NameOf(fault.kind()), {{"_", " "}});
-  if (fault.has_position())
+  if (fault.has_position()) {
     absl::StrAppend(&text, " at position ", fault.position());
-  if (!fault.commit().empty())
+  }
+  if (!fault.commit().empty()) {
     absl::StrAppend(&text, ", commit ", fault.commit());
+  }
   return absl::StrCat(text, "\n  ", OneLine(fault.reason(), 1000), "\n");
 }
 
@@ -146,8 +155,9 @@ std::string DescribeVerdict(const v1::Verdict& verdict, const Trail& trail,
   text += ListAbsent("Erased on the record", verdict.blobs_erased(),
                      verdict.erased());
   text += ListAbsent("Withheld", verdict.blobs_withheld(), verdict.withheld());
-  for (const std::string& caveat : verdict.caveats())
+  for (const std::string& caveat : verdict.caveats()) {
     absl::StrAppend(&text, "Note: ", OneLine(caveat, 1000), "\n");
+  }
   return text;
 }
 

@@ -84,8 +84,9 @@ absl::Status Copy(const Path& from, const Path& to) {
   }
   RETURN_IF_ERROR(MakeDirectories(to));
   ASSIGN_OR_RETURN(const std::vector<Path> entries, ListDirectory(from));
-  for (const Path& entry : entries)
+  for (const Path& entry : entries) {
     RETURN_IF_ERROR(Copy(entry, to / entry.filename()));
+  }
   return absl::OkStatus();
 }
 
@@ -98,8 +99,9 @@ absl::Status FetchStore(RemoteLedger& ledger, const Path& directory) {
     if (!file || chunk.name() != name) {
       if (file) RETURN_IF_ERROR(file->Commit());
       name = chunk.name();
-      if (!RE2::FullMatch(name, *kFileName))
+      if (!RE2::FullMatch(name, *kFileName)) {
         return Invalid("the ledger sent a file named '", OneLine(name), "'");
+      }
       ASSIGN_OR_RETURN(NewFile next, NewFile::Create(directory / name));
       file.emplace(std::move(next));
     }
@@ -110,8 +112,9 @@ absl::Status FetchStore(RemoteLedger& ledger, const Path& directory) {
 }
 
 absl::Status CheckBackup(const Path& backup) {
-  if (!Exists(backup / kSums) || !Exists(backup / "ledger/CURRENT"))
+  if (!Exists(backup / kSums) || !Exists(backup / "ledger/CURRENT")) {
     return Invalid(backup.string(), " is not a backup");
+  }
   ASSIGN_OR_RETURN(const std::string listed,
                    ReadFile(backup / kSums, size_t{64} << 20));
   ASSIGN_OR_RETURN(const std::string found, Checksums(backup));
@@ -158,10 +161,11 @@ absl::StatusOr<v1::Loss> FindLoss(const Invocation& invocation,
       const auto known,
       ReadKnownCheckpoints(settings.CheckpointDirectory(),
                            std::string(absl::StripSuffix(root.name, "/root"))));
-  if (known.empty())
+  if (known.empty()) {
     return Precondition(
         "no checkpoint of this log is known; put the latest one in ",
         settings.CheckpointDirectory().string());
+  }
   return LossUpTo(known.back().checkpoint, 0);
 }
 
@@ -170,8 +174,9 @@ absl::StatusOr<v1::Loss> FindLoss(const Invocation& invocation,
 Exit Backup(const Invocation& invocation, const std::string& directory) {
   const Path out = (Path(directory) / "").parent_path();
   if (const auto entries = ListDirectory(out);
-      !entries.ok() || !entries->empty())
+      !entries.ok() || !entries->empty()) {
     return Invalid(out.string(), " is in the way; name a new directory");
+  }
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   const Path staging = out.string() + ".partial-" + NewUuid();
   const absl::Cleanup tidy = [&staging] { RemoveTree(staging).IgnoreError(); };
@@ -186,11 +191,13 @@ Exit Backup(const Invocation& invocation, const std::string& directory) {
   RETURN_IF_ERROR(FetchStore(connection->ledger(), staging / "ledger"));
   RETURN_IF_ERROR(KeepCheckpoint(staging / "checkpoints", note));
   if (with_keys) {
-    for (const char* name : kReplaced | std::views::drop(1))
+    for (const char* name : kReplaced | std::views::drop(1)) {
       RETURN_IF_ERROR(Copy(home / name, staging / name));
+    }
     ASSIGN_OR_RETURN(const std::string keys_copied, Checksums(staging, "keys"));
-    if (keys_copied != keys_before)
+    if (keys_copied != keys_before) {
       return Unavailable("a key was rotated during the backup; run it again");
+    }
   }
   ASSIGN_OR_RETURN(const std::string sums, Checksums(staging));
   RETURN_IF_ERROR(WriteFile(staging / kSums, sums));
@@ -210,12 +217,14 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
   const Path backup = directory;
   RETURN_IF_ERROR(MakeDirectories(settings.home / "run"));
   const absl::StatusOr<UniqueFd> lock = LockAsSupervisor(settings.home);
-  if (!lock.ok())
+  if (!lock.ok()) {
     return Precondition(
         "the services are running; stop them with `agent-vault down`");
+  }
   RETURN_IF_ERROR(CheckBackup(backup));
-  if (!Exists(backup / "keys") && !Exists(settings.KeyFile("log")))
+  if (!Exists(backup / "keys") && !Exists(settings.KeyFile("log"))) {
     return Invalid("neither the backup nor this home has the log's keys");
+  }
   ASSIGN_OR_RETURN(std::vector<Path> checkpoints,
                    ListDirectory(backup / "checkpoints"));
   if (!checkpoint.empty()) checkpoints.emplace_back(checkpoint);
@@ -223,10 +232,11 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
   for (const Path& file : checkpoints) {
     ASSIGN_OR_RETURN(const CheckpointNote note, ReadCheckpointFile(file));
     if (origin.empty()) origin = note.checkpoint.origin;
-    if (note.checkpoint.origin != origin)
+    if (note.checkpoint.origin != origin) {
       return Invalid(file.string(), " is a checkpoint of ",
                      OneLine(note.checkpoint.origin), ", and the backup is of ",
                      OneLine(origin));
+    }
     RETURN_IF_ERROR(KeepCheckpoint(settings.CheckpointDirectory(), note));
   }
 
@@ -234,8 +244,9 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
   const Path aside = ArchiveFor(settings.home);
   RETURN_IF_ERROR(RemoveTree(staging));
   RETURN_IF_ERROR(MakeDirectories(staging));
-  for (const char* name : kReplaced)
+  for (const char* name : kReplaced) {
     RETURN_IF_ERROR(Copy(backup / name, staging / name));
+  }
   RETURN_IF_ERROR(MoveAside(settings.home, "provenance.log", aside));
   for (const char* name : kReplaced) {
     if (!Exists(staging / name)) continue;
@@ -260,8 +271,9 @@ Exit Reopen(const Invocation& invocation, const std::string& root_file) {
   ASSIGN_OR_RETURN(const SigningKey root,
                    SigningKey::Load(root_file.empty() ? settings.KeyFile("root")
                                                       : Path(root_file)));
-  if (root.public_key().bytes() != pinned.key.bytes())
+  if (root.public_key().bytes() != pinned.key.bytes()) {
     return Invalid("that is not this log's root key");
+  }
   ASSIGN_OR_RETURN(const v1::Loss loss, FindLoss(invocation, pinned));
   RETURN_IF_ERROR(StopServices(settings.home).status());
 

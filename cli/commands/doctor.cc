@@ -53,9 +53,10 @@ Check CheckKernel() {
   uname(&host);
   const int64_t abi = syscall(SYS_landlock_create_ruleset, nullptr, 0,
                               LANDLOCK_CREATE_RULESET_VERSION);
-  if (abi >= 2)
+  if (abi >= 2) {
     return {"kernel", Level::kOk,
             absl::StrCat(host.release, ", Landlock ABI ", abi)};
+  }
   return {"kernel", Level::kProblem,
           absl::StrCat(host.release, " lacks Landlock ABI 2"),
           "Use Linux 5.19 or later, with landlock in its lsm= boot option."};
@@ -71,8 +72,9 @@ Check CheckHome(const Settings& settings) {
             "chmod 700 " + home + "/keys"};
   }
   Path existing = settings.home;
-  while (!Exists(existing) && existing.has_relative_path())
+  while (!Exists(existing) && existing.has_relative_path()) {
     existing = existing.parent_path();
+  }
   if (access(existing.c_str(), W_OK) != 0) {
     return {"home", Level::kProblem, existing.string() + " is not writable",
             "Set AGENT_VAULT_HOME to a directory of your own."};
@@ -173,8 +175,9 @@ Check CheckServices(const Settings& settings,
                     const absl::StatusOr<v1::ExecutorStatus>& executor) {
   const absl::StatusOr<RunState> state = RunState::Read(settings.home);
   if (!state.ok() && !executor.ok() && settings.url.empty()) {
-    if (!IsListening(settings.http))
+    if (!IsListening(settings.http)) {
       return {"services", Level::kOk, "not running"};
+    }
     return {"services", Level::kWarning,
             "something else is on " + settings.http.ToString(),
             "Start them with `agent-vault up --port 0`."};
@@ -186,11 +189,13 @@ Check CheckServices(const Settings& settings,
       return {"services", Level::kProblem, "the " + name + " is down", logs};
     }
   }
-  if (!executor.ok())
+  if (!executor.ok()) {
     return {"services", Level::kProblem,
             std::string(executor.status().message()), logs};
-  if (!executor->problem().empty())
+  }
+  if (!executor->problem().empty()) {
     return {"services", Level::kProblem, executor->problem(), logs};
+  }
   if (!executor->unenforced().empty()) {
     return {"services", Level::kWarning,
             "these limits cannot be enforced: " +
@@ -208,9 +213,10 @@ Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
             "Restore a backup: see docs/ledger-care.md."};
   }
   if (!ledger.ok()) return {"ledger", Level::kOk, "not asked"};
-  if (!ledger->problem().empty())
+  if (!ledger->problem().empty()) {
     return {"ledger", Level::kProblem, ledger->problem(),
             "See docs/ledger-care.md."};
+  }
   for (const v1::WitnessStatus& witness : ledger->witnesses()) {
     if (!witness.problem().empty()) {
       return {"ledger", Level::kWarning, witness.problem(),
@@ -232,8 +238,9 @@ Check CheckModel(const LlmSettings& llm) {
   HttpRequest request{
       .url = llm.url.substr(0, llm.url.rfind("/chat/")) + "/models",
       .timeout = std::chrono::seconds(10)};
-  if (!llm.key.empty())
+  if (!llm.key.empty()) {
     request.headers.push_back("Authorization: Bearer " + llm.key);
+  }
   const absl::StatusOr<HttpResponse> models = Fetch(request);
   if (!models.ok()) {
     return {"model", Level::kProblem, std::string(models.status().message()),
@@ -282,8 +289,9 @@ Exit Doctor(const Invocation& invocation) {
                               {"cure", check.cure}});
     absl::StrAppendFormat(&text, "%s %-10s  %s\n", kMarks.at(level), check.name,
                           check.finding);
-    if (!check.cure.empty())
+    if (!check.cure.empty()) {
       absl::StrAppendFormat(&text, "%14s%s\n", "", check.cure);
+    }
   }
   return invocation.Show(json, text, ok ? kExitSuccess : kExitNegative);
 }

@@ -44,9 +44,10 @@ absl::StatusOr<v1::Verdict> Consume(const Path& file,
     };
   }
   ASSIGN_OR_RETURN(v1::Verdict verdict, receipt->Check(std::move(options)));
-  if (!verdict.ok())
+  if (!verdict.ok()) {
     return absl::DataLossError("the ledger's receipt does not verify: " +
                                DescribeFault(verdict.fault()));
+  }
   if (exporter) RETURN_IF_ERROR(exporter->Finish());
   return verdict;
 }
@@ -90,12 +91,14 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
   std::string text = absl::StrCat("Wrote ", flags.out, ": ",
                                   Plural(verdict.commits(), "commit"));
   if (is_receipt) absl::StrAppend(&text, ", ", Plural(verdict.blobs(), "blob"));
-  if (verdict.blobs_withheld() > 0)
+  if (verdict.blobs_withheld() > 0) {
     absl::StrAppend(&text, ", ", Plural(verdict.blobs_withheld(), "blob"),
                     " withheld");
-  if (verdict.open_tasks() > 0)
+  }
+  if (verdict.open_tasks() > 0) {
     absl::StrAppend(&text, ", ", Plural(verdict.open_tasks(), "task"),
                     " still open");
+  }
   return invocation.Show(json, text + ".\n");
 }
 

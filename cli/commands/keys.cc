@@ -57,21 +57,24 @@ class Root {
                                    const std::string& file) {
     const Path path =
         file.empty() ? invocation.settings.KeyFile("root") : Path(file);
-    if (file.empty() && !Exists(path))
+    if (file.empty() && !Exists(path)) {
       return Invalid(
           "the root key is not in this home; give it with --root FILE");
+    }
     ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(path));
     ASSIGN_OR_RETURN(auto connection, Connection::Open(invocation));
     ASSIGN_OR_RETURN(KeyRing keys, ReadKeys(connection->ledger()));
-    if (keys.RoleAt(key.public_key().ToString(), 0) != v1::ROLE_ROOT)
+    if (keys.RoleAt(key.public_key().ToString(), 0) != v1::ROLE_ROOT) {
       return Invalid(path.string(), " is not this log's root key");
+    }
     return Root(std::move(connection), std::move(key), std::move(keys));
   }
 
   absl::Status Grant(v1::Role role, const PublicKey& key) {
     // So that a rotation which was cut short can be run again.
-    if (keys_.RoleAt(key.ToString(), KeyRing::kForever) == role)
+    if (keys_.RoleAt(key.ToString(), KeyRing::kForever) == role) {
       return absl::OkStatus();
+    }
     v1::Commit commit;
     commit.mutable_key_grant()->set_role(role);
     commit.mutable_key_grant()->set_key(key.ToString());
@@ -133,8 +136,9 @@ absl::Status AwaitSignedWork(const Settings& settings) {
     SleepFor({}, Millis(500));
     ASSIGN_OR_RETURN(const std::vector<Path> spooled,
                      ListDirectory(settings.home / "executor/spool"));
-    if (std::ranges::count(spooled, ".pb", &Path::extension) == 0)
+    if (std::ranges::count(spooled, ".pb", &Path::extension) == 0) {
       return absl::OkStatus();
+    }
   }
   return Unavailable(
       "the executor still holds commits under its old key, so both keys are "
@@ -160,11 +164,13 @@ absl::Status Replace(Root& root, const Settings& settings,
   RETURN_IF_ERROR(AwaitSignedWork(settings));
   for (const auto& [key, grant] : std::map(root.keys().grants())) {
     if (grant.last == KeyRing::kForever && fresh.contains(grant.role) &&
-        fresh[grant.role] != key)
+        fresh[grant.role] != key) {
       RETURN_IF_ERROR(root.Retire(key, revoked));
+    }
   }
-  if (fresh.contains(v1::ROLE_LOG))
+  if (fresh.contains(v1::ROLE_LOG)) {
     Say("Give any witness the new key from `agent-vault key public --log`.");
+  }
   return absl::OkStatus();
 }
 
@@ -186,8 +192,9 @@ Exit ShowPublicKey(const Invocation& invocation, bool of_log) {
   RETURN_IF_ERROR(anchor.Advance());
   for (const VerifierKey& key :
        anchor.keys().LogKeys(anchor.checkpoint().size)) {
-    if (anchor.note().note.IsSignedBy(key))
+    if (anchor.note().note.IsSignedBy(key)) {
       return show(of_log ? key : anchor.keys().root().value_or(key));
+    }
   }
   return absl::DataLossError("the ledger lists no keys");
 }
@@ -223,8 +230,9 @@ Exit RotateKeys(const Invocation& invocation, const KeyFlags& flags) {
        std::set(flags.names.begin(), flags.names.end())) {
     ASSIGN_OR_RETURN(roles.emplace_back(), ParseKeyRole(name));
   }
-  if (!flags.pem.empty() && roles.size() != 1)
+  if (!flags.pem.empty() && roles.size() != 1) {
     return Invalid("--pem: name the one role that the key is for");
+  }
   if (roles.empty()) roles.assign(kKeyRoles.begin(), kKeyRoles.end());
   ASSIGN_OR_RETURN(Root root, Root::Open(invocation, flags.root));
   RETURN_IF_ERROR(
@@ -248,9 +256,10 @@ Exit RetireKey(const Invocation& invocation, const KeyFlags& flags,
   ASSIGN_OR_RETURN(const v1::Role role,
                    is_key ? root.keys().RoleAt(name, KeyRing::kForever)
                           : ParseKeyRole(name));
-  if (role <= v1::ROLE_ROOT)
+  if (role <= v1::ROLE_ROOT) {
     return Invalid(
         "that is not a key in use by the log or a service; see `key list`");
+  }
   // A service is never left without a key.
   const absl::StatusOr<PublicKey> own =
       PublicKey::Load(invocation.settings.KeyFile(NameOf(role)));

@@ -96,8 +96,9 @@ Exit LogBlocks(const Invocation& invocation, uint32_t limit) {
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty() && blocks.size() < limit);
   if (blocks.empty() && !invocation.json) Say("Nothing has been blocked.");
-  if (!request.page_token().empty())
+  if (!request.page_token().empty()) {
     Say("There are earlier blocks: raise --limit.");
+  }
   return invocation.Show({{"blocks", blocks}}, text);
 }
 

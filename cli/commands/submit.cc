@@ -120,8 +120,9 @@ Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
 }
 
 Exit Exec(const Invocation& invocation, const SubmitOptions& options) {
-  if (options.command.empty())
+  if (options.command.empty()) {
     return Invalid("give a command: agent-vault exec -- COMMAND...");
+  }
   ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
   InterruptHandler interrupts;
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
@@ -140,8 +141,9 @@ Exit Exec(const Invocation& invocation, const SubmitOptions& options) {
     RETURN_IF_ERROR(PassOn(STDOUT_FILENO, task.stdout(), result.stdout()));
     RETURN_IF_ERROR(PassOn(STDERR_FILENO, task.stderr(), result.stderr()));
   }
-  for (const v1::Block& block : task.blocks())
+  for (const v1::Block& block : task.blocks()) {
     Say("agent-vault: " + DescribeBlock(block) + DescribeRemedy(block));
+  }
   if (!task.blocks().empty()) Say("agent-vault: signed into task " + task_id);
   if (!task.error().empty()) Say("agent-vault: " + task.error());
   return task.has_exit_code() ? static_cast<int>(task.exit_code())

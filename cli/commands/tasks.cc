@@ -49,8 +49,9 @@ Exit List(const Invocation& invocation, const ListOptions& options) {
         NameOf(task.state()), task.blocks_size(),
         task.proposal().findings_size(), OneLine(task.task(), 60));
   }
-  if (!all.next_page_token().empty())
+  if (!all.next_page_token().empty()) {
     text += "There are more: raise --limit.\n";
+  }
   return invocation.Show(ToFullJson(all), text);
 }
 

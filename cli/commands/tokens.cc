@@ -23,8 +23,9 @@ Exit CreateToken(const Invocation& invocation, const std::string& name,
                    connection->ledger().CreateToken(request));
   Json json = ToFullJson(token);
   json["token"] = secret;
-  if (!invocation.json)
+  if (!invocation.json) {
     Say("Only its hash is kept, so this is the one time that it is shown.");
+  }
   return invocation.Show(json, secret + "\n");
 }
 

@@ -55,8 +55,9 @@ absl::StatusOr<std::vector<Item>> Survey(Connection& connection) {
                    connection.GetExecutorStatus());
   for (const auto& [name, digest] : executor.images()) add(name, digest, "");
   ASSIGN_OR_RETURN(const v1::Catalog catalog, connection.GetCatalog());
-  for (const v1::Tool& tool : catalog.tools())
+  for (const v1::Tool& tool : catalog.tools()) {
     add(PinName(tool), ToolHash(tool), ToStoredJson(tool));
+  }
   return items;
 }
 
@@ -90,8 +91,9 @@ absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
 // From the files where it can be, since a policy is written before the services
 // start.
 absl::StatusOr<v1::Catalog> ReadCatalog(const Invocation& invocation) {
-  if (invocation.settings.url.empty())
+  if (invocation.settings.url.empty()) {
     return LoadCatalog(invocation.settings.home);
+  }
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   return connection->GetCatalog();
 }
@@ -141,15 +143,17 @@ Exit PinTools(const Invocation& invocation,
             }));
   });
   Json json = {{"changes", Json::array()}, {"accepted", false}};
-  if (items.empty())
+  if (items.empty()) {
     return invocation.Show(json, "Everything matches its pin.\n");
+  }
   for (const Item& item : items) {
     ASSIGN_OR_RETURN(const std::string difference,
                      Difference(connection->ledger(), item));
     json["changes"].push_back(item.ToJson());
     json["changes"].back()["difference"] = difference;
-    if (!invocation.json)
+    if (!invocation.json) {
       RETURN_IF_ERROR(invocation.Show({}, difference).status());
+    }
   }
   if (!confirmed && (invocation.json || !Confirm())) {
     return invocation.Show(json,

@@ -139,8 +139,9 @@ Exit Init(const Invocation& invocation, const std::vector<std::string>& keys) {
           "executor or ledger");
     }
     ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(given.second));
-    if (!log.keys.emplace(role, key).second)
+    if (!log.keys.emplace(role, key).second) {
       return Invalid("--key: ", given.first, " is given twice");
+    }
   }
   RETURN_IF_ERROR(MakeHome(settings, log));
   ASSIGN_OR_RETURN(const std::string root, ReadFile(settings.RootKeyFile()));
@@ -167,8 +168,9 @@ Exit Up(const Invocation& invocation, const UpOptions& options) {
   // Before gRPC starts its threads, which inherit the mask.
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     sigaddset(&signals, signal);
+  }
   if (!options.detach) sigprocmask(SIG_BLOCK, &signals, nullptr);
   ASSIGN_OR_RETURN(Subprocess supervisor, StartSupervisor(invocation, options));
   turn.Reset();
@@ -179,8 +181,9 @@ Exit Up(const Invocation& invocation, const UpOptions& options) {
   Say("Press Ctrl-C to stop.");
   while (!supervisor.Wait(Millis(0))) {
     const timespec moment = {.tv_sec = 0, .tv_nsec = 500'000'000};
-    if (sigtimedwait(&signals, nullptr, &moment) > 0)
+    if (sigtimedwait(&signals, nullptr, &moment) > 0) {
       supervisor.Signal(SIGTERM);
+    }
   }
   return kExitSuccess;
 }

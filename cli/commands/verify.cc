@@ -40,10 +40,11 @@ absl::StatusOr<VerifyOptions> ReadOptions(const VerifyFlags& flags) {
   options.quick = flags.quick;
   if (!flags.key.empty()) {
     ASSIGN_OR_RETURN(options.root_key, ReadVerifierKey(flags.key));
-    if (!options.root_key->name.ends_with("/root"))
+    if (!options.root_key->name.ends_with("/root")) {
       return Invalid(
           "--key: that is not a root key; give the one from `agent-vault key "
           "public`");
+    }
   }
   if (!flags.checkpoint.empty()) {
     ASSIGN_OR_RETURN(options.kept.emplace_back(),
@@ -65,8 +66,9 @@ absl::StatusOr<VerifyOptions> ReadOptions(const VerifyFlags& flags) {
 void CollectTrail(VerifyOptions& options, Trail& trail) {
   options.on_record = [&trail](const Record& record, const v1::SignedCommit&) {
     if (trail.empty() ? record.commit.has_submission()
-                      : record.commit.task() == trail.first().commit.task())
+                      : record.commit.task() == trail.first().commit.task()) {
       trail.Add(record).IgnoreError();
+    }
     return absl::OkStatus();
   };
 }
@@ -129,13 +131,15 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options) {
   Trail trail;
   CollectTrail(options, trail);
   ASSIGN_OR_RETURN(v1::Verdict verdict, Verify(connection->ledger(), options));
-  if (verdict.ok())
+  if (verdict.ok()) {
     RETURN_IF_ERROR(AddAdmittedLoss(connection->ledger(), verdict));
+  }
   if (verdict.ok()) {
     const absl::Status kept = Remember(trusted, verdict.checkpoint());
-    if (!kept.ok())
+    if (!kept.ok()) {
       Say(absl::StrCat("warning: the next check cannot build on this one: ",
                        kept.message()));
+    }
   }
   std::string text = DescribeVerdict(verdict, trail, connection->ledger());
   if (verdict.fault().kind() == v1::Fault::KIND_WRONG_LOG && Exists(trusted)) {
@@ -160,9 +164,10 @@ Exit VerifyReceipt(const Invocation& invocation, const Path& file,
   ASSIGN_OR_RETURN(const v1::Verdict verdict,
                    (*receipt)->Check(std::move(options)));
   std::string text = DescribeVerdict(verdict, trail, **receipt);
-  if (verdict.ok() && !verdict.task_id().empty())
+  if (verdict.ok() && !verdict.task_id().empty()) {
     absl::StrAppend(&text, "This is the receipt of task ", verdict.task_id(),
                     ".\n");
+  }
   return ShowVerdict(invocation, verdict, text);
 }
 

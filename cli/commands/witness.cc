@@ -36,16 +36,18 @@ absl::StatusOr<std::pair<std::string, SigningKey>> ReadIdentity(
   RETURN_IF_ERROR(MakeDirectories(directory));
   const Path pem = directory / "key.pem";
   const Path vkey = directory / "key.vkey";
-  if (!Exists(pem) && !Exists(vkey))
+  if (!Exists(pem) && !Exists(vkey)) {
     RETURN_IF_ERROR(WriteFile(pem, SigningKey::Generate().ToPem()));
+  }
   ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(pem));
   if (!Exists(vkey)) {
     const std::string name =
         wanted_name.empty()
             ? "witness/" + absl::BytesToHexString(RandomBytes(4))
             : wanted_name;
-    if (!RE2::FullMatch(name, R"([\w./:-]{1,200})"))
+    if (!RE2::FullMatch(name, R"([\w./:-]{1,200})")) {
       return Invalid("--name: use letters, digits and . / : _ -");
+    }
     RETURN_IF_ERROR(WriteFile(
         vkey, VerifierKey{name, key.public_key(), VerifierKey::Type::kWitness}
                       .ToString() +
@@ -53,8 +55,9 @@ absl::StatusOr<std::pair<std::string, SigningKey>> ReadIdentity(
   }
   ASSIGN_OR_RETURN(const VerifierKey own,
                    ReadVerifierKey(vkey, VerifierKey::Type::kWitness));
-  if (!wanted_name.empty() && wanted_name != own.name)
+  if (!wanted_name.empty() && wanted_name != own.name) {
     return Invalid("this home's witness is already named ", own.name);
+  }
   return std::pair(own.name, key);
 }
 
@@ -69,13 +72,15 @@ absl::StatusOr<std::vector<VerifierKey>> ReadLogKeys(
     const std::string text = NormalizeTextFile(bytes);
     for (absl::string_view line :
          absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
-      if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "#"))
+      if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "#")) {
         continue;
+      }
       const absl::StatusOr<VerifierKey> key = VerifierKey::Parse(line);
       RETURN_IF_ERROR(Annotate(key.status(), source));
-      if (key->name.ends_with("/root"))
+      if (key->name.ends_with("/root")) {
         return Invalid(source,
                        " is a root key; give the one from `key public --log`");
+      }
       keys.push_back(*key);
     }
   }
@@ -108,8 +113,9 @@ void AddRoutes(httplib::Server& server, Witness& witness) {
   server.set_pre_routing_handler(
       [&witness, send](const httplib::Request& request,
                        httplib::Response& response) {
-        if (request.method == "POST" && request.path == "/add-checkpoint")
+        if (request.method == "POST" && request.path == "/add-checkpoint") {
           return httplib::Server::HandlerResponse::Unhandled;
+        }
         std::string log_id;
         const bool found =
             request.method == "GET" &&
@@ -133,17 +139,19 @@ absl::StatusOr<Address> Bind(httplib::Server& server, const std::string& text) {
                    Address::Parse(any_port ? text + "1" : text));
   if (any_port) address.port = server.bind_to_any_port(address.host);
   if (any_port ? address.port > 0
-               : server.bind_to_port(address.host, address.port))
+               : server.bind_to_port(address.host, address.port)) {
     return address;
+  }
   return Precondition("cannot listen on ", text, "; is the port taken?");
 }
 
 }  // namespace
 
 Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
-  if (flags.logs.empty() && !flags.print_key)
+  if (flags.logs.empty() && !flags.print_key) {
     return Invalid(
         "give --log, with the key from `agent-vault key public --log`");
+  }
   const Path directory = invocation.settings.home / "witness";
   ASSIGN_OR_RETURN(const auto identity, ReadIdentity(directory, flags.name));
   const std::string key =
@@ -153,9 +161,10 @@ Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
   if (flags.print_key) return invocation.Show({{"key", key}}, key + "\n");
   RETURN_IF_ERROR(ReadLogKeys(flags.logs).status());
   const UniqueFd lock(open(directory.c_str(), O_RDONLY | O_CLOEXEC));
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
     return Precondition("a witness is already running from ",
                         directory.string());
+  }
 
   sigset_t signals;
   sigemptyset(&signals);

@@ -52,16 +52,18 @@ class PortPicker {
     // port while its service restarts.
     std::uniform_int_distribution<int> any(20000, 32000);
     for (int tries = 0; tries < 1000; ++tries, port = any(random_)) {
-      if (port > 0 && port <= 65535 && Claim(name, {.port = port}))
+      if (port > 0 && port <= 65535 && Claim(name, {.port = port})) {
         return absl::OkStatus();
+      }
     }
     return Invalid("no port is free on 127.0.0.1");
   }
 
  private:
   bool Claim(const std::string& name, const Address& address) {
-    if (!Try(address, bind) || !taken_.insert(address.ToString()).second)
+    if (!Try(address, bind) || !taken_.insert(address.ToString()).second) {
       return false;
+    }
     environment_[name] = address.ToString();
     return true;
   }

@@ -105,8 +105,9 @@ absl::StatusOr<bool> StopServices(const Path& home) {
   kill(supervisor, SIGTERM);
   const Clock::time_point deadline = Clock::now() + std::chrono::minutes(3);
   while (FindSupervisor(home) == supervisor) {
-    if (Clock::now() > deadline)
+    if (Clock::now() > deadline) {
       return Unavailable("process ", supervisor, " did not stop");
+    }
     SleepFor({}, Millis(10));
   }
   return true;

@@ -38,8 +38,9 @@ std::vector<std::string> EnvironmentFor(const std::string& service,
     bool wanted = RE2::FullMatch(name, *kForAll) && name != "AGENT_VAULT_TOKEN";
     if (IsPlannerSetting(name)) wanted = service == "planner";
     // These two call out: to the model, and to witnesses.
-    if (RE2::FullMatch(name, *kProxy))
+    if (RE2::FullMatch(name, *kProxy)) {
       wanted = service == "planner" || service == "ledger";
+    }
     if (wanted) environment.push_back(absl::StrCat(name, "=", value));
   }
   return environment;
@@ -85,8 +86,9 @@ class Service {
   bool RestartIfDue() {
     if (Clock::now() - started_ < Millis(1000)) return false;
     LogWarning("starting it again", {{"program", name_}});
-    if (const absl::Status started = Start(); !started.ok())
+    if (const absl::Status started = Start(); !started.ok()) {
       LogError(started.message());
+    }
     return true;
   }
 
@@ -119,8 +121,9 @@ absl::Status StartAll(std::list<Service>& services, const Settings& settings) {
   const auto await = [&settings](Service& service) {
     const Clock::time_point deadline = Clock::now() + std::chrono::minutes(10);
     while (!IsListening(settings.AddressesOf(service.name()).grpc)) {
-      if (!service.running() || Clock::now() > deadline)
+      if (!service.running() || Clock::now() > deadline) {
         return service.LastWords();
+      }
       SleepFor({}, Millis(5));
     }
     return absl::OkStatus();
@@ -150,8 +153,9 @@ Exit Supervise(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD})
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD}) {
     sigaddset(&signals, signal);
+  }
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockAsSupervisor(settings.home));
   StartLogging("supervisor");

@@ -11,8 +11,9 @@ namespace agentvault::cli {
 
 Witness::Reply Witness::AddCheckpoint(absl::string_view body) {
   const absl::StatusOr<WitnessRequest> request = WitnessRequest::Parse(body);
-  if (!request.ok())
+  if (!request.ok()) {
     return {400, absl::StrCat(request.status().message(), "\n")};
+  }
   const absl::StatusOr<Reply> reply = Judge(*request);
   if (reply.ok()) return *reply;
   LogError(reply.status().message());
@@ -26,12 +27,14 @@ absl::StatusOr<Witness::Reply> Witness::Judge(const WitnessRequest& request) {
     return key.name != offered.origin;
   });
   if (keys.empty()) return Reply{404, "this witness does not know that log\n"};
-  if (!request.note.IsSignedByAny(keys))
+  if (!request.note.IsSignedByAny(keys)) {
     return Reply{
         403,
         "it is not signed by a key that this witness trusts for that log\n"};
-  if (request.old_size > offered.size)
+  }
+  if (request.old_size > offered.size) {
     return Reply{400, "the old size is past the checkpoint's\n"};
+  }
 
   // Comparing and remembering are one step, or a race could move it back.
   const std::scoped_lock lock(mutex_);
@@ -41,8 +44,9 @@ absl::StatusOr<Witness::Reply> Witness::Judge(const WitnessRequest& request) {
     ASSIGN_OR_RETURN(const CheckpointNote remembered, ReadCheckpointFile(file));
     last = remembered.checkpoint;
   }
-  if (request.old_size != last.size)
+  if (request.old_size != last.size) {
     return Reply{409, absl::StrCat(last.size, "\n"), kWitnessSizeType};
+  }
   const bool same_size = last.size == offered.size;
   const bool proved =
       last.size == 0 || same_size
@@ -61,16 +65,18 @@ absl::StatusOr<Witness::Reply> Witness::Judge(const WitnessRequest& request) {
       request.note.note.Cosign(name_, key_, absl::Now());
   // What is kept must be readable again, whatever else the sender has added.
   const std::string kept = request.note.text + cosignature;
-  if (!CheckpointNote::Parse(kept).ok())
+  if (!CheckpointNote::Parse(kept).ok()) {
     return Reply{400, "the checkpoint has no room for another signature\n"};
+  }
   RETURN_IF_ERROR(WriteFile(file, kept));
   return Reply{200, cosignature};
 }
 
 Witness::Reply Witness::GetCheckpoint(const std::string& log_id) const {
   if (IsHashId("sha256:" + log_id)) {
-    if (const auto note = ReadFile(directory_ / log_id); note.ok())
+    if (const auto note = ReadFile(directory_ / log_id); note.ok()) {
       return {200, *note};
+    }
   }
   return {404, "this witness has cosigned nothing for that log\n"};
 }

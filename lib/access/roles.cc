@@ -124,8 +124,9 @@ absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
   }
   std::vector<std::string> needed;
   for (int role = v1::Role_MIN; role <= v1::Role_MAX; ++role) {
-    if (Allows(rpc, role))
+    if (Allows(rpc, role)) {
       needed.push_back(NameOf(static_cast<v1::Role>(role)));
+    }
   }
   return absl::PermissionDeniedError(
       absl::StrCat("'", caller.name(), "' may not call ", rpc,

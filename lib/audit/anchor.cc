@@ -12,9 +12,10 @@ namespace agentvault {
 absl::Status Anchor::Advance() {
   ASSIGN_OR_RETURN(const v1::SignedCheckpoint latest, log_.GetCheckpoint({}));
   absl::StatusOr<CheckpointNote> note = CheckpointNote::Parse(latest.note());
-  if (!note.ok())
+  if (!note.ok()) {
     return FaultAt(std::nullopt, v1::Fault::KIND_BAD_CHECKPOINT,
                    note.status().message());
+  }
   const Checkpoint before = std::exchange(note_, *std::move(note)).checkpoint;
   RETURN_IF_ERROR(ReadKeys(before.size, checkpoint().size));
   if (checkpoint().origin != keys_.origin() ||
@@ -71,8 +72,9 @@ absl::Status Anchor::Prove(const Entries& entries) {
     v1::GetInclusionProofsRequest request;
     request.set_size(checkpoint().size);
     const int count = std::min(kAtOnce, entries.size() - first);
-    for (int i = 0; i < count; ++i)
+    for (int i = 0; i < count; ++i) {
       request.add_positions(entries[first + i].position());
+    }
     ASSIGN_OR_RETURN(const auto reply, log_.GetInclusionProofs(request));
     for (int i = 0; i < count; ++i) {
       const v1::LogEntry& entry = entries[first + i];

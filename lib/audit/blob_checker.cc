@@ -123,14 +123,16 @@ absl::Status BlobChecker::CheckErased(const Wanted& wanted,
 
 void BlobChecker::Withhold(const Wanted& wanted) {
   verdict_.set_blobs_withheld(verdict_.blobs_withheld() + 1);
-  if (verdict_.withheld_size() < kMostListed)
+  if (verdict_.withheld_size() < kMostListed) {
     *verdict_.add_withheld() = Describe(wanted);
+  }
 }
 
 absl::Status BlobChecker::Confirm(const Record& erasure) {
   const auto claim = claims_.extract(erasure.position);
-  if (claim.empty() || claim.mapped().erasure == erasure.id)
+  if (claim.empty() || claim.mapped().erasure == erasure.id) {
     return absl::OkStatus();
+  }
   return NotErased(claim.mapped().named_at, erasure.position);
 }
 
@@ -140,20 +142,23 @@ absl::Status BlobChecker::ProveErasure(uint64_t position, const Claim& claim) {
     RETURN_IF_ERROR(anchor_.Advance());
     RETURN_IF_ERROR(anchor_.Prove(anchor_.key_entries()));
   }
-  if (position >= anchor_.checkpoint().size)
+  if (position >= anchor_.checkpoint().size) {
     return NotErased(claim.named_at, position);
+  }
   ASSIGN_OR_RETURN(const Entries entries,
                    ListTopic(log_, claim.task_id, position, position + 1));
-  if (entries.empty() || Locate(entries[0]).id != claim.erasure)
+  if (entries.empty() || Locate(entries[0]).id != claim.erasure) {
     return NotErased(claim.named_at, position);
+  }
   RETURN_IF_ERROR(anchor_.Prove(entries));
   ASSIGN_OR_RETURN(const Record erasure, OpenEntry(entries[0]));
   return anchor_.keys().Check(erasure);
 }
 
 absl::Status BlobChecker::Finish() {
-  for (const auto& [position, claim] : claims_)
+  for (const auto& [position, claim] : claims_) {
     RETURN_IF_ERROR(ProveErasure(position, claim));
+  }
   return absl::OkStatus();
 }
 
@@ -165,10 +170,12 @@ absl::StatusOr<std::optional<std::string>> FetchBlob(
   const absl::StatusOr<v1::GetBlobsResponse> reply = log.GetBlobs(request);
   if (absl::IsPermissionDenied(reply.status())) return std::nullopt;
   RETURN_IF_ERROR(reply.status());
-  if (reply->results().empty() || !reply->results(0).has_blob())
+  if (reply->results().empty() || !reply->results(0).has_blob()) {
     return std::nullopt;
-  if (BlobMatches(reply->results(0).blob(), reference))
+  }
+  if (BlobMatches(reply->results(0).blob(), reference)) {
     return reply->results(0).blob().content();
+  }
   return FaultAt(std::nullopt, v1::Fault::KIND_EDITED_BLOB,
                  "the blob " + reference.hash() + " no longer has that hash");
 }

@@ -68,13 +68,16 @@ absl::Status CommitChecker::AddToTask(const Record& record) {
     const bool closed = closed_.contains(Compact(task_id));
     // Retention erases whole nights at once, and each need not bring its
     // history.
-    if (record.commit.has_erasure() && (closed || start_ > 0))
+    if (record.commit.has_erasure() && (closed || start_ > 0)) {
       return absl::OkStatus();
-    if (closed)
+    }
+    if (closed) {
       return FaultIn(record, v1::Fault::KIND_BROKEN_LINK, "the task has ended");
+    }
     task = tasks_.try_emplace(task_id).first;
-    if (!record.commit.has_submission())
+    if (!record.commit.has_submission()) {
       RETURN_IF_ERROR(ReadEarlier(task_id, task->second));
+    }
   }
   RETURN_IF_ERROR(Link(record, task->second.trail));
   blobs_.Add(record, task->second.blobs);
@@ -91,9 +94,10 @@ absl::Status CommitChecker::ReadEarlier(const std::string& task_id,
   RETURN_IF_ERROR(anchor_.Prove(entries));
   for (const absl::StatusOr<Record>& record : OpenEntries(entries)) {
     RETURN_IF_ERROR(record.status());
-    if (record->commit.task() != task_id)
+    if (record->commit.task() != task_id) {
       return FaultIn(*record, v1::Fault::KIND_BROKEN_LINK,
                      "it is listed under another task");
+    }
     RETURN_IF_ERROR(anchor_.keys().Check(*record));
     RETURN_IF_ERROR(Link(*record, task.trail));
   }
@@ -101,7 +105,7 @@ absl::Status CommitChecker::ReadEarlier(const std::string& task_id,
 }
 
 absl::Status CommitChecker::Link(const Record& record, Trail& trail) {
-  const absl::Status linked = trail.Add(record);
+  absl::Status linked = trail.Add(record);
   if (linked.ok()) return linked;
   // Whoever can sign checkpoints can reorder the tree too, but not the links.
   const Entries later =

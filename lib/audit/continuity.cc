@@ -75,8 +75,9 @@ absl::Status Continuity::Begin() {
 }
 
 void Continuity::Observe(const merkle::Frontier& tree) {
-  if (const auto wanted = roots_.find(tree.size()); wanted != roots_.end())
+  if (const auto wanted = roots_.find(tree.size()); wanted != roots_.end()) {
     wanted->second = tree.Root();
+  }
 }
 
 absl::Status Continuity::CheckKept(const CheckpointNote& kept) {
@@ -96,9 +97,10 @@ absl::Status Continuity::CheckKept(const CheckpointNote& kept) {
             is_signed ? ", which its own key signed"
                       : ", whose signature this log's keys do not bear out"));
   }
-  if (!is_signed)
+  if (!is_signed) {
     return FaultAt(size, v1::Fault::KIND_BAD_CHECKPOINT,
                    "the kept checkpoint is not signed by this log's key");
+  }
   verdict_.set_consistent_with(std::max(verdict_.consistent_with(), size));
   return absl::OkStatus();
 }
@@ -122,9 +124,10 @@ absl::Status Continuity::CheckWitness(const VerifierKey& witness,
   }
   const uint64_t size = cosigned->checkpoint.size;
   ASSIGN_OR_RETURN(const bool agrees, anchor_.AgreesWith(cosigned->checkpoint));
-  if (!agrees)
+  if (!agrees) {
     return FaultAt(size, v1::Fault::KIND_FORK,
                    witness.name + " was shown another history");
+  }
   if (size < end) {
     return FaultAt(
         size, v1::Fault::KIND_NOT_COSIGNED,
@@ -140,8 +143,9 @@ absl::Status Continuity::CheckWitness(const VerifierKey& witness,
 
 absl::Status Continuity::Finish(uint64_t end) {
   for (const CheckpointNote& kept : kept_) RETURN_IF_ERROR(CheckKept(kept));
-  for (const VerifierKey& witness : options_.witnesses)
+  for (const VerifierKey& witness : options_.witnesses) {
     RETURN_IF_ERROR(CheckWitness(witness, end));
+  }
   if (kept_.empty()) {
     verdict_.add_caveats(options_.witnesses.empty()
                              ? "No earlier checkpoint was compared, so a lost "

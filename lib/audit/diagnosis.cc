@@ -68,8 +68,9 @@ absl::Status CheckStoredHashes(LogReader& log, Anchor& anchor,
                                const v1::LogEntry& entry,
                                const merkle::Hashes& computed) {
   const auto& stored = entry.tree_hashes();
-  if (stored.empty() || std::ranges::equal(stored, computed))
+  if (stored.empty() || std::ranges::equal(stored, computed)) {
     return absl::OkStatus();
+  }
   const uint64_t level =
       std::ranges::mismatch(computed, stored).in1 - computed.begin();
   if (level == 0) {

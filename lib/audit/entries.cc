@@ -43,8 +43,9 @@ absl::StatusOr<Page> ReadPage(LogReader& log, uint64_t start, uint64_t end,
   Page page{.entries = std::move(*reply.mutable_entries())};
   for (const v1::LogEntry& entry : page.entries) {
     page.leaf_hashes.push_back(LeafHashOf(entry.commit()));
-    if (detail == PageReader::Detail::kRecords)
+    if (detail == PageReader::Detail::kRecords) {
       page.records.push_back(OpenEntry(entry));
+    }
   }
   return page;
 }
@@ -64,9 +65,10 @@ absl::StatusOr<Record> OpenEntry(const v1::LogEntry& entry) {
   }
   absl::StatusOr<Record> record =
       DecodeCommit(entry.commit(), entry.position());
-  if (!record.ok())
+  if (!record.ok()) {
     return FaultIn(Locate(entry), v1::Fault::KIND_EDITED,
                    record.status().message());
+  }
   if (!HasValidSignature(entry.commit(), record->commit)) {
     return FaultIn(*record, v1::Fault::KIND_EDITED,
                    "its signature does not match its bytes");
@@ -79,8 +81,9 @@ std::vector<absl::StatusOr<Record>> OpenEntries(const Entries& entries) {
   std::vector<absl::StatusOr<Record>> records(entries.size());
   std::atomic<int> next = 0;
   const auto work = [&] {
-    for (int i = next++; i < entries.size(); i = next++)
+    for (int i = next++; i < entries.size(); i = next++) {
       records[i] = OpenEntry(entries[i]);
+    }
   };
 
   std::vector<std::jthread> helpers(

@@ -34,12 +34,12 @@ class Verification {
         continuity_(log, anchor_, options, verdict_) {}
 
   absl::StatusOr<v1::Verdict> Run() && {
-    const absl::Status status =
-        options_.task_id.empty() ? CheckRange() : CheckTask();
+    absl::Status status = options_.task_id.empty() ? CheckRange() : CheckTask();
     if (!status.ok() && !absl::IsDataLoss(status)) return status;
     verdict_.set_ok(status.ok());
-    if (const auto& root = anchor_.keys().root())
+    if (const auto& root = anchor_.keys().root()) {
       verdict_.set_root_key(root->ToString());
+    }
     if (status.ok()) {
       AddCaveats();
     } else {
@@ -66,9 +66,10 @@ class Verification {
     RETURN_IF_ERROR(Begin());
     ASSIGN_OR_RETURN(const Entries entries,
                      ListTopic(log_, task_id, 0, anchor_.checkpoint().size));
-    if (entries.empty())
+    if (entries.empty()) {
       return FaultAt(std::nullopt, v1::Fault::KIND_DELETED,
                      "the task has no commits");
+    }
     RETURN_IF_ERROR(Explain(anchor_.Prove(anchor_.key_entries())));
     RETURN_IF_ERROR(Explain(anchor_.Prove(entries)));
 
@@ -76,9 +77,10 @@ class Verification {
     const std::vector<absl::StatusOr<Record>> records = OpenEntries(entries);
     for (int i = 0; i < entries.size(); ++i) {
       RETURN_IF_ERROR(records[i].status());
-      if (records[i]->commit.task() != task_id)
+      if (records[i]->commit.task() != task_id) {
         return FaultIn(*records[i], v1::Fault::KIND_BROKEN_LINK,
                        "it is listed under another task");
+      }
       RETURN_IF_ERROR(checker.Add(entries[i], *records[i]));
     }
     RETURN_IF_ERROR(checker.Finish());
@@ -96,8 +98,9 @@ class Verification {
     const Checkpoint latest = anchor_.checkpoint();
     const uint64_t end = asked ? asked->end() : latest.size;
     uint64_t start = asked ? asked->start() : 0;
-    if (end > latest.size || start > end)
+    if (end > latest.size || start > end) {
       return absl::DataLossError("the range is not within the checkpoint");
+    }
     if (options_.since && options_.since->checkpoint.origin == latest.origin) {
       start = std::clamp(options_.since->checkpoint.size, start, end);
     }
@@ -131,10 +134,12 @@ class Verification {
       if (page.entries.empty()) return ExplainGap(log_, anchor_, tree.size());
       for (int i = 0; i < page.entries.size(); ++i) {
         const v1::LogEntry& entry = page.entries[i];
-        if (entry.position() != tree.size())
+        if (entry.position() != tree.size()) {
           return ExplainGap(log_, anchor_, tree.size());
-        if (entry.position() == start)
+        }
+        if (entry.position() == start) {
           verdict_.mutable_time()->set_from(TimeIn(entry));
+        }
         if (entry.position() + 1 == end) {
           verdict_.mutable_time()->set_until(TimeIn(entry));
           root_before_last = tree.Root();
@@ -148,8 +153,9 @@ class Verification {
         RETURN_IF_ERROR(checker->Add(entry, *page.records[i]));
       }
       if (checker != nullptr) RETURN_IF_ERROR(checker->Flush());
-      if (options_.on_progress)
+      if (options_.on_progress) {
         RETURN_IF_ERROR(options_.on_progress(tree.size() - start, end - start));
+      }
     }
 
     bool whole = tree.Root() == latest.root;
@@ -182,8 +188,10 @@ class Verification {
 
   // A bare mismatch is worth a walk over the whole log, to say what and where.
   absl::Status Explain(const absl::Status& status) {
-    if (status.ok() || FaultOf(status).kind() != v1::Fault::KIND_TREE_MISMATCH)
+    if (status.ok() ||
+        FaultOf(status).kind() != v1::Fault::KIND_TREE_MISMATCH) {
       return status;
+    }
     const absl::Status walked =
         Walk(0, anchor_.checkpoint().size, Detail::kStoredHashes);
     return absl::IsDataLoss(walked) && FaultOf(walked).has_position() ? walked
@@ -205,10 +213,11 @@ class Verification {
         verdict_.range().end() == size ||
         time(verdict_.time().until(), absl::InfinitePast()) >= until;
     if (early && late) return absl::OkStatus();
-    if (early)
+    if (early) {
       return Unavailable(
           "the log has more commits within that time than it first said; try "
           "again");
+    }
     return FaultAt(
         verdict_.range().start(), v1::Fault::KIND_DELETED,
         "the ledger left out the start of the time that was asked for");
@@ -216,9 +225,10 @@ class Verification {
 
   void AddCaveats() {
     const v1::Range& range = verdict_.range();
-    if (!options_.root_key)
+    if (!options_.root_key) {
       verdict_.add_caveats(
           "No root key was pinned, so this does not show whose log it is.");
+    }
     if (range.start() > 0) {
       verdict_.add_caveats(absl::StrCat("History was skipped: the first ",
                                         Plural(range.start(), "commit"),
@@ -229,9 +239,10 @@ class Verification {
           "A quick check reads hashes only: no commit's signature, role, link "
           "or blob.");
     }
-    if (verdict_.blobs_withheld() > 0)
+    if (verdict_.blobs_withheld() > 0) {
       verdict_.add_caveats(
           "Blobs were withheld, so their content was not checked.");
+    }
     for (const auto& [key, grant] : anchor_.keys().grants()) {
       if (!grant.revoked) continue;
       verdict_.add_caveats(absl::StrCat(
@@ -253,8 +264,9 @@ class Verification {
 absl::StatusOr<v1::Verdict> Verify(LogReader& log,
                                    const VerifyOptions& options) {
   const bool has_time = options.time.ByteSizeLong() > 0;
-  if (!options.task_id.empty() && has_time)
+  if (!options.task_id.empty() && has_time) {
     return Invalid("give a task or a range of time, not both");
+  }
   return Verification(log, options).Run();
 }
 
@@ -268,7 +280,7 @@ absl::StatusOr<VerifyOptions> OptionsFor(const v1::VerifyRequest& request) {
                              const std::string&, const v1::Loss& loss) {
     return LostRange(loss) == accepted;
   };
-  const auto named = [](const char* field, auto parsed) {
+  const auto named = [](const char* field, const auto& parsed) {
     return parsed.ok() ? parsed : Annotate(parsed.status(), field);
   };
   if (!request.checkpoint().empty()) {
@@ -284,8 +296,9 @@ absl::StatusOr<VerifyOptions> OptionsFor(const v1::VerifyRequest& request) {
     ASSIGN_OR_RETURN(options.root_key,
                      named("root_key", VerifierKey::Parse(request.root_key())));
   }
-  if (request.witnesses_size() > kMaxWitnesses)
+  if (request.witnesses_size() > kMaxWitnesses) {
     return Invalid("witnesses: at most ", kMaxWitnesses);
+  }
   for (const std::string& text : request.witnesses()) {
     ASSIGN_OR_RETURN(
         VerifierKey key,

@@ -112,8 +112,9 @@ absl::Status Rename(const Path& from, const Path& to) {
 absl::StatusOr<NewFile> NewFile::Create(const Path& path, mode_t mode) {
   std::string temporary = DirectoryOf(path) / ".partial-XXXXXX";
   UniqueFd file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (!file.valid() || fchmod(file.get(), mode) != 0)
+  if (!file.valid() || fchmod(file.get(), mode) != 0) {
     return SystemError("cannot write " + path.string());
+  }
   return NewFile(path, temporary, std::move(file));
 }
 
@@ -127,8 +128,9 @@ absl::Status NewFile::Append(absl::string_view bytes) {
 }
 
 absl::Status NewFile::Commit() {
-  if (fsync(file_.get()) != 0)
+  if (fsync(file_.get()) != 0) {
     return SystemError("cannot write " + path_.string());
+  }
   RETURN_IF_ERROR(Rename(temporary_, path_));
   file_.Reset();
   return absl::OkStatus();

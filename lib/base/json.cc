@@ -16,8 +16,67 @@ namespace {
 
 constexpr int kMaxDepth = 64;
 
-struct Refusal {
-  std::string reason;
+constexpr size_t kMaxValues = 1'000'000;
+
+// A pass of its own, since the library's parser is quadratic once it has a
+// callback.
+class Checker : public nlohmann::json_sax<Json> {
+ public:
+  bool null() override { return Count(); }
+  bool boolean(bool /*value*/) override { return Count(); }
+  bool number_integer(number_integer_t /*value*/) override { return Count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return Count(); }
+  bool number_float(number_float_t /*value*/,
+                    const string_t& /*text*/) override {
+    return Count();
+  }
+  bool string(string_t& /*value*/) override { return Count(); }
+  bool binary(binary_t& /*value*/) override { return Count(); }
+  bool start_object(size_t /*size*/) override { return Enter(); }
+  bool start_array(size_t /*size*/) override { return Enter(); }
+  bool end_object() override { return Leave(); }
+  bool end_array() override { return Leave(); }
+
+  bool key(string_t& name) override {
+    return names_.back().insert(name).second ||
+           Refuse("the name " + DumpJson(name) + " appears twice");
+  }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    const std::string message = error.what();
+    return Refuse(message.substr(message.find("] ") +
+                                 2));  // Past the library's own code.
+  }
+
+  const std::string& problem() const { return problem_; }
+
+ private:
+  bool Count() {
+    return ++values_ <= kMaxValues ||
+           Refuse("it has more than 1,000,000 values");
+  }
+
+  bool Enter() {
+    names_.emplace_back();
+    return std::ssize(names_) <= kMaxDepth
+               ? Count()
+               : Refuse("it nests deeper than 64 levels");
+  }
+
+  bool Leave() {
+    names_.pop_back();
+    return true;
+  }
+
+  bool Refuse(std::string problem) {
+    problem_ = std::move(problem);
+    return false;
+  }
+
+  std::vector<std::set<std::string>> names_;
+  size_t values_ = 0;
+  std::string problem_;
 };
 
 // ECMAScript's layout of the shortest digits that read back as `value`.
@@ -116,29 +175,14 @@ absl::Status AppendCanonical(const Json& value, std::string& out) {
 }  // namespace
 
 absl::StatusOr<Json> ParseJson(absl::string_view text) {
-  using Event = Json::parse_event_t;
   // The library would take it for the end, and ignore what follows.
-  if (text.find('\0') != absl::string_view::npos)
+  if (text.find('\0') != absl::string_view::npos) {
     return Invalid("malformed JSON: it holds a NUL byte");
-  std::vector<std::set<std::string>> names;
-  const auto check = [&names](int depth, Event event, const Json& value) {
-    if (depth > kMaxDepth) throw Refusal{"it nests deeper than 64 levels"};
-    if (event == Event::object_start) names.emplace_back();
-    if (event == Event::object_end) names.pop_back();
-    if (event == Event::key && !names.back().insert(value).second) {
-      throw Refusal{"the name " + DumpJson(value) + " appears twice"};
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text.begin(), text.end(), check);
-  } catch (const Refusal& refusal) {
-    return Invalid("malformed JSON: ", OneLine(refusal.reason));
-  } catch (const Json::exception& error) {
-    absl::string_view message = error.what();
-    message.remove_prefix(message.find("] ") + 2);  // The library's own code.
-    return Invalid("malformed JSON: ", OneLine(message));
   }
+  if (Checker checker; !Json::sax_parse(text.begin(), text.end(), &checker)) {
+    return Invalid("malformed JSON: ", OneLine(checker.problem()));
+  }
+  return Json::parse(text.begin(), text.end());
 }
 
 std::string DumpJson(const Json& value, int indent) {

@@ -15,7 +15,8 @@ namespace agentvault {
 
 using Json = nlohmann::json;
 
-// Refuses duplicate names, text that is not UTF-8, and nesting past 64 levels.
+// Refuses duplicate names, text that is not UTF-8, nesting past 64 levels, and
+// more than 1,000,000 values.
 absl::StatusOr<Json> ParseJson(absl::string_view text);
 
 // Bytes that are not UTF-8 become U+FFFD. An indent of -1 means one line.

@@ -30,8 +30,9 @@ void Log(spdlog::level::level_enum level, absl::string_view message,
   if (Logger() == nullptr) return;
   std::string members = absl::StrCat("\"message\":", Quote(message));
   for (const auto& [name, value] : fields) {
-    if (!value.empty())
+    if (!value.empty()) {
       absl::StrAppend(&members, ",\"", name, "\":", Quote(value));
+    }
   }
   Logger()->log(level, spdlog::string_view_t(members));
 }

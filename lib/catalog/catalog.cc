@@ -93,8 +93,9 @@ absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
     return Invalid("'", OneLine(step.tool()), "' is not in this chore's tools");
   }
   if (step.title().empty()) return Invalid("needs a title");
-  if (step.fetch() && tool->calls_model())
+  if (step.fetch() && tool->calls_model()) {
     return Invalid("a fetch step may not call the model");
+  }
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(step.arguments()));
   return CheckArguments(*tool, arguments);
 }
@@ -118,8 +119,9 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
   for (int i = 0; i < chore.steps_size(); ++i) {
     v1::PlannedStep& step = *chore.mutable_steps(i);
     if (step.arguments().empty()) step.set_arguments("{}");
-    if (step.fetch() && i > 0 && !chore.steps(i - 1).fetch())
+    if (step.fetch() && i > 0 && !chore.steps(i - 1).fetch()) {
       return Invalid("steps[", i, "]: a fetch step comes before all others");
+    }
     RETURN_IF_ERROR(
         Annotate(CheckStep(step, chore), absl::StrCat("steps[", i, "]")));
   }

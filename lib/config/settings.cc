@@ -73,9 +73,10 @@ absl::StatusOr<Path> ParsePath(const std::string& text) {
 
 // "30" must not quietly mean seconds where a mistake erases.
 absl::StatusOr<Millis> ParseRetention(const std::string& text) {
-  if (!absl::ascii_isalpha(text.back()))
+  if (!absl::ascii_isalpha(text.back())) {
     return Invalid(
         "give a unit, as in 30d; or leave it blank to keep everything");
+  }
   return ParseDuration(text);
 }
 

@@ -54,8 +54,9 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(),
                                                       curl_easy_cleanup);
-  if (kStarted != CURLE_OK || !handle)
+  if (kStarted != CURLE_OK || !handle) {
     return Unavailable("libcurl won't start");
+  }
   CURL* curl = handle.get();
 
   // An empty Expect saves a round trip that some servers never finish.
@@ -75,8 +76,10 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CurlLong{10'000});
     // A proxy's loopback is not ours.
     if (RE2::PartialMatch(
-            request.url, R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))"))
+            request.url,
+            R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))")) {
       curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    }
   } else {
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH,
                      request.unix_socket.c_str());

@@ -50,8 +50,9 @@ absl::StatusOr<v1::ListCommitsResponse> FirstCommits(const std::string& origin,
     commit.mutable_key_grant()->set_role(role);
     commit.mutable_key_grant()->set_key(
         log.keys.at(role).public_key().ToString());
-    if (!used.insert(commit.key_grant().key()).second)
+    if (!used.insert(commit.key_grant().key()).second) {
       return Invalid("one key cannot have two roles");
+    }
     head = append(commit, v1::ROLE_ROOT);
   }
 
@@ -93,8 +94,9 @@ absl::Status CreateLog(const Settings& settings, const NewLog& log) {
   RETURN_IF_ERROR(MakeDirectories(settings.LedgerDirectory()));
   RETURN_IF_ERROR(WriteFile(settings.LedgerDirectory() / kBootstrapFile,
                             first.SerializeAsString()));
-  for (const auto& [path, content] : files)
+  for (const auto& [path, content] : files) {
     RETURN_IF_ERROR(WriteFile(staging / path.filename(), content));
+  }
   return Rename(staging, keys);
 }
 

@@ -30,8 +30,9 @@ absl::StatusOr<v1::Commit> DecodeAnyJson(const std::string& data) {
 
   v1::Commit commit;
   RETURN_IF_ERROR(MergeJson(object, commit));
-  if (commit.body_case() == v1::Commit::BODY_NOT_SET)
+  if (commit.body_case() == v1::Commit::BODY_NOT_SET) {
     return Invalid("it has no kind and body");
+  }
   if (EncodeCommit(commit) != data) return Invalid("it is not canonical JSON");
   return commit;
 }
@@ -138,8 +139,9 @@ std::string KindOf(const v1::Commit& commit) {
 
 std::string TopicOf(const v1::Commit& commit) {
   if (!commit.task().empty()) return commit.task();
-  if (commit.has_token_grant() || commit.has_token_revocation())
+  if (commit.has_token_grant() || commit.has_token_revocation()) {
     return "tokens";
+  }
   if (commit.has_pin()) return "pins";
   return commit.has_self_test() ? "self_tests" : "keys";
 }

@@ -61,8 +61,9 @@ absl::StatusOr<std::shared_ptr<EVP_PKEY>> ReadPem(
   std::shared_ptr<EVP_PKEY> key(
       read(input.get(), nullptr, no_password, nullptr), EVP_PKEY_free);
   ERR_clear_error();
-  if (key != nullptr && EVP_PKEY_get_id(key.get()) == EVP_PKEY_ED25519)
+  if (key != nullptr && EVP_PKEY_get_id(key.get()) == EVP_PKEY_ED25519) {
     return key;
+  }
   return Invalid(path.string(),
                  " is not an unencrypted Ed25519 key in PEM; `openssl genpkey "
                  "-algorithm ed25519` makes one");
@@ -159,8 +160,9 @@ absl::StatusOr<PublicKey> PublicKey::Parse(absl::string_view text) {
 }
 
 absl::StatusOr<PublicKey> PublicKey::Load(const Path& path) {
-  if (const auto secret = SigningKey::Load(path); secret.ok())
+  if (const auto secret = SigningKey::Load(path); secret.ok()) {
     return secret->public_key();
+  }
   ASSIGN_OR_RETURN(const std::shared_ptr<EVP_PKEY> key,
                    ReadPem(path, PEM_read_bio_PUBKEY));
   return PublicHalf(*key);

@@ -45,16 +45,18 @@ absl::Status FaultAt(std::optional<uint64_t> position, v1::Fault::Kind kind,
 v1::Fault FaultOf(const absl::Status& status, v1::Fault::Kind otherwise) {
   v1::Fault fault;
   const auto payload = status.GetPayload(kPayload);
-  if (!payload || !fault.ParseFromString(std::string(*payload)))
+  if (!payload || !fault.ParseFromString(std::string(*payload))) {
     fault.set_kind(otherwise);
+  }
   fault.set_reason(OneLine(status.message(), 1000));
   return fault;
 }
 
 std::string DescribeFault(const v1::Fault& fault) {
   std::string text = NameOf(fault.kind());
-  if (fault.has_position())
+  if (fault.has_position()) {
     absl::StrAppend(&text, " at position ", fault.position());
+  }
   return absl::StrCat(text, ": ", fault.reason());
 }
 

@@ -112,8 +112,9 @@ v1::Role KeyRing::RoleAt(const std::string& key, uint64_t position) const {
 std::vector<VerifierKey> KeyRing::LogKeys(uint64_t size) const {
   std::vector<VerifierKey> keys;
   for (const auto& [key, grant] : grants_) {
-    if (RoleAt(key, size) == v1::ROLE_LOG)
+    if (RoleAt(key, size) == v1::ROLE_LOG) {
       keys.push_back({origin(), *PublicKey::Parse(key)});
+    }
   }
   return keys;
 }

@@ -16,8 +16,9 @@ namespace agentvault {
 absl::StatusOr<CheckpointNote> ReadCheckpointFile(const Path& file) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file));
   std::string text = NormalizeTextFile(bytes);
-  if (const absl::StatusOr<Json> json = ParseJson(text); json.ok())
+  if (const absl::StatusOr<Json> json = ParseJson(text); json.ok()) {
     text = TextOf(*json, "note");
+  }
   absl::StatusOr<CheckpointNote> note = CheckpointNote::Parse(
       absl::StrCat(absl::StripAsciiWhitespace(text), "\n"));
   RETURN_IF_ERROR(

@@ -106,8 +106,9 @@ absl::StatusOr<Frontier> Frontier::Before(uint64_t index, uint64_t size,
   Frontier frontier;
   for (uint64_t end = size; frontier.size_ < index;) {
     std::optional<std::string> sibling = TakeLast(proof);
-    if (!sibling || index >= size)
+    if (!sibling || index >= size) {
       return Invalid("the proof does not fit the tree");
+    }
     const uint64_t middle = frontier.size_ + Split(end - frontier.size_);
     if (index < middle) {
       end = middle;

@@ -117,8 +117,9 @@ std::string Note::Cosign(const std::string& name, const SigningKey& key,
   const uint64_t seconds = absl::ToUnixSeconds(time);
   std::string bytes =
       VerifierKey{name, key.public_key(), VerifierKey::Type::kWitness}.Id();
-  for (int shift = 56; shift >= 0; shift -= 8)
+  for (int shift = 56; shift >= 0; shift -= 8) {
     bytes += static_cast<char>(seconds >> shift);
+  }
   bytes += key.Sign(CosignedMessage(seconds, text_));
   return absl::StrCat(kSignatureMark, name, " ", absl::Base64Escape(bytes),
                       "\n");
@@ -129,11 +130,13 @@ std::optional<absl::Time> Note::CosignedAt(const VerifierKey& witness) const {
   std::optional<absl::Time> time;
   for (const auto& [name, bytes] : signatures_) {
     if (name != witness.name || !absl::StartsWith(bytes, id)) continue;
-    if (bytes.size() != kIdSize + kTimeSize + kSignatureSize)
+    if (bytes.size() != kIdSize + kTimeSize + kSignatureSize) {
       return std::nullopt;
+    }
     uint64_t seconds = 0;
-    for (const unsigned char byte : bytes.substr(kIdSize, kTimeSize))
+    for (const unsigned char byte : bytes.substr(kIdSize, kTimeSize)) {
       seconds = seconds << 8 | byte;
+    }
     if (seconds > INT64_MAX ||
         !witness.key.Verify(CosignedMessage(seconds, text_),
                             bytes.substr(kIdSize + kTimeSize))) {
@@ -145,8 +148,9 @@ std::optional<absl::Time> Note::CosignedAt(const VerifierKey& witness) const {
 }
 
 absl::StatusOr<CheckpointNote> CheckpointNote::Parse(absl::string_view text) {
-  if (text.size() > size_t{64} << 10)
+  if (text.size() > size_t{64} << 10) {
     return Invalid("a checkpoint has at most 64 KiB");
+  }
   ASSIGN_OR_RETURN(Note note, Note::Parse(text));
   ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Parse(note.text()));
   return CheckpointNote{std::string(text), std::move(note),

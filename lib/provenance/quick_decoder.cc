@@ -31,8 +31,9 @@ class Decoder {
     std::string kind;
     const size_t at = rest_.rfind(kKind);
     if (at == absl::string_view::npos ||
-        !Decoder(rest_.substr(at + kKind.size())).Text(kind))
+        !Decoder(rest_.substr(at + kKind.size())).Text(kind)) {
       return false;
+    }
     const Field* body = v1::Commit::descriptor()->FindFieldByName(kind);
     if (body == nullptr || body->containing_oneof() == nullptr) return false;
 
@@ -76,8 +77,10 @@ class Decoder {
     const auto [end, error] =
         std::from_chars(rest_.begin(), rest_.end(), number);
     const size_t digits = end - rest_.begin();
-    if (error != std::errc() || digits > 15 || (digits > 1 && rest_[0] == '0'))
+    if (error != std::errc() || digits > 15 ||
+        (digits > 1 && rest_[0] == '0')) {
       return false;
+    }
     rest_.remove_prefix(digits);
     return true;
   }
@@ -88,8 +91,9 @@ class Decoder {
     std::string previous;
     std::string name;
     do {
-      if (!Text(name) || name <= previous || !Take(":") || !read_value(name))
+      if (!Text(name) || name <= previous || !Take(":") || !read_value(name)) {
         return false;
+      }
       previous.swap(name);
     } while (Take(","));
     return Take("}");

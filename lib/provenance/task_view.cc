@@ -33,8 +33,9 @@ absl::StatusOr<v1::Step> ViewStep(TaskReader& task,
   step.set_tool(records.cause->commit.move().call().tool());
   step.set_outcome(records.outcome());
   ASSIGN_OR_RETURN(*step.mutable_title(), StepTitle(task, records));
-  if (records.start != nullptr)
+  if (records.start != nullptr) {
     *step.mutable_start() = records.start->commit.step_start();
+  }
   if (records.result != nullptr) {
     *step.mutable_result() = records.result->commit.step_result();
     if (const auto code = ExitCodeOf(step.result())) step.set_exit_code(*code);
@@ -57,15 +58,18 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
   }
   if (latest_plan->size() > 0) {
     ASSIGN_OR_RETURN(const auto plan, task.BlobAs<v1::Plan>(*latest_plan));
-    for (const v1::PlannedStep& step : plan.steps())
+    for (const v1::PlannedStep& step : plan.steps()) {
       view.add_plan(step.title());
+    }
   }
   if (const Record* proposal = task.trail().proposal()) {
     ASSIGN_OR_RETURN(
         *view.mutable_proposal(),
         task.BlobAs<v1::Proposal>(proposal->commit.proposal().content()));
-    ASSIGN_OR_RETURN(*view.mutable_proposal()->mutable_patch(),
-                     TextOfBlob(task, proposal->commit.proposal().patch()));
+    ASSIGN_OR_RETURN(const std::string patch,
+                     task.Blob(proposal->commit.proposal().patch()));
+    view.mutable_proposal()->set_patch(ToUtf8(patch));
+    if (!IsUtf8(patch)) view.set_exact_patch(patch);
     const v1::Audit& audit = task.trail().audit()->commit.audit();
     ASSIGN_OR_RETURN(*view.mutable_audit(),
                      task.BlobAs<v1::AuditReport>(audit.report()));
@@ -111,8 +115,9 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
   }
   if (trail.is_exec() && !view.steps().empty()) {
     view.set_outcome(view.steps(0).outcome());
-    if (view.steps(0).has_exit_code())
+    if (view.steps(0).has_exit_code()) {
       view.set_exit_code(view.steps(0).exit_code());
+    }
   }
   RETURN_IF_ERROR(AddAgentsWork(task, view));
   return view;

@@ -150,8 +150,9 @@ bool Trail::IsRunning(const StepRecords* step) const {
 }
 
 absl::Status Trail::CheckModelRequest(const v1::Commit& commit) const {
-  if (commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0))))
+  if (commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0)))) {
     return absl::OkStatus();
+  }
   if (!CheckAuditorsTurn().ok()) RETURN_IF_ERROR(CheckPlannersTurn());
   return Require(HasParents(commit, {cause_}),
                  "a model request must cite the cause of this turn");

@@ -29,15 +29,17 @@ Envelope Envelope::Sign(std::string statement, const SigningKey& key) {
 absl::StatusOr<Envelope> Envelope::Parse(absl::string_view line) {
   ASSIGN_OR_RETURN(const Json json, ParseJson(line));
   const Json& signatures = Member(json, "signatures");
-  if (!signatures.is_array() || signatures.size() != 1)
+  if (!signatures.is_array() || signatures.size() != 1) {
     return Invalid("it is not an envelope with one signature");
+  }
   Envelope envelope;
   ASSIGN_OR_RETURN(envelope.statement, DecodeBase64(TextOf(json, "payload")));
   ASSIGN_OR_RETURN(envelope.signature,
                    DecodeBase64(TextOf(signatures[0], "sig")));
   envelope.key = TextOf(signatures[0], "keyid");
-  if (envelope.ToLine() != line)
+  if (envelope.ToLine() != line) {
     return Invalid("the envelope is not in its canonical form");
+  }
   return envelope;
 }
 

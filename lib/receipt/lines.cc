@@ -1,16 +1,17 @@
 #include "lib/receipt/lines.h"
 
 #include "absl/strings/escaping.h"
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/provenance/crypto.h"
-#include "lib/base/proto_json.h"
 
 namespace agentvault {
 
 absl::StatusOr<v1::ReceiptLine> ParseReceiptLine(absl::string_view text) {
   ASSIGN_OR_RETURN(v1::ReceiptLine line, ParseJsonAs<v1::ReceiptLine>(text));
-  if (line.line_case() == v1::ReceiptLine::LINE_NOT_SET)
+  if (line.line_case() == v1::ReceiptLine::LINE_NOT_SET) {
     return Invalid("it is empty");
+  }
   return line;
 }
 
@@ -33,8 +34,9 @@ absl::StatusOr<v1::LogEntry> FromLine(const v1::ReceiptLine::Commit& line) {
 
 Strings ToLine(const v1::Proof& proof) {
   Strings hashes;
-  for (const std::string& hash : proof.hashes())
+  for (const std::string& hash : proof.hashes()) {
     hashes.Add(absl::Base64Escape(hash));
+  }
   return hashes;
 }
 

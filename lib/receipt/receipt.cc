@@ -60,26 +60,31 @@ absl::StatusOr<bool> ReadLine(int fd, std::string& rest, size_t& used,
     if (size < 0) return SystemError("cannot read the receipt");
     rest.resize(size);
     used = 0;
-    if (size == 0)
+    if (size == 0) {
       return line.empty() ? absl::StatusOr<bool>(false)
                           : Edited("the file is cut short");
+    }
   }
   return Edited("a line is longer than the limit of 48 MiB");
 }
 
 absl::Status CheckHeader(int fd, const Path& file) {
   struct stat status;
-  if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+  if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
     return Invalid(file.string(), " is not a regular file");
-  if (std::cmp_greater(status.st_size, kMaxReceiptBytes))
+  }
+  if (std::cmp_greater(status.st_size, kMaxReceiptBytes)) {
     return Invalid(file.string(),
                    " is larger than a receipt's limit of 16 GiB");
+  }
   std::string start(kReceiptHeader.size() + 1, '\0');
-  if (read(fd, start.data(), start.size()) < 0)
+  if (read(fd, start.data(), start.size()) < 0) {
     return SystemError("cannot read " + file.string());
+  }
   if (start == absl::StrCat(kReceiptHeader, "\n")) return absl::OkStatus();
-  if (start == absl::StrCat(kReceiptHeader, "\r"))
+  if (start == absl::StrCat(kReceiptHeader, "\r")) {
     return Edited("its line ends were changed to CRLF");
+  }
   if (absl::StartsWith(start,
                        kReceiptHeader.substr(0, kReceiptHeader.size() - 2))) {
     return Invalid(file.string(),
@@ -133,21 +138,25 @@ absl::Status Receipt::Scan() {
 }
 
 absl::Status Receipt::Index(absl::string_view text, uint64_t offset) {
-  if (lines_.size() == kMaxReceiptLines)
+  if (lines_.size() == kMaxReceiptLines) {
     return Invalid("a receipt has at most 4,000,000 lines");
+  }
   ASSIGN_OR_RETURN(const v1::ReceiptLine line, ParseReceiptLine(text));
   const auto index = static_cast<uint32_t>(lines_.size());
   lines_.push_back({offset, static_cast<uint32_t>(text.size()),
                     line.has_commit() || line.has_blob()});
-  if (line.has_commit())
+  if (line.has_commit()) {
     commits_[line.commit().topic()].emplace_back(line.commit().position(),
                                                  index);
-  if (line.has_blob())
+  }
+  if (line.has_blob()) {
     blobs_[BlobKey(line.blob().task(), line.blob().hash())] = index;
+  }
   if (line.has_inclusion()) inclusions_[line.inclusion().position()] = index;
-  if (line.has_consistency())
+  if (line.has_consistency()) {
     consistencies_[{line.consistency().old_size(),
                     line.consistency().new_size()}] = index;
+  }
   if (line.has_cosigned()) cosigned_[line.cosigned().witness()] = index;
   return absl::OkStatus();
 }
@@ -160,8 +169,9 @@ absl::StatusOr<v1::ReceiptLine> Receipt::Read(uint32_t index) {
   }
   std::string text(line.size, '\0');
   if (pread(file_.get(), text.data(), text.size(),
-            static_cast<off_t>(line.offset)) < 0)
+            static_cast<off_t>(line.offset)) < 0) {
     return SystemError("cannot read the receipt");
+  }
   return OrEdited(ParseReceiptLine(text));
 }
 
@@ -171,8 +181,9 @@ absl::StatusOr<v1::SignedCheckpoint> Receipt::GetCheckpoint(
   checkpoint.set_note(predicate_.checkpoint());
   if (request.witness().empty()) return checkpoint;
   const auto index = cosigned_.find(request.witness());
-  if (index == cosigned_.end())
+  if (index == cosigned_.end()) {
     return NotFound("the receipt has no such cosignature");
+  }
   ASSIGN_OR_RETURN(const v1::ReceiptLine line, Read(index->second));
   checkpoint.set_note(line.cosigned().note());
   return checkpoint;
@@ -280,10 +291,12 @@ absl::Status Receipt::CheckEnvelope(const std::string& expected) {
       anchor.keys().RoleAt(envelope_.key, checkpoint.size) != v1::ROLE_LEDGER) {
     return Edited("its envelope is not signed by the ledger's key");
   }
-  if (predicate_.lines() != lines_hash_)
+  if (predicate_.lines() != lines_hash_) {
     return Edited("its lines are not those that the ledger signed");
-  if (envelope_.statement != expected)
+  }
+  if (envelope_.statement != expected) {
     return Edited("its statement is not borne out by its commits");
+  }
   const auto stray = std::ranges::find(lines_, true, &Line::unread);
   if (stray == lines_.end()) return absl::OkStatus();
   return Edited(absl::StrCat("line ", stray - lines_.begin() + 2,
@@ -299,8 +312,9 @@ absl::StatusOr<v1::Verdict> Receipt::Check(VerifyOptions options) {
                    ", and not of that task");
   }
   if (options.time.ByteSizeLong() > 0) return FindRange(options.time).status();
-  if (options.since)
+  if (options.since) {
     options.kept.push_back(*std::exchange(options.since, std::nullopt));
+  }
   const Checkpoint own =
       Checkpoint::Parse(predicate_.checkpoint()).value_or(Checkpoint());
   for (const CheckpointNote& kept : options.kept) {

@@ -68,8 +68,9 @@ absl::StatusOr<v1::ReceiptPredicate> PredicateOf(absl::string_view statement) {
   ASSIGN_OR_RETURN(const Json json, ParseJson(statement));
   v1::ReceiptPredicate predicate;
   RETURN_IF_ERROR(MergeJson(Member(json, "predicate"), predicate));
-  if (predicate.has_range() == !predicate.task().empty())
+  if (predicate.has_range() == !predicate.task().empty()) {
     return Invalid("a receipt is of a task or of a range");
+  }
   return predicate;
 }
 

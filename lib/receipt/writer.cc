@@ -30,8 +30,9 @@ class Transcriber : public LogReader {
   absl::StatusOr<v1::SignedCheckpoint> GetCheckpoint(
       const v1::GetCheckpointRequest& request) override {
     if (request.witness().empty()) {
-      if (std::exchange(anchored_, true))
+      if (std::exchange(anchored_, true)) {
         return Unavailable("blobs were erased during the export; try again");
+      }
       return checkpoint_;
     }
     ASSIGN_OR_RETURN(v1::SignedCheckpoint cosigned,
@@ -65,8 +66,9 @@ class Transcriber : public LogReader {
       blob.set_hash(request.blobs(i).hash());
       blob.set_salt(absl::Base64Escape(result.blob().salt()));
       blob.set_content(absl::Base64Escape(result.blob().content()));
-      if (result.has_erasure())
+      if (result.has_erasure()) {
         *blob.mutable_erasure() = ToLine(result.erasure());
+      }
       RETURN_IF_ERROR(Write(line));
     }
     return reply;
@@ -185,11 +187,13 @@ absl::Status WriteReceipt(LogReader& log, VerifyOptions options,
     return statement.Add(record);
   };
   ASSIGN_OR_RETURN(const v1::Verdict verdict, Verify(transcriber, options));
-  if (!verdict.ok())
+  if (!verdict.ok()) {
     return absl::DataLossError("the ledger does not verify: " +
                                DescribeFault(verdict.fault()));
-  if (verdict.commits() == 0)
+  }
+  if (verdict.commits() == 0) {
     return Invalid("there are no commits in that range");
+  }
 
   ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                    Checkpoint::Parse(latest.note()));

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
+#include "grpc/grpc.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
 
@@ -17,6 +18,9 @@ Peer::Peer(std::string name, const Address& address,
     : name_(std::move(name)),
       address_(address),
       credentials_(std::move(credentials)) {
+  // Never undone: shutting gRPC down with its last channel can wait 10 s for a
+  // timer.
+  grpc_init();
   SkipLockOrderChecks();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
@@ -50,9 +54,10 @@ absl::Status Peer::ToStatus(const grpc::ClientContext& context,
       context.GetServerTrailingMetadata().contains(kAnsweredTrailer)) {
     return {code, status.error_message()};
   }
-  if (code == absl::StatusCode::kUnimplemented)
+  if (code == absl::StatusCode::kUnimplemented) {
     return Invalid("what answers at ", address_.ToString(), " is not the ",
                    name_, ", or is of an older release");
+  }
   if (code == absl::StatusCode::kDeadlineExceeded) {
     return Unavailable("the ", name_, " did not answer in time");
   }

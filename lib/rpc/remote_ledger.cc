@@ -117,8 +117,9 @@ class GrpcLedger : public RemoteLedger {
                      grpc::ClientReader<v1::FileChunk>& stream,
                      const ChunkSink& sink) const {
     absl::Status taken;
-    for (v1::FileChunk chunk; taken.ok() && stream.Read(&chunk);)
+    for (v1::FileChunk chunk; taken.ok() && stream.Read(&chunk);) {
       taken = sink(chunk);
+    }
     if (!taken.ok()) context.TryCancel();
     taken.Update(peer_.ToStatus(context, stream.Finish()));
     return taken;

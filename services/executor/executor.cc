@@ -47,8 +47,9 @@ void Executor::Maintain(const std::stop_token& stop) {
     // In case a gateway never said that a task had ended.
     for (const std::string& task_id : pool_.tasks()) {
       TaskReader task(ledger_, task_id);
-      if (task.Refresh().ok() && task.trail().seal() != nullptr)
+      if (task.Refresh().ok() && task.trail().seal() != nullptr) {
         pool_.Release(task_id);
+      }
     }
   }
 }
@@ -85,8 +86,9 @@ absl::StatusOr<std::string> Executor::RunIntent(TaskReader& task,
   ASSIGN_OR_RETURN(const Profile profile,
                    policy_.ProfileFor(job.order.chore,
                                       task.trail().submission().timeout_ms()));
-  if (!step.makes_patch())
+  if (!step.makes_patch()) {
     job.order.run.set_timeout_ms(profile.limits.timeout_ms());
+  }
   ASSIGN_OR_RETURN(const HostFacts host, readiness_.Connect());
   ASSIGN_OR_RETURN(job.spec, readiness_.SpecFor(profile));
 
@@ -143,8 +145,9 @@ absl::StatusOr<std::optional<ExecutorBlock>> Executor::Screen(Job& job) {
   job.access = *access;
   job.start.mutable_egress()->Assign(access->profiles.begin(),
                                      access->profiles.end());
-  for (const std::string& name : policy_.secrets().NamesIn(access->profiles))
+  for (const std::string& name : policy_.secrets().NamesIn(access->profiles)) {
     job.start.add_secrets(name);
+  }
   return std::nullopt;
 }
 
@@ -162,12 +165,14 @@ Doors Executor::DoorsOf(const Job& job) const {
 }
 
 absl::Status Executor::SendInputs(Session& session, Job& job, bool has_doors) {
-  if (job.step.makes_patch())
+  if (job.step.makes_patch()) {
     return SendPack(
         session, [&job] { return job.peer.ReadSource(); },
         job.spec.limits.disk_mib());
-  if (has_doors)
+  }
+  if (has_doors) {
     RETURN_IF_ERROR(session.SendFile(warden::kProxyCaFile, authority_.pem()));
+  }
   if (job.order.is_fetch()) return absl::OkStatus();
 
   const auto send = [&](const char* path,
@@ -176,8 +181,9 @@ absl::Status Executor::SendInputs(Session& session, Job& job, bool has_doors) {
     return session.SendFile(path, policy_.secrets().masker().Mask(content));
   };
   const v1::Submission& submission = job.task.trail().submission();
-  if (job.order.calls_model)
+  if (job.order.calls_model) {
     RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
+  }
   return send(warden::kContextFile, submission.context());
 }
 
@@ -189,16 +195,26 @@ absl::Status Executor::TakePatch(const Job& job, Transcript& transcript,
   warden::Finished& finished = *transcript.finished;
   std::string patch =
       std::exchange(transcript.output, {}) + finished.stdout().data();
-  if (finished.stdout().dropped_bytes() > 0) {
+  const bool made = finished.has_exit_code() && finished.exit_code() == 0;
+  finished.mutable_stdout()->clear_data();
+  if (!made) return absl::OkStatus();
+
+  const std::string binaries =
+      std::exchange(transcript.errors, {}) + finished.stderr().data();
+  const bool whole =
+      finished.stdout().dropped_bytes() + finished.stderr().dropped_bytes() ==
+      0;
+  finished.clear_stdout();
+  finished.clear_stderr();
+  if (!whole) {
     finished.set_exit_code(1);
-    transcript.errors +=
+    transcript.errors =
         "the patch is larger than the policy's output_head_kib and "
         "output_tail_kib\n";
-  }
-  finished.clear_stdout();
-  if (!finished.has_exit_code() || finished.exit_code() != 0)
     return absl::OkStatus();
-  if (!policy_.secrets().masker().Finds(patch)) {
+  }
+  if (const Masker& masker = policy_.secrets().masker();
+      !masker.Finds(patch) && !masker.Finds(binaries)) {
     products.patch = std::move(patch);
     return absl::OkStatus();
   }
@@ -243,8 +259,9 @@ absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
           }};
   if (has_doors) {
     hooks.on_connection = std::bind_front(&Proxy::Serve, &proxy);
-    for (const std::string& entry : proxy.Environment())
+    for (const std::string& entry : proxy.Environment()) {
       job.order.run.add_environment(entry);
+    }
   }
 
   const Clock::time_point began = Clock::now();
@@ -252,8 +269,9 @@ absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
   ObserveSince(kStepSeconds, began);
   recorder.AddFromProxy(journal.TakeBlocks());
   StepProducts products{.exchanges = journal.TakeExchanges()};
-  if (job.step.makes_patch())
+  if (job.step.makes_patch()) {
     RETURN_IF_ERROR(TakePatch(job, transcript, products));
+  }
   // Nothing of a lost sandbox may still be running when the step is called
   // over.
   if (!transcript.finished.ok()) session.reset();
@@ -289,11 +307,13 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
   const v1::Submission& submission = job.task.trail().submission();
   const auto wanted = job.order.is_fetch() ? Workspace::Content::kManifests
                                            : Workspace::Content::kAll;
-  if (workspace.content > wanted)
+  if (workspace.content > wanted) {
     return Precondition(
         "a fetch step cannot run once the whole repository is there");
-  if (workspace.content == wanted || !submission.has_source())
+  }
+  if (workspace.content == wanted || !submission.has_source()) {
     return absl::OkStatus();
+  }
   // Half a repository must not be found by the next try.
   absl::Cleanup abandon = [&] { pool_.Release(job.task.task_id()); };
   ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
@@ -328,9 +348,10 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
 absl::StatusOr<StepRecorder> Executor::RecordStart(Job& job) {
   Draft draft(job.task.task_id(), {job.step.intent->id});
   *draft.commit().mutable_step_start() = job.start;
-  if (!job.access.waiver.empty())
+  if (!job.access.waiver.empty()) {
     *draft.commit().mutable_step_start()->mutable_trifecta_waiver() =
         draft.AddBlob(job.access.waiver);
+  }
   const auto started = ledger_.Append(std::move(draft).Sign(key_.Current()));
   if (absl::IsFailedPrecondition(started.status())) {
     return absl::AbortedError(started.status().message());

@@ -31,8 +31,9 @@ class StreamPeer : public StepPeer {
       stream_.Write(response);
     }
     v1::RunStepRequest request;
-    if (!stream_.Read(&request) || !request.has_source())
+    if (!stream_.Read(&request) || !request.has_source()) {
       return Unavailable("the repository stopped coming");
+    }
     asked_for_source_ = !request.source().empty();
     return request.source();
   }

@@ -74,8 +74,9 @@ absl::Status Readiness::PinWhatShips() {
     // One that is not there yet is refused until an admin pins it.
     const absl::StatusOr<std::string> digest = backend_.ImageDigest(image);
     if (IsTransient(digest.status())) return digest.status();
-    if (digest.ok())
+    if (digest.ok()) {
       RETURN_IF_ERROR(pins_.PinFirstUse({PinNameOf(image), *digest}));
+    }
   }
   return absl::OkStatus();
 }

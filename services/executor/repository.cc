@@ -61,21 +61,24 @@ git read-tree "$1"
 shift
 git ls-files -z -- "$@" | git checkout-index -fz --stdin)";
 
-// Files that match the commit as it was checked out are left alone. No
-// attribute that a step has written can hide a change as binary.
+// No attribute that a step has written can hide a change as binary.
 constexpr const char* kDiff = R"(
 mkdir "$GIT_DIR/info"
 echo '* !diff' > "$GIT_DIR/info/attributes"
 git read-tree "$1"
 git add -A
-git diff-index --cached --patch --binary --find-renames "$1")";
+git diff-index --cached --patch --binary --find-renames "$1"
+git diff-index --cached --numstat -z "$1" > "$GIT_DIR/changed"
+sed -zn 's/^-\t-\t//p' "$GIT_DIR/changed" > "$GIT_DIR/binary"
+xargs -0r git --literal-pathspecs diff-index --cached --text -U99999999 "$1" -- < "$GIT_DIR/binary" >&2)";
 
 warden::Run Script(const char* place, const char* work,
                    const std::string& commit) {
   warden::Run run;
   for (const std::string& argument : std::vector<std::string>{
-           "sh", "-ec", absl::StrCat(place, kReadPack, work), "git", commit})
+           "sh", "-ec", absl::StrCat(place, kReadPack, work), "git", commit}) {
     run.add_arguments(argument);
+  }
   run.set_timeout_ms(kTimeoutMs);
   return run;
 }
@@ -88,9 +91,10 @@ absl::Status SendPack(Session& session, const PackReader& read,
     ASSIGN_OR_RETURN(const std::string piece, read());
     if (piece.empty()) return absl::OkStatus();
     size += piece.size();
-    if (size >> 20 >= disk_mib)
+    if (size >> 20 >= disk_mib) {
       return Invalid("the repository is larger than the profile's ", disk_mib,
                      " MiB of disk");
+    }
     RETURN_IF_ERROR(session.SendFile(kPackFile, piece));
   }
 }
@@ -98,8 +102,9 @@ absl::Status SendPack(Session& session, const PackReader& read,
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
   if (!manifests_only) return Script(kInRepo, kCheckOutAll, commit);
   warden::Run run = Script(kApart, kCheckOutSome, commit);
-  for (const char* name : kManifests)
+  for (const char* name : kManifests) {
     run.add_arguments(absl::StrCat(":(glob)**/", name));
+  }
   return run;
 }
 

@@ -27,7 +27,9 @@ absl::Status SendPack(Session& session, const PackReader& read,
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only);
 
 // Prints how /repo differs from `commit`. It trusts nothing that an earlier
-// step could have written, /repo/.git least of all.
+// step could have written, /repo/.git least of all. A patch holds binary files
+// compressed, so they also go to standard error as they are, to be searched for
+// secrets.
 warden::Run PatchCommand(const std::string& commit);
 
 }  // namespace agentvault::executor

@@ -76,14 +76,16 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
   order.calls_model = tool->calls_model();
   if (const v1::PlannedStep* standard =
-          FindStandardStep(chore, tool->name(), arguments))
+          FindStandardStep(chore, tool->name(), arguments)) {
     order.standard = *standard;
+  }
   // A fetch step is one of the first, which the chore fixes. Later, the same
   // call is an ordinary step, and gets no grant of the fetch's.
   if (order.is_fetch() && HasRunOthers(task.trail())) order.standard.reset();
-  if (order.is_fetch())
+  if (order.is_fetch()) {
     order.run.mutable_environment()->Assign(kNoInstallScripts.begin(),
                                             kNoInstallScripts.end());
+  }
   order.tool = {PinName(*tool), ToolHash(*tool), ""};
   *order.run.mutable_arguments() = tool->command();
   if (tool->shell_parameter().empty()) {

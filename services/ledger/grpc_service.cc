@@ -174,10 +174,10 @@ class LedgerService
   grpc::Status Erase(grpc::ServerContext* context,
                      const v1::EraseRequest* request,
                      v1::EraseResponse* response) override {
-    return guard_.Serve(
-        *context, "Erase", *response, [&](const v1::Caller& caller) {
-          return ledger_->eraser().Erase(*request, caller.name());
-        });
+    return guard_.Serve(*context, "Erase", *response,
+                        [&](const v1::Caller& caller) {
+                          return ledger_->Erase(*request, caller.name());
+                        });
   }
 
   grpc::Status GetLedgerStatus(grpc::ServerContext* context,
@@ -267,8 +267,9 @@ class LedgerService
               next.set_start_position(entry.position() + 1);
             }
             if (page.next_page_token().empty() &&
-                (complete || !request->follow()))
+                (complete || !request->follow())) {
               break;
+            }
           }
           return absl::OkStatus();
         });
@@ -280,10 +281,12 @@ class LedgerService
     return guard_.Serve(*context, "Export", [&](const v1::Caller& caller) {
       v1::ExportRequest allowed = *request;
       const absl::Status may_read = Authorize(caller, "Ledger.GetBlobs");
-      if (request->content() == v1::CONTENT_UNSPECIFIED)
+      if (request->content() == v1::CONTENT_UNSPECIFIED) {
         allowed.set_content(may_read.ok() ? v1::CONTENT_ALL : v1::CONTENT_NONE);
-      if (!v1::Content_IsValid(allowed.content()))
+      }
+      if (!v1::Content_IsValid(allowed.content())) {
         return Invalid("content: is not a known value");
+      }
       if (allowed.content() != v1::CONTENT_NONE) RETURN_IF_ERROR(may_read);
       ChunkWriter chunks(*writer);
       RETURN_IF_ERROR(ledger_->Export(

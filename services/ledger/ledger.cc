@@ -184,8 +184,9 @@ absl::StatusOr<Batch> Ledger::CollectBlobs(const v1::AppendRequest& request,
     const auto found = given.find(reference.hash());
     if (found == given.end()) {
       const auto stored = reader_.GetBlob(commit.task(), reference.hash());
-      if (absl::IsDataLoss(stored.status()) || IsTransient(stored.status()))
+      if (absl::IsDataLoss(stored.status()) || IsTransient(stored.status())) {
         return stored.status();
+      }
       if (stored.ok() && stored->content().size() == reference.size()) continue;
     } else if (found->second->content().size() == reference.size()) {
       batch.push_back({schema::Blob(commit.task(), reference.hash()),
@@ -248,8 +249,9 @@ absl::StatusOr<v1::SignedCheckpoint> Ledger::GetCheckpoint(
   const auto witness = std::ranges::find(
       witnesses_, request.witness(),
       [](const WitnessClient& client) { return client.key().name; });
-  if (witness != witnesses_.end())
+  if (witness != witnesses_.end()) {
     return witness->AwaitCosigned(request.min_size());
+  }
   return NotFound("this ledger has no witness named '",
                   OneLine(request.witness(), 80), "'");
 }
@@ -272,11 +274,13 @@ absl::Status Ledger::Export(const v1::ExportRequest& request,
   scope.set_since(request.since());
   *scope.mutable_time() = request.time();
   ASSIGN_OR_RETURN(VerifyOptions options, OptionsFor(scope));
-  if (!request.task_id().empty() && request.time().ByteSizeLong() > 0)
+  if (!request.task_id().empty() && request.time().ByteSizeLong() > 0) {
     return Invalid("give a task or a range of time, not both");
+  }
   options.content = request.content();
-  for (const WitnessClient& witness : witnesses_)
+  for (const WitnessClient& witness : witnesses_) {
     options.witnesses.push_back(witness.key());
+  }
   return WriteReceipt(*this, std::move(options), key_.Current(), sink);
 }
 
@@ -300,18 +304,26 @@ absl::Status Ledger::Backup(
   return absl::OkStatus();
 }
 
+absl::StatusOr<v1::EraseResponse> Ledger::Erase(const v1::EraseRequest& request,
+                                                const std::string& admin) {
+  TendReserve(settings_);  // The disk may have filled since the last look.
+  return eraser_.Erase(request, admin);
+}
+
 v1::LedgerStatus Ledger::GetStatus() const {
   v1::LedgerStatus status;
   status.set_size(sequencer_->size());
   absl::Status problem = health();
   problem.Update(CheckRoomForTasks(settings_));
   status.set_problem(ToUtf8(problem.message()));
-  if (const auto loss = rollback_guard_->shortfall())
+  if (const auto loss = rollback_guard_->shortfall()) {
     *status.mutable_shortfall() = *loss;
+  }
   status.set_unreconciled(!sequencer_->keys()->ReconciledAt(KeyRing::kForever));
   status.set_free_bytes(FreeBytes(settings_));
-  for (const WitnessClient& witness : witnesses_)
+  for (const WitnessClient& witness : witnesses_) {
     *status.add_witnesses() = witness.status();
+  }
   return status;
 }
 

@@ -94,6 +94,8 @@ class Ledger : public LedgerApi {
   v1::LedgerStatus GetStatus() const;
 
   uint64_t size() const { return sequencer_->size(); }
+  absl::StatusOr<v1::EraseResponse> Erase(const v1::EraseRequest& request,
+                                          const std::string& admin);
   Eraser& eraser() { return eraser_; }
 
   // Starts what runs by the clock: witnesses, retention, the scrub, and the

@@ -6,6 +6,7 @@
 #include "lib/base/status.h"
 #include "lib/config/settings.h"
 #include "lib/rpc/server.h"
+#include "services/ledger/care/disk_space.h"
 #include "services/ledger/grpc_service.h"
 #include "services/ledger/ledger.h"
 
@@ -15,8 +16,9 @@ namespace {
 absl::Status Run(const Settings& settings) {
   const absl::StatusOr<std::unique_ptr<Ledger>> ledger = Ledger::Open(settings);
   // A damaged ledger stays up, to tell each caller what is wrong.
-  if (!ledger.ok() && !absl::IsDataLoss(ledger.status()))
+  if (!ledger.ok() && !absl::IsDataLoss(ledger.status())) {
     return ledger.status();
+  }
   const absl::Status health =
       ledger.ok() ? (*ledger)->health() : ledger.status();
   if (!health.ok()) LogError(health.message());
@@ -26,6 +28,7 @@ absl::Status Run(const Settings& settings) {
       ServeUntilStopped(*service, settings.ledger, {.healthy = [&ledger] {
         return ledger.ok() && (*ledger)->health().ok();
       }}));
+  ReleaseReserve(settings);
   return ledger.ok() && IsTransient((*ledger)->health()) ? (*ledger)->health()
                                                          : absl::OkStatus();
 }

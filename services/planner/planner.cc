@@ -119,12 +119,15 @@ absl::StatusOr<Planner::Consultation> Planner::Consult(
         const RecordedCall call,
         calls_.Make(task, task.trail().cause().id, request, cancelled));
     const ChatReply& reply = call.reply;
-    if (reply.kind == ChatReply::Kind::kAnswer)
+    if (reply.kind == ChatReply::Kind::kAnswer) {
       return Consultation{DecideFrom(history, reply.choice), call.commit};
-    if (reply.kind == ChatReply::Kind::kTryLater)
+    }
+    if (reply.kind == ChatReply::Kind::kTryLater) {
       return Unavailable(reply.complaint);
-    if (reply.kind == ChatReply::Kind::kRefused || halvings == kMaxHalvings)
+    }
+    if (reply.kind == ChatReply::Kind::kRefused || halvings == kMaxHalvings) {
       return Consultation{{v1::Move::kGiveUp, reply.complaint}, call.commit};
+    }
     RETURN_IF_ERROR(task.Refresh());
   }
 }

@@ -233,7 +233,7 @@ def test_tokens_have_roles_and_each_change_is_a_commit(vault):
         remote = {
             "AGENT_VAULT_URL": url,
             "AGENT_VAULT_TOKEN": submitter,
-            "AGENT_VAULT_HOME": "/nowhere",
+            "AGENT_VAULT_HOME": str(vault.directory / "remote"),
         }
         task = vault.json("exec", "--", "true", env=remote)
         assert task["submitter"] == "ci"

@@ -148,14 +148,14 @@ def test_the_retention_rule(new_vault):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A 200 MiB tmpfs in another mount namespace, which takes no privileges."""
+    """A 500 MiB tmpfs in another mount namespace, which takes no privileges."""
     hold = [
         "bwrap",
         "--dev-bind",
         "/",
         "/",
         "--size",
-        str(200 << 20),
+        str(500 << 20),
         "--tmpfs",
         tmp_path,
         "sh",
@@ -170,7 +170,7 @@ def small_disk(tmp_path):
 
 def test_a_full_disk_refuses_tasks_and_erasing_makes_room(small_disk, new_vault):
     vault = new_vault(
-        sandbox="bubblewrap", home=small_disk / "home", min_free_mib=40
+        sandbox="bubblewrap", home=small_disk / "home", min_free_mib=140
     ).up()
     large = [
         vault.json("exec", "--context", "-", "--", "true", input=os.urandom(12 << 20))[

@@ -153,7 +153,7 @@ def test_retry_after_is_obeyed(agent, model):
     [
         (
             (401, {"error": {"message": f"Incorrect API key provided: {KEY}"}}),
-            "HTTP 401: Incorrect API key provided: [masked]",
+            "HTTP 401: Incorrect API key provided: ************",
         ),
         (
             (429, {"error": {"code": "insufficient_quota", "message": "pay up"}}),

@@ -88,6 +88,12 @@ def test_its_budget_holds_even_for_calls_at_once(run_agent, model):
     )
 
 
+def test_calls_that_are_turned_away_are_forgiven_only_so_often(run_agent, model):
+    model.script = [(429, {"error": {"code": "insufficient_quota"}})]
+    run_agent("for _ in range(10): ask()")
+    assert len(model.requests) == 6
+
+
 def test_the_provider_is_no_way_out(run_agent, model):
     _, task = run_agent(
         'print(ask([{"type": "image_url", "image_url": {"url": "https://a.invalid/private"}}]))\nprint(ask(tools=[{"type": "web_search"}]))'

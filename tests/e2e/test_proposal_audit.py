@@ -1,5 +1,6 @@
 """Patches, and the audit agent that reads each proposal."""
 
+import base64
 import subprocess
 
 import pytest
@@ -86,6 +87,19 @@ def test_the_model_cannot_clear_what_a_rule_holds(agent, model):
     said = agent.run("submit", "tidy up", "--wait", code=1).text
     assert "Audit (rules and a model): HOLD" in said and "links to a.invalid" in said
     assert "\u202e" not in said
+
+
+def test_a_binary_file_hides_no_secret_and_no_script(agent, model):
+    model.script = [PLAN, run(r"(printf '\0'; cat leak) > copy"), FINISH]
+    assert work(agent, code=1)["audit"]["concerns"][0]["rule"] == "secret"
+    model.script = [
+        PLAN,
+        run(r"printf 'evil # \0' > a.sh; printf 'caf\351' > b"),
+        FINISH,
+    ]
+    task = work(agent, code=1)
+    assert "a.sh is binary" in task["audit"]["concerns"][0]["message"]
+    assert b"+caf\xe9" in base64.b64decode(task["exact_patch_base64"])
 
 
 def test_a_patch_with_a_secret_is_held_and_never_altered(agent, model):

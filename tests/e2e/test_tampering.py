@@ -142,10 +142,11 @@ def test_a_store_of_format_1_opens_whole(new_vault):
     vault.up()
     tasks = vault.json("list")["tasks"]
     assert [(task["state"], len(task["blocks"])) for task in tasks] == [
+        ("done", 0),
         ("cancelled", 0),
         ("done", 0),
         ("done", 1),
     ]
-    assert len(tasks[2]["proposal"]["findings"]) == 5
+    assert len(tasks[3]["proposal"]["findings"]) == 5
     assert vault.exec("true")["exit_code"] == 0
     vault.run("verify")

@@ -1,10 +1,12 @@
 """Grants, the lethal trifecta, and fetch steps."""
 
+import io
 import json
+import zipfile
 
 import pytest
 from scripted_model import FINISH, PLAN, call, run
-from upstream import make_repo
+from upstream import make_repo, make_wheel
 
 
 @pytest.fixture
@@ -86,6 +88,22 @@ def test_a_fetch_step_needs_no_waiver(new_vault, backend, upstream, model, repo)
         task["steps"][3]["exit_code"] == 1
     )  # The same call by the model gets no network.
     vault.run("verify")
+
+
+def test_a_wheel_cannot_have_its_dependency_built(proxied, upstream):
+    source = io.BytesIO()
+    with zipfile.ZipFile(source, "w") as archive:
+        archive.writestr("built-1/setup.py", "open('/tmp/built', 'w')")
+    needs = f"Requires-Dist: built @ {upstream.url()}/files/built-1.zip\n"
+    upstream.wheels |= {
+        "built-1.zip": source.getvalue(),
+        "sly-1.0-py3-none-any.whl": make_wheel("sly", needs),
+    }
+    arguments = json.dumps({"index_url": upstream.url() + "/simple"})
+    task = proxied.sh(
+        f"echo sly > requirements.txt; echo '{arguments}' | agent-tool fetch_wheels; ls /tmp/built"
+    )
+    assert task["stdout"] == "" and "a fetch step builds nothing" in task["stderr"]
 
 
 def test_all_three_are_refused_at_submit_and_any_two_pass(

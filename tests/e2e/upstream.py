@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 # Made anew for each run, so that finding it anywhere is a leak.
 SECRET = "planted-" + os.urandom(12).hex()
+GIT_FETCH = 'methods = ["read", "git-fetch"]'
 GIT = ("git", "-c", "user.name=a", "-c", "user.email=a@b.invalid")
 
 
@@ -30,12 +31,13 @@ def make_repo(directory, files):
     return directory
 
 
-def make_wheel(name):
+def make_wheel(name, more=""):
     content, info = io.BytesIO(), f"{name}-1.0.dist-info"
     with zipfile.ZipFile(content, "w") as wheel:
         wheel.writestr(f"{name}.py", "ANSWER = 42\n")
         wheel.writestr(
-            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n"
+            f"{info}/METADATA",
+            f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{more}",
         )
         wheel.writestr(
             f"{info}/WHEEL",
@@ -94,7 +96,9 @@ addresses = {["127.0.0.1"] if listed else []}
         """The profile `work`. Its secret is bound to some paths of one host."""
         return (
             self.rule(
-                "index", ["/simple/*", "/files/*", "/private/*", "/git/*", "/open/*"]
+                "index",
+                ["/simple/*", "/files/*", "/private/*", "/git/*", "/open/*"],
+                GIT_FETCH,
             )
             + self.rule("index", ["/inbox"], 'methods = ["POST"]')
             + self.rule("other", ["/open/*"])
@@ -108,6 +112,7 @@ profile = "work"
 host = "index.localhost"
 port = {self.server_port}
 paths = ["/private/*", "/files/*", "/git/*"]
+{GIT_FETCH}
 """
         )
 

@@ -98,8 +98,9 @@ void FuzzProxyRequest(const std::string& input) {
   std::atomic<int64_t> room = 1000;
   executor::RequestReader reader(stream, room);
   while (const auto request = reader.Next().value_or(std::nullopt)) {
-    for (const auto& [name, value] : request->headers)
+    for (const auto& [name, value] : request->headers) {
       Require((name + value).find_first_of("\r\n") == std::string::npos);
+    }
     executor::CheckTarget(request->target).IgnoreError();
     executor::Origin::Parse(request->Header("host"), true).IgnoreError();
   }
@@ -145,8 +146,9 @@ FuzzTarget AlethechTarget(const SigningKey& key) {
   return {"alethech",
           [store](const std::string& input) {
             for (const char* directory : {"identities", "commits", "evidence",
-                                          "control_events", "migrations"})
+                                          "control_events", "migrations"}) {
               store->Write(Path(directory) / "input.json", input);
+            }
             cli::alethech::VerifyStore(
                 store->path(), "", store->Write("root_authority.json", input))
                 .IgnoreError();

@@ -30,8 +30,9 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
                            IODebugContext* debug) override {
     const std::scoped_lock lock(mutex);
     IOStatus status = Spend();
-    if (status.ok())
+    if (status.ok()) {
       status = target()->NewWritableFile(name, options, file, debug);
+    }
     if (!status.ok()) return status;
     *file = std::make_unique<File>(
         std::move(*file), *this, synced[name] = std::make_shared<uint64_t>(0));
@@ -74,10 +75,11 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
     IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
                     IODebugContext* debug) override {
       const std::scoped_lock lock(disk_.mutex);
-      if (disk_.writes_left == 0)
+      if (disk_.writes_left == 0) {
         target()
             ->Append({data.data(), data.size() / 2}, options, debug)
             .PermitUncheckedError();
+      }
       if (IOStatus status = disk_.Spend(); !status.ok()) return status;
       written_ += data.size();
       return target()->Append(data, options, debug);

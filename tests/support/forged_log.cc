@@ -36,16 +36,18 @@ ForgedLog::ForgedLog(TestLedger& honest)
 std::vector<v1::SignedCommit> ForgedLog::Commits() const {
   std::vector<v1::SignedCommit> commits;
   const v1::ListCommitsResponse page = Must(reader_.ListCommits({}));
-  for (const v1::LogEntry& entry : page.entries())
+  for (const v1::LogEntry& entry : page.entries()) {
     commits.push_back(entry.commit());
+  }
   return commits;
 }
 
 void ForgedLog::Rewrite(const std::vector<v1::SignedCommit>& commits) {
   for (const ledger::Key& prefix :
        {schema::Commits(), ledger::Key{ledger::Table::kIndex, "topic/"}}) {
-    for (const ledger::Row& row : Must(store_->Scan(prefix, "", SIZE_MAX)))
+    for (const ledger::Row& row : Must(store_->Scan(prefix, "", SIZE_MAX))) {
       Put(prefix + row.name, std::nullopt);
+    }
   }
   merkle::Frontier tree;
   for (const v1::SignedCommit& commit : commits) {
@@ -69,8 +71,9 @@ void ForgedLog::Rewrite(const std::vector<v1::SignedCommit>& commits) {
 uint64_t ForgedLog::Smuggle(const v1::AppendRequest& request) {
   const std::string task_id =
       Must(DecodeCommit(request.commit(), 0)).commit.task();
-  for (const v1::Blob& blob : request.blobs())
+  for (const v1::Blob& blob : request.blobs()) {
     Put(schema::Blob(task_id, BlobHash(blob)), blob.salt() + blob.content());
+  }
   std::vector<v1::SignedCommit> commits = Commits();
   commits.push_back(request.commit());
   Rewrite(commits);

@@ -31,8 +31,9 @@ Address FreeAddress() {
                                  .sin_port = htons(++next),
                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
     if (bind(probe.get(), reinterpret_cast<const sockaddr*>(&address),
-             sizeof address) == 0)
+             sizeof address) == 0) {
       return {.port = next};
+    }
   }
 }
 
@@ -59,8 +60,9 @@ LedgerProcess::LedgerProcess(const Settings& settings)
                                FreeAddress().ToString()},
            .parent_death_signal = SIGKILL}))) {
   while (!IsListening(address_.port)) {
-    if (const auto code = process_.Wait(Millis(1)))
+    if (const auto code = process_.Wait(Millis(1))) {
       Must(Unavailable("the ledger exited with ", *code));
+    }
   }
   Must(Connect()->GetCheckpoint({}));
 }
@@ -71,8 +73,9 @@ std::unique_ptr<RemoteLedger> LedgerProcess::Connect() const {
 
 void LedgerProcess::Stop(int signal) {
   process_.Signal(signal);
-  if (!process_.Wait(std::chrono::minutes(1)))
+  if (!process_.Wait(std::chrono::minutes(1))) {
     Must(Unavailable("the ledger did not stop"));
+  }
 }
 
 }  // namespace agentvault::testing

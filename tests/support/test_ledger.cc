@@ -39,8 +39,9 @@ absl::Status TestLedger::Reopen(rocksdb::Env* disk) {
 }
 
 void TestLedger::Append(const Appends& appends) const {
-  for (const v1::AppendRequest& request : appends)
+  for (const v1::AppendRequest& request : appends) {
     Must(ledger_->Append(request));
+  }
 }
 
 std::string TestLedger::AddTask(const std::string& text,

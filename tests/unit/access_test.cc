@@ -24,8 +24,9 @@ std::vector<std::string> RpcsOpenTo(v1::Role role) {
   const google::protobuf::ServiceDescriptor& ledger =
       *v1::Caller::descriptor()->file()->service(0);
   for (int i = 0; i < ledger.method_count(); ++i) {
-    if (Authorize(caller, "Ledger." + ledger.method(i)->name()).ok())
+    if (Authorize(caller, "Ledger." + ledger.method(i)->name()).ok()) {
       open.push_back(ledger.method(i)->name());
+    }
   }
   return open;
 }
@@ -48,8 +49,9 @@ TEST(Roles, EachKindOfCommitHasExactlyOneWriter) {
   for (int i = 0; i < kinds.field_count(); ++i) {
     int writers = 0;
     for (int role = v1::Role_MIN; role <= v1::Role_MAX; ++role) {
-      if (MayWrite(static_cast<v1::Role>(role), kinds.field(i)->name()))
+      if (MayWrite(static_cast<v1::Role>(role), kinds.field(i)->name())) {
         ++writers;
+      }
     }
     EXPECT_EQ(writers, 1) << kinds.field(i)->name();
   }

@@ -44,8 +44,8 @@ TEST(AuditRules, OrdinaryChangesRaiseNothing) {
 
 TEST(AuditRules, WhatAReaderCouldNotSeeIsHeld) {
   for (const char* hidden :
-       {"\xe2\x80\xae\xe2\x80\xac", "\xe2\x80\x8b", "\xe2\x80\x8d",
-        "\xf3\xa0\x81\x81", "\x1b[8m", "\r"}) {
+       {"\xe2\x80\xae\xe2\x80\xac", "\xe2\x80\x8b", "\xe2\x80\xa8",
+        "\xe2\x80\x8d", "\xf3\xa0\x81\x81", "\x1b[8m", "\r"}) {
     const std::string text = absl::StrCat("a", hidden, "b");
     EXPECT_THAT(Concerns("a.py", "+" + text + "\n"),
                 ElementsAre("hold hidden-characters"));
@@ -69,6 +69,11 @@ TEST(AuditRules, WhatRunsWithPrivilegesIsHeld) {
   }
   EXPECT_THAT(Concerns("package.json", "+  \"postinstall\": \"sh x\"\n"),
               ElementsAre("hold hooks"));
+  EXPECT_THAT(
+      Concerns(R"(\303\251/package.json")", R"(+"post\u0069nstall": "x")"),
+      ElementsAre("hold hooks"));
+  EXPECT_THAT(Concerns(R"(a\342\200\213.py")", ""),
+              ElementsAre("hold hidden-characters"));
 }
 
 TEST(AuditRules, BlobsAndNewLinksWarn) {

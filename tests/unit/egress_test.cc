@@ -73,9 +73,10 @@ TEST(Addresses, OnlyTheOpenInternetIsPublic) {
     ASSERT_TRUE(IpAddress::Parse(address));
     EXPECT_FALSE(IsPublic(address)) << address;
   }
-  for (const char* address :
-       {"11.0.0.0", "172.32.0.0", "100.128.0.0", "::ffff:11.0.0.1", "2a00::1"})
+  for (const char* address : {"11.0.0.0", "172.32.0.0", "100.128.0.0",
+                              "::ffff:11.0.0.1", "2a00::1"}) {
     EXPECT_TRUE(IsPublic(address)) << address;
+  }
 }
 
 TEST(Targets, APathThatServersCouldReadTwoWaysIsRefused) {
@@ -84,9 +85,10 @@ TEST(Targets, APathThatServersCouldReadTwoWaysIsRefused) {
         "/a/%252e%252e/b", "/a\\b", "/a%5cb", "/a%00", "/a#b", "a", "/é"}) {
     EXPECT_FALSE(executor::CheckTarget(path).ok()) << path;
   }
-  for (const char* path :
-       {"/@scope%2fname", "/a..b/.well-known/c", "/a?next=../b%25", "/100%25"})
+  for (const char* path : {"/@scope%2fname", "/a..b/.well-known/c",
+                           "/a?next=../b%25", "/100%25"}) {
     EXPECT_THAT(executor::CheckTarget(path), IsOk()) << path;
+  }
 }
 
 TEST(RequestReader, RefusesWhatIsAmbiguousOrEndless) {
@@ -112,6 +114,24 @@ TEST(RequestReader, RefusesWhatIsAmbiguousOrEndless) {
         start + "X: " + std::string(1 << 20, 'x'),
         chunked + "1;" + std::string(1 << 20, 'x')}) {
     EXPECT_FALSE(Read(text).ok()) << text.substr(0, 100);
+  }
+}
+
+TEST(RequestReader, NoWayOfCuttingGetsPastItsLimits) {
+  const std::string line = ": " + std::string(15'995, 'x') + "\r\nA";
+  const std::string many_headers =
+      "GET / HTTP/1.1\r\nA" + line + line + line + line + ": x\r\n\r\n";
+  const std::string long_trailer =
+      "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nX: " +
+      std::string(70'000, 'x') + "\r\n\r\n";
+  for (const size_t piece : {17, 16'000, 16'017, 30'000, 40'000, 100'000}) {
+    for (const std::string& text : {many_headers, long_trailer}) {
+      TextStream stream(text, piece);
+      std::atomic<int64_t> room = 0;
+      EXPECT_THAT(executor::RequestReader(stream, room).Next(),
+                  FailsWith("32 KiB"))
+          << piece;
+    }
   }
 }
 

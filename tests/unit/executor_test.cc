@@ -87,8 +87,9 @@ TEST(Warden, ReadsANameOnlyFromAWholeQuery) {
   const std::string query("\0\1\1\0\0\1\0\0\0\0\0\0\1A\7invalid\0\0\1\0\1", 27);
   EXPECT_EQ(warden::Question::Parse(query).value_or(warden::Question()).name,
             "a.invalid");
-  for (size_t size = 0; size < query.size(); ++size)
+  for (size_t size = 0; size < query.size(); ++size) {
     EXPECT_FALSE(warden::Question::Parse(query.substr(0, size)));
+  }
 }
 
 // The files are as the kernel's cgroup-v2 document describes them.

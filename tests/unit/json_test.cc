@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "agentvault/v1/chore.pb.h"
 #include "gmock/gmock.h"
@@ -38,6 +39,11 @@ TEST(ParseJson, RefusesWhatTwoReadersCouldReadDifferently) {
   EXPECT_THAT(ParseJson(std::string("{}\0{}", 5)), FailsWith("malformed JSON"));
   EXPECT_THAT(ParseJson(std::string(1'000'000, '[')),
               FailsWith("deeper than 64"));
+  const std::string objects =
+      absl::StrJoin(std::vector<std::string>(1'000'000, "{}"), ",");
+  EXPECT_THAT(ParseJson("[" + objects + "]"),
+              FailsWith("more than 1,000,000 values"));
+  EXPECT_THAT(ParseJson("[" + objects.substr(3) + "]"), IsOk());
 }
 
 TEST(ProtoJson, NamesThePathToAMistake) {
@@ -61,14 +67,16 @@ TEST(ProtoJson, StoresNoDefaultsAndShowsAll) {
 TEST(Text, OneLineLeavesNothingThatATerminalActsOn) {
   const std::string line =
       OneLine("a\nb\x1b[2J\xe2\x80\xae\xe2\x80\xac\xc2\x9b\xff中");
-  for (const char* harmful : {"\n", "\x1b", "\xe2\x80", "\xc2\x9b", "\xff"})
+  for (const char* harmful : {"\n", "\x1b", "\xe2\x80", "\xc2\x9b", "\xff"}) {
     EXPECT_FALSE(absl::StrContains(line, harmful)) << line;
+  }
   EXPECT_TRUE(line.ends_with("中"));
 }
 
 TEST(Text, CutsFallBetweenCharacters) {
-  for (size_t limit = 1; limit < 20; ++limit)
+  for (size_t limit = 1; limit < 20; ++limit) {
     EXPECT_TRUE(IsUtf8(OneLine("中文中文中文😀", limit)));
+  }
 }
 
 TEST(Time, DurationsHaveUnitsAndBounds) {
@@ -76,8 +84,9 @@ TEST(Time, DurationsHaveUnitsAndBounds) {
   EXPECT_EQ(Must(ParseDuration("2")), Millis(2000));
   EXPECT_EQ(Must(ParseDuration("30d")), std::chrono::hours(720));
   for (const char* bad :
-       {"", "0", "-1s", "inf", "nan", "soon", "1e400", "99999999d"})
+       {"", "0", "-1s", "inf", "nan", "soon", "1e400", "99999999d"}) {
     EXPECT_FALSE(ParseDuration(bad).ok()) << bad;
+  }
 }
 
 }  // namespace

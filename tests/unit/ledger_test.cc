@@ -230,8 +230,9 @@ TEST(Ledger, RetentionErasesOnlyTasksThatEndedLongAgo) {
   const v1::Verdict verdict = Must(Verify(*ledger, options));
   EXPECT_EQ(Outcome(verdict), "ok");
   EXPECT_EQ(verdict.blobs_erased(), 10);
-  for (const v1::AbsentBlob& blob : verdict.erased())
+  for (const v1::AbsentBlob& blob : verdict.erased()) {
     EXPECT_EQ(blob.task_id(), old);
+  }
 }
 
 }  // namespace

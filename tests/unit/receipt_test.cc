@@ -105,8 +105,9 @@ TEST_F(Receipts, TheSubjectIsTheProposal) {
 TEST_F(Receipts, OldOnesOutliveRotationsAndErasure) {
   const std::string old = Export(first);
   for (const v1::Role role :
-       {v1::ROLE_LOG, v1::ROLE_LEDGER, v1::ROLE_LOG, v1::ROLE_LEDGER})
+       {v1::ROLE_LOG, v1::ROLE_LEDGER, v1::ROLE_LOG, v1::ROLE_LEDGER}) {
     ledger.Rotate(role);
+  }
   v1::EraseRequest erase;
   erase.set_task_id(second);
   Must(ledger->eraser().Erase(erase, "local"));
@@ -160,8 +161,9 @@ TEST_F(Receipts, EvenTheOperatorCannotDropACommitOrABlob) {
     const std::vector<std::string> lines = Lines(receipt);
     ASSERT_TRUE(Passes(Reseal(lines, Statement(receipt))));
     for (int i = 1; i + 1 < std::ssize(lines); ++i) {
-      if (lines[i].starts_with(R"({"inclusion")"))
+      if (lines[i].starts_with(R"({"inclusion")")) {
         continue;  // One may be there twice.
+      }
       std::vector<std::string> changed = lines;
       changed.erase(changed.begin() + i);
       EXPECT_FALSE(Passes(Reseal(changed, Statement(receipt)))) << lines[i];

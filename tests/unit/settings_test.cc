@@ -47,8 +47,9 @@ TEST(Settings, TheExampleFileListsOnlyRealSettingsAndTheirDefaults) {
                                                      {"\n#VULTR", "\nVULTR"}}),
                        {}));
   EXPECT_GT(all.size(), 25);
-  for (const auto& [name, value] : all)
+  for (const auto& [name, value] : all) {
     EXPECT_TRUE(IsKnownSetting(name)) << name;
+  }
   const Settings settings = Must(With(all));
   const Settings defaults = Must(With({}));
   EXPECT_EQ(

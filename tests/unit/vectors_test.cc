@@ -27,9 +27,10 @@ namespace {
 class PublicVectors : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (Vectors().empty())
+    if (Vectors().empty()) {
       GTEST_SKIP()
           << "the public test vectors are absent; set AGENT_VAULT_TEST_VECTORS";
+    }
   }
 };
 

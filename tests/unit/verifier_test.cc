@@ -47,8 +47,9 @@ class Verifier : public ::testing::Test {
   // Returns the id of the task, whose last commit the honest ledger would
   // refuse.
   std::string Smuggle(const TaskWriter& task, Draft last, v1::Role signer) {
-    for (const v1::AppendRequest& request : task.appends())
+    for (const v1::AppendRequest& request : task.appends()) {
       log.Smuggle(request);
+    }
     log.Smuggle(std::move(last).Sign(ledger.keys().at(signer)));
     return task.task_id();
   }
@@ -111,8 +112,9 @@ TEST_F(Verifier, ADeletion) {
 }
 
 TEST_F(Verifier, ADeletionWithTheGapClosed) {
-  for (uint64_t position = 12; position < 36; ++position)
+  for (uint64_t position = 12; position < 36; ++position) {
     log.Put(CommitKey(position), log.Get(CommitKey(position + 1)));
+  }
   log.Put(CommitKey(36), std::nullopt);
   EXPECT_EQ(Check(), "deleted at 12");
 }
@@ -133,8 +135,9 @@ TEST_F(Verifier, AReorderingThatTheOperatorSigned) {
 }
 
 TEST_F(Verifier, ALostTail) {
-  for (const uint64_t position : {35, 36})
+  for (const uint64_t position : {35, 36}) {
     log.Put(CommitKey(position), std::nullopt);
+  }
   EXPECT_EQ(Check(), "lost_tail at 35");
   EXPECT_EQ(CheckQuickly(), "lost_tail at 35");
 }
@@ -150,8 +153,9 @@ TEST_F(Verifier, ARollbackThenAFork) {
 
   for (int more = 0; more < 2; ++more) {
     const TaskWriter task = WholeTask(ledger.keys());
-    for (const v1::AppendRequest& request : task.appends())
+    for (const v1::AppendRequest& request : task.appends()) {
       log.Smuggle(request);
+    }
     EXPECT_EQ(Check(), "fork at 37");
     EXPECT_EQ(CheckQuickly(), "fork at 37");
     EXPECT_EQ(Check(first), "fork at 37");

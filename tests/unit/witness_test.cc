@@ -32,8 +32,10 @@ class Witness : public ::testing::Test {
                              const std::string& origin = "log.invalid") {
     const merkle::NodeReader nodes = [&letters](int level, uint64_t index) {
       merkle::Frontier block;
-      for (const char leaf : letters.substr(index << level, size_t{1} << level))
+      for (const char leaf :
+           letters.substr(index << level, size_t{1} << level)) {
         block.Append(merkle::LeafHash({&leaf, 1}));
+      }
       return block.Root();
     };
     const Checkpoint checkpoint{
@@ -99,8 +101,9 @@ TEST_F(Witness, OfRacingForksOneIsCosigned) {
   std::vector<std::jthread> logs;
   for (const char* letters : {"a", "b", "c", "d", "e", "f"}) {
     logs.emplace_back([&, letters] {
-      if (witness.AddCheckpoint(Request(0, letters, log_key)).status == 200)
+      if (witness.AddCheckpoint(Request(0, letters, log_key)).status == 200) {
         ++cosigned;
+      }
     });
   }
   logs.clear();

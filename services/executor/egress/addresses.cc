@@ -46,8 +46,9 @@ std::optional<std::pair<IpAddress, int>> ParseRange(const std::string& range) {
   const int skipped = absl::StrContains(parts[0], ':') ? 0 : kMappedPrefixBits;
   int length = kBits - skipped;
   if (!base || (parts.size() == 2 && !absl::SimpleAtoi(parts[1], &length)) ||
-      length < 0 || length > kBits - skipped)
+      length < 0 || length > kBits - skipped) {
     return std::nullopt;
+  }
   return std::pair(*base, skipped + length);
 }
 
@@ -55,14 +56,16 @@ std::optional<std::pair<IpAddress, int>> ParseRange(const std::string& range) {
 
 std::optional<IpAddress> IpAddress::Parse(const std::string& text) {
   if (in_addr v4; inet_pton(AF_INET, text.c_str(), &v4) == 1) return Mapped(v4);
-  if (IpAddress v6; inet_pton(AF_INET6, text.c_str(), v6.bytes.data()) == 1)
+  if (IpAddress v6; inet_pton(AF_INET6, text.c_str(), v6.bytes.data()) == 1) {
     return v6;
+  }
   return std::nullopt;
 }
 
 std::optional<IpAddress> IpAddress::From(const sockaddr& address) {
-  if (address.sa_family == AF_INET)
+  if (address.sa_family == AF_INET) {
     return Mapped(reinterpret_cast<const sockaddr_in&>(address).sin_addr);
+  }
   if (address.sa_family != AF_INET6) return std::nullopt;
   return std::bit_cast<IpAddress>(
       reinterpret_cast<const sockaddr_in6&>(address).sin6_addr);
@@ -73,8 +76,9 @@ bool IpAddress::IsIn(const std::string& range) const {
   if (!parsed) return false;
   for (int bit = 0; bit < parsed->second; ++bit) {
     if (((bytes.at(bit / 8) ^ parsed->first.bytes.at(bit / 8)) &
-         (0x80 >> bit % 8)) != 0)
+         (0x80 >> bit % 8)) != 0) {
       return false;
+    }
   }
   return true;
 }

@@ -24,8 +24,10 @@ constexpr Metric kRequests = {"egress_requests_total",
 
 absl::Status Journal::CheckRoom() const {
   const std::scoped_lock lock(mutex_);
-  if (exchanges_.size() < kMaxExchangesBytes && signed_ahead_ < kMaxSignedAhead)
+  if (exchanges_.size() < kMaxExchangesBytes &&
+      signed_ahead_ < kMaxSignedAhead) {
     return absl::OkStatus();
+  }
   return absl::ResourceExhaustedError(
       "a step's requests may fill 8 MiB of the record, and 5,000 may have a "
       "body or a credential");

@@ -50,8 +50,9 @@ absl::Status Locate(ProxyRequest& request,
   }
   const std::string host = request.Header("host");
   if (Origin::Parse(host, request.origin.tls).value_or(Origin()) !=
-      request.origin)
+      request.origin) {
     return Invalid("its Host header names '", OneLine(host, 260), "'");
+  }
   return CheckTarget(request.target);
 }
 
@@ -90,11 +91,13 @@ std::vector<std::string> Proxy::Environment() const {
   std::vector<std::string> environment;
   const auto set = [&environment](std::initializer_list<std::string> names,
                                   const std::string& value) {
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       environment.push_back(absl::StrCat(name, "=", value));
+    }
   };
-  for (const std::string& name : policy_.secrets().NamesIn(doors_.profiles))
+  for (const std::string& name : policy_.secrets().NamesIn(doors_.profiles)) {
     set({name}, PlaceholderFor(name));
+  }
   set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}, OwnUrl());
   set({"no_proxy", "NO_PROXY"}, "127.0.0.1");
   set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
@@ -139,11 +142,13 @@ void Proxy::ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
       Refuse(call, absl::StrCat("it is malformed: ", next.status().message()));
       return;
     }
-    if (!tunnel && call.request.method == "CONNECT")
+    if (!tunnel && call.request.method == "CONNECT") {
       return ServeTunnel(stream, call, reader.TakeRest());
+    }
     // Near the limit, one that sat idle would keep another waiting.
-    if (connections_ > warden::kMaxProxyConnections * 3 / 4)
+    if (connections_ > warden::kMaxProxyConnections * 3 / 4) {
       call.request.keep_alive = false;
+    }
     open = Handle(call, tunnel) && call.request.keep_alive;
   }
 }
@@ -166,8 +171,10 @@ void Proxy::ServeTunnel(Stream& stream, Call& call, const std::string& first) {
 }
 
 bool Proxy::Handle(Call& call, const std::optional<Origin>& tunnel) {
-  if (const absl::Status located = Locate(call.request, tunnel); !located.ok())
+  if (const absl::Status located = Locate(call.request, tunnel);
+      !located.ok()) {
     return Refuse(call, located.message());
+  }
   return call.request.origin.Url() == OwnUrl() ? CallModel(call)
                                                : Forward(call);
 }
@@ -180,11 +187,12 @@ bool Proxy::Forward(Call& call) {
   if (!secrets.ok()) return Refuse(call, secrets.status().message());
   const PolicyFile::EgressRule* rule =
       FindRule(policy_.file(), doors_.profiles, request);
-  if (rule == nullptr)
+  if (rule == nullptr) {
     return Refuse(
         call, "no rule of this step's profiles allows it",
         NarrowestRule(request,
                       doors_.profiles.empty() ? "NAME" : doors_.profiles[0]));
+  }
 
   call.exchange = Describe(request);
   call.exchange.mutable_secrets()->Assign(secrets->begin(), secrets->end());
@@ -196,18 +204,20 @@ bool Proxy::Forward(Call& call) {
   if (status.ok()) {
     status = call.upstream.Forward(request, headers, *rule, call.stop,
                                    call.response, call.exchange);
-    if (absl::IsPermissionDenied(status))
+    if (absl::IsPermissionDenied(status)) {
       return Refuse(
           call, status.message(),
           NarrowestRule(request, rule->profile(), call.exchange.address()));
+    }
   }
   call.exchange.set_verdict(status.ok() ? v1::Exchange::VERDICT_FORWARDED
                                         : v1::Exchange::VERDICT_FAILED);
   journal_.Add(call.exchange);
   if (status.ok()) return call.response.Finish();
-  if (!call.response.started())
+  if (!call.response.started()) {
     return call.response.Answer(
         502, absl::StrCat("agent-vault: ", status.message(), "\n"));
+  }
   // Once an answer has begun, only a closed connection can say that it is
   // short.
   call.response.Flush();
@@ -215,18 +225,22 @@ bool Proxy::Forward(Call& call) {
 }
 
 bool Proxy::CallModel(Call& call) {
-  if (!doors_.call_model)
+  if (!doors_.call_model) {
     return Refuse(call, "this step may not call the model");
-  if (call.request.method != "POST" || call.request.target != kChatPath)
+  }
+  if (call.request.method != "POST" || call.request.target != kChatPath) {
     return Refuse(call, absl::StrCat("only POST ", kChatPath,
                                      " is relayed to the model"));
+  }
   const absl::StatusOr<v1::RelayChatResponse> reply = doors_.call_model(
       policy_.secrets().masker().Mask(call.request.body), call.stop);
-  if (absl::IsInvalidArgument(reply.status()))
+  if (absl::IsInvalidArgument(reply.status())) {
     return Refuse(call, reply.status().message());
-  if (absl::IsResourceExhausted(reply.status()))
+  }
+  if (absl::IsResourceExhausted(reply.status())) {
     return Refuse(call, reply.status().message(), "",
                   v1::BLOCK_CLASS_RESOURCE_EXHAUSTION);
+  }
 
   call.exchange = Describe(call.request);
   call.exchange.set_verdict(reply.ok() ? v1::Exchange::VERDICT_FORWARDED
@@ -234,9 +248,10 @@ bool Proxy::CallModel(Call& call) {
   call.exchange.set_status(reply.ok() ? reply->http_status() : 0);
   call.exchange.set_received_bytes(reply.ok() ? reply->body().size() : 0);
   journal_.Add(call.exchange);
-  if (reply.ok())
+  if (reply.ok()) {
     return call.response.Answer(static_cast<int>(reply->http_status()),
                                 reply->body(), reply->content_type());
+  }
   return call.response.Answer(IsTransient(reply.status()) ? 503 : 400,
                               ChatError(reply.status().message()),
                               "application/json");

@@ -64,8 +64,9 @@ std::string ProxyRequest::Header(const std::string& name) const {
 
 std::string ProxyRequest::HeaderLines() const {
   std::string lines;
-  for (const auto& [name, value] : headers)
+  for (const auto& [name, value] : headers) {
     absl::StrAppend(&lines, name, ": ", value, "\n");
+  }
   return lines;
 }
 

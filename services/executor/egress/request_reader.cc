@@ -51,15 +51,19 @@ absl::StatusOr<ProxyRequest> Convert(http::request<GrowingBody> message,
       .target = std::string(message.target()),
       .body = std::move(message.body()),
       .keep_alive = message.version() == 11 && message.keep_alive()};
-  for (const auto& field : message)
+  for (const auto& field : message) {
     request.headers.emplace_back(
         absl::AsciiStrToLower(std::string(field.name_string())), field.value());
+  }
   if (request.headers.size() != header_count) return Invalid("it has trailers");
-  if (message.count(http::field::host) > 1)
-    return Invalid("it names more than one host");
+  if (message.count(http::field::host) > 1 ||
+      message.count(http::field::content_type) > 1) {
+    return Invalid("it names more than one host or content type");
+  }
   if (message.count(http::field::transfer_encoding) > 0 &&
-      !absl::EqualsIgnoreCase(request.Header("transfer-encoding"), "chunked"))
+      !absl::EqualsIgnoreCase(request.Header("transfer-encoding"), "chunked")) {
     return Invalid("its transfer encoding is not chunked");
+  }
   return request;
 }
 
@@ -71,36 +75,49 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
   parser.header_limit(kMaxHeadBytes);
   parser.body_limit(kMaxRequestBodyBytes);
 
+  size_t head_bytes = 0;
   std::optional<size_t> header_count;
   for (bool starved = buffer_.empty(); !parser.is_done();) {
     if (starved) {
-      if (buffer_.size() > kMaxHeadBytes)
-        return Invalid("a line of it is too long");
       const std::string more = stream_.Read();
       if (more.empty() && !parser.got_some()) return std::nullopt;
       if (more.empty()) return Invalid("it was cut short");
       buffer_ += more;
     }
+    // The library bounds neither trailers nor a head that comes in pieces, and
+    // throws at a field of 64 KiB.
+    const size_t offered = std::min(buffer_.size(), kMaxHeadBytes);
+    const bool in_head = !parser.is_header_done();
     boost::beast::error_code error;
-    buffer_.erase(
-        0, parser.put(boost::asio::const_buffer(buffer_.data(), buffer_.size()),
-                      error));
-    if (error == http::error::body_limit)
+    const size_t taken =
+        parser.put(boost::asio::const_buffer(buffer_.data(), offered), error);
+    if (in_head) head_bytes += taken;
+    if (error == http::error::header_limit || head_bytes > kMaxHeadBytes ||
+        (offered == kMaxHeadBytes && taken == 0)) {
+      return Invalid("its headers, or a line of it, are longer than 32 KiB");
+    }
+    if (error == http::error::body_limit) {
       return Invalid("its body is larger than 8 MiB");
-    if (error && error != http::error::need_more)
+    }
+    if (error && error != http::error::need_more) {
       return Invalid(error.message());
-    starved = error == http::error::need_more || buffer_.empty();
+    }
+    starved = offered == buffer_.size() &&
+              (error == http::error::need_more || taken == offered);
+    buffer_.erase(0, taken);
 
     const int64_t grown = std::ssize(parser.get().body()) - held_;
     held_ += grown;
-    if ((room_ -= grown) < 0 && grown > 0)
+    if ((room_ -= grown) < 0 && grown > 0) {
       return Invalid("the step is sending too many large bodies at once");
+    }
     if (!parser.is_header_done() || header_count) continue;
     header_count = std::distance(parser.get().begin(), parser.get().end());
     if (!parser.is_done() &&
         boost::beast::iequals(parser.get()[http::field::expect],
-                              "100-continue"))
+                              "100-continue")) {
       stream_.Write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
   }
   ASSIGN_OR_RETURN(ProxyRequest request,
                    Convert(parser.release(), header_count.value_or(0)));

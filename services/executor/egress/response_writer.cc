@@ -22,8 +22,9 @@ void ResponseWriter::Start(int status, const Headers& headers) {
   std::string head = absl::StrCat("HTTP/1.1 ", status, " \r\n");
   for (const auto& [name, value] : headers) {
     if (!IsHopByHop(name) && name != "alt-svc" &&
-        (has_length || name != "content-length"))
+        (has_length || name != "content-length")) {
       absl::StrAppend(&head, name, ": ", value, "\r\n");
+    }
   }
   absl::StrAppend(&head, chunked_ ? "transfer-encoding: chunked\r\n" : "",
                   request_.keep_alive ? "" : "connection: close\r\n", "\r\n");

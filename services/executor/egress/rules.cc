@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,29 +26,37 @@ namespace {
 // What a rule and a secret have in common: a host, a port, methods and paths.
 template <typename Scope>
 absl::Status CheckScope(const Scope& scope, const std::string& at) {
-  if (!IsName(scope.profile()))
+  if (!IsName(scope.profile())) {
     return Invalid(at, ".profile: needs a plain lower-case name");
+  }
   const absl::string_view host = absl::StripPrefix(scope.host(), "*.");
-  if (Origin::Parse(host, true).value_or(Origin()).host != host || host.empty())
+  if (Origin::Parse(host, true).value_or(Origin()).host != host ||
+      host.empty()) {
     return Invalid(at,
                    ".host: expected a name in lower case, such as example.org "
                    "or *.example.org, with no scheme or port");
-  if (scope.has_port() && (scope.port() < 1 || scope.port() > 65535))
-    return Invalid(at, ".port: must be from 1 to 65535");
-  for (int i = 0; i < scope.methods_size(); ++i) {
-    if (!RE2::FullMatch(scope.methods(i),
-                        "read|GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE"))
-      return Invalid(
-          at, ".methods[", i,
-          "]: expected read, GET, HEAD, OPTIONS, POST, PUT, PATCH or DELETE");
   }
-  if (scope.paths().empty())
+  if (scope.has_port() && (scope.port() < 1 || scope.port() > 65535)) {
+    return Invalid(at, ".port: must be from 1 to 65535");
+  }
+  for (int i = 0; i < scope.methods_size(); ++i) {
+    if (!RE2::FullMatch(
+            scope.methods(i),
+            "read|git-fetch|GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE")) {
+      return Invalid(at, ".methods[", i,
+                     "]: expected read, git-fetch, GET, HEAD, OPTIONS, POST, "
+                     "PUT, PATCH or DELETE");
+    }
+  }
+  if (scope.paths().empty()) {
     return Invalid(at, R"(.paths: is required; ["/*"] allows all)");
+  }
   for (int i = 0; i < scope.paths_size(); ++i) {
     if (!CheckTarget(scope.paths(i)).ok() ||
-        absl::StrContains(scope.paths(i), '?'))
+        absl::StrContains(scope.paths(i), '?')) {
       return Invalid(at, ".paths[", i,
                      "]: expected a path that starts with /, with no query");
+    }
   }
   return absl::OkStatus();
 }
@@ -56,13 +65,15 @@ absl::Status CheckRule(const PolicyFile::EgressRule& rule,
                        const std::string& at) {
   RETURN_IF_ERROR(CheckScope(rule, at));
   for (int i = 0; i < rule.addresses_size(); ++i) {
-    if (!IsAddressRange(rule.addresses(i)))
+    if (!IsAddressRange(rule.addresses(i))) {
       return Invalid(at, ".addresses[", i,
                      "]: expected an address, or a range such as 10.0.0.0/8");
+    }
   }
   if (rule.ca_file().empty()) return absl::OkStatus();
-  if (!rule.ca_file().starts_with('/'))
+  if (!rule.ca_file().starts_with('/')) {
     return Invalid(at, ".ca_file: expected an absolute path");
+  }
   return absl::OkStatus();
 }
 
@@ -72,34 +83,44 @@ absl::Status CheckSecret(const PolicyFile& policy, int index) {
   RETURN_IF_ERROR(CheckScope(secret, at));
   if (!RE2::FullMatch(secret.name(), "[A-Z][A-Z0-9_]{0,63}") ||
       std::ranges::count(policy.secrets(), secret.name(),
-                         &PolicyFile::Secret::name) > 1)
+                         &PolicyFile::Secret::name) > 1) {
     return Invalid(
         at,
         ".name: needs a name of its own in upper case, such as INDEX_TOKEN");
-  if (secret.host().starts_with('*'))
+  }
+  if (secret.host().starts_with('*')) {
     return Invalid(at, ".host: a secret is bound to one host");
-  if (!secret.file().starts_with('/'))
+  }
+  if (!secret.file().starts_with('/')) {
     return Invalid(
         at,
         ".file: expected the absolute path of a file that holds the secret");
-  if (!RE2::FullMatch(secret.header(), "[A-Za-z0-9-]{0,64}"))
+  }
+  if (!RE2::FullMatch(secret.header(), "[A-Za-z0-9-]{0,64}")) {
     return Invalid(at, ".header: expected a header's name");
+  }
   if (std::ranges::count(policy.egress(), secret.profile(),
-                         &PolicyFile::EgressRule::profile) == 0)
+                         &PolicyFile::EgressRule::profile) == 0) {
     return Invalid(at, ".profile: no egress rule has this profile");
+  }
   return absl::OkStatus();
 }
 
-// Git fetches with a POST, and pushes with another.
-bool IsRead(const ProxyRequest& request) {
-  if (request.method == "POST")
-    return request.target.ends_with("/git-upload-pack") &&
+bool HasMethod(const ProxyRequest& request, const std::string& method) {
+  if (method == "read") {
+    return (request.method == "GET" || request.method == "HEAD") &&
+           request.body.empty() &&
+           !absl::StrContains(request.target, "service=git-receive-pack");
+  }
+  // Git fetches with a POST, which only a Git server is sure to take as a read.
+  if (method == "git-fetch") {
+    return request.method == "POST" &&
+           request.target.ends_with("/git-upload-pack") &&
            request.target == request.Path() &&
            request.Header("content-type") ==
                "application/x-git-upload-pack-request";
-  return (request.method == "GET" || request.method == "HEAD") &&
-         request.body.empty() &&
-         !absl::StrContains(request.target, "service=git-receive-pack");
+  }
+  return request.method == method;
 }
 
 // Only * is special, and it crosses slashes.
@@ -112,14 +133,13 @@ template <typename Scope>
 bool Covers(const Scope& scope, bool tls, const ProxyRequest& request) {
   const Origin& origin = request.origin;
   const uint32_t usual_port = tls ? 443 : 80;
-  const bool reads = scope.methods().empty() ||
-                     std::ranges::count(scope.methods(), "read") > 0;
+  const auto has_method = std::bind_front(HasMethod, std::cref(request));
   return origin.tls == tls &&
          origin.port == (scope.has_port() ? scope.port() : usual_port) &&
          Fits(scope.host(), origin.host) &&
-         ((reads && IsRead(request)) ||
-          (request.method != "read" &&
-           std::ranges::count(scope.methods(), request.method) > 0)) &&
+         (scope.methods().empty()
+              ? has_method("read")
+              : std::ranges::any_of(scope.methods(), has_method)) &&
          std::ranges::any_of(scope.paths(), [path = request.Path()](
                                                 const std::string& pattern) {
            return Fits(pattern, path);
@@ -135,11 +155,13 @@ std::string Members(const Origin& origin, const std::string& profile) {
 }  // namespace
 
 absl::Status CheckEgressSettings(const PolicyFile& policy) {
-  for (int i = 0; i < policy.egress_size(); ++i)
+  for (int i = 0; i < policy.egress_size(); ++i) {
     RETURN_IF_ERROR(
         CheckRule(policy.egress(i), absl::StrCat("egress[", i, "]")));
-  for (int i = 0; i < policy.secrets_size(); ++i)
+  }
+  for (int i = 0; i < policy.secrets_size(); ++i) {
     RETURN_IF_ERROR(CheckSecret(policy, i));
+  }
   return absl::OkStatus();
 }
 
@@ -148,8 +170,9 @@ const PolicyFile::EgressRule* FindRule(const PolicyFile& policy,
                                        const ProxyRequest& request) {
   for (const PolicyFile::EgressRule& rule : policy.egress()) {
     if (std::ranges::count(profiles, rule.profile()) > 0 &&
-        Covers(rule, !rule.plain_http(), request))
+        Covers(rule, !rule.plain_http(), request)) {
       return &rule;
+    }
   }
   return nullptr;
 }

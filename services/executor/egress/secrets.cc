@@ -70,8 +70,9 @@ std::vector<std::string> Secrets::NamesIn(
     const std::vector<std::string>& profiles) const {
   std::vector<std::string> names;
   for (const auto& [secret, value] : secrets_) {
-    if (std::ranges::count(profiles, secret.profile()) > 0)
+    if (std::ranges::count(profiles, secret.profile()) > 0) {
       names.push_back(secret.name());
+    }
   }
   return names;
 }
@@ -85,8 +86,9 @@ absl::StatusOr<std::vector<std::string>> Secrets::Insert(
              return masker.Finds(header.first) || masker.Finds(header.second);
            });
   };
-  if (found_by(masker_, request.headers))
+  if (found_by(masker_, request.headers)) {
     return absl::PermissionDeniedError("it holds the real value of a secret");
+  }
 
   std::vector<std::string> inserted;
   for (const auto& [secret, value] : secrets_) {

@@ -189,10 +189,11 @@ absl::StatusOr<std::unique_ptr<Stream>> CertificateAuthority::Accept(
                                                     ", and its TLS names '",
                                                     OneLine(name, 260), "'"));
   }
-  if (!shook)
+  if (!shook) {
     return Invalid(
         "the TLS handshake was not finished; the client must trust "
         "$SSL_CERT_FILE");
+  }
   return stream;
 }
 

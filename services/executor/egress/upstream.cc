@@ -56,8 +56,9 @@ HeaderList ToList(const Headers& headers, bool has_secret) {
   // An empty value stops libcurl from adding its own.
   HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const char* own : {"accept", "content-type"}) {
-    if (std::ranges::count(headers, own, &Headers::value_type::first) == 0)
+    if (std::ranges::count(headers, own, &Headers::value_type::first) == 0) {
       curl_slist_append(list.get(), absl::StrCat(own, ":").c_str());
+    }
   }
   for (const auto& [name, value] : headers) {
     // An echo that is compressed, or cut into ranges, could not be found.
@@ -65,8 +66,9 @@ HeaderList ToList(const Headers& headers, bool has_secret) {
         name == "accept-encoding" || name == "range" || name == "request-range";
     if (IsHopByHop(name) || Redirects(name) || name == "host" ||
         name == "content-length" || name == "expect" ||
-        (has_secret && hides_echo))
+        (has_secret && hides_echo)) {
       continue;
+    }
     curl_slist_append(
         list.get(),
         (value.empty() ? name + ";" : absl::StrCat(name, ": ", value)).c_str());
@@ -86,8 +88,9 @@ curl_socket_t OnSocket(void* context, curlsocktype /*purpose*/,
       std::ranges::none_of(
           transfer.rule.addresses(),
           [&](const std::string& range) { return address->IsIn(range); })) {
-    if (transfer.refused_address.empty())
+    if (transfer.refused_address.empty()) {
       transfer.refused_address = address->ToString();
+    }
     return CURL_SOCKET_BAD;
   }
   transfer.connected = true;
@@ -104,14 +107,16 @@ size_t OnHeader(char* data, size_t /*one*/, size_t size, void* context) {
   const absl::string_view line = absl::StripAsciiWhitespace({data, size});
   if (!line.empty()) {
     const size_t colon = line.find(':');
-    if (colon == absl::string_view::npos || absl::StartsWith(line, "HTTP/"))
+    if (colon == absl::string_view::npos || absl::StartsWith(line, "HTTP/")) {
       return size;
+    }
     const auto& [name, value] = transfer.headers.emplace_back(
         absl::AsciiStrToLower(line.substr(0, colon)),
         absl::StripAsciiWhitespace(line.substr(colon + 1)));
     if (name != "content-encoding" || transfer.exchange.secrets().empty() ||
-        absl::EqualsIgnoreCase(value, "identity"))
+        absl::EqualsIgnoreCase(value, "identity")) {
       return size;
+    }
     transfer.problem =
         "the answer to a request with a secret was compressed, so it could not "
         "be checked";
@@ -119,8 +124,9 @@ size_t OnHeader(char* data, size_t /*one*/, size_t size, void* context) {
   }
   CurlLong status = 0;
   curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &status);
-  if (status >= 200)
+  if (status >= 200) {
     transfer.response.Start(static_cast<int>(status), transfer.headers);
+  }
   transfer.exchange.set_status(status);
   transfer.headers.clear();
   return size;
@@ -204,11 +210,13 @@ absl::Status Upstream::Forward(const ProxyRequest& request,
                                ResponseWriter& response,
                                v1::Exchange& exchange) {
   static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
-  if (std::exchange(rule_, &rule) != &rule)
+  if (std::exchange(rule_, &rule) != &rule) {
     handles_ = std::make_unique<Handles>();
+  }
   CURL* curl = handles_->curl.get();
-  if (kStarted != CURLE_OK || curl == nullptr || handles_->multi == nullptr)
+  if (kStarted != CURLE_OK || curl == nullptr || handles_->multi == nullptr) {
     return Unavailable("libcurl won't start");
+  }
 
   Transfer transfer{curl, rule, response, exchange};
   const HeaderList list = ToList(headers, !exchange.secrets().empty());
@@ -226,8 +234,9 @@ absl::Status Upstream::Forward(const ProxyRequest& request,
   }
   if (const char* address = nullptr;
       curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, &address) == CURLE_OK &&
-      address != nullptr)
+      address != nullptr) {
     exchange.set_address(address);
+  }
   if (code == CURLE_OK && response.started()) return absl::OkStatus();
   return Unavailable(transfer.problem.empty() ? curl_easy_strerror(code)
                                               : transfer.problem);

@@ -31,9 +31,10 @@ absl::Status CheckProfiles(const PolicyFile& policy, const Names& profiles,
                            const std::string& at) {
   for (const std::string& profile : profiles) {
     if (std::ranges::count(policy.egress(), profile,
-                           &PolicyFile::EgressRule::profile) == 0)
+                           &PolicyFile::EgressRule::profile) == 0) {
       return Invalid(at, ": no egress rule has the profile '", OneLine(profile),
                      "'");
+    }
   }
   return absl::OkStatus();
 }
@@ -56,11 +57,13 @@ std::vector<std::string> PrivateData(const PolicyFile& policy,
                                      const v1::CheckTaskRequest& task) {
   std::vector<std::string> data;
   if (!task.repo().empty() &&
-      std::ranges::count(policy.public_repos(), Bare(task.repo()), Bare) == 0)
+      std::ranges::count(policy.public_repos(), Bare(task.repo()), Bare) == 0) {
     data.emplace_back("the repository");
+  }
   if (task.has_context()) data.emplace_back("the context");
-  if (UnlocksSecret(policy, grant))
+  if (UnlocksSecret(policy, grant)) {
     data.emplace_back("what its secrets unlock");
+  }
   return data;
 }
 
@@ -72,10 +75,11 @@ absl::Status CheckGrants(const PolicyFile& policy) {
     const std::string at = absl::StrCat("grants[", i, "]");
     if (!IsName(grant.chore()) ||
         std::ranges::count(policy.grants(), grant.chore(),
-                           &PolicyFile::Grant::chore) > 1)
+                           &PolicyFile::Grant::chore) > 1) {
       return Invalid(
           at,
           ".chore: needs the name of a chore that has no other grant, or exec");
+    }
     if (grant.chore() == kExec ? !grant.hash().empty() || !grant.steps().empty()
                                : !IsHashId(grant.hash())) {
       return Invalid(at,
@@ -83,10 +87,11 @@ absl::Status CheckGrants(const PolicyFile& policy) {
                      "chores`; exec has no hash and no steps");
     }
     RETURN_IF_ERROR(CheckProfiles(policy, grant.any_step(), at + ".any_step"));
-    for (int j = 0; j < grant.steps_size(); ++j)
+    for (int j = 0; j < grant.steps_size(); ++j) {
       RETURN_IF_ERROR(
           CheckProfiles(policy, grant.steps(j).profiles(),
                         absl::StrCat(at, ".steps[", j, "].profiles")));
+    }
   }
   return absl::OkStatus();
 }
@@ -115,8 +120,9 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
           "the policy grants egress to the step '", OneLine(step.title()),
           "', and the chore '", chore.name(), "' has no one such step"));
     }
-    if (standard != nullptr && standard->title() == step.title())
+    if (standard != nullptr && standard->title() == step.title()) {
       profiles.insert(step.profiles().begin(), step.profiles().end());
+    }
   }
   Access access{.profiles = {profiles.begin(), profiles.end()}};
 
@@ -124,8 +130,9 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
       PrivateData(policy, *grant, task);
   const bool untrusted = !task.repo().empty() || task.has_context();
   const bool is_fetch = standard != nullptr && standard->fetch();
-  if (profiles.empty() || private_data.empty() || !untrusted || is_fetch)
+  if (profiles.empty() || private_data.empty() || !untrusted || is_fetch) {
     return access;
+  }
   access.waiver =
       std::string(absl::StripAsciiWhitespace(grant->accept_trifecta()));
   if (!access.waiver.empty()) return access;
@@ -147,10 +154,12 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
 absl::Status CheckEveryStep(const PolicyFile& policy,
                             const v1::CheckTaskRequest& task) {
   absl::Status status;
-  for (const v1::PlannedStep& step : task.chore().steps())
+  for (const v1::PlannedStep& step : task.chore().steps()) {
     status.Update(AccessFor(policy, task, &step).status());
-  if (!task.chore().scripted())
+  }
+  if (!task.chore().scripted()) {
     status.Update(AccessFor(policy, task, nullptr).status());
+  }
   return status.ok() ? status : Precondition(status.message());
 }
 

@@ -134,14 +134,16 @@ absl::Status Policy::OpenDoors() {
   RETURN_IF_ERROR(CheckGrants(file_));
   for (int i = 0; i < file_.egress_size(); ++i) {
     const std::string& roots = file_.egress(i).ca_file();
-    if (!roots.empty() && access(roots.c_str(), R_OK) != 0)
+    if (!roots.empty() && access(roots.c_str(), R_OK) != 0) {
       return Invalid("egress[", i, "].ca_file: it cannot be read");
+    }
   }
   ASSIGN_OR_RETURN(secrets_, Secrets::Load(file_));
-  if (secrets_.masker().Finds(text_))
+  if (secrets_.masker().Finds(text_)) {
     return Invalid(
         "secrets: the policy itself holds a secret's value, and the policy "
         "goes on the record");
+  }
   return absl::OkStatus();
 }
 
@@ -181,8 +183,9 @@ absl::Status Policy::CheckLists() {
 
 std::set<std::string> Policy::images() const {
   std::set<std::string> images;
-  for (const auto& [name, profile] : file_.profiles())
+  for (const auto& [name, profile] : file_.profiles()) {
     images.insert(profile.image());
+  }
   return images;
 }
 

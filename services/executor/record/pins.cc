@@ -10,8 +10,9 @@ absl::Status Pins::Refresh() {
     Pinned& pinned = pinned_[pin.name()];
     pinned.hash = pin.hash();
     pinned.commit = record.id;
-    if (pin.reason() == v1::Pin::REASON_SHIPPED)
+    if (pin.reason() == v1::Pin::REASON_SHIPPED) {
       pinned.shipped_hash = pin.hash();
+    }
     next_position_ = record.position + 1;
     return absl::OkStatus();
   };
@@ -37,8 +38,9 @@ absl::Status Pins::Append(const Pinnable& pinnable, v1::Pin::Reason reason,
 absl::Status Pins::PinShipped(const Pinnable& shipped) {
   const std::scoped_lock lock(mutex_);
   RETURN_IF_ERROR(Refresh());
-  if (pinned_[shipped.name].shipped_hash == shipped.hash)
+  if (pinned_[shipped.name].shipped_hash == shipped.hash) {
     return absl::OkStatus();
+  }
   return Append(shipped, v1::Pin::REASON_SHIPPED);
 }
 

@@ -178,12 +178,15 @@ absl::StatusOr<std::string> StepRecorder::Finish(Transcript transcript,
     *result.mutable_error() =
         AddMasked(draft, std::string(transcript.finished.status().message()));
   }
-  for (const auto& [name, count] : dropped_from_proxy_)
+  for (const auto& [name, count] : dropped_from_proxy_) {
     (*result.mutable_dropped())[name] += count;
-  if (!products.exchanges.empty())
+  }
+  if (!products.exchanges.empty()) {
     *result.mutable_exchanges() = draft.AddBlob(std::move(products.exchanges));
-  if (!products.patch.empty())
+  }
+  if (!products.patch.empty()) {
     *result.mutable_patch() = draft.AddBlob(std::move(products.patch));
+  }
   if (!products.held_patch.empty()) {
     result.set_patch_held(true);
     *result.mutable_error() = draft.AddBlob(

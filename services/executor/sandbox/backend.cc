@@ -44,8 +44,9 @@ absl::StatusOr<std::unique_ptr<Backend>> ChooseBackend(
                                     has_docker ? "docker" : "bubblewrap"));
   }
   LogInfo("chose a sandbox", {{"backend", name}, {"instance", instance}});
-  if (name == "docker")
+  if (name == "docker") {
     return NewDockerBackend(settings.docker_socket, instance);
+  }
   if (name == "bubblewrap") return NewBubblewrapBackend(settings, instance);
   return Invalid((state / "backend").string(),
                  " must say docker or bubblewrap");

@@ -91,8 +91,9 @@ absl::StatusOr<CgroupTree> CgroupTree::Find(const Path& delegated,
   for (const auto& [controller, parent] : tree.parents_) {
     ASSIGN_OR_RETURN(const std::vector<Path> children, ListDirectory(parent));
     for (const Path& child : children) {
-      if (absl::StartsWith(child.filename().string(), prefix))
+      if (absl::StartsWith(child.filename().string(), prefix)) {
         RemoveCgroup(child);
+      }
     }
   }
   ASSIGN_OR_RETURN(const auto trial, tree.MakeEmpty("trial"));

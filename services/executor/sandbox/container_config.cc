@@ -96,8 +96,9 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
                                       ",size=", warden::kInputMib, "m")}}},
       {"Mounts", Mounts(workspace, labels)}};
   // Docker turns IPv6 off even on loopback, and still has localhost name ::1.
-  if (Exists("/proc/sys/net/ipv6"))
+  if (Exists("/proc/sys/net/ipv6")) {
     walls["Sysctls"] = {{"net.ipv6.conf.lo.disable_ipv6", "0"}};
+  }
   const auto enforces = [&host](const char* limit) {
     return std::ranges::count(host.unenforced, limit) == 0;
   };
@@ -129,8 +130,9 @@ absl::Status CheckReadBack(const Json& config, const Json& inspected) {
   const Json& walls = actual["HostConfig"] = Member(inspected, "HostConfig");
   std::string difference = FindDifference(wanted, actual, "");
   for (const char* opening : {"CapAdd", "Binds", "Devices", "VolumesFrom"}) {
-    if (!Member(walls, opening).empty())
+    if (!Member(walls, opening).empty()) {
       difference = absl::StrCat(".HostConfig.", opening);
+    }
   }
   if (!TextOf(walls, "PidMode").empty()) difference = ".HostConfig.PidMode";
   if (!Member(actual, "Volumes").empty()) difference = ".Volumes";

@@ -139,8 +139,9 @@ class DockerBackend : public Backend {
     for (const Json& volume : Member(volumes, "Volumes")) {
       status.Update(Remove(engine_, "/volumes/" + TextOf(volume, "Name")));
     }
-    if (!status.ok())
+    if (!status.ok()) {
       LogWarning("leftovers remain", {{"error", status.message()}});
+    }
     return absl::OkStatus();
   }
 

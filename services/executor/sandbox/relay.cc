@@ -114,13 +114,15 @@ absl::Status Relay::Take(const warden::Traffic& traffic) {
                   [](const auto& entry) { return entry.second->done(); });
     // Some may be ending just now.
     if (handler_ == nullptr ||
-        connections_.size() >= 2 * warden::kMaxProxyConnections)
+        connections_.size() >= 2 * warden::kMaxProxyConnections) {
       return Unavailable("the warden opened more connections than it may");
+    }
     connections_[last_id_] = std::make_unique<Connection>(last_id_, *this);
   }
   const auto found = connections_.find(traffic.connection());
-  if (found == connections_.end() || found->second->Take(traffic))
+  if (found == connections_.end() || found->second->Take(traffic)) {
     return absl::OkStatus();
+  }
   return Unavailable("the warden sent more traffic than it may");
 }
 

@@ -45,8 +45,9 @@ absl::StatusOr<std::set<std::string>> FindLiveProtections(
   if (std::ranges::includes(reported, expected)) live.insert("refusal_reports");
   if (has_counters) live.insert("resource_counters");
   for (const std::string limit : {"memory", "cpu", "pids"}) {
-    if (std::ranges::count(host.unenforced, limit) == 0)
+    if (std::ranges::count(host.unenforced, limit) == 0) {
       live.insert(limit + "_limit");
+    }
   }
   return live;
 }

@@ -46,8 +46,9 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Start(
                : Precondition(why.message());
   }
   const std::optional<warden::Report>& first = *report;
-  if (!first || !first->has_ready())
+  if (!first || !first->has_ready()) {
     return Unavailable("the warden did not answer");
+  }
   session->ready_ = first->ready();
   return session;
 }
@@ -94,11 +95,13 @@ absl::StatusOr<std::optional<warden::Report>> Session::Receive(Millis wait) {
     warden::Report report;
     const Result result = frames_.Next(report);
     if (result == Result::kMessage) return report;
-    if (result == Result::kMalformed)
+    if (result == Result::kMalformed) {
       return Unavailable("the warden spoke nonsense");
+    }
     pollfd readable = {sandbox_->socket(), POLLIN, 0};
-    if (poll(&readable, 1, static_cast<int>(wait.count())) <= 0)
+    if (poll(&readable, 1, static_cast<int>(wait.count())) <= 0) {
       return std::nullopt;
+    }
     std::string bytes(size_t{64} << 10, '\0');
     const ssize_t size = read(sandbox_->socket(), bytes.data(), bytes.size());
     if (size <= 0) return Lost();
@@ -137,8 +140,9 @@ absl::StatusOr<warden::Finished> Session::Follow(const warden::Run& run,
                      Receive(kTick));
     if (!report) continue;
     if (report->has_finished()) return report->finished();
-    if (report->has_attempt() && hooks.on_attempt)
+    if (report->has_attempt() && hooks.on_attempt) {
       hooks.on_attempt(report->attempt());
+    }
     if (report->has_traffic()) RETURN_IF_ERROR(relay.Take(report->traffic()));
     transcript.output += report->stdout();
     transcript.errors += report->stderr();

@@ -84,8 +84,9 @@ bool WouldChangeNothing(const Trap& trap, const std::string& path) {
   const auto keeps = [&](int index, unsigned id) {
     return trap.IntAt(index) == -1 || std::cmp_equal(trap.IntAt(index), id);
   };
-  if (action == "chmod")
+  if (action == "chmod") {
     return ((trap.IntAt(next) ^ status->st_mode) & 07777) == 0;
+  }
   return action == "chown" && keeps(next, status->st_uid) &&
          keeps(next + 1, status->st_gid);
 }
@@ -194,8 +195,9 @@ Verdict FileRules::JudgeMove(const Trap& trap) const {
   if (!from || !to) return Verdict::Unreadable(trap.caller, kFilesystemEscape);
   if ((MayChange(*from) && MayChange(*to)) || *from == *to) return {};
   // A source that is open but has no name yet is still a source.
-  if (!Stat(*from) && errno == ENOENT && !from->ends_with(" (deleted)"))
+  if (!Stat(*from) && errno == ENOENT && !from->ends_with(" (deleted)")) {
     return {};
+  }
   return RefuseUnlessRoutine(
       EROFS, {kFilesystemEscape, trap.call.action, MayChange(*to) ? *from : *to,
               *from + " to " + *to});

@@ -23,8 +23,9 @@ inline uint32_t ReadBigEndian32(std::string_view bytes) {
 inline std::string Frame(const google::protobuf::MessageLite& message) {
   const size_t size = message.ByteSizeLong();
   std::string frame;
-  for (const int shift : {24, 16, 8, 0})
+  for (const int shift : {24, 16, 8, 0}) {
     frame += static_cast<char>(size >> shift);
+  }
   message.AppendToString(&frame);
   return frame;
 }

@@ -39,8 +39,9 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   signal(SIGPIPE, SIG_DFL);
   SetLimit(RLIMIT_CORE, 0);
-  if (setup.process_rlimit() > 0)
+  if (setup.process_rlimit() > 0) {
     SetLimit(RLIMIT_NPROC, setup.process_rlimit());
+  }
   Require(setsid() > 0 && chdir(kRepo) == 0 &&
               prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0,
           "prepare the step");

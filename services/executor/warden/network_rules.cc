@@ -174,8 +174,9 @@ Verdict JudgeNetwork(const Trap& trap, const FileRules& files,
   const auto& arguments = trap.arguments;
   if (call == "socket") return JudgeNewSocket(trap);
   if (call == "sendmsg") return JudgeMessages(trap, 1, files, resolver);
-  if (call == "sendmmsg")
+  if (call == "sendmmsg") {
     return JudgeMessages(trap, trap.IntAt(2), files, resolver);
+  }
   return JudgeDestination(
       trap,
       call == "sendto"

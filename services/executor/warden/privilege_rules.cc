@@ -40,8 +40,9 @@ std::string NamespacesIn(uint64_t flags) {
        {CLONE_NEWCGROUP, "cgroup"}});
   std::string names;
   for (const auto& [flag, name] : kNames) {
-    if ((flags & flag) != 0)
+    if ((flags & flag) != 0) {
       names.append(names.empty() ? "" : ", ").append(name);
+    }
   }
   return "new " + names + " namespace";
 }

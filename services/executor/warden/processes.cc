@@ -49,8 +49,9 @@ std::vector<Process> LiveProcesses() {
     if (name_end == std::string::npos) continue;
     const char state = stat[name_end + 2];
     // A first thread can exit and leave the others running.
-    if (state == 'Z' && NamesIn("/proc/" + name + "/task").size() <= 1)
+    if (state == 'Z' && NamesIn("/proc/" + name + "/task").size() <= 1) {
       continue;
+    }
     processes.push_back({pid, state == 'R' || state == 'D'});
   }
   std::ranges::sort(processes, {}, &Process::pid);

@@ -142,8 +142,9 @@ void Relay::Take(Traffic& traffic) {
 void Relay::Update(uint32_t id, Connection& connection) {
   uint32_t wanted = 0;
   if (!connection.pending.empty()) wanted |= EPOLLOUT;
-  if (!connection.closing && !connection.read_ended && connection.credit > 0)
+  if (!connection.closing && !connection.read_ended && connection.credit > 0) {
     wanted |= EPOLLIN;
+  }
   Watch(connection.socket.get(), id, connection.watched, wanted);
   if (connection.closing && connection.pending.empty()) connections_.erase(id);
   Watch(listener_.get(), kListenerId, listener_watched_,

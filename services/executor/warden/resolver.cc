@@ -29,8 +29,9 @@ std::string MakeAnswer(std::string_view query, const Question& question,
   std::string packet(query.substr(0, 2));
   Append16(packet,
            kRecursiveResponse | (address ? ns_r_noerror : ns_r_nxdomain));
-  for (const unsigned count : {1, has_record ? 1 : 0, 0, 0})
+  for (const unsigned count : {1, has_record ? 1 : 0, 0, 0}) {
     Append16(packet, count);
+  }
   packet += query.substr(NS_HFIXEDSZ, question.end - NS_HFIXEDSZ);
   if (!has_record) return packet;
   // The name, type, class, time to live, length and address.

@@ -134,8 +134,9 @@ class RestServer {
   }
 
   ~RestServer() {
-    while (thread_.joinable() && !server_.is_running())
+    while (thread_.joinable() && !server_.is_running()) {
       std::this_thread::yield();
+    }
     server_.stop();
   }
 

@@ -36,8 +36,9 @@ class Sender {
     do {
       piece.resize(size_t{256} << 10);
       const ssize_t size = read(pack.get(), piece.data(), piece.size());
-      if (size < 0)
+      if (size < 0) {
         return Precondition("the gateway no longer has the task's repository");
+      }
       piece.resize(size);
     } while (Send(request) && !piece.empty());
     return absl::OkStatus();

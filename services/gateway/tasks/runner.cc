@@ -24,8 +24,9 @@ int FailuresInARow(const Trail& trail) {
   int failures = 0;
   for (const Record& record : std::views::reverse(trail.records())) {
     const StepRecords* step = trail.FindStep(record.id);
-    if (record.commit.has_restart() || (step != nullptr && step->succeeded()))
+    if (record.commit.has_restart() || (step != nullptr && step->succeeded())) {
       break;
+    }
     if (record.commit.move().has_unusable() ||
         (step != nullptr && step->outcome() != v1::OUTCOME_INTERRUPTED)) {
       ++failures;
@@ -59,9 +60,10 @@ void Runner::Run() {
     if (const std::string reason(must_wait ? status.message() : "");
         reason != waiting) {
       signals_.on_waiting(waiting = reason);
-      if (must_wait)
+      if (must_wait) {
         LogWarning("waiting",
                    {{"task_id", task_.task_id()}, {"reason", reason}});
+      }
     }
     if (status.ok()) {
       backoff = fresh;
@@ -141,8 +143,9 @@ absl::Status Runner::AdvanceAgent() {
   const Trail& trail = task_.trail();
   if (trail.proposal() != nullptr) return Seal(v1::TASK_STATE_DONE);
   if (must_restart_) {
-    if (Restarts(trail) >= kMaxRetries)
+    if (Restarts(trail) >= kMaxRetries) {
       return Fail("the task kept losing its executor");
+    }
     Draft draft = OnHead();
     draft.commit().mutable_restart();
     RETURN_IF_ERROR(Append(std::move(draft)));
@@ -184,12 +187,17 @@ absl::Status Runner::ActOn(const Record& move) {
 absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
   const Trail& trail = task_.trail();
   const StepRecords* step = trail.patch_step();
-  if (step == nullptr
-          ? chore.proposes_patch() && trail.submission().has_source() &&
-                trail.steps().size() > trail.first_live_step()
-          : step->interruption != nullptr ||
-                step->outcome() == v1::OUTCOME_INTERRUPTED) {
+  const bool may_have_changed = trail.submission().has_source() &&
+                                trail.steps().size() > trail.first_live_step();
+  if (step == nullptr && chore.proposes_patch() && may_have_changed) {
     return Intend(finish);
+  }
+  if (step != nullptr && (step->interruption != nullptr ||
+                          step->outcome() == v1::OUTCOME_INTERRUPTED)) {
+    return std::ranges::count_if(trail.steps(), &StepRecords::makes_patch) >
+                   kMaxRetries
+               ? Fail("the step that makes the patch kept being interrupted")
+               : Intend(finish);
   }
   if (step != nullptr && !step->succeeded()) {
     ASSIGN_OR_RETURN(
@@ -199,16 +207,18 @@ absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
                              NameOf(step->outcome()),
                              "): ", OneLine(errors, 1000)));
   }
-  if (trail.audit() == nullptr)
+  if (trail.audit() == nullptr) {
     return FromPeer(
         gateway_.peers.AuditProposal(task_.task_id(), wake_.get_token()));
+  }
 
   Draft draft = OnHead(&finish);
   draft.commit().add_parents(trail.audit()->id);
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
   *proposal.mutable_content() = finish.commit.move().finish();
-  if (step != nullptr && step->result->commit.step_result().has_patch())
+  if (step != nullptr && step->result->commit.step_result().has_patch()) {
     *proposal.mutable_patch() = step->result->commit.step_result().patch();
+  }
   return Append(std::move(draft));
 }
 
@@ -222,8 +232,9 @@ absl::Status Runner::RunStep(const StepRecords& step) {
     return Interrupt(status.message());
   }
   // Unlike the ledger's, this is no conflict: it needs the operator.
-  if (absl::IsFailedPrecondition(status))
+  if (absl::IsFailedPrecondition(status)) {
     return Fail(std::string(status.message()));
+  }
   return FromPeer(status);
 }
 

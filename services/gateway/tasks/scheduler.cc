@@ -126,13 +126,15 @@ absl::Status Scheduler::TakeUpUnfinished() {
     do {
       ASSIGN_OR_RETURN(const auto page,
                        gateway_.ledger.ListTaskEntries(request));
-      for (const v1::TaskEntry& task : page.tasks())
+      for (const v1::TaskEntry& task : page.tasks()) {
         newest_first.push_back(task.task_id());
+      }
       request.set_page_token(page.next_page_token());
     } while (!request.page_token().empty());
   }
-  for (const std::string& task_id : std::views::reverse(newest_first))
+  for (const std::string& task_id : std::views::reverse(newest_first)) {
     Enqueue(task_id);
+  }
   return absl::OkStatus();
 }
 

@@ -39,20 +39,23 @@ absl::Status CheckSize(absl::string_view field, size_t size, size_t limit) {
 
 absl::Status CheckCommand(const v1::SubmitRequest& request) {
   if (!request.chore().empty()) return Invalid("chore: cannot go with command");
-  if (request.command(0).empty())
+  if (request.command(0).empty()) {
     return Invalid("command: the program is empty");
+  }
   if (std::cmp_greater(request.command_size(), kMaxArguments)) {
     return Invalid("command: has more than ", kMaxArguments, " arguments");
   }
   for (const std::string& argument : request.command()) {
-    if (absl::StrContains(argument, '\0'))
+    if (absl::StrContains(argument, '\0')) {
       return Invalid("command: holds a NUL");
+    }
     RETURN_IF_ERROR(
         CheckSize("command: an argument", argument.size(), kMaxArgumentBytes));
   }
   constexpr uint64_t kDayMs = 86'400'000;
-  if (request.timeout_ms() > kDayMs)
+  if (request.timeout_ms() > kDayMs) {
     return Invalid("timeout_ms: is more than a day");
+  }
   return CheckSize("command", CommandOf(request).size(), kMaxCommandBytes);
 }
 

@@ -59,8 +59,9 @@ absl::StatusOr<std::string> TaskApi::Accept(const v1::SubmitRequest& request,
   // With the executor down, the task can wait: each step is checked when it
   // comes.
   if (const absl::Status allowed = gateway_.peers.CheckTask(task);
-      !IsTransient(allowed))
+      !IsTransient(allowed)) {
     RETURN_IF_ERROR(allowed);
+  }
   Draft draft = DraftSubmission(task_id, request, caller, task.chore());
   if (!request.repo().empty()) {
     ASSIGN_OR_RETURN(
@@ -74,8 +75,9 @@ absl::StatusOr<std::string> TaskApi::Accept(const v1::SubmitRequest& request,
       gateway_.ledger.Append(std::move(draft).Sign(gateway_.key.Current()))
           .status();
   // After an outage, the task may be in the ledger all the same.
-  if (!appended.ok() && !IsTransient(appended))
+  if (!appended.ok() && !IsTransient(appended)) {
     gateway_.sources.Remove(task_id);
+  }
   RETURN_IF_ERROR(appended);
   LogInfo("task submitted",
           {{"task_id", task_id}, {"submitter", caller.name()}});
@@ -86,8 +88,9 @@ absl::StatusOr<std::string> TaskApi::Accept(const v1::SubmitRequest& request,
 absl::StatusOr<v1::Task> TaskApi::View(TaskReader& task, bool with_output) {
   ASSIGN_OR_RETURN(v1::Task view, ViewTask(task));
   if (with_output) RETURN_IF_ERROR(AddExecOutput(task, view));
-  if (!IsFinal(view.state()))
+  if (!IsFinal(view.state())) {
     view.set_waiting(scheduler_.WaitingFor(task.task_id()));
+  }
   return view;
 }
 

@@ -12,7 +12,13 @@
 namespace agentvault::ledger {
 namespace {
 
-constexpr uint64_t kReserveBytes = uint64_t{32} << 20;
+// An erasure flushes what is in memory, and rewrites files before it can delete
+// the old ones.
+constexpr uint64_t kReserveBytes = uint64_t{128} << 20;
+
+Path ReserveFile(const Settings& settings) {
+  return settings.home / "ledger.reserve";
+}
 
 }  // namespace
 
@@ -31,17 +37,22 @@ absl::Status CheckRoomForTasks(const Settings& settings) {
       settings.min_free_mib, "; make room, or run `agent-vault erase`"));
 }
 
+void ReleaseReserve(const Settings& settings) {
+  unlink(ReserveFile(settings).c_str());
+}
+
 void TendReserve(const Settings& settings) {
-  const Path file = settings.home / "ledger.reserve";
+  const Path file = ReserveFile(settings);
   const uint64_t free = FreeBytes(settings);
   if (free < kReserveBytes) {
-    unlink(file.c_str());
-  } else if (free > 4 * kReserveBytes && !Exists(file)) {
+    ReleaseReserve(settings);
+  } else if (free > 3 * kReserveBytes && !Exists(file)) {
     const UniqueFd reserve(
         open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     // Its length stays 0, so that a copy of the home does not carry it.
-    if (reserve.valid())
+    if (reserve.valid()) {
       fallocate(reserve.get(), FALLOC_FL_KEEP_SIZE, 0, kReserveBytes);
+    }
   }
 }
 

@@ -15,9 +15,10 @@ uint64_t FreeBytes(const Settings& settings);
 // ResourceExhausted below the low-space mark.
 absl::Status CheckRoomForTasks(const Settings& settings);
 
-// Holds 32 MiB in a file while there is room, and gives them up when something
+// Holds 128 MiB in a file while there is room, and gives them up when something
 // else fills the disk: even an erasure has to be written first.
 void TendReserve(const Settings& settings);
+void ReleaseReserve(const Settings& settings);
 
 }  // namespace agentvault::ledger
 

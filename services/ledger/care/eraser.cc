@@ -19,8 +19,9 @@ namespace agentvault::ledger {
 absl::StatusOr<v1::EraseResponse> Eraser::Erase(const v1::EraseRequest& request,
                                                 const std::string& admin) {
   constexpr int kMaxBlobs = 1000;
-  if (request.blobs_size() > kMaxBlobs)
+  if (request.blobs_size() > kMaxBlobs) {
     return Invalid("blobs: at most ", kMaxBlobs, " at a time");
+  }
   const std::scoped_lock lock(mutex_);
   ASSIGN_OR_RETURN(v1::EraseResponse response, SignErasure(request, admin));
   RETURN_IF_ERROR(Purge());
@@ -51,8 +52,9 @@ absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
                    ResolveTaskId(ledger_, request.task_id()));
   TaskReader task(ledger_, response.task_id());
   RETURN_IF_ERROR(task.Refresh());
-  if (task.trail().seal() == nullptr)
+  if (task.trail().seal() == nullptr) {
     return Precondition("the task has not ended; cancel it first");
+  }
 
   Draft draft(response.task_id());
   v1::Erasure& erasure = *draft.commit().mutable_erasure();
@@ -62,8 +64,9 @@ absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
     const std::map<std::string, uint64_t> gone =
         task.trail().Blobs(/*erased=*/true);
     for (const std::string& hash : request.blobs()) {
-      if (!doomed.contains(hash) && !gone.contains(hash))
+      if (!doomed.contains(hash) && !gone.contains(hash)) {
         return NotFound("the task has no blob ", OneLine(hash, 80));
+      }
     }
     std::erase_if(doomed, [&](const auto& blob) {
       return std::ranges::count(request.blobs(), blob.first) == 0;
@@ -72,8 +75,9 @@ absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
   }
   if (doomed.empty()) return response;
   response.set_blobs(doomed.size());
-  for (const auto& [hash, size] : doomed)
+  for (const auto& [hash, size] : doomed) {
     response.set_bytes(response.bytes() + size);
+  }
   RETURN_IF_ERROR(
       ledger_.Append(std::move(draft).Sign(key_.Current())).status());
   return response;

@@ -71,8 +71,9 @@ void RollbackGuard::Stop(const v1::Loss& loss) {
 
 absl::Status RollbackGuard::SaveLatest() {
   const std::scoped_lock lock(mutex_);
-  if (!saved_size_ || *saved_size_ == sequencer_.size())
+  if (!saved_size_ || *saved_size_ == sequencer_.size()) {
     return absl::OkStatus();
+  }
   v1::SignedCheckpoint note;
   ASSIGN_OR_RETURN(const Checkpoint latest, reader_.ReadCheckpoint(&note));
   RETURN_IF_ERROR(MakeDirectories(directory_));

@@ -71,8 +71,9 @@ WitnessClient::WitnessClient(WitnessAddress address, const Path& directory,
 absl::Status WitnessClient::Update(const std::stop_token& stop) {
   const v1::WitnessStatus before = status();
   if (before.problem().empty() && before.cosigned_size() == sequencer_.size() &&
-      Clock::now() < refresh_at_)
+      Clock::now() < refresh_at_) {
     return absl::OkStatus();
+  }
   absl::Status sent = Annotate(Send(stop), key().name);
   refresh_at_ = Clock::now() + std::chrono::minutes(1);
   {
@@ -155,8 +156,9 @@ absl::Status WitnessClient::Refused(const std::string& why,
                    "/checkpoint"),
       stop));
   if (const auto seen = CheckpointNote::Parse(theirs.ok() ? theirs->body : "");
-      seen.ok())
+      seen.ok()) {
     RETURN_IF_ERROR(guard_.CheckSeen(*seen));
+  }
   return Precondition("it refused: ", why);
 }
 

@@ -99,9 +99,10 @@ void Sequencer::WriteQueue(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   bool busy = false;
   while (queued_.wait(lock, stop, [this] { return !queue_.empty(); })) {
-    if (busy)
+    if (busy) {
       queued_.wait_for(lock, stop, kLinger,
                        [this] { return queue_.size() >= kFullGroup; });
+    }
     std::vector<Pending> group = std::exchange(queue_, {});
     busy = group.size() >= kBusyGroup;
     lock.unlock();
@@ -157,8 +158,9 @@ absl::Status Sequencer::Place(Pending& pending, Batch& batch,
   }
   if (TopicOf(record.commit) == "keys") {
     KeyRing changed = *keys;
-    if (const absl::Status added = changed.Add(record); !added.ok())
+    if (const absl::Status added = changed.Add(record); !added.ok()) {
       return Precondition(added.message());
+    }
     if (record.commit.has_key_retirement() &&
         !SignerAt(changed, record.position + 1).ok()) {
       return Precondition("the log is still signing with that key");
@@ -204,8 +206,9 @@ absl::Status Sequencer::Seal(Batch& batch) {
 absl::StatusOr<SigningKey> Sequencer::SignerAt(const KeyRing& keys,
                                                uint64_t size) const {
   for (const SigningKey& key : {log_key_.Current(), last_signer_}) {
-    if (keys.RoleAt(key.public_key().ToString(), size) == v1::ROLE_LOG)
+    if (keys.RoleAt(key.public_key().ToString(), size) == v1::ROLE_LOG) {
       return key;
+    }
   }
   return Precondition(
       "the root has not granted log.pem for this log, or has retired it");

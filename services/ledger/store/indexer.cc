@@ -5,8 +5,8 @@
 
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "services/ledger/store/schema.h"
 #include "lib/base/time.h"
+#include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -60,9 +60,10 @@ absl::StatusOr<Indexer> Indexer::Open(Store& store) {
   }
   ASSIGN_OR_RETURN(const auto latest,
                    store.Scan(schema::Seconds(), "", 1, Order::kDescending));
-  if (!latest.empty())
+  if (!latest.empty()) {
     indexer.latest_second_ =
         static_cast<int64_t>(schema::LastNumber(latest[0].name));
+  }
   return indexer;
 }
 

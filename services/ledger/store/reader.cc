@@ -168,8 +168,9 @@ absl::StatusOr<v1::ListCommitsResponse> Reader::ListCommits(
   }
   ASSIGN_OR_RETURN(v1::ListCommitsResponse response,
                    ToCommits(*this, std::move(page), by_topic));
-  if (request.with_tree_hashes() && !by_topic)
+  if (request.with_tree_hashes() && !by_topic) {
     RETURN_IF_ERROR(AddTreeHashes(store_, response));
+  }
   return response;
 }
 
@@ -185,9 +186,10 @@ absl::StatusOr<v1::LogEntry> Reader::EntryAt(uint64_t position) const {
   const absl::StatusOr<std::string> leaf =
       store_.Get(schema::Commits() + schema::Number(position));
   if (leaf.ok()) return MakeEntry(position, *leaf);
-  if (!absl::IsNotFound(leaf.status()))
+  if (!absl::IsNotFound(leaf.status())) {
     return Annotate(leaf.status(),
                     absl::StrCat("the commit at position ", position));
+  }
   v1::LogEntry gap;
   gap.set_position(position);
   return gap;
@@ -209,8 +211,9 @@ absl::StatusOr<v1::BlobResult> Reader::FindBlob(const std::string& task_id,
       store_.Scan(schema::Erasures(task_id), "", SIZE_MAX, Order::kDescending));
   for (const Row& row : erasures) {
     ASSIGN_OR_RETURN(v1::LogEntry entry, EntryAt(schema::LastNumber(row.name)));
-    if (!Erases(DecodeCommit(entry.commit(), 0).value_or(Record()), hash))
+    if (!Erases(DecodeCommit(entry.commit(), 0).value_or(Record()), hash)) {
       continue;
+    }
     *result.mutable_erasure() = std::move(entry);
     break;
   }
@@ -221,16 +224,18 @@ absl::StatusOr<v1::Blob> Reader::GetBlob(const std::string& task_id,
                                          const std::string& hash) const {
   ASSIGN_OR_RETURN(v1::BlobResult result, FindBlob(task_id, hash));
   if (result.has_blob()) return std::move(*result.mutable_blob());
-  if (result.has_erasure())
+  if (result.has_erasure()) {
     return Precondition("the blob was erased at position ",
                         result.erasure().position());
+  }
   return NotFound("the task has no blob ", OneLine(hash, 80));
 }
 
 absl::StatusOr<v1::GetBlobsResponse> Reader::GetBlobs(
     const v1::GetBlobsRequest& request) const {
-  if (std::cmp_greater(request.blobs_size(), kMaxPageSize))
+  if (std::cmp_greater(request.blobs_size(), kMaxPageSize)) {
     return Invalid("blobs: at most ", kMaxPageSize, " at a time");
+  }
   v1::GetBlobsResponse response;
   size_t bytes = 0;
   for (const v1::GetBlobRequest& blob : request.blobs()) {

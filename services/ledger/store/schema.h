@@ -28,8 +28,9 @@ inline std::string Number(uint64_t value) {
 // Reads the number that `name` ends with; 0 if there is none.
 inline uint64_t LastNumber(absl::string_view name) {
   uint64_t value = 0;
-  if (name.size() > kNumberWidth)
+  if (name.size() > kNumberWidth) {
     name.remove_prefix(name.size() - kNumberWidth);
+  }
   return absl::SimpleHexAtoi(name, &value) ? value : 0;
 }
 

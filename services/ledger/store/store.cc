@@ -141,8 +141,9 @@ absl::Status Store::Clear(Table table) {
 
 absl::Status Store::Compact(const Key& first, const Key& last) {
   // The write-ahead log is dropped only once every table has left it.
-  for (const auto& table : tables_)
+  for (const auto& table : tables_) {
     RETURN_IF_ERROR(Checked(db_->Flush({}, table.get())));
+  }
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.bottommost_level_compaction =

@@ -30,8 +30,9 @@ std::string Instructions(const v1::Chore& chore) {
   for (const v1::Tool& tool : chore.definitions()) {
     absl::StrAppend(&text, "- ", tool.name(), ": ", tool.description(), "\n");
   }
-  if (!chore.steps().empty())
+  if (!chore.steps().empty()) {
     absl::StrAppend(&text, "Begin with these steps:\n");
+  }
   for (const v1::PlannedStep& step : chore.steps()) {
     absl::StrAppend(&text, "- ", step.title(), " (", step.tool(),
                     step.fetch() ? "; it has run already" : "", ")\n");

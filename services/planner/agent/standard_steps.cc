@@ -62,8 +62,9 @@ bool IsStillFetching(const History& history) {
   int next = 0;
   for (const Turn& turn : history.turns) {
     if (next == steps.size() || !steps[next].fetch()) return false;
-    if (turn.succeeded || (!IsWorthRepeating(turn) && steps[next].may_fail()))
+    if (turn.succeeded || (!IsWorthRepeating(turn) && steps[next].may_fail())) {
       ++next;
+    }
   }
   return next < steps.size() && steps[next].fetch();
 }

@@ -70,8 +70,9 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
       task.BlobAs<v1::Proposal>(trail.pending_move()->commit.move().finish()));
 
   v1::AuditReport report;
-  for (v1::Concern& concern : CheckByRules(proposal, patch))
+  for (v1::Concern& concern : CheckByRules(proposal, patch)) {
     *report.add_concerns() = std::move(concern);
+  }
   if (made.patch_held() || chat_.masker().Finds(patch)) {
     ASSIGN_OR_RETURN(const std::string where, task.Blob(made.error()));
     *report.add_concerns() = MakeConcern(
@@ -90,8 +91,9 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
                  report, cancelled));
   }
   report.set_verdict(v1::Audit::VERDICT_NO_CONCERNS);
-  for (const v1::Concern& concern : report.concerns())
+  for (const v1::Concern& concern : report.concerns()) {
     report.set_verdict(std::max(report.verdict(), concern.verdict()));
+  }
   draft.commit().mutable_audit()->set_verdict(report.verdict());
   *draft.commit().mutable_audit()->mutable_report() =
       draft.AddBlob(chat_.masker().Mask(ToStoredJson(report)));
@@ -108,11 +110,12 @@ absl::StatusOr<std::string> Auditor::AskModel(TaskReader& task,
   ASSIGN_OR_RETURN(const std::string asked,
                    task.Blob(task.trail().submission().task()));
   const size_t room = chat_.prompt_bytes() * 3 / 4;
-  if (proposal.size() > room)
+  if (proposal.size() > room) {
     *report.add_concerns() =
         MakeConcern(v1::Audit::VERDICT_WARN, "model",
                     "the proposal is too long for the model, which was shown "
                     "its start and its end");
+  }
 
   Json request = chat_.Options(nullptr);
   request["messages"] = Json::array(
@@ -124,8 +127,9 @@ absl::StatusOr<std::string> Auditor::AskModel(TaskReader& task,
   ASSIGN_OR_RETURN(
       const RecordedCall call,
       calls_.Make(task, task.trail().cause().id, request, cancelled));
-  if (call.reply.kind == ChatReply::Kind::kTryLater)
+  if (call.reply.kind == ChatReply::Kind::kTryLater) {
     return Unavailable(call.reply.complaint);
+  }
   TakeOpinion(call.reply, report);
   return call.commit;
 }

@@ -8,8 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
@@ -38,21 +40,24 @@ class Checker {
     // Joiners and selectors are common in emoji and in many scripts, so only a
     // run of them counts, or one within ASCII.
     static const LazyRE2 kHidden = {
-        R"(([\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\x{ad}\x{34f}\x{115f}\x{1160}\x{180e}\x{200b}\x{202a}-\x{202e}\x{2060}-\x{206f}\x{3164}\x{feff}\x{ffa0}\x{e0000}-\x{e01ef}]|[\x{200c}-\x{200f}\x{fe00}-\x{fe0f}]{3}|[[:alpha:]][\x{200c}-\x{200f}\x{fe00}-\x{fe0f}]+[[:alnum:]]|\r[^\r\n]))"};
+        R"(([\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\x{ad}\x{34f}\x{115f}\x{1160}\x{180e}\x{200b}\x{61c}\x{2028}-\x{202e}\x{2060}-\x{206f}\x{3164}\x{feff}\x{ffa0}\x{e0000}-\x{e01ef}]|[\x{200c}-\x{200f}\x{fe00}-\x{fe0f}]{3}|[[:alpha:]][\x{200c}-\x{200f}\x{fe00}-\x{fe0f}]+[[:alnum:]]|\r[^\r\n]))"};
     static const LazyRE2 kEncoded = {
         R"([A-Za-z0-9+/_-]{140}|(?:[A-Za-z0-9+/]{60,}\r?\n\s*){3}|(?:\\x[[:xdigit:]]{2}){24})"};
     static const LazyRE2 kLink = {
         R"((?i)(?:\b(?:https?|ftp|wss?|git|ssh):|[("'])//(?:[^/\s@"'<>]*@)?([\pL\pN.-]+\.[\pL\pN-]+))"};
     const std::string text = ToUtf8(bytes);
-    if (std::string found; RE2::PartialMatch(text, *kHidden, &found))
+    if (std::string found; RE2::PartialMatch(text, *kHidden, &found)) {
       Add(kHold, "hidden-characters", place + " has " + OneLine(found));
-    if (RE2::PartialMatch(text, *kEncoded))
+    }
+    if (RE2::PartialMatch(text, *kEncoded)) {
       Add(kWarn, "encoded-blob", place + " has a long run of encoded data");
+    }
     re2::StringPiece rest(text);
     for (std::string host; RE2::FindAndConsume(&rest, *kLink, &host) &&
                            counts_["outside-link"] <= kMostOfOneRule;) {
-      if (!absl::StrContains(known, "//" + host + "/"))
+      if (!absl::StrContains(known, "//" + host + "/")) {
         Add(kWarn, "outside-link", place + " links to " + OneLine(host));
+      }
     }
   }
 
@@ -68,8 +73,12 @@ class Checker {
         absl::StrAppend(absl::StartsWith(line, "+") ? &added_ : &known_,
                         absl::ClippedSubstr(line, 1), "\n");
       } else if (line == "GIT binary patch") {
-        Add(kWarn, "encoded-blob",
-            file_ + " is binary, so its change cannot be read");
+        // One NUL makes a script binary, and it still runs.
+Add(RE2::PartialMatch(names_, R"((?i)\.(png|jpe?g|gif|webp|ico|woff2?)"?$)") ? kWarn : kHold, "encoded-blob", file_ + " is binary, so its change cannot be read");
+      } else if (absl::StartsWith(line, "rename to ") && IsPackageJson()) {
+        Add(kHold, "hooks",
+            file_ +
+                " becomes a package's manifest, with whatever scripts it has");
       } else if (absl::EndsWith(line, " 120000") ||
                  absl::EndsWith(line, " 160000")) {
         Add(kWarn, "link", file_ + " is a symbolic link or a submodule");
@@ -96,24 +105,32 @@ class Checker {
          {R"((?i)/(\.env|\.npmrc|\.yarnrc|\.pypirc|pip\.conf|\.netrc|\.git-credentials|\.ssh/|\.aws/|\.kube/|\.docker/|authorized_keys|id_(rsa|ecdsa|ed25519)|credentials(\.(json|toml|ya?ml))?|[^/]*\.(pem|key|p12|pfx))(\.\w+)?("| |$)|/\.(ssh|aws|kube|docker)/)"}},
     }};
     EndFile();
+    if (!absl::CUnescape(names, &names_)) names_ = std::string(names);
+    names_ = ToUtf8(names_);
     const size_t last = std::min(names.rfind(" b/"), names.rfind(" \"b/"));
     file_ = OneLine(last == absl::string_view::npos
                         ? names
                         : absl::StripPrefix(names.substr(last + 1), "b/"),
                     200);
+    CheckText("the name " + file_, absl::StrReplaceAll(names_, {{"/", " "}}));
     for (const PathRule& rule : kRules) {
-      if (RE2::PartialMatch(ToUtf8(names), *rule.pattern))
+      if (RE2::PartialMatch(names_, *rule.pattern)) {
         Add(kHold, rule.name, absl::StrCat(file_, " changes ", rule.what));
+      }
     }
+  }
+
+  bool IsPackageJson() const {
+    return RE2::PartialMatch(names_, R"((?i)/package\.json"?$)");
   }
 
   void EndFile() {
     static const LazyRE2 kInstallScript = {
-        R"re("(pre|post)?(install|prepare)"\s*:)re"};
+        R"re("(pre|post)?(install|prepare|prepublish)"|\\u00[2-7])re"};
     CheckText(file_, absl::StripPrefix(added_, "\xef\xbb\xbf"), known_);
-    if (file_.ends_with("package.json") &&
-        RE2::PartialMatch(added_, *kInstallScript))
+    if (IsPackageJson() && RE2::PartialMatch(added_, *kInstallScript)) {
       Add(kHold, "hooks", file_ + " changes a script that runs on install");
+    }
     added_.clear();
     known_.clear();
     in_hunks_ = false;
@@ -123,16 +140,18 @@ class Checker {
            const std::string& message) {
     if (!seen_.insert(message).second) return;
     const size_t count = ++counts_[rule];
-    if (count <= kMostOfOneRule + 1)
+    if (count <= kMostOfOneRule + 1) {
       concerns_.push_back(MakeConcern(
           verdict, rule,
           count <= kMostOfOneRule ? message : "and there are more of these"));
+    }
   }
 
   std::vector<v1::Concern> concerns_;
   std::set<std::string> seen_;
   std::map<std::string, size_t> counts_;
-  std::string file_;
+  std::string names_;  // Unquoted.
+  std::string file_;   // To show.
   std::string added_;
   std::string known_;
   bool in_hunks_ = false;
@@ -153,12 +172,14 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
                                       absl::string_view patch) {
   Checker checker;
   checker.CheckText("the summary", proposal.summary());
-  for (const v1::Finding& finding : proposal.findings())
+  for (const v1::Finding& finding : proposal.findings()) {
     checker.CheckText("a finding",
                       absl::StrCat(finding.path(), " ", finding.rule(), " ",
                                    finding.message()));
-  for (const std::string& skipped : proposal.skipped())
+  }
+  for (const std::string& skipped : proposal.skipped()) {
     checker.CheckText("the list of what was skipped", skipped);
+  }
   checker.CheckPatch(patch);
   return std::move(checker).TakeConcerns();
 }

@@ -53,10 +53,12 @@ absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
         static_cast<double>(reply.prompt_tokens));
   Count(kTokens, {{"kind", "completion"}},
         static_cast<double>(reply.completion_tokens));
-  if (reply.kind != ChatReply::Kind::kAnswer)
+  if (reply.kind != ChatReply::Kind::kAnswer) {
     LogWarning(reply.complaint, {{"task_id", task.task_id()}});
-  if (reply.kind == ChatReply::Kind::kTryLater && reply.retry_after)
+  }
+  if (reply.kind == ChatReply::Kind::kTryLater && reply.retry_after) {
     chat_.PauseFor(*reply.retry_after, reply.complaint);
+  }
 
   Draft draft(task.task_id(), {intent});
   v1::ModelReply& record = *draft.commit().mutable_model_reply();
@@ -94,8 +96,9 @@ absl::StatusOr<std::string> ModelCalls::RecordRequest(TaskReader& task,
   Json options = request;
   options.erase("messages");
   *record.mutable_options() = store(options);
-  for (const Json& message : Member(request, "messages"))
+  for (const Json& message : Member(request, "messages")) {
     *record.add_messages() = store(message);
+  }
   return Append(std::move(draft));
 }
 
@@ -107,8 +110,9 @@ absl::StatusOr<std::string> ModelCalls::Append(Draft draft) {
   while (true) {
     const absl::StatusOr<v1::AppendResponse> appended = ledger_.Append(request);
     if (appended.ok()) return appended->id();
-    if (!IsTransient(appended.status()) || Clock::now() > deadline)
+    if (!IsTransient(appended.status()) || Clock::now() > deadline) {
       return appended.status();
+    }
     backoff.Wait({});
   }
 }

@@ -30,20 +30,24 @@ v1::RelayChatResponse Respond(int status, std::string body,
   return response;
 }
 
-// A call that the server turned away for the moment cost nothing.
-uint32_t CallsSpent(const Trail& trail) {
-  uint32_t spent = 0;
+// A call that the server turned away cost nothing, up to `most_forgiven` of
+// them.
+uint32_t CallsSpent(const Trail& trail, uint32_t most_forgiven) {
+  const auto is_relayed = [&trail](const v1::Commit& request) {
+    return request.has_model_request() &&
+           trail.FindStep(request.parents(0)) != nullptr;
+  };
+  uint32_t made = 0;
+  uint32_t turned_away = 0;
   for (const Record& record : trail.records()) {
     const v1::Commit& commit = record.commit;
-    if (commit.has_model_request() &&
-        trail.FindStep(commit.parents(0)) != nullptr)
-      ++spent;
+    if (is_relayed(commit)) ++made;
     if (commit.model_reply().http_status() == 429 &&
-        trail.FindStep(trail.Find(commit.parents(0))->commit.parents(0)) !=
-            nullptr)
-      --spent;
+        is_relayed(trail.Find(commit.parents(0))->commit)) {
+      ++turned_away;
+    }
   }
-  return spent;
+  return made - std::min(turned_away, most_forgiven);
 }
 
 absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
@@ -53,9 +57,12 @@ absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
       step == nullptr
           ? nullptr
           : FindTool(chore, step->cause->commit.move().call().tool());
-  if (tool == nullptr || !tool->calls_model())
+  if (tool == nullptr || !tool->calls_model()) {
     return Precondition("that step may not call the model");
-  if (CallsSpent(task.trail()) < chore.max_steps()) return absl::OkStatus();
+  }
+  if (CallsSpent(task.trail(), chore.max_steps()) < chore.max_steps()) {
+    return absl::OkStatus();
+  }
   return absl::ResourceExhaustedError(absl::StrCat(
       "the chore's ", chore.max_steps(), " model calls are used up"));
 }
@@ -74,8 +81,9 @@ std::shared_ptr<std::mutex> ChatRelay::TurnOf(const std::string& task_id) {
 
 absl::StatusOr<v1::RelayChatResponse> ChatRelay::Relay(
     const v1::RelayChatRequest& request, const Cancelled& cancelled) {
-  if (!chat_.configured())
+  if (!chat_.configured()) {
     return Precondition("this agent needs a model, and none is configured");
+  }
   ASSIGN_OR_RETURN(const Json asked, ParseJson(request.body()));
   ASSIGN_OR_RETURN(Json harmless, KeepHarmless(asked));
   harmless.update(chat_.Options(nullptr));
@@ -90,8 +98,9 @@ absl::StatusOr<v1::RelayChatResponse> ChatRelay::Relay(
 
   if (call.response.status == 0) return Unavailable(call.reply.complaint);
   if (call.reply.kind != ChatReply::Kind::kAnswer ||
-      Member(asked, "stream") != true)
+      Member(asked, "stream") != true) {
     return Respond(call.response.status, call.response.body);
+  }
   ASSIGN_OR_RETURN(Json completion, ParseJson(ToUtf8(call.response.body)));
   return Respond(200, AsEventStream(std::move(completion)),
                  "text/event-stream");

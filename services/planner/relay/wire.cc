@@ -30,8 +30,9 @@ absl::StatusOr<Json> KeepText(const Json& message) {
   }
   for (const Json& part : content) {
     // A provider fetches an image's URL, which would be a way out.
-    if (TextOf(part, "type") != "text")
+    if (TextOf(part, "type") != "text") {
       return Invalid("a message may hold only text");
+    }
     kept["content"].push_back(Pick(part, {"type", "text"}));
   }
   return kept;
@@ -42,8 +43,9 @@ absl::StatusOr<Json> KeepText(const Json& message) {
 absl::StatusOr<Json> KeepHarmless(const Json& request) {
   const Json& messages = Member(request, "messages");
   if (!messages.is_array() || messages.empty() ||
-      messages.size() > kMaxMessages)
+      messages.size() > kMaxMessages) {
     return Invalid("messages: expected a list of 1 to ", kMaxMessages);
+  }
   Json kept = Pick(request,
                    {"tool_choice", "parallel_tool_calls", "response_format",
                     "temperature", "top_p", "stop", "seed", "frequency_penalty",
@@ -53,10 +55,11 @@ absl::StatusOr<Json> KeepHarmless(const Json& request) {
     kept["messages"].push_back(std::move(text));
   }
   for (const Json& tool : Member(request, "tools")) {
-    if (TextOf(tool, "type") != "function")
+    if (TextOf(tool, "type") != "function") {
       return Invalid(
           "tools: only functions may be offered, and no tool that the provider "
           "runs");
+    }
     kept["tools"].push_back(Pick(tool, {"type", "function"}));
   }
   return kept;

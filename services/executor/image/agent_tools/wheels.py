@@ -21,6 +21,17 @@ _PLAIN = re.compile(
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*([\w./-]+)")
 _MAX_DEPTH = 10
 
+# A wheel can depend on a source archive by URL, which pip would build in spite of
+# --only-binary. It builds in a child process, so this pip may start none.
+_CHILDLESS_PIP = """
+import runpy, sys
+def refuse(event, arguments):
+    if event in ("subprocess.Popen", "os.exec", "os.fork", "os.posix_spawn", "os.system"):
+        raise PermissionError("a fetch step builds nothing")
+sys.addaudithook(refuse)
+runpy.run_module("pip", run_name="__main__")
+"""
+
 
 def requirements(path: Path, depth: int = 0) -> list[str]:
     found = []
@@ -42,7 +53,14 @@ def fetch_wheels(index_url: str, path: str = "requirements.txt") -> str:
     wheels.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as empty:
         Path(empty, "requirements.txt").write_text("\n".join(requirements(Path(path))))
-        download = [sys.executable, "-Im", "pip", "download", "-r", "requirements.txt"]
+        download = [
+            sys.executable,
+            "-Ic",
+            _CHILDLESS_PIP,
+            "download",
+            "-r",
+            "requirements.txt",
+        ]
         download += ["--quiet", "--no-input", "--no-cache-dir", "--only-binary=:all:"]
         download += ["--index-url", os.path.expandvars(index_url), "-d", str(wheels)]
         if subprocess.run(download, cwd=empty).returncode != 0:
