@@ -74,7 +74,11 @@ class Checker {
                         absl::ClippedSubstr(line, 1), "\n");
       } else if (line == "GIT binary patch") {
         // One NUL makes a script binary, and it still runs.
-Add(RE2::PartialMatch(names_, R"((?i)\.(png|jpe?g|gif|webp|ico|woff2?)"?$)") ? kWarn : kHold, "encoded-blob", file_ + " is binary, so its change cannot be read");
+        Add(RE2::PartialMatch(names_,
+                              R"re((?i)\.(png|jpe?g|gif|webp|ico|woff2?)"?$)re")
+                ? kWarn
+                : kHold,
+            "encoded-blob", file_ + " is binary, so its change cannot be read");
       } else if (absl::StartsWith(line, "rename to ") && IsPackageJson()) {
         Add(kHold, "hooks",
             file_ +
