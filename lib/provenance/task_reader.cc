@@ -11,7 +11,7 @@ namespace agentvault {
 absl::Status TaskReader::Refresh(Millis wait) {
   const auto add = [this](Record record) {
     const uint64_t position = record.position;
-    const absl::Status added = trail_.Add(std::move(record));
+    absl::Status added = trail_.Add(std::move(record));
     if (added.ok()) return added;
     return absl::DataLossError(absl::StrCat("the commit at position ", position,
                                             " is amiss: ", added.message()));

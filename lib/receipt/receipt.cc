@@ -312,9 +312,8 @@ absl::StatusOr<v1::Verdict> Receipt::Check(VerifyOptions options) {
                    ", and not of that task");
   }
   if (options.time.ByteSizeLong() > 0) return FindRange(options.time).status();
-  if (options.since) {
-    options.kept.push_back(*std::exchange(options.since, std::nullopt));
-  }
+  if (options.since) options.kept.push_back(*options.since);
+  options.since.reset();
   const Checkpoint own =
       Checkpoint::Parse(predicate_.checkpoint()).value_or(Checkpoint());
   for (const CheckpointNote& kept : options.kept) {

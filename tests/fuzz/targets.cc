@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "cli/alethech/records.h"
 #include "cli/alethech/verify.h"
 #include "lib/access/credentials.h"

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "lib/base/status.h"
 
 namespace agentvault::executor {
@@ -22,9 +24,8 @@ constexpr size_t kMaxHeadBytes = size_t{32} << 10;
 struct GrowingBody {
   using value_type = std::string;
 
-  // NOLINTNEXTLINE(readability-identifier-naming): the library looks for this
-  // name.
-  struct reader {
+  // The library looks for these names.
+  struct reader {  // NOLINT(readability-identifier-naming)
     template <typename Header>
     reader(Header& /*header*/, std::string& text) : body(text) {}
 
@@ -108,7 +109,8 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
 
     const int64_t grown = std::ssize(parser.get().body()) - held_;
     held_ += grown;
-    if ((room_ -= grown) < 0 && grown > 0) {
+    const int64_t room_left = room_ -= grown;
+    if (room_left < 0 && grown > 0) {
       return Invalid("the step is sending too many large bodies at once");
     }
     if (!parser.is_header_done() || header_count) continue;

@@ -17,7 +17,7 @@ namespace {
 absl::Status Remove(const DockerEngine& engine, const std::string& path) {
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(30);
   while (true) {
-    const absl::Status status = engine.Call("DELETE", path).status();
+    absl::Status status = engine.Call("DELETE", path).status();
     if (absl::IsNotFound(status)) return absl::OkStatus();
     if (!absl::IsAborted(status) || Clock::now() > deadline) return status;
     std::this_thread::sleep_for(Millis(25));

@@ -91,7 +91,8 @@ absl::StatusOr<std::string> ReadBody(const Request& request,
   std::string body;
   size_t size = 0;
   const bool whole = read([&](const char* data, size_t more) {
-    if ((size += more) <= limit) body.append(data, more);
+    size += more;
+    if (size <= limit) body.append(data, more);
     return size <= 2 * kMaxBodyBytes;
   });
   if (size > limit) {

@@ -53,7 +53,7 @@ absl::StatusOr<std::optional<std::string>> TaskApi::FindRepeat(
 absl::StatusOr<std::string> TaskApi::Accept(const v1::SubmitRequest& request,
                                             const v1::Caller& caller) {
   ASSIGN_OR_RETURN(const Scheduler::Place place, scheduler_.Reserve());
-  const std::string task_id = NewUuid();
+  std::string task_id = NewUuid();
   ASSIGN_OR_RETURN(const v1::CheckTaskRequest task,
                    DescribeTask(request, settings_.home));
   // With the executor down, the task can wait: each step is checked when it

@@ -37,7 +37,7 @@ absl::Status ForEachEntry(
     ASSIGN_OR_RETURN(const auto page, reader.ListCommits(request));
     for (const v1::LogEntry& entry : page.entries()) {
       ASSIGN_OR_RETURN(Record record, DecodeStored(entry));
-      const absl::Status visited = visit(entry, std::move(record));
+      absl::Status visited = visit(entry, std::move(record));
       if (IsTransient(visited)) return visited;
       RETURN_IF_ERROR(Damaged(entry.position(), visited));
     }
@@ -121,8 +121,7 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
   const std::string& task_id = commit.task();
   const std::string& request_key = commit.submission().request_key();
   if (!request_key.empty()) {
-    const absl::Status used =
-        store_.Get(schema::Requests() + request_key).status();
+    absl::Status used = store_.Get(schema::Requests() + request_key).status();
     if (used.ok() || unsettled_requests_.contains(request_key)) {
       return absl::AlreadyExistsError("another task has this request key");
     }
