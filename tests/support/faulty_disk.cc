@@ -111,8 +111,8 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
 
   IOStatus Spend() {
     if (writes_left-- > 0) return IOStatus::OK();
-    return is_power_cut ? IOStatus::IOError("the power is off")
-                        : IOStatus::NoSpace("the disk is full");
+    if (is_power_cut) return IOStatus::IOError("the power is off");
+    return IOStatus::NoSpace("the disk is full");
   }
 };
 
