@@ -13,7 +13,10 @@ namespace {
 constexpr absl::string_view kPayload = "agentvault.v1.Fault";
 
 absl::Status Attach(const v1::Fault& fault, absl::Status status) {
-  status.SetPayload(kPayload, absl::Cord(fault.SerializeAsString()));
+  // Not a temporary: Clang names that constructor otherwise than Debian's
+  // Abseil does.
+  const std::string bytes = fault.SerializeAsString();
+  status.SetPayload(kPayload, absl::Cord(bytes));
   return status;
 }
 
