@@ -136,6 +136,7 @@ def test_a_failure_upstream_is_never_taken_for_an_answer(proxied, upstream):
         "failed",
         "failed",
     ]
+    assert "certificate" in (proxied.home / "logs/executor.log").read_text()
 
 
 def test_many_connections_and_large_bodies_arrive_whole(proxied, upstream):

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "lib/base/log.h"
 #include "lib/base/proto_json.h"
 #include "lib/provenance/commit.h"
 #include "lib/rpc/metrics.h"
@@ -49,6 +50,11 @@ void Journal::Add(const v1::Exchange& exchange) {
   const std::string line = masker_.Mask(ToStoredJson(exchange));
   const std::scoped_lock lock(mutex_);
   absl::StrAppend(&exchanges_, line, "\n");
+}
+
+void Journal::NoteFailure(const absl::Status& why) const {
+  LogWarning("an allowed request failed",
+             {{"task_id", task_id_}, {"reason", why.message()}});
 }
 
 void Journal::AddBlock(ExecutorBlock block) {

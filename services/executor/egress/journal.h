@@ -36,6 +36,8 @@ class Journal {
                          const v1::Exchange& exchange);
 
   void Add(const v1::Exchange& exchange);
+  // Logs why, for a client that does not show the proxy's answer.
+  void NoteFailure(const absl::Status& why) const;
   void AddBlock(ExecutorBlock block);
 
   // Each gives what has been added since it was last called.

@@ -215,9 +215,11 @@ bool Proxy::Forward(Call& call) {
                                         : v1::Exchange::VERDICT_FAILED);
   journal_.Add(call.exchange);
   if (status.ok()) return call.response.Finish();
+  journal_.NoteFailure(status);
   if (!call.response.started()) {
+    // Not 502, which pip does not retry, as it would a failed connection.
     return call.response.Answer(
-        502, absl::StrCat("agent-vault: ", status.message(), "\n"));
+        503, absl::StrCat("agent-vault: ", status.message(), "\n"));
   }
   // Once an answer has begun, only a closed connection can say that it is
   // short.
