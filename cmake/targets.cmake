@@ -7,7 +7,8 @@ target_link_libraries(common INTERFACE
   nlohmann_json::nlohmann_json protobuf::libprotobuf Threads::Threads)
 if(AGENT_VAULT_SANITIZE)
   target_compile_options(common INTERFACE -g1 -fsanitize=${AGENT_VAULT_SANITIZE}
-    -fno-sanitize-recover=all -fno-omit-frame-pointer -Wno-maybe-uninitialized)
+    -fno-sanitize-recover=all -fno-omit-frame-pointer
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_link_options(common INTERFACE -fsanitize=${AGENT_VAULT_SANITIZE})
 endif()
 
