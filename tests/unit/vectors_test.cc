@@ -65,12 +65,13 @@ TEST_F(PublicVectors, CanonicalNumbers) {
 TEST_F(PublicVectors, TreeRoots) {
   const Json test = Must(ParseJson(ReadVector("merkle/tree8.json")));
   merkle::Frontier tree;
-  EXPECT_EQ(absl::BytesToHexString(tree.Root()), test["rootsBySize"][0]);
+  EXPECT_EQ(absl::BytesToHexString(tree.Root()),
+            test["rootsBySize"][0].get<std::string>());
   for (const Json& leaf : test["leafInputs"]) {
     tree.Append(
         merkle::LeafHash(absl::HexStringToBytes(leaf.get<std::string>())));
     EXPECT_EQ(absl::BytesToHexString(tree.Root()),
-              test["rootsBySize"][tree.size()]);
+              test["rootsBySize"][tree.size()].get<std::string>());
   }
 }
 
@@ -126,7 +127,7 @@ TEST_F(PublicVectors, Alethech) {
   const Json identity = input("identity/01_agent_id.json");
   EXPECT_EQ(
       "did:alethech:" + cli::alethech::Fingerprint(identity["public_key"]),
-      identity["expected_agent_id"]);
+      identity["expected_agent_id"].get<std::string>());
 
   Json valid = input("valid/01_basic_commit.json");
   EXPECT_TRUE(cli::alethech::IsSigned(valid["commit"], "MemoryCommit",
@@ -137,7 +138,7 @@ TEST_F(PublicVectors, Alethech) {
 
   for (const Path& file : Must(ListDirectory(Vectors() / "alethech/numeric"))) {
     EXPECT_EQ(Must(CanonicalJson(input(file)["value"])),
-              input(file)["expected_canonical"]);
+              input(file)["expected_canonical"].get<std::string>());
   }
   const Json texts = input("unicode/01_normalization_distinctness.json");
   EXPECT_NE(Must(CanonicalJson(texts["string_a"])),
