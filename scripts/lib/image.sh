@@ -8,11 +8,12 @@ agent_id=10001
 make_overlay() {
   local to=$1 etc=$2 source=$root/services/executor/image file
   mkdir -p "$to"/{etc,repo,input,home/agent,usr/local/bin,var/lib/extrausers}
-  mkdir -p "$to/opt/agent-vault/tools/agent_tools"
+  mkdir -p "$to/opt/agent-vault/tools"
   install -m 755 "$root/build/bin/agent-vault-warden" "$to/opt/agent-vault/warden"
   install -m 755 "$source/agent-tool" "$to/usr/local/bin/"
   install -m 644 "$source/run.py" "$to/opt/agent-vault/tools/"
-  install -m 644 "$source"/agent_tools/*.py "$to/opt/agent-vault/tools/agent_tools/"
+  tar -C "$source" --exclude=__pycache__ --mode=u=rwX,go=rX -c agent_tools |
+    tar -C "$to/opt/agent-vault/tools" -x --no-same-owner
 
   for file in passwd group nsswitch.conf; do
     grep -Ev '^(agent|passwd|group|hosts):' "$etc/$file" >"$to/etc/$file" 2>/dev/null || true

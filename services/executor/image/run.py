@@ -1,30 +1,22 @@
-"""Runs one of the agent's tools: `run.py NAME`, with JSON arguments as input."""
+"""Runs one of the agent's tools: `run.py MODULE.FUNCTION`, with JSON arguments as input."""
 
+import importlib
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from agent_tools import ToolError, files, review, wheels
-
-TOOLS: dict[str, Callable[..., str]] = {
-    "list_files": files.list_files,
-    "read_file": files.read_file,
-    "search": files.search,
-    "edit_file": files.edit_file,
-    "parse_diff": review.parse_diff,
-    "scan_diff": review.scan_diff,
-    "fetch_wheels": wheels.fetch_wheels,
-}
+from agent_tools import ToolError
 
 
 def main() -> int:
+    module, _, function = sys.argv[1].rpartition(".")
+    tool = getattr(importlib.import_module(f"agent_tools.{module}"), function)
     given = json.loads(sys.stdin.read() or "{}")
     arguments = {name: value for name, value in given.items() if value is not None}
     try:
-        print(TOOLS[sys.argv[1]](**arguments))
+        print(tool(**arguments))
     except (ToolError, OSError, ValueError) as error:
         print(error, file=sys.stderr)
         return 1
