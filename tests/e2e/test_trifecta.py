@@ -101,7 +101,7 @@ def test_a_wheel_cannot_have_its_dependency_built(proxied, upstream):
     }
     arguments = json.dumps({"index_url": upstream.url() + "/simple"})
     task = proxied.sh(
-        f"echo sly > requirements.txt; echo '{arguments}' | agent-tool fetch_wheels; ls /tmp/built"
+        f"echo sly > requirements.txt; echo '{arguments}' | agent-tool wheels.fetch_wheels; ls /tmp/built"
     )
     assert task["stdout"] == "" and "a fetch step builds nothing" in task["stderr"]
 
