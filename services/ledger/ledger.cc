@@ -96,7 +96,8 @@ absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(const Settings& settings,
                         "old keys must not sign a second history");
   }
   // Opening a store writes to it.
-  TendReserve(settings);
+  ReleaseReserveIfLow(settings);
+  TakeReserve(settings);
   ASSIGN_OR_RETURN(KeyFile key, KeyFile::Open(settings.KeyFile("ledger")));
   ASSIGN_OR_RETURN(auto store, Store::Open(directory, bootstrap, disk));
   std::unique_ptr<Ledger> ledger(
@@ -306,7 +307,7 @@ absl::Status Ledger::Backup(
 
 absl::StatusOr<v1::EraseResponse> Ledger::Erase(const v1::EraseRequest& request,
                                                 const std::string& admin) {
-  TendReserve(settings_);  // The disk may have filled since the last look.
+  ReleaseReserveIfLow(settings_);
   return eraser_.Erase(request, admin);
 }
 
@@ -341,7 +342,7 @@ absl::Status Ledger::Scrub(const std::stop_token& stop) {
 void Ledger::StartUpkeep() {
   upkeep_.push_back(
       Repeat(std::chrono::seconds(1), "watch", [this](const std::stop_token&) {
-        TendReserve(settings_);
+        TakeReserve(settings_);
         SetGauge(kWritable,
                  health().ok() && CheckRoomForTasks(settings_).ok() ? 1 : 0);
         SetGauge(kFreeBytes, static_cast<double>(FreeBytes(settings_)));
@@ -358,6 +359,7 @@ void Ledger::StartUpkeep() {
              "erase", [this](const std::stop_token& stop) {
                const std::stop_callback interrupt(
                    stop, [this] { store_->Interrupt(); });
+               if (settings_.retention > Millis(0)) ReleaseReserveIfLow(settings_);
                return eraser_.Sweep(settings_.retention, stop);
              }));
   for (WitnessClient& witness : witnesses_) {

@@ -41,12 +41,13 @@ void ReleaseReserve(const Settings& settings) {
   unlink(ReserveFile(settings).c_str());
 }
 
-void TendReserve(const Settings& settings) {
+void ReleaseReserveIfLow(const Settings& settings) {
+  if (FreeBytes(settings) < kReserveBytes) ReleaseReserve(settings);
+}
+
+void TakeReserve(const Settings& settings) {
   const Path file = ReserveFile(settings);
-  const uint64_t free = FreeBytes(settings);
-  if (free < kReserveBytes) {
-    ReleaseReserve(settings);
-  } else if (free > 3 * kReserveBytes && !Exists(file)) {
+  if (FreeBytes(settings) > 3 * kReserveBytes && !Exists(file)) {
     const UniqueFd reserve(
         open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     // Its length stays 0, so that a copy of the home does not carry it.

@@ -15,9 +15,12 @@ uint64_t FreeBytes(const Settings& settings);
 // ResourceExhausted below the low-space mark.
 absl::Status CheckRoomForTasks(const Settings& settings);
 
-// Holds 128 MiB in a file while there is room, and gives them up when something
-// else fills the disk: even an erasure has to be written first.
-void TendReserve(const Settings& settings);
+// Holds 128 MiB in a file while there is room, since even an erasure has to be
+// written first.
+void TakeReserve(const Settings& settings);
+// Call it just before the room is needed. Any sooner, and whatever is filling
+// the disk would take that too.
+void ReleaseReserveIfLow(const Settings& settings);
 void ReleaseReserve(const Settings& settings);
 
 }  // namespace agentvault::ledger
