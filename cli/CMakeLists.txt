@@ -1,13 +1,14 @@
 av_library(cli
   SOURCES connection.cc console.cc follow.cc task_text.cc
           alethech/export.cc alethech/identities.cc alethech/records.cc alethech/verify.cc
-          audit/scope.cc audit/verdict_text.cc
-          commands/backup.cc commands/doctor.cc commands/export.cc commands/keys.cc
+          audit/branches.cc audit/scope.cc audit/verdict_text.cc
+          commands/backup.cc commands/doctor.cc commands/export.cc commands/gate.cc
+          commands/keys.cc commands/osv.cc commands/report.cc
           commands/log.cc commands/submit.cc commands/tasks.cc commands/tokens.cc
           commands/tools.cc commands/up.cc commands/verify.cc commands/witness.cc
           local/ports.cc local/run_state.cc local/supervisor.cc
-          witness/witness.cc
-  LINK audit catalog net rpc_client PkgConfig::httplib)
+          osv/advisories.cc witness/witness.cc
+  LINK audit catalog git net report rpc_client LibArchive::LibArchive PkgConfig::httplib)
 
 av_program(agent-vault SOURCES main.cc LINK fast_malloc cli CLI11::CLI11)
 add_custom_command(TARGET agent-vault POST_BUILD

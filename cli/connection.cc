@@ -20,12 +20,17 @@ namespace {
 
 using GatewayStub = v1::Gateway::Stub;
 
+// Long enough to read a large repository.
+constexpr Millis kFetchDeadline = std::chrono::minutes(15);
+
 struct Route {
   Address gateway;
   Address ledger;
   Address executor;
   std::string token;
   bool local = false;
+  // The web page's URL, if it is known.
+  std::string page = {};
 };
 
 CredentialSource Fixed(const std::string& token) {
@@ -35,7 +40,7 @@ CredentialSource Fixed(const std::string& token) {
 class GrpcConnection : public Connection {
  public:
   explicit GrpcConnection(const Route& route)
-      : local_(route.local),
+      : local_(route.local), page_(route.page), token_(route.token),
         ledger_(RemoteLedger::Connect(route.ledger, Fixed(route.token))),
         gateway_("gateway", route.gateway, Fixed(route.token)),
         executor_("executor", route.executor, Fixed(route.token)),
@@ -47,10 +52,9 @@ class GrpcConnection : public Connection {
 
   absl::StatusOr<v1::SubmitResponse> Submit(
       const v1::SubmitRequest& request) override {
-    // Long enough to read a large repository.
     return gateway_.Call(
         gateway_stub_, &GatewayStub::Submit, request,
-        request.repo().empty() ? kDefaultDeadline : std::chrono::minutes(6));
+        request.repo().empty() ? kDefaultDeadline : kFetchDeadline);
   }
   absl::StatusOr<v1::Task> Get(const std::string& id) override {
     return gateway_.Call(gateway_stub_, &GatewayStub::Get,
@@ -73,6 +77,39 @@ class GrpcConnection : public Connection {
     return gateway_.Call(gateway_stub_, &GatewayStub::Cancel,
                          About<v1::CancelRequest>(id));
   }
+  absl::StatusOr<v1::SubmitResponse> Rerun(const v1::RerunRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::Rerun, request, kFetchDeadline);
+  }
+
+  absl::StatusOr<v1::PreviewResponse> Preview(const v1::PreviewRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::Preview, request);
+  }
+
+  absl::StatusOr<v1::Task> Approve(const v1::ApproveRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::Approve, request);
+  }
+
+  absl::StatusOr<v1::Task> Reject(const v1::RejectRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::Reject, request);
+  }
+
+  absl::StatusOr<v1::Task> RetryPublication(const v1::RetryPublicationRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::RetryPublication, request);
+  }
+
+  absl::StatusOr<v1::Report> GetReport(const v1::GetReportRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::GetReport, request, kFetchDeadline);
+  }
+
+  absl::StatusOr<std::string> SignInLink() override {
+    if (page_.empty()) return Invalid("set AGENT_VAULT_URL to the gateway's http:// address");
+    ASSIGN_OR_RETURN(const HttpResponse response,
+                     Fetch({.method = "POST", .url = page_ + "/sign-in-codes", .headers = {"Authorization: Bearer " + token_}}));
+    const Json body = ParseJson(response.body).value_or(nullptr);
+    if (response.status != 200) return Invalid("the gateway answered HTTP ", response.status, ": ", OneLine(TextOf(body, "error")));
+    return page_ + "/#sign-in=" + TextOf(body, "code");
+  }
+
   absl::StatusOr<v1::Catalog> GetCatalog() override {
     return gateway_.Call(gateway_stub_, &GatewayStub::GetCatalog,
                          v1::GetCatalogRequest());
@@ -96,6 +133,8 @@ class GrpcConnection : public Connection {
   }
 
   const bool local_;
+  const std::string page_;
+  const std::string token_;
   const std::unique_ptr<RemoteLedger> ledger_;
   Peer gateway_;
   Peer executor_;
@@ -141,6 +180,7 @@ absl::StatusOr<Route> FindRemote(const std::string& url,
   v1::Endpoints endpoints;
   if (absl::StartsWith(scheme, "http")) {
     ASSIGN_OR_RETURN(endpoints, AskOverRest(url, token));
+ route.page = std::string(absl::StripSuffix(url, "/"));
   } else {
     ASSIGN_OR_RETURN(route.gateway, Address::Parse(authority));
     const Peer gateway("gateway", route.gateway, Fixed(token));
@@ -185,7 +225,7 @@ absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
     absl::StripAsciiWhitespace(&settings.token);
   }
   return Route{settings.gateway.grpc, settings.ledger.grpc,
-               settings.executor.grpc, settings.token, /*local=*/true};
+               settings.executor.grpc, settings.token, /*local=*/true, "http://" + (state.ok() ? state->http : settings.http).ToString()};
 }
 
 }  // namespace

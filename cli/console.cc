@@ -6,6 +6,8 @@
 #include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include <iostream>
+#include "absl/strings/match.h"
 
 namespace agentvault::cli {
 
@@ -18,6 +20,14 @@ Exit Invocation::Show(const Json& value, absl::string_view text,
 
 void Say(absl::string_view line) {
   WriteAll(STDERR_FILENO, Printable(line) + "\n").IgnoreError();
+}
+
+bool Confirm(absl::string_view question) {
+  if (isatty(STDIN_FILENO) != 1) return false;
+  std::cerr << question << " [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  return absl::StartsWithIgnoreCase(answer, "y");
 }
 
 int ReportError(const absl::Status& error, bool json) {

@@ -33,6 +33,9 @@ struct Invocation {
 // For what is not the command's result: a line on standard error.
 void Say(absl::string_view line);
 
+// Asks on standard error. False unless a person at a terminal says yes.
+bool Confirm(absl::string_view question);
+
 // Reports the error, and returns its exit code.
 int ReportError(const absl::Status& error, bool json);
 

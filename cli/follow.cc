@@ -64,7 +64,7 @@ absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
       }
       latest = task;
     });
-    if (status.ok() || IsFinal(latest.state())) return latest;
+    if (status.ok() || IsAtRest(latest.state())) return latest;
     if (!IsTransient(status)) return status;
     if (!lost_at) {
       lost_at = Clock::now();
@@ -78,11 +78,14 @@ absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
   }
 }
 
-Exit FollowAndShow(const Invocation& invocation, Connection& connection,
-                   const std::string& id) {
+Exit FollowAndShow(const Invocation& invocation, Connection& connection, const std::string& id, v1::Finding::Severity fail_on) {
   ASSIGN_OR_RETURN(const v1::Task task,
                    Follow(connection, id, !invocation.json));
-  const bool good = (task.state() == v1::TASK_STATE_DONE ||
+  // What was cut short may hide such a finding.
+  const bool fails = fail_on != v1::Finding::SEVERITY_UNSPECIFIED &&
+      (!task.proposal().cut_short().empty() ||
+       std::ranges::any_of(task.proposal().findings(), [&](const v1::Finding& finding) { return finding.severity() >= fail_on; }));
+  const bool good = !fails && (task.state() == v1::TASK_STATE_DONE ||
                      task.state() == v1::TASK_STATE_AWAITING_APPROVAL) &&
                     task.audit().verdict() != v1::Audit::VERDICT_HOLD;
   return invocation.Show(

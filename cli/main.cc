@@ -60,6 +60,7 @@ class CommandLine {
     AddServiceCommands();
     AddSubmitCommands();
     AddTaskCommands();
+ AddMorningCommands();
     AddAuditCommands();
     AddExportCommand();
     AddKeyCommands();
@@ -167,11 +168,12 @@ class CommandLine {
         ->type_name("FILE");
     command
         .add_option("--repo", submit_.repo,
-                    "A local Git repository to put in /repo")
+                    "A Git URL, a local path, or a pull or merge request, to put in /repo")
         ->type_name("URL");
     command
         .add_option("--head", submit_.head, "Its branch, tag or commit (HEAD)")
         ->type_name("REF");
+    command.add_option("--base", submit_.base, "Where the change is measured from or, with no change, what to start from")->type_name("REF");
   }
 
   void AddSubmitCommands() {
@@ -184,11 +186,15 @@ class CommandLine {
         ->add_option("--chore", submit_.chore,
                      "The chore; by default the task's words choose it")
         ->type_name("NAME");
-    submit->add_flag("--wait", submit_.wait,
-                     "Show its steps live, and then its result");
+    CLI::Option* wait = submit->add_flag("--wait", submit_.wait, "Show its steps live, and then its result");
+    AddText(*submit, "--fail-on", "SEVERITY", submit_.fail_on, "Exit 1 for a finding at or above this: info, low, medium, high or critical")->needs(wait);
     submit->footer(
         "Example:\n  git diff main | agent-vault submit 'review this' "
         "--context - --wait");
+
+    CLI::App* rerun = Add(app_, "rerun", "Do a task again, with its refs as they are now", [this](auto& run) { return Rerun(run, id_, flag_); });
+    rerun->add_option("ID", id_, "The task")->required();
+    rerun->add_flag("--wait", flag_, "Show its steps live, and then its result");
 
     CLI::App* exec =
         Add(app_, "exec",
@@ -227,6 +233,32 @@ class CommandLine {
         ->required();
   }
 
+  void AddMorningCommands() {
+    CLI::App* report = Add(app_, "report", "Sum up last night, and list what awaits approval", [this](auto& run) { return Report(run, report_); });
+    report->add_option("--format", report_.format, "(text)")->check(CLI::IsMember({"text", "markdown", "json"}));
+    report->add_option("--nights-ago", report_.nights_ago, "An earlier night");
+    Add(app_, "open", "Print a link that signs you in to the web page, once", OpenPage);
+
+    CLI::App* approve = Add(app_, "approve", "Show exactly what a task would publish, and publish it", [this](auto& run) { return Approve(run, approve_); });
+    AddText(*approve, "ID", "", approve_.id, "The task")->required();
+    approve->add_option("--note", approve_.note, "For the record; it is not published");
+    approve->add_option("--drop", approve_.dropped, "Leave out these findings, as `status` numbers them")->type_name("N")->delimiter(',')->allow_extra_args(false);
+    AddText(*approve, "--reword", "N=TEXT", approve_.reworded, "Replace a finding's message; may be repeated");
+    approve->add_option_function<std::string>("--title", [this](const std::string& title) { approve_.title = title; }, "Replace the title");
+    AddText(*approve, "--summary", "FILE", approve_.summary_file, "Replace the summary");
+    approve->add_flag("--acknowledge-blocks", approve_.acknowledge_blocks, "You have read what the task was refused");
+    approve->add_flag("--override-hold", approve_.override_hold, "Go on although the audit holds it");
+    AddText(*approve, "--key", "FILE", approve_.key, "Sign it with your own private key");
+    approve->add_flag("--dry-run", approve_.dry_run, "Only show it, with its digest");
+    AddText(*approve, "--digest", "HASH", approve_.digest, "Approve only what an earlier --dry-run showed");
+    approve->add_flag("-y,--yes", approve_.yes, "Do not ask, even at a terminal");
+    approve->footer("After a publication has failed, this tries again under the same approval.");
+
+    CLI::App* reject = Add(app_, "reject", "End a task that awaits approval, and publish nothing", [this](auto& run) { return Reject(run, id_, approve_.note); });
+    AddText(*reject, "ID", "", id_, "The task")->required();
+    reject->add_option("--note", approve_.note, "For the record");
+  }
+
   void AddAuditCommands() {
     CLI::App* log = Add(
         app_, "log", "Show what was blocked or, with an ID, a task's commits",
@@ -254,8 +286,8 @@ class CommandLine {
             "A checkpoint that you kept; the log must have grown from it");
     AddText(*verify, "--witness", "FILE", verify_.witnesses,
             "Demand a cosignature by this witness's key; may be repeated");
-    AddText(*verify, "--bundle", "FILE", verify_.bundle,
-            "Check a receipt, or an alethech store, with no service");
+    CLI::Option* bundle = AddText(*verify, "--bundle", "FILE", verify_.bundle, "Check a receipt, or an alethech store, with no service");
+    AddText(*verify, "--repo", "URL", verify_.repo, "Match each of its agent-vault/* branches to its approval")->excludes(bundle);
     AddText(*verify, "--accept-loss", "START-END", verify_.accept_loss,
             "Go on with a log that names this lost range");
     verify->add_flag("--quick", verify_.quick,
@@ -321,13 +353,14 @@ class CommandLine {
     AddText(*rotate, "--pem", "FILE", keys_.pem, "Use your own private key");
 
     CLI::App* grant =
-        AddRootCommand(key, "grant", "Let a key on another host sign in a role",
+        AddRootCommand(key, "grant", "Let a key on another host, or an approver's, sign in a role",
                        [this](auto& run) { return GrantKey(run, keys_); });
     AddText(*grant, "ROLE", "", keys_.names,
-            "log, gateway, planner, executor or ledger")
+            "log, gateway, planner, executor, ledger or approver")
         ->expected(1)
         ->required();
-    AddText(*grant, "--pem", "FILE", keys_.pem, "Its public key")->required();
+    AddText(*grant, "--name", "NAME", keys_.approver, "For an approver: who");
+ AddText(*grant, "--pem", "FILE", keys_.pem, "Its public key")->required();
 
     for (const bool revoked : {false, true}) {
       CLI::App* command = AddRootCommand(
@@ -393,10 +426,12 @@ class CommandLine {
     CLI::App& token = AddGroup("token", "Grant, list and revoke access tokens");
     CLI::App* create =
         Add(token, "create", "Make a token, and print it once",
-            [this](auto& run) { return CreateToken(run, id_, names_); });
-    create->add_option("NAME", id_, "Who or what it is for")->required();
+            [this](auto& run) { return CreateToken(run, token_); });
+    create->add_option("NAME", token_.name, "Who or what it is for")->required();
+    AddText(*create, "--repo", "PATTERN", token_.repos, "Limit a submitter to these repositories; may be repeated");
+    AddText(*create, "--chore", "NAME", token_.chores, "Limit a submitter to these chores, or exec; may be repeated");
     create
-        ->add_option("--role", names_,
+        ->add_option("--role", token_.roles,
                      "submitter, approver, auditor, admin or blob_reader; may "
                      "be repeated")
         ->required()
@@ -411,6 +446,10 @@ class CommandLine {
     Add(app_, "chores",
         "List the chores, with the hashes that the policy grants egress by",
         ListChores);
+
+    AddText(*Add(AddGroup("osv", "Keep the advisories that the audit chore reads"), "load", "Load or refresh them, on the executor's host",
+                 [this](auto& run) { return LoadAdvisories(run, names_); }),
+            "SOURCE", "", names_, "Zips, URLs of zips, or folders of OSV records (OSV's own zips)")->allow_extra_args();
 
     CLI::App& tools =
         AddGroup("tools", "Compare tools and images with their pins");
@@ -445,6 +484,9 @@ class CommandLine {
   UpOptions up_;
   SubmitOptions submit_;
   ListOptions list_;
+  ApproveFlags approve_;
+  ReportFlags report_;
+  TokenFlags token_;
   VerifyFlags verify_;
   ExportFlags export_;
   KeyFlags keys_;

@@ -27,6 +27,17 @@ std::string DescribeTask(const v1::Task& task);
 // "03:14:01Z", from a commit's time.
 std::string TimeOfDay(const std::string& timestamp);
 
+// Indented, so that no line of it can pass for one of ours.
+std::string Quote(const std::string& text);
+
+std::string DescribeAudit(const v1::AuditReport& audit);
+
+// The diff that would be published, and what a reader of it could miss.
+std::string DescribePatch(const v1::Task& task);
+
+// Its approval and publication, and what a person can do next.
+std::string DescribeGate(const v1::Task& task);
+
 }  // namespace agentvault::cli
 
 #endif  // CLI_TASK_TEXT_H_

@@ -61,9 +61,23 @@ function(av_generate out root proto)
   endif()
   add_custom_command(
     OUTPUT "${stem}.pb.cc" "${stem}.pb.h"
-    COMMAND protobuf::protoc -I "${root}" ${flags} "${root}/${proto}"
+    COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}/proto" -I "${root}" ${flags} "${root}/${proto}"
     DEPENDS "${root}/${proto}"
     COMMENT "Generating C++ from ${proto}")
   set_source_files_properties("${stem}.pb.cc" PROPERTIES COMPILE_OPTIONS -w)
   set(${out} ${${out}} "${stem}.pb.cc" PARENT_SCOPE)
+endfunction()
+
+# Sets `out` to a source that defines `function`, which `header` declares: the
+# text of each further argument's file, by its name.
+function(av_embed out function header)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  foreach(path ${ARGN})
+    file(READ "${path}" text)
+    string(REGEX MATCH "((chores|tools)/)?[^/]+$" name "${path}")
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set(source "${PROJECT_BINARY_DIR}/generated/${function}.cc")
+  configure_file("${PROJECT_SOURCE_DIR}/cmake/embedded.cc.in" "${source}" @ONLY)
+  set(${out} "${source}" PARENT_SCOPE)
 endfunction()

@@ -1,19 +1,14 @@
 # The data files that ship inside the programs, for base/embedded.h.
 file(GLOB data_files CONFIGURE_DEPENDS catalog/chores/*.toml catalog/tools/*.toml)
-list(APPEND data_files "${PROJECT_SOURCE_DIR}/services/executor/policy/policy.toml")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${data_files})
-foreach(path ${data_files})
-  file(READ "${path}" text)
-  string(REGEX MATCH "((chores|tools)/)?[^/]+$" name "${path}")
-  string(APPEND entries "{\"${name}\", R\"toml(${text})toml\"},\n")
-endforeach()
-configure_file(base/embedded.cc.in "${PROJECT_BINARY_DIR}/generated/embedded.cc" @ONLY)
+list(APPEND data_files "${PROJECT_SOURCE_DIR}/services/executor/policy/policy.toml"
+     "${PROJECT_SOURCE_DIR}/services/gateway/config/gateway.toml")
+av_embed(data_source EmbeddedFiles lib/base/embedded.h ${data_files})
 
 av_library(base
-  SOURCES base/files.cc base/json.cc base/log.cc base/masker.cc base/proto_json.cc
+  SOURCES base/defuse.cc base/files.cc base/json.cc base/log.cc base/masker.cc base/proto_json.cc
           base/subprocess.cc base/text.cc base/time.cc
-          "${PROJECT_BINARY_DIR}/generated/embedded.cc")
-target_link_libraries(base PRIVATE spdlog::spdlog)
+          ${data_source})
+target_link_libraries(base PRIVATE spdlog::spdlog PkgConfig::regex)
 
 av_library(config
   SOURCES config/dotenv.cc config/settings.cc config/text_file.cc config/toml.cc
@@ -22,7 +17,7 @@ target_link_libraries(config PRIVATE PkgConfig::toml)
 
 av_library(provenance
   SOURCES access/credentials.cc access/roles.cc provenance/blocks.cc
-          provenance/bootstrap.cc provenance/commit.cc provenance/crypto.cc
+          provenance/approval.cc provenance/bootstrap.cc provenance/budget.cc provenance/commit.cc provenance/crypto.cc
           provenance/fault.cc provenance/key_file.cc provenance/key_ring.cc
           provenance/known_checkpoints.cc provenance/ledger_api.cc
           provenance/merkle.cc provenance/note.cc provenance/quick_decoder.cc
@@ -38,6 +33,8 @@ av_library(audit
           receipt/statement.cc receipt/writer.cc
   LINK provenance absl::flat_hash_map absl::flat_hash_set)
 
+av_library(git SOURCES git/diff.cc git/git.cc LINK config)
+av_library(report SOURCES report/report_text.cc LINK provenance)
 av_library(catalog SOURCES catalog/catalog.cc LINK provenance)
 
 av_library(net SOURCES net/http_client.cc LINK base CURL::libcurl PkgConfig::regex)

@@ -30,11 +30,14 @@ struct SubmitOptions {
   std::string context_file;
   std::string chore;
   std::string repo;
+  std::string base;
   std::string head;
+  std::string fail_on;
   std::string timeout;
   bool wait = false;
 };
 Exit Submit(const Invocation& invocation, const SubmitOptions& options);
+Exit Rerun(const Invocation& invocation, const std::string& id, bool wait);
 Exit Exec(const Invocation& invocation, const SubmitOptions& options);
 
 // tasks.cc
@@ -50,6 +53,36 @@ Exit Cancel(const Invocation& invocation, const std::string& id);
 Exit Erase(const Invocation& invocation, const std::string& id,
            const std::vector<std::string>& blobs);
 
+// gate.cc
+struct ApproveFlags {
+  std::string id;
+  std::string note;
+  std::optional<std::string> title;
+  std::string summary_file;
+  std::vector<uint32_t> dropped;
+  // Each is "NUMBER=TEXT".
+  std::vector<std::string> reworded;
+  std::string key;
+  std::string digest;
+  bool acknowledge_blocks = false;
+  bool override_hold = false;
+  bool dry_run = false;
+  bool yes = false;
+};
+Exit Approve(const Invocation& invocation, const ApproveFlags& flags);
+Exit Reject(const Invocation& invocation, const std::string& id, const std::string& note);
+
+// report.cc
+struct ReportFlags {
+  uint32_t nights_ago = 0;
+  std::string format = "text";
+};
+Exit Report(const Invocation& invocation, const ReportFlags& flags);
+Exit OpenPage(const Invocation& invocation);
+
+// osv.cc
+Exit LoadAdvisories(const Invocation& invocation, const std::vector<std::string>& sources);
+
 // log.cc
 Exit LogBlocks(const Invocation& invocation, uint32_t limit);
 Exit LogTask(const Invocation& invocation, const std::string& id,
@@ -64,6 +97,7 @@ struct VerifyFlags {
   std::string checkpoint;
   std::vector<std::string> witnesses;
   std::string accept_loss;
+  std::string repo;
 };
 Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags);
 Exit ShowCheckpoint(const Invocation& invocation, const std::string& witness);
@@ -81,6 +115,7 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags);
 struct KeyFlags {
   std::vector<std::string> names;  // Roles, or a key.
   std::string pem;
+  std::string approver;
   std::string root;
 };
 Exit ShowPublicKey(const Invocation& invocation, bool of_log);
@@ -107,8 +142,13 @@ struct WitnessFlags {
 Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags);
 
 // tokens.cc
-Exit CreateToken(const Invocation& invocation, const std::string& name,
-                 const std::vector<std::string>& roles);
+struct TokenFlags {
+  std::string name;
+  std::vector<std::string> roles;
+  std::vector<std::string> repos;
+  std::vector<std::string> chores;
+};
+Exit CreateToken(const Invocation& invocation, const TokenFlags& flags);
 Exit RevokeToken(const Invocation& invocation, const std::string& name);
 Exit ListTokens(const Invocation& invocation);
 

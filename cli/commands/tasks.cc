@@ -41,10 +41,10 @@ Exit List(const Invocation& invocation, const ListOptions& options) {
   std::string text =
       all.tasks().empty()
           ? "No tasks.\n"
-          : "ID        SUBMITTED (UTC)   STATE      BLOCKS  FINDINGS  TASK\n";
+          : "ID        SUBMITTED (UTC)   STATE              BLOCKS  FINDINGS  TASK\n";
   for (const v1::Task& task : all.tasks()) {
     absl::StrAppendFormat(
-        &text, "%s  %s %s  %-9s  %6d  %8d  %s\n", task.task_id().substr(0, 8),
+        &text, "%s  %s %s  %-17s  %6d  %8d  %s\n", task.task_id().substr(0, 8),
         task.create_time().substr(0, 10), task.create_time().substr(11, 5),
         NameOf(task.state()), task.blocks_size(),
         task.proposal().findings_size(), OneLine(task.task(), 60));

@@ -8,13 +8,14 @@
 
 namespace agentvault::cli {
 
-Exit CreateToken(const Invocation& invocation, const std::string& name,
-                 const std::vector<std::string>& roles) {
+Exit CreateToken(const Invocation& invocation, const TokenFlags& flags) {
   const std::string secret = NewToken();
   v1::CreateTokenRequest request;
-  request.set_name(ToUtf8(name));
+  request.set_name(ToUtf8(flags.name));
+  for (const std::string& repo : flags.repos) request.mutable_scope()->add_repos(ToUtf8(repo));
+  for (const std::string& chore : flags.chores) request.mutable_scope()->add_chores(ToUtf8(chore));
   request.set_token_hash(HashId({secret}));
-  for (const std::string& text : roles) {
+  for (const std::string& text : flags.roles) {
     // The ledger lists the roles that a token can have.
     request.add_roles(ParseEnum<v1::Role>(text).value_or(v1::ROLE_UNSPECIFIED));
   }
@@ -52,7 +53,7 @@ Exit ListTokens(const Invocation& invocation) {
       absl::StrAppendFormat(&text, "%-20s  %s  %s%s\n", token.name(),
                             token.create_time().substr(0, 10),
                             absl::StrJoin(roles, ", "),
-                            token.revoked() ? " (revoked)" : "");
+                            absl::StrCat(token.has_scope() ? " (limited)" : "", token.revoked() ? " (revoked)" : ""));
     }
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());

@@ -98,14 +98,6 @@ absl::StatusOr<v1::Catalog> ReadCatalog(const Invocation& invocation) {
   return connection->GetCatalog();
 }
 
-bool Confirm() {
-  if (isatty(STDIN_FILENO) != 1) return false;
-  std::cerr << "Accept, on the record? [y/N] ";
-  std::string answer;
-  std::getline(std::cin, answer);
-  return absl::StartsWithIgnoreCase(answer, "y");
-}
-
 }  // namespace
 
 Exit ListTools(const Invocation& invocation) {
@@ -155,7 +147,7 @@ Exit PinTools(const Invocation& invocation,
       RETURN_IF_ERROR(invocation.Show({}, difference).status());
     }
   }
-  if (!confirmed && (invocation.json || !Confirm())) {
+  if (!confirmed && (invocation.json || !Confirm("Accept, on the record?"))) {
     return invocation.Show(json,
                            "Nothing was pinned. To accept this, add --yes.\n",
                            kExitNegative);

@@ -27,8 +27,10 @@ namespace {
 
 absl::Status MakeHome(const Settings& settings, const NewLog& log = {}) {
   RETURN_IF_ERROR(CreateLog(settings, log));
-  if (Exists(settings.PolicyFile())) return absl::OkStatus();
-  return WriteFile(settings.PolicyFile(), EmbeddedFiles().at("policy.toml"));
+  for (const Path& file : {settings.PolicyFile(), settings.GatewayFile()}) {
+    if (!Exists(file)) RETURN_IF_ERROR(WriteFile(file, EmbeddedFiles().at(file.filename())));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
@@ -63,17 +65,13 @@ absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
 }
 
 // Waits for the executor's self-test, so that what is wrong is said at once.
-absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(
-    Invocation invocation, std::vector<std::string>& warnings) {
-  invocation.settings.url.clear();
-  invocation.settings.token.clear();
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(Connection& connection, std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const v1::LedgerStatus ledger,
-                   connection->ledger().GetLedgerStatus());
+                   connection.ledger().GetLedgerStatus());
   if (!ledger.problem().empty()) warnings.push_back(ledger.problem());
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
   while (true) {
-    absl::StatusOr<v1::ExecutorStatus> status = connection->GetExecutorStatus();
+    absl::StatusOr<v1::ExecutorStatus> status = connection.GetExecutorStatus();
     if (!status.ok() || status->has_self_test() || !status->problem().empty() ||
         Clock::now() > deadline) {
       return status;
@@ -86,8 +84,12 @@ Exit Announce(const Invocation& invocation, bool already) {
   const Settings& settings = invocation.settings;
   ASSIGN_OR_RETURN(const RunState state, RunState::Read(settings.home));
   std::vector<std::string> warnings;
-  const absl::StatusOr<v1::ExecutorStatus> executor =
-      AwaitExecutor(invocation, warnings);
+  Invocation local = invocation;
+  local.settings.url.clear();
+  local.settings.token.clear();
+  const auto connection = Connection::Open(local);
+  const absl::StatusOr<v1::ExecutorStatus> executor = connection.ok() ? AwaitExecutor(**connection, warnings) : connection.status();
+  const std::string page = connection.ok() ? (*connection)->SignInLink().value_or(state.HttpUrl()) : state.HttpUrl();
   if (!executor.ok()) {
     warnings.emplace_back(executor.status().message());
   } else if (!executor->problem().empty()) {
@@ -104,12 +106,13 @@ Exit Announce(const Invocation& invocation, bool already) {
   Json json = state.ToJson();
   json["token"] = std::string(absl::StripAsciiWhitespace(
       ReadFile(settings.LocalTokenFile()).value_or("")));
-  json["sandbox"] = backend;
+  json["page"] = page;
+ json["sandbox"] = backend;
   json["warnings"] = warnings;
   std::string text = absl::StrFormat(
-      "Agent Vault is %s.\n  REST     %s\n  gateway  %s\n  ledger   %s\n  "
+      "Agent Vault is %s.\n  page     %s\n  REST     %s\n  gateway  %s\n  ledger   %s\n  "
       "sandbox  %s\n",
-      already ? "already up" : "up", state.HttpUrl(), TextOf(json, "grpc"),
+      already ? "already up" : "up", page, state.HttpUrl(), TextOf(json, "grpc"),
       state.services.at("ledger").addresses.grpc.ToString(), backend);
   if (!already) {
     absl::StrAppend(

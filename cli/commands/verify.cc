@@ -27,6 +27,7 @@
 #include "lib/provenance/note.h"
 #include "lib/provenance/trail.h"
 #include "lib/receipt/receipt.h"
+#include "cli/audit/branches.h"
 
 namespace agentvault::cli {
 namespace {
@@ -103,7 +104,20 @@ absl::Status AddAdmittedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
   return absl::OkStatus();
 }
 
-Exit VerifyLive(const Invocation& invocation, VerifyOptions options) {
+Exit ShowWithBranches(const Invocation& invocation, const v1::Verdict& verdict, std::string text, const std::vector<BranchVerdict>& branches) {
+  Json json = ToFullJson(verdict);
+  json["branches"] = Json::array();
+  if (branches.empty()) absl::StrAppend(&text, "The repository has no agent-vault/* branch.\n");
+  for (const BranchVerdict& branch : branches) {
+    json["branches"].push_back({{"branch", branch.branch}, {"ok", branch.ok}, {"reason", branch.reason}});
+    absl::StrAppend(&text, branch.ok ? "✓ " : "✗ ", OneLine(branch.branch), ": ", OneLine(branch.reason), "\n");
+  }
+  const bool ok = std::ranges::all_of(branches, &BranchVerdict::ok);
+  json["ok"] = ok;
+  return invocation.Show(json, text, ok ? kExitSuccess : kExitNegative);
+}
+
+Exit VerifyLive(const Invocation& invocation, VerifyOptions options, const std::string& repo) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   if (const Path own = invocation.settings.RootKeyFile();
       !options.root_key && connection->is_local() && Exists(own)) {
@@ -145,6 +159,11 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options) {
   if (verdict.fault().kind() == v1::Fault::KIND_WRONG_LOG && Exists(trusted)) {
     absl::StrAppend(&text, "  The checkpoint that was last trusted here is ",
                     trusted.string(), ".\n");
+  }
+  if (verdict.ok() && !repo.empty()) {
+    options.time.Clear();
+    ASSIGN_OR_RETURN(const auto branches, CheckBranches(connection->ledger(), options, repo));
+    return ShowWithBranches(invocation, verdict, std::move(text), branches);
   }
   return ShowVerdict(invocation, verdict, text);
 }
@@ -192,7 +211,7 @@ Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags) {
   }
   ASSIGN_OR_RETURN(VerifyOptions options, ReadOptions(flags));
   return flags.bundle.empty()
-             ? VerifyLive(invocation, std::move(options))
+             ? VerifyLive(invocation, std::move(options), flags.repo)
              : VerifyReceipt(invocation, flags.bundle, std::move(options));
 }
 

@@ -30,16 +30,16 @@ constexpr uintmax_t kMaxLogBytes = uintmax_t{64} << 20;
 std::vector<std::string> EnvironmentFor(const std::string& service,
                                         const Environment& all) {
   static const LazyRE2 kForAll = {
-      "HOME|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_VAULT_."
+      "HOME|TZ|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_VAULT_."
       "*"};
   static const LazyRE2 kProxy = {"(?i)(https?|all|no)_proxy"};
   std::vector<std::string> environment;
   for (const auto& [name, value] : all) {
     bool wanted = RE2::FullMatch(name, *kForAll) && name != "AGENT_VAULT_TOKEN";
     if (IsPlannerSetting(name)) wanted = service == "planner";
-    // These two call out: to the model, and to witnesses.
+    // These call out: to the model, to witnesses and to forges.
     if (RE2::FullMatch(name, *kProxy)) {
-      wanted = service == "planner" || service == "ledger";
+      wanted = service != "executor";
     }
     if (wanted) environment.push_back(absl::StrCat(name, "=", value));
   }

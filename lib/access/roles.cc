@@ -27,6 +27,9 @@ constexpr Roles kAuditor = Only(v1::ROLE_AUDITOR);
 constexpr Roles kAdmin = Only(v1::ROLE_ADMIN);
 constexpr Roles kBlobReader = Only(v1::ROLE_BLOB_READER);
 
+// Not a role of its own: a submitter whose token has a scope has only this.
+constexpr Roles kLimited = Only(31);
+
 constexpr Roles kServices = kGateway | kPlanner | kExecutor;
 constexpr Roles kUsers = kSubmitter | kApprover | kAdmin;
 constexpr Roles kPeople = kUsers | kAuditor;
@@ -38,13 +41,19 @@ struct Rule {
 
 constexpr auto kRules = std::to_array<Rule>({
     // RPCs. A REST route has the rule of the RPC that it stands for.
-    {"Gateway.Submit", kSubmitter | kAdmin},
-    {"Gateway.Get", kUsers},
-    {"Gateway.List", kUsers},
-    {"Gateway.Watch", kUsers},
-    {"Gateway.Cancel", kUsers},
-    {"Gateway.GetCatalog", kUsers},
-    {"Gateway.GetEndpoints", kPeople},
+    {"Gateway.Submit", kSubmitter | kAdmin | kLimited},
+{"Gateway.Rerun", kSubmitter | kAdmin | kLimited},
+    {"Gateway.Get", kUsers | kLimited},
+    {"Gateway.List", kUsers | kLimited},
+    {"Gateway.Watch", kUsers | kLimited},
+    {"Gateway.Cancel", kUsers | kLimited},
+    {"Gateway.Preview", kUsers},
+{"Gateway.Approve", kApprover | kAdmin},
+{"Gateway.Reject", kApprover | kAdmin},
+{"Gateway.RetryPublication", kApprover | kAdmin},
+{"Gateway.GetReport", kUsers},
+{"Gateway.GetCatalog", kUsers | kLimited},
+    {"Gateway.GetEndpoints", kPeople | kLimited},
     {"Planner.NextMove", kGateway},
     {"Planner.AuditProposal", kGateway},
     {"Planner.RelayChat", kExecutor},
@@ -58,18 +67,19 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.AcquireLease", kGateway},
     {"Ledger.ListCommits", kServices | kPeople},
     {"Ledger.GetBlob", kServices | kUsers | kBlobReader},
-    {"Ledger.GetBlobs", kUsers | kBlobReader},
+    {"Ledger.GetBlobs", kGateway | kUsers | kBlobReader},
     {"Ledger.StreamCommits", kPeople},
-    {"Ledger.FindRange", kPeople},
+    {"Ledger.FindRange", kGateway | kPeople},
     {"Ledger.FindTask", kGateway | kPeople},
     {"Ledger.ListTaskEntries", kGateway | kPeople},
-    {"Ledger.ListEvidence", kPeople},
-    {"Ledger.GetCheckpoint", kPeople},
-    {"Ledger.GetInclusionProofs", kPeople},
-    {"Ledger.GetConsistencyProof", kPeople},
+    {"Ledger.GetTallies", kGateway | kPeople},
+{"Ledger.ListEvidence", kPeople},
+    {"Ledger.GetCheckpoint", kGateway | kPeople},
+    {"Ledger.GetInclusionProofs", kGateway | kPeople},
+    {"Ledger.GetConsistencyProof", kGateway | kPeople},
     {"Ledger.Verify", kPeople},
-    {"Ledger.Export", kPeople},
-    {"Ledger.GetLedgerStatus", kPeople},
+    {"Ledger.Export", kGateway | kPeople},
+    {"Ledger.GetLedgerStatus", kGateway | kPeople},
     {"Ledger.Erase", kAdmin},
     {"Ledger.Backup", kAdmin},
     {"Ledger.Authenticate", kServices},
@@ -78,7 +88,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.ListTokens", kAdmin},
 
     // Parts of an RPC that reach further than the rest of it.
-    {"Gateway.Submit with repo", kAdmin},
+    {"Gateway.Submit with any local repo", kAdmin},
 
     // Kinds of commit.
     {"genesis", kRoot},
@@ -96,7 +106,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {"restart", kGateway},
     {"proposal", kGateway},
     {"approval", kGateway},
-    {"publication", kGateway},
+    {"rejection", kGateway},
+{"publication", kGateway},
+{"publication_result", kGateway},
+{"schedule_run", kGateway},
     {"seal", kGateway},
     {"model_request", kPlanner},
     {"model_reply", kPlanner},
@@ -110,15 +123,22 @@ constexpr auto kRules = std::to_array<Rule>({
     {"step_result", kExecutor},
 });
 
-bool Allows(absl::string_view action, int role) {
+Roles RolesFor(absl::string_view action) {
   const auto* rule = std::ranges::find(kRules, action, &Rule::action);
-  return rule != kRules.end() && v1::Role_IsValid(role) &&
-         (rule->roles & Only(role)) != 0;
+  return rule == kRules.end() ? 0 : rule->roles;
+}
+
+bool Allows(absl::string_view action, int role) {
+  return v1::Role_IsValid(role) && (RolesFor(action) & Only(role)) != 0;
 }
 
 }  // namespace
 
 absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
+  if (caller.has_scope()) {
+    if ((RolesFor(rpc) & kLimited) != 0) return absl::OkStatus();
+    return absl::PermissionDeniedError(absl::StrCat("'", caller.name(), "' is a limited token, and may not call ", rpc));
+  }
   for (const int role : caller.roles()) {
     if (Allows(rpc, role)) return absl::OkStatus();
   }

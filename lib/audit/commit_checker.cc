@@ -80,6 +80,9 @@ absl::Status CommitChecker::AddToTask(const Record& record) {
     }
   }
   RETURN_IF_ERROR(Link(record, task->second.trail));
+  if (record.commit.has_proposal() && !verdict_.task_id().empty()) {
+    verdict_.set_receipt_hash(task->second.trail.ReceiptHash());
+  }
   blobs_.Add(record, task->second.blobs);
   if (task->second.trail.closed()) {
     closed_.insert(Compact(task_id));

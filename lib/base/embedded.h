@@ -6,7 +6,7 @@
 
 namespace agentvault {
 
-// The data files that ship inside the programs: "policy.toml", "chores/*.toml"
+// The data files that ship inside the programs: "policy.toml", "gateway.toml", "chores/*.toml"
 // and "tools/*.toml". The build generates the definition.
 const std::map<std::string, std::string>& EmbeddedFiles();
 

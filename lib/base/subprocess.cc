@@ -17,6 +17,7 @@
 #include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include <sys/resource.h>
 
 namespace agentvault {
 namespace {
@@ -51,6 +52,11 @@ bool PrepareChild(const Command& command) {
              syscall(SYS_setresgid, *id, *id, *id) != 0 ||
              syscall(SYS_setresuid, *id, *id, *id) != 0)) {
     return false;
+  }
+  if (const rlimit size = {command.max_file_bytes, command.max_file_bytes}; command.max_file_bytes > 0) {
+    // The write then fails with EFBIG, which the program can report.
+    signal(SIGXFSZ, SIG_IGN);
+    if (setrlimit(RLIMIT_FSIZE, &size) != 0) return false;
   }
   prctl(PR_SET_PDEATHSIG, command.parent_death_signal);
   return close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0;

@@ -29,6 +29,8 @@ struct Command {
   std::optional<uid_t> user = std::nullopt;
   // Sent to it when the thread that started it ends. 0 means none.
   int parent_death_signal = 0;
+  // No file that it or its children write may grow past this. 0 means any size.
+  uint64_t max_file_bytes = 0;
 };
 
 // A running child, in a session of its own. Destroying it kills and reaps it.

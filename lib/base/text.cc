@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include <fnmatch.h>
 
 namespace agentvault {
 namespace {
@@ -125,6 +126,11 @@ std::string ShellJoin(const std::vector<std::string>& arguments) {
 
 std::string Plural(uint64_t count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+bool MatchesPattern(absl::string_view pattern, absl::string_view text) {
+  const std::string stars_only = absl::StrReplaceAll(pattern, {{"?", "\\?"}, {"[", "\\["}, {"\\", "\\\\"}});
+  return !absl::StrContains(text, '\0') && fnmatch(stars_only.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 bool IsName(absl::string_view text) {

@@ -41,6 +41,9 @@ std::string Plural(uint64_t count, absl::string_view noun);
 // '-'. Such a name is safe in a path, a log and a commit.
 bool IsName(absl::string_view text);
 
+// In `pattern`, `*` matches anything, slashes too.
+bool MatchesPattern(absl::string_view pattern, absl::string_view text);
+
 }  // namespace agentvault
 
 #endif  // LIB_BASE_TEXT_H_

@@ -71,6 +71,9 @@ absl::Status CheckTool(const v1::Tool& tool) {
   }
   if (tool.description().empty()) return Invalid("description: is required");
   if (tool.command().empty()) return Invalid("command: is required");
+  if (!tool.data().empty() && !IsName(tool.data())) {
+ return Invalid("data: expected the plain name of a folder");
+ }
   for (int i = 0; i < tool.parameters_size(); ++i) {
     const v1::ToolParameter& parameter = tool.parameters(i);
     if (!IsName(parameter.name()) ||
@@ -121,6 +124,9 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
     if (step.arguments().empty()) step.set_arguments("{}");
     if (step.fetch() && i > 0 && !chore.steps(i - 1).fetch()) {
       return Invalid("steps[", i, "]: a fetch step comes before all others");
+    }
+    if (step.fixed() && i > 0 && !chore.steps(i - 1).fetch() && !chore.steps(i - 1).fixed()) {
+      return Invalid("steps[", i, "]: a fixed step comes before all but those that fetch");
     }
     RETURN_IF_ERROR(
         Annotate(CheckStep(step, chore), absl::StrCat("steps[", i, "]")));

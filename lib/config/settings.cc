@@ -80,6 +80,18 @@ absl::StatusOr<Millis> ParseRetention(const std::string& text) {
   return ParseDuration(text);
 }
 
+absl::StatusOr<double> ParsePrice(const std::string& text) {
+  double price = 0;
+  if (absl::SimpleAtod(absl::StripPrefix(text, "$"), &price) && price >= 0 && price <= 1e5) return price;
+  return Invalid("'", OneLine(text), "' is not the price of a million tokens, such as 2.50");
+}
+
+absl::StatusOr<bool> ParseSwitch(const std::string& text) {
+  bool on = false;
+  if (absl::SimpleAtob(text, &on)) return on;
+  return Invalid("'", OneLine(text), "' is not true or false");
+}
+
 void ReadDirectories(Reader& reader, Settings& settings) {
   const Path user = reader.Text("HOME");
   if (!user.empty()) settings.home = user / ".agent-vault";
@@ -95,6 +107,7 @@ void ReadDirectories(Reader& reader, Settings& settings) {
 
 void ReadAddresses(Reader& reader, Settings& settings) {
   reader.Read("AGENT_VAULT_HTTP_ADDRESS", settings.http, Address::Parse);
+  settings.http_hosts = absl::StrSplit(absl::AsciiStrToLower(reader.Text("AGENT_VAULT_HTTP_HOSTS")), absl::ByAnyChar(", "), absl::SkipEmpty());
   const auto read = [&](const std::string& prefix, ServiceAddresses& service) {
     reader.Read(prefix + "_ADDRESS", service.grpc, Address::Parse);
     reader.Read(prefix + "_METRICS_ADDRESS", service.metrics, Address::Parse);
@@ -122,6 +135,13 @@ void ReadLlm(Reader& reader, LlmSettings& llm) {
   reader.ReadCount("AGENT_VAULT_LLM_CONTEXT_TOKENS", llm.context_tokens, 2048,
                    2'000'000);
   reader.Read("AGENT_VAULT_LLM_TIMEOUT", llm.timeout, ParseDuration);
+  // A model on this host answers one call at a time, and the rest would time
+  // out in its queue.
+  if (RE2::PartialMatch(llm.url, R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))")) llm.concurrency = 1;
+  reader.ReadCount("AGENT_VAULT_LLM_CONCURRENCY", llm.concurrency, 1, 256);
+  reader.Read("AGENT_VAULT_LLM_TOOLS", llm.tools, ParseSwitch);
+  reader.Read("AGENT_VAULT_LLM_INPUT_PRICE", llm.input_price, ParsePrice);
+  reader.Read("AGENT_VAULT_LLM_OUTPUT_PRICE", llm.output_price, ParsePrice);
   // Vultr's key goes to Vultr alone.
   const std::string vultr_key = reader.Text("VULTR_INFERENCE_API_KEY");
   if (!vultr_key.empty() && llm.url.empty()) {

@@ -37,6 +37,12 @@ struct LlmSettings {
   std::string key;
   uint64_t context_tokens = 32768;
   Millis timeout = std::chrono::minutes(10);
+  // Calls that may be under way at once.
+  uint64_t concurrency = 8;
+  bool tools = true;
+  // For a million tokens.
+  double input_price = 0;
+  double output_price = 0;
 };
 
 struct Settings {
@@ -51,6 +57,8 @@ struct Settings {
   Path LocalTokenFile() const { return home / "keys" / "local.token"; }
   Path LedgerDirectory() const { return home / "ledger"; }
   Path PolicyFile() const { return home / "policy.toml"; }
+  Path GatewayFile() const { return home / "gateway.toml"; }
+  Path DataDirectory() const { return home / "data"; }
   // Checkpoints that the log is known to have signed. They lie outside the
   // store, so that putting an older store in its place shows.
   Path CheckpointDirectory() const { return home / "checkpoints"; }
@@ -60,6 +68,8 @@ struct Settings {
   Path cache;
 
   Address http{.port = 8000};
+  // Names besides localhost and addresses that a request's Host may have.
+  std::vector<std::string> http_hosts;
   ServiceAddresses gateway{{.port = 8001}, {.port = 8011}};
   ServiceAddresses planner{{.port = 8002}, {.port = 8012}};
   ServiceAddresses executor{{.port = 8003}, {.port = 8013}};

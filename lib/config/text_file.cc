@@ -26,11 +26,15 @@ std::string FromUtf16(absl::string_view bytes) {
 
 }  // namespace
 
-std::string NormalizeTextFile(absl::string_view bytes) {
+std::string DecodeTextFile(absl::string_view bytes) {
   const bool wide = absl::StartsWith(bytes, "\xff\xfe") ||
                     absl::StartsWith(bytes, "\xfe\xff");
   const std::string text = wide ? FromUtf16(bytes) : std::string(bytes);
-  return absl::StrReplaceAll(absl::StripPrefix(text, "\xef\xbb\xbf"),
+  return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
+}
+
+std::string NormalizeTextFile(absl::string_view bytes) {
+  return absl::StrReplaceAll(DecodeTextFile(bytes),
                              {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 

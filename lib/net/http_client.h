@@ -21,6 +21,8 @@ struct HttpRequest {
   std::string content_type = "application/json";
   // If set, the URL's host is not resolved.
   std::string unix_socket = {};
+  // In place of the system's roots.
+  std::string ca_file = {};
   Millis timeout = std::chrono::seconds(30);
   size_t max_response_bytes = size_t{16} << 20;
   // Polled about once a second.

@@ -143,6 +143,7 @@ std::string TopicOf(const v1::Commit& commit) {
     return "tokens";
   }
   if (commit.has_pin()) return "pins";
+  if (commit.has_schedule_run()) return "schedule/" + commit.schedule_run().schedule();
   return commit.has_self_test() ? "self_tests" : "keys";
 }
 
@@ -174,9 +175,9 @@ Draft::Draft(const std::string& task_id,
   commit_.mutable_parents()->Assign(parents.begin(), parents.end());
 }
 
-v1::BlobRef Draft::AddBlob(std::string content) {
+v1::BlobRef Draft::AddBlob(std::string content, const std::string& salt) {
   v1::Blob& blob = *request_.add_blobs();
-  blob.set_salt(RandomBytes(kSaltSize));
+  blob.set_salt(salt.empty() ? RandomBytes(kSaltSize) : salt);
   blob.set_content(std::move(content));
   v1::BlobRef reference;
   reference.set_hash(BlobHash(blob));

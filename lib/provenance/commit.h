@@ -49,7 +49,8 @@ std::string LeafHashOf(const v1::SignedCommit& signed_commit);
 // Such as "step_result".
 std::string KindOf(const v1::Commit& commit);
 
-// Its task's id, or else "keys", "tokens", "pins" or "self_tests".
+// Its task's id, or else "keys", "tokens", "pins", "self_tests" or
+// "schedule/NAME".
 std::string TopicOf(const v1::Commit& commit);
 
 std::vector<v1::BlobRef> BlobsOf(const v1::Commit& commit);
@@ -67,7 +68,8 @@ class Draft {
                  const std::vector<std::string>& parents = {});
 
   v1::Commit& commit() { return commit_; }
-  v1::BlobRef AddBlob(std::string content);
+  // By default its salt is new.
+  v1::BlobRef AddBlob(std::string content, const std::string& salt = "");
 
   v1::AppendRequest Sign(const SigningKey& key) &&;
 

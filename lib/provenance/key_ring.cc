@@ -10,6 +10,8 @@
 #include "lib/base/status.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/fault.h"
+#include "lib/provenance/approval.h"
+#include "lib/base/text.h"
 
 namespace agentvault {
 namespace {
@@ -46,6 +48,13 @@ absl::Status KeyRing::Check(const Record& record) const {
                    absl::StrCat("the ", NameOf(grant->second.role),
                                 " may not write a ", KindOf(commit)));
   }
+  if (const v1::ApproverSignature& signer = commit.approval().signature();
+      commit.approval().has_signature() &&
+      (RoleAt(signer.key(), record.position) != v1::ROLE_APPROVER ||
+       grants_.at(signer.key()).name != signer.name() || !HasApproversSignature(commit))) {
+    return FaultIn(record, v1::Fault::KIND_NO_APPROVAL,
+                   "its signature is not by a key that the root has granted to that approver");
+  }
   if (commit.has_publication() && !ReconciledAt(record.position)) {
     return FaultIn(record, v1::Fault::KIND_LOST_RANGE,
                    "nothing is published until the lost range is reconciled");
@@ -65,9 +74,9 @@ absl::Status KeyRing::CheckChange(const Record& record) const {
   }
   if (commit.has_key_grant() &&
       (!PublicKey::Parse(grant.key()).ok() || grants_.contains(grant.key()) ||
-       grant.role() < v1::ROLE_LOG || grant.role() > v1::ROLE_EXECUTOR)) {
+       (grant.role() == v1::ROLE_APPROVER ? !IsName(grant.name()) : grant.role() < v1::ROLE_LOG || grant.role() > v1::ROLE_EXECUTOR))) {
     return broken(
-        "a grant gives a key that was never used to the log or a service");
+        "a grant gives a key that was never used to the log, a service or a named approver");
   }
   if (commit.has_key_retirement() &&
       RoleAt(commit.key_retirement().key(), record.position) <= v1::ROLE_ROOT) {
@@ -90,7 +99,7 @@ absl::Status KeyRing::Add(const Record& record) {
     grants_[commit.author()] = {.role = v1::ROLE_ROOT, .first = 0};
   } else if (commit.has_key_grant()) {
     grants_[commit.key_grant().key()] = {.role = commit.key_grant().role(),
-                                         .first = record.position + 1};
+                                         .first = record.position + 1, .name = commit.key_grant().name()};
   } else if (commit.has_key_retirement()) {
     Grant& grant = grants_.at(commit.key_retirement().key());
     grant.last = record.position;

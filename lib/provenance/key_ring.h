@@ -24,6 +24,7 @@ class KeyRing {
     uint64_t first;
     uint64_t last = kForever;
     bool revoked = false;
+    std::string name = {};  // Of an approver.
   };
 
   // A fault (fault.h) unless the record's author may write it there.

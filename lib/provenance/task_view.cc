@@ -7,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/provenance/blocks.h"
+#include "lib/provenance/budget.h"
 
 namespace agentvault {
 namespace {
@@ -53,7 +54,11 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
   const v1::BlobRef* latest_plan = &v1::BlobRef::default_instance();
   for (const Record& record : task.trail().records()) {
     const v1::Move& move = record.commit.move();
-    if (record.commit.has_move()) view.set_mode(move.mode());
+    // Fixed moves only come before, or end, a model's work.
+    if (record.commit.has_move() && view.mode() != v1::MODE_MODEL) view.set_mode(move.mode());
+    if (record.commit.has_cancellation()) {
+      view.set_superseded_by(record.commit.cancellation().superseded_by());
+    }
     if (move.has_plan()) latest_plan = &move.plan();
   }
   if (latest_plan->size() > 0) {
@@ -76,6 +81,45 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
     // It outlives an erasure.
     view.mutable_audit()->set_verdict(audit.verdict());
   }
+  return absl::OkStatus();
+}
+
+absl::Status AddSource(TaskReader& task, v1::Task& view) {
+  const v1::Source& source = task.trail().submission().source();
+  view.set_commit(source.commit());
+  view.set_merge_base(source.merge_base());
+  if (source.has_destination()) {
+    ASSIGN_OR_RETURN(*view.mutable_destination(), task.BlobAs<v1::Destination>(source.destination()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddGate(TaskReader& task, v1::Task& view) {
+  const Trail& trail = task.trail();
+  if (trail.proposal() == nullptr) return absl::OkStatus();
+  const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
+  view.set_receipt_hash(trail.ReceiptHash());
+  ASSIGN_OR_RETURN(*view.mutable_withheld(), TextOfBlob(task, proposal.withheld()));
+  if (proposal.has_tree_diff()) {
+    ASSIGN_OR_RETURN(*view.mutable_tree_diff(), task.BlobAs<v1::TreeDiff>(proposal.tree_diff()));
+  }
+  if (const Record* decided = trail.rejection() != nullptr ? trail.rejection() : trail.approval()) {
+    const v1::Approval& yes = decided->commit.approval();
+    const v1::Rejection& no = decided->commit.rejection();
+    v1::Decision& decision = *view.mutable_decision();
+    decision.set_approved(decided->commit.has_approval());
+    decision.set_by(decision.approved() ? yes.approved_by() : no.rejected_by());
+    decision.set_signed_by(yes.signature().name());
+    decision.set_time(decided->commit.time());
+    ASSIGN_OR_RETURN(*decision.mutable_note(), TextOfBlob(task, decision.approved() ? yes.note() : no.note()));
+  }
+  if (trail.publication() != nullptr) view.mutable_publication();
+  if (trail.delivery() == nullptr) return absl::OkStatus();
+  const v1::PublicationResult& result = trail.delivery()->commit.publication_result();
+  v1::Delivery& delivery = *view.mutable_publication();
+  delivery.set_outcome(result.outcome());
+  delivery.set_commit(result.commit());
+  ASSIGN_OR_RETURN(*delivery.mutable_detail(), TextOfBlob(task, result.detail()));
   return absl::OkStatus();
 }
 
@@ -119,8 +163,26 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
       view.set_exit_code(view.steps(0).exit_code());
     }
   }
+  view.set_rerun_of(trail.submission().rerun_of());
+  *view.mutable_spent() = SpentBy(trail);
+  RETURN_IF_ERROR(AddSource(task, view));
   RETURN_IF_ERROR(AddAgentsWork(task, view));
+  RETURN_IF_ERROR(AddGate(task, view));
   return view;
+}
+
+void MakeBrief(v1::Task& view) {
+  constexpr size_t kBriefBytes = 400;
+  const auto cut = [](std::string& text) { text = ToUtf8(text.substr(0, kBriefBytes)); };
+  view.clear_steps();
+  view.clear_tree_diff();
+  view.clear_exact_patch();
+  cut(*view.mutable_task());
+  if (!view.has_proposal()) return;
+  v1::Proposal& proposal = *view.mutable_proposal();
+  proposal.clear_patch();
+  cut(*proposal.mutable_summary());
+  for (v1::Finding& finding : *proposal.mutable_findings()) finding.clear_message();
 }
 
 absl::Status AddExecOutput(TaskReader& task, v1::Task& view) {

@@ -15,6 +15,9 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task);
 // Adds that output.
 absl::Status AddExecOutput(TaskReader& task, v1::Task& view);
 
+// Leaves what a row of a list needs.
+void MakeBrief(v1::Task& view);
+
 inline constexpr const char* kPatchStepTitle = "make the patch";
 
 // Its title from the planner or, for `exec`, its command.

@@ -22,6 +22,16 @@ bool HasParents(const v1::Commit& commit,
                             });
 }
 
+// Up to and with `last`, or all if that is null.
+std::string DigestOfIds(const std::list<Record>& records, const Record* last) {
+  Hasher hasher;
+  for (const Record& record : records) {
+    hasher.Add(record.id + "\n");
+    if (&record == last) break;
+  }
+  return FormatHash(hasher.Finish());
+}
+
 }  // namespace
 
 v1::Outcome StepRecords::outcome() const {
@@ -39,10 +49,15 @@ bool IsChained(const v1::Commit& commit) {
   return commit.has_claim() || commit.has_step_intent() ||
          commit.has_interruption() || commit.has_restart() ||
          commit.has_proposal() || commit.has_approval() ||
-         commit.has_publication() || commit.has_seal();
+         commit.has_rejection() || commit.has_publication() ||
+ commit.has_publication_result() || commit.has_seal();
 }
 
 bool IsFinal(v1::TaskState state) { return state >= v1::TASK_STATE_DONE; }
+
+bool IsAtRest(v1::TaskState state) {
+  return state >= v1::TASK_STATE_AWAITING_APPROVAL;
+}
 
 // Checked first, so that these two faults are always called by their names.
 absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
@@ -54,7 +69,8 @@ absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
                          commit.has_egress_request() ||
                          commit.has_step_result();
   if ((of_a_step && !cause.has_step_intent()) ||
-      (commit.has_model_reply() && !cause.has_model_request())) {
+      (commit.has_model_reply() && !cause.has_model_request()) ||
+ (commit.has_publication_result() && !cause.has_publication())) {
     return WithKind(
         v1::Fault::KIND_NO_INTENT,
         Precondition("a ", KindOf(commit), " must cite its intent"));
@@ -84,6 +100,7 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
   if (IsChained(commit)) return CheckChain(commit);
   switch (commit.body_case()) {
     case v1::Commit::kCancellation:
+      RETURN_IF_ERROR(Require(!IsPublishing(), "the task is being published"));
       return Require(
           !cancelled_ && seal_ == nullptr && HasParents(commit, {&first()}),
           "a task is cancelled once, before its seal, citing its submission");
@@ -232,24 +249,49 @@ absl::Status Trail::CheckChain(const v1::Commit& commit) const {
                           "a step is still open"));
   if (commit.has_step_intent()) return CheckIntent(commit);
   if (commit.has_proposal()) return CheckProposal(commit);
-  if (commit.has_approval()) {
-    RETURN_IF_ERROR(Require(
-        !cancelled_ && HasParents(commit, {head_, proposal_}),
-        "an approval must cite the proposal of a task that is not cancelled"));
-    return Require(
-        audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD ||
-            commit.approval().overrides_hold(),
-        "the audit holds the proposal, and the approval does not override "
-        "that");
-  }
-  if (commit.has_publication()) {
-    return Require(!cancelled_ && commit.parents_size() == 2,
-                   "a cancelled task publishes nothing");
+  if (commit.has_approval()) return CheckApproval(commit);
+  if (commit.has_rejection() || commit.has_publication() || commit.has_publication_result()) {
+    return CheckGate(commit);
   }
   RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
   RETURN_IF_ERROR(Require(!commit.has_restart() || proposal_ == nullptr,
                           "a task that has its proposal does not restart"));
   return commit.has_seal() ? CheckSeal(commit.seal()) : absl::OkStatus();
+}
+
+absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
+  const v1::Approval& approval = commit.approval();
+  RETURN_IF_ERROR(Require(
+      !cancelled_ && HasParents(commit, {head_, proposal_}),
+      "an approval must cite the proposal of a task that is not cancelled"));
+  RETURN_IF_ERROR(Require(approval_ == nullptr && rejection_ == nullptr,
+                          "the proposal has been decided on already"));
+  RETURN_IF_ERROR(Require(
+      audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD || approval.overrides_hold(),
+      "the audit holds the proposal, and the approval does not override that"));
+  RETURN_IF_ERROR(Require(approval.blocks_acknowledged() == evidence_count_,
+                          "the task has blocks, and the approval does not acknowledge them"));
+  // A person may edit the text, and nothing else.
+  v1::Change proposed = proposal_->commit.proposal().change();
+  *proposed.mutable_content() = approval.change().content();
+  return Require(!proposal_->commit.proposal().has_change() ||
+                     ToStoredJson(proposed) == ToStoredJson(approval.change()),
+                 "an approval must keep the proposal's tree, base and destination");
+}
+
+absl::Status Trail::CheckGate(const v1::Commit& commit) const {
+  if (commit.has_publication_result()) {
+    return Require(delivery_ == nullptr && HasParents(commit, {head_, publication_}) &&
+                       commit.publication_result().outcome() != v1::PublicationResult::OUTCOME_UNSPECIFIED,
+                   "a publication has one result, with an outcome");
+  }
+  if (commit.has_rejection()) {
+    return Require(state() == v1::TASK_STATE_AWAITING_APPROVAL && HasParents(commit, {head_, proposal_}),
+                   "a rejection must cite a proposal that awaits approval");
+  }
+  RETURN_IF_ERROR(Require(!cancelled_ && rejection_ == nullptr && commit.parents_size() == 2,
+                          "a cancelled or rejected task publishes nothing"));
+  return Require(!IsPublishing(), "a task is published once");
 }
 
 absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
@@ -277,10 +319,14 @@ absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
                           "the seal does not count the task's commits"));
   const bool has_work = is_exec()
                             ? !steps_.empty() && steps_[0].result != nullptr
-                            : proposal_ != nullptr;
+                            : proposal_ != nullptr &&
+   (!proposal_->commit.proposal().has_change() ||
+    delivered() == v1::PublicationResult::OUTCOME_PUBLISHED ||
+    delivered() == v1::PublicationResult::OUTCOME_DUPLICATE);
   return Require(seal.state() == v1::TASK_STATE_FAILED ||
                      (seal.state() == v1::TASK_STATE_DONE && has_work) ||
-                     (seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
+                     (seal.state() == v1::TASK_STATE_REJECTED && rejection_ != nullptr) ||
+(seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
                  "the task's commits do not bear out the seal's state");
 }
 
@@ -314,7 +360,8 @@ void Trail::Apply(const Record& record) {
       break;
     case v1::Commit::kMove:
       cause_ = &record;
-      if (!commit.move().has_plan() && !commit.move().has_unusable()) {
+      if (commit.move().has_call() || commit.move().has_finish() ||
+ commit.move().has_give_up()) {
         pending_move_ = &record;
       }
       break;
@@ -352,6 +399,19 @@ void Trail::Apply(const Record& record) {
       proposal_ = &record;
       pending_move_ = nullptr;
       break;
+    case v1::Commit::kApproval:
+      approval_ = &record;
+      break;
+    case v1::Commit::kRejection:
+      rejection_ = &record;
+      break;
+    case v1::Commit::kPublication:
+      publication_ = &record;
+      delivery_ = nullptr;
+      break;
+    case v1::Commit::kPublicationResult:
+      delivery_ = &record;
+      break;
     case v1::Commit::kSeal:
       seal_ = &record;
       break;
@@ -386,16 +446,32 @@ const StepRecords* Trail::open_step() const {
 
 v1::TaskState Trail::state() const {
   if (seal_ != nullptr) return seal_->commit.seal().state();
+  if (proposal_ != nullptr && proposal_->commit.proposal().has_change() &&
+      !cancelled_ && rejection_ == nullptr &&
+      (approval_ == nullptr || delivered() == v1::PublicationResult::OUTCOME_FAILED)) {
+    return v1::TASK_STATE_AWAITING_APPROVAL;
+  }
   return claimed_ ? v1::TASK_STATE_RUNNING : v1::TASK_STATE_QUEUED;
 }
 
+v1::PublicationResult::Outcome Trail::delivered() const {
+  return delivery_ == nullptr ? v1::PublicationResult::OUTCOME_UNSPECIFIED
+                              : delivery_->commit.publication_result().outcome();
+}
+
+bool Trail::IsPublishing() const {
+  return publication_ != nullptr && delivered() != v1::PublicationResult::OUTCOME_FAILED;
+}
+
+std::string Trail::ReceiptHash() const {
+  return proposal_ == nullptr ? "" : DigestOfIds(records_, proposal_);
+}
+
 v1::Seal Trail::NextSeal() const {
-  Hasher hasher;
-  for (const Record& record : records_) hasher.Add(record.id + "\n");
   v1::Seal seal;
   seal.set_commits(records_.size());
   seal.set_evidence(evidence_count_);
-  seal.set_digest(FormatHash(hasher.Finish()));
+  seal.set_digest(DigestOfIds(records_, nullptr));
   return seal;
 }
 

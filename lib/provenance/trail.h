@@ -80,7 +80,18 @@ class Trail {
   const StepRecords* patch_step() const;
   const Record* audit() const { return audit_; }
   const Record* proposal() const { return proposal_; }
+  const Record* approval() const { return approval_; }
+  const Record* rejection() const { return rejection_; }
+  // The latest publication, and its result.
+  const Record* publication() const { return publication_; }
+  const Record* delivery() const { return delivery_; }
   const Record* seal() const { return seal_; }
+
+  // Unspecified until the latest publication has its result.
+  v1::PublicationResult::Outcome delivered() const;
+  // Covers every commit up to the proposal, and so is known before a person
+  // approves the text that carries it. Empty if there is no proposal.
+  std::string ReceiptHash() const;
 
   // OK if the planner may move now.
   absl::Status CheckPlannersTurn() const;
@@ -109,6 +120,9 @@ class Trail {
   absl::Status CheckReport(const v1::Commit& commit) const;
   absl::Status CheckChain(const v1::Commit& commit) const;
   absl::Status CheckIntent(const v1::Commit& commit) const;
+  absl::Status CheckApproval(const v1::Commit& commit) const;
+  absl::Status CheckGate(const v1::Commit& commit) const;
+  bool IsPublishing() const;
   absl::Status CheckSeal(const v1::Seal& seal) const;
   void Apply(const Record& record);
   StepRecords& StepOf(const std::string& intent);
@@ -123,6 +137,10 @@ class Trail {
   const Record* pending_move_ = nullptr;
   const Record* audit_ = nullptr;
   const Record* proposal_ = nullptr;
+  const Record* approval_ = nullptr;
+  const Record* rejection_ = nullptr;
+  const Record* publication_ = nullptr;
+  const Record* delivery_ = nullptr;
   const Record* seal_ = nullptr;
   size_t first_live_step_ = 0;
   uint64_t evidence_count_ = 0;
@@ -135,6 +153,9 @@ bool IsChained(const v1::Commit& commit);
 
 // True for a state that never changes.
 bool IsFinal(v1::TaskState state);
+
+// True if nothing more happens to the task unless a person acts.
+bool IsAtRest(v1::TaskState state);
 
 }  // namespace agentvault
 

@@ -45,6 +45,9 @@ class GrpcLedger : public RemoteLedger {
       const v1::ListEvidenceRequest& request) override {
     return peer_.Call(stub_, &Stub::ListEvidence, request);
   }
+  absl::StatusOr<v1::GetTalliesResponse> GetTallies(const v1::GetTalliesRequest& request) override {
+    return peer_.Call(stub_, &Stub::GetTallies, request);
+  }
   absl::StatusOr<v1::Token> CreateToken(
       const v1::CreateTokenRequest& request) override {
     return peer_.Call(stub_, &Stub::CreateToken, request);

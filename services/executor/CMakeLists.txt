@@ -5,7 +5,7 @@ add_custom_target(policy_generated DEPENDS ${policy_messages})
 add_dependencies(generated_code policy_generated)
 
 av_library(executor
-  SOURCES executor.cc readiness.cc repository.cc step_order.cc
+  SOURCES executor.cc inputs.cc readiness.cc repository.cc step_order.cc
           egress/addresses.cc egress/journal.cc egress/proxy.cc egress/request.cc
           egress/request_reader.cc egress/response_writer.cc egress/rules.cc
           egress/secrets.cc egress/tls.cc egress/upstream.cc

@@ -13,6 +13,7 @@
 #include "lib/rpc/metrics.h"
 #include "services/executor/repository.h"
 #include "services/executor/warden/layout.h"
+#include "services/executor/inputs.h"
 
 namespace agentvault::executor {
 namespace {
@@ -28,6 +29,7 @@ Executor::Executor(LedgerApi& ledger, Parts parts)
       authority_(std::move(parts.authority)),
       relay_chat_(std::move(parts.relay_chat)),
       held_patches_(std::move(parts.held_patches)),
+ data_(std::move(parts.data)),
       backend_(std::move(parts.backend)),
       spool_(std::move(parts.spool)),
       pins_(ledger_, key_),
@@ -47,7 +49,7 @@ void Executor::Maintain(const std::stop_token& stop) {
     // In case a gateway never said that a task had ended.
     for (const std::string& task_id : pool_.tasks()) {
       TaskReader task(ledger_, task_id);
-      if (task.Refresh().ok() && task.trail().seal() != nullptr) {
+      if (task.Refresh().ok() && IsAtRest(task.trail().state())) {
         pool_.Release(task_id);
       }
     }
@@ -85,9 +87,10 @@ absl::StatusOr<std::string> Executor::RunIntent(TaskReader& task,
   ASSIGN_OR_RETURN(job.order, StepOrder::Read(task, step));
   ASSIGN_OR_RETURN(const Profile profile,
                    policy_.ProfileFor(job.order.chore,
-                                      task.trail().submission().timeout_ms()));
+                                      task.trail().submission().timeout_ms(), job.order.task.repo()));
   if (!step.makes_patch()) {
     job.order.run.set_timeout_ms(profile.limits.timeout_ms());
+ job.order.run.add_environment(absl::StrCat("AGENT_VAULT_STEP_SECONDS=", profile.limits.timeout_ms() / 1000));
   }
   ASSIGN_OR_RETURN(const HostFacts host, readiness_.Connect());
   ASSIGN_OR_RETURN(job.spec, readiness_.SpecFor(profile));
@@ -173,18 +176,7 @@ absl::Status Executor::SendInputs(Session& session, Job& job, bool has_doors) {
   if (has_doors) {
     RETURN_IF_ERROR(session.SendFile(warden::kProxyCaFile, authority_.pem()));
   }
-  if (job.order.is_fetch()) return absl::OkStatus();
-
-  const auto send = [&](const char* path,
-                        const v1::BlobRef& blob) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::string content, job.task.Blob(blob));
-    return session.SendFile(path, policy_.secrets().masker().Mask(content));
-  };
-  const v1::Submission& submission = job.task.trail().submission();
-  if (job.order.calls_model) {
-    RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
-  }
-  return send(warden::kContextFile, submission.context());
+  return SendTaskInputs(session, job.task, job.order, policy_.secrets().masker(), data_, job.start);
 }
 
 // Masking would change the bytes that a person approves, so a patch is whole or

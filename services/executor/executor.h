@@ -54,6 +54,8 @@ class Executor {
     std::unique_ptr<Spool> spool;
     // For patches that hold a secret.
     Path held_patches;
+    // Holds the folders that tools name as their `data`.
+    Path data;
   };
 
   // `ledger` must outlive it.
@@ -108,6 +110,7 @@ class Executor {
   const CertificateAuthority authority_;
   const ChatRelay relay_chat_;
   const Path held_patches_;
+  const Path data_;
   const std::unique_ptr<Backend> backend_;
   const std::unique_ptr<Spool> spool_;
   Pins pins_;

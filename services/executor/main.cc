@@ -159,7 +159,7 @@ absl::Status Run(const Settings& settings) {
   };
   Executor executor(*ledger, {key, std::move(policy), std::move(authority),
                               relay_chat, std::move(backend), std::move(spool),
-                              settings.home / "executor/held"});
+                              settings.home / "executor/held", settings.DataDirectory()});
   ExecutorService service(executor, *ledger);
   return ServeUntilStopped(service, settings.executor,
                            {.on_stop = [&] { executor.Stop(); }});

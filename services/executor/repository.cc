@@ -36,13 +36,15 @@ constexpr std::array kManifests = {"requirements*.txt",
                                    "go.sum"};
 
 // The commit is $1. Earlier steps could write the home directory, so none of
-// its settings count.
+// its settings count. No attribute may alter a file, or hide a change as binary.
 constexpr const char* kReadPack = R"(
 export GIT_CONFIG_GLOBAL=/dev/null XDG_CONFIG_HOME=/nowhere GIT_WORK_TREE=/repo
 git init -q --template=
 git index-pack --stdin < /home/agent/.source.pack > /dev/null
 rm -f /home/agent/.source.pack
 echo "$1" > "$GIT_DIR/shallow"
+mkdir "$GIT_DIR/info"
+echo '* !diff -text -ident -filter -working-tree-encoding' > "$GIT_DIR/info/attributes"
 )";
 
 constexpr const char* kInRepo = R"(
@@ -61,10 +63,7 @@ git read-tree "$1"
 shift
 git ls-files -z -- "$@" | git checkout-index -fz --stdin)";
 
-// No attribute that a step has written can hide a change as binary.
 constexpr const char* kDiff = R"(
-mkdir "$GIT_DIR/info"
-echo '* !diff' > "$GIT_DIR/info/attributes"
 git read-tree "$1"
 git add -A
 git diff-index --cached --patch --binary --find-renames "$1"

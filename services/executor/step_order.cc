@@ -75,6 +75,7 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(text));
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
   order.calls_model = tool->calls_model();
+  if (IsName(tool->data())) order.data = tool->data();
   if (const v1::PlannedStep* standard =
           FindStandardStep(chore, tool->name(), arguments)) {
     order.standard = *standard;

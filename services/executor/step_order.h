@@ -31,6 +31,8 @@ struct StepOrder {
   v1::CheckTaskRequest task;
   std::optional<v1::PlannedStep> standard;
   bool calls_model = false;
+  // The folder of data that its tool names.
+  std::string data;
 
   bool is_fetch() const { return standard && standard->fetch(); }
 };

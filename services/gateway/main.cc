@@ -12,6 +12,8 @@
 #include "services/gateway/api/rest_server.h"
 #include "services/gateway/tasks/scheduler.h"
 #include "services/gateway/tasks/task_api.h"
+#include "services/gateway/api/routes.h"
+#include "services/gateway/config/config.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -25,28 +27,26 @@ std::string NameFor(const Settings& settings) {
 }
 
 absl::Status Run(const Settings& settings) {
-  // It is read again for each task; this is to fail early.
+  // They are read again for each task; this is to fail early.
+  RETURN_IF_ERROR(LoadConfig(settings).status());
   RETURN_IF_ERROR(LoadCatalog(settings.home).status());
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("gateway")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
                                             PassesFor(v1::ROLE_LEDGER, key));
   const auto peers = Peers::Connect(settings, key);
-  const Gateway gateway{*ledger,
-                        *peers,
-                        key,
-                        SourceStore(settings.home / "gateway/sources"),
-                        NameFor(settings),
-                        settings.outage_limit};
+  const Gateway gateway{settings, *ledger, *peers, key, SourceStore(settings.home / "gateway/sources"), NameFor(settings)};
   Scheduler scheduler(gateway, settings.queue_limit);
-  TaskApi api(settings, gateway, scheduler);
+  Reporter reporter(gateway);
+  Timetable timetable({gateway, scheduler, reporter});
+  TaskApi api(gateway, scheduler, reporter);
   GrpcService service(api, ledger->AsAuthenticator());
-  ASSIGN_OR_RETURN(const auto rest,
-                   ServeRest(settings.http, api, ledger->AsAuthenticator()));
-  return ServeUntilStopped(
-      service, settings.gateway,
-      {.on_start = [&] { scheduler.Start(settings.workers); },
-       .on_stop = [&] { scheduler.Stop(); }});
+  Routes routes = ApiRoutes(api, settings, timetable);
+  std::ranges::move(PageRoutes(gateway), std::back_inserter(routes));
+  ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes), ledger->AsAuthenticator()));
+  return ServeUntilStopped(service, settings.gateway,
+      {.on_start = [&] { scheduler.Start(settings.workers); timetable.Start(); },
+       .on_stop = [&] { scheduler.Stop(); timetable.Stop(); }});
 }
 
 }  // namespace

@@ -392,7 +392,8 @@ absl::StatusOr<v1::Caller> Ledger::Authenticate(const std::string& credential,
         "the pass has expired, or is for another service");
   }
   const v1::Role role = sequencer_->keys()->RoleAt(pass.key, UINT64_MAX);
-  if (role == v1::ROLE_UNSPECIFIED) {
+  // An approver's key signs approvals, and opens no door.
+  if (role == v1::ROLE_UNSPECIFIED || role == v1::ROLE_APPROVER) {
     return absl::UnauthenticatedError(
         "the service's key is retired, or was never granted in this log");
   }
@@ -413,6 +414,7 @@ absl::StatusOr<v1::Token> Ledger::CreateToken(
     grant.set_token_hash(request.token_hash());
     *grant.mutable_roles() = request.roles();
     grant.set_granted_by(admin);
+    if (request.scope().ByteSizeLong() > 0) *grant.mutable_scope() = request.scope();
     RETURN_IF_ERROR(Append(std::move(draft).Sign(key_.Current())).status());
   }
   return tokens_.Find(request.name());

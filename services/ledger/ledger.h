@@ -21,6 +21,7 @@
 #include "services/ledger/log/sequencer.h"
 #include "services/ledger/log/token_table.h"
 #include "services/ledger/store/reader.h"
+#include "services/ledger/store/tallies.h"
 
 namespace agentvault::ledger {
 
@@ -91,6 +92,9 @@ class Ledger : public LedgerApi {
   absl::Status Backup(
       const std::function<absl::Status(const std::string&, absl::string_view)>&
           sink);
+  absl::StatusOr<v1::GetTalliesResponse> GetTallies(const v1::GetTalliesRequest& request) const {
+    return ReadTallies(*store_, request);
+  }
   v1::LedgerStatus GetStatus() const;
 
   uint64_t size() const { return sequencer_->size(); }

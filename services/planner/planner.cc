@@ -11,6 +11,9 @@
 #include "services/planner/agent/prompt.h"
 #include "services/planner/agent/standard_steps.h"
 #include "services/planner/llm/chat_reply.h"
+#include "services/planner/agent/limits.h"
+#include "services/planner/agent/proposal.h"
+#include "lib/base/text.h"
 
 namespace agentvault::planner {
 namespace {
@@ -48,6 +51,10 @@ void WriteDecision(const Decision& decision, const Masker& masker,
     case v1::Move::kFinish:
       *move.mutable_finish() = content;
       break;
+    case v1::Move::kPart:
+      *move.mutable_part() = content;
+      move.set_part_end(decision.part_end);
+      break;
     case v1::Move::kUnusable:
       *move.mutable_unusable() = content;
       break;
@@ -56,10 +63,10 @@ void WriteDecision(const Decision& decision, const Masker& masker,
   }
 }
 
-Decision DecideFrom(const History& history, const Json& choice) {
+Decision DecideFrom(const History& history, const DiffPart* part, const Json& choice) {
   const absl::StatusOr<FunctionCall> call = ExtractCall(choice);
   const absl::StatusOr<Decision> decision =
-      call.ok() ? Decide(history, *call) : call.status();
+      call.ok() ? Decide(history, part, *call) : call.status();
   if (decision.ok()) return *decision;
   return {v1::Move::kUnusable, std::string(decision.status().message())};
 }
@@ -84,49 +91,58 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
     return Precondition("cause: this turn answers ", trail.cause().id);
   }
 
-  ASSIGN_OR_RETURN(const History history, History::Read(task));
+  ASSIGN_OR_RETURN(const History history, History::Read(task, chat_.configured()));
+  ASSIGN_OR_RETURN(Answer answer, Choose(task, history, request.wrap_up(), cancelled));
   Draft draft(task.task_id(), {request.cause()});
   v1::Move& move = *draft.commit().mutable_move();
-  if (history.chore.scripted() || !chat_.configured() ||
-      IsStillFetching(history)) {
-    move.set_mode(ModeByRule(history.chore, chat_.configured()));
-    WriteDecision(FollowStandardSteps(history), chat_.masker(), draft);
-  } else {
-    ASSIGN_OR_RETURN(const Consultation answer,
-                     Consult(task, history, cancelled));
-    move.set_mode(v1::MODE_MODEL);
-    draft.commit().add_parents(answer.reply);
-    WriteDecision(answer.decision, chat_.masker(), draft);
+  move.set_mode(answer.reply.empty() ? ModeByRule(history.chore, chat_.configured()) : v1::MODE_MODEL);
+  if (!answer.reply.empty()) draft.commit().add_parents(answer.reply);
+  if (answer.decision.kind == v1::Move::kCall) {
+    const std::string why = WhyNotThisStep(trail, history, answer.decision);
+    if (!why.empty()) answer.decision = CutShort(history, why);
   }
+  WriteDecision(answer.decision, chat_.masker(), draft);
   const std::string mode = NameOf(move.mode());
   ASSIGN_OR_RETURN(*response.mutable_move(), calls_.Append(std::move(draft)));
   LogInfo("moved", {{"task_id", task.task_id()}, {"mode", mode}});
   return response;
 }
 
-absl::StatusOr<Planner::Consultation> Planner::Consult(
-    TaskReader& task, const History& history, const Cancelled& cancelled) {
-  ASSIGN_OR_RETURN(const std::string context,
-                   task.Blob(task.trail().submission().context()));
+absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task, const History& history, const std::string& wrap_up, const Cancelled& cancelled) {
+  const std::string spent = wrap_up.empty() ? WhyNoMoreCalls(task.trail()) : OneLine(wrap_up);
+  const bool has_model = chat_.configured() && !history.chore.scripted();
+  if (has_model && !HasFixedStepsLeft(history)) {
+    if (spent.empty()) return Consult(task, history, cancelled);
+    return Answer{CutShort(history, spent)};
+  }
+  Decision decision = FollowStandardSteps(history, has_model);
+  // An agent of the user's own fails when it is refused the model.
+  const bool stopped = decision.kind == v1::Move::kCall || (decision.kind == v1::Move::kGiveUp && RunsOwnAgent(history.chore));
+  return Answer{stopped && !spent.empty() ? CutShort(history, spent) : std::move(decision)};
+}
+
+absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task, const History& history, const Cancelled& cancelled) {
   Json request = chat_.Options(OfferedFunctions(history));
   const size_t room = chat_.prompt_bytes();
   const size_t budget = room - std::min(room / 2, DumpJson(request).size());
 
   for (int halvings = std::min(CountHalvings(task.trail()), kMaxHalvings);;
        ++halvings) {
-    request["messages"] = BuildMessages(history, context, budget >> halvings);
+    const DiffPart shown = history.diff ? DiffPart::Of(*history.diff, history.part_start, (budget >> halvings) / 2) : DiffPart();
+    const DiffPart* part = history.diff ? &shown : nullptr;
+    request["messages"] = BuildMessages(history, part, budget >> halvings);
     ASSIGN_OR_RETURN(
         const RecordedCall call,
         calls_.Make(task, task.trail().cause().id, request, cancelled));
     const ChatReply& reply = call.reply;
     if (reply.kind == ChatReply::Kind::kAnswer) {
-      return Consultation{DecideFrom(history, reply.choice), call.commit};
+      return Answer{DecideFrom(history, part, reply.choice), call.commit};
     }
     if (reply.kind == ChatReply::Kind::kTryLater) {
       return Unavailable(reply.complaint);
     }
     if (reply.kind == ChatReply::Kind::kRefused || halvings == kMaxHalvings) {
-      return Consultation{{v1::Move::kGiveUp, reply.complaint}, call.commit};
+      return Answer{{v1::Move::kGiveUp, reply.complaint}, call.commit};
     }
     RETURN_IF_ERROR(task.Refresh());
   }

@@ -28,13 +28,12 @@ class Planner {
       const v1::NextMoveRequest& request, const Cancelled& cancelled);
 
  private:
-  struct Consultation {
+  struct Answer {
     Decision decision;
-    std::string reply;  // The commit's id.
+    std::string reply = {};  // The commit's id, if the model was asked.
   };
-
-  absl::StatusOr<Consultation> Consult(TaskReader& task, const History& history,
-                                       const Cancelled& cancelled);
+  absl::StatusOr<Answer> Choose(TaskReader& task, const History& history, const std::string& wrap_up, const Cancelled& cancelled);
+  absl::StatusOr<Answer> Consult(TaskReader& task, const History& history, const Cancelled& cancelled);
 
   LedgerApi& ledger_;
   const ChatClient& chat_;

@@ -16,15 +16,12 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/provenance/crypto.h"
+#include "lib/catalog/repo_name.h"
 
 namespace agentvault::executor {
 namespace {
 
 constexpr const char* kExec = "exec";
-
-absl::string_view Bare(absl::string_view repo) {
-  return absl::StripSuffix(absl::StripPrefix(repo, "file://"), "/");
-}
 
 template <typename Names>
 absl::Status CheckProfiles(const PolicyFile& policy, const Names& profiles,
@@ -57,7 +54,7 @@ std::vector<std::string> PrivateData(const PolicyFile& policy,
                                      const v1::CheckTaskRequest& task) {
   std::vector<std::string> data;
   if (!task.repo().empty() &&
-      std::ranges::count(policy.public_repos(), Bare(task.repo()), Bare) == 0) {
+      std::ranges::none_of(policy.public_repos(), [&](const std::string& pattern) { return IsRepo(pattern, task.repo()); })) {
     data.emplace_back("the repository");
   }
   if (task.has_context()) data.emplace_back("the context");

@@ -17,6 +17,7 @@
 #include "services/executor/egress/rules.h"
 #include "services/executor/policy/access.h"
 #include "services/executor/warden/layout.h"
+#include "lib/catalog/repo_name.h"
 
 namespace agentvault::executor {
 namespace {
@@ -115,6 +116,11 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
                      OneLine(profile), "'");
     }
   }
+  for (const auto& [repo, profile] : file_.repo_profiles()) {
+    if (!profiles.contains(profile)) {
+      return Invalid("repo_profiles.", OneLine(repo), ": there is no profile '", OneLine(profile), "'");
+    }
+  }
   const PolicyFile::Recording& recording = file_.recording();
   absl::Status status = CheckLists();
   status.Update(OpenDoors());
@@ -189,12 +195,17 @@ std::set<std::string> Policy::images() const {
   return images;
 }
 
-absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore,
-                                           uint64_t timeout_ms) const {
+absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore, uint64_t timeout_ms, const std::string& repo) const {
   const auto chosen = file_.chore_profiles().find(chore);
   Profile profile;
-  profile.name =
-      chosen == file_.chore_profiles().end() ? "default" : chosen->second;
+  profile.name = chosen == file_.chore_profiles().end() ? "default" : chosen->second;
+  std::string closest;
+  for (const auto& [pattern, name] : file_.repo_profiles()) {
+    if (IsRepo(pattern, repo) && std::pair(pattern.size(), pattern) > std::pair(closest.size(), closest)) {
+      closest = pattern;
+      profile.name = name;
+    }
+  }
   const PolicyFile::Profile& sizes = file_.profiles().at(profile.name);
   const uint64_t most =
       std::max(sizes.max_timeout_seconds(), sizes.timeout_seconds());

@@ -20,8 +20,9 @@ inline constexpr const char* kHome = "/home/agent";
 inline constexpr const char* kInput = "/input";
 inline constexpr const char* kContextFile = "/input/context";
 inline constexpr const char* kTaskFile = "/input/task";
+inline constexpr const char* kSettingsFile = "/input/settings.json";
 inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
-inline constexpr int kInputMib = 32;
+inline constexpr int kInputMib = 64;
 inline constexpr int kShmMib = 64;
 
 // On the sandbox's loopback. More connections than this wait their turn.

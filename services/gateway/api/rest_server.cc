@@ -15,7 +15,8 @@
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
 #include "lib/rpc/metrics.h"
-#include "services/gateway/api/submit_json.h"
+#include "re2/re2.h"
+#include "services/gateway/tasks/scheduler.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -27,8 +28,13 @@ using httplib::Response;
 constexpr Metric kRequests = {"http_requests_total",
                               "REST requests, by status."};
 
-// Room for the largest context, with JSON's escapes.
-constexpr size_t kMaxBodyBytes = 4 * kMaxContextBytes;
+// A body that is not wanted is read too, up to this, or its sender would see a
+// broken connection in place of the answer.
+constexpr size_t kMaxDrainedBytes = 8 * kMaxContextBytes;
+
+constexpr const char* kContentSecurityPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 int HttpStatusOf(absl::StatusCode code) {
   switch (code) {
@@ -54,33 +60,25 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
-void Reply(const absl::StatusOr<Json>& answer, Response& response) {
-  const absl::StatusCode code = answer.status().code();
-  response.status = answer.ok() ? 200 : HttpStatusOf(code);
+void Reply(absl::StatusOr<HttpAnswer> answer, Response& response) {
+  const absl::Status status = answer.status();
+  response.status = status.ok() ? 200 : HttpStatusOf(status.code());
   if (response.status == 401) response.set_header("WWW-Authenticate", "Bearer");
-  if (IsTransient(answer.status())) {
-    response.set_header("Retry-After", absl::StrCat(kRetryAfterSeconds));
-  }
+  if (IsTransient(status)) response.set_header("Retry-After", absl::StrCat(kRetryAfterSeconds));
   response.set_header("X-Content-Type-Options", "nosniff");
   response.set_header("Cache-Control", "no-store");
-  const Json body =
-      answer.ok()
-          ? *answer
-          : Json{{"error", std::string(answer.status().message())},
-                 {"code",
-                  absl::AsciiStrToLower(absl::StatusCodeToString(code))}};
-  response.set_content(DumpJson(body) + "\n", "application/json");
+  response.set_header("Content-Security-Policy", kContentSecurityPolicy);
+  response.set_header("Referrer-Policy", "no-referrer");
+  response.set_header("Cross-Origin-Resource-Policy", "same-origin");
+  response.set_header("Cross-Origin-Opener-Policy", "same-origin");
+  HttpAnswer content = std::move(answer).value_or(
+      AsAnswer({{"error", std::string(status.message())}, {"code", absl::AsciiStrToLower(absl::StatusCodeToString(status.code()))}}));
+  if (!content.file_name.empty()) response.set_header("Content-Disposition", "attachment; filename=" + content.file_name);
+  response.set_header("Content-Type", content.content_type);
+  response.body = std::move(content.body);
   Count(kRequests, {{"status", absl::StrCat(response.status)}});
 }
 
-template <typename Message>
-absl::StatusOr<Json> AsJson(const absl::StatusOr<Message>& message) {
-  RETURN_IF_ERROR(message.status());
-  return ToFullJson(*message);
-}
-
-// A body that is not wanted is read too, within reason, or its sender would see
-// a broken connection in place of the answer.
 absl::StatusOr<std::string> ReadBody(const Request& request,
                                      const ContentReader& read, size_t limit) {
   if (!request.has_header("Content-Length") &&
@@ -93,7 +91,7 @@ absl::StatusOr<std::string> ReadBody(const Request& request,
   const bool whole = read([&](const char* data, size_t more) {
     size += more;
     if (size <= limit) body.append(data, more);
-    return size <= 2 * kMaxBodyBytes;
+    return size <= kMaxDrainedBytes;
   });
   if (size > limit) {
     return absl::OutOfRangeError(
@@ -104,29 +102,45 @@ absl::StatusOr<std::string> ReadBody(const Request& request,
   return body;
 }
 
-absl::StatusOr<v1::ListRequest> ParseListQuery(const Request& request) {
-  Json query = Json::object();
-  for (const auto& [name, value] : request.params) {
-    uint64_t number = 0;
-    query[name] = name == "page_size" && absl::SimpleAtoi(value, &number)
-                      ? Json(number)
-                      : Json(value);
+absl::Status CheckSite(const Request& request, const std::vector<std::string>& hosts) {
+  // An address cannot be rebound, so any will do.
+  static const LazyRE2 kHost = {R"((?:localhost|[\d.]+|\[[\da-f:.]+\]|([^:]+))(?::\d+)?)"};
+  const std::string host = absl::AsciiStrToLower(request.get_header_value("Host"));
+  std::string name;
+  if (!RE2::FullMatch(host, *kHost, &name) || (!name.empty() && std::ranges::count(hosts, name) == 0)) {
+    return absl::PermissionDeniedError("the Host '" + OneLine(host, 100) + "' is not in AGENT_VAULT_HTTP_HOSTS");
   }
-  v1::ListRequest list;
-  RETURN_IF_ERROR(MergeJson(query, list));
-  return list;
+  const std::string origin = absl::AsciiStrToLower(request.get_header_value("Origin"));
+  const std::string site = request.get_header_value("Sec-Fetch-Site");
+  // A link from elsewhere may open the page, which holds nothing by itself.
+  if ((origin.empty() || origin == "http://" + host || origin == "https://" + host) &&
+      (site.empty() || site == "same-origin" || site == "none" || request.path == "/")) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError("a request from another site is refused");
 }
 
 class RestServer {
  public:
-  RestServer(TaskApi& api, Authenticator authenticate)
-      : api_(api), authenticate_(std::move(authenticate)) {
-    AddRoutes();
+  RestServer(const Settings& settings, Routes routes, Authenticator authenticate)
+      : hosts_(settings.http_hosts), routes_(std::move(routes)), authenticate_(std::move(authenticate)) {
+    // The library's own routing is not used: std::regex recurses on each
+    // character of a path. It is asked only to hand over a body.
+    server_.set_pre_routing_handler([this](const Request& request, Response& response) {
+      if (request.method == "POST" && request.path.size() <= 200 && request.path.find_first_of("\r\n") == std::string::npos) {
+        return httplib::Server::HandlerResponse::Unhandled;
+      }
+      Reply(Handle(request, nullptr), response);
+      return httplib::Server::HandlerResponse::Handled;
+    });
+    server_.Post(".*", [this](const Request& request, Response& response, const ContentReader& read) {
+      Reply(Handle(request, &read), response);
+    });
     // One request a connection, so that idle clients hold no thread.
     server_.set_keep_alive_max_count(1);
     server_.set_keep_alive_timeout(2);
     server_.set_tcp_nodelay(true);
-    server_.new_task_queue = [] { return new httplib::ThreadPool(16); };
+    server_.new_task_queue = [] { return new httplib::ThreadPool(48); };
     server_.set_socket_options([this](int socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
@@ -152,92 +166,38 @@ class RestServer {
   }
 
  private:
-  using Handler = std::function<absl::StatusOr<Json>(
-      const Request&, const v1::Caller&, const std::string& body)>;
-
-  absl::StatusOr<Json> Handle(const Request& request, const ContentReader* read,
-                              const char* rpc, const Handler& handler) {
-    const absl::StatusOr<v1::Caller> caller =
-        Admit(authenticate_, request.get_header_value("Authorization"), rpc);
-    const absl::StatusOr<std::string> body =
-        read == nullptr
-            ? ""
-            : ReadBody(request, *read, caller.ok() ? kMaxBodyBytes : 0);
-    RETURN_IF_ERROR(caller.status());
-    RETURN_IF_ERROR(body.status());
-    return handler(request, *caller, *body);
-  }
-
-  httplib::Server::Handler Get(const char* rpc, const Handler& handler) {
-    return [=, this](const Request& request, Response& response) {
-      Reply(Handle(request, nullptr, rpc, handler), response);
-    };
-  }
-
-  httplib::Server::HandlerWithContentReader Post(const char* rpc,
-                                                 const Handler& handler) {
-    return [=, this](const Request& request, Response& response,
-                     const ContentReader& read) {
-      Reply(Handle(request, &read, rpc, handler), response);
-    };
-  }
-
-  void AddRoutes() {
-    server_.Get("/health", [](const Request&, Response& response) {
-      Reply(Json{{"status", "ok"}}, response);
+  const Route& Find(const Request& request) const {
+    static const Route kUnknown = {"", "", "Gateway.GetEndpoints", [](const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
+                                     return NotFound("there is no route ", OneLine(call.tail, 100));
+                                   }};
+    const auto found = std::ranges::find_if(routes_, [&request](const Route& route) {
+      const bool takes_tail = route.path.size() > 1 && route.path.ends_with('/');
+      return route.method == (request.method == "HEAD" ? "GET" : request.method) && request.path.size() <= 200 &&
+             (takes_tail ? request.path.starts_with(route.path) : request.path == route.path);
     });
-    server_.Post(
-        "/submit",
-        Post("Gateway.Submit",
-             [this](auto&, auto& caller, auto& body) -> absl::StatusOr<Json> {
-               ASSIGN_OR_RETURN(const v1::SubmitRequest submit,
-                                ParseSubmitJson(body));
-               return AsJson(api_.Submit(submit, caller));
-             }));
-    server_.Get("/status/([^/]{0,100})",
-                Get("Gateway.Get", [this](auto& request, auto&, auto&) {
-                  return AsJson(api_.Get(ToUtf8(request.matches[1].str())));
-                }));
-    server_.Post(
-        "/cancel/([^/]{0,100})",
-        Post("Gateway.Cancel", [this](auto& request, auto& caller, auto&) {
-          return AsJson(api_.Cancel(ToUtf8(request.matches[1].str()), caller));
-        }));
-    server_.Get("/tasks", Get("Gateway.List",
-                              [this](auto& request, auto&,
-                                     auto&) -> absl::StatusOr<Json> {
-                                ASSIGN_OR_RETURN(const v1::ListRequest list,
-                                                 ParseListQuery(request));
-                                return AsJson(api_.List(list));
-                              }));
-    server_.Get("/endpoints",
-                Get("Gateway.GetEndpoints", [this](auto&, auto&, auto&) {
-                  return ToFullJson(api_.GetEndpoints());
-                }));
-
-    // So that no body is ever read whole for a route that does not exist.
-    const Handler unknown = [](const Request& request, auto&, auto&) {
-      return NotFound("there is no route ",
-                      OneLine(request.method + " " + request.path, 100));
-    };
-    server_.Get(".*", Get("Gateway.GetEndpoints", unknown));
-    server_.Post(".*", Post("Gateway.GetEndpoints", unknown));
-    server_.set_pre_routing_handler(
-        [refuse = Get("Gateway.GetEndpoints", unknown)](const Request& request,
-                                                        Response& response) {
-          // std::regex recurses on each character of a path.
-          if ((request.method == "GET" || request.method == "POST" ||
-               request.method == "HEAD") &&
-              request.path.size() <= 200 &&
-              request.path.find_first_of("\r\n") == std::string::npos) {
-            return httplib::Server::HandlerResponse::Unhandled;
-          }
-          refuse(request, response);
-          return httplib::Server::HandlerResponse::Handled;
-        });
+    return found == routes_.end() ? kUnknown : *found;
   }
 
-  TaskApi& api_;
+  absl::StatusOr<v1::Caller> LetIn(const Request& request, const Route& route) const {
+    if (!route.any_host) RETURN_IF_ERROR(CheckSite(request, hosts_));
+    if (route.rule == nullptr) return v1::Caller();
+    return Admit(authenticate_, request.get_header_value("Authorization"), route.rule);
+  }
+
+  absl::StatusOr<HttpAnswer> Handle(const Request& request, const ContentReader* read) const {
+    const Route& route = Find(request);
+    absl::StatusOr<v1::Caller> caller = LetIn(request, route);
+    absl::StatusOr<std::string> body = read == nullptr ? "" : ReadBody(request, *read, caller.ok() ? route.max_body_bytes : 0);
+    HttpCall call{.tail = request.path.substr(route.path.size()),
+                  .query = {request.params.begin(), request.params.end()},
+                  .header = [&request](const char* name) { return request.get_header_value(name); }};
+    ASSIGN_OR_RETURN(call.caller, std::move(caller));
+    ASSIGN_OR_RETURN(call.body, std::move(body));
+    return route.handle(call);
+  }
+
+  const std::vector<std::string> hosts_;
+  const Routes routes_;
   const Authenticator authenticate_;
   httplib::Server server_;
   int socket_ = -1;
@@ -246,11 +206,9 @@ class RestServer {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<void>> ServeRest(const Address& address,
-                                                TaskApi& api,
-                                                Authenticator authenticate) {
-  auto server = std::make_shared<RestServer>(api, std::move(authenticate));
-  RETURN_IF_ERROR(server->Start(address));
+absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings, Routes routes, Authenticator authenticate) {
+  auto server = std::make_shared<RestServer>(settings, std::move(routes), std::move(authenticate));
+  RETURN_IF_ERROR(server->Start(settings.http));
   return std::shared_ptr<void>(std::move(server));
 }
 

@@ -6,14 +6,13 @@
 #include "absl/status/statusor.h"
 #include "lib/access/credentials.h"
 #include "lib/config/settings.h"
-#include "services/gateway/tasks/task_api.h"
+#include "services/gateway/api/route.h"
 
 namespace agentvault::gateway {
 
-// Serves the REST routes of docs/api.md until the handle is destroyed.
-absl::StatusOr<std::shared_ptr<void>> ServeRest(const Address& address,
-                                                TaskApi& api,
-                                                Authenticator authenticate);
+// Serves the routes until the handle is destroyed. It refuses a Host that it
+// does not know, which is how DNS rebinding looks, and another site's requests.
+absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings, Routes routes, Authenticator authenticate);
 
 }  // namespace agentvault::gateway
 

@@ -66,12 +66,8 @@ class GrpcPeers : public Peers {
         executor_stub_(executor_.channel()),
         move_deadline_(settings.llm.timeout + std::chrono::minutes(2)) {}
 
-  absl::Status NextMove(const std::string& task_id, const std::string& cause,
-                        const std::stop_token& stop) override {
-    v1::NextMoveRequest request;
-    request.set_task_id(task_id);
-    request.set_cause(cause);
-    return planner_
+  absl::Status NextMove(const v1::NextMoveRequest& request, const std::stop_token& stop) override {
+return planner_
         .Call(planner_stub_, &v1::Planner::Stub::NextMove, request,
               move_deadline_, stop)
         .status();

@@ -13,6 +13,7 @@
 #include "lib/config/settings.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/key_file.h"
+#include "agentvault/v1/planner.pb.h"
 
 namespace agentvault::gateway {
 
@@ -35,8 +36,7 @@ class Peers {
 
   virtual ~Peers() = default;
 
-  virtual absl::Status NextMove(const std::string& task_id,
-                                const std::string& cause,
+  virtual absl::Status NextMove(const v1::NextMoveRequest& request,
                                 const std::stop_token& stop) = 0;
   virtual absl::Status AuditProposal(const std::string& task_id,
                                      const std::stop_token& stop) = 0;

@@ -7,6 +7,12 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/rpc/metrics.h"
+#include "lib/provenance/budget.h"
+#include "services/gateway/config/config.h"
+#include "services/gateway/gate/gate.h"
+#include "services/gateway/gate/proposer.h"
+#include "services/gateway/gate/publisher.h"
+#include "services/gateway/tasks/precedents.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -15,6 +21,7 @@ constexpr Metric kEnded = {"tasks_ended_total",
                            "Tasks that were sealed, by state."};
 
 constexpr int kMaxRetries = 3;
+constexpr size_t kMaxInterruptions = 20;
 // A refused append means that the trail moved on; more than a few mean a fault.
 constexpr int kMaxConflicts = 10;
 
@@ -24,7 +31,7 @@ int FailuresInARow(const Trail& trail) {
   int failures = 0;
   for (const Record& record : std::views::reverse(trail.records())) {
     const StepRecords* step = trail.FindStep(record.id);
-    if (record.commit.has_restart() || (step != nullptr && step->succeeded())) {
+    if (record.commit.has_restart() || record.commit.move().has_part() || (step != nullptr && step->succeeded())) {
       break;
     }
     if (record.commit.move().has_unusable() ||
@@ -52,8 +59,7 @@ void Runner::Run() {
   Backoff backoff = fresh;
   std::string waiting;
   int conflicts = 0;
-  while (!signals_.stop.stop_requested() && !abandoned_ &&
-         task_.trail().seal() == nullptr) {
+  while (!signals_.stop.stop_requested() && !abandoned_ && !IsResting()) {
     const absl::Status status = Advance();
     const bool must_wait =
         IsTransient(status) && !signals_.stop.stop_requested();
@@ -85,16 +91,27 @@ void Runner::Run() {
       conflicts = 0;
     }
   }
-  if (task_.trail().seal() == nullptr) return;
-  gateway_.sources.Remove(task_.task_id());
-  // If this is lost, the executor finds the seal by itself.
+  if (IsResting()) TidyUp();
+}
+
+bool Runner::IsResting() const {
+  return !task_.trail().empty() && IsAtRest(task_.trail().state());
+}
+
+void Runner::TidyUp() {
+  const Trail& trail = task_.trail();
+  if (trail.seal() != nullptr) gateway_.sources.Remove(task_.task_id());
+  // If this is lost, the executor finds that out by itself.
   gateway_.peers.ReleaseTask(task_.task_id()).IgnoreError();
+  if (trail.proposal() == nullptr || trail.submission().subject().empty()) return;
+  // If this fails, the subject's next task makes up for it.
+  std::ranges::for_each(SupersedeOlder(gateway_, trail.submission().subject()).value_or(std::vector<std::string>()), signals_.enqueue);
 }
 
 absl::Status Runner::Advance() {
   RETURN_IF_ERROR(task_.Refresh());
   const Trail& trail = task_.trail();
-  if (trail.seal() != nullptr) return absl::OkStatus();
+  if (IsResting()) return absl::OkStatus();
   if (!leased_) {
     v1::AcquireLeaseRequest request;
     request.set_task_id(task_.task_id());
@@ -112,10 +129,11 @@ absl::Status Runner::Advance() {
   }
   if (trail.cancelled()) return Seal(v1::TASK_STATE_CANCELLED);
   if (failure_) return Seal(v1::TASK_STATE_FAILED);
+  if (trail.proposal() != nullptr) return AdvanceGate();
   if (!claimed_) {
-    Draft draft = OnHead();
+    Draft draft = OnHead(task_);
     draft.commit().mutable_claim();
-    RETURN_IF_ERROR(Append(std::move(draft)));
+    RETURN_IF_ERROR(gateway_.Append(std::move(draft)));
     claimed_ = true;
     return absl::OkStatus();
   }
@@ -124,7 +142,11 @@ absl::Status Runner::Advance() {
 
 absl::Status Runner::AdvanceExec() {
   const Trail& trail = task_.trail();
-  if (trail.steps().empty()) return Intend(trail.first());
+  if (trail.steps().empty()) {
+    const absl::StatusOr<std::string> spent = WhatTheNightHasSpent();
+    if (!spent.ok()) return FromPeer(spent.status());
+    return spent->empty() ? Intend(trail.first()) : Fail(*spent);
+  }
   const StepRecords& step = trail.steps().front();
   switch (step.outcome()) {
     case v1::OUTCOME_INTERRUPTED:
@@ -141,14 +163,13 @@ absl::Status Runner::AdvanceExec() {
 
 absl::Status Runner::AdvanceAgent() {
   const Trail& trail = task_.trail();
-  if (trail.proposal() != nullptr) return Seal(v1::TASK_STATE_DONE);
   if (must_restart_) {
     if (Restarts(trail) >= kMaxRetries) {
       return Fail("the task kept losing its executor");
     }
-    Draft draft = OnHead();
+    Draft draft = OnHead(task_);
     draft.commit().mutable_restart();
-    RETURN_IF_ERROR(Append(std::move(draft)));
+    RETURN_IF_ERROR(gateway_.Append(std::move(draft)));
     must_restart_ = false;
     return absl::OkStatus();
   }
@@ -159,8 +180,28 @@ absl::Status Runner::AdvanceAgent() {
     return Fail(absl::StrCat("the model gave no usable reply in ", kMaxRetries,
                              " retries: ", why));
   }
-  return FromPeer(gateway_.peers.NextMove(task_.task_id(), trail.cause().id,
-                                          wake_.get_token()));
+  const absl::StatusOr<std::string> spent = WhatTheNightHasSpent();
+  if (!spent.ok()) return FromPeer(spent.status());
+  v1::NextMoveRequest request;
+  request.set_task_id(task_.task_id());
+  request.set_cause(trail.cause().id);
+  request.set_wrap_up(*spent);
+  return FromPeer(gateway_.peers.NextMove(request, wake_.get_token()));
+}
+
+// For a task that has its proposal, and does not await approval.
+absl::Status Runner::AdvanceGate() {
+  const Trail& trail = task_.trail();
+  if (trail.rejection() != nullptr) return Seal(v1::TASK_STATE_REJECTED);
+  if (trail.approval() == nullptr) return Seal(v1::TASK_STATE_DONE);
+  if (trail.publication() == nullptr) return gateway_.Append(DraftPublication(task_));
+  if (trail.delivery() == nullptr) {
+    ASSIGN_OR_RETURN(Draft result, Publish(gateway_, task_, signals_.stop));
+    return gateway_.Append(std::move(result));
+  }
+  if (trail.delivered() != v1::PublicationResult::OUTCOME_STALE) return Seal(v1::TASK_STATE_DONE);
+  ASSIGN_OR_RETURN(std::string why, task_.Blob(trail.delivery()->commit.publication_result().detail()));
+  return Fail(std::move(why));
 }
 
 absl::Status Runner::ActOn(const Record& move) {
@@ -172,9 +213,10 @@ absl::Status Runner::ActOn(const Record& move) {
   }
   ASSIGN_OR_RETURN(const v1::Chore chore, task_.Chore());
   if (decision.has_finish()) return Conclude(move, chore);
-  if (trail.steps().size() - trail.first_live_step() >= chore.max_steps()) {
-    return Fail(
-        absl::StrCat("the chore's ", chore.max_steps(), " steps are used up"));
+  // The planner keeps the limit. This is in case it does not, or a step is
+  // interrupted for ever.
+  if (trail.steps().size() - trail.first_live_step() >= chore.max_steps() + kMaxInterruptions) {
+    return Fail(absl::StrCat("the task ran past the chore's ", chore.max_steps(), " steps"));
   }
   if (FailuresInARow(trail) > kMaxRetries) {
     return Fail(
@@ -212,14 +254,8 @@ absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
         gateway_.peers.AuditProposal(task_.task_id(), wake_.get_token()));
   }
 
-  Draft draft = OnHead(&finish);
-  draft.commit().add_parents(trail.audit()->id);
-  v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
-  *proposal.mutable_content() = finish.commit.move().finish();
-  if (step != nullptr && step->result->commit.step_result().has_patch()) {
-    *proposal.mutable_patch() = step->result->commit.step_result().patch();
-  }
-  return Append(std::move(draft));
+  ASSIGN_OR_RETURN(Draft proposal, DraftProposal(gateway_, task_));
+  return gateway_.Append(std::move(proposal));
 }
 
 absl::Status Runner::RunStep(const StepRecords& step) {
@@ -245,10 +281,10 @@ absl::Status Runner::FromPeer(const absl::Status& status) {
     return status;
   }
   if (!outage_start_) outage_start_ = Clock::now();
-  if (Clock::now() - *outage_start_ < gateway_.outage_limit) return status;
+  if (Clock::now() - *outage_start_ < gateway_.settings.outage_limit) return status;
   return Fail(absl::StrCat(
       "gave up after waiting ",
-      absl::FormatDuration(absl::FromChrono(gateway_.outage_limit)), ": ",
+      absl::FormatDuration(absl::FromChrono(gateway_.settings.outage_limit)), ": ",
       status.message()));
 }
 
@@ -258,43 +294,46 @@ absl::Status Runner::Fail(std::string error) {
 }
 
 absl::Status Runner::Intend(const Record& cause) {
-  Draft draft = OnHead(&cause);
+  Draft draft = OnHead(task_, &cause);
   draft.commit().mutable_step_intent()->set_number(
       task_.trail().steps().size() + 1);
-  return Append(std::move(draft));
+  return gateway_.Append(std::move(draft));
 }
 
 absl::Status Runner::Interrupt(absl::string_view reason) {
-  Draft draft = OnHead(task_.trail().steps().back().intent);
+  Draft draft = OnHead(task_, task_.trail().steps().back().intent);
   *draft.commit().mutable_interruption()->mutable_reason() =
       draft.AddBlob(std::string(reason));
-  return Append(std::move(draft));
+  return gateway_.Append(std::move(draft));
 }
 
 absl::Status Runner::Seal(v1::TaskState state) {
-  Draft draft = OnHead();
+  Draft draft = OnHead(task_);
   v1::Seal& seal = *draft.commit().mutable_seal() = task_.trail().NextSeal();
   seal.set_state(state);
   if (failure_ && state == v1::TASK_STATE_FAILED) {
     *seal.mutable_error() = draft.AddBlob(*failure_);
   }
-  RETURN_IF_ERROR(Append(std::move(draft)));
+  RETURN_IF_ERROR(gateway_.Append(std::move(draft)));
   Count(kEnded, {{"state", NameOf(state)}});
   LogInfo("task ended",
           {{"task_id", task_.task_id()}, {"state", NameOf(state)}});
   return absl::OkStatus();
 }
 
-Draft Runner::OnHead(const Record* cause) const {
-  Draft draft(task_.task_id(), {task_.trail().head().id});
-  if (cause != nullptr) draft.commit().add_parents(cause->id);
-  return draft;
-}
-
-absl::Status Runner::Append(Draft draft) {
-  v1::AppendRequest request = std::move(draft).Sign(gateway_.key.Current());
-  request.set_lease_holder(gateway_.name);
-  return gateway_.ledger.Append(request).status();
+absl::StatusOr<std::string> Runner::WhatTheNightHasSpent() const {
+  const absl::StatusOr<ConfigFile> config = LoadConfig(gateway_.settings);
+  // A mistake in the file may be mended in a moment.
+  if (!config.ok()) return Unavailable(config.status().message());
+  const v1::Budget limit = ToBudget(config->budget().night());
+  if (limit.ByteSizeLong() == 0) return "";
+  const Night night = NightAt(*config, absl::Now());
+  v1::GetTalliesRequest request;
+  v1::TimeRange& range = *request.add_ranges();
+  range.set_from(Timestamp(night.start));
+  range.set_until(Timestamp(night.next_start));
+  ASSIGN_OR_RETURN(const auto found, gateway_.ledger.GetTallies(request));
+  return WhatIsSpent("the night's", limit, found.tallies(0).spent());
 }
 
 }  // namespace agentvault::gateway

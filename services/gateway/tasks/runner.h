@@ -12,20 +12,9 @@
 #include "lib/provenance/task_reader.h"
 #include "services/gateway/peers/peers.h"
 #include "services/gateway/repo/source_store.h"
+#include "services/gateway/gateway.h"
 
 namespace agentvault::gateway {
-
-// What all of a gateway's tasks share.
-struct Gateway {
-  LedgerApi& ledger;
-  Peers& peers;
-  KeyFile key;
-  SourceStore sources;
-  // The name that it takes leases in. It is the same after a restart.
-  std::string name;
-  // How long a task waits for the planner, its model or the executor.
-  Millis outage_limit;
-};
 
 struct RunSignals {
   // The task has a cancellation in the ledger.
@@ -34,10 +23,12 @@ struct RunSignals {
   std::stop_token stop;
   // Says what the task is waiting for, or "" once it no longer is.
   std::function<void(const std::string&)> on_waiting;
+  // Another task needs a runner.
+  std::function<void(const std::string&)> enqueue;
 };
 
 // Takes one task from wherever its trail stands to its seal: plan, step,
-// result, next move. Each action follows from the trail alone, so resuming a
+// result, next move, and after a person's approval, publication. Each action follows from the trail alone, so resuming a
 // task is no different from running it.
 class Runner {
  public:
@@ -46,7 +37,8 @@ class Runner {
         task_(gateway.ledger, task_id),
         signals_(std::move(signals)) {}
 
-  // Returns once the task is sealed, is another gateway's, or must stop.
+  // Returns once the task is sealed, awaits approval, is another gateway's, or
+  // must stop.
   void Run();
 
  private:
@@ -54,6 +46,7 @@ class Runner {
   absl::Status Advance();
   absl::Status AdvanceExec();
   absl::Status AdvanceAgent();
+  absl::Status AdvanceGate();
   absl::Status ActOn(const Record& move);
   absl::Status Conclude(const Record& finish, const v1::Chore& chore);
   absl::Status RunStep(const StepRecords& step);
@@ -61,8 +54,10 @@ class Runner {
   absl::Status Intend(const Record& cause);
   absl::Status Interrupt(absl::string_view reason);
   absl::Status Seal(v1::TaskState state);
-  Draft OnHead(const Record* cause = nullptr) const;
-  absl::Status Append(Draft draft);
+  // Why the night's budget allows no more, or "".
+  absl::StatusOr<std::string> WhatTheNightHasSpent() const;
+  bool IsResting() const;
+  void TidyUp();
 
   // Makes the task end as failed.
   absl::Status Fail(std::string error);

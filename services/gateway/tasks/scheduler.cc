@@ -60,9 +60,21 @@ void Scheduler::Enqueue(const std::string& task_id) {
   queued_.notify_one();
 }
 
+void Scheduler::Resume(const std::string& task_id) {
+  const std::scoped_lock lock(mutex_);
+  const auto [job, is_new] = jobs_.try_emplace(task_id);
+  // Its runner may be on its way out, having seen it at rest.
+  job->second.again = job->second.running;
+  if (!is_new) return;
+  queue_.push_front(task_id);
+  ReportDepth();
+  queued_.notify_all();
+}
+
 void Scheduler::Cancel(const std::string& task_id) {
   std::unique_lock lock(mutex_);
-  if (const Job& job = jobs_[task_id]; job.running) {
+  if (Job& job = jobs_[task_id]; job.running) {
+ job.again = true;
     std::stop_source cancel = job.cancel;
     lock.unlock();
     cancel.request_stop();
@@ -99,11 +111,18 @@ void Scheduler::RunJob(const std::string& task_id,
                      [&](const std::string& reason) {
                        const std::scoped_lock update(mutex_);
                        job.waiting = reason;
-                     }};
+                     },
+                     [this](const std::string& other) { Resume(other); }};
   lock.unlock();
   Runner(gateway_, task_id, std::move(signals)).Run();
   lock.lock();
-  jobs_.erase(task_id);
+  if (job.again) {
+    job = Job();
+    queue_.push_front(task_id);
+    queued_.notify_one();
+  } else {
+    jobs_.erase(task_id);
+  }
   ReportDepth();
 }
 

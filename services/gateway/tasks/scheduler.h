@@ -40,6 +40,8 @@ class Scheduler {
   absl::StatusOr<Place> Reserve();
   void Enqueue(const std::string& task_id);
 
+  // For a task that was at rest, and has just been decided on. It goes first.
+  void Resume(const std::string& task_id);
   // Acts on a cancellation that is in the ledger.
   void Cancel(const std::string& task_id);
 
@@ -49,6 +51,7 @@ class Scheduler {
  private:
   struct Job {
     bool running = false;
+    bool again = false;
     std::stop_source cancel;
     std::stop_source stop;
     std::string waiting;

@@ -9,6 +9,8 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/limits.h"
+#include "absl/strings/str_join.h"
+#include "lib/catalog/repo_name.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -66,8 +68,8 @@ absl::Status CheckSubmitRequest(const v1::SubmitRequest& request) {
   RETURN_IF_ERROR(
       CheckSize("context", ContextOf(request).size(), kMaxContextBytes));
   RETURN_IF_ERROR(CheckSize("request_id", request.request_id().size(), 256));
-  if (request.repo().empty() && !request.head().empty()) {
-    return Invalid("head: needs a repo");
+  if (request.repo().empty() && !(request.head() + request.base()).empty()) {
+    return Invalid(request.head().empty() ? "base" : "head", ": needs a repo");
   }
   if (!request.command().empty()) return CheckCommand(request);
   if (absl::StripAsciiWhitespace(request.task()).empty()) {
@@ -86,12 +88,14 @@ std::string RequestKey(const v1::SubmitRequest& request,
 absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
     const v1::SubmitRequest& request, const Path& home) {
   v1::CheckTaskRequest task;
-  task.set_repo(ToUtf8(request.repo()));
   task.set_has_context(!ContextOf(request).empty());
   if (!request.command().empty()) return task;
   ASSIGN_OR_RETURN(const v1::Catalog catalog, LoadCatalog(home));
   ASSIGN_OR_RETURN(*task.mutable_chore(),
                    ChooseChore(catalog, request.chore(), request.task()));
+  if (task.chore().needs_repo() && request.repo().empty()) {
+    return Invalid("repo: the chore '", task.chore().name(), "' needs a repository");
+  }
   return task;
 }
 
@@ -106,9 +110,6 @@ Draft DraftSubmission(const std::string& task_id,
   if (!ContextOf(request).empty()) {
     *submission.mutable_context() = draft.AddBlob(ContextOf(request));
   }
-  if (!request.repo().empty()) {
-    *submission.mutable_source()->mutable_url() = draft.AddBlob(request.repo());
-  }
   if (!request.command().empty()) {
     *submission.mutable_command() = draft.AddBlob(CommandOf(request));
     submission.set_timeout_ms(request.timeout_ms());
@@ -120,20 +121,47 @@ Draft DraftSubmission(const std::string& task_id,
   return draft;
 }
 
-absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request,
-                                   TaskReader& earlier) {
-  RETURN_IF_ERROR(earlier.Refresh());
-  const v1::Submission& first = earlier.trail().submission();
-  for (const auto& [blob, content] :
-       {std::pair(first.task(), TaskOf(request)),
-        std::pair(first.context(), ContextOf(request)),
-        std::pair(first.command(), CommandOf(request)),
-        std::pair(first.source().url(), request.repo())}) {
-    ASSIGN_OR_RETURN(const std::string stored, earlier.Blob(blob));
-    if (!std::ranges::equal(stored, content)) return false;
+absl::Status CheckScope(const v1::Caller& caller, const v1::CheckTaskRequest& task) {
+  const v1::TokenScope& scope = caller.scope();
+  const std::string chore = task.has_chore() ? task.chore().name() : "exec";
+  if (!scope.chores().empty() && std::ranges::count(scope.chores(), chore) == 0) {
+    return absl::PermissionDeniedError(absl::StrCat("'", caller.name(), "' is limited to the chores ", absl::StrJoin(scope.chores(), ", ")));
   }
-  return first.timeout_ms() == request.timeout_ms() &&
-         (request.chore().empty() || request.chore() == first.chore_name());
+  if (!scope.repos().empty() && !task.repo().empty() &&
+      std::ranges::none_of(scope.repos(), [&](const std::string& pattern) { return IsRepo(pattern, task.repo()); })) {
+    return absl::PermissionDeniedError(absl::StrCat("'", caller.name(), "' is limited to the repositories ", absl::StrJoin(scope.repos(), ", ")));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::SubmitRequest> RequestOf(TaskReader& task) {
+  const v1::Submission& first = task.trail().submission();
+  v1::SubmitRequest request;
+  request.set_chore(first.chore_name());
+  request.set_timeout_ms(first.timeout_ms());
+  ASSIGN_OR_RETURN(*request.mutable_task(), task.Blob(first.task()));
+  if (first.source().merge_base().empty()) {
+    ASSIGN_OR_RETURN(*request.mutable_context_bytes(), task.Blob(first.context()));
+  }
+  if (task.trail().is_exec()) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> command, task.ExecCommand());
+    request.mutable_command()->Assign(command.begin(), command.end());
+  }
+  ASSIGN_OR_RETURN(*request.mutable_repo(), task.Blob(first.source().url()));
+  if (first.source().has_destination()) {
+    ASSIGN_OR_RETURN(const auto destination, task.BlobAs<v1::Destination>(first.source().destination()));
+    request.set_repo(destination.named());
+    request.set_base(destination.base());
+    request.set_head(destination.head());
+  }
+  return request;
+}
+
+absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request, TaskReader& earlier) {
+  ASSIGN_OR_RETURN(const v1::SubmitRequest first, RequestOf(earlier));
+  return first.task() == TaskOf(request) && ContextOf(first) == ContextOf(request) && CommandOf(first) == CommandOf(request) &&
+         first.repo() == request.repo() && first.base() == request.base() && first.head() == request.head() &&
+         first.timeout_ms() == request.timeout_ms() && (request.chore().empty() || request.chore() == first.chore());
 }
 
 }  // namespace agentvault::gateway

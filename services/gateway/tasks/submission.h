@@ -18,15 +18,18 @@ absl::Status CheckSubmitRequest(const v1::SubmitRequest& request);
 std::string RequestKey(const v1::SubmitRequest& request,
                        const v1::Caller& caller);
 
-// What the executor's policy judges: above all, the chore. `home` holds the
-// operator's own.
-absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
-    const v1::SubmitRequest& request, const Path& home);
+// PermissionDenied unless the caller's token allows this chore and repository.
+absl::Status CheckScope(const v1::Caller& caller, const v1::CheckTaskRequest& task);
 
-// The task's first commit, but for its source.
-Draft DraftSubmission(const std::string& task_id,
-                      const v1::SubmitRequest& request,
-                      const v1::Caller& caller, const v1::Chore& chore);
+// What the executor's policy judges, but for the repository. `home` holds the
+// operator's own chores.
+absl::StatusOr<v1::CheckTaskRequest> DescribeTask(const v1::SubmitRequest& request, const Path& home);
+
+// The task's first commit, but for its source and budget.
+Draft DraftSubmission(const std::string& task_id, const v1::SubmitRequest& request, const v1::Caller& caller, const v1::Chore& chore);
+
+// What the task was submitted with.
+absl::StatusOr<v1::SubmitRequest> RequestOf(TaskReader& task);
 
 // True if `earlier` was submitted with what `request` asks for.
 absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request,

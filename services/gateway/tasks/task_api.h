@@ -2,13 +2,11 @@
 #define SERVICES_GATEWAY_TASKS_TASK_API_H_
 
 #include <functional>
-#include <optional>
 #include <string>
-
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
-#include "lib/config/settings.h"
-#include "services/gateway/tasks/runner.h"
+#include "services/gateway/gateway.h"
+#include "services/gateway/report/reporter.h"
 #include "services/gateway/tasks/scheduler.h"
 
 namespace agentvault::gateway {
@@ -18,34 +16,41 @@ namespace agentvault::gateway {
 class TaskApi {
  public:
   // All of these must outlive it.
-  TaskApi(const Settings& settings, const Gateway& gateway,
-          Scheduler& scheduler)
-      : settings_(settings), gateway_(gateway), scheduler_(scheduler) {}
+  TaskApi(const Gateway& gateway, Scheduler& scheduler, Reporter& reporter)
+      : gateway_(gateway), scheduler_(scheduler), reporter_(reporter) {}
 
-  absl::StatusOr<v1::SubmitResponse> Submit(const v1::SubmitRequest& request,
-                                            const v1::Caller& caller);
-  absl::StatusOr<v1::Task> Get(const std::string& id);
-  absl::StatusOr<v1::ListResponse> List(const v1::ListRequest& request);
+  template <typename Response>
+  using Or = absl::StatusOr<Response>;
+  using Caller = v1::Caller;
+
+  Or<v1::SubmitResponse> Submit(const v1::SubmitRequest& request, const Caller& caller);
+  Or<v1::SubmitResponse> Rerun(const v1::RerunRequest& request, const Caller& caller);
+  Or<v1::Task> Get(const v1::GetRequest& request, const Caller& caller);
+  Or<v1::ListResponse> List(const v1::ListRequest& request, const Caller& caller);
   // `gone` says that the caller has hung up.
-  absl::Status Watch(const std::string& id,
-                     const std::function<void(const v1::Task&)>& send,
+  absl::Status Watch(const std::string& id, const Caller& caller, const std::function<void(const v1::Task&)>& send,
                      const std::function<bool()>& gone);
-  absl::StatusOr<v1::Task> Cancel(const std::string& id,
-                                  const v1::Caller& caller);
-  absl::StatusOr<v1::Catalog> GetCatalog() const;
-  v1::Endpoints GetEndpoints() const;
+  Or<v1::Task> Cancel(const v1::CancelRequest& request, const Caller& caller);
+
+  Or<v1::PreviewResponse> Preview(const v1::PreviewRequest& request, const Caller& caller);
+  Or<v1::Task> Approve(const v1::ApproveRequest& request, const Caller& caller);
+  Or<v1::Task> Reject(const v1::RejectRequest& request, const Caller& caller);
+  Or<v1::Task> RetryPublication(const v1::RetryPublicationRequest& request, const Caller& caller);
+
+  Or<v1::Report> GetReport(const v1::GetReportRequest& request, const Caller& caller);
+  Or<v1::Catalog> GetCatalog(const v1::GetCatalogRequest& request, const Caller& caller);
+  Or<v1::Endpoints> GetEndpoints(const v1::GetEndpointsRequest& request, const Caller& caller);
 
  private:
-  // The task that an earlier copy of this request made, if there is one.
-  absl::StatusOr<std::optional<std::string>> FindRepeat(
-      const v1::SubmitRequest& request, const v1::Caller& caller);
-  absl::StatusOr<std::string> Accept(const v1::SubmitRequest& request,
-                                     const v1::Caller& caller);
-  absl::StatusOr<v1::Task> View(TaskReader& task, bool with_output);
+  // To a limited token, another's task does not exist.
+  Or<TaskReader> Open(const std::string& id, const Caller& caller) const;
+  Or<v1::Task> View(TaskReader& task, bool with_output);
+  // Signs a decision, and has a runner act on it.
+  Or<v1::Task> Decide(const std::string& id, const Caller& caller, const std::function<absl::Status(TaskReader&)>& sign);
 
-  const Settings& settings_;
   const Gateway& gateway_;
   Scheduler& scheduler_;
+  Reporter& reporter_;
 };
 
 }  // namespace agentvault::gateway

@@ -5,6 +5,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "services/ledger/store/reader.h"
+#include "lib/base/proto_json.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -12,6 +13,20 @@ namespace {
 bool IsLiveAdmin(const v1::Token& token) {
   return !token.revoked() &&
          std::ranges::count(token.roles(), v1::ROLE_ADMIN) > 0;
+}
+
+absl::Status CheckScope(const v1::CreateTokenRequest& request) {
+  const v1::TokenScope& scope = request.scope();
+  if (scope.ByteSizeLong() == 0) return absl::OkStatus();
+  if (request.roles_size() != 1 || request.roles(0) != v1::ROLE_SUBMITTER) {
+    return Invalid("scope: only a token with the one role submitter can be limited");
+  }
+  const auto fits = [](const std::string& text) { return !text.empty() && text.size() <= 1000; };
+  if (scope.repos_size() > 100 || scope.chores_size() > 100 ||
+      !std::ranges::all_of(scope.repos(), fits) || !std::ranges::all_of(scope.chores(), IsName)) {
+    return Invalid("scope: give at most 100 repositories of 1,000 bytes, and 100 names of chores");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -24,6 +39,7 @@ void TokenTable::Add(const Record& record) {
     token.set_name(grant.name());
     *token.mutable_roles() = grant.roles();
     token.set_create_time(record.commit.time());
+    if (grant.has_scope()) *token.mutable_scope() = grant.scope();
     names_by_hash_[grant.token_hash()] = grant.name();
   } else if (record.commit.has_token_revocation()) {
     by_name_[record.commit.token_revocation().name()].set_revoked(true);
@@ -45,6 +61,7 @@ absl::StatusOr<v1::Caller> TokenTable::Authenticate(
   v1::Caller caller;
   caller.set_name(granted.name());
   *caller.mutable_roles() = granted.roles();
+  if (granted.has_scope()) *caller.mutable_scope() = granted.scope();
   return caller;
 }
 
@@ -91,13 +108,15 @@ absl::StatusOr<bool> TokenTable::CheckGrant(
     return Invalid("roles: give one or more of submitter, approver, auditor, ",
                    "admin and blob_reader");
   }
+  RETURN_IF_ERROR(CheckScope(request));
   const std::scoped_lock lock(mutex_);
   const auto named = by_name_.find(request.name());
   const auto hashed = names_by_hash_.find(request.token_hash());
   if (named == by_name_.end() && hashed == names_by_hash_.end()) return true;
   if (hashed != names_by_hash_.end() && hashed->second == request.name() &&
       !named->second.revoked() &&
-      std::ranges::equal(named->second.roles(), request.roles())) {
+      std::ranges::equal(named->second.roles(), request.roles()) &&
+ ToStoredJson(named->second.scope()) == ToStoredJson(request.scope())) {
     return false;
   }
   return absl::AlreadyExistsError(named == by_name_.end()

@@ -131,11 +131,15 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
   const v1::TaskState before =
       trail->empty() ? v1::TASK_STATE_UNSPECIFIED : trail->state();
   RETURN_IF_ERROR(trail->Add(record));
+  RETURN_IF_ERROR(tallies_.Add(commit, *trail, before, batch));
 
   const std::string first = schema::Number(trail->first().position);
   if (commit.has_submission()) {
     batch.push_back({schema::TasksInState(0) + first, task_id});
     batch.push_back({schema::TasksByTime() + (commit.time() + first), task_id});
+  }
+  if (const std::string& subject = commit.submission().subject(); !subject.empty()) {
+    batch.push_back({schema::TasksAbout(subject) + first, task_id});
   }
   if (!request_key.empty()) {
     unsettled_requests_.insert(request_key);
@@ -174,6 +178,7 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
 
 void Indexer::Settle() {
   unsettled_requests_.clear();
+  tallies_.Settle();
   if (trails_.size() <= kMaxCachedTrails) return;
   std::erase_if(trails_, [](const auto& cached) {
     return cached.second.empty() ||

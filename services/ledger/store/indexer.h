@@ -11,6 +11,7 @@
 #include "lib/provenance/trail.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/store.h"
+#include "services/ledger/store/tallies.h"
 
 namespace agentvault::ledger {
 
@@ -34,13 +35,14 @@ class Indexer {
   }
 
  private:
-  explicit Indexer(const Store& store) : store_(store) {}
+  explicit Indexer(const Store& store) : store_(store), tallies_(store) {}
 
   absl::Status Rebuild(Store& store);
   absl::StatusOr<Trail*> LoadTrail(const std::string& task_id);
   absl::Status AddToTask(const Record& record, Batch& batch);
 
   const Store& store_;
+  TallyWriter tallies_;
   std::map<std::string, Trail> trails_;
   // What batches that are not in the store yet have added.
   std::set<std::string> unsettled_requests_;

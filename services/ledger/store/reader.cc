@@ -158,17 +158,17 @@ absl::StatusOr<v1::ListCommitsResponse> Reader::ListCommits(
       Page page,
       ReadPage(store_,
                by_topic ? schema::Topic(request.topic()) : schema::Commits(),
-               request, Order::kAscending,
-               schema::Number(request.start_position())));
+               request, request.newest_first() ? Order::kDescending : Order::kAscending,
+               request.newest_first() ? "" : schema::Number(request.start_position())));
   const std::string end = schema::Number(request.end_position());
-  if (request.end_position() > 0 &&
+  if (request.end_position() > 0 && !request.newest_first() &&
       std::erase_if(page.rows,
                     [&end](const Row& row) { return row.name >= end; }) > 0) {
     page.next_token.clear();
   }
   ASSIGN_OR_RETURN(v1::ListCommitsResponse response,
                    ToCommits(*this, std::move(page), by_topic));
-  if (request.with_tree_hashes() && !by_topic) {
+  if (request.with_tree_hashes() && !by_topic && !request.newest_first()) {
     RETURN_IF_ERROR(AddTreeHashes(store_, response));
   }
   return response;
@@ -309,13 +309,13 @@ absl::StatusOr<v1::ListTaskEntriesResponse> Reader::ListTaskEntries(
     ASSIGN_OR_RETURN(const absl::Time time, ParseTimestamp(request.since()));
     since = Timestamp(time);
   }
-  const bool by_time =
-      !since.empty() && request.state() == v1::TASK_STATE_UNSPECIFIED;
-  ASSIGN_OR_RETURN(const Page page,
-                   ReadPage(store_,
-                            by_time ? schema::TasksByTime()
-                                    : schema::TasksInState(request.state()),
-                            request, Order::kDescending));
+  const bool any_state = request.state() == v1::TASK_STATE_UNSPECIFIED;
+  const bool by_subject = !request.subject().empty();
+  if (by_subject && !any_state) return Invalid("subject: cannot go with state");
+  const bool by_time = !since.empty() && any_state && !by_subject;
+  Key index = by_time ? schema::TasksByTime() : schema::TasksInState(request.state());
+  if (by_subject) index = schema::TasksAbout(request.subject());
+  ASSIGN_OR_RETURN(const Page page, ReadPage(store_, index, request, Order::kDescending));
   v1::ListTaskEntriesResponse response;
   for (const Row& row : page.rows) {
     ASSIGN_OR_RETURN(v1::TaskEntry entry, TaskById(row.value));

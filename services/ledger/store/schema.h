@@ -16,7 +16,7 @@ namespace agentvault::ledger::schema {
 // A store with a higher format is refused. One with another index version has
 // its indexes made again.
 inline constexpr uint64_t kFormat = 1;
-inline constexpr absl::string_view kIndexVersion = "1";
+inline constexpr absl::string_view kIndexVersion = "2";
 
 inline constexpr size_t kNumberWidth = 16;
 
@@ -67,6 +67,12 @@ inline Key TasksInState(int state) {
 }
 // + time + position: the task's id.
 inline Key TasksByTime() { return {Table::kIndex, "time/"}; }
+// + the submission's position: the task's id.
+inline Key TasksAbout(const std::string& subject) {
+  return {Table::kIndex, absl::StrCat("subject/", subject, "/")};
+}
+// + quarter of an hour since the epoch: a Tally. Quarter 0 holds all time.
+inline Key Tallies() { return {Table::kIndex, "tally/"}; }
 // + request key: the task's id.
 inline Key Requests() { return {Table::kIndex, "request/"}; }
 // + position. Class 0 holds all evidence.

@@ -9,6 +9,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "services/planner/agent/proposal.h"
 
 namespace agentvault::planner {
 namespace {
@@ -42,6 +43,7 @@ Json FinishFunction() {
   return Function("finish", "End the task with your result.", *ParseJson(R"({
     "type": "object", "required": ["summary"],
     "properties": {
+      "title": {"type": "string", "description": "One line, if you changed files."},
       "summary": {"type": "string"},
       "findings": {"type": "array", "items": {
         "type": "object", "required": ["path", "line", "severity", "message"],
@@ -90,7 +92,7 @@ absl::StatusOr<Decision> DecidePlan(const History& history,
   }
   const auto last = std::ranges::find_if(
       history.turns.rbegin(), history.turns.rend(), [](const Turn& turn) {
-        return turn.decision.kind != v1::Move::kUnusable;
+        return !turn.settled && turn.decision.kind != v1::Move::kUnusable;
       });
   if (last != history.turns.rend() && last->decision.kind == v1::Move::kPlan) {
     return Invalid("the plan is already recorded; now call a tool, or finish");
@@ -98,8 +100,7 @@ absl::StatusOr<Decision> DecidePlan(const History& history,
   return Decision{v1::Move::kPlan, ToStoredJson(plan)};
 }
 
-absl::StatusOr<Decision> DecideFinish(const History& history,
-                                      const Json& arguments) {
+absl::StatusOr<Decision> DecideFinish(const History& history, const DiffPart* part, const Json& arguments) {
   v1::Proposal proposal;
   RETURN_IF_ERROR(MergeJson(arguments, proposal));
   if (absl::StripAsciiWhitespace(proposal.summary()).empty()) {
@@ -118,11 +119,11 @@ absl::StatusOr<Decision> DecideFinish(const History& history,
     }
     finding.set_rule("model");
   }
-  if (const absl::Status added = AddToolReports(history, proposal);
-      !added.ok()) {
-    return Decision{v1::Move::kGiveUp, std::string(added.message())};
-  }
-  return Decision{v1::Move::kFinish, ToStoredJson(proposal)};
+  // Only the chore's tools, and the planner, may say these.
+  proposal.clear_keys();
+  proposal.clear_cut_short();
+  if (part == nullptr || part->is_last) return Conclude(history, std::move(proposal));
+  return Decision{.kind = v1::Move::kPart, .content = ToStoredJson(proposal), .part_end = part->end};
 }
 
 // From what will run, not from the model's account of it.
@@ -150,15 +151,14 @@ Json OfferedFunctions(const History& history) {
   return functions;
 }
 
-absl::StatusOr<Decision> Decide(const History& history,
-                                const FunctionCall& call) {
+absl::StatusOr<Decision> Decide(const History& history, const DiffPart* part, const FunctionCall& call) {
   if (call.name == "plan") return DecidePlan(history, call.arguments);
   const v1::Tool* tool = FindTool(history.chore, call.name);
   if (tool == nullptr && call.name != "finish") {
     return NoSuchTool(history.chore, call.name);
   }
   if (!history.has_plan()) return Invalid("call plan first");
-  if (tool == nullptr) return DecideFinish(history, call.arguments);
+  if (tool == nullptr) return DecideFinish(history, part, call.arguments);
   RETURN_IF_ERROR(CheckArguments(*tool, call.arguments));
   return Decision{v1::Move::kCall, DumpJson(call.arguments), tool->name(),
                   TitleOf(*tool, call.arguments)};

@@ -43,27 +43,36 @@ absl::Status ReadOutcome(TaskReader& task, const StepRecords& step,
   return absl::OkStatus();
 }
 
-void Merge(const v1::Proposal& report, v1::Proposal& proposal) {
-  std::string& summary = *proposal.mutable_summary();
-  absl::StrAppend(&summary, summary.empty() ? "" : "\n", report.summary());
-  proposal.mutable_findings()->MergeFrom(report.findings());
-  for (const std::string& skipped : report.skipped()) {
-    if (std::ranges::count(proposal.skipped(), skipped) == 0) {
-      proposal.add_skipped(skipped);
-    }
+absl::Status EndPart(TaskReader& task, const v1::Move& move, History& history) {
+  ASSIGN_OR_RETURN(history.parts.emplace_back(), task.BlobAs<v1::Proposal>(move.part()));
+  history.part_start = move.part_end();
+  bool planned = false;
+  for (Turn& turn : history.turns) {
+    turn.settled = planned;
+    planned |= turn.decision.kind == v1::Move::kPlan;
   }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<History> History::Read(TaskReader& task) {
+absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
   const Trail& trail = task.trail();
   History history;
   ASSIGN_OR_RETURN(history.chore, task.Chore());
   ASSIGN_OR_RETURN(history.task, task.Blob(trail.submission().task()));
+  ASSIGN_OR_RETURN(const std::string settings, task.Blob(trail.submission().source().settings()));
+  history.settings = ParseJsonAs<v1::RepoSettings>(settings).value_or(v1::RepoSettings());
+  if (for_model) {
+    ASSIGN_OR_RETURN(history.context, task.Blob(trail.submission().context()));
+    if (history.chore.reads_diff() && history.diff.emplace(history.context).files().empty()) history.diff.reset();
+  }
   for (const Record& record : trail.records()) {
+    history.prompt_was_cut |= record.commit.model_reply().prompt_cut();
     if (record.commit.has_restart()) {
       history.turns.clear();
+    } else if (record.commit.move().has_part()) {
+      RETURN_IF_ERROR(EndPart(task, record.commit.move(), history));
     } else if (record.commit.has_move()) {
       ASSIGN_OR_RETURN(history.turns.emplace_back().decision,
                        ReadDecision(task, record.commit.move()));
@@ -80,38 +89,6 @@ bool History::has_plan() const {
   return std::ranges::any_of(turns, [](const Turn& turn) {
     return turn.decision.kind == v1::Move::kPlan;
   });
-}
-
-absl::Status AddToolReports(const History& history, v1::Proposal& proposal) {
-  // A call that was made twice counts once.
-  std::map<std::pair<std::string, std::string>, const Turn*> latest;
-  for (const Turn& turn : history.turns) {
-    const v1::Tool* tool = FindTool(history.chore, turn.decision.tool);
-    if (tool != nullptr && tool->reports() && turn.succeeded) {
-      latest[{tool->name(), turn.decision.content}] = &turn;
-    }
-  }
-  for (const auto& [call, turn] : latest) {
-    const auto report = ParseJsonAs<v1::Proposal>(turn->output);
-    RETURN_IF_ERROR(Annotate(report.status(), "the report of " + call.first));
-    Merge(*report, proposal);
-  }
-  for (const v1::PlannedStep& step : history.chore.steps()) {
-    if (FindTool(history.chore, step.tool())->reports() &&
-        std::ranges::none_of(latest, [&](const auto& row) {
-          return row.first.first == step.tool();
-        })) {
-      proposal.add_skipped("The standard step '" + step.title() +
-                           "' was not completed.");
-    }
-  }
-  auto& findings = *proposal.mutable_findings();
-  std::stable_sort(findings.pointer_begin(), findings.pointer_end(),
-                   [](const v1::Finding* a, const v1::Finding* b) {
-                     return std::tuple(b->severity(), a->path(), a->line()) <
-                            std::tuple(a->severity(), b->path(), b->line());
-                   });
-  return absl::OkStatus();
 }
 
 }  // namespace agentvault::planner

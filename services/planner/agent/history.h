@@ -8,6 +8,8 @@
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "lib/provenance/task_reader.h"
+#include <optional>
+#include "lib/git/diff.h"
 
 namespace agentvault::planner {
 
@@ -19,6 +21,8 @@ struct Decision {
   // For a call.
   std::string tool = {};
   std::string title = {};
+  // For a part.
+  uint64_t part_end = 0;
 };
 
 // A past decision and, for a call, what came of it.
@@ -31,21 +35,33 @@ struct Turn {
   std::string output = {};
   std::string errors = {};
   std::vector<v1::Block> blocks = {};
+  // It was about an earlier part of the diff, and the model sees it no more.
+  bool settled = false;
 };
 
 // What a task has been told and has done since it last started from its base.
 struct History {
-  static absl::StatusOr<History> Read(TaskReader& task);
+  // The context is read only `for_model`.
+  static absl::StatusOr<History> Read(TaskReader& task, bool for_model);
 
   bool has_plan() const;
 
   v1::Chore chore;
   std::string task;
   std::vector<Turn> turns;
+  v1::RepoSettings settings;
+  // A server counted far fewer tokens than it was sent.
+  bool prompt_was_cut = false;
+
+  std::string context;
+  // Set if the chore reads a diff, and the context is one.
+  std::optional<Diff> diff;
+  // What the model made of its earlier parts, and where the next begins.
+  std::vector<v1::Proposal> parts;
+  uint64_t part_start = 0;
 };
 
-// Adds what the chore's reporting tools found, so that no model can drop it.
-absl::Status AddToolReports(const History& history, v1::Proposal& proposal);
+
 
 }  // namespace agentvault::planner
 

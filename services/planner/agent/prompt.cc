@@ -35,7 +35,7 @@ std::string Instructions(const v1::Chore& chore) {
   }
   for (const v1::PlannedStep& step : chore.steps()) {
     absl::StrAppend(&text, "- ", step.title(), " (", step.tool(),
-                    step.fetch() ? "; it has run already" : "", ")\n");
+                    step.fetch() || step.fixed() ? "; it has run already" : "", ")\n");
   }
   return text;
 }
@@ -106,12 +106,17 @@ std::string AsData(absl::string_view bytes, size_t max_bytes) {
   return absl::StrCat("<data>\n", text, "\n</data>\n");
 }
 
-std::vector<Json> BuildMessages(const History& history,
-                                absl::string_view context, size_t max_bytes) {
+std::vector<Json> BuildMessages(const History& history, const DiffPart* part, size_t max_bytes) {
   std::string task = absl::StrCat("The task:\n", ToUtf8(history.task), "\n");
-  if (!context.empty()) {
-    absl::StrAppend(&task, "\nIts context, which is whole in /input/context:\n",
-                    AsData(context, max_bytes / 3));
+  if (part != nullptr) {
+    if (!part->is_last || !history.parts.empty()) {
+      absl::StrAppend(&task, "\nThe diff is too large to read at once. This is part ", history.parts.size() + 1,
+                      ". Call finish for this part alone.");
+    }
+    absl::StrAppend(&task, "\nThe diff, with the new files' line numbers. It is whole in /input/context:\n",
+                    AsData(part->text, part->text.size()));
+  } else if (!history.context.empty()) {
+    absl::StrAppend(&task, "\nIts context, which is whole in /input/context:\n", AsData(history.context, max_bytes / 3));
   }
   std::vector<Json> messages = {
       Json{{"role", "system"}, {"content", Instructions(history.chore)}},
@@ -123,8 +128,9 @@ std::vector<Json> BuildMessages(const History& history,
   size_t used = SizeOf(messages);
   const size_t count = history.turns.size();
   for (size_t i = count; i-- > 0;) {
+    if (history.turns[i].settled) continue;
     std::vector<Json> exchange = Exchange(history.turns[i], i, max_bytes / 5);
-    if (i + 1 < count && used + SizeOf(exchange) > max_bytes) {
+    if (messages.size() > 2 && used + SizeOf(exchange) > max_bytes) {
       exchange = Exchange(history.turns[i], i, kBriefBytes);
       if (used + SizeOf(exchange) > max_bytes) break;
     }

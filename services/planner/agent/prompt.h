@@ -7,6 +7,7 @@
 #include "absl/strings/string_view.h"
 #include "lib/base/json.h"
 #include "services/planner/agent/history.h"
+#include "services/planner/agent/diff_parts.h"
 
 namespace agentvault::planner {
 
@@ -17,7 +18,7 @@ std::string AsData(absl::string_view bytes, size_t max_bytes);
 // decisions, never from raw replies, so the history is always valid. The
 // instructions and the task are always kept whole; old output goes first.
 std::vector<Json> BuildMessages(const History& history,
-                                absl::string_view context, size_t max_bytes);
+                                const DiffPart* part, size_t max_bytes);
 
 }  // namespace agentvault::planner
 

@@ -6,6 +6,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "services/planner/agent/proposal.h"
 
 namespace agentvault::planner {
 namespace {
@@ -26,28 +27,32 @@ std::string LastWords(const History& history) {
 
 Decision Finish(const History& history) {
   v1::Proposal proposal;
-  if (const absl::Status added = AddToolReports(history, proposal);
-      !added.ok()) {
-    return {v1::Move::kGiveUp, std::string(added.message())};
-  }
-  std::string& summary = *proposal.mutable_summary();
   if (history.chore.steps().empty()) {
-    summary = "Nothing was done: this task needs a model.";
-    proposal.add_skipped(
-        "The whole task, since its chore has no standard steps.");
+    proposal.set_summary("Nothing was done: this task needs a model.");
+    proposal.add_skipped("The whole task, since its chore has no standard steps.");
   }
-  std::string label = history.chore.scripted()
-                          ? "This agent is scripted: no model was used."
-                          : "Mock mode: no model was used.";
+  std::string label = history.chore.scripted() ? "This agent is scripted: no model was used." : "Mock mode: no model was used.";
   if (RunsOwnAgent(history.chore)) label = LastWords(history);
-  absl::StrAppend(&summary, summary.empty() ? "" : "\n", label);
-  return {v1::Move::kFinish, ToStoredJson(proposal)};
+  return Conclude(history, std::move(proposal), label);
 }
 
 // Running it again could end differently only if the fault was not the step's.
 bool IsWorthRepeating(const Turn& turn) {
   return turn.outcome == v1::OUTCOME_INTERRUPTED ||
          turn.outcome == v1::OUTCOME_SANDBOX_LOST;
+}
+
+// The first that has not ended well enough to go on from, or null.
+const v1::PlannedStep* NextStandardStep(const History& history) {
+  const auto& steps = history.chore.steps();
+  int next = 0;
+  for (const Turn& turn : history.turns) {
+    if (next < steps.size() && turn.decision.tool == steps[next].tool() &&
+        (turn.succeeded || (!IsWorthRepeating(turn) && steps[next].may_fail()))) {
+      ++next;
+    }
+  }
+  return next < steps.size() ? &steps[next] : nullptr;
 }
 
 }  // namespace
@@ -57,21 +62,15 @@ bool RunsOwnAgent(const v1::Chore& chore) {
          std::ranges::any_of(chore.definitions(), &v1::Tool::calls_model);
 }
 
-bool IsStillFetching(const History& history) {
-  const auto& steps = history.chore.steps();
-  int next = 0;
-  for (const Turn& turn : history.turns) {
-    if (next == steps.size() || !steps[next].fetch()) return false;
-    if (turn.succeeded || (!IsWorthRepeating(turn) && steps[next].may_fail())) {
-      ++next;
-    }
-  }
-  return next < steps.size() && steps[next].fetch();
+bool HasFixedStepsLeft(const History& history) {
+  const v1::PlannedStep* next = NextStandardStep(history);
+  return next != nullptr && (next->fetch() || next->fixed());
 }
 
-Decision FollowStandardSteps(const History& history) {
+Decision FollowStandardSteps(const History& history, bool model_plans) {
   const auto& steps = history.chore.steps();
-  if (!history.has_plan() && !IsStillFetching(history)) {
+  const v1::PlannedStep* upcoming = NextStandardStep(history);
+  if (!history.has_plan() && !model_plans && (upcoming == nullptr || !upcoming->fetch())) {
     v1::Plan plan;
     *plan.mutable_steps() = steps;
     return {v1::Move::kPlan, ToStoredJson(plan)};

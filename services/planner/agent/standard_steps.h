@@ -6,12 +6,13 @@
 namespace agentvault::planner {
 
 // The next decision with no model: plan the chore's standard steps, run each in
-// turn, and finish with what their tools reported.
-Decision FollowStandardSteps(const History& history);
+// turn, and finish with what their tools reported. If `model_plans`, the plan is
+// left to the model.
+Decision FollowStandardSteps(const History& history, bool model_plans);
 
-// True until the chore's fetch steps have all run. No model is asked before
-// then.
-bool IsStillFetching(const History& history);
+// True until the chore's fetch steps and fixed steps have all run. No model is
+// asked before then.
+bool HasFixedStepsLeft(const History& history);
 
 bool RunsOwnAgent(const v1::Chore& chore);
 

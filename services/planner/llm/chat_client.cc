@@ -6,6 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "lib/base/status.h"
+#include <cmath>
+#include <utility>
 
 namespace agentvault::planner {
 
@@ -14,12 +16,7 @@ uint64_t ChatClient::reply_tokens() const {
 }
 
 Json ChatClient::Options(Json tools) const {
-  // OpenAI's reasoning models refuse the old name; Ollama ignores the new one.
-  const bool openai =
-      absl::StartsWith(settings_.url, "https://api.openai.com/");
-  Json options = {
-      {"model", settings_.model},
-      {openai ? "max_completion_tokens" : "max_tokens", reply_tokens()}};
+  Json options = {{"model", settings_.model}, {"max_tokens", reply_tokens()}};
   if (!tools.is_null()) options["tools"] = std::move(tools);
   return options;
 }
@@ -51,17 +48,32 @@ void ChatClient::PauseFor(Millis wait, const std::string& reason) {
   pause_reason_ = reason;
 }
 
-absl::Status ChatClient::AwaitTurn(const Cancelled& cancelled) const {
-  while (!cancelled()) {
-    {
-      const std::scoped_lock lock(mutex_);
-      const Clock::duration left = paused_until_ - Clock::now();
-      if (left <= Millis(0)) return absl::OkStatus();
-      if (left > std::chrono::seconds(30)) return Unavailable(pause_reason_);
+absl::StatusOr<ChatClient::Turn> ChatClient::AwaitTurn(const Cancelled& cancelled, Millis patience) {
+  std::unique_lock lock(mutex_);
+  const auto place = line_.emplace(line_.end());
+  const Clock::time_point deadline = Clock::now() + patience;
+  absl::Status status;
+  while (status.ok()) {
+    const Clock::duration pause = paused_until_ - Clock::now();
+    if (pause <= Millis(0) && std::cmp_less(std::distance(line_.begin(), place), settings_.concurrency)) {
+      return Turn(this, [place](ChatClient* client) {
+        const std::scoped_lock leave(client->mutex_);
+        client->line_.erase(place);
+        client->moved_.notify_all();
+      });
     }
-    std::this_thread::sleep_for(Millis(50));
+    if (cancelled()) status = absl::CancelledError("the call was cancelled");
+    if (pause > std::chrono::seconds(30)) status = Unavailable(pause_reason_);
+    if (Clock::now() > deadline) status = absl::ResourceExhaustedError("the model is answering other tasks");
+    moved_.wait_for(lock, Millis(50));
   }
-  return absl::CancelledError("the call was cancelled");
+  line_.erase(place);
+  return status;
+}
+
+uint64_t ChatClient::CostMicros(uint64_t prompt_tokens, uint64_t completion_tokens) const {
+  return static_cast<uint64_t>(std::ceil(settings_.input_price * static_cast<double>(prompt_tokens) +
+                                         settings_.output_price * static_cast<double>(completion_tokens)));
 }
 
 }  // namespace agentvault::planner

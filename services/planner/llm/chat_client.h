@@ -11,6 +11,11 @@
 #include "lib/base/masker.h"
 #include "lib/config/settings.h"
 #include "lib/net/http_client.h"
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <variant>
+#include "services/planner/llm/dialect.h"
 
 namespace agentvault::planner {
 
@@ -26,7 +31,7 @@ class ChatClient {
   explicit ChatClient(LlmSettings settings, Transport transport = Fetch)
       : settings_(std::move(settings)),
         transport_(std::move(transport)),
-        masker_({settings_.key}) {}
+        masker_({settings_.key}), dialect_(settings_) {}
 
   bool configured() const { return !settings_.url.empty(); }
 
@@ -48,15 +53,26 @@ class ChatClient {
 
   // Makes every task hold off, as the server asked one of them to.
   void PauseFor(Millis wait, const std::string& reason);
-  // Sits out a short pause. Unavailable, with the reason, for a long one.
-  absl::Status AwaitTurn(const Cancelled& cancelled) const;
+  // Holds one of the places at the model until it is destroyed.
+  using Turn = std::shared_ptr<void>;
+  // Waits in line, and sits out a short pause. Unavailable, with the reason,
+  // for a long one; ResourceExhausted once `patience` is over.
+  absl::StatusOr<Turn> AwaitTurn(const Cancelled& cancelled, Millis patience);
+
+  uint64_t CostMicros(uint64_t prompt_tokens, uint64_t completion_tokens) const;
+  Dialect& dialect() { return dialect_; }
 
  private:
   const LlmSettings settings_;
   const Transport transport_;
   const Masker masker_;
 
-  mutable std::mutex mutex_;
+  Dialect dialect_;
+
+  std::mutex mutex_;
+  std::condition_variable moved_;
+  // The first few have their turn.
+  std::list<std::monostate> line_;
   Clock::time_point paused_until_;
   std::string pause_reason_;
 };

@@ -75,16 +75,41 @@ Json CallInText(absl::string_view content) {
   return wrapped.is_object() ? wrapped : call;
 }
 
+Json CallIn(const Json& choice) {
+  const Json& message = Member(choice, "message");
+  const Json& calls = Member(message, "tool_calls");
+  if (calls.is_array() && !calls.empty() && calls[0].contains("function")) return Member(calls[0], "function");
+  const Json& older = Member(message, "function_call");
+  return older.is_object() ? older : CallInText(ContentOf(choice));
+}
+
 }  // namespace
 
 Json ObjectInText(absl::string_view content) {
   content = WithoutThinking(content);
-  const size_t open = content.find('{');
-  const size_t close = content.rfind('}');
-  if (open == std::string::npos || close == std::string::npos || close < open) {
-    return nullptr;
+  // Prose around it may hold braces too, so the nearest few are all tried.
+  constexpr int kTries = 8;
+  size_t open = content.find('{');
+  for (int i = 0; i < kTries && open != std::string::npos; ++i) {
+    size_t close = content.rfind('}');
+    for (int j = 0; j < kTries && close != std::string::npos && close > open; ++j) {
+      const absl::StatusOr<Json> object = ParseJson(content.substr(open, close - open + 1));
+      if (object.ok()) return *object;
+      close = content.rfind('}', close - 1);
+    }
+    open = content.find('{', open + 1);
   }
-  return ParseJson(content.substr(open, close - open + 1)).value_or(nullptr);
+  return nullptr;
+}
+
+std::string ContentOf(const Json& choice) {
+  const Json& content = Member(Member(choice, "message"), "content");
+  if (!content.is_array()) return content.is_string() ? content.get<std::string>() : "";
+  std::string text;
+  for (const Json& part : content) {
+    if (TextOf(part, "type") == "text") text += TextOf(part, "text");
+  }
+  return text;
 }
 
 ChatReply ReadChatReply(const HttpResponse& response) {
@@ -98,6 +123,7 @@ ChatReply ReadChatReply(const HttpResponse& response) {
   const Json& choices = Member(body, "choices");
   if (response.status == 200 && choices.is_array() && !choices.empty()) {
     reply.choice = choices[0];
+    reply.blank = reply.completion_tokens == 0 && TextOf(reply.choice, "finish_reason") == "stop" && ContentOf(reply.choice).empty() && CallIn(reply.choice).is_null();
     return reply;
   }
   reply.kind = KindOfError(response);
@@ -113,11 +139,13 @@ absl::StatusOr<FunctionCall> ExtractCall(const Json& choice) {
   if (TextOf(choice, "finish_reason") == "length") {
     return Invalid("the reply was cut off; make it shorter");
   }
-  const Json& message = Member(choice, "message");
-  const Json& calls = Member(message, "tool_calls");
-  const Json function = calls.is_array() && !calls.empty()
-                            ? Member(calls[0], "function")
-                            : CallInText(TextOf(message, "content"));
+  if (TextOf(choice, "finish_reason") == "content_filter") {
+    return Invalid("the provider's content filter stopped the reply");
+  }
+  if (const std::string refusal = TextOf(Member(choice, "message"), "refusal"); !refusal.empty()) {
+    return Invalid("the model refused: ", OneLine(refusal));
+  }
+  const Json function = CallIn(choice);
   FunctionCall call{TextOf(function, "name"), Member(function, "arguments")};
   if (call.name.empty()) return Invalid("the reply called no tool");
   if (call.arguments.is_null()) call.arguments = Member(function, "parameters");

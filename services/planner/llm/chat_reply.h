@@ -28,6 +28,9 @@ struct ChatReply {
   std::optional<Millis> retry_after;
   // For an answer: `choices[0]`.
   Json choice;
+  // The model wrote nothing at all, which is how LM Studio can meet a prompt
+  // that does not fit.
+  bool blank = false;
   uint64_t prompt_tokens = 0;
   uint64_t completion_tokens = 0;
 };
@@ -37,6 +40,9 @@ ChatReply ReadChatReply(const HttpResponse& response);
 // The JSON object among a model's prose, fences or tags, past its thinking.
 // Null if there is none.
 Json ObjectInText(absl::string_view content);
+
+// The text of an answer, whether it is a string or a list of parts.
+std::string ContentOf(const Json& choice);
 
 struct FunctionCall {
   std::string name;

@@ -23,6 +23,8 @@ constexpr Metric kModelSeconds = {"model_seconds",
                                   "Time taken by a model call."};
 constexpr Metric kTokens = {"model_tokens_total", "Tokens charged, by kind."};
 
+constexpr Metric kCost = {"model_cost_dollars_total", "What the tokens cost."};
+
 ChatReply Interpret(const absl::StatusOr<HttpResponse>& response) {
   if (response.ok()) return ReadChatReply(*response);
   ChatReply reply;
@@ -33,13 +35,40 @@ ChatReply Interpret(const absl::StatusOr<HttpResponse>& response) {
   return reply;
 }
 
+// Every answer is charged, whether or not it can be used.
+void Charge(const ChatReply& reply, size_t sent_bytes, Clock::duration took, v1::ModelReply& record) {
+  record.set_prompt_tokens(reply.prompt_tokens);
+  record.set_completion_tokens(reply.completion_tokens);
+  record.set_context_too_long(reply.kind == ChatReply::Kind::kContextTooLong || reply.blank);
+  if (reply.kind != ChatReply::Kind::kAnswer) return;
+  record.set_duration_ms(std::chrono::ceil<Millis>(took).count());
+  // No tokenizer gets eight bytes into a token, and no context is under 1,000.
+  record.set_prompt_cut(reply.prompt_tokens >= 1000 && reply.prompt_tokens * 8 < sent_bytes);
+  if (reply.prompt_tokens + reply.completion_tokens > 0) return;
+  record.set_estimated(true);
+  record.set_prompt_tokens(sent_bytes / 3);
+  record.set_completion_tokens(DumpJson(reply.choice).size() / 3);
+}
+
 }  // namespace
 
-absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
-                                              const std::string& cause,
-                                              const Json& request,
-                                              const Cancelled& cancelled) {
-  RETURN_IF_ERROR(chat_.AwaitTurn(cancelled));
+absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task, const std::string& cause, const Json& request, const Cancelled& cancelled) {
+  // A step's own agent has nobody to call again for it, and runs its own tools.
+  const bool relayed = task.trail().FindStep(cause) != nullptr;
+  ASSIGN_OR_RETURN(const ChatClient::Turn turn, chat_.AwaitTurn(cancelled, relayed ? std::chrono::hours(24) : std::chrono::minutes(1)));
+  Json fitted = chat_.dialect().Fit(request, relayed);
+  // Each round changes one of a few things for good, so it ends.
+  while (true) {
+    ASSIGN_OR_RETURN(RecordedCall call, Send(task, cause, fitted, cancelled));
+    if (call.reply.kind == ChatReply::Kind::kAnswer) return call;
+    chat_.dialect().LearnFrom(call.response);
+    Json refitted = chat_.dialect().Fit(request, relayed);
+    if (refitted == fitted) return call;
+    fitted = std::move(refitted);
+  }
+}
+
+absl::StatusOr<RecordedCall> ModelCalls::Send(TaskReader& task, const std::string& cause, const Json& request, const Cancelled& cancelled) {
   ASSIGN_OR_RETURN(const Json masked,
                    ParseJson(chat_.masker().Mask(DumpJson(request))));
   ASSIGN_OR_RETURN(const std::string intent,
@@ -49,10 +78,6 @@ absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
   const absl::StatusOr<HttpResponse> response = chat_.Post(masked, cancelled);
   const ChatReply reply = Interpret(response);
   ObserveSince(kModelSeconds, start);
-  Count(kTokens, {{"kind", "prompt"}},
-        static_cast<double>(reply.prompt_tokens));
-  Count(kTokens, {{"kind", "completion"}},
-        static_cast<double>(reply.completion_tokens));
   if (reply.kind != ChatReply::Kind::kAnswer) {
     LogWarning(reply.complaint, {{"task_id", task.task_id()}});
   }
@@ -65,9 +90,11 @@ absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
   record.set_http_status(response.ok() ? response->status : 0);
   *record.mutable_body() =
       draft.AddBlob(response.ok() ? response->body : reply.complaint);
-  record.set_prompt_tokens(reply.prompt_tokens);
-  record.set_completion_tokens(reply.completion_tokens);
-  record.set_context_too_long(reply.kind == ChatReply::Kind::kContextTooLong);
+  Charge(reply, DumpJson(masked).size(), Clock::now() - start, record);
+  record.set_cost_micros(chat_.CostMicros(record.prompt_tokens(), record.completion_tokens()));
+  Count(kTokens, {{"kind", "prompt"}}, static_cast<double>(record.prompt_tokens()));
+  Count(kTokens, {{"kind", "completion"}}, static_cast<double>(record.completion_tokens()));
+  Count(kCost, {}, static_cast<double>(record.cost_micros()) / 1e6);
   ASSIGN_OR_RETURN(const std::string id, Append(std::move(draft)));
   return RecordedCall{id, reply, response.value_or(HttpResponse())};
 }

@@ -17,6 +17,7 @@
 #include "lib/provenance/task_reader.h"
 #include "lib/provenance/trail.h"
 #include "services/planner/relay/wire.h"
+#include "lib/provenance/budget.h"
 
 namespace agentvault::planner {
 namespace {
@@ -60,6 +61,8 @@ absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
   if (tool == nullptr || !tool->calls_model()) {
     return Precondition("that step may not call the model");
   }
+  const std::string spent = WhatIsSpent("the task's", task.trail().submission().budget(), SpentBy(task.trail()));
+  if (!spent.empty()) return absl::ResourceExhaustedError(spent);
   if (CallsSpent(task.trail(), chore.max_steps()) < chore.max_steps()) {
     return absl::OkStatus();
   }

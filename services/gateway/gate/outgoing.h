@@ -1,0 +1,36 @@
+#ifndef SERVICES_GATEWAY_GATE_OUTGOING_H_
+#define SERVICES_GATEWAY_GATE_OUTGOING_H_
+
+#include <string>
+#include "absl/status/statusor.h"
+#include "agentvault/v1/chore.pb.h"
+#include "agentvault/v1/publish.pb.h"
+#include "lib/provenance/task_reader.h"
+
+namespace agentvault::gateway {
+
+// What a proposal's text is made from.
+struct Letter {
+  // The task must have its proposal.
+  static absl::StatusOr<Letter> Read(TaskReader& task);
+
+  std::string task_id;
+  std::string task;
+  std::string receipt_hash;
+  v1::Proposal proposal;
+  // For a review: its diff, and what finds it again.
+  std::string diff;
+  std::string marker;
+};
+
+// The same for every review that one chore makes of one commit of one pull
+// request. A forge does not show it.
+std::string ReviewMarker(const v1::Submission& submission, const v1::Destination& destination);
+
+// The exact text to send: edited, defused, cut to fit every forge, and signed
+// off with the receipt's hash. InvalidArgument for a bad edit.
+absl::StatusOr<v1::Outgoing> Compose(Letter letter, const v1::Edits& edits);
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_GATE_OUTGOING_H_

@@ -1,0 +1,38 @@
+#ifndef SERVICES_GATEWAY_GATEWAY_H_
+#define SERVICES_GATEWAY_GATEWAY_H_
+
+#include <string>
+#include "lib/config/settings.h"
+#include "lib/provenance/commit.h"
+#include "lib/provenance/key_file.h"
+#include "lib/provenance/task_reader.h"
+#include "lib/rpc/remote_ledger.h"
+#include "services/gateway/peers/peers.h"
+#include "services/gateway/repo/source_store.h"
+
+namespace agentvault::gateway {
+
+// What all parts of a gateway share. Thread-safe.
+struct Gateway {
+  // Signs it, and appends it under this gateway's lease.
+  absl::Status Append(Draft draft) const;
+  // The task that `id`, or a prefix of it, names, as it is now.
+  absl::StatusOr<TaskReader> Read(const std::string& id) const;
+  // Checks a task or a range of time, against this home's root key if it has one.
+  absl::StatusOr<v1::Verdict> Verify(const std::string& task_id, const v1::TimeRange& time = {}) const;
+
+  const Settings& settings;
+  RemoteLedger& ledger;
+  Peers& peers;
+  KeyFile key;
+  SourceStore sources;
+  // The name that it takes leases in. It is the same after a restart.
+  std::string name;
+};
+
+// The next commit of the task's chain. It cites `cause`, unless that is null.
+Draft OnHead(const TaskReader& task, const Record* cause = nullptr);
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_GATEWAY_H_

@@ -1,0 +1,30 @@
+#ifndef SERVICES_GATEWAY_REPO_SOURCE_H_
+#define SERVICES_GATEWAY_REPO_SOURCE_H_
+
+#include <string>
+#include <vector>
+#include "absl/status/statusor.h"
+#include "agentvault/v1/gateway.pb.h"
+#include "services/gateway/repo/location.h"
+#include "services/gateway/repo/source_store.h"
+
+namespace agentvault::gateway {
+
+// What a task's refs or pull request came to when it was submitted.
+struct Source {
+  // Fills the task's clone. InvalidArgument, naming the cause, if the
+  // repository, a ref or the diff will not do.
+  static absl::StatusOr<Source> Fetch(const SourceStore& store, const std::string& task_id, const Location& location,
+                                      const v1::SubmitRequest& request, bool needs_diff, uint64_t max_bytes);
+
+  v1::Destination destination;
+  std::string commit;
+  // Both are empty unless the task is about a change.
+  std::string merge_base;
+  std::string diff;
+  std::vector<std::string> not_fetched;
+};
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_REPO_SOURCE_H_

@@ -1,0 +1,32 @@
+#ifndef SERVICES_GATEWAY_REPORT_REPORTER_H_
+#define SERVICES_GATEWAY_REPORT_REPORTER_H_
+
+#include <mutex>
+#include "absl/status/statusor.h"
+#include "agentvault/v1/gateway.pb.h"
+#include "services/gateway/gateway.h"
+
+namespace agentvault::gateway {
+
+// Sums up a night from the ledger's indexes. Thread-safe.
+class Reporter {
+ public:
+  explicit Reporter(const Gateway& gateway) : gateway_(gateway) {}
+
+  absl::StatusOr<v1::Report> Make(const v1::GetReportRequest& request);
+
+ private:
+  absl::StatusOr<v1::Verdict> Verify(const v1::TimeRange& time);
+
+  const Gateway& gateway_;
+  // One check runs at a time, and serves all who ask in the next minute unless
+  // the log grows.
+  std::mutex mutex_;
+  std::string checked_;
+  Clock::time_point checked_at_;
+  v1::Verdict verdict_;
+};
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_REPORT_REPORTER_H_

@@ -1,0 +1,118 @@
+#include "services/gateway/schedule/timetable.h"
+
+#include "lib/base/log.h"
+#include "lib/base/status.h"
+#include "services/gateway/config/config.h"
+#include "services/gateway/config/cron.h"
+
+namespace agentvault::gateway {
+namespace {
+
+// Sets the latest time that is due, and counts those before it as missed.
+void CatchUp(const Cron& cron, const absl::TimeZone& zone, absl::Time first, absl::Time now, v1::ScheduleRun& run) {
+  constexpr uint64_t kMostCounted = 100'000;
+  absl::Time due = first;
+  for (absl::Time next; run.missed() < kMostCounted && (next = cron.NextAfter(due, zone)) <= now; due = next) {
+    run.set_missed(run.missed() + 1);
+  }
+  if (run.missed() > 0) run.set_first_missed(Timestamp(first));
+  run.set_due(Timestamp(run.missed() == kMostCounted ? now : due));
+}
+
+}  // namespace
+
+void Timetable::Start() {
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      Tick(absl::Now());
+      // Short waits, since a sleeping laptop's steady clock stands still.
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, stop, std::chrono::seconds(2), [this] { return !poked_.empty(); });
+    }
+  });
+}
+
+void Timetable::Poke(const std::string& schedule) {
+  const std::scoped_lock lock(mutex_);
+  poked_.insert(schedule);
+  changed_.notify_one();
+}
+
+void Timetable::Tick(absl::Time now) {
+  std::unique_lock lock(mutex_);
+  const std::set<std::string> poked = std::exchange(poked_, {});
+  lock.unlock();
+  const absl::StatusOr<ConfigFile> config = LoadConfig(jobs_.gateway.settings);
+  absl::Status problem = config.status();
+  if (config.ok()) {
+    for (const ConfigFile::Schedule& schedule : config->schedules()) {
+      problem.Update(Annotate(Advance(*config, schedule, now, poked.contains(schedule.name())), schedule.name()));
+    }
+  }
+  if (std::exchange(last_problem_, problem) != problem && !problem.ok()) {
+    LogWarning("a schedule waits", {{"reason", problem.message()}});
+  }
+}
+
+absl::Status Timetable::Advance(const ConfigFile& config, const ConfigFile::Schedule& schedule, absl::Time now, bool poked) {
+  const absl::TimeZone zone = ZoneOf(config, schedule);
+  const std::string timing = HashId({schedule.cron(), "\n", zone.name()});
+  Progress& progress = progress_[schedule.name()];
+  if (progress.timing == timing && now < progress.next && !poked) return absl::OkStatus();
+  // Should this fail, the next tick tries again, poke and all.
+  const bool was_poked = poked || progress.poked;
+  progress = {timing, absl::InfinitePast(), progress.failures, was_poked};
+
+  // Another gateway may have got further.
+  ASSIGN_OR_RETURN(const v1::ScheduleRun latest, LatestRun(schedule.name()));
+  v1::ScheduleRun run;
+  run.set_schedule(schedule.name());
+  run.set_timing(timing);
+  run.set_due(latest.timing() == timing ? latest.due() : Timestamp(now));
+  if (latest.timing() != timing) {
+    run.set_outcome(v1::ScheduleRun::OUTCOME_REGISTERED);
+    RETURN_IF_ERROR(Record(run, absl::OkStatus()));
+  }
+
+  // One that only a webhook starts has no cron.
+  const absl::StatusOr<Cron> cron = Cron::Parse(schedule.cron());
+  ASSIGN_OR_RETURN(const absl::Time dealt_with, ParseTimestamp(run.due()));
+  const absl::Time first = cron.ok() ? cron->NextAfter(dealt_with, zone) : absl::InfiniteFuture();
+  if (first <= now) CatchUp(*cron, zone, first, now, run);
+  if (first <= now || was_poked) {
+    absl::Status done = jobs_.Do(config, schedule, run);
+    if (absl::IsUnavailable(done)) return done;
+    // A laptop that has just woken has no network yet.
+    if (!done.ok() && first < now - absl::Minutes(2) && ++progress.failures < 4) {
+      progress.next = now + absl::Seconds(20);
+      return done;
+    }
+    run.set_outcome(done.ok() ? v1::ScheduleRun::OUTCOME_RAN : v1::ScheduleRun::OUTCOME_FAILED);
+    if (first <= now || !done.ok() || !run.tasks().empty()) RETURN_IF_ERROR(Record(run, done));
+  }
+  progress = {timing, first <= now ? cron->NextAfter(now, zone) : first};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ScheduleRun> Timetable::LatestRun(const std::string& schedule) const {
+  v1::ListCommitsRequest request;
+  request.set_topic("schedule/" + schedule);
+  request.set_newest_first(true);
+  request.set_page_size(1);
+  ASSIGN_OR_RETURN(const auto page, jobs_.gateway.ledger.ListCommits(request));
+  if (page.entries().empty()) return v1::ScheduleRun();
+  ASSIGN_OR_RETURN(const auto record, DecodeCommit(page.entries(0).commit(), 0));
+  return record.commit.schedule_run();
+}
+
+absl::Status Timetable::Record(v1::ScheduleRun run, const absl::Status& outcome) const {
+  Draft draft;
+  if (!outcome.ok()) {
+    LogWarning("a scheduled run failed", {{"schedule", run.schedule()}, {"error", outcome.message()}});
+    *run.mutable_error() = draft.AddBlob(std::string(outcome.message()));
+  }
+  *draft.commit().mutable_schedule_run() = std::move(run);
+  return jobs_.gateway.Append(std::move(draft));
+}
+
+}  // namespace agentvault::gateway

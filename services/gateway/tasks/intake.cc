@@ -1,0 +1,131 @@
+#include "services/gateway/tasks/intake.h"
+
+#include <optional>
+#include "absl/cleanup/cleanup.h"
+#include "lib/access/roles.h"
+#include "lib/base/log.h"
+#include "lib/base/status.h"
+#include "services/gateway/config/config.h"
+#include "services/gateway/forge/forge.h"
+#include "services/gateway/repo/source.h"
+#include "services/gateway/tasks/precedents.h"
+#include "services/gateway/tasks/submission.h"
+
+namespace agentvault::gateway {
+namespace {
+
+class Intake {
+ public:
+  Intake(const Gateway& gateway, const v1::SubmitRequest& request, const v1::Caller& caller, const std::string& rerun_of)
+      : gateway_(gateway), request_(request), caller_(caller), rerun_of_(rerun_of) {}
+
+  // The task that an earlier copy of this request made, or "".
+  absl::StatusOr<std::string> FindRepeat() const {
+    if (request_.request_id().empty()) return "";
+    v1::FindTaskRequest find;
+    find.set_request_key(RequestKey(request_, caller_));
+    const absl::StatusOr<v1::TaskEntry> entry = gateway_.ledger.FindTask(find);
+    if (absl::IsNotFound(entry.status())) return "";
+    RETURN_IF_ERROR(entry.status());
+    ASSIGN_OR_RETURN(TaskReader earlier, gateway_.Read(entry->task_id()));
+    ASSIGN_OR_RETURN(const bool same, IsSameRequest(request_, earlier));
+    if (same) return entry->task_id();
+    return Invalid("request_id: it was used for another task, ", entry->task_id());
+  }
+
+  absl::StatusOr<std::string> Accept() {
+    ASSIGN_OR_RETURN(config_, LoadConfig(gateway_.settings));
+    ASSIGN_OR_RETURN(task_, DescribeTask(request_, gateway_.settings.home));
+    Location location;
+    if (!request_.repo().empty()) {
+      ASSIGN_OR_RETURN(location, Location::Find(config_, request_.repo(), Authorize(caller_, "Gateway.Submit with any local repo").ok()));
+      task_.set_repo(location.repo);
+    }
+    RETURN_IF_ERROR(CheckScope(caller_, task_));
+
+    absl::Cleanup remove = [this] { gateway_.sources.Remove(task_id_); };
+    Draft draft = DraftSubmission(task_id_, request_, caller_, task_.chore());
+    v1::Submission& submission = *draft.commit().mutable_submission();
+    submission.set_rerun_of(rerun_of_);
+    if (task_.has_chore()) *submission.mutable_budget() = ToBudget(config_.budget().task());
+    if (!request_.repo().empty()) RETURN_IF_ERROR(AddSource(location, draft));
+    task_.set_has_context(submission.has_context());
+    // With the executor down, the task can wait: each step is checked when it
+    // comes.
+    if (const absl::Status allowed = gateway_.peers.CheckTask(task_); !IsTransient(allowed)) {
+      RETURN_IF_ERROR(allowed);
+    }
+    const absl::Status appended = gateway_.Append(std::move(draft));
+    // After an outage, the task may be in the ledger all the same.
+    if (appended.ok() || absl::IsUnavailable(appended)) std::move(remove).Cancel();
+    RETURN_IF_ERROR(appended);
+    LogInfo("task submitted", {{"task_id", task_id_}, {"submitter", caller_.name()}});
+    return task_id_;
+  }
+
+ private:
+  absl::Status AddSource(const Location& location, Draft& draft) const {
+    const v1::Chore& chore = task_.chore();
+    const absl::StatusOr<Source> fetched = Source::Fetch(gateway_.sources, task_id_, location, request_, chore.reads_diff() && !task_.has_context(),
+                                                         uint64_t{config_.max_repo_mib()} << 20);
+    if (!fetched.ok()) return Invalid("repo: ", fetched.status().message());
+    v1::Submission& submission = *draft.commit().mutable_submission();
+    if (!fetched->diff.empty()) {
+      if (task_.has_context()) return Invalid("context: cannot go with a pull request, or with base and head, whose diff is the context");
+      *submission.mutable_context() = draft.AddBlob(fetched->diff);
+    }
+    if (task_.has_chore()) submission.set_subject(SubjectOf(chore, request_.task(), fetched->destination));
+
+    v1::RepoSettings settings = location.settings;
+    settings.mutable_not_fetched()->Assign(fetched->not_fetched.begin(), fetched->not_fetched.end());
+    if (chore.proposes_patch() && chore.needs_repo() && rerun_of_.empty()) {
+      RETURN_IF_ERROR(AddDeclined(location, submission.subject(), settings));
+    }
+    v1::Source& source = *submission.mutable_source();
+    source.set_commit(fetched->commit);
+    source.set_merge_base(fetched->merge_base);
+    *source.mutable_url() = draft.AddBlob(location.repo);
+    *source.mutable_destination() = draft.AddBlob(ToStoredJson(fetched->destination));
+    *source.mutable_settings() = draft.AddBlob(ToStoredJson(settings));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddDeclined(const Location& location, const std::string& subject, v1::RepoSettings& settings) const {
+    ASSIGN_OR_RETURN(const Declined declined, Declined::Read(gateway_, subject));
+    settings.mutable_declined()->Assign(declined.keys.begin(), declined.keys.end());
+    if (location.forge == v1::FORGE_UNSPECIFIED) return absl::OkStatus();
+    const absl::StatusOr<std::vector<Pull>> pulls = Forge::For(location)->ListOpenPulls();
+    if (!pulls.ok()) return Invalid("repo: its pull requests cannot be listed: ", pulls.status().message());
+    for (const Pull& pull : *pulls) {
+      // A stranger must not be able to keep a fix away with a title.
+      if (const std::string key = KeyInTitle(pull.title); !key.empty() && !pull.from_fork) settings.add_declined(key);
+    }
+    return absl::OkStatus();
+  }
+
+  const Gateway& gateway_;
+  const v1::SubmitRequest& request_;
+  const v1::Caller& caller_;
+  const std::string& rerun_of_;
+  const std::string task_id_ = NewUuid();
+  ConfigFile config_;
+  v1::CheckTaskRequest task_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> TakeIn(const Gateway& gateway, Scheduler& scheduler, const v1::SubmitRequest& request,
+                                   const v1::Caller& caller, const std::string& rerun_of) {
+  RETURN_IF_ERROR(CheckSubmitRequest(request));
+  Intake intake(gateway, request, caller, rerun_of);
+  absl::StatusOr<std::string> task_id = intake.FindRepeat();
+  if (!task_id.ok() || !task_id->empty()) return task_id;
+  ASSIGN_OR_RETURN(const Scheduler::Place place, scheduler.Reserve());
+  task_id = intake.Accept();
+  // Two copies of the request raced, and the other won.
+  if (absl::IsAlreadyExists(task_id.status())) return intake.FindRepeat();
+  if (task_id.ok()) scheduler.Enqueue(*task_id);
+  return task_id;
+}
+
+}  // namespace agentvault::gateway

@@ -1,0 +1,95 @@
+#include "services/gateway/tasks/precedents.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/status.h"
+#include "re2/re2.h"
+
+namespace agentvault::gateway {
+namespace {
+
+// Newest first.
+absl::StatusOr<v1::ListTaskEntriesResponse> ListAbout(const Gateway& gateway, const std::string& subject, uint32_t most) {
+  v1::ListTaskEntriesRequest request;
+  request.set_subject(subject);
+  request.set_page_size(most);
+  return gateway.ledger.ListTaskEntries(request);
+}
+
+absl::StatusOr<v1::Proposal> ProposalOf(TaskReader& task) {
+  const Record* proposal = task.trail().proposal();
+  if (proposal == nullptr) return v1::Proposal();
+  return task.BlobAs<v1::Proposal>(proposal->commit.proposal().content());
+}
+
+}  // namespace
+
+std::string SubjectOf(const v1::Chore& chore, const std::string& task, const v1::Destination& destination) {
+  const bool does_one_thing = chore.needs_repo() || chore.reads_diff();
+  const std::string place = destination.pull_request() > 0 ? absl::StrCat("#", destination.pull_request()) : ":" + destination.branch();
+  return HashId({chore.name(), "\n", destination.repo(), "\n", place, "\n", does_one_thing ? "" : task});
+}
+
+absl::StatusOr<Declined> Declined::Read(const Gateway& gateway, const std::string& subject) {
+  ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 400));
+  Declined declined;
+  for (const v1::TaskEntry& entry : entries.tasks()) {
+    if (entry.state() != v1::TASK_STATE_REJECTED && entry.state() != v1::TASK_STATE_DONE) continue;
+    ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
+    if (task.trail().rejection() == nullptr && task.trail().delivery() == nullptr) continue;
+    ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
+    declined.keys.insert(declined.keys.end(), proposal.keys().begin(), proposal.keys().end());
+    ASSIGN_OR_RETURN(const std::string patch, task.Blob(task.trail().proposal()->commit.proposal().patch()));
+    declined.patches.emplace(PatchKey(patch), entry.task_id());
+  }
+  return declined;
+}
+
+std::string PatchKey(const std::string& patch) {
+  Hasher hasher;
+  for (const absl::string_view line : absl::StrSplit(patch, '\n')) {
+    if (absl::StartsWith(line, " ") || absl::StartsWith(line, "@@") || absl::StartsWith(line, "index ")) continue;
+    hasher.Add(line);
+    hasher.Add("\n");
+  }
+  return hasher.Finish();
+}
+
+std::string KeyInTitle(const std::string& title) {
+  static const LazyRE2 kBump = {R"((?i)\b(?:bump|update|upgrade)(?: dependency)? ([\w@./-]+)(?: requirement)?(?: from \S+)? to [v=^~]*(\d[\w.+-]*))"};
+  std::string name;
+  std::string version;
+  return RE2::PartialMatch(title, *kBump, &name, &version) ? absl::AsciiStrToLower(name + "@" + version) : "";
+}
+
+absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subject, const std::string& commit) {
+  ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 20));
+  for (const v1::TaskEntry& entry : entries.tasks()) {
+    if (entry.state() == v1::TASK_STATE_FAILED) continue;
+    ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
+    if (task.trail().submission().source().commit() == commit) return true;
+  }
+  return false;
+}
+
+absl::StatusOr<std::vector<std::string>> SupersedeOlder(const Gateway& gateway, const std::string& subject) {
+  ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 100));
+  std::string newest;
+  std::vector<std::string> superseded;
+  for (const v1::TaskEntry& entry : entries.tasks()) {
+    if (newest.empty() ? !IsAtRest(entry.state()) : entry.state() != v1::TASK_STATE_AWAITING_APPROVAL) continue;
+    ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
+    if (newest.empty()) {
+      ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
+      // Half a result must not take the place of a whole one.
+      if (task.trail().proposal() != nullptr && !task.trail().cancelled() && proposal.cut_short().empty()) newest = entry.task_id();
+    } else if (task.trail().approval() == nullptr) {
+      Draft draft(entry.task_id(), {task.trail().first().id});
+      draft.commit().mutable_cancellation()->set_superseded_by(newest);
+      if (gateway.Append(std::move(draft)).ok()) superseded.push_back(entry.task_id());
+    }
+  }
+  return superseded;
+}
+
+}  // namespace agentvault::gateway

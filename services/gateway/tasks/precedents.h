@@ -1,0 +1,43 @@
+// What earlier tasks with the same subject mean for a new one.
+
+#ifndef SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
+#define SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
+
+#include <string>
+#include <vector>
+#include "absl/status/statusor.h"
+#include "agentvault/v1/chore.pb.h"
+#include "agentvault/v1/publish.pb.h"
+#include "services/gateway/gateway.h"
+#include <map>
+
+namespace agentvault::gateway {
+
+// A chore that needs a repository or a diff does one thing, whatever the task's
+// words are. For any other, the words are part of what the task is about.
+std::string SubjectOf(const v1::Chore& chore, const std::string& task, const v1::Destination& destination);
+
+// What was rejected or published, among the subject's latest 400 tasks.
+struct Declined {
+  static absl::StatusOr<Declined> Read(const Gateway& gateway, const std::string& subject);
+
+  std::vector<std::string> keys;
+  // By PatchKey: the task that had that patch.
+  std::map<std::string, std::string> patches;
+};
+// The same for two patches that change the same lines in the same way.
+std::string PatchKey(const std::string& patch);
+
+// The key of a pull request whose title is such as "Bump a from 1 to 2", or "".
+std::string KeyInTitle(const std::string& title);
+
+// True if a task of this subject has dealt with this commit, or is doing so.
+absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subject, const std::string& commit);
+
+// Cancels each proposal that awaits approval and has a newer one, and returns
+// their tasks, which need sealing.
+absl::StatusOr<std::vector<std::string>> SupersedeOlder(const Gateway& gateway, const std::string& subject);
+
+}  // namespace agentvault::gateway
+
+#endif  // SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
