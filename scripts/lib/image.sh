@@ -30,6 +30,8 @@ make_overlay() {
     '[safe]' 'directory = *' '[init]' 'defaultBranch = main' \
     '[gc]' 'autoDetach = false' '[maintenance]' 'autoDetach = false' >"$to/etc/gitconfig"
   printf '%s\n' '[global]' 'disable-pip-version-check = true' >"$to/etc/pip.conf"
+  # Each of these is a request that nobody asked for, which would be signed as a block.
+  printf '%s\n' 'update-notifier = false' 'audit = false' 'fund = false' >"$to/etc/npmrc"
 }
 
 # Usage: add_overlay_to_docker BASE OVERLAY NAME
