@@ -21,4 +21,5 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cc)
 av_program(unit_tests SOURCES ${unit_sources} LINK fuzz_targets GTest::gmock_main)
 set_source_files_properties(${unit_sources} PROPERTIES
   COMPILE_DEFINITIONS AGENT_VAULT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(unit_tests agent-vault-ledger)
 add_test(NAME unit_tests COMMAND unit_tests)

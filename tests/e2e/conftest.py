@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from forges import Gitea, GitHub, GitLab
 from harness import Vault, has_docker, need
 from scripted_model import ScriptedModel
 from upstream import Upstream
@@ -76,3 +79,31 @@ def proxied(request, tmp_path_factory, upstream):
     yield from shared_vault(
         tmp_path_factory.mktemp("vault"), policy, sandbox=usable(request.param)
     )
+
+
+@pytest.fixture(scope="module")
+def quick_vault(tmp_path_factory):
+    """Running on bubblewrap, for tests that are not about the sandbox."""
+    yield from shared_vault(tmp_path_factory.mktemp("vault"), sandbox="bubblewrap")
+
+
+@pytest.fixture
+def gateway(quick_vault):
+    """The same, with nothing in gateway.toml yet."""
+    quick_vault.write("gateway.toml", "")
+    return quick_vault
+
+
+@pytest.fixture(scope="module", params=[GitHub, GitLab, Gitea], ids=lambda kind: kind.__name__.lower())
+def any_forge(request, tmp_path_factory):
+    need(request.param is not Gitea or shutil.which("gitea"), "gitea")
+    with request.param(tmp_path_factory.mktemp("forge")) as forge:
+        yield forge
+    assert getattr(forge, "violations", []) == []
+
+
+@pytest.fixture(params=[GitHub, GitLab], ids=lambda kind: kind.__name__.lower())
+def stand_in(request, tmp_path_factory):
+    with request.param(tmp_path_factory.mktemp("forge")) as forge:
+        yield forge
+    assert forge.violations == []

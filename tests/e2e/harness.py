@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CLI = ROOT / "build/bin/agent-vault"
 FLAWED_DIFF = ROOT / "docs/samples/flawed.diff"
 SERVICES = ("gateway", "planner", "executor", "ledger")
-FINAL = ("done", "failed", "cancelled")
+AT_REST = ("awaiting_approval", "done", "failed", "cancelled", "rejected")
 
 
 def need(present, what):
@@ -162,7 +162,7 @@ class Vault:
         self.until(task_id, lambda task: task["steps"] and task["steps"][0]["start"])
         return task_id
 
-    def until(self, task_id, holds=lambda task: task["state"] in FINAL):
+    def until(self, task_id, holds=lambda task: task["state"] in AT_REST):
         def probe():
             response = self.http("GET", f"/status/{task_id}")
             return response.status == 200 and holds(response.json) and response.json

@@ -39,6 +39,9 @@
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
 #include "tests/support/text_stream.h"
+#include "lib/base/defuse.h"
+#include "lib/git/diff.h"
+#include "services/gateway/config/config.h"
 
 namespace agentvault::testing {
 namespace {
@@ -193,6 +196,10 @@ std::vector<FuzzTarget> MakeTargets() {
        }),
        "floor = [\"landlock\"]\n[profiles.a]\npids = 20\n[[patterns]]\nname = "
        "\"a\"\nregex = 'a+'\n"},
+      {"gateway_config", Survives([](const std::string& input) { return gateway::ParseConfig(input, "gateway.toml"); }),
+       "[[hosts]]\nurl = 'https://a.invalid'\n[[schedules]]\nname = 'a'\ntask = 'b'\ncron = '*/5 1-3 * jan mon'\n"},
+      {"diff", [](const std::string& input) { Diff(input).Find("a", 1); }, "--- a/a\n+++ \"b/\\141\"\n@@ -1,2 +1 @@\n-a\n b\n"},
+      {"defuse", [](const std::string& input) { Defuse(input); }, "@a\n/b ![c](d) fixes #1"},
       {"submit", Survives(gateway::ParseSubmitJson),
        R"({"task":"a","context":"\udcff","command":["b"]})"},
       {"chat_reply", FuzzChatReply,

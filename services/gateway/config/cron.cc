@@ -42,7 +42,7 @@ absl::StatusOr<std::bitset<64>> ParseField(const std::string& text, const Bounds
     // Sunday ends a range as 7.
     if (bounds.most == 7 && to == "sun" && first > 0) last = 7;
     if (!fits || first < bounds.least || last > bounds.most || last < first) {
-      return Invalid("'", OneLine(item), "' is not a ", bounds.name, " from ", bounds.least, " to ", bounds.most);
+      return Invalid("'", OneLine(item), "' is not ", bounds.name, " from ", bounds.least, " to ", bounds.most);
     }
     const int step = every.empty() ? 1 : ParseValue(every, bounds);
     for (int value = first; value <= last; value += step) field.set(value);
@@ -61,11 +61,11 @@ absl::StatusOr<Cron> Cron::Parse(const std::string& text) {
       absl::StrSplit(kShort.contains(plain) ? kShort.at(plain) : plain, absl::ByAnyChar(" \t"), absl::SkipEmpty());
   if (fields.size() != 5) return Invalid("expected MINUTE HOUR DAY MONTH WEEKDAY, such as \"30 2 * * *\"");
   Cron cron;
-  ASSIGN_OR_RETURN(cron.minutes_, ParseField(fields[0], {"minute", 0, 59}));
-  ASSIGN_OR_RETURN(cron.hours_, ParseField(fields[1], {"hour", 0, 23}));
-  ASSIGN_OR_RETURN(cron.days_, ParseField(fields[2], {"day", 1, 31}));
-  ASSIGN_OR_RETURN(cron.months_, ParseField(fields[3], {"month", 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"}));
-  ASSIGN_OR_RETURN(cron.weekdays_, ParseField(fields[4], {"weekday", 0, 7, "sunmontuewedthufrisat"}));
+  ASSIGN_OR_RETURN(cron.minutes_, ParseField(fields[0], {"a minute", 0, 59}));
+  ASSIGN_OR_RETURN(cron.hours_, ParseField(fields[1], {"an hour", 0, 23}));
+  ASSIGN_OR_RETURN(cron.days_, ParseField(fields[2], {"a day", 1, 31}));
+  ASSIGN_OR_RETURN(cron.months_, ParseField(fields[3], {"a month", 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"}));
+  ASSIGN_OR_RETURN(cron.weekdays_, ParseField(fields[4], {"a weekday", 0, 7, "sunmontuewedthufrisat"}));
   if (cron.weekdays_[0]) cron.weekdays_.set(7);
   cron.either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
   if (cron.NextAfter(absl::UnixEpoch(), absl::UTCTimeZone()) == absl::InfiniteFuture()) {

@@ -1,0 +1,59 @@
+"""Local repositories, forges in gateway.toml, and a chore that makes patches with no model."""
+
+import json
+import subprocess
+
+from upstream import GIT, make_repo
+
+FILES = {"app.py": "import os\n\n\ndef run(name):\n    return name\n"}
+FLAWED = FILES["app.py"] + "\n\ndef shell(name):\n    os.system('ls ' + name)\n"
+
+
+def git(directory, *arguments, **options):
+    done = subprocess.run(
+        [*GIT, *arguments], cwd=directory, capture_output=True, check=True, **options
+    )
+    return done.stdout.decode().strip()
+
+
+def commit(directory, files, message="more"):
+    for name, content in files.items():
+        (directory / name).parent.mkdir(exist_ok=True)
+        (directory / name).write_text(content)
+    git(directory, "add", "-A")
+    git(directory, "commit", "-qm", message, "--allow-empty")
+    return git(directory, "rev-parse", "HEAD")
+
+
+def new_repo(directory, files=FILES):
+    return make_repo(directory / "repo", files)
+
+
+def configure(vault, forge, more="", repos='["acme/*"]'):
+    token = vault.write(f"{forge.kind}.token", forge.token + "\n")
+    vault.write(
+        "gateway.toml",
+        f'[[hosts]]\nurl = "{forge.url}"\nforge = "{forge.kind}"\n'
+        f'repos = {repos}\ntoken_file = "{token}"\n{more}',
+    )
+
+
+def propose(vault, repo, command="echo new > new.txt", *options, code=0, task="change it"):
+    """Runs one command in the repository, and returns the task with its patch."""
+    vault.write(
+        "chores/change.toml",
+        'scripted = true\nproposes_patch = true\nneeds_repo = true\ntools = ["run_command"]\nmax_steps = 2\n'
+        '[[steps]]\ntitle = "change"\ntool = "run_command"\n'
+        f"arguments = {json.dumps(json.dumps({'command': command}))}\n",
+    )
+    return vault.json(
+        "submit", task, "--chore", "change", "--repo", repo, "--wait", *options, code=code
+    )
+
+
+def review(vault, repo, *options, code=0):
+    return vault.json("submit", "review this", "--repo", repo, "--wait", *options, code=code)
+
+
+def findings(task):
+    return [(row["path"], row["line"]) for row in task["proposal"]["findings"]]

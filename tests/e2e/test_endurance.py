@@ -1,0 +1,179 @@
+"""Budgets, loops, and models as they really are."""
+
+import json
+import re
+import threading
+import time
+
+import pytest
+from scripted_model import FINISH, PLAN, call, run, say
+
+from repos import new_repo
+
+
+@pytest.fixture
+def start(new_vault, model):
+    def up(config="", **settings):
+        vault = new_vault(sandbox="bubblewrap", **model.settings, **settings)
+        vault.write("gateway.toml", config)
+        return vault.up()
+
+    return up
+
+
+def ask(vault, *options, code=0):
+    return vault.json("submit", "do it", "--wait", *options, code=code)
+
+
+def counting():
+    return [PLAN, *(run(f"echo {number} >> notes") for number in range(60))]
+
+
+@pytest.mark.parametrize(
+    ("limit", "spent", "steps"),
+    [("steps = 2", "2 steps", 2), ("tokens = 300", "300 tokens", 2), ("cents = 1", "$0.01", 3)],
+)
+def test_a_spent_budget_ends_the_task_with_what_it_has(start, model, tmp_path, limit, spent, steps):
+    model.script = counting()
+    vault = start(f"[budget.task]\n{limit}", llm_input_price="20", llm_output_price="$50")
+    task = ask(vault, "--repo", new_repo(tmp_path))
+    assert task["proposal"]["cut_short"] == f"the task's budget of {spent} is spent"
+    assert task["proposal"]["summary"].startswith("Stopped early")
+    assert f"+{steps - 1}\n" in task["proposal"]["patch"]
+    assert task["spent"]["steps"] == steps
+    assert task["spent"]["cost_micros"] == 2500 * len(model.requests)
+    assert (model.audits, task["audit"]["verdict"]) == ([], "warn")
+
+
+def test_the_nights_budget_holds_for_all_tasks_and_shows_in_the_report(start, model):
+    model.script = [PLAN, FINISH, *counting()]
+    vault = start("[budget.night]\ntokens = 600")
+    assert [ask(vault)["proposal"]["cut_short"] for _ in range(3)] == [
+        "",
+        *["the night's budget of 600 tokens is spent"] * 2,
+    ]
+    night = vault.json("report")["night"]
+    assert (night["tasks"], night["spent"]["tokens"]) == ({"done": 3}, 660)
+    assert "660 tokens" in vault.run("report", "--format", "markdown").text
+
+
+def test_every_reply_is_charged_and_an_outage_is_not(start, model):
+    uncounted = 200, {"choices": [{"message": {"content": "no usage, and no call"}}]}
+    busy = 503, {"error": {"message": "Loading model", "type": "unavailable_error"}}
+    model.script = [uncounted, *[busy] * 5, PLAN, FINISH]
+    vault = start()
+    task = ask(vault)
+    commits = vault.json("log", task["task_id"])["commits"]
+    replies = [commit["body"] for commit in commits if commit["kind"] == "model_reply"]
+    assert replies[0]["estimated"] and replies[0]["prompt_tokens"] > 100
+    assert [reply["prompt_tokens"] + reply["duration_ms"] for reply in replies[1:6]] == [0] * 5
+
+
+def test_a_budget_of_money_needs_prices(new_vault, model):
+    vault = new_vault(**model.settings)
+    vault.write("gateway.toml", "[budget.night]\ncents = 100")
+    assert "INPUT_PRICE" in vault.run("up", "--detach", "--port", "0", code=2).text
+
+
+@pytest.mark.parametrize("cycle", [["ls"], ["ls", "false"]])
+def test_a_loop_is_stopped(start, model, cycle):
+    model.script = [PLAN, *map(run, cycle * 10)]
+    task = ask(start())
+    assert task["proposal"]["cut_short"] == "the agent was repeating the same steps"
+    assert len(task["steps"]) == 3 * len(cycle)
+
+
+def refuse(param, message):
+    return 400, {"error": {"message": message, "param": param, "code": None}}
+
+
+def test_a_parameter_that_is_refused_is_changed_for_good(start, model):
+    model.script = [
+        refuse("max_tokens", "Unsupported parameter. Use 'max_completion_tokens' instead."),
+        refuse("reasoning_effort", "Function tools with reasoning_effort are not supported"),
+        PLAN,
+        FINISH,
+    ]
+    assert ask(start())["state"] == "done"
+    last = model.requests[-1]
+    assert (last["reasoning_effort"], "max_tokens" in last) == ("none", False)
+    assert last["max_completion_tokens"] == 8192 and len(model.requests) == 4
+
+
+def test_a_model_with_no_tool_calling_works_in_plain_text(start, model):
+    def written(name, **arguments):
+        return say(f"Sure {{ok}}:\n```json\n{json.dumps({'name': name, 'arguments': arguments})}\n```")
+
+    model.script = [
+        (400, {"error": {"message": "library/gemma does not support tools"}}),
+        written("plan", steps=[{"title": "look", "tool": "run_command"}]),
+        written("run_command", command="echo $((6 * 7))"),
+        written("finish", summary="It is 42."),
+    ]
+    assert ask(start())["proposal"]["summary"] == "It is 42."
+    last = model.requests[-1]
+    assert "tools" not in last and '"name":"finish"' in last["messages"][0]["content"]
+    assert [message["role"] for message in last["messages"][1:]] == ["user", "assistant"] * 2 + ["user"]
+    assert "42" in model.told(-1)
+
+
+def test_refusals_are_told_and_a_cut_prompt_is_reported(start, model, tmp_path):
+    cut = 200, FINISH[1] | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}
+    model.script = [say(None, refusal="I cannot."), say("", "content_filter"), PLAN, cut]
+    (tmp_path / "context").write_text("word " * 5000)
+    task = ask(start(), "--context", tmp_path / "context")
+    assert "the model refused: I cannot." in model.told(1)
+    assert "content filter" in model.told(2)
+    assert "cut the prompt short" in task["proposal"]["skipped"][0]
+
+
+def test_a_local_model_gets_one_call_at_a_time(start, model):
+    busy, overlaps = threading.Lock(), []
+
+    def slowly():
+        if not busy.acquire(blocking=False):
+            overlaps.append(True)
+            return FINISH
+        time.sleep(0.3)
+        busy.release()
+        return FINISH if len(model.requests[-1]["messages"]) > 2 else PLAN
+
+    model.script = [slowly]
+    vault = start(llm_timeout="1s")
+    tasks = [vault.json("submit", "do it")["task_id"] for _ in range(4)]
+    assert [vault.until(task_id)["state"] for task_id in tasks] == ["done"] * 4
+    assert (overlaps, len(model.requests)) == ([], 8)
+
+
+def test_a_large_change_is_reviewed_in_parts(start, model, tmp_path):
+    def file(name, lines):
+        added = "".join(f"+{line}\n" for line in lines)
+        return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{len(lines)} @@\n{added}"
+
+    names = [f"f{number}.txt" for number in range(6)]
+    diff = file("a.json", ["x" * 150_000]) + "".join(
+        file(name, [f"line {number} of {name}" for number in range(1, 201)]) for name in names
+    )
+    (tmp_path / "diff").write_text(diff)
+    seen = []
+
+    def read_part():
+        request = model.requests[-1]
+        if len(request["tools"]) == 1:
+            return PLAN
+        shown = re.findall(r"(\d+)\t\+line (\d+) of (\S+)", request["messages"][1]["content"])
+        seen.extend(shown)
+        found = [
+            dict(path=path, line=200, severity="low", message="the end")
+            for number, _, path in shown
+            if number == "200"
+        ]
+        return call("finish", summary="Read.", findings=found)
+
+    model.script = [read_part]
+    task = start(llm_context_tokens=4096).review(tmp_path / "diff")
+    assert seen == [(str(number), str(number), name) for name in names for number in range(1, 201)]
+    assert [finding["path"] for finding in task["proposal"]["findings"]] == names
+    assert len(model.requests) > 6
+    assert max(len(json.dumps(request)) for request in model.requests) < 4096 * 4
+    assert any("a.json" in line for line in task["proposal"]["skipped"])

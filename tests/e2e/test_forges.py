@@ -1,0 +1,184 @@
+"""Reviews and pull requests: on stand-ins for GitHub and GitLab, and on a real Gitea."""
+
+import itertools
+import os
+import re
+import signal
+
+import pytest
+from forges import Gitea
+from harness import eventually
+from repos import FILES, FLAWED, configure, findings, propose, review
+from scripted_model import PLAN, call
+
+WRITES = r"/(reviews|notes|pulls|merge_requests)$"
+numbers = itertools.count()
+
+
+def open_flawed(vault, forge, **options):
+    configure(vault, forge)
+    repo = forge.create(f"acme/app{next(numbers)}", FILES)
+    repo.commit("topic", {"app.py": FLAWED})
+    return repo, repo.open_pull("topic", **options)
+
+
+def test_a_review_lands_on_its_pull_request_once(gateway, any_forge):
+    repo, pull = open_flawed(gateway, any_forge)
+    repo.commit("main", {"other.py": "eval(input())\n"})
+    task = review(gateway, pull.url + "#top")
+    assert (task["state"], findings(task)) == ("awaiting_approval", [("app.py", 9)])
+    assert pull.summaries() == []
+
+    outgoing = gateway.json("approve", task["task_id"], "--dry-run")["outgoing"]
+    pull.comment_as_stranger(outgoing["body"])
+    assert gateway.json("approve", task["task_id"])["publication"]["outcome"] == "published"
+    assert pull.summaries() == [outgoing["body"]] * 2
+    assert pull.line_comments() == [("app.py", 9, outgoing["comments"][0]["body"])]
+    assert task["receipt_hash"] in outgoing["body"]
+
+    again = gateway.json("approve", review(gateway, pull.url)["task_id"])
+    assert again["publication"]["outcome"] == "duplicate"
+    assert (len(pull.summaries()), len(pull.line_comments())) == (2, 1)
+    (gateway.home / f"{any_forge.kind}.token").unlink()
+    assert not gateway.holds_anywhere(any_forge.token)
+
+
+def test_a_review_of_a_head_that_has_moved_is_stale(gateway, any_forge):
+    repo, pull = open_flawed(gateway, any_forge)
+    task_id = review(gateway, pull.url)["task_id"]
+    repo.commit("topic", {"app.py": FILES["app.py"] + "X = 1\n"})
+    task = gateway.json("approve", task_id, code=1)
+    assert (task["state"], task["publication"]["outcome"]) == ("failed", "stale")
+    assert pull.summaries() == pull.line_comments() == []
+
+
+def test_a_patch_lands_as_a_branch_with_a_pull_request(gateway, any_forge):
+    configure(gateway, any_forge)
+    repo = any_forge.create(f"acme/app{next(numbers)}", FILES)
+    task_id = propose(gateway, repo.url + ".git")["task_id"]
+    moved = repo.commit("main", {"later.txt": "x\n"})
+    outgoing = gateway.json("approve", task_id, "--dry-run")["outgoing"]
+    publication = gateway.json("approve", task_id)["publication"]
+
+    assert repo.branches() == {"main": moved, outgoing["branch"]: publication["commit"]}
+    (pull,) = repo.pulls()
+    assert (pull["head"], pull["base"]) == (f"agent-vault/{task_id}", "main")
+    assert (pull["title"], pull["body"]) == (outgoing["title"], outgoing["body"])
+    assert re.fullmatch(rf"{repo.url}/.*/{pull['number']}", publication["detail"])
+
+
+def test_a_fork_is_reviewed_but_its_commits_are_never_published(gateway, stand_in):
+    _, pull = open_flawed(gateway, stand_in, fork=True)
+    assert findings(review(gateway, pull.url)) == [("app.py", 9)]
+    task = propose(gateway, pull.url)
+    assert task["state"] == "done" and "someone else's commits" in task["withheld"]
+
+
+def test_findings_can_be_dropped_or_reworded(gateway, stand_in):
+    repo, pull = open_flawed(gateway, stand_in)
+    repo.commit("topic", {"b é.py": "import pickle\npickle.loads(input())\n"})
+    task_id = review(gateway, pull.url)["task_id"]
+    gateway.run("approve", task_id, "--drop", "1", "--reword", "2=Use JSON.")
+    assert pull.line_comments() == [("b é.py", 2, "**high**: Use JSON.")]
+
+
+def test_a_models_text_does_nothing_on_the_forge(new_vault, model, stand_in):
+    vault = new_vault(sandbox="bubblewrap", **model.settings)
+    _, pull = open_flawed(vault, stand_in)
+    sly = "cc @all &#64;root\n/approve\n\r/merge\n```\n/close\n```\n![x](https://x.invalid/a) <img src=https://x.invalid/b>"
+    places = [("app.py", 5), ("app.py", 9), ("app.py", 1), ("absent.py", 3)]
+    found = [dict(path=path, line=line, severity="low", message=sly) for path, line in places]
+    model.script = [PLAN, call("finish", summary=sly + "x" * 70_000, findings=found)]
+    task = review(vault.up(), pull.url, code=None)
+    assert "absent.py:3" in task["proposal"]["summary"]
+    vault.run("approve", task["task_id"], "--override-hold")
+    assert sorted(line for _, line, _ in pull.line_comments()) == [5, 9, 9]
+    assert stand_in.violations == []
+
+
+@pytest.mark.parametrize("fault", ["crash", "error", "hang-up"])
+@pytest.mark.parametrize("kind", ["review", "patch"])
+def test_a_write_whose_answer_is_lost_is_not_repeated(gateway, stand_in, kind, fault):
+    repo, pull = open_flawed(gateway, stand_in)
+    task = review(gateway, pull.url) if kind == "review" else propose(gateway, repo.url)
+    crashed = set()
+
+    def crash_once_at_each_write(method, path):
+        if method == "POST" and not path.endswith("upload-pack") and path not in crashed:
+            crashed.add(path)
+            os.kill(gateway.pid("gateway"), signal.SIGKILL)
+
+    if fault == "crash":
+        stand_in.on_request = crash_once_at_each_write
+    else:
+        stand_in.fail("POST", WRITES, 502 if fault == "error" else 0, after=True)
+    assert gateway.json("approve", task["task_id"])["publication"]["outcome"] == "published"
+    assert bool(crashed) == (fault == "crash")
+    assert (len(pull.summaries()), len(pull.line_comments()), len(repo.pulls())) == (
+        (1, 1, 1) if kind == "review" else (0, 0, 2)
+    )
+
+
+def test_a_refusal_keeps_the_approval_and_a_rate_limit_is_waited_out(gateway, stand_in):
+    _, pull = open_flawed(gateway, stand_in)
+    task_id = review(gateway, pull.url)["task_id"]
+    stand_in.fail("POST", WRITES, 401)
+    assert "HTTP 401" in gateway.json("approve", task_id, code=1)["publication"]["detail"]
+    stand_in.fail("POST", WRITES, 429, headers={"Retry-After": "1"})
+    assert gateway.json("approve", task_id)["state"] == "done"
+    assert (len(pull.summaries()), len(pull.line_comments())) == (1, 1)
+
+
+def schedule(vault, forge, repo, secret, filters="{}"):
+    name = f"pulls{next(numbers)}"
+    file = vault.write("webhook.secret", secret)
+    configure(
+        vault,
+        forge,
+        f'[[schedules]]\nname = "{name}"\nrepo = "{repo.url}"\npull_requests = {filters}\nwebhook_secret_file = "{file}"',
+    )
+    return name
+
+
+def reviewed(vault, name):
+    tasks = vault.json("list")["tasks"]
+    return [task for task in tasks if task["submitter"] == f"schedule:{name}"]
+
+
+def test_a_signed_webhook_reviews_each_wanted_head_once(gateway, stand_in):
+    repo, wanted = open_flawed(gateway, stand_in)
+    stand_in.max_page_size = 2
+    for number, options in enumerate([{"draft": True}, {"bot": True}, {"labels": ["WIP"]}]):
+        repo.commit(f"other{number}", {"app.py": FLAWED})
+        repo.open_pull(f"other{number}", **options)
+    secret = "whsec_" + "c2VjcmV0" * 5 + "c2U="
+    name = schedule(gateway, stand_in, repo, secret, '{ skip_labels = ["wip"] }')
+
+    def deliver(secret, **options):
+        headers, body = stand_in.webhook(secret, wanted, **options)
+        headers = dict(headers) | {"Host": "vault.invalid"}
+        return gateway.http("POST", f"/webhooks/{name}", body, token="", headers=headers).status
+
+    assert deliver(secret.replace("c2U=", "c2E=")) == 401
+    assert (deliver(secret), deliver(secret)) == (200, 200)
+    (first,) = eventually(lambda: reviewed(gateway, name), "a review")
+    assert first["destination"]["pull_request"] == wanted.number
+    gateway.until(first["task_id"])
+
+    head = repo.commit("topic", {"b.py": "X = 1\n"})
+    assert deliver(secret, **({"signed": True} if stand_in.kind == "gitlab" else {})) == 200
+    gateway.until(first["task_id"], lambda task: task["superseded_by"])
+    assert [task["commit"] for task in reviewed(gateway, name)] == [head, first["commit"]]
+
+
+@pytest.mark.parametrize("any_forge", [Gitea], indirect=True)
+def test_the_whole_path_on_a_real_gitea(gateway, any_forge):
+    repo = any_forge.create("acme/whole", FILES)
+    name = schedule(gateway, any_forge, repo, "a webhook's secret")
+    repo.add_webhook(f"{gateway.info['http']}/webhooks/{name}", "a webhook's secret")
+    repo.commit("topic", {"app.py": FLAWED})
+    pull = repo.open_pull("topic")
+    (task,) = eventually(lambda: reviewed(gateway, name), "a review")
+    assert gateway.until(task["task_id"])["state"] == "awaiting_approval"
+    gateway.run("approve", task["task_id"])
+    assert [comment[:2] for comment in pull.line_comments()] == [("app.py", 9)]

@@ -1,0 +1,216 @@
+"""What a task may name, and what the gateway and the sandbox then read."""
+
+import os
+
+import pytest
+from forges import GitHub
+from repos import FILES, FLAWED, commit, configure, findings, git, new_repo, propose, review
+
+
+def refusal(vault, repo, *options, **more):
+    return vault.run("submit", "review this", "--repo", repo, *options, code=2, **more).text
+
+
+def test_a_change_is_measured_from_a_merge_base_that_lies_deep(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    fork = git(repo, "rev-parse", "HEAD")
+    git(repo, "checkout", "-qb", "topic")
+    head = commit(repo, {"app.py": FLAWED})
+    git(repo, "checkout", "-q", "main")
+    for number in range(80):
+        commit(repo, {"other.py": f"eval(input({number}))\n"})
+
+    task = review(gateway, repo, "--base", "main", "--head", "topic")
+    assert (task["commit"], task["merge_base"]) == (head, fork)
+    assert findings(task) == [("app.py", 9)]
+    assert task["state"] == "done"
+    assert review(gateway, repo, "--head", "topic")["merge_base"] == fork
+    assert findings(review(gateway, repo, "--base", "HEAD~1")) == [("other.py", 1)]
+
+
+def test_an_older_ancestor_does_not_pass_for_the_merge_base(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    git(repo, "branch", "side")
+    fork = commit(repo, {"a": "1"})
+    git(repo, "branch", "topic")
+    for number in range(20):
+        commit(repo, {"b": str(number)})
+    git(repo, "checkout", "-q", "side")
+    commit(repo, {"c": "1"})
+    git(repo, "checkout", "-q", "main")
+    git(repo, "merge", "-q", "--no-edit", "side")
+    git(repo, "checkout", "-q", "topic")
+    commit(repo, {"app.py": FLAWED})
+    assert review(gateway, repo, "--base", "main", "--head", "topic")["merge_base"] == fork
+
+
+def test_nothing_in_a_repository_runs_here_or_hides_a_file(gateway, tmp_path):
+    repo = new_repo(tmp_path, FILES | {".gitattributes": "* -diff ident text eol=crlf filter=x export-ignore\n"})
+    git(repo, "checkout", "-qb", "topic")
+    commit(repo, {"app.py": FLAWED + "# $Id$\n"})
+    trap, sprung = tmp_path / "trap", tmp_path / "sprung"
+    trap.write_text(f"#!/bin/sh\ntouch {sprung}\n")
+    trap.chmod(0o755)
+    for hook in ("pre-receive", "update", "post-receive", "post-update", "reference-transaction"):
+        os.link(trap, repo / ".git/hooks" / hook)
+    for setting in ("core.fsmonitor", "uploadpack.packObjectsHook", "filter.x.smudge", "diff.external", "core.alternateRefsCommand"):
+        git(repo, "config", setting, str(trap))
+
+    assert findings(review(gateway, repo, "--base", "main")) == [("app.py", 9)]
+    seen = gateway.exec("cat", "app.py", options=("--repo", repo))["stdout"]
+    assert seen == FLAWED + "# $Id$\n"
+    assert gateway.json("approve", propose(gateway, repo)["task_id"])["state"] == "done"
+    assert not sprung.exists()
+
+
+def test_submodules_and_lfs_files_are_named(gateway, tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    repo = new_repo(tmp_path, FILES | {".gitattributes": "*.bin filter=lfs\n", "big.bin": pointer})
+    git(repo, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/lib")
+    git(repo, "commit", "-qm", "a submodule")
+
+    task = propose(gateway, repo)
+    assert task["proposal"]["skipped"] == [
+        "vendor/lib: a submodule, which was not fetched",
+        "big.bin: a Git LFS file, which was not fetched",
+    ]
+    assert [file["path"] for file in task["tree_diff"]["files"]] == ["new.txt"]
+
+
+def test_a_patch_keeps_modes_renames_binaries_and_line_ends(gateway, tmp_path):
+    files = {"old.txt": "same\n" * 20, "run.sh": "true\n", ".gitignore": "*.log\n"}
+    repo = new_repo(tmp_path, files | {"r.txt": "a==1.0\r\nb==2.0"})
+    change = (
+        "mv old.txt 'b é.txt'; chmod +x run.sh; printf '\\211PNG\\0\\1' > logo.png; "
+        "sed -i s/1.0/1.1/ r.txt; ln -s run.sh link; echo x > debug.log"
+    )
+    task = propose(gateway, repo, change)
+    assert {file["path"]: file["flags"] for file in task["tree_diff"]["files"]} == {
+        "b é.txt": [],
+        "link": ["symbolic link"],
+        "logo.png": ["binary"],
+        "old.txt": [],
+        "r.txt": [],
+        "run.sh": ["mode 100644 to 100755"],
+    }
+    assert "rename from old.txt" in task["proposal"]["patch"]
+    git(repo, "apply", "--index", input=task["proposal"]["patch"].encode())
+    assert (repo / "r.txt").read_bytes() == b"a==1.1\r\nb==2.0"
+    preview = gateway.json("approve", task["task_id"], "--dry-run")
+    assert preview["change"]["tree"] == git(repo, "write-tree")
+
+
+def test_a_task_that_changed_nothing_has_no_patch(gateway, tmp_path):
+    task = propose(gateway, new_repo(tmp_path), "touch app.py")
+    assert (task["state"], task["proposal"]["patch"]) == ("done", "")
+    assert list((gateway.home / "gateway/sources").glob(task["task_id"] + "*")) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--head", "nowhere"], "no branch, tag or whole commit id 'nowhere'"),
+        (["--base", "f" * 40], "no branch, tag or whole commit id"),
+        (["--base", "main"], "the diff is empty"),
+        (["--head=--upload-pack=x"], "is not a branch, tag or commit"),
+        (["--head", "main:refs/heads/x"], "is not a branch, tag or commit"),
+    ],
+)
+def test_a_bad_ref_is_named(gateway, tmp_path, options, cause):
+    before = set((gateway.home / "gateway/sources").glob("*"))
+    assert cause in refusal(gateway, new_repo(tmp_path), *options)
+    assert set((gateway.home / "gateway/sources").glob("*")) <= before
+
+
+def test_a_repository_that_is_absent_or_too_large_is_named(gateway, tmp_path):
+    assert "cannot be read" in refusal(gateway, tmp_path / "absent")
+    gateway.write("gateway.toml", 'max_repo_mib = 1\n[[hosts]]\nurl = "https://git.invalid"\nrepos = ["*"]')
+    assert "cannot be read" in refusal(gateway, "https://git.invalid/a.git")
+    repo = new_repo(tmp_path)
+    commit(repo, {"noise": os.urandom(2 << 20).hex()})
+    assert "larger than max_repo_mib" in refusal(gateway, repo)
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("https://other.invalid/acme/app", "does not list"),
+        ("https://git.invalid.other.invalid/acme/app", "does not list"),
+        ("https://git.invalid/evil/app", "does not list"),
+        ("https://git.invalid/acme/../evil/app", "expected an absolute path"),
+        ("https://git.invalid/acme/%2e%2e/evil", "expected an absolute path"),
+        ("https://me:hunter2@git.invalid/acme/app", "no user or password"),
+        ("ext::sh -c true", "expected an absolute path"),
+        ("git@git.invalid:acme/app", "SSH is not supported"),
+    ],
+)
+def test_only_what_is_listed_may_be_named(gateway, url, cause):
+    gateway.write("gateway.toml", '[[hosts]]\nurl = "https://git.invalid"\nrepos = ["acme/*"]')
+    said = refusal(gateway, url)
+    assert cause in said and "hunter2" not in said
+
+
+def test_a_token_follows_no_redirect(gateway, tmp_path_factory):
+    with GitHub(tmp_path_factory.mktemp("a")) as forge, GitHub(tmp_path_factory.mktemp("b")) as other:
+        repo = forge.create("acme/app", FILES)
+        configure(gateway, forge)
+        forge.redirect_to = other.url
+        for named in (repo.url, repo.url + "/pull/1"):
+            said = refusal(gateway, named)
+            assert "301" in said and forge.token not in said
+        assert other.requests == []
+
+
+def test_a_submitter_is_held_to_its_folders_repositories_and_chores(gateway, tmp_path):
+    (tmp_path / "listed").mkdir()
+    inside, outside = new_repo(tmp_path / "listed"), new_repo(tmp_path)
+    (tmp_path / "listed/link").symlink_to(outside)
+    gateway.write("gateway.toml", f'local_folders = ["{tmp_path}/listed"]')
+
+    def as_submitter(name, *limits):
+        token = gateway.json("token", "create", name, "--role", "submitter", *limits)["token"]
+        return {"AGENT_VAULT_TOKEN": token}
+
+    plain = as_submitter("plain")
+    others = gateway.json("exec", "--repo", inside, "--", "true", env=plain)["task_id"]
+    for repo in (outside, tmp_path / "listed/link", f"{tmp_path}/listed/../repo"):
+        assert "local_folders" in refusal(gateway, repo, env=plain)
+
+    narrow = as_submitter("narrow", "--repo", f"{inside}-only/*", "--chore", "review")
+    assert "limited to the repositories" in refusal(gateway, inside, env=narrow)
+    assert "limited to the chores" in gateway.run("exec", "--", "true", env=narrow, code=2).text
+    own = gateway.json("submit", "review", "--context", "-", input=b"x", env=narrow)["task_id"]
+    assert [task["task_id"] for task in gateway.json("list", env=narrow)["tasks"]] == [own]
+    for command in (["status", others], ["cancel", others], ["log", others], ["report"]):
+        gateway.run(*command, env=narrow, code=2)
+
+
+def test_a_repository_has_its_own_settings_and_size(new_vault, tmp_path):
+    repo = new_repo(tmp_path)
+    vault = new_vault(sandbox="bubblewrap")
+    vault.write("policy.toml", f'[repo_profiles]\n"{tmp_path}/*" = "large"')
+    vault.write(
+        "gateway.toml",
+        f'[defaults]\nsetup = "make"\ntest = "false"\n[[repos]]\nurl = "{repo}"\nsettings = {{ test = "true" }}',
+    )
+    task = vault.up().exec("cat", "/input/settings.json", options=("--repo", repo))
+    assert task["stdout"] == '{"setup":"make","test":"true"}'
+    assert task["steps"][0]["start"]["profile"] == "large"
+
+
+def test_a_mistake_in_the_file_is_named_with_its_line(new_vault):
+    vault = new_vault()
+    vault.write("gateway.toml", '\n[[schedules]]\nname = "a"\ncron = "61 * * * *"\ntask = "x"')
+    said = vault.run("up", "--detach", "--port", "0", code=2).text
+    assert "gateway.toml:4: schedules[0].cron: '61' is not a minute" in said
+
+
+def test_rerun_takes_the_refs_as_they_are_now(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    git(repo, "checkout", "-qb", "topic")
+    commit(repo, {"app.py": FLAWED})
+    first = review(gateway, repo, "--base", "main", "--fail-on", "high", code=1)
+    fixed = commit(repo, {"app.py": FILES["app.py"] + "X = 1\n"})
+    again = gateway.json("rerun", first["task_id"][:8], "--wait")
+    assert (again["rerun_of"], again["commit"], findings(again)) == (first["task_id"], fixed, [])
+    review(gateway, repo, "--base", "main", "--fail-on", "info")
