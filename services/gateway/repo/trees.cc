@@ -78,8 +78,8 @@ absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone, const std::stri
   v1::TreeDiff diff;
   ASSIGN_OR_RETURN(const std::string text, DiffOf(clone, base, tree));
   diff.set_text(ToUtf8(text));
-  ASSIGN_OR_RETURN(const std::string counts, clone.Run({{"diff-tree", "-rz", "--numstat", "--ignore-submodules=none", base, tree}}));
-  ASSIGN_OR_RETURN(const std::string raw, clone.Run({{"diff-tree", "-rz", "--raw", "--ignore-submodules=none", base, tree}}));
+  ASSIGN_OR_RETURN(const std::string counts, clone.Run({{"diff-tree", "-r", "-z", "--numstat", "--ignore-submodules=none", base, tree}}));
+  ASSIGN_OR_RETURN(const std::string raw, clone.Run({{"diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", base, tree}}));
   const std::set<std::string> counted = absl::StrSplit(counts, '\0');
   // Each file is ":MODE MODE ID ID STATUS", and then its path.
   const std::vector<std::string> fields = Records(raw);
