@@ -1,27 +1,23 @@
 """Reads a unified diff, as Git, `diff -u` or a mail of patches gives it."""
 
 import codecs
+import email
 import re
-from dataclasses import dataclass, field
 
 from . import ToolError
+from .change import FileChange, Side, squash
 
-_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_GIT_HEADER = re.compile(r'diff --git ("(?:\\.|[^"])*"|.+?) ("?b/.*|\S+)$')
+MAX_LINES = 500_000
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_GIT_HEADER = re.compile(r'diff --git ("(?:\\.|[^"\\])*"|.+?) ("?b/.*|\S+)$')
+_INDEX = re.compile(r"index (\w+)\.\.(\w+)")
+_MODE = re.compile(r"(?:index \S+|new mode|new file mode) (\d{6})$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _BINARY = re.compile(r"Binary files (.*) and (.*) differ")
+_COMMIT = re.compile(r"(?:From|commit) [0-9a-f]{40,64}\b")
+_ENCODED = re.compile(r"(?im)^content-transfer-encoding: *(?:quoted-printable|base64)")
 _NO_FILE = "/dev/null"
-
-
-@dataclass
-class FileChange:
-    path: str
-    # By line number in the new file.
-    added: list[tuple[int, str]] = field(default_factory=list)
-    removed: int = 0
-    deleted: bool = False
-    # Why its content could not be read, if it could not.
-    unread: str = ""
+_NOT_FILES = {"120000": "it is a symbolic link", "160000": "it is a submodule"}
 
 
 def decode(data: bytes) -> str:
@@ -32,14 +28,31 @@ def decode(data: bytes) -> str:
     ):
         if data.startswith(mark):
             return data.decode(encoding, errors="replace")
+    if data[1:8:2] == bytes(4):
+        return data.decode("utf-16-le", errors="replace")
+    if data[0:8:2] == bytes(4):
+        return data.decode("utf-16-be", errors="replace")
     return data.decode("utf-8-sig", errors="replace")
+
+
+def _undo_mail_encoding(text: str) -> str:
+    """A patch that has been through a mail server may be quoted-printable or base64."""
+    if not re.match(r"From |[\w-]+: ", text):
+        return text
+    mails = re.split(r"(?m)^(?=From \S+ +\w{3} \w{3} )", text)
+    for index, mail in enumerate(mails):
+        if _ENCODED.search(re.split(r"\r?\n\r?\n", mail, maxsplit=1)[0]):
+            body = email.message_from_bytes(mail.encode()).get_payload(decode=True)
+            if isinstance(body, bytes):
+                mails[index] = f"From {'0' * 40}\n{decode(body)}\n"
+    return "".join(mails)
 
 
 def _unquote(name: str) -> str:
     """Undoes Git's C-style quoting, or drops the date that `diff -u` adds."""
-    quoted = re.match(r'"((?:\\.|[^"])*)"', name)
+    quoted = re.match(r'"((?:\\.|[^"\\])*)"', name)
     if not quoted:
-        return name.split("\t")[0].rstrip()
+        return re.split(r"\t| +\d{4}-\d\d-\d\d \d\d:", name)[0].rstrip()
     escaped = quoted[1].encode().decode("unicode_escape", errors="replace")
     return escaped.encode("latin-1", errors="replace").decode(errors="replace")
 
@@ -48,8 +61,15 @@ def _path(old: str, new: str) -> str:
     old, new = _unquote(old), _unquote(new)
     name = old if new == _NO_FILE else new
     # With --no-prefix, "b/" would be a real directory, and on both sides.
-    prefixed = re.match(r"[abciow]/", name) and old[:2] != new[:2]
-    return name[2:] if prefixed else name
+    if re.match(r"[abciow]/", name) and old[:2] != new[:2]:
+        return name[2:]
+    # `diff -ru before after` names two trees.
+    before, after = old.split("/"), new.split("/")
+    if old != new and len(before) == len(after) and before[-1] == after[-1]:
+        while before != after:
+            del before[0], after[0]
+        return "/".join(after)
+    return name.removeprefix("./")
 
 
 class _Parser:
@@ -57,12 +77,15 @@ class _Parser:
         if text.startswith("\x1b[") or "\n\x1b[1mdiff " in text:
             text = _COLOUR.sub("", text)
         # Not splitlines(), which also splits at form feeds and the like.
-        lines = text.removesuffix("\n").split("\n" if "\n" in text else "\r")
-        self._lines = [line.rstrip("\r") for line in lines]
+        end = "\n" if "\n" in text else "\r"
+        if text.count(end) > MAX_LINES:
+            raise ToolError(f"the diff has more than {MAX_LINES} lines; review it in parts")
+        self._lines = [line.rstrip("\r") for line in text.removesuffix(end).split(end)]
         self._at = 0
         self._changes: list[FileChange] = []
         # The last change came from a "diff --git" line, and has no "+++" yet.
         self._in_git_header = False
+        self._in_commit_message = False
 
     def parse(self) -> list[FileChange]:
         while self._at < len(self._lines):
@@ -77,42 +100,69 @@ class _Parser:
     def _peek(self) -> str:
         return self._lines[self._at] if self._at < len(self._lines) else ""
 
+    def _begin(self, path: str, unread: str = "") -> FileChange:
+        self._in_commit_message = False
+        self._changes.append(FileChange(Side(path), Side(path), unread))
+        return self._changes[-1]
+
     def _read_header(self, line: str) -> None:
         if names := _GIT_HEADER.match(line):
-            self._changes.append(FileChange(_path(names[1], names[2])))
+            self._begin(_path(names[1], names[2]))
             self._in_git_header = True
         elif line.startswith(("diff --cc ", "diff --combined ")):
-            path = _unquote(line.split(" ", 2)[2])
-            self._changes.append(FileChange(path, unread="it is a merge's diff"))
+            self._begin(_unquote(line.split(" ", 2)[2]), "it is a merge's diff")
             self._in_git_header = True
         elif line.startswith("--- ") and self._peek().startswith("+++ "):
-            change = self._name(line[4:], self._peek()[4:])
-            change.deleted = _unquote(self._peek()[4:]) == _NO_FILE
+            self._name(line[4:], self._peek()[4:])
             self._at += 1
+        elif _COMMIT.match(line):
+            self._in_commit_message, self._in_git_header = True, False
+        elif self._in_commit_message:
+            return
         elif binary := _BINARY.match(line):
             self._name(binary[1], binary[2]).unread = "it is binary"
         elif self._in_git_header:
-            change = self._changes[-1]
-            if line.startswith(("rename to ", "copy to ")):
-                change.path = _unquote(line.split(" ", 2)[2])
-            change.deleted |= line.startswith("deleted file mode")
-            if line == "GIT binary patch":
-                change.unread = "it is binary"
-        elif line.startswith("Only in "):
-            self._changes.append(FileChange(line, unread="the diff lacks its content"))
+            self._read_git_header(line, self._changes[-1])
+        elif only := re.match(r"Only in (.*?): (.*)", line):
+            self._begin(f"{only[1]}/{only[2]}", "the diff lacks its content")
         elif self._changes and re.match(r"\+(?!\+\+ )", line):
-            self._changes[-1].unread = "some added lines are in no hunk"
+            change = self._changes[-1]
+            change.unread = change.unread or "some added lines are in no hunk"
+
+    def _read_git_header(self, line: str, change: FileChange) -> None:
+        if moved := re.match(r"(rename|copy) (from|to) (.*)", line):
+            side = change.old if moved[2] == "from" else change.new
+            side.path = _unquote(moved[3])
+            change.is_copy = moved[1] == "copy"
+        if index := _INDEX.match(line):
+            change.old.blob, change.new.blob = index.groups()
+        if mode := _MODE.match(line):
+            change.unread = _NOT_FILES.get(mode[1], "")
+        change.old.exists &= not line.startswith("new file mode")
+        change.new.exists &= not line.startswith("deleted file mode")
+        if line == "GIT binary patch":
+            change.unread = "it is binary"
 
     def _name(self, old: str, new: str) -> FileChange:
-        if not self._in_git_header:
-            self._changes.append(FileChange(""))
+        change = self._changes[-1] if self._in_git_header else self._begin("")
         self._in_git_header = False
-        self._changes[-1].path = _path(old, new)
-        return self._changes[-1]
+        # A rename's own lines have named both sides.
+        if change.old.path == change.new.path:
+            change.old.path = change.new.path = _path(old, new)
+        # `diff -N` dates a file that is not there to the epoch.
+        for side, name in ((change.old, old), (change.new, new)):
+            epoch = re.search(r"\t(?:1970-01-01|1969-12-31) \d\d:[03]0:00", name)
+            empty = ("-0,0 " if side is change.old else "+0,0 ") in self._next_hunk()
+            side.exists = _unquote(name) != _NO_FILE and not (epoch and empty)
+        return change
+
+    def _next_hunk(self) -> str:
+        return "".join(self._lines[self._at + 1 : self._at + 2])
 
     def _read_hunk(self, hunk: re.Match[str], change: FileChange) -> None:
         # The counts say where it ends, so no content can pass for a header.
-        old_left, number, new_left = int(hunk[1] or 1), int(hunk[2]), int(hunk[3] or 1)
+        old_at, old_left = int(hunk[1]), int(hunk[2] or 1)
+        new_at, new_left = int(hunk[3]), int(hunk[4] or 1)
         while (old_left > 0 or new_left > 0) and self._at < len(self._lines):
             line = self._lines[self._at]
             # An editor may have trimmed the space of an empty line of context.
@@ -120,12 +170,19 @@ class _Parser:
             if mark not in " +-\\":
                 break
             self._at += 1
-            if mark == "+":
-                change.added.append((number, line[1:]))
-            change.removed += mark == "-"
-            old_left -= mark in " -"
-            new_left -= mark in " +"
-            number += mark in " +"
+            text = line[1:].removeprefix("\ufeff")
+            if mark in " -":
+                change.old.lines[old_at] = text
+                if mark == "-":
+                    change.old.changed.add(old_at)
+                old_at, old_left = old_at + 1, old_left - 1
+            if mark in " +":
+                if new_at in change.new.lines or new_at == 0:
+                    change.unread = "its hunks overlap"
+                change.new.lines[new_at] = text
+                if mark == "+":
+                    change.new.changed.add(new_at)
+                new_at, new_left = new_at + 1, new_left - 1
         # If only context is missing, the same number is missing on both sides.
         if old_left != new_left or (old_left > 3 and new_left > 3):
             change.unread = "a hunk is cut short or miscounted"
@@ -133,8 +190,13 @@ class _Parser:
 
 def parse(data: bytes) -> list[FileChange]:
     if not data.strip():
-        raise ToolError("the task's context is empty; submit a diff with --context")
-    changes = _Parser(decode(data)).parse()
+        raise ToolError(
+            "the task's context is empty; give a diff with --context, or a "
+            "repository with --repo, --base and --head"
+        )
+    changes = _Parser(_undo_mail_encoding(decode(data))).parse()
     if not changes:
         raise ToolError("the task's context holds no unified diff")
+    if not (changes := squash(changes)):
+        raise ToolError("the diff is empty: its commits undo each other")
     return changes

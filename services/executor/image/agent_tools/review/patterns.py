@@ -33,6 +33,8 @@ _SQL = (
     r"(?i:select\s.{1,200}\sfrom\s|insert\s+into\s|update\s+\S+\s+set\s"
     r"|delete\s+from\s)"
 )
+# Where a value goes. Names of tables and lists of placeholders have to be written in.
+_VALUE = r"""(?:[=<>]|(?i:\blike|\bvalues\s*\())\s*['"]?%?"""
 # A call of the bare function, not of a method, and not its definition.
 _BARE = r"(?<![\w.>])(?<!def )(?<!function )"
 # The first argument is more than one plain string.
@@ -47,12 +49,19 @@ RULES = (
         "A private key is committed. Remove it, and replace the key.",
     ),
     _rule(
+        "access-token",
+        "high",
+        ANY,
+        r"\b(?:AKIA(?!\w*EXAMPLE)[0-9A-Z]{16}|gh[pousr]_\w{36}|glpat-[\w-]{20}|xox[bap]-[\w-]{10,}"
+        r"|sk[-_](?:live|proj)[-_][\w-]{16,})",
+        "An access token is committed. Revoke it, and read the new one from the "
+        "environment or a secret store.",
+    ),
+    _rule(
         "hardcoded-secret",
         "high",
         ANY,
-        r"\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{36}|glpat-[\w-]{20}|xox[bap]-[\w-]{10,}"
-        r"|sk[-_](?:live|proj)[-_][\w-]{16,})"
-        r"""|(?i:password|passwd|secret|api_?key|token|secret_?key)["']?\s*(?::=|[:=])\s*"""
+        r"""(?i:password|passwd|secret|api_?key|token|secret_?key)["']?\s*(?::=|[:=])\s*"""
         r"""["'](?!(?i:[^"']*(?:example|change.?me|placeholder|dummy|xxxx|your)))"""
         r"""(?=[^"'\s]*\d)[^"'\s${}<>%]{6,}["']""",
         "A credential is written into the source. Read it from the environment "
@@ -60,16 +69,17 @@ RULES = (
     ),
     _rule(
         "sql-injection",
-        "high",
+        "medium",
         CODE,
-        rf"""\bf["']+\s*{_SQL}.*\{{|`\s*{_SQL}.*\$\{{|Sprintf\(["`]\s*{_SQL}.*%[sv]"""
-        rf"""|["']\s*{_SQL}.*["']\s*(?:\+\s*\w|%\s*[\w(]|\.format\()""",
+        rf"""\bf["']+\s*{_SQL}.*{_VALUE}\{{|(?<!\w)`\s*{_SQL}.*{_VALUE}\$\{{"""
+        rf"""|Sprintf\(["`]\s*{_SQL}.*{_VALUE}%[sv]|["']\s*{_SQL}.*{_VALUE}["']\s*\+\s*\w"""
+        rf"""|["']\s*{_SQL}.*{_VALUE}(?:%s|\{{).*["']\s*(?:%\s*[\w(]|\.format\()""",
         "SQL is built from variables, which allows SQL injection. Pass the values "
         "as query parameters.",
     ),
     _rule(
         "command-injection",
-        "high",
+        "medium",
         PYTHON,
         rf"\bshell\s*=\s*True\b|\b(?:os\.system|os\.popen|getoutput){_COMPUTED}",
         "A shell runs this command, so input in it allows command injection. Pass "
@@ -77,7 +87,7 @@ RULES = (
     ),
     _rule(
         "command-injection",
-        "high",
+        "medium",
         JAVASCRIPT,
         rf"""(?:{_BARE}|\b(?:child_process|cp)\.)exec(?:Sync)?\(\s*(?:`.*\$\{{|.*["']\s*\+)""",
         "A shell runs a command built from variables, which allows command "
@@ -85,7 +95,7 @@ RULES = (
     ),
     _rule(
         "command-injection",
-        "high",
+        "medium",
         GO,
         r'exec\.Command(?:Context)?\(.*"(?:/bin/)?(?:ba)?sh",\s*"-c",\s*(?!"[^"]*"\))',
         "A shell runs a computed command, which allows command injection. Pass the "
@@ -93,14 +103,14 @@ RULES = (
     ),
     _rule(
         "command-injection",
-        "high",
+        "medium",
         C,
         rf"{_BARE}(?:system|popen){_COMPUTED}",
         "A shell runs a computed command, which allows command injection. Use execv.",
     ),
     _rule(
         "code-injection",
-        "high",
+        "medium",
         PYTHON,
         rf"{_BARE}(?:eval|exec){_COMPUTED}",
         "eval or exec runs computed text as code. Parse the data instead, with "
@@ -108,14 +118,14 @@ RULES = (
     ),
     _rule(
         "code-injection",
-        "high",
+        "medium",
         JAVASCRIPT,
         rf"(?:{_BARE}eval|\bnew Function){_COMPUTED}",
         "eval or new Function runs computed text as code. Use JSON.parse.",
     ),
     _rule(
         "unsafe-deserialization",
-        "high",
+        "medium",
         PYTHON,
         r"\b(?:c?[pP]ickle|marshal|dill)\.loads?\("
         r"|\byaml\.(?:unsafe_load\(|load(?:_all)?\((?!.*(?:Safe|Base)Loader))",
@@ -126,9 +136,18 @@ RULES = (
         "buffer-overflow",
         "high",
         C,
-        rf'{_BARE}(?:(?:gets|strcpy|strcat|v?sprintf)\s*\(|scanf\s*\(\s*"[^"]*%s)',
+        rf'{_BARE}(?:gets\s*\(|f?scanf\s*\((?:\s*\w+,)?\s*"[^"]*%s)',
+        "This call does not bound what it reads, so input can overflow the buffer. "
+        "Use fgets.",
+    ),
+    _rule(
+        "buffer-overflow",
+        "low",
+        C,
+        rf'{_BARE}(?:str(?:cpy|cat)\s*\((?![^,]*,\s*"[^"]*"\s*\))'
+        r'|v?sprintf\s*\((?![^,]*,\s*"(?:[^"%]|%[-\d.lzh]*[^-\d.lzhs"])*"))',
         "This call does not bound what it writes, so it can overflow the buffer. "
-        "Use snprintf or fgets.",
+        "Use snprintf, or check the length first.",
     ),
     _rule(
         "format-string",
@@ -167,11 +186,12 @@ RULES = (
     ),
     _rule(
         "weak-hash",
-        "medium",
+        "low",
         CODE,
         r"""\bhashlib\.(?:md5|sha1)\((?!.*usedforsecurity\s*=\s*False)"""
         r"""|createHash\(["'](?:md5|sha1)["']|\b(?:md5|sha1)\.(?:New|Sum)\(""",
-        "MD5 and SHA-1 are broken. Use SHA-256, or scrypt or Argon2 for passwords.",
+        "MD5 and SHA-1 can be forged. If that matters here, use SHA-256, or scrypt or "
+        "Argon2 for passwords.",
     ),
     _rule(
         "weak-random",
