@@ -79,7 +79,9 @@ class _Parser:
         # Not splitlines(), which also splits at form feeds and the like.
         end = "\n" if "\n" in text else "\r"
         if text.count(end) > MAX_LINES:
-            raise ToolError(f"the diff has more than {MAX_LINES} lines; review it in parts")
+            raise ToolError(
+                f"the diff has more than {MAX_LINES} lines; review it in parts"
+            )
         self._lines = [line.rstrip("\r") for line in text.removesuffix(end).split(end)]
         self._at = 0
         self._changes: list[FileChange] = []
@@ -91,7 +93,8 @@ class _Parser:
         while self._at < len(self._lines):
             line = self._lines[self._at]
             self._at += 1
-            if (hunk := _HUNK.match(line)) and self._changes:
+            hunk = _HUNK.match(line)
+            if hunk and self._changes and not self._in_commit_message:
                 self._read_hunk(hunk, self._changes[-1])
             else:
                 self._read_header(line)

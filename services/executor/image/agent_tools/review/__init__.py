@@ -40,6 +40,10 @@ def parse_diff() -> str:
     return "\n".join(rows)
 
 
+def _becomes_code(change: FileChange) -> bool:
+    return line_scan.has_rules(change.path) and not line_scan.has_rules(change.old.path)
+
+
 def _overruled(finding: Finding, scan: syntax_scan.FileScan | None) -> bool:
     return (
         scan is not None
@@ -66,12 +70,12 @@ def report(data: bytes, repo: Path, seconds: float = 30) -> dict[str, Any]:
     changes = diff.parse(data)
     results = Results()
     for change in changes:
-        if change.unread and change.new.exists:
+        if change.new.exists and change.unread:
             results.skip(change.path, change.unread)
-        elif change.new.exists and not (change.new.changed or change.old.changed):
-            # A new ending can turn what was data into code.
-            if Path(change.old.path).suffix != Path(change.path).suffix:
-                results.skip(change.path, "renamed, and the diff lacks its content")
+        elif change.new.exists and _becomes_code(change):
+            results.skip(
+                change.path, "renamed to be code; its unchanged lines are not reviewed"
+            )
     edited = [c for c in changes if c.new.exists and (c.new.changed or c.old.changed)]
     by_pattern = [line_scan.scan(c, start + seconds / 2, results) for c in edited]
     readable = [change for change in edited if not change.unread]
@@ -84,9 +88,14 @@ def report(data: bytes, repo: Path, seconds: float = 30) -> dict[str, Any]:
         if scan or change.unread or not change.new.changed:
             continue
         if not line_scan.has_rules(change.path):
-            results.skip(change.path, "no rules for this kind of file; checked only for secrets")
+            results.skip(
+                change.path, "no rules for this kind of file; checked only for secrets"
+            )
         elif not semgrep.language_of(change.path, ""):
-            results.skip(change.path, "no semgrep rules for this kind of file; checked only for patterns")
+            results.skip(
+                change.path,
+                "no semgrep rules for this kind of file; checked only for patterns",
+            )
 
     findings, skipped = results.ranked(), results.skipped()
     if len(skipped) > MAX_SKIPPED:
@@ -107,4 +116,6 @@ def report(data: bytes, repo: Path, seconds: float = 30) -> dict[str, Any]:
 
 def scan_diff() -> str:
     seconds = float(os.environ.get("AGENT_VAULT_STEP_SECONDS", 60)) * _SHARE_OF_STEP
-    return json.dumps(report(CONTEXT.read_bytes(), Path.cwd(), seconds), ensure_ascii=False)
+    return json.dumps(
+        report(CONTEXT.read_bytes(), Path.cwd(), seconds), ensure_ascii=False
+    )

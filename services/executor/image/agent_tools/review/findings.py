@@ -76,7 +76,9 @@ def _play_down(findings: list[Finding]) -> Iterator[Finding]:
     """In tests and the like, all of a file's findings of one rule become one note."""
     groups: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda each: each.line):
-        kinds = [kind for kind, path in _ASIDES.items() if re.search(path, finding.path)]
+        kinds = [
+            kind for kind, path in _ASIDES.items() if re.search(path, finding.path)
+        ]
         # A provider's token works wherever it is written.
         if kinds and finding.rule != "access-token":
             groups[kinds[0], finding.path, finding.rule].append(finding)

@@ -49,5 +49,7 @@ def scan(change: FileChange, deadline: float, results: Results) -> list[Finding]
             for rule in matched
         ]
     if long_lines:
-        results.skip(change.path, f"{plural(long_lines, 'line')} past {MAX_LINE} characters")
+        results.skip(
+            change.path, f"{plural(long_lines, 'line')} past {MAX_LINE} characters"
+        )
     return findings

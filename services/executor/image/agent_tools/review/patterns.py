@@ -97,7 +97,7 @@ RULES = (
         "command-injection",
         "medium",
         GO,
-        r'exec\.Command(?:Context)?\(.*"(?:/bin/)?(?:ba)?sh",\s*"-c",\s*(?!"[^"]*"\))',
+        r'exec\.Command(?:Context)?\(.*"(?:/bin/)?(?:ba)?sh",\s*"-c",(?!\s*"[^"]*"\))',
         "A shell runs a computed command, which allows command injection. Pass the "
         "program and its arguments apart.",
     ),

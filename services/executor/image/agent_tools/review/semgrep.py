@@ -89,7 +89,9 @@ def language_of(path: str, first_line: str) -> str:
 @functools.cache
 def rules() -> list[dict[str, Any]]:
     files = sorted(Path(__file__).with_name("rules").glob("*.yaml"))
-    return [rule for file in files for rule in yaml_text.load(file.read_text())["rules"]]
+    return [
+        rule for file in files for rule in yaml_text.load(file.read_text())["rules"]
+    ]
 
 
 def flaw_of(rule: str) -> str:
@@ -142,7 +144,9 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
 
 
 def _run(batch: list[Target], seconds: float) -> None:
-    targets = {f"{at}.{each.suffix or each.language}": each for at, each in enumerate(batch)}
+    targets = {
+        f"{at}.{each.suffix or each.language}": each for at, each in enumerate(batch)
+    }
     languages = {target.language for target in batch}
     chosen = [rule for rule in rules() if languages.intersection(rule["languages"])]
     listed = [

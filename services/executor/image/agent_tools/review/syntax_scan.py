@@ -58,7 +58,9 @@ def _prepare(change: FileChange, repo: Path, results: Results) -> FileScan | Non
     results.skip(change.path, f"{lack}, so semgrep saw only the diff's hunks")
     for start, lines in sources.hunks(change.new):
         if sum(map(len, lines)) + len(lines) > sources.MAX_BYTES:
-            results.skip(change.path, f"a hunk is {sources.TOO_LARGE}; {_ONLY_PATTERNS}")
+            results.skip(
+                change.path, f"a hunk is {sources.TOO_LARGE}; {_ONLY_PATTERNS}"
+            )
             continue
         before, after = fragments.surroundings(language, lines)
         offset = start - 1 - len(before)
@@ -94,7 +96,9 @@ def _brought(scan: FileScan) -> list[Match]:
     before = Counter((match.rule, essence(match.text)) for match in baseline.matches)
     brought = []
     # Of equal matches, those that the change did not touch are the old ones.
-    for match in sorted(scan.matches, key=lambda each: bool(_changed_line(each, change))):
+    for match in sorted(
+        scan.matches, key=lambda each: bool(_changed_line(each, change))
+    ):
         before[key := (match.rule, essence(match.text))] -= 1
         # An old file that parsed badly may have hidden what was there all along.
         if before[key] < 0 and (not baseline.unparsed or _changed_line(match, change)):
@@ -108,7 +112,9 @@ def _finding(match: Match, change: FileChange) -> Finding:
     if line not in match.lines:
         message = f"This value reaches line {match.lines[0]}. {message}"
     flaw = semgrep.flaw_of(match.rule)
-    return Finding(change.path, line, match.severity, message, flaw, match.lines, match.trail)
+    return Finding(
+        change.path, line, match.severity, message, flaw, match.lines, match.trail
+    )
 
 
 def _note_gaps(scan: FileScan, results: Results) -> None:
@@ -123,9 +129,13 @@ def _note_gaps(scan: FileScan, results: Results) -> None:
         unparsed.update(*(change.new.changed.intersection(span) for span in spans))
     if unparsed:
         where = f"{plural(len(unparsed), 'added line')}, the first at {min(unparsed)}"
-        results.skip(f"{change.path} ({where})", f"semgrep could not parse it; {_ONLY_PATTERNS}")
+        results.skip(
+            f"{change.path} ({where})", f"semgrep could not parse it; {_ONLY_PATTERNS}"
+        )
     if scan.baseline and scan.baseline.failure:
-        reason = f"{scan.baseline.failure} on the old version, so only added lines count"
+        reason = (
+            f"{scan.baseline.failure} on the old version, so only added lines count"
+        )
         results.skip(change.path, reason)
 
 
@@ -142,7 +152,9 @@ def scan_all(
             scans.append(scan)
             size += sum(len(target.content) for target in scan.targets)
     semgrep.scan([target for scan in scans for target in scan.targets], deadline)
-    unparsed = [s for s in scans if s.baseline and s.targets[0].failure == semgrep.UNPARSED]
+    unparsed = [
+        s for s in scans if s.baseline and s.targets[0].failure == semgrep.UNPARSED
+    ]
     semgrep.scan([part for scan in unparsed for part in _split(scan)], deadline)
     baselines = [scan.baseline for scan in scans if scan.matches]
     semgrep.scan([old for old in baselines if old and old.lines], deadline)

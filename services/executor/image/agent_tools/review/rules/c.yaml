@@ -82,6 +82,8 @@ rules:
       - by-side-effect: only
         patterns:
           - pattern: free($POINTER)
+          # An #else or #endif here often splits a statement, which then parses wrongly.
+          - pattern-not-regex: free\(.*\);\s*\n#e
           - metavariable-regex: {metavariable: $POINTER, regex: '\w+$'}
           - focus-metavariable: $POINTER
     pattern-sinks:
