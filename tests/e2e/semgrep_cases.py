@@ -29,6 +29,10 @@ CASES = {
             "q = 'DELETE FROM t WHERE id = %s' % key",
             "q = 'select a from t where b = ' + b",
             "q = 'UPDATE t SET a = {}'.format(a)",
+            # Each way to join these strings could make the regex give up on the whole file.
+            "q = f'DELETE FROM t WHERE a = {a}'\nr = ('select a '"
+            + "\n        'b, '" * 12
+            + ")",
         ],
         [
             "q = f'SELECT a FROM {table} WHERE b = ?'",

@@ -65,7 +65,12 @@ class Results:
 
 def essence(code: str) -> str:
     """What is left of code that no formatter would change."""
-    return re.sub(r"""[\s"',;]""", "", code)
+    return re.sub(r"[\s,;]", "", code).replace("'", '"')
+
+
+def uncommented(line: str) -> str:
+    """Without a closing comment, if that cannot be part of a string or hold a call."""
+    return re.sub(r"""\s(?:#|//)[^"'`()]*$""", "", line)
 
 
 def _gravity(finding: Finding) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from .. import plural
 from ..change import FileChange
 from . import fragments, semgrep, sources
-from .findings import Finding, Results, essence
+from .findings import Finding, Results, essence, uncommented
 from .semgrep import Match, Target
 
 # No more source than this is held in memory. There is no time for more anyway.
@@ -90,8 +90,11 @@ def _brought(scan: FileScan) -> list[Match]:
     """The matches that the old file did not have."""
     change, baseline = scan.change, scan.baseline
     if baseline is None or baseline.failure:
-        removed = {essence(change.old.lines[line]) for line in change.old.changed}
-        fresh = {line for line, text in change.added if essence(text) not in removed}
+        old = change.old
+        removed = {essence(uncommented(old.lines[line])) for line in old.changed}
+        fresh = {
+            n for n, text in change.added if essence(uncommented(text)) not in removed
+        }
         return [each for each in scan.matches if fresh & {*each.lines, *each.trail}]
     before = Counter((match.rule, essence(match.text)) for match in baseline.matches)
     brought = []

@@ -40,15 +40,17 @@ rules:
           - pattern-inside: fmt.Sprintf(...)
           - pattern-regex: |-
               (?isx) (["`]) \s* \K (?:select|insert\s+into|update(?=\s+\S+\s+set)|delete\s+from) \s
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? \b(?:where|set|values)\b
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? (?:[=<>]|\blike|(?<=values)\s*\()
+              (?> (?<within> (?: [^"'`]*+ (?: (?!\1). | \1\s*+\+?\s*+f?\1 ) ){0,20}? [^"'`]{0,2000}? )
+              \b(?:where|set|values)\b )
+              (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
               \s* ['\x22]? %* %[sv]
       - patterns:
           - pattern-inside: $A + $B
           - pattern-regex: |-
               (?isx) (["`]) \s* \K (?:select|insert\s+into|update(?=\s+\S+\s+set)|delete\s+from) \s
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? \b(?:where|set|values)\b
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? (?:[=<>]|\blike|(?<=values)\s*\()
+              (?> (?<within> (?: [^"'`]*+ (?: (?!\1). | \1\s*+\+?\s*+f?\1 ) ){0,20}? [^"'`]{0,2000}? )
+              \b(?:where|set|values)\b )
+              (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
               \s* ['\x22]? %* \1 (?=\s*\+\s*\w) (?!\s*\+\s*strconv)
 
   - id: command-injection.go-request

@@ -31,8 +31,9 @@ rules:
       # A tagged template, such as sql`...`, passes its values as parameters.
       - pattern-regex: |-
           (?isx) (?<![\w>]) (["'`]) \s* \K (?:select|insert\s+into|update(?=\s+\S+\s+set)|delete\s+from) \s
-          (?: (?!\1). | \1\s*\+?\s*f?\1 )*? \b(?:where|set|values)\b
-          (?: (?!\1). | \1\s*\+?\s*f?\1 )*? (?:[=<>]|\blike|(?<=values)\s*\()
+          (?> (?<within> (?: [^"'`]*+ (?: (?!\1). | \1\s*+\+?\s*+f?\1 ) ){0,20}? [^"'`]{0,2000}? )
+          \b(?:where|set|values)\b )
+          (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
           \s* ['\x22]? %* (?: \$ (?=\{) | \1 (?=\s*\+\s*\w) )
 
   - id: command-injection.js-request

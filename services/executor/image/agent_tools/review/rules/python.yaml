@@ -35,20 +35,23 @@ rules:
     severity: MEDIUM
     message: A value is written into this SQL, which allows SQL injection if a user controls it. Pass it as a query parameter.
     # Only where a value goes: names of tables and lists of placeholders have to be written in.
+    # The repeats are bounded, since a regex that hits its limit loses all its matches in the file.
     pattern-either:
       - patterns:
           - pattern-either: [{pattern-inside: 'f"..."'}, {pattern-inside: '"...".format(...)'}, {pattern-inside: '"..." + $VALUE'}]
           - pattern-regex: |-
               (?isx) ("""|'''|["']) \s* \K (?:select|insert\s+into|update(?=\s+\S+\s+set)|delete\s+from) \s
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? \b(?:where|set|values)\b
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? (?:[=<>]|\blike|(?<=values)\s*\()
+              (?> (?<within> (?: [^"'`]*+ (?: (?!\1). | \1\s*+\+?\s*+f?\1 ) ){0,20}? [^"'`]{0,2000}? )
+              \b(?:where|set|values)\b )
+              (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
               \s* ['\x22]? %* (?: \{ (?=\w*\}|\w+[.\[(]) (?!(?-i:[A-Z_]+)\}) | \1 (?=\s*\+\s*\w) )
       - patterns:
           - pattern-inside: '"..." % $VALUE'
           - pattern-regex: |-
               (?isx) ("""|'''|["']) \s* \K (?:select|insert\s+into|update(?=\s+\S+\s+set)|delete\s+from) \s
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? \b(?:where|set|values)\b
-              (?: (?!\1). | \1\s*\+?\s*f?\1 )*? (?:[=<>]|\blike|(?<=values)\s*\()
+              (?> (?<within> (?: [^"'`]*+ (?: (?!\1). | \1\s*+\+?\s*+f?\1 ) ){0,20}? [^"'`]{0,2000}? )
+              \b(?:where|set|values)\b )
+              (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
               \s* ['\x22]? %* %s
 
   - id: command-injection.python-request
