@@ -91,7 +91,7 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
     return Precondition("cause: this turn answers ", trail.cause().id);
   }
 
-  ASSIGN_OR_RETURN(const History history, History::Read(task, chat_.configured()));
+  ASSIGN_OR_RETURN(History history, History::Read(task, chat_.configured()));
   ASSIGN_OR_RETURN(Answer answer, Choose(task, history, request.wrap_up(), cancelled));
   Draft draft(task.task_id(), {request.cause()});
   v1::Move& move = *draft.commit().mutable_move();
@@ -108,7 +108,7 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
   return response;
 }
 
-absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task, const History& history, const std::string& wrap_up, const Cancelled& cancelled) {
+absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task, History& history, const std::string& wrap_up, const Cancelled& cancelled) {
   const std::string spent = wrap_up.empty() ? WhyNoMoreCalls(task.trail()) : OneLine(wrap_up);
   const bool has_model = chat_.configured() && !history.chore.scripted();
   if (has_model && !HasFixedStepsLeft(history)) {
@@ -121,7 +121,7 @@ absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task, const History&
   return Answer{stopped && !spent.empty() ? CutShort(history, spent) : std::move(decision)};
 }
 
-absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task, const History& history, const Cancelled& cancelled) {
+absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task, History& history, const Cancelled& cancelled) {
   Json request = chat_.Options(OfferedFunctions(history));
   const size_t room = chat_.prompt_bytes();
   const size_t budget = room - std::min(room / 2, DumpJson(request).size());
@@ -135,6 +135,7 @@ absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task, const History
         const RecordedCall call,
         calls_.Make(task, task.trail().cause().id, request, cancelled));
     const ChatReply& reply = call.reply;
+ history.prompt_was_cut |= call.prompt_cut;
     if (reply.kind == ChatReply::Kind::kAnswer) {
       return Answer{DecideFrom(history, part, reply.choice), call.commit};
     }

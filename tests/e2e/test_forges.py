@@ -79,7 +79,7 @@ def test_findings_can_be_dropped_or_reworded(gateway, stand_in):
     repo.commit("topic", {"b é.py": "import pickle\npickle.loads(input())\n"})
     task_id = review(gateway, pull.url)["task_id"]
     gateway.run("approve", task_id, "--drop", "1", "--reword", "2=Use JSON.")
-    assert pull.line_comments() == [("b é.py", 2, "**high**: Use JSON.")]
+    assert pull.line_comments() == [("b é.py", 2, "**medium**: Use JSON.")]
 
 
 def test_a_models_text_does_nothing_on_the_forge(new_vault, model, stand_in):

@@ -35,7 +35,7 @@ TEST(Roles, AnAuditorOnlyReadsAndSeesNoBlobs) {
   EXPECT_THAT(
       RpcsOpenTo(v1::ROLE_AUDITOR),
       ElementsAre("ListCommits", "StreamCommits", "FindRange", "FindTask",
-                  "ListTaskEntries", "ListEvidence", "GetCheckpoint",
+                  "ListTaskEntries", "GetTallies", "ListEvidence", "GetCheckpoint",
                   "GetInclusionProofs", "GetConsistencyProof", "Verify",
                   "Export", "GetLedgerStatus"));
   EXPECT_THAT(RpcsOpenTo(v1::ROLE_BLOB_READER),

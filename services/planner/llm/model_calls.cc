@@ -95,8 +95,9 @@ absl::StatusOr<RecordedCall> ModelCalls::Send(TaskReader& task, const std::strin
   Count(kTokens, {{"kind", "prompt"}}, static_cast<double>(record.prompt_tokens()));
   Count(kTokens, {{"kind", "completion"}}, static_cast<double>(record.completion_tokens()));
   Count(kCost, {}, static_cast<double>(record.cost_micros()) / 1e6);
+  const bool prompt_cut = record.prompt_cut();
   ASSIGN_OR_RETURN(const std::string id, Append(std::move(draft)));
-  return RecordedCall{id, reply, response.value_or(HttpResponse())};
+  return RecordedCall{id, reply, response.value_or(HttpResponse()), prompt_cut};
 }
 
 absl::StatusOr<std::string> ModelCalls::RecordRequest(TaskReader& task,

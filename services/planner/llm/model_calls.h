@@ -21,6 +21,7 @@ struct RecordedCall {
   ChatReply reply;
   // As it came, but masked. Its status is 0 if none came.
   HttpResponse response;
+  bool prompt_cut = false;
 };
 
 // The one way to the model: no call is made until it is signed, and every reply
