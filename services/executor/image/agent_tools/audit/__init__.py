@@ -1,0 +1,1 @@
+"""The audit chore: matches a repository's dependencies against offline OSV data."""

@@ -1,0 +1,134 @@
+"""Raises exact pins in requirements files. A lock file's hashes cannot be made offline."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from .check import Affected
+from .dependencies import PYPI, is_test_data, normalise
+from .inventory import Inventory
+from .readers.requirements import Line, RequirementsFile
+from .repository import Repository
+from .versions import pep440
+from .wording import some
+
+_OLD_PYTHON = re.compile(r'python(_full)?_version (<=?|==) "[23]')
+
+
+@dataclass
+class Update:
+    affected: Affected
+    # The path and the line of each pin that changes.
+    pins: list[tuple[str, Line]]
+
+
+@dataclass
+class Plan:
+    updates: list[Update] = field(default_factory=list)
+    # Pins that have a fix and stay as they are, as "name version", by the reason.
+    left: dict[str, list[str]] = field(default_factory=dict)
+
+
+def _is_declined(package: str, target: str, declined: list[str]) -> bool:
+    return any(
+        normalise(PYPI, name) == package and pep440(version) == pep440(target)
+        for name, _, version in (key.rpartition("@") for key in declined)
+    )
+
+
+def _against_target(affected: Affected, declined: list[str]) -> str:
+    place, verdict = affected.places[0], affected.verdict
+    old, new = Version(place.version), Version(verdict.target)
+    if _is_declined(place.package, verdict.target, declined):
+        return "the update was rejected before, or is in an open pull request"
+    if any(advisory.is_malware for advisory in verdict.advisories):
+        return "it is malware, which needs more than an update"
+    if verdict.brought:
+        return f"the fixed version has other advisories ({some(verdict.brought, 3)})"
+    if new.is_prerelease and not old.is_prerelease:
+        return "the lowest fixed version is a pre-release"
+    return "the pin names a local build" if old.local else ""
+
+
+def _against_pin(file: RequirementsFile, line: Line) -> str:
+    if is_test_data(file.listing.path):
+        return "the file is test data"
+    if file.has_hashes:
+        return "the file has hashes, which cannot be made offline"
+    if file.is_generated:
+        return "the file is generated, so update it with its generator"
+    if len(line.specifier) != 1 or line.pin_at is None:
+        return "the requirement is more than a plain pin"
+    return "the pin is for an older Python" if _OLD_PYTHON.search(line.marker) else ""
+
+
+def _against_neighbours(inventory: Inventory, update: Update) -> str:
+    """Files that are used together must still agree after the patch."""
+    changed = {id(line) for _, line in update.pins}
+    target = update.affected.verdict.target
+    for path, pin in update.pins:
+        for lock in update.affected.places:
+            beside = posixpath.dirname(lock.path) == posixpath.dirname(path)
+            if beside and lock.path not in inventory.requirements:
+                return f"{lock.path} has that version too, and must change first"
+        for file in inventory.neighbours[path].values():
+            if file.has_hashes:
+                return f"it is installed with {file.listing.path}, which has hashes"
+            for other in file.lines:
+                if (
+                    id(other) not in changed
+                    and other.package == pin.package
+                    and other.specifier.contains(pin.pin, prereleases=True)
+                    and not other.specifier.contains(target, prereleases=True)
+                ):
+                    return f"{file.listing.path}:{other.number} rules out the fix"
+    return ""
+
+
+def plan(inventory: Inventory, found: list[Affected], declined: list[str]) -> Plan:
+    result = Plan()
+    for affected in found:
+        first = affected.places[0]
+        pins = [
+            (place.path, line)
+            for place in affected.places
+            if place.path in inventory.requirements
+            for line in inventory.requirements[place.path].lines
+            if line.pin == first.version and line.package == first.package
+        ]
+        if not pins or not affected.verdict.target:
+            continue
+        reasons = [_against_pin(inventory.requirements[path], x) for path, x in pins]
+        update = Update(
+            affected, [pin for pin, why in zip(pins, reasons, strict=True) if not why]
+        )
+        if update.pins:
+            why = _against_target(affected, declined) or _against_neighbours(
+                inventory, update
+            )
+            if why:
+                reasons.append(why)
+            else:
+                result.updates.append(update)
+        for why in filter(None, reasons):
+            result.left.setdefault(why, []).append(f"{first.name} {first.version}")
+    return result
+
+
+def apply(repository: Repository, updates: list[Update]) -> None:
+    """Changes the versions' characters and no other byte."""
+    edits: dict[str, list[tuple[Line, str]]] = {}
+    for update in updates:
+        for path, line in update.pins:
+            edits.setdefault(path, []).append((line, update.affected.verdict.target))
+    for path, pins in edits.items():
+        saved = repository.saved(path)
+        lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", saved.text)
+        for line, target in pins:
+            assert line.pin_at is not None
+            old, end = lines[line.number - 1], line.pin_at + len(line.pin)
+            lines[line.number - 1] = old[: line.pin_at] + target + old[end:]
+        saved.text = "".join(lines)
+        (repository.root / path).write_bytes(saved.encode())

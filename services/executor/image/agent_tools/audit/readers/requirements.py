@@ -1,0 +1,123 @@
+"""Reads pip's requirements files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
+from ..dependencies import FROM_PATH, NOT_FROM_REGISTRY, PYPI, Listing, normalise
+from ..wording import some
+
+MAX_LINE = 2000
+_INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[\s=]*(.+)")
+_EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*")
+_ARCHIVE = re.compile(r"\.(whl|zip|tar|tgz|gz|bz2|xz)$", re.IGNORECASE)
+# What pip took before PEP 440, such as "pytz==2013d".
+_OLD_PIN = re.compile(r"([\w.-]+)\s*(?:\[.*\])?\s*==\s*(\w[\w.+-]*)\s*(;.*)?")
+_GENERATED = re.compile(
+    r"^#.*(auto-?generated|generated (by|with|from)|do not edit)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass
+class Line:
+    """One requirement that names a package on an index."""
+
+    number: int
+    name: str
+    specifier: SpecifierSet
+    marker: str
+    # The exact version, as it is written, or "".
+    pin: str
+    # The pin's column, if it is on the requirement's first line.
+    pin_at: int | None = None
+
+    @property
+    def package(self) -> str:
+        return normalise(PYPI, self.name)
+
+
+@dataclass
+class RequirementsFile:
+    listing: Listing
+    lines: list[Line] = field(default_factory=list)
+    # What its -r and -c name: as written, then as paths in the repository.
+    includes: list[str] = field(default_factory=list)
+    included_paths: list[str] = field(default_factory=list)
+    has_hashes: bool = False
+    is_generated: bool = False
+
+
+def _logical_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Joins continued lines and drops comments."""
+    parts: list[str] = []
+    for number, line in enumerate([*lines, ""], 1):
+        content = re.sub(r"(^|\s)#.*", "", line).rstrip()
+        parts.append(content.removesuffix("\\"))
+        if not content.endswith("\\"):
+            if joined := " ".join("".join(parts).split()):
+                yield number - len(parts) + 1, joined
+            parts = []
+
+
+def _parse(number: int, text: str) -> Line | None:
+    try:
+        wanted = Requirement(text)
+    except (InvalidRequirement, RecursionError):
+        old = _OLD_PIN.fullmatch(text)
+        return Line(number, old[1], SpecifierSet(), "", old[2]) if old else None
+    pins = [
+        clause.version
+        for clause in wanted.specifier
+        if clause.operator in ("==", "===") and not clause.version.endswith("*")
+    ]
+    marker = str(wanted.marker or "")
+    return Line(number, wanted.name, wanted.specifier, marker, min(pins, default=""))
+
+
+def _skip_location(number: int, text: str, listing: Listing) -> None:
+    if re.fullmatch(r"\./?(\[.*\])?", text):
+        return  # The project itself.
+    # A URL can hold a token, so only a name is ever shown.
+    named = re.match(r"([\w.-]+)\s*(?:\[.*?\])?\s*@\s*\S+:", text) or re.search(
+        r"[#&]egg=([\w.-]+)", text
+    )
+    if ":" in text and "file:" not in text:
+        listing.skip(named[1] if named else f"line {number}", NOT_FROM_REGISTRY)
+    else:
+        listing.skip(named[1] if named else text, FROM_PATH)
+
+
+def read(text: str, listing: Listing) -> RequirementsFile:
+    file = RequirementsFile(listing, is_generated=bool(_GENERATED.search(text[:1000])))
+    unread = []
+    physical_lines = text.split("\n")
+    for number, content in _logical_lines(physical_lines):
+        file.has_hashes |= "--hash" in content or content == "--require-hashes"
+        wanted = content.partition(" --")[0]
+        location = wanted.partition(";")[0].strip()
+        if len(wanted) > MAX_LINE:
+            unread.append(str(number))
+        elif include := _INCLUDE.fullmatch(content):
+            file.includes.append(include[1].strip("\"'"))
+        elif editable := _EDITABLE.match(wanted):
+            _skip_location(number, wanted[editable.end() :], listing)
+        elif re.match(r"--\w|-[if]", wanted):
+            continue
+        elif re.search(r"^\.|[/\\]", location) or _ARCHIVE.search(location):
+            _skip_location(number, location, listing)
+        elif line := _parse(number, wanted):
+            file.lines.append(line)
+            if line.pin:
+                listing.add(line.name, line.pin, number)
+                written = rf"[^=#]*===?\s*({re.escape(line.pin)})"
+                if found := re.match(written, physical_lines[number - 1]):
+                    line.pin_at = found.start(1)
+        else:
+            unread.append(str(number))
+    if unread:
+        listing.gaps.append(f"these lines are not requirements: {some(unread)}")
+    return file

@@ -1,0 +1,50 @@
+"""Streams a YAML file's values. A tree with positions takes 30 times the file's size."""
+
+from collections.abc import Iterator
+
+import yaml
+
+MAX_DEPTH = 20
+
+
+def leaves(text: str) -> Iterator[tuple[list[str], list[int], str]]:
+    """Yields the keys that lead to each value, their lines, and the value.
+
+    Both lists are reused. An empty mapping has the value "", and the key of
+    a list's item is "-".
+    """
+    keys: list[str] = []
+    lines: list[int] = []
+    # For each open collection: whether it is a mapping.
+    open_mappings: list[bool] = []
+    previous: type = yaml.StreamStartEvent
+    try:
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            kind = type(event)
+            lacks_key = len(keys) < len(open_mappings)
+            if kind is yaml.AliasEvent:
+                raise ValueError("it uses YAML aliases")
+            if kind is yaml.ScalarEvent and lacks_key and open_mappings[-1]:
+                keys.append(event.value)
+                lines.append(event.start_mark.line + 1)
+            elif kind in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
+                if open_mappings.pop() and previous is yaml.MappingStartEvent:
+                    yield keys, lines, ""
+                del keys[-1:], lines[-1:]
+            elif isinstance(event, yaml.NodeEvent):
+                if lacks_key:
+                    keys.append("-")
+                    lines.append(0)
+                if isinstance(event, yaml.ScalarEvent):
+                    yield keys, lines, event.value
+                    del keys[-1:], lines[-1:]
+                elif len(open_mappings) < MAX_DEPTH:
+                    open_mappings.append(kind is yaml.MappingStartEvent)
+                else:
+                    raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+            previous = kind
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ValueError(f"{error.problem} at line {line}") from error
+    except yaml.YAMLError as error:
+        raise ValueError("it has characters that YAML forbids") from error
