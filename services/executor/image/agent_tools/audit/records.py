@@ -10,7 +10,7 @@ from .versions import Key, Ordering, ordering, semver
 # At one version, a range can end and the next begin, and that one can end too.
 _TIES = {"fixed": 0, "introduced": 1, "last_affected": 2}
 _UNMAINTAINED = re.compile(
-    r"unmaintained|(no longer|not) (actively )?maintained|deprecated", re.IGNORECASE
+    r"unmaintained|(no longer|not) (actively )?maintained", re.IGNORECASE
 )
 
 
@@ -62,6 +62,8 @@ class Record:
             for holder in (data, *self.entries)
             for row in holder.get("severity") or ()
         ]
+        extras = [entry.get("database_specific") or {} for entry in self.entries]
+        self._kinds = {str(x["informational"]) for x in extras if "informational" in x}
         self.is_malware = self.id.startswith("MAL-")
         self._key = ordering(ecosystem)
         self._listed = {
@@ -87,9 +89,12 @@ class Record:
     @property
     def is_notice(self) -> bool:
         """RustSec also files a record when a crate loses its maintainers."""
+        if self._kinds:
+            return self._kinds == {"unmaintained"}
+        # Where the kind was not kept, a title that says so must be all there is.
         return (
             self.id.startswith("RUSTSEC-")
-            and not self.vectors
+            and not (self.vectors or self.aliases or self.ends("fixed"))
             and bool(_UNMAINTAINED.search(self.summary))
         )
 

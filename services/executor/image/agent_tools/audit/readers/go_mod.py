@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..dependencies import FROM_PATH, Listing
 
 _TOKEN = re.compile(r'//.*|"[^"]*"|`[^`]*`|=>|[()]|(?:(?!//|=>)[^\s()])+')
-_IGNORED = ("retract", "tool", "godebug", "ignore")
+_IGNORED = ("module", "retract", "tool", "godebug", "ignore")
 _TOOLCHAIN = re.compile(r"go(\d+\.\d+)(\.\d+)?(?:(rc|beta)(\d+))?")
 
 
@@ -41,11 +41,9 @@ def read(text: str, listing: Listing) -> None:
     # By the module, with or without a version.
     replacements: dict[tuple[str, ...], tuple[list[str], int]] = {}
     excluded = set()
-    has_module = lists_indirect = False
+    lists_indirect = False
     for line, verb, words in _directives(text):
         match verb, words:
-            case "module", [_]:
-                has_module = True
             case "go", [version]:
                 lists_indirect = not re.match(r"1\.(\d|1[0-6])(\D|$)", version)
             case "toolchain", [name]:
@@ -59,9 +57,6 @@ def read(text: str, listing: Listing) -> None:
                 replacements[tuple(words[:arrow])] = (words[arrow + 1 :], line)
             case _ if verb not in _IGNORED:
                 raise ValueError(f"line {line} is not a directive")
-    # An empty go.mod is a way to keep a folder out of a module.
-    if required and not has_module:
-        raise ValueError("it names no module")
     if required and not lists_indirect:
         listing.gaps.append(
             "it is for Go before 1.17, so it may leave out indirect dependencies"

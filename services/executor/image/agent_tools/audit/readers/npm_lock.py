@@ -60,14 +60,15 @@ def _read_packages(packages: dict[str, Any], listing: Listing) -> None:
         workspaces = workspaces.get("packages", [])
     for location, entry in _members(packages):
         _, is_installed, folder = location.rpartition("node_modules/")
-        if not is_installed:
-            continue
-        if not entry.get("link"):
+        if is_installed and not entry.get("link"):
             _add(listing, entry.get("name", folder), entry.get("version"), entry)
-        elif not any(
-            fnmatchcase(entry.get("resolved", ""), posixpath.normpath(pattern))
-            for pattern in workspaces
-        ):
+        elif location and not is_installed:
+            # Each link leads to such a folder.
+            if not any(
+                fnmatchcase(location, posixpath.normpath(x)) for x in workspaces
+            ):
+                listing.skip(entry.get("name", posixpath.basename(location)), FROM_PATH)
+        elif location and entry.get("resolved") not in packages:
             listing.skip(folder, FROM_PATH)
 
 

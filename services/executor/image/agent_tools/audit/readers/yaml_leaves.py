@@ -24,9 +24,9 @@ def leaves(text: str) -> Iterator[tuple[list[str], list[int], str]]:
             lacks_key = len(keys) < len(open_mappings)
             if kind is yaml.AliasEvent:
                 raise ValueError("it uses YAML aliases")
-            if kind is yaml.ScalarEvent and lacks_key and open_mappings[-1]:
+            if isinstance(event, yaml.ScalarEvent) and lacks_key and open_mappings[-1]:
                 keys.append(event.value)
-                lines.append(event.start_mark.line + 1)
+                lines.append(event.start_mark.line + 1 if event.start_mark else 1)
             elif kind in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
                 if open_mappings.pop() and previous is yaml.MappingStartEvent:
                     yield keys, lines, ""

@@ -1,0 +1,67 @@
+"""Made-up advisories in OSV's format, and repositories to audit."""
+
+import gzip
+import json
+import subprocess
+from datetime import UTC, datetime
+
+from agent_tools.audit import report
+
+NOW = datetime(2030, 1, 10, tzinfo=UTC)
+ECOSYSTEMS = ("PyPI", "npm", "crates.io", "Go")
+
+
+def events(text):
+    """Reads "introduced=0 fixed=1.0"."""
+    return [dict([pair.split("=")]) for pair in text.split()]
+
+
+def advisory(id, ecosystem, name, span="", *, kind=None, versions=(), **fields):
+    kind = kind or ("ECOSYSTEM" if ecosystem == "PyPI" else "SEMVER")
+    entry = {"package": {"ecosystem": ecosystem, "name": name}}
+    if span:
+        entry["ranges"] = [{"type": kind, "events": events(span)}]
+    if versions:
+        entry["versions"] = list(versions)
+    return {"id": id, "summary": f"A flaw in {name}", "affected": [entry]} | fields
+
+
+def commit(root, files):
+    for name, content in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    git = ["git", "-C", root, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for command in (["init", "-q"], ["add", "-Af"], ["commit", "-qm", "files"]):
+        subprocess.run([*git, "-c", "core.autocrlf=false", *command], check=True)
+    return root
+
+
+def write_databases(directory, records, ecosystems=ECOSYSTEMS, newest=NOW):
+    """In the format that the loader gives a step."""
+    for ecosystem in ecosystems:
+        lines = [json.dumps({"ecosystem": ecosystem, "newest": newest.isoformat()})]
+        for record in [
+            advisory("OTHER-1", ecosystem, "other", "introduced=0"),
+            *records,
+        ]:
+            package = record["affected"][0]["package"]
+            if package["ecosystem"] == ecosystem:
+                lines.append(f"{package['name']}\t{json.dumps(record)}")
+        content = "".join(line + "\n" for line in lines).encode()
+        (directory / f"osv-{ecosystem}.gz").write_bytes(gzip.compress(content))
+
+
+def rerun(directory, declined=(), seconds=3600):
+    return report.run(directory / "repo", directory, list(declined), NOW, seconds)
+
+
+def audit(directory, files, records=(), declined=(), **databases):
+    """Runs the tool with no sandbox, on `files` committed to directory/repo."""
+    commit(directory / "repo", files)
+    write_databases(directory, records, **databases)
+    return rerun(directory, declined)
+
+
+def places(result):
+    return sorted((row["path"], row["line"], row["rule"]) for row in result["findings"])
