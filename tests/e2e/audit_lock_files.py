@@ -61,10 +61,11 @@ dependencies = ["acme_io"]
 """,
     "npm1/package-lock.json": """\
 {"lockfileVersion": 1, "name": "has a } and a \\" {",
- "dependencies": {
+ /* Edited { by
+ hand. */ "dependencies": {  // }
   "safe": {"version": "1.0.0", "requires": {"pad": "npm:@acme/pad@^1"},
    "dependencies": {
-    "pad": {"version": "npm:@acme/pad@1.9.0"} <--
+    "pad": {"version": "npm:@acme/pad@1.9.0"}, <--
 }}}}
 """,
     "npm3/package-lock.json": """\

@@ -89,6 +89,8 @@ class Repository:
     def text(self, path: str) -> str:
         """Valid Unicode with plain line ends, however the file was saved."""
         text = re.sub(r"\r\n?", "\n", self.saved(path).text)
+        if not text.strip():
+            raise ValueError("it is empty")
         if text.startswith("version https://git-lfs"):
             raise ValueError("it is stored in Git LFS")
         if re.search(r"^<{7} ", text, re.MULTILINE):

@@ -1,10 +1,10 @@
 """Reads the names that a manifest asks for, to tell which of them no lock file pins."""
 
-import json
 import re
 import tomllib
 from dataclasses import dataclass
 
+from . import edited_json
 from .npm_sources import split_name
 
 
@@ -16,11 +16,11 @@ class Manifest:
 
 
 def read_package_json(text: str) -> Manifest:
-    manifest = json.loads(text)
+    manifest = edited_json.parse(text)
     needs = [
         split_name(wanted[4:])[0] if re.match(r"npm:[@A-Za-z]", wanted) else name
         for section in ("dependencies", "devDependencies", "optionalDependencies")
-        for name, wanted in (manifest.get(section) or {}).items()
+        for name, wanted in edited_json.members(manifest.get(section) or {})
         if not wanted.startswith("workspace:")
     ]
     return Manifest(str(manifest.get("name", "")), needs)

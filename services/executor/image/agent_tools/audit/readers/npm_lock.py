@@ -1,49 +1,23 @@
 """Reads package-lock.json and npm-shrinkwrap.json, versions 1 to 3."""
 
-import json
 import posixpath
-import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
 from ..dependencies import FROM_PATH, NOT_FROM_REGISTRY, Listing
+from .edited_json import LINE, members, parse
 from .npm_sources import foreign_source, split_name
-
-_STRING_OR_BRACE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|([{}])')
-_LINE = "\0line"
-
-
-def _opening_lines(text: str) -> Iterator[int]:
-    """The line on which each object opens, in the order in which they close."""
-    still_open, line, counted = [], 1, 0
-    for token in _STRING_OR_BRACE.finditer(text):
-        if token[1] == "{":
-            line += text.count("\n", counted, token.start())
-            counted = token.start()
-            still_open.append(line)
-        elif token[1]:
-            yield still_open.pop()
-
-
-def _parse(text: str) -> Any:
-    lines = _opening_lines(text)
-    return json.loads(text, object_hook=lambda found: found | {_LINE: next(lines)})
-
-
-def _members(holder: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    return ((key, value) for key, value in holder.items() if key != _LINE)
 
 
 def _add(listing: Listing, name: str, version: object, entry: dict[str, Any]) -> None:
     if entry.get("resolved") and (source := foreign_source(entry["resolved"])):
         listing.skip(name, source)
     else:
-        listing.add(name, version, entry[_LINE], entry.get("dev") is True)
+        listing.add(name, version, entry[LINE], entry.get("dev") is True)
 
 
 def _read_tree(holder: dict[str, Any], listing: Listing) -> None:
-    for name, entry in _members(holder.get("dependencies", {})):
+    for name, entry in members(holder.get("dependencies", {})):
         version = entry.get("version", "")
         if version.startswith("npm:"):
             name, version = split_name(version.removeprefix("npm:"))
@@ -58,7 +32,7 @@ def _read_packages(packages: dict[str, Any], listing: Listing) -> None:
     workspaces = packages.get("", {}).get("workspaces", [])
     if isinstance(workspaces, dict):
         workspaces = workspaces.get("packages", [])
-    for location, entry in _members(packages):
+    for location, entry in members(packages):
         _, is_installed, folder = location.rpartition("node_modules/")
         if is_installed and not entry.get("link"):
             _add(listing, entry.get("name", folder), entry.get("version"), entry)
@@ -73,8 +47,8 @@ def _read_packages(packages: dict[str, Any], listing: Listing) -> None:
 
 
 def read(text: str, listing: Listing) -> None:
-    lock = _parse(text)
-    if lock.get("lockfileVersion", 1) not in (1, 2, 3):
+    lock = parse(text)
+    if str(lock.get("lockfileVersion", 1)) not in ("1", "2", "3"):
         raise ValueError("its lockfileVersion is not 1, 2 or 3")
     if "packages" in lock:
         _read_packages(lock["packages"], listing)

@@ -9,7 +9,7 @@ from .npm_sources import split_name
 from .yaml_leaves import leaves
 
 _NAME = r"((?:@[^/@]+/)?[^/@]+)"
-_VERSION = r"(\d+\.\d+\.\d+[\dA-Za-z.+-]*)"
+_VERSION = r"(\d+\.\d+\.\d[\dA-Za-z.+-]*)"
 # A registry's package. Before version 9 its key starts with the registry's host, or
 # with nothing. Its peers may follow.
 _KEYS = {

@@ -1,0 +1,58 @@
+"""The audit chore, from loading advisories to a patch that applies."""
+
+import json
+import subprocess
+import zipfile
+from datetime import UTC, datetime
+
+from audit_lock_files import FILES, PLACES, RECORDS
+from audit_samples import commit, places
+
+
+def load(vault, records):
+    """As OSV publishes them: a flat zip, with one file for each record."""
+    archive = vault.directory / "all.zip"
+    modified = {"modified": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for record in records:
+            zipped.writestr(f"{record['id']}.json", json.dumps(record | modified))
+    vault.run("osv", "load", archive)
+
+
+def audit(vault, repo, code=0):
+    task = "check our dependencies for known vulnerabilities"
+    return vault.json("submit", task, "--repo", repo, "--wait", code=code)
+
+
+def test_every_format_is_matched_and_the_patch_applies(new_vault, tmp_path):
+    vault = new_vault(sandbox="bubblewrap").up()
+    pins = FILES["pip/requirements.txt"].replace("\n", "\r\n").rstrip()
+    repo = commit(tmp_path, FILES | {"pip/requirements.txt": pins})
+    load(vault, RECORDS)
+
+    task = audit(vault, repo)
+    assert (task["state"], task["blocks"]) == ("awaiting_approval", [])
+    proposal = task["proposal"]
+    assert (places(proposal), proposal["skipped"]) == (PLACES, [])
+    subprocess.run(
+        ["git", "apply"], cwd=repo, input=proposal["patch"].encode(), check=True
+    )
+    patched = pins.replace("==1.9", "==1.10").encode()
+    assert (repo / "pip/requirements.txt").read_bytes() == patched
+    vault.run("verify", task["task_id"])
+
+
+def test_an_ecosystem_with_no_database_is_never_clean(new_vault, tmp_path):
+    vault = new_vault(sandbox="bubblewrap").up()
+    repo = commit(tmp_path, {x: FILES[x] for x in ("go/go.mod", "uv/uv.lock")})
+
+    task = audit(vault, repo, code=1)
+    assert task["state"] == "failed" and "agent-vault osv load" in task["error"]
+
+    load(vault, [record for record in RECORDS if record["id"] == "GO-1"])
+    task = audit(vault, repo)
+    assert task["state"] == "done" and not task["proposal"].get("patch")
+    assert [row["rule"] for row in task["proposal"]["findings"]] == ["GO-1"]
+    assert task["proposal"]["skipped"] == [
+        "uv/uv.lock: no PyPI database is loaded; run `agent-vault osv load`"
+    ]
