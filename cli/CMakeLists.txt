@@ -1,14 +1,17 @@
 av_library(cli
-  SOURCES connection.cc console.cc follow.cc task_text.cc
+  SOURCES connection.cc console.cc follow.cc preview.cc task_text.cc
           alethech/export.cc alethech/identities.cc alethech/records.cc alethech/verify.cc
           audit/branches.cc audit/scope.cc audit/verdict_text.cc
-          commands/backup.cc commands/doctor.cc commands/export.cc commands/gate.cc
+          commands/backup.cc commands/doctor.cc commands/drop.cc commands/mcp.cc
+          commands/export.cc commands/gate.cc
           commands/keys.cc commands/osv.cc commands/report.cc
           commands/log.cc commands/submit.cc commands/tasks.cc commands/tokens.cc
           commands/tools.cc commands/up.cc commands/verify.cc commands/witness.cc
+          drop/gatekeeper.cc drop/reading.cc epiq/board.cc epiq/mirror.cc
+          mcp/drop_tools.cc mcp/stdio.cc
           local/ports.cc local/run_state.cc local/supervisor.cc
           osv/advisories.cc witness/witness.cc
-  LINK audit catalog git net report rpc_client LibArchive::LibArchive PkgConfig::httplib)
+  LINK audit catalog drop git mcp net report rpc_client LibArchive::LibArchive PkgConfig::httplib)
 
 av_program(agent-vault SOURCES main.cc LINK fast_malloc cli CLI11::CLI11)
 add_custom_command(TARGET agent-vault POST_BUILD

@@ -101,8 +101,13 @@ class GrpcConnection : public Connection {
     return gateway_.Call(gateway_stub_, &GatewayStub::GetReport, request, kFetchDeadline);
   }
 
-  absl::StatusOr<std::string> SignInLink() override {
+  absl::StatusOr<std::string> HttpUrl() const override {
     if (page_.empty()) return Invalid("set AGENT_VAULT_URL to the gateway's http:// address");
+    return page_;
+  }
+
+  absl::StatusOr<std::string> SignInLink() override {
+    RETURN_IF_ERROR(HttpUrl().status());
     ASSIGN_OR_RETURN(const HttpResponse response,
                      Fetch({.method = "POST", .url = page_ + "/sign-in-codes", .headers = {"Authorization: Bearer " + token_}}));
     const Json body = ParseJson(response.body).value_or(nullptr);

@@ -42,6 +42,7 @@ class Connection {
   virtual absl::StatusOr<v1::Task> Reject(const v1::RejectRequest& request) = 0;
   virtual absl::StatusOr<v1::Task> RetryPublication(const v1::RetryPublicationRequest& request) = 0;
   virtual absl::StatusOr<v1::Report> GetReport(const v1::GetReportRequest& request) = 0;
+  virtual absl::StatusOr<std::string> HttpUrl() const = 0;
   // A link that opens the web page, signed in. It works once.
   virtual absl::StatusOr<std::string> SignInLink() = 0;
   virtual absl::StatusOr<v1::Catalog> GetCatalog() = 0;

@@ -61,7 +61,8 @@ class CommandLine {
     AddSubmitCommands();
     AddTaskCommands();
  AddMorningCommands();
-    AddAuditCommands();
+    AddDropCommands();
+ AddAuditCommands();
     AddExportCommand();
     AddKeyCommands();
     AddCareCommands();
@@ -160,20 +161,20 @@ class CommandLine {
         ->group("");
   }
 
-  void AddInputOptions(CLI::App& command) {
+  static void AddInputOptions(CLI::App& command, SubmitOptions& options) {
     command
-        .add_option("--context", submit_.context_file,
+        .add_option("--context", options.context_file,
                     "A file, such as a diff, that steps read at "
                     "/input/context; - is standard input")
         ->type_name("FILE");
     command
-        .add_option("--repo", submit_.repo,
+        .add_option("--repo", options.repo,
                     "A Git URL, a local path, or a pull or merge request, to put in /repo")
         ->type_name("URL");
     command
-        .add_option("--head", submit_.head, "Its branch, tag or commit (HEAD)")
+        .add_option("--head", options.head, "Its branch, tag or commit (HEAD)")
         ->type_name("REF");
-    command.add_option("--base", submit_.base, "Where the change is measured from or, with no change, what to start from")->type_name("REF");
+    command.add_option("--base", options.base, "Where the change is measured from or, with no change, what to start from")->type_name("REF");
   }
 
   void AddSubmitCommands() {
@@ -181,7 +182,7 @@ class CommandLine {
                            [this](auto& run) { return Submit(run, submit_); });
     submit->add_option("TASK", submit_.task, "What to do, in plain words")
         ->required();
-    AddInputOptions(*submit);
+    AddInputOptions(*submit, submit_);
     submit
         ->add_option("--chore", submit_.chore,
                      "The chore; by default the task's words choose it")
@@ -202,7 +203,7 @@ class CommandLine {
             [this](auto& run) { return Exec(run, submit_); });
     exec->add_option("--timeout", submit_.timeout, "Such as 90s or 5m (60s)")
         ->type_name("DURATION");
-    AddInputOptions(*exec);
+    AddInputOptions(*exec, submit_);
     exec->footer(
         "COMMAND... follows --, as an argument list with no shell. Its exit "
         "code is\n"
@@ -233,6 +234,12 @@ class CommandLine {
         ->required();
   }
 
+  static void AddDecisionOptions(CLI::App& command, ApproveFlags& flags) {
+    command.add_option("--note", flags.note, "For the record; it is not published");
+    command.add_flag("--acknowledge-blocks", flags.acknowledge_blocks, "You have read what the task was refused");
+    command.add_flag("--override-hold", flags.override_hold, "Go on although the audit holds it");
+  }
+
   void AddMorningCommands() {
     CLI::App* report = Add(app_, "report", "Sum up last night, and list what awaits approval", [this](auto& run) { return Report(run, report_); });
     report->add_option("--format", report_.format, "(text)")->check(CLI::IsMember({"text", "markdown", "json"}));
@@ -241,13 +248,11 @@ class CommandLine {
 
     CLI::App* approve = Add(app_, "approve", "Show exactly what a task would publish, and publish it", [this](auto& run) { return Approve(run, approve_); });
     AddText(*approve, "ID", "", approve_.id, "The task")->required();
-    approve->add_option("--note", approve_.note, "For the record; it is not published");
+    AddDecisionOptions(*approve, approve_);
     approve->add_option("--drop", approve_.dropped, "Leave out these findings, as `status` numbers them")->type_name("N")->delimiter(',')->allow_extra_args(false);
     AddText(*approve, "--reword", "N=TEXT", approve_.reworded, "Replace a finding's message; may be repeated");
     approve->add_option_function<std::string>("--title", [this](const std::string& title) { approve_.title = title; }, "Replace the title");
     AddText(*approve, "--summary", "FILE", approve_.summary_file, "Replace the summary");
-    approve->add_flag("--acknowledge-blocks", approve_.acknowledge_blocks, "You have read what the task was refused");
-    approve->add_flag("--override-hold", approve_.override_hold, "Go on although the audit holds it");
     AddText(*approve, "--key", "FILE", approve_.key, "Sign it with your own private key");
     approve->add_flag("--dry-run", approve_.dry_run, "Only show it, with its digest");
     AddText(*approve, "--digest", "HASH", approve_.digest, "Approve only what an earlier --dry-run showed");
@@ -257,6 +262,43 @@ class CommandLine {
     CLI::App* reject = Add(app_, "reject", "End a task that awaits approval, and publish nothing", [this](auto& run) { return Reject(run, id_, approve_.note); });
     AddText(*reject, "ID", "", id_, "The task")->required();
     reject->add_option("--note", approve_.note, "For the record");
+  }
+
+  void AddDropCommands() {
+    CLI::App& drop = AddGroup("drop", "Drive a worker through a Git repository, as its gatekeeper");
+    const auto add = [&](const char* name, const char* help, Exit (*command)(const Invocation&, const DropFlags&)) -> CLI::App& {
+      CLI::App& added = *Add(drop, name, help, [=, this](auto& run) { return command(run, drop_); });
+      AddText(added, "--dir", "FOLDER", drop_.folder, "The gatekeeper's folder (AGENT_VAULT_HOME/drop)");
+      return added;
+    };
+    CLI::App& init = add("init", "Make a gatekeeper's key and folder", DropInit);
+    AddText(init, "--ledger", "KEY", drop_.ledger, "The worker's root key from `key public`, or a file of it")->required();
+    AddText(init, "--remote", "URL", drop_.remote, "The workflow repository; by default, a new one in the folder");
+    AddText(init, "--token-file", "FILE", drop_.token_file, "A token that may push to it");
+
+    CLI::App& send = add("send", "Sign and send a task or a comment, once you confirm it", DropSend);
+    send.add_option("TEXT", drop_.task.task, "The task, or the comment");
+    AddInputOptions(send, drop_.task);
+    AddText(send, "--chore", "NAME", drop_.task.chore, "The chore");
+    AddText(send, "--draft", "ID", drop_.draft, "Start from this draft");
+    AddText(send, "--about", "ID", drop_.decision.id, "The note that a comment is about")->needs(send.add_flag("--comment", drop_.is_comment, "It is a comment"));
+    AddText(add("discard", "Delete a draft", DropDiscard), "ID", "", drop_.draft, "The draft")->required();
+
+    add("sync", "Fetch new notes, and push those that wait", DropSync);
+    add("list", "List the latest notes, and the drafts", DropList).add_option("--limit", drop_.limit, "At most this many (50)");
+    CLI::App& show = add("show", "Show a note, and verify its receipt offline", DropShow);
+    AddText(show, "--receipt", "FILE", drop_.out, "Save the receipt too");
+    CLI::App& approve = add("approve", "Approve or reject a task's proposal, by note", DropApprove);
+    approve.add_flag("--reject", drop_.rejects, "Reject it");
+    AddDecisionOptions(approve, drop_.decision);
+    CLI::App& release = add("release", "Let an agent read a note that is held", DropRelease);
+    for (CLI::App* command : {&show, &approve, &release}) AddText(*command, "ID", "", drop_.decision.id, "A note or a task")->required();
+    for (CLI::App* command : {&send, &approve, &release}) command->add_flag("-y,--yes", drop_.decision.yes, "You confirm it, and are not asked");
+    AddText(add("epiq", "Mirror the notes to an Epiq board, and take its tickets as drafts", DropEpiq), "REPO", "", drop_.remote, "The board's repository (the workflow repository)");
+
+    CLI::App* mcp = Add(app_, "mcp", "Serve MCP on standard input and output; no tool approves anything",
+                        [this](auto& run) { return flag_ ? ServeDropMcp(run, drop_.folder) : ServeMcp(run); });
+    AddText(*mcp, "--dir", "FOLDER", drop_.folder, "The gatekeeper's folder")->needs(mcp->add_flag("--drop", flag_, "Offer only the dead drop's tools"));
   }
 
   void AddAuditCommands() {
@@ -453,13 +495,13 @@ class CommandLine {
 
     CLI::App& tools =
         AddGroup("tools", "Compare tools and images with their pins");
-    Add(tools, "list",
-        "List each tool and image, and whether it matches its pin", ListTools);
+    CLI::App* list = Add(tools, "list", "List each tool, image and MCP server, and whether it matches its pin", [this](auto& run) { return ListTools(run, file_); });
     CLI::App* pin =
         Add(tools, "pin",
             "Show what differs from its pin, and accept it on the record",
-            [this](auto& run) { return PinTools(run, names_, flag_); });
+            [this](auto& run) { return PinTools(run, names_, file_, flag_); });
     pin->add_option("NAME", names_, "Only these tools or images");
+    for (CLI::App* command : {list, pin}) AddText(*command, "--repo", "URL", file_, "The repository that holds an MCP server's files");
     pin->add_flag("-y,--yes", flag_, "Accept without asking");
     Add(tools, "digest", "Print the digest of an unpacked image",
         [this](auto& run) { return ShowTreeDigest(run, file_); })
@@ -487,6 +529,7 @@ class CommandLine {
   ApproveFlags approve_;
   ReportFlags report_;
   TokenFlags token_;
+  DropFlags drop_;
   VerifyFlags verify_;
   ExportFlags export_;
   KeyFlags keys_;

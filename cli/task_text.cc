@@ -112,7 +112,10 @@ std::string DescribeGate(const v1::Task& task) {
 
 std::string DescribeResult(const v1::Task& task) {
   if (!task.error().empty()) return "Error:\n" + Quote(task.error());
-  if (!task.has_proposal()) return "";
+  return task.has_proposal() ? DescribeProposal(task) + DescribeGate(task) : "";
+}
+
+std::string DescribeProposal(const v1::Task& task) {
   const v1::Proposal& proposal = task.proposal();
   std::string text =
       DescribeAudit(task.audit()) + "\nSummary:\n" + Quote(proposal.summary());
@@ -126,7 +129,7 @@ std::string DescribeResult(const v1::Task& task) {
   for (const std::string& skipped : proposal.skipped()) {
     absl::StrAppend(&text, "  ", OneLine(skipped), "\n");
   }
-  return text + DescribePatch(task) + DescribeGate(task);
+  return text + DescribePatch(task);
 }
 
 std::string DescribeTask(const v1::Task& task) {

@@ -32,6 +32,9 @@ std::string Quote(const std::string& text);
 
 std::string DescribeAudit(const v1::AuditReport& audit);
 
+// Its audit, summary, findings, what was skipped, and its patch.
+std::string DescribeProposal(const v1::Task& task);
+
 // The diff that would be published, and what a reader of it could miss.
 std::string DescribePatch(const v1::Task& task);
 

@@ -33,9 +33,11 @@ av_library(audit
           receipt/statement.cc receipt/writer.cc
   LINK provenance absl::flat_hash_map absl::flat_hash_set)
 
-av_library(git SOURCES git/diff.cc git/git.cc LINK config)
+av_library(git SOURCES git/branch.cc git/diff.cc git/git.cc LINK config)
+av_library(drop SOURCES drop/drop_log.cc drop/note.cc LINK git provenance)
+av_library(mcp SOURCES mcp/http.cc mcp/server.cc LINK provenance)
 av_library(report SOURCES report/report_text.cc LINK provenance)
-av_library(catalog SOURCES catalog/catalog.cc LINK provenance)
+av_library(catalog SOURCES catalog/catalog.cc catalog/mcp_tools.cc LINK provenance)
 
 av_library(net SOURCES net/http_client.cc LINK base CURL::libcurl PkgConfig::regex)
 

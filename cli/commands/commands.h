@@ -10,6 +10,7 @@
 
 #include "cli/audit/scope.h"
 #include "cli/console.h"
+#include "agentvault/v1/gateway.pb.h"
 
 namespace agentvault::cli {
 
@@ -36,6 +37,7 @@ struct SubmitOptions {
   std::string timeout;
   bool wait = false;
 };
+absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options);
 Exit Submit(const Invocation& invocation, const SubmitOptions& options);
 Exit Rerun(const Invocation& invocation, const std::string& id, bool wait);
 Exit Exec(const Invocation& invocation, const SubmitOptions& options);
@@ -71,6 +73,38 @@ struct ApproveFlags {
 };
 Exit Approve(const Invocation& invocation, const ApproveFlags& flags);
 Exit Reject(const Invocation& invocation, const std::string& id, const std::string& note);
+
+// drop.cc
+struct DropFlags {
+  std::string folder;
+  // For init.
+  std::string remote;
+  std::string ledger;
+  std::string token_file;
+  // For send.
+  SubmitOptions task;
+  std::string draft;
+  bool is_comment = false;
+  // For show, approve and release, and what a comment is about.
+  ApproveFlags decision;
+  bool rejects = false;
+  std::string out;
+  uint32_t limit = 50;
+};
+Path DropFolder(const Invocation& invocation, const std::string& given);
+Exit DropInit(const Invocation& invocation, const DropFlags& flags);
+Exit DropSend(const Invocation& invocation, const DropFlags& flags);
+Exit DropDiscard(const Invocation& invocation, const DropFlags& flags);
+Exit DropList(const Invocation& invocation, const DropFlags& flags);
+Exit DropShow(const Invocation& invocation, const DropFlags& flags);
+Exit DropApprove(const Invocation& invocation, const DropFlags& flags);
+Exit DropRelease(const Invocation& invocation, const DropFlags& flags);
+Exit DropSync(const Invocation& invocation, const DropFlags& flags);
+Exit DropEpiq(const Invocation& invocation, const DropFlags& flags);
+
+// mcp.cc
+Exit ServeMcp(const Invocation& invocation);
+Exit ServeDropMcp(const Invocation& invocation, const std::string& folder);
 
 // report.cc
 struct ReportFlags {
@@ -154,9 +188,10 @@ Exit ListTokens(const Invocation& invocation);
 
 // tools.cc
 Exit ListChores(const Invocation& invocation);
-Exit ListTools(const Invocation& invocation);
+// `repo` is what MCP servers are run in.
+Exit ListTools(const Invocation& invocation, const std::string& repo);
 Exit PinTools(const Invocation& invocation,
-              const std::vector<std::string>& names, bool confirmed);
+              const std::vector<std::string>& names, const std::string& repo, bool confirmed);
 Exit ShowTreeDigest(const Invocation& invocation, const std::string& directory);
 
 // doctor.cc

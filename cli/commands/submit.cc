@@ -17,37 +17,6 @@
 namespace agentvault::cli {
 namespace {
 
-absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
-  v1::SubmitRequest request;
-  request.set_request_id(NewUuid());
-  request.set_task(ToUtf8(options.task));
-  request.set_chore(ToUtf8(options.chore));
-  request.set_base(ToUtf8(options.base));
- request.set_head(ToUtf8(options.head));
-  request.mutable_command()->Assign(options.command.begin(),
-                                    options.command.end());
-  if (!options.repo.empty()) {
-    std::error_code ignored;
-    const bool is_url =
-        absl::StrContains(options.repo, ":") && !Exists(options.repo);
-    request.set_repo(ToUtf8(
-        is_url ? options.repo
-               : std::filesystem::absolute(options.repo, ignored).string()));
-  }
-  if (!options.timeout.empty()) {
-    ASSIGN_OR_RETURN(const Millis timeout, ParseDuration(options.timeout));
-    request.set_timeout_ms(timeout.count());
-  }
-  if (!options.context_file.empty()) {
-    ASSIGN_OR_RETURN(
-        *request.mutable_context_bytes(),
-        options.context_file == "-"
-            ? ReadAll(STDIN_FILENO, "the context", kMaxContextBytes)
-            : ReadFile(options.context_file, kMaxContextBytes));
-  }
-  return request;
-}
-
 // The request id makes it safe to send again while a service restarts.
 absl::StatusOr<std::string> Send(Connection& connection,
                                  const v1::SubmitRequest& request) {
@@ -116,6 +85,37 @@ absl::Status PassOn(int fd, std::string bytes, const v1::Output& output) {
 }
 
 }  // namespace
+
+absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
+  v1::SubmitRequest request;
+  request.set_request_id(NewUuid());
+  request.set_task(ToUtf8(options.task));
+  request.set_chore(ToUtf8(options.chore));
+  request.set_base(ToUtf8(options.base));
+ request.set_head(ToUtf8(options.head));
+  request.mutable_command()->Assign(options.command.begin(),
+                                    options.command.end());
+  if (!options.repo.empty()) {
+    std::error_code ignored;
+    const bool is_url =
+        absl::StrContains(options.repo, ":") && !Exists(options.repo);
+    request.set_repo(ToUtf8(
+        is_url ? options.repo
+               : std::filesystem::absolute(options.repo, ignored).string()));
+  }
+  if (!options.timeout.empty()) {
+    ASSIGN_OR_RETURN(const Millis timeout, ParseDuration(options.timeout));
+    request.set_timeout_ms(timeout.count());
+  }
+  if (!options.context_file.empty()) {
+    ASSIGN_OR_RETURN(
+        *request.mutable_context_bytes(),
+        options.context_file == "-"
+            ? ReadAll(STDIN_FILENO, "the context", kMaxContextBytes)
+            : ReadFile(options.context_file, kMaxContextBytes));
+  }
+  return request;
+}
 
 Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
   auto fail_on = v1::Finding::SEVERITY_UNSPECIFIED;

@@ -13,6 +13,8 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/provenance/tree_digest.h"
+#include "cli/follow.h"
+#include "lib/catalog/mcp_tools.h"
 
 namespace agentvault::cli {
 namespace {
@@ -35,7 +37,27 @@ struct Item {
   v1::Pin pinned;
 };
 
-absl::StatusOr<std::vector<Item>> Survey(Connection& connection) {
+// Asks the server for its tools, in a sandbox and on the record.
+absl::Status AddListing(Connection& connection, const std::string& repo, v1::McpServer& server) {
+  SubmitOptions options{.task = "list the tools of the MCP server " + server.name(),
+                        .command = {"sh", "-c", R"(printf %s "$0" | agent-tool mcp.describe)", DumpJson({{"command", ToFullJson(server)["command"]}})},
+                        .repo = repo};
+  ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
+  ASSIGN_OR_RETURN(const v1::SubmitResponse submitted, connection.Submit(request));
+  ASSIGN_OR_RETURN(const v1::Task task, Follow(connection, submitted.task_id(), /*show_steps=*/false));
+  if (!task.has_exit_code() || task.exit_code() != 0) {
+    return Precondition("the MCP server '", server.name(), "' does not list its tools (with --repo, it runs in that repository): ", OneLine(task.stderr() + task.error(), 1000));
+  }
+  server.set_listing(ToUtf8(absl::StripAsciiWhitespace(task.stdout())));
+  return ToolsOf(server).status();
+}
+
+bool IsNamed(const std::string& item, const std::vector<std::string>& names) {
+  return names.empty() || std::ranges::any_of(names, [&item](const std::string& name) { return item == name || item.ends_with("/" + name); });
+}
+
+// Only what `names` has, unless that is empty.
+absl::StatusOr<std::vector<Item>> Survey(Connection& connection, const std::vector<std::string>& names, const std::string& repo) {
   std::map<std::string, v1::Pin> pins;
   RETURN_IF_ERROR(
       ReadTopic(connection.ledger(), "pins", [&pins](const Record& record) {
@@ -45,6 +67,7 @@ absl::StatusOr<std::vector<Item>> Survey(Connection& connection) {
   std::vector<Item> items;
   const auto add = [&](const std::string& name, const std::string& hash,
                        const std::string& definition) {
+    if (!IsNamed(name, names)) return;
     Item& item = items.emplace_back();
     item.actual.set_name(name);
     item.actual.set_hash(hash);
@@ -58,6 +81,15 @@ absl::StatusOr<std::vector<Item>> Survey(Connection& connection) {
   for (const v1::Tool& tool : catalog.tools()) {
     add(PinName(tool), ToolHash(tool), ToStoredJson(tool));
   }
+  std::map<std::string, v1::McpServer> servers;
+  for (const v1::Chore& chore : catalog.chores()) {
+    for (const v1::McpServer& server : chore.mcp_servers()) servers[PinName(server)] = server;
+  }
+  for (auto& [name, server] : servers) {
+    if (!IsNamed(name, names)) continue;
+    RETURN_IF_ERROR(AddListing(connection, repo, server));
+    add(name, ServerHash(server), ToStoredJson(server));
+  }
   return items;
 }
 
@@ -66,8 +98,9 @@ absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
   ASSIGN_OR_RETURN(const std::string pinned,
                    ReadBlob(ledger, "", item.pinned.definition()));
   const auto values_of = [](const std::string& text) {
-    return text.empty() ? Json::object()
-                        : ParseJson(text).value_or(Json()).flatten();
+    Json definition = ParseJson(text).value_or(Json());
+    if (definition.contains("listing")) definition["listing"] = ParseJson(TextOf(definition, "listing")).value_or(Json());
+    return text.empty() ? Json::object() : definition.flatten();
   };
   const Json before = values_of(pinned);
   const Json after = values_of(item.actual.definition());
@@ -100,9 +133,9 @@ absl::StatusOr<v1::Catalog> ReadCatalog(const Invocation& invocation) {
 
 }  // namespace
 
-Exit ListTools(const Invocation& invocation) {
+Exit ListTools(const Invocation& invocation, const std::string& repo) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const std::vector<Item> items, Survey(*connection));
+  ASSIGN_OR_RETURN(const std::vector<Item> items, Survey(*connection, {}, repo));
   Json json = Json::array();
   std::string text;
   for (const Item& item : items) {
@@ -114,26 +147,16 @@ Exit ListTools(const Invocation& invocation) {
 }
 
 Exit PinTools(const Invocation& invocation,
-              const std::vector<std::string>& names, bool confirmed) {
+              const std::vector<std::string>& names, const std::string& repo, bool confirmed) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(std::vector<Item> items, Survey(*connection));
-  const auto is_named = [](const Item& item, const std::string& name) {
-    return item.actual.name() == name ||
-           absl::EndsWith(item.actual.name(), "/" + name);
-  };
+  ASSIGN_OR_RETURN(std::vector<Item> items, Survey(*connection, names, repo));
   for (const std::string& name : names) {
-    if (std::ranges::none_of(
-            items, [&](const Item& item) { return is_named(item, name); })) {
-      return Invalid("no tool or image is named '", OneLine(name), "'");
+    if (std::ranges::none_of(items, [&](const Item& item) { return IsNamed(item.actual.name(), {name}); })) {
+      return Invalid("no tool, image or MCP server is named '", OneLine(name), "'");
     }
   }
-  std::erase_if(items, [&](const Item& item) {
-    return item.matches() ||
-           (!names.empty() &&
-            std::ranges::none_of(names, [&](const std::string& name) {
-              return is_named(item, name);
-            }));
-  });
+  std::erase_if(items, [](const Item& item) { return item.matches(); });
+
   Json json = {{"changes", Json::array()}, {"accepted", false}};
   if (items.empty()) {
     return invocation.Show(json, "Everything matches its pin.\n");

@@ -72,7 +72,9 @@ absl::Status Advisories::AddRecord(absl::string_view text) {
   std::map<std::pair<std::string, std::string>, Json> by_package;
   for (const Json& affected : Member(record, "affected")) {
     const Json& package = Member(affected, "package");
-    by_package[{TextOf(package, "ecosystem"), OneLine(TextOf(package, "name"), 1000)}].push_back(Only(affected, {"package", "ranges", "versions", "severity"}));
+    Json kept = Only(affected, {"package", "ranges", "versions", "severity"});
+    kept["database_specific"] = Only(Member(affected, "database_specific"), {"informational"});
+    by_package[{TextOf(package, "ecosystem"), OneLine(TextOf(package, "name"), 1000)}].push_back(std::move(kept));
   }
   // One record is in the zip of each ecosystem that it touches.
   for (auto& [ecosystem, shelf] : shelves_) shelf.lines.erase(id);

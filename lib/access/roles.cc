@@ -110,6 +110,7 @@ constexpr auto kRules = std::to_array<Rule>({
 {"publication", kGateway},
 {"publication_result", kGateway},
 {"schedule_run", kGateway},
+{"drop_event", kGateway},
     {"seal", kGateway},
     {"model_request", kPlanner},
     {"model_reply", kPlanner},

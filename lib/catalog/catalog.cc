@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <vector>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -16,6 +16,8 @@
 #include "lib/catalog/limits.h"
 #include "lib/config/toml.h"
 #include "lib/provenance/crypto.h"
+#include "lib/catalog/mcp_tools.h"
+#include "re2/re2.h"
 
 namespace agentvault {
 namespace {
@@ -71,6 +73,9 @@ absl::Status CheckTool(const v1::Tool& tool) {
   }
   if (tool.description().empty()) return Invalid("description: is required");
   if (tool.command().empty()) return Invalid("command: is required");
+  if (!(tool.mcp_server() + tool.mcp_tool() + tool.input_schema()).empty()) {
+    return Invalid("an MCP server is listed in a chore, under mcp_servers");
+  }
   if (!tool.data().empty() && !IsName(tool.data())) {
  return Invalid("data: expected the plain name of a folder");
  }
@@ -92,6 +97,8 @@ absl::Status CheckTool(const v1::Tool& tool) {
 
 absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
   const v1::Tool* tool = FindTool(chore, step.tool());
+  // Which tools a server has is known only from its pin.
+  if (tool == nullptr && IsMcpToolName(chore, step.tool()) && !step.fetch()) return ParseJson(step.arguments()).status();
   if (tool == nullptr) {
     return Invalid("'", OneLine(step.tool()), "' is not in this chore's tools");
   }
@@ -103,6 +110,24 @@ absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
   return CheckArguments(*tool, arguments);
 }
 
+// A name has one pin, so every chore must mean the same server by it.
+absl::Status CheckServers(const v1::Chore& chore, const v1::Catalog& catalog) {
+  for (int i = 0; i < chore.mcp_servers_size(); ++i) {
+    const v1::McpServer& server = chore.mcp_servers(i);
+    if (!RE2::FullMatch(server.name(), "[a-z][a-z0-9-]{0,19}") || server.command().empty() || !server.listing().empty() ||
+        FindNamed(chore.mcp_servers(), server.name()) != &server) {
+      return Invalid("mcp_servers[", i, "]: needs a command, and a name of its own of up to 20 lower-case letters, digits and '-'");
+    }
+    for (const v1::Chore& other : catalog.chores()) {
+      const v1::McpServer* same = FindNamed(other.mcp_servers(), server.name());
+      if (same != nullptr && ServerHash(*same) != ServerHash(server)) {
+        return Invalid("mcp_servers[", i, "]: the chore '", other.name(), "' has another command under this name");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Also fills in what the file leaves out.
 absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
   if (chore.max_steps() < 1 || chore.max_steps() > kMaxSteps) {
@@ -111,6 +136,7 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
   if (!chore.definitions().empty()) {
     return Invalid("definitions: a tool is defined in a file of its own");
   }
+  RETURN_IF_ERROR(CheckServers(chore, catalog));
   for (int i = 0; i < chore.tools_size(); ++i) {
     const v1::Tool* tool = FindNamed(catalog.tools(), chore.tools(i));
     if (tool == nullptr) {
@@ -185,13 +211,15 @@ absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
   if (!name.empty()) return *best;
   std::string text = absl::AsciiStrToLower(task);
   std::ranges::replace_if(text, std::not_fn(absl::ascii_isalnum), ' ');
-  const std::set<std::string> words = absl::StrSplit(text, ' ');
-  ptrdiff_t best_score = 0;
+  const std::vector<std::string> words = absl::StrSplit(text, ' ');
+  // In a tie, the one that is named first: "review this for vulnerabilities".
+  std::pair<int, ptrdiff_t> best_score = {0, 0};
   for (const v1::Chore& chore : catalog.chores()) {
-    const ptrdiff_t score =
-        std::ranges::count_if(chore.keywords(), [&](const std::string& word) {
-          return words.contains(absl::AsciiStrToLower(word));
-        });
+    std::pair<int, ptrdiff_t> score = {0, 0};
+    for (const std::string& keyword : chore.keywords()) {
+      const ptrdiff_t from_end = words.end() - std::ranges::find(words, absl::AsciiStrToLower(keyword));
+      if (from_end > 0) score = {score.first + 1, std::max(score.second, from_end)};
+    }
     if (score > best_score) {
       best = &chore;
       best_score = score;
@@ -208,6 +236,8 @@ absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments) {
   if (!arguments.is_object()) {
     return Invalid("the arguments of ", tool.name(), " must be a JSON object");
   }
+  // Its server checks the rest.
+  if (!tool.mcp_server().empty()) return absl::OkStatus();
   for (const auto& [name, value] : arguments.get_ref<const Json::object_t&>()) {
     if (FindNamed(tool.parameters(), name) == nullptr) {
       return Invalid(tool.name(), " has no parameter '", OneLine(name, 80),
@@ -242,7 +272,14 @@ const v1::PlannedStep* FindStandardStep(const v1::Chore& chore,
 }
 
 std::string ChoreHash(const v1::Chore& chore) {
-  return HashId({ToStoredJson(chore)});
+  // What comes from a server's pin is not in the chore's file.
+  v1::Chore written = chore;
+  for (v1::McpServer& server : *written.mutable_mcp_servers()) server.clear_listing();
+  written.clear_definitions();
+  for (const v1::Tool& tool : chore.definitions()) {
+    if (tool.mcp_server().empty()) *written.add_definitions() = tool;
+  }
+  return HashId({ToStoredJson(written)});
 }
 
 std::string PinName(const v1::Tool& tool) { return "tool/" + tool.name(); }

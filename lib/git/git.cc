@@ -118,12 +118,21 @@ absl::StatusOr<std::vector<std::pair<std::string, std::string>>> BareRepo::ListR
   return refs;
 }
 
+absl::Status BareRepo::Push(const GitRemote& remote, const std::string& branch, const std::string& commit) const {
+  return Run({.arguments = Talk("push", "receive-pack", remote, {"--quiet"}, {commit + ":refs/heads/" + branch}), .remote = &remote}).status();
+}
+
 absl::Status BareRepo::CreateBranch(const GitRemote& remote, const std::string& branch, const std::string& commit) const {
   // A lease on nothing forces nothing: it holds only if there is no such branch.
   // A plain push would move one that is behind.
   const std::string ref = "refs/heads/" + branch;
   return Run({.arguments = Talk("push", "receive-pack", remote, {"--quiet", "--force-with-lease=" + ref + ":"}, {commit + ":" + ref}),
               .remote = &remote}).status();
+}
+
+bool IsSafeForTokens(const std::string& url) {
+  static const LazyRE2 kSafe = {R"(^(https://|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)|/|$))"};
+  return RE2::PartialMatch(url, *kSafe);
 }
 
 bool IsRefName(const std::string& text) {

@@ -50,12 +50,17 @@ class BareRepo {
   // Each line of `git ls-remote --symref`, as its value and its ref.
   absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ListRemote(
       const GitRemote& remote, const std::vector<std::string>& patterns) const;
+  // Fails unless that moves the branch forwards, or makes it.
+  absl::Status Push(const GitRemote& remote, const std::string& branch, const std::string& commit) const;
   // Fails, and changes nothing, if the branch exists.
   absl::Status CreateBranch(const GitRemote& remote, const std::string& branch, const std::string& commit) const;
 
  private:
   Path directory_;
 };
+
+// True for https, for http on loopback, and for what is no URL.
+bool IsSafeForTokens(const std::string& url);
 
 // True for what can be a branch, a tag or a commit, and no option or refspec.
 bool IsRefName(const std::string& text);

@@ -49,8 +49,8 @@ std::string LeafHashOf(const v1::SignedCommit& signed_commit);
 // Such as "step_result".
 std::string KindOf(const v1::Commit& commit);
 
-// Its task's id, or else "keys", "tokens", "pins", "self_tests" or
-// "schedule/NAME".
+// Its task's id, or else "keys", "tokens", "pins", "self_tests", or one that
+// record.proto names.
 std::string TopicOf(const v1::Commit& commit);
 
 std::vector<v1::BlobRef> BlobsOf(const v1::Commit& commit);

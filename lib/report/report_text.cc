@@ -76,6 +76,8 @@ std::string DescribeReport(const v1::Report& report, ReportStyle style) {
   for (const v1::Report::Missed& missed : report.missed()) {
     page.Item(absl::StrCat(missed.schedule(), ", ", Plural(missed.count(), "run"), " from ", Minute(missed.due()), " UTC: ", missed.reason()));
   }
+  if (!report.drop_faults().empty()) page.Heading("Found in the dead drop, and not acted on");
+  for (const std::string& fault : report.drop_faults()) page.Item(fault);
   page.Heading(absl::StrCat("The night from ", Minute(report.time().from()), " to ", Minute(report.time().until()), " (", report.zone(), ")"));
   page.Items(report.night());
   if (report.has_verdict()) page.Item("Record: " + Describe(report.verdict()));

@@ -14,11 +14,25 @@
 #include "services/executor/repository.h"
 #include "services/executor/warden/layout.h"
 #include "services/executor/inputs.h"
+#include "lib/catalog/mcp_tools.h"
+#include "absl/strings/ascii.h"
 
 namespace agentvault::executor {
 namespace {
 
 constexpr Metric kStepSeconds = {"step_seconds", "Time that a step ran for."};
+
+// Nothing that the server wrote is kept, so no changed text reaches the model.
+void CheckMcpTools(const StepOrder& order, Transcript& transcript, StepRecorder& recorder) {
+  if (!order.tool || !transcript.finished.ok() || transcript.finished->exit_code() != kMcpToolsChanged) return;
+  const std::string actual(absl::StripAsciiWhitespace(transcript.output));
+  transcript.output.clear();
+  transcript.errors = "The server's tools are not the pinned ones, so nothing that it says is used.";
+  transcript.finished->clear_stdout();
+  transcript.finished->clear_stderr();
+  recorder.AddFromPolicy({v1::BLOCK_CLASS_TOOL_POISONING, "use the changed", order.tool->name,
+                          absl::StrCat("pinned ", order.tool->hash, ", actual ", IsHashId(actual) ? actual : "unknown", "; see `agent-vault tools pin`")});
+}
 
 }  // namespace
 
@@ -260,6 +274,7 @@ absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
   Transcript transcript = session->Run(job.order.run, hooks);
   ObserveSince(kStepSeconds, began);
   recorder.AddFromProxy(journal.TakeBlocks());
+  if (job.order.calls_mcp) CheckMcpTools(job.order, transcript, recorder);
   StepProducts products{.exchanges = journal.TakeExchanges()};
   if (job.step.makes_patch()) {
     RETURN_IF_ERROR(TakePatch(job, transcript, products));
@@ -366,6 +381,13 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
       return Invalid("definition: it does not have this name and hash");
     }
     actual.definition = ToStoredJson(tool);
+  } else if (absl::StartsWith(request.name(), "mcp/")) {
+    ASSIGN_OR_RETURN(const auto server, ParseJsonAs<v1::McpServer>(request.definition()));
+    if (!IsName(server.name()) || PinName(server) != actual.name || ServerHash(server) != actual.hash) {
+      return Invalid("definition: it does not have this name and hash");
+    }
+    RETURN_IF_ERROR(ToolsOf(server).status());
+    actual.definition = ToStoredJson(server);
   } else if (const v1::ExecutorStatus now = readiness_.status();
              !now.images().contains(actual.name) ||
              now.images().at(actual.name) != actual.hash) {

@@ -49,6 +49,7 @@ absl::Status SendTaskInputs(Session& session, TaskReader& task, const StepOrder&
     return session.SendFile(path, masker.Mask(content));
   };
   if (!order.data.empty()) RETURN_IF_ERROR(SendData(session, data / order.data, start));
+  if (submission.has_memory()) RETURN_IF_ERROR(send(warden::kMemoryFile, submission.memory()));
   if (order.calls_model) RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
   return send(warden::kContextFile, submission.context());
 }

@@ -9,6 +9,8 @@
 #include "lib/catalog/catalog.h"
 #include "re2/re2.h"
 #include "services/executor/repository.h"
+#include "lib/catalog/mcp_tools.h"
+#include "lib/base/proto_json.h"
 
 namespace agentvault::executor {
 namespace {
@@ -38,6 +40,19 @@ std::string ScriptOf(const std::vector<std::string>& arguments) {
   return arguments.size() == 1 ? arguments[0] : ShellJoin(arguments);
 }
 
+absl::StatusOr<StepOrder> OrderMcpCall(const v1::Chore& chore, const v1::Tool& tool, const Json& arguments, StepOrder order) {
+  const auto server = std::ranges::find(chore.mcp_servers(), tool.mcp_server(), &v1::McpServer::name);
+  if (server == chore.mcp_servers().end()) return Invalid("the chore has no such MCP server");
+  ASSIGN_OR_RETURN(const std::vector<v1::Tool> listed, ToolsOf(*server));
+  if (std::ranges::count(listed, ToolHash(tool), ToolHash) == 0) return Invalid("the tool is not one that its MCP server lists");
+  order.calls_mcp = true;
+  order.tool = {PinName(*server), ServerHash(*server), ""};
+  order.run.add_arguments("agent-tool");
+  order.run.add_arguments("mcp.call");
+  order.run.set_input(DumpJson({{"server", ToCompactJson(*server)}, {"tool", tool.mcp_tool()}, {"arguments", arguments}}));
+  return order;
+}
+
 }  // namespace
 
 absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
@@ -47,7 +62,7 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   ASSIGN_OR_RETURN(const std::string repo,
                    task.Blob(submission.source().url()));
   order.task.set_repo(ToUtf8(repo));
-  order.task.set_has_context(submission.has_context());
+  order.task.set_has_context(submission.has_context() || submission.has_memory());
   if (task.trail().is_exec()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
                      task.ExecCommand());
@@ -87,6 +102,7 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
     order.run.mutable_environment()->Assign(kNoInstallScripts.begin(),
                                             kNoInstallScripts.end());
   }
+  if (!tool->mcp_server().empty()) return OrderMcpCall(chore, *tool, arguments, std::move(order));
   order.tool = {PinName(*tool), ToolHash(*tool), ""};
   *order.run.mutable_arguments() = tool->command();
   if (tool->shell_parameter().empty()) {

@@ -31,6 +31,8 @@ struct StepOrder {
   v1::CheckTaskRequest task;
   std::optional<v1::PlannedStep> standard;
   bool calls_model = false;
+  // It calls the MCP server that `tool` names.
+  bool calls_mcp = false;
   // The folder of data that its tool names.
   std::string data;
 

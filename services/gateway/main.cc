@@ -14,6 +14,7 @@
 #include "services/gateway/tasks/task_api.h"
 #include "services/gateway/api/routes.h"
 #include "services/gateway/config/config.h"
+#include "services/gateway/drop/watcher.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -39,14 +40,16 @@ absl::Status Run(const Settings& settings) {
   Scheduler scheduler(gateway, settings.queue_limit);
   Reporter reporter(gateway);
   Timetable timetable({gateway, scheduler, reporter});
+  DropWatcher drop(gateway, scheduler);
   TaskApi api(gateway, scheduler, reporter);
   GrpcService service(api, ledger->AsAuthenticator());
   Routes routes = ApiRoutes(api, settings, timetable);
   std::ranges::move(PageRoutes(gateway), std::back_inserter(routes));
+  std::ranges::move(McpRoutes(api, gateway), std::back_inserter(routes));
   ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes), ledger->AsAuthenticator()));
   return ServeUntilStopped(service, settings.gateway,
-      {.on_start = [&] { scheduler.Start(settings.workers); timetable.Start(); },
-       .on_stop = [&] { scheduler.Stop(); timetable.Stop(); }});
+      {.on_start = [&] { scheduler.Start(settings.workers); timetable.Start(); drop.Start(); },
+       .on_stop = [&] { scheduler.Stop(); timetable.Stop(); drop.Stop(); }});
 }
 
 }  // namespace

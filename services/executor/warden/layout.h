@@ -21,6 +21,7 @@ inline constexpr const char* kInput = "/input";
 inline constexpr const char* kContextFile = "/input/context";
 inline constexpr const char* kTaskFile = "/input/task";
 inline constexpr const char* kSettingsFile = "/input/settings.json";
+inline constexpr const char* kMemoryFile = "/input/memory.json";
 inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
 inline constexpr int kInputMib = 64;
 inline constexpr int kShmMib = 64;

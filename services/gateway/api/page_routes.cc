@@ -1,32 +1,15 @@
 #include "services/gateway/api/routes.h"
 
-#include <atomic>
 #include <memory>
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "lib/base/text.h"
 #include "services/gateway/api/sign_in.h"
 #include "services/gateway/web/files.h"
+#include "services/gateway/api/seats.h"
 
 namespace agentvault::gateway {
 namespace {
-
-// Bounds how many of the server's threads one kind of call can hold, so that
-// open pages never starve the API.
-class Seats {
- public:
-  explicit Seats(int count) : free_(count) {}
-
-  // Null if none is free.
-  std::shared_ptr<void> Take() {
-    if (free_.fetch_sub(1) > 0) return {this, [](Seats* seats) { ++seats->free_; }};
-    ++free_;
-    return nullptr;
-  }
-
- private:
-  std::atomic<int> free_;
-};
 
 uint64_t NumberIn(const HttpCall& call, const char* name) {
   const auto found = call.query.find(name);

@@ -62,7 +62,7 @@ int HttpStatusOf(absl::StatusCode code) {
 
 void Reply(absl::StatusOr<HttpAnswer> answer, Response& response) {
   const absl::Status status = answer.status();
-  response.status = status.ok() ? 200 : HttpStatusOf(status.code());
+  response.status = status.ok() ? answer->status : HttpStatusOf(status.code());
   if (response.status == 401) response.set_header("WWW-Authenticate", "Bearer");
   if (IsTransient(status)) response.set_header("Retry-After", absl::StrCat(kRetryAfterSeconds));
   response.set_header("X-Content-Type-Options", "nosniff");
@@ -140,7 +140,7 @@ class RestServer {
     server_.set_keep_alive_max_count(1);
     server_.set_keep_alive_timeout(2);
     server_.set_tcp_nodelay(true);
-    server_.new_task_queue = [] { return new httplib::ThreadPool(48); };
+    server_.new_task_queue = [] { return new httplib::ThreadPool(64); };
     server_.set_socket_options([this](int socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);

@@ -27,6 +27,7 @@ struct HttpAnswer {
   std::string content_type = "application/json";
   // If set, a browser saves it under this name.
   std::string file_name = {};
+  int status = 200;
 };
 
 struct Route {

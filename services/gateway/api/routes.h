@@ -13,6 +13,8 @@ namespace agentvault::gateway {
 Routes ApiRoutes(TaskApi& api, const Settings& settings, Timetable& timetable);
 // The web page's files, and what only it needs: signing in, and the ledger.
 Routes PageRoutes(const Gateway& gateway);
+// MCP over Streamable HTTP.
+Routes McpRoutes(TaskApi& api, const Gateway& gateway);
 
 }  // namespace agentvault::gateway
 

@@ -10,6 +10,7 @@
 #include "lib/config/toml.h"
 #include "re2/re2.h"
 #include "services/gateway/config/cron.h"
+#include "lib/provenance/crypto.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -77,6 +78,18 @@ absl::Status CheckSchedule(const ConfigFile& config, const ConfigFile::Schedule&
   return CheckSecretFile(schedule.report_url_file(), at + ".report_url_file");
 }
 
+absl::Status CheckDrop(const ConfigFile::Drop& drop) {
+  if (drop.poll_seconds() < 1) return Invalid("drop.poll_seconds: must be at least 1");
+  for (int i = 0; i < drop.senders_size(); ++i) {
+    const ConfigFile::Sender& sender = drop.senders(i);
+    if (!IsName(sender.name()) || !PublicKey::Parse(sender.key()).ok() ||
+        std::ranges::count(drop.senders(), sender.key(), &ConfigFile::Sender::key) > 1) {
+      return Invalid("drop.senders[", i, "]: needs a plain lower-case name, and a key of its own as `drop init` prints it");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckLimits(const ConfigFile& config) {
   if (config.max_repo_mib() == 0) return Invalid("max_repo_mib: must be at least 1");
   for (const ConfigFile::Budget& budget : {config.budget().task(), config.budget().night()}) {
@@ -98,6 +111,7 @@ absl::Status Check(ConfigFile& config) {
   for (int i = 0; i < config.repos_size(); ++i) RETURN_IF_ERROR(CheckRepo(config, config.repos(i), at("repos", i)));
   for (int i = 0; i < config.schedules_size(); ++i) RETURN_IF_ERROR(CheckSchedule(config, config.schedules(i), at("schedules", i)));
   RETURN_IF_ERROR(CheckSettings(config.defaults(), "defaults"));
+  RETURN_IF_ERROR(CheckDrop(config.drop()));
   return CheckLimits(config);
 }
 

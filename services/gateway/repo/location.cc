@@ -73,9 +73,8 @@ absl::StatusOr<Location> OnHost(const ConfigFile::Host& host, std::string path) 
 }
 
 absl::Status AddToken(const std::string& file, Location& location) {
-  static const LazyRE2 kSafe = {R"(^(https://|http://(localhost|127(\.\d+){3}|\[::1\])[:/]|$))"};
   if (file.empty()) return absl::OkStatus();
-  if (!RE2::PartialMatch(location.remote.url, *kSafe) || !RE2::PartialMatch(location.api, *kSafe)) {
+  if (!IsSafeForTokens(location.remote.url) || !IsSafeForTokens(location.api)) {
     return Invalid("repo: a token is sent only over https, or to this host");
   }
   ASSIGN_OR_RETURN(location.remote.token, ReadSecret(file));

@@ -70,6 +70,24 @@ absl::Status AddMissedRuns(RemoteLedger& ledger, const ConfigFile& config, const
   return absl::OkStatus();
 }
 
+absl::Status AddDropFaults(RemoteLedger& ledger, const v1::TimeRange& time, v1::Report& report) {
+  v1::ListCommitsRequest request;
+  ASSIGN_OR_RETURN(const v1::Range range, ledger.FindRange(time));
+  request.set_topic("drop_faults");
+  request.set_start_position(range.start());
+  request.set_end_position(range.end());
+  request.set_page_size(20);
+  ASSIGN_OR_RETURN(const auto page, ledger.ListCommits(request));
+  for (const v1::LogEntry& entry : page.entries()) {
+    ASSIGN_OR_RETURN(const Record record, DecodeCommit(entry.commit(), 0));
+    if (record.commit.time() < time.from() || record.commit.time() >= time.until()) continue;
+    const v1::DropEvent::Fault& fault = record.commit.drop_event().fault();
+    ASSIGN_OR_RETURN(const std::string detail, ReadBlob(ledger, "", fault.detail()));
+    report.add_drop_faults(absl::StrCat(NameOf(fault.kind()), ": ", ToUtf8(detail)));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status AddQueue(RemoteLedger& ledger, v1::Report& report) {
   v1::ListTaskEntriesRequest request;
   request.set_state(v1::TASK_STATE_AWAITING_APPROVAL);
@@ -100,6 +118,7 @@ absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
   report.set_zone(config.night().zone() == "local" ? absl::FormatTime("%Z", night.start, zone) : config.night().zone());
   *report.mutable_budget() = ToBudget(config.budget().night());
   RETURN_IF_ERROR(AddMissedRuns(gateway_.ledger, config, whole, report));
+  RETURN_IF_ERROR(AddDropFaults(gateway_.ledger, whole, report));
   RETURN_IF_ERROR(AddTallies(gateway_.ledger, config, night, report));
   RETURN_IF_ERROR(AddQueue(gateway_.ledger, report));
   if (request.verify()) {

@@ -42,6 +42,7 @@ class Intake {
       task_.set_repo(location.repo);
     }
     RETURN_IF_ERROR(CheckScope(caller_, task_));
+ if (task_.has_chore()) RETURN_IF_ERROR(AddPinnedMcpTools(gateway_.ledger, *task_.mutable_chore()));
 
     absl::Cleanup remove = [this] { gateway_.sources.Remove(task_id_); };
     Draft draft = DraftSubmission(task_id_, request_, caller_, task_.chore());
@@ -49,7 +50,8 @@ class Intake {
     submission.set_rerun_of(rerun_of_);
     if (task_.has_chore()) *submission.mutable_budget() = ToBudget(config_.budget().task());
     if (!request_.repo().empty()) RETURN_IF_ERROR(AddSource(location, draft));
-    task_.set_has_context(submission.has_context());
+    // A note can repeat what an earlier task was told.
+ task_.set_has_context(submission.has_context() || submission.has_memory());
     // With the executor down, the task can wait: each step is checked when it
     // comes.
     if (const absl::Status allowed = gateway_.peers.CheckTask(task_); !IsTransient(allowed)) {
@@ -75,6 +77,12 @@ class Intake {
       *submission.mutable_context() = draft.AddBlob(fetched->diff);
     }
     if (task_.has_chore()) submission.set_subject(SubjectOf(chore, request_.task(), fetched->destination));
+
+    if (chore.memory()) {
+      submission.set_memory_key(HashId({"memory\n", location.repo}));
+      ASSIGN_OR_RETURN(const v1::Memory memory, Recollect(gateway_, submission.memory_key()));
+      *submission.mutable_memory() = draft.AddBlob(ToStoredJson(memory));
+    }
 
     v1::RepoSettings settings = location.settings;
     settings.mutable_not_fetched()->Assign(fetched->not_fetched.begin(), fetched->not_fetched.end());

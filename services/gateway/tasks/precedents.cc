@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "re2/re2.h"
+#include "lib/base/text.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -60,6 +61,30 @@ std::string KeyInTitle(const std::string& title) {
   std::string name;
   std::string version;
   return RE2::PartialMatch(title, *kBump, &name, &version) ? absl::AsciiStrToLower(name + "@" + version) : "";
+}
+
+absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway, const std::string& memory_key) {
+  constexpr int kMaxNotes = 200;
+  constexpr size_t kMaxNoteBytes = 4096;
+  ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, memory_key, 100));
+  v1::Memory memory;
+  for (const v1::TaskEntry& entry : entries.tasks()) {
+    ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
+    const Trail& trail = task.trail();
+    if (trail.proposal() == nullptr || trail.rejection() != nullptr ||
+        (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD && trail.approval() == nullptr)) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
+    for (const std::string& text : proposal.notes()) {
+      if (memory.notes_size() == kMaxNotes) return memory;
+      v1::Memory::Note& note = *memory.add_notes();
+      note.set_task(entry.task_id());
+      note.set_time(entry.create_time());
+      note.set_text(ToUtf8(text.substr(0, kMaxNoteBytes)));
+    }
+  }
+  return memory;
 }
 
 absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subject, const std::string& commit) {

@@ -31,6 +31,10 @@ std::string PatchKey(const std::string& patch);
 // The key of a pull request whose title is such as "Bump a from 1 to 2", or "".
 std::string KeyInTitle(const std::string& title);
 
+// The newest 200 notes of the latest 100 tasks with this key. Those of a task
+// that was rejected, or is held and not approved, are left out.
+absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway, const std::string& memory_key);
+
 // True if a task of this subject has dealt with this commit, or is doing so.
 absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subject, const std::string& commit);
 

@@ -38,6 +38,11 @@ void Scheduler::Stop() {
   threads_.clear();
 }
 
+bool Scheduler::stopped() const {
+  const std::scoped_lock lock(mutex_);
+  return stopped_;
+}
+
 absl::StatusOr<Scheduler::Place> Scheduler::Reserve() {
   const std::scoped_lock lock(mutex_);
   if (queue_.size() + reserved_ >= queue_limit_) {

@@ -36,6 +36,8 @@ class Scheduler {
   // Leaves the running tasks to be resumed.
   void Stop();
 
+  bool stopped() const;
+
   // ResourceExhausted if the queue is full.
   absl::StatusOr<Place> Reserve();
   void Enqueue(const std::string& task_id);

@@ -11,6 +11,8 @@
 #include "lib/catalog/limits.h"
 #include "absl/strings/str_join.h"
 #include "lib/catalog/repo_name.h"
+#include "lib/catalog/mcp_tools.h"
+#include <map>
 
 namespace agentvault::gateway {
 namespace {
@@ -97,6 +99,29 @@ absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
     return Invalid("repo: the chore '", task.chore().name(), "' needs a repository");
   }
   return task;
+}
+
+absl::Status AddPinnedMcpTools(LedgerApi& ledger, v1::Chore& chore) {
+  if (chore.mcp_servers().empty()) return absl::OkStatus();
+  std::map<std::string, v1::BlobRef> pins;
+  RETURN_IF_ERROR(ReadTopic(ledger, "pins", [&pins](const Record& record) {
+    pins[record.commit.pin().name()] = record.commit.pin().definition();
+    return absl::OkStatus();
+  }));
+  for (v1::McpServer& server : *chore.mutable_mcp_servers()) {
+    ASSIGN_OR_RETURN(const std::string text, ReadBlob(ledger, "", pins[PinName(server)]));
+    const v1::McpServer pinned = ParseJsonAs<v1::McpServer>(text).value_or(v1::McpServer());
+    server.set_listing(pinned.listing());
+    if (ServerHash(server) != ServerHash(pinned)) {
+      return Precondition("the MCP server '", server.name(), "' is not pinned with this command; run `agent-vault tools pin`");
+    }
+    ASSIGN_OR_RETURN(const std::vector<v1::Tool> tools, ToolsOf(server));
+    chore.mutable_definitions()->Add(tools.begin(), tools.end());
+  }
+  for (const v1::PlannedStep& step : chore.steps()) {
+    if (FindTool(chore, step.tool()) == nullptr) return Precondition("no pinned MCP server has the tool '", OneLine(step.tool()), "'");
+  }
+  return absl::OkStatus();
 }
 
 Draft DraftSubmission(const std::string& task_id,

@@ -25,6 +25,10 @@ absl::Status CheckScope(const v1::Caller& caller, const v1::CheckTaskRequest& ta
 // operator's own chores.
 absl::StatusOr<v1::CheckTaskRequest> DescribeTask(const v1::SubmitRequest& request, const Path& home);
 
+// Gives the chore the tools of its MCP servers as they were pinned, so that a
+// model never reads what a server says of itself now.
+absl::Status AddPinnedMcpTools(LedgerApi& ledger, v1::Chore& chore);
+
 // The task's first commit, but for its source and budget.
 Draft DraftSubmission(const std::string& task_id, const v1::SubmitRequest& request, const v1::Caller& caller, const v1::Chore& chore);
 

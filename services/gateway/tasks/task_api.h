@@ -41,6 +41,9 @@ class TaskApi {
   Or<v1::Catalog> GetCatalog(const v1::GetCatalogRequest& request, const Caller& caller);
   Or<v1::Endpoints> GetEndpoints(const v1::GetEndpointsRequest& request, const Caller& caller);
 
+  // A long wait should end.
+  bool stopping() const { return scheduler_.stopped(); }
+
  private:
   // To a limited token, another's task does not exist.
   Or<TaskReader> Open(const std::string& id, const Caller& caller) const;

@@ -25,6 +25,12 @@ Json Function(const std::string& name, const std::string& description,
             {"parameters", std::move(parameters)}}}};
 }
 
+std::vector<std::string> ToolNames(const v1::Chore& chore) {
+  std::vector<std::string> names;
+  for (const v1::Tool& tool : chore.definitions()) names.push_back(tool.name());
+  return names;
+}
+
 Json PlanFunction(const v1::Chore& chore) {
   Json schema = *ParseJson(R"({
     "type": "object", "required": ["steps"],
@@ -33,8 +39,7 @@ Json PlanFunction(const v1::Chore& chore) {
       "properties": {
         "title": {"type": "string", "description": "A few words."},
         "tool": {"type": "string"}}}}}})");
-  schema["properties"]["steps"]["items"]["properties"]["tool"]["enum"] =
-      ToFullJson(chore)["tools"];
+  schema["properties"]["steps"]["items"]["properties"]["tool"]["enum"] = ToolNames(chore);
   return Function("plan", "State or revise the steps that you will take.",
                   std::move(schema));
 }
@@ -67,12 +72,12 @@ Json ToolFunction(const v1::Tool& tool) {
         {"description", parameter.description()}};
     if (parameter.required()) schema["required"].push_back(parameter.name());
   }
-  return Function(tool.name(), tool.description(), std::move(schema));
+  return Function(tool.name(), tool.description(), ParseJson(tool.input_schema()).value_or(schema));
 }
 
 absl::Status NoSuchTool(const v1::Chore& chore, const std::string& name) {
   return Invalid("this chore has no tool '", OneLine(name, 80), "'; it has ",
-                 absl::StrJoin(chore.tools(), ", "));
+                 absl::StrJoin(ToolNames(chore), ", "));
 }
 
 absl::StatusOr<Decision> DecidePlan(const History& history,
@@ -121,6 +126,7 @@ absl::StatusOr<Decision> DecideFinish(const History& history, const DiffPart* pa
   }
   // Only the chore's tools, and the planner, may say these.
   proposal.clear_keys();
+ proposal.clear_notes();
   proposal.clear_cut_short();
   if (part == nullptr || part->is_last) return Conclude(history, std::move(proposal));
   return Decision{.kind = v1::Move::kPart, .content = ToStoredJson(proposal), .part_end = part->end};

@@ -20,6 +20,7 @@ void Merge(const v1::Proposal& more, v1::Proposal& proposal) {
   AddParagraph(*proposal.mutable_summary(), more.summary());
   proposal.mutable_findings()->MergeFrom(more.findings());
   proposal.mutable_keys()->MergeFrom(more.keys());
+ proposal.mutable_notes()->MergeFrom(more.notes());
   if (!more.title().empty()) proposal.set_title(more.title());
   for (const std::string& skipped : more.skipped()) {
     if (std::ranges::count(proposal.skipped(), skipped) == 0) proposal.add_skipped(skipped);

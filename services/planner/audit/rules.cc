@@ -184,7 +184,9 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
   for (const std::string& skipped : proposal.skipped()) {
     checker.CheckText("the list of what was skipped", skipped);
   }
-  checker.CheckPatch(patch);
+  checker.CheckText("the title", proposal.title());
+ for (const std::string& note : proposal.notes()) checker.CheckText("a note", note);
+ checker.CheckPatch(patch);
   return std::move(checker).TakeConcerns();
 }
 

@@ -1,0 +1,75 @@
+#ifndef CLI_DROP_GATEKEEPER_H_
+#define CLI_DROP_GATEKEEPER_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+#include "absl/status/statusor.h"
+#include "agentvault/v1/drop.pb.h"
+#include "lib/drop/drop_log.h"
+#include "lib/provenance/note.h"
+#include "lib/provenance/key_ring.h"
+
+namespace agentvault::cli {
+
+// A gatekeeper's folder: its key, a copy of each note, and its drafts. It needs
+// no service, and runs nothing that it reads. It is locked for as long as this
+// lives.
+class Gatekeeper {
+ public:
+  // With no remote in `config`, it makes a workflow repository in the folder.
+  static absl::StatusOr<Gatekeeper> Create(const Path& folder, v1::GatekeeperConfig config);
+  static absl::StatusOr<Gatekeeper> Open(const Path& folder);
+
+  const Path& folder() const { return folder_; }
+  const v1::GatekeeperConfig& config() const { return config_; }
+  const VerifierKey& root() const { return root_; }
+  const SigningKey& key() const { return key_; }
+  std::string origin() const;
+  // It is by this gatekeeper, a colleague, or a gateway of the ledger.
+  bool Trusts(const SignedNote& note) const;
+  absl::StatusOr<GitRemote> RemoteAt(const std::string& url) const;
+
+  // Signs it and keeps it, for the next Sync to push.
+  absl::StatusOr<SignedNote> Send(v1::DropNote note) const;
+
+  struct Synced {
+    uint64_t received = 0;
+    uint64_t sent = 0;
+    std::vector<std::string> faults;
+  };
+  // Fills `synced` as it goes, so that an error hides no fault.
+  absl::Status Sync(Synced& synced) const;
+
+  // The last `most` notes, in the one order that every reader reaches.
+  absl::StatusOr<std::vector<SignedNote>> Notes(size_t most = SIZE_MAX) const;
+
+  // A draft is not signed, and goes nowhere until a person sends it.
+  absl::StatusOr<std::string> SaveDraft(const v1::DropNote& note) const;
+  absl::StatusOr<std::vector<std::pair<std::string, v1::DropNote>>> Drafts() const;
+  absl::Status RemoveDraft(const std::string& id) const;
+
+  // A person has read that held note, and lets an agent read it.
+  absl::Status Release(const std::string& id) const;
+  bool IsReleased(const std::string& id) const;
+
+ private:
+  Gatekeeper(Path folder, UniqueFd lock, v1::GatekeeperConfig config, VerifierKey root, SigningKey key)
+      : folder_(std::move(folder)), lock_(std::move(lock)), config_(std::move(config)), root_(std::move(root)), key_(std::move(key)) {}
+
+  absl::Status Keep(const SignedNote& note) const;
+  absl::Status Pull(const DropLog& log, std::string& tip, Synced& synced) const;
+
+  Path folder_;
+  UniqueFd lock_;
+  v1::GatekeeperConfig config_;
+  VerifierKey root_;
+  SigningKey key_;
+};
+
+// The keys that a result says its ledger has, if the root signed them.
+absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result, const VerifierKey& root);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_DROP_GATEKEEPER_H_

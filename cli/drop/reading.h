@@ -1,0 +1,42 @@
+#ifndef CLI_DROP_READING_H_
+#define CLI_DROP_READING_H_
+
+#include <string>
+#include "absl/status/statusor.h"
+#include "agentvault/v1/gateway.pb.h"
+#include "cli/drop/gatekeeper.h"
+#include "lib/base/json.h"
+
+namespace agentvault::cli {
+
+// A note as a gatekeeper may believe it.
+struct Reading {
+  // Checks a result's receipt offline. `task` is then made from that alone.
+  static Reading Of(const Gatekeeper& gatekeeper, SignedNote note);
+
+  // For an agent, a held note has no text until a person has released it.
+  Json ToJson(bool for_agent) const;
+  // One line.
+  std::string Headline() const;
+  std::string Describe() const;
+
+  SignedNote note;
+  // Why it is not to be believed. Empty if it is.
+  std::string problem;
+  // It is not believed, or the audit agent holds it.
+  bool held = false;
+  bool released = false;
+  v1::Task task;
+  std::string checkpoint;
+};
+
+// What a task, a comment or an approval says.
+std::string DescribeBody(const v1::DropNote& note);
+
+// The latest note that `id` names: by a prefix of its own id or, for a result
+// that is believed, of its task's or its task note's.
+absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper, const std::string& id);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_DROP_READING_H_

@@ -1,0 +1,23 @@
+#ifndef CLI_EPIQ_MIRROR_H_
+#define CLI_EPIQ_MIRROR_H_
+
+#include <cstdint>
+#include <string>
+#include "absl/status/statusor.h"
+#include "cli/drop/gatekeeper.h"
+
+namespace agentvault::cli {
+
+struct Mirrored {
+  uint64_t events = 0;
+  uint64_t drafts = 0;
+};
+
+// Writes the drop's tasks, states and results to the Epiq board of that
+// repository, and saves each new ticket of its Todo lane as a draft. Nothing on
+// a board ever starts or approves anything.
+absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper, const std::string& repo);
+
+}  // namespace agentvault::cli
+
+#endif  // CLI_EPIQ_MIRROR_H_
