@@ -15,6 +15,7 @@ TOKEN = "ghp" + "_" + "a1" * 18
 CASES = [
     ("private-key", "a.pem", KEY, "-----BEGIN PUBLIC KEY-----"),
     ("access-token", "a.env", f"T={TOKEN}", "T=AKIA" + "IOSFODNN7EXAMPLE"),
+    ("access-token", "a.go", "xoxb" + "-1234567890-abcdefghijkl", "xoxb-1234-abcdefgh"),
     ("hardcoded-secret", "a.py", 'password = "tr0ub4dor"', 'password = "changeme1"'),
     (
         "sql-injection",
@@ -40,6 +41,7 @@ CASES = [
     ("format-string", "a.c", "printf(text);", 'printf("%s", text);'),
     ("tls-verification-off", "a.py", "get(u, verify=False)", "get(u, verify=ca)"),
     ("cross-site-scripting", "a.vue", "p.innerHTML = text", "p.innerHTML = '';"),
+    ("cross-site-scripting", "a.js", "p.innerHTML = f(a)", "p.innerHTML = sanitize(a)"),
     ("path-traversal", "a.py", "open(request.args['f'])", "open(name)"),
     ("weak-hash", "a.py", "hashlib.md5(b)", "hashlib.md5(b, usedforsecurity=False)"),
     ("weak-random", "a.js", "token = Math.random()", "delay = Math.random()"),

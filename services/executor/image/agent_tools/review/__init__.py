@@ -15,8 +15,9 @@ from .findings import Finding, Results
 CONTEXT = Path("/input/context")
 MAX_FINDINGS = 500
 MAX_SKIPPED = 500
-# On half a core, a longer run would be throttled enough to be signed as a block.
-_SHARE_OF_STEP = 0.5
+# 17 s by default. On half a core every busy moment counts as throttled, and 20 s
+# of that is signed as a block.
+_SHARE_OF_STEP = 0.28
 # In these, semgrep sees all the code, and tells it from strings and constants.
 # In C it does not see into macros, nor in shell into what is quoted.
 _SEMGREP_DECIDES = ("python", "js", "ts", "go")

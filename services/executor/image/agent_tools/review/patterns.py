@@ -52,7 +52,7 @@ RULES = (
         "access-token",
         "high",
         ANY,
-        r"\b(?:AKIA(?!\w*EXAMPLE)[0-9A-Z]{16}|gh[pousr]_\w{36}|glpat-[\w-]{20}|xox[bap]-[\w-]{10,}"
+        r"\b(?:AKIA(?!\w*EXAMPLE)[0-9A-Z]{16}|gh[pousr]_\w{36}|glpat-[\w-]{20}|xox[bap]-\d{8,}-[\w-]{10,}"
         r"|sk[-_](?:live|proj)[-_][\w-]{16,})",
         "An access token is committed. Revoke it, and read the new one from the "
         "environment or a secret store.",
@@ -171,6 +171,7 @@ RULES = (
         "medium",
         (*JAVASCRIPT, ".html"),
         r"""\.(?:inner|outer)HTML\s*\+?=(?!=)(?!\s*(?:"[^"]*"|'[^']*')\s*;?\s*$)"""
+        r"(?!\s*[\w.]*(?i:sanitize|escape|createHTML)\w*\()"
         r"|dangerouslySetInnerHTML|\bdocument\.write\(",
         "Computed text is inserted as HTML, which allows cross-site scripting. Use "
         "textContent, or sanitize it.",
