@@ -40,7 +40,9 @@ CredentialSource Fixed(const std::string& token) {
 class GrpcConnection : public Connection {
  public:
   explicit GrpcConnection(const Route& route)
-      : local_(route.local), page_(route.page), token_(route.token),
+      : local_(route.local),
+        page_(route.page),
+        token_(route.token),
         ledger_(RemoteLedger::Connect(route.ledger, Fixed(route.token))),
         gateway_("gateway", route.gateway, Fixed(route.token)),
         executor_("executor", route.executor, Fixed(route.token)),
@@ -77,11 +79,14 @@ class GrpcConnection : public Connection {
     return gateway_.Call(gateway_stub_, &GatewayStub::Cancel,
                          About<v1::CancelRequest>(id));
   }
-  absl::StatusOr<v1::SubmitResponse> Rerun(const v1::RerunRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Rerun, request, kFetchDeadline);
+  absl::StatusOr<v1::SubmitResponse> Rerun(
+      const v1::RerunRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::Rerun, request,
+                         kFetchDeadline);
   }
 
-  absl::StatusOr<v1::PreviewResponse> Preview(const v1::PreviewRequest& request) override {
+  absl::StatusOr<v1::PreviewResponse> Preview(
+      const v1::PreviewRequest& request) override {
     return gateway_.Call(gateway_stub_, &GatewayStub::Preview, request);
   }
 
@@ -93,25 +98,34 @@ class GrpcConnection : public Connection {
     return gateway_.Call(gateway_stub_, &GatewayStub::Reject, request);
   }
 
-  absl::StatusOr<v1::Task> RetryPublication(const v1::RetryPublicationRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::RetryPublication, request);
+  absl::StatusOr<v1::Task> RetryPublication(
+      const v1::RetryPublicationRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::RetryPublication,
+                         request);
   }
 
-  absl::StatusOr<v1::Report> GetReport(const v1::GetReportRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::GetReport, request, kFetchDeadline);
+  absl::StatusOr<v1::Report> GetReport(
+      const v1::GetReportRequest& request) override {
+    return gateway_.Call(gateway_stub_, &GatewayStub::GetReport, request,
+                         kFetchDeadline);
   }
 
   absl::StatusOr<std::string> HttpUrl() const override {
-    if (page_.empty()) return Invalid("set AGENT_VAULT_URL to the gateway's http:// address");
+    if (page_.empty())
+      return Invalid("set AGENT_VAULT_URL to the gateway's http:// address");
     return page_;
   }
 
   absl::StatusOr<std::string> SignInLink() override {
     RETURN_IF_ERROR(HttpUrl().status());
     ASSIGN_OR_RETURN(const HttpResponse response,
-                     Fetch({.method = "POST", .url = page_ + "/sign-in-codes", .headers = {"Authorization: Bearer " + token_}}));
+                     Fetch({.method = "POST",
+                            .url = page_ + "/sign-in-codes",
+                            .headers = {"Authorization: Bearer " + token_}}));
     const Json body = ParseJson(response.body).value_or(nullptr);
-    if (response.status != 200) return Invalid("the gateway answered HTTP ", response.status, ": ", OneLine(TextOf(body, "error")));
+    if (response.status != 200)
+      return Invalid("the gateway answered HTTP ", response.status, ": ",
+                     OneLine(TextOf(body, "error")));
     return page_ + "/#sign-in=" + TextOf(body, "code");
   }
 
@@ -185,7 +199,7 @@ absl::StatusOr<Route> FindRemote(const std::string& url,
   v1::Endpoints endpoints;
   if (absl::StartsWith(scheme, "http")) {
     ASSIGN_OR_RETURN(endpoints, AskOverRest(url, token));
- route.page = std::string(absl::StripSuffix(url, "/"));
+    route.page = std::string(absl::StripSuffix(url, "/"));
   } else {
     ASSIGN_OR_RETURN(route.gateway, Address::Parse(authority));
     const Peer gateway("gateway", route.gateway, Fixed(token));
@@ -229,8 +243,13 @@ absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
     ASSIGN_OR_RETURN(settings.token, ReadFile(settings.LocalTokenFile()));
     absl::StripAsciiWhitespace(&settings.token);
   }
-  return Route{settings.gateway.grpc, settings.ledger.grpc,
-               settings.executor.grpc, settings.token, /*local=*/true, "http://" + (state.ok() ? state->http : settings.http).ToString()};
+  return Route{
+      settings.gateway.grpc,
+      settings.ledger.grpc,
+      settings.executor.grpc,
+      settings.token,
+      /*local=*/true,
+      "http://" + (state.ok() ? state->http : settings.http).ToString()};
 }
 
 }  // namespace

@@ -36,12 +36,17 @@ class Connection {
       const std::string& id,
       const std::function<void(const v1::Task&)>& on_change) = 0;
   virtual absl::StatusOr<v1::Task> Cancel(const std::string& id) = 0;
-  virtual absl::StatusOr<v1::SubmitResponse> Rerun(const v1::RerunRequest& request) = 0;
-  virtual absl::StatusOr<v1::PreviewResponse> Preview(const v1::PreviewRequest& request) = 0;
-  virtual absl::StatusOr<v1::Task> Approve(const v1::ApproveRequest& request) = 0;
+  virtual absl::StatusOr<v1::SubmitResponse> Rerun(
+      const v1::RerunRequest& request) = 0;
+  virtual absl::StatusOr<v1::PreviewResponse> Preview(
+      const v1::PreviewRequest& request) = 0;
+  virtual absl::StatusOr<v1::Task> Approve(
+      const v1::ApproveRequest& request) = 0;
   virtual absl::StatusOr<v1::Task> Reject(const v1::RejectRequest& request) = 0;
-  virtual absl::StatusOr<v1::Task> RetryPublication(const v1::RetryPublicationRequest& request) = 0;
-  virtual absl::StatusOr<v1::Report> GetReport(const v1::GetReportRequest& request) = 0;
+  virtual absl::StatusOr<v1::Task> RetryPublication(
+      const v1::RetryPublicationRequest& request) = 0;
+  virtual absl::StatusOr<v1::Report> GetReport(
+      const v1::GetReportRequest& request) = 0;
   virtual absl::StatusOr<std::string> HttpUrl() const = 0;
   // A link that opens the web page, signed in. It works once.
   virtual absl::StatusOr<std::string> SignInLink() = 0;

@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
+#include <iostream>
+
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include <iostream>
-#include "absl/strings/match.h"
 
 namespace agentvault::cli {
 

@@ -78,14 +78,20 @@ absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
   }
 }
 
-Exit FollowAndShow(const Invocation& invocation, Connection& connection, const std::string& id, v1::Finding::Severity fail_on) {
+Exit FollowAndShow(const Invocation& invocation, Connection& connection,
+                   const std::string& id, v1::Finding::Severity fail_on) {
   ASSIGN_OR_RETURN(const v1::Task task,
                    Follow(connection, id, !invocation.json));
   // What was cut short may hide such a finding.
-  const bool fails = fail_on != v1::Finding::SEVERITY_UNSPECIFIED &&
+  const bool fails =
+      fail_on != v1::Finding::SEVERITY_UNSPECIFIED &&
       (!task.proposal().cut_short().empty() ||
-       std::ranges::any_of(task.proposal().findings(), [&](const v1::Finding& finding) { return finding.severity() >= fail_on; }));
-  const bool good = !fails && (task.state() == v1::TASK_STATE_DONE ||
+       std::ranges::any_of(task.proposal().findings(),
+                           [&](const v1::Finding& finding) {
+                             return finding.severity() >= fail_on;
+                           }));
+  const bool good = !fails &&
+                    (task.state() == v1::TASK_STATE_DONE ||
                      task.state() == v1::TASK_STATE_AWAITING_APPROVAL) &&
                     task.audit().verdict() != v1::Audit::VERDICT_HOLD;
   return invocation.Show(

@@ -9,15 +9,17 @@
 
 namespace agentvault::cli {
 
-// Waits for a task to end or await approval, through dropped connections and restarts. What it is
-// waiting for, and with `show_steps` each step and block, goes to standard
-// error.
+// Waits for a task to end or await approval, through dropped connections and
+// restarts. What it is waiting for, and with `show_steps` each step and block,
+// goes to standard error.
 absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
                                 bool show_steps);
 
-// Follows it, and prints how it ended. It is a negative verdict unless it is done
-// or awaits approval, with no finding as grave as `fail_on`.
-Exit FollowAndShow(const Invocation& invocation, Connection& connection, const std::string& id, v1::Finding::Severity fail_on = v1::Finding::SEVERITY_UNSPECIFIED);
+// Follows it, and prints how it ended. It is a negative verdict unless it is
+// done or awaits approval, with no finding as grave as `fail_on`.
+Exit FollowAndShow(
+    const Invocation& invocation, Connection& connection, const std::string& id,
+    v1::Finding::Severity fail_on = v1::Finding::SEVERITY_UNSPECIFIED);
 
 }  // namespace agentvault::cli
 

@@ -60,9 +60,9 @@ class CommandLine {
     AddServiceCommands();
     AddSubmitCommands();
     AddTaskCommands();
- AddMorningCommands();
+    AddMorningCommands();
     AddDropCommands();
- AddAuditCommands();
+    AddAuditCommands();
     AddExportCommand();
     AddKeyCommands();
     AddCareCommands();
@@ -169,12 +169,17 @@ class CommandLine {
         ->type_name("FILE");
     command
         .add_option("--repo", options.repo,
-                    "A Git URL, a local path, or a pull or merge request, to put in /repo")
+                    "A Git URL, a local path, or a pull or merge request, to "
+                    "put in /repo")
         ->type_name("URL");
     command
         .add_option("--head", options.head, "Its branch, tag or commit (HEAD)")
         ->type_name("REF");
-    command.add_option("--base", options.base, "Where the change is measured from or, with no change, what to start from")->type_name("REF");
+    command
+        .add_option("--base", options.base,
+                    "Where the change is measured from or, with no change, "
+                    "what to start from")
+        ->type_name("REF");
   }
 
   void AddSubmitCommands() {
@@ -187,15 +192,22 @@ class CommandLine {
         ->add_option("--chore", submit_.chore,
                      "The chore; by default the task's words choose it")
         ->type_name("NAME");
-    CLI::Option* wait = submit->add_flag("--wait", submit_.wait, "Show its steps live, and then its result");
-    AddText(*submit, "--fail-on", "SEVERITY", submit_.fail_on, "Exit 1 for a finding at or above this: info, low, medium, high or critical")->needs(wait);
+    CLI::Option* wait = submit->add_flag(
+        "--wait", submit_.wait, "Show its steps live, and then its result");
+    AddText(*submit, "--fail-on", "SEVERITY", submit_.fail_on,
+            "Exit 1 for a finding at or above this: info, low, medium, high or "
+            "critical")
+        ->needs(wait);
     submit->footer(
         "Example:\n  git diff main | agent-vault submit 'review this' "
         "--context - --wait");
 
-    CLI::App* rerun = Add(app_, "rerun", "Do a task again, with its refs as they are now", [this](auto& run) { return Rerun(run, id_, flag_); });
+    CLI::App* rerun =
+        Add(app_, "rerun", "Do a task again, with its refs as they are now",
+            [this](auto& run) { return Rerun(run, id_, flag_); });
     rerun->add_option("ID", id_, "The task")->required();
-    rerun->add_flag("--wait", flag_, "Show its steps live, and then its result");
+    rerun->add_flag("--wait", flag_,
+                    "Show its steps live, and then its result");
 
     CLI::App* exec =
         Add(app_, "exec",
@@ -235,70 +247,134 @@ class CommandLine {
   }
 
   static void AddDecisionOptions(CLI::App& command, ApproveFlags& flags) {
-    command.add_option("--note", flags.note, "For the record; it is not published");
-    command.add_flag("--acknowledge-blocks", flags.acknowledge_blocks, "You have read what the task was refused");
-    command.add_flag("--override-hold", flags.override_hold, "Go on although the audit holds it");
+    command.add_option("--note", flags.note,
+                       "For the record; it is not published");
+    command.add_flag("--acknowledge-blocks", flags.acknowledge_blocks,
+                     "You have read what the task was refused");
+    command.add_flag("--override-hold", flags.override_hold,
+                     "Go on although the audit holds it");
   }
 
   void AddMorningCommands() {
-    CLI::App* report = Add(app_, "report", "Sum up last night, and list what awaits approval", [this](auto& run) { return Report(run, report_); });
-    report->add_option("--format", report_.format, "(text)")->check(CLI::IsMember({"text", "markdown", "json"}));
+    CLI::App* report =
+        Add(app_, "report", "Sum up last night, and list what awaits approval",
+            [this](auto& run) { return Report(run, report_); });
+    report->add_option("--format", report_.format, "(text)")
+        ->check(CLI::IsMember({"text", "markdown", "json"}));
     report->add_option("--nights-ago", report_.nights_ago, "An earlier night");
-    Add(app_, "open", "Print a link that signs you in to the web page, once", OpenPage);
+    Add(app_, "open", "Print a link that signs you in to the web page, once",
+        OpenPage);
 
-    CLI::App* approve = Add(app_, "approve", "Show exactly what a task would publish, and publish it", [this](auto& run) { return Approve(run, approve_); });
+    CLI::App* approve =
+        Add(app_, "approve",
+            "Show exactly what a task would publish, and publish it",
+            [this](auto& run) { return Approve(run, approve_); });
     AddText(*approve, "ID", "", approve_.id, "The task")->required();
     AddDecisionOptions(*approve, approve_);
-    approve->add_option("--drop", approve_.dropped, "Leave out these findings, as `status` numbers them")->type_name("N")->delimiter(',')->allow_extra_args(false);
-    AddText(*approve, "--reword", "N=TEXT", approve_.reworded, "Replace a finding's message; may be repeated");
-    approve->add_option_function<std::string>("--title", [this](const std::string& title) { approve_.title = title; }, "Replace the title");
-    AddText(*approve, "--summary", "FILE", approve_.summary_file, "Replace the summary");
-    AddText(*approve, "--key", "FILE", approve_.key, "Sign it with your own private key");
-    approve->add_flag("--dry-run", approve_.dry_run, "Only show it, with its digest");
-    AddText(*approve, "--digest", "HASH", approve_.digest, "Approve only what an earlier --dry-run showed");
-    approve->add_flag("-y,--yes", approve_.yes, "Do not ask, even at a terminal");
-    approve->footer("After a publication has failed, this tries again under the same approval.");
+    approve
+        ->add_option("--drop", approve_.dropped,
+                     "Leave out these findings, as `status` numbers them")
+        ->type_name("N")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    AddText(*approve, "--reword", "N=TEXT", approve_.reworded,
+            "Replace a finding's message; may be repeated");
+    approve->add_option_function<std::string>(
+        "--title", [this](const std::string& title) { approve_.title = title; },
+        "Replace the title");
+    AddText(*approve, "--summary", "FILE", approve_.summary_file,
+            "Replace the summary");
+    AddText(*approve, "--key", "FILE", approve_.key,
+            "Sign it with your own private key");
+    approve->add_flag("--dry-run", approve_.dry_run,
+                      "Only show it, with its digest");
+    AddText(*approve, "--digest", "HASH", approve_.digest,
+            "Approve only what an earlier --dry-run showed");
+    approve->add_flag("-y,--yes", approve_.yes,
+                      "Do not ask, even at a terminal");
+    approve->footer(
+        "After a publication has failed, this tries again under the same "
+        "approval.");
 
-    CLI::App* reject = Add(app_, "reject", "End a task that awaits approval, and publish nothing", [this](auto& run) { return Reject(run, id_, approve_.note); });
+    CLI::App* reject = Add(
+        app_, "reject", "End a task that awaits approval, and publish nothing",
+        [this](auto& run) { return Reject(run, id_, approve_.note); });
     AddText(*reject, "ID", "", id_, "The task")->required();
     reject->add_option("--note", approve_.note, "For the record");
   }
 
   void AddDropCommands() {
-    CLI::App& drop = AddGroup("drop", "Drive a worker through a Git repository, as its gatekeeper");
-    const auto add = [&](const char* name, const char* help, Exit (*command)(const Invocation&, const DropFlags&)) -> CLI::App& {
-      CLI::App& added = *Add(drop, name, help, [=, this](auto& run) { return command(run, drop_); });
-      AddText(added, "--dir", "FOLDER", drop_.folder, "The gatekeeper's folder (AGENT_VAULT_HOME/drop)");
+    CLI::App& drop = AddGroup(
+        "drop", "Drive a worker through a Git repository, as its gatekeeper");
+    const auto add =
+        [&](const char* name, const char* help,
+            Exit (*command)(const Invocation&, const DropFlags&)) -> CLI::App& {
+      CLI::App& added = *Add(drop, name, help, [=, this](auto& run) {
+        return command(run, drop_);
+      });
+      AddText(added, "--dir", "FOLDER", drop_.folder,
+              "The gatekeeper's folder (AGENT_VAULT_HOME/drop)");
       return added;
     };
-    CLI::App& init = add("init", "Make a gatekeeper's key and folder", DropInit);
-    AddText(init, "--ledger", "KEY", drop_.ledger, "The worker's root key from `key public`, or a file of it")->required();
-    AddText(init, "--remote", "URL", drop_.remote, "The workflow repository; by default, a new one in the folder");
-    AddText(init, "--token-file", "FILE", drop_.token_file, "A token that may push to it");
+    CLI::App& init =
+        add("init", "Make a gatekeeper's key and folder", DropInit);
+    AddText(init, "--ledger", "KEY", drop_.ledger,
+            "The worker's root key from `key public`, or a file of it")
+        ->required();
+    AddText(init, "--remote", "URL", drop_.remote,
+            "The workflow repository; by default, a new one in the folder");
+    AddText(init, "--token-file", "FILE", drop_.token_file,
+            "A token that may push to it");
 
-    CLI::App& send = add("send", "Sign and send a task or a comment, once you confirm it", DropSend);
+    CLI::App& send =
+        add("send", "Sign and send a task or a comment, once you confirm it",
+            DropSend);
     send.add_option("TEXT", drop_.task.task, "The task, or the comment");
     AddInputOptions(send, drop_.task);
     AddText(send, "--chore", "NAME", drop_.task.chore, "The chore");
     AddText(send, "--draft", "ID", drop_.draft, "Start from this draft");
-    AddText(send, "--about", "ID", drop_.decision.id, "The note that a comment is about")->needs(send.add_flag("--comment", drop_.is_comment, "It is a comment"));
-    AddText(add("discard", "Delete a draft", DropDiscard), "ID", "", drop_.draft, "The draft")->required();
+    AddText(send, "--about", "ID", drop_.decision.id,
+            "The note that a comment is about")
+        ->needs(
+            send.add_flag("--comment", drop_.is_comment, "It is a comment"));
+    AddText(add("discard", "Delete a draft", DropDiscard), "ID", "",
+            drop_.draft, "The draft")
+        ->required();
 
     add("sync", "Fetch new notes, and push those that wait", DropSync);
-    add("list", "List the latest notes, and the drafts", DropList).add_option("--limit", drop_.limit, "At most this many (50)");
-    CLI::App& show = add("show", "Show a note, and verify its receipt offline", DropShow);
+    add("list", "List the latest notes, and the drafts", DropList)
+        .add_option("--limit", drop_.limit, "At most this many (50)");
+    CLI::App& show =
+        add("show", "Show a note, and verify its receipt offline", DropShow);
     AddText(show, "--receipt", "FILE", drop_.out, "Save the receipt too");
-    CLI::App& approve = add("approve", "Approve or reject a task's proposal, by note", DropApprove);
+    CLI::App& approve = add(
+        "approve", "Approve or reject a task's proposal, by note", DropApprove);
     approve.add_flag("--reject", drop_.rejects, "Reject it");
     AddDecisionOptions(approve, drop_.decision);
-    CLI::App& release = add("release", "Let an agent read a note that is held", DropRelease);
-    for (CLI::App* command : {&show, &approve, &release}) AddText(*command, "ID", "", drop_.decision.id, "A note or a task")->required();
-    for (CLI::App* command : {&send, &approve, &release}) command->add_flag("-y,--yes", drop_.decision.yes, "You confirm it, and are not asked");
-    AddText(add("epiq", "Mirror the notes to an Epiq board, and take its tickets as drafts", DropEpiq), "REPO", "", drop_.remote, "The board's repository (the workflow repository)");
+    CLI::App& release =
+        add("release", "Let an agent read a note that is held", DropRelease);
+    for (CLI::App* command : {&show, &approve, &release})
+      AddText(*command, "ID", "", drop_.decision.id, "A note or a task")
+          ->required();
+    for (CLI::App* command : {&send, &approve, &release})
+      command->add_flag("-y,--yes", drop_.decision.yes,
+                        "You confirm it, and are not asked");
+    AddText(
+        add("epiq",
+            "Mirror the notes to an Epiq board, and take its tickets as drafts",
+            DropEpiq),
+        "REPO", "", drop_.remote,
+        "The board's repository (the workflow repository)");
 
-    CLI::App* mcp = Add(app_, "mcp", "Serve MCP on standard input and output; no tool approves anything",
-                        [this](auto& run) { return flag_ ? ServeDropMcp(run, drop_.folder) : ServeMcp(run); });
-    AddText(*mcp, "--dir", "FOLDER", drop_.folder, "The gatekeeper's folder")->needs(mcp->add_flag("--drop", flag_, "Offer only the dead drop's tools"));
+    CLI::App* mcp =
+        Add(app_, "mcp",
+            "Serve MCP on standard input and output; no tool approves anything",
+            [this](auto& run) {
+              return flag_ ? ServeDropMcp(run, drop_.folder) : ServeMcp(run);
+            });
+    AddText(*mcp, "--dir", "FOLDER", drop_.folder, "The gatekeeper's folder")
+        ->needs(
+            mcp->add_flag("--drop", flag_, "Offer only the dead drop's tools"));
   }
 
   void AddAuditCommands() {
@@ -328,8 +404,12 @@ class CommandLine {
             "A checkpoint that you kept; the log must have grown from it");
     AddText(*verify, "--witness", "FILE", verify_.witnesses,
             "Demand a cosignature by this witness's key; may be repeated");
-    CLI::Option* bundle = AddText(*verify, "--bundle", "FILE", verify_.bundle, "Check a receipt, or an alethech store, with no service");
-    AddText(*verify, "--repo", "URL", verify_.repo, "Match each of its agent-vault/* branches to its approval")->excludes(bundle);
+    CLI::Option* bundle =
+        AddText(*verify, "--bundle", "FILE", verify_.bundle,
+                "Check a receipt, or an alethech store, with no service");
+    AddText(*verify, "--repo", "URL", verify_.repo,
+            "Match each of its agent-vault/* branches to its approval")
+        ->excludes(bundle);
     AddText(*verify, "--accept-loss", "START-END", verify_.accept_loss,
             "Go on with a log that names this lost range");
     verify->add_flag("--quick", verify_.quick,
@@ -394,15 +474,16 @@ class CommandLine {
                        "log, gateway, planner, executor or ledger (all)");
     AddText(*rotate, "--pem", "FILE", keys_.pem, "Use your own private key");
 
-    CLI::App* grant =
-        AddRootCommand(key, "grant", "Let a key on another host, or an approver's, sign in a role",
-                       [this](auto& run) { return GrantKey(run, keys_); });
+    CLI::App* grant = AddRootCommand(
+        key, "grant",
+        "Let a key on another host, or an approver's, sign in a role",
+        [this](auto& run) { return GrantKey(run, keys_); });
     AddText(*grant, "ROLE", "", keys_.names,
             "log, gateway, planner, executor, ledger or approver")
         ->expected(1)
         ->required();
     AddText(*grant, "--name", "NAME", keys_.approver, "For an approver: who");
- AddText(*grant, "--pem", "FILE", keys_.pem, "Its public key")->required();
+    AddText(*grant, "--pem", "FILE", keys_.pem, "Its public key")->required();
 
     for (const bool revoked : {false, true}) {
       CLI::App* command = AddRootCommand(
@@ -469,9 +550,12 @@ class CommandLine {
     CLI::App* create =
         Add(token, "create", "Make a token, and print it once",
             [this](auto& run) { return CreateToken(run, token_); });
-    create->add_option("NAME", token_.name, "Who or what it is for")->required();
-    AddText(*create, "--repo", "PATTERN", token_.repos, "Limit a submitter to these repositories; may be repeated");
-    AddText(*create, "--chore", "NAME", token_.chores, "Limit a submitter to these chores, or exec; may be repeated");
+    create->add_option("NAME", token_.name, "Who or what it is for")
+        ->required();
+    AddText(*create, "--repo", "PATTERN", token_.repos,
+            "Limit a submitter to these repositories; may be repeated");
+    AddText(*create, "--chore", "NAME", token_.chores,
+            "Limit a submitter to these chores, or exec; may be repeated");
     create
         ->add_option("--role", token_.roles,
                      "submitter, approver, auditor, admin or blob_reader; may "
@@ -489,19 +573,28 @@ class CommandLine {
         "List the chores, with the hashes that the policy grants egress by",
         ListChores);
 
-    AddText(*Add(AddGroup("osv", "Keep the advisories that the audit chore reads"), "load", "Load or refresh them, on the executor's host",
-                 [this](auto& run) { return LoadAdvisories(run, names_); }),
-            "SOURCE", "", names_, "Zips, URLs of zips, or folders of OSV records (OSV's own zips)")->allow_extra_args();
+    AddText(
+        *Add(AddGroup("osv", "Keep the advisories that the audit chore reads"),
+             "load", "Load or refresh them, on the executor's host",
+             [this](auto& run) { return LoadAdvisories(run, names_); }),
+        "SOURCE", "", names_,
+        "Zips, URLs of zips, or folders of OSV records (OSV's own zips)")
+        ->allow_extra_args();
 
     CLI::App& tools =
         AddGroup("tools", "Compare tools and images with their pins");
-    CLI::App* list = Add(tools, "list", "List each tool, image and MCP server, and whether it matches its pin", [this](auto& run) { return ListTools(run, file_); });
+    CLI::App* list = Add(
+        tools, "list",
+        "List each tool, image and MCP server, and whether it matches its pin",
+        [this](auto& run) { return ListTools(run, file_); });
     CLI::App* pin =
         Add(tools, "pin",
             "Show what differs from its pin, and accept it on the record",
             [this](auto& run) { return PinTools(run, names_, file_, flag_); });
     pin->add_option("NAME", names_, "Only these tools or images");
-    for (CLI::App* command : {list, pin}) AddText(*command, "--repo", "URL", file_, "The repository that holds an MCP server's files");
+    for (CLI::App* command : {list, pin})
+      AddText(*command, "--repo", "URL", file_,
+              "The repository that holds an MCP server's files");
     pin->add_flag("-y,--yes", flag_, "Accept without asking");
     Add(tools, "digest", "Print the digest of an unpacked image",
         [this](auto& run) { return ShowTreeDigest(run, file_); })

@@ -2,6 +2,7 @@
 #define CLI_PREVIEW_H_
 
 #include <string>
+
 #include "absl/status/status.h"
 #include "agentvault/v1/gateway.pb.h"
 
@@ -9,10 +10,12 @@ namespace agentvault::cli {
 
 // So that the text which is signed is the text which is shown, whatever the
 // gateway says.
-absl::Status CheckPreview(const v1::Task& task, const v1::PreviewResponse& preview);
+absl::Status CheckPreview(const v1::Task& task,
+                          const v1::PreviewResponse& preview);
 
 // All that a person must see before they approve.
-std::string DescribePreview(const v1::Task& task, const v1::PreviewResponse& preview);
+std::string DescribePreview(const v1::Task& task,
+                            const v1::PreviewResponse& preview);
 
 }  // namespace agentvault::cli
 

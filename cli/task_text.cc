@@ -2,11 +2,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/provenance/blocks.h"
-#include "absl/strings/str_join.h"
 #include "lib/provenance/budget.h"
 
 namespace agentvault::cli {
@@ -32,7 +32,6 @@ std::string DescribeAudit(const v1::AuditReport& audit) {
   }
   return text;
 }
-
 
 std::string DescribeBlock(const v1::Block& block) {
   std::string line = absl::StrCat("BLOCKED ", NameOf(block.class_()),
@@ -66,11 +65,14 @@ std::string DescribeMode(v1::Mode mode) {
 }
 
 std::string DescribePatch(const v1::Task& task) {
-  const std::string& patch = task.has_tree_diff() ? task.tree_diff().text() : task.proposal().patch();
+  const std::string& patch =
+      task.has_tree_diff() ? task.tree_diff().text() : task.proposal().patch();
   if (patch.empty()) return "";
   std::string text = "\nPatch:\n" + Quote(patch);
   for (const v1::TreeDiff::File& file : task.tree_diff().files()) {
-    if (!file.flags().empty()) absl::StrAppend(&text, "NOTE ", OneLine(file.path()), ": ", absl::StrJoin(file.flags(), ", "), "\n");
+    if (!file.flags().empty())
+      absl::StrAppend(&text, "NOTE ", OneLine(file.path()), ": ",
+                      absl::StrJoin(file.flags(), ", "), "\n");
   }
   return text;
 }
@@ -80,19 +82,27 @@ std::string DescribeGate(const v1::Task& task) {
   const std::string id = task.task_id().substr(0, 8);
   const std::string detail = OneLine(task.publication().detail(), 1000);
   std::string text;
-  if (!task.withheld().empty()) text = "It cannot be published: " + OneLine(task.withheld(), 1000) + "\n";
-  if (!task.superseded_by().empty()) text = "Superseded by task " + OneLine(task.superseded_by()) + "\n";
+  if (!task.withheld().empty())
+    text = "It cannot be published: " + OneLine(task.withheld(), 1000) + "\n";
+  if (!task.superseded_by().empty())
+    text = "Superseded by task " + OneLine(task.superseded_by()) + "\n";
   if (task.has_decision()) {
-    absl::StrAppend(&text, decision.approved() ? "Approved by " : "Rejected by ", OneLine(decision.by()),
-                    decision.signed_by().empty() ? "" : ", signed by " + OneLine(decision.signed_by()),
-                    decision.note().empty() ? "" : ": " + OneLine(decision.note(), 4096), "\n");
+    absl::StrAppend(
+        &text, decision.approved() ? "Approved by " : "Rejected by ",
+        OneLine(decision.by()),
+        decision.signed_by().empty()
+            ? ""
+            : ", signed by " + OneLine(decision.signed_by()),
+        decision.note().empty() ? "" : ": " + OneLine(decision.note(), 4096),
+        "\n");
   }
   switch (task.publication().outcome()) {
     case v1::PublicationResult::OUTCOME_PUBLISHED:
       text += "Published: " + detail + "\n";
       break;
     case v1::PublicationResult::OUTCOME_DUPLICATE:
-      text += "Not sent: that commit has its review already, at " + detail + "\n";
+      text +=
+          "Not sent: that commit has its review already, at " + detail + "\n";
       break;
     case v1::PublicationResult::OUTCOME_STALE:
       text += "Not sent: " + detail + "\n";
@@ -104,8 +114,10 @@ std::string DescribeGate(const v1::Task& task) {
       break;
   }
   if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL) {
-    text += task.has_decision() ? "The approval stands. To try again: agent-vault approve " + id + "\n"
-                                : "To publish it: agent-vault approve " + id + "\n";
+    text += task.has_decision()
+                ? "The approval stands. To try again: agent-vault approve " +
+                      id + "\n"
+                : "To publish it: agent-vault approve " + id + "\n";
   }
   return text.empty() ? "" : "\n" + text;
 }
@@ -122,8 +134,11 @@ std::string DescribeProposal(const v1::Task& task) {
   if (!proposal.findings().empty()) absl::StrAppend(&text, "\nFindings:\n");
   int number = 0;
   for (const v1::Finding& finding : proposal.findings()) {
-    absl::StrAppendFormat(&text, "%3d. %-8s  %s:%d\n               %s\n", ++number,
-                          absl::AsciiStrToUpper(NameOf(finding.severity())), OneLine(finding.path()), finding.line(), OneLine(finding.message(), 2000));
+    absl::StrAppendFormat(&text, "%3d. %-8s  %s:%d\n               %s\n",
+                          ++number,
+                          absl::AsciiStrToUpper(NameOf(finding.severity())),
+                          OneLine(finding.path()), finding.line(),
+                          OneLine(finding.message(), 2000));
   }
   if (!proposal.skipped().empty()) absl::StrAppend(&text, "\nNot examined:\n");
   for (const std::string& skipped : proposal.skipped()) {
@@ -147,7 +162,9 @@ std::string DescribeTask(const v1::Task& task) {
   row("Repo", task.destination().named());
   row("Commit", task.commit());
   row("Agent", DescribeMode(task.mode()));
-  if (task.spent().tokens() > 0) row("Spent", Plural(task.spent().tokens(), "token") + ", " + FormatCost(task.spent().cost_micros()));
+  if (task.spent().tokens() > 0)
+    row("Spent", Plural(task.spent().tokens(), "token") + ", " +
+                     FormatCost(task.spent().cost_micros()));
   row("Submitted", task.create_time() + " by " + task.submitter());
   if (!task.steps().empty()) text += "\n";
   for (const v1::Step& step : task.steps()) {

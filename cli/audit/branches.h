@@ -3,6 +3,7 @@
 
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "lib/audit/verifier.h"
 
@@ -18,7 +19,8 @@ struct BranchVerdict {
 // Matches each `agent-vault/*` branch of a repository, and each that a clone
 // tracks, to the approval in its task's verified record. `trust` gives the keys
 // and checkpoints to verify with.
-absl::StatusOr<std::vector<BranchVerdict>> CheckBranches(LogReader& log, const VerifyOptions& trust, const std::string& repo);
+absl::StatusOr<std::vector<BranchVerdict>> CheckBranches(
+    LogReader& log, const VerifyOptions& trust, const std::string& repo);
 
 }  // namespace agentvault::cli
 

@@ -55,12 +55,20 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
     if (commit.has_proposal()) row("Proposal", record);
     if (commit.has_approval()) {
       const v1::Approval& approval = commit.approval();
-      row(absl::StrCat("Approved by ", OneLine(approval.approved_by(), 80), ", ",
-                       approval.has_signature() ? "signed by " + OneLine(approval.signature().name(), 80) : "attested by the gateway"), record);
+      row(absl::StrCat(
+              "Approved by ", OneLine(approval.approved_by(), 80), ", ",
+              approval.has_signature()
+                  ? "signed by " + OneLine(approval.signature().name(), 80)
+                  : "attested by the gateway"),
+          record);
     }
-    if (commit.has_rejection()) row("Rejected by " + OneLine(commit.rejection().rejected_by(), 80), record);
+    if (commit.has_rejection())
+      row("Rejected by " + OneLine(commit.rejection().rejected_by(), 80),
+          record);
     if (commit.has_publication()) row("Intent to publish", record);
-    if (commit.has_publication_result()) row("Publication: " + NameOf(commit.publication_result().outcome()), record);
+    if (commit.has_publication_result())
+      row("Publication: " + NameOf(commit.publication_result().outcome()),
+          record);
     if (commit.has_seal()) {
       row("Sealed: " + NameOf(commit.seal().state()), record);
     }
@@ -75,7 +83,8 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
           step->result != nullptr ? *step->result : record);
     }
   }
-  if (trail.proposal() != nullptr && trail.proposal()->commit.proposal().has_change()) {
+  if (trail.proposal() != nullptr &&
+      trail.proposal()->commit.proposal().has_change()) {
     absl::StrAppend(&text, "Receipt hash: ", trail.ReceiptHash(), "\n");
   }
   if (trail.seal() == nullptr) {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "agentvault/v1/gateway.pb.h"
 #include "cli/audit/scope.h"
 #include "cli/console.h"
-#include "agentvault/v1/gateway.pb.h"
 
 namespace agentvault::cli {
 
@@ -72,7 +72,8 @@ struct ApproveFlags {
   bool yes = false;
 };
 Exit Approve(const Invocation& invocation, const ApproveFlags& flags);
-Exit Reject(const Invocation& invocation, const std::string& id, const std::string& note);
+Exit Reject(const Invocation& invocation, const std::string& id,
+            const std::string& note);
 
 // drop.cc
 struct DropFlags {
@@ -115,7 +116,8 @@ Exit Report(const Invocation& invocation, const ReportFlags& flags);
 Exit OpenPage(const Invocation& invocation);
 
 // osv.cc
-Exit LoadAdvisories(const Invocation& invocation, const std::vector<std::string>& sources);
+Exit LoadAdvisories(const Invocation& invocation,
+                    const std::vector<std::string>& sources);
 
 // log.cc
 Exit LogBlocks(const Invocation& invocation, uint32_t limit);
@@ -191,7 +193,8 @@ Exit ListChores(const Invocation& invocation);
 // `repo` is what MCP servers are run in.
 Exit ListTools(const Invocation& invocation, const std::string& repo);
 Exit PinTools(const Invocation& invocation,
-              const std::vector<std::string>& names, const std::string& repo, bool confirmed);
+              const std::vector<std::string>& names, const std::string& repo,
+              bool confirmed);
 Exit ShowTreeDigest(const Invocation& invocation, const std::string& directory);
 
 // doctor.cc

@@ -1,8 +1,9 @@
-#include "cli/commands/commands.h"
-
 #include <unistd.h>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "cli/commands/commands.h"
 #include "cli/drop/reading.h"
 #include "cli/epiq/mirror.h"
 #include "cli/preview.h"
@@ -10,43 +11,60 @@
 #include "lib/base/text.h"
 #include "lib/config/text_file.h"
 #include "lib/provenance/approval.h"
-#include "absl/strings/ascii.h"
 
 namespace agentvault::cli {
 namespace {
 
-absl::StatusOr<Gatekeeper> Open(const Invocation& invocation, const DropFlags& flags) { return Gatekeeper::Open(DropFolder(invocation, flags.folder)); }
+absl::StatusOr<Gatekeeper> Open(const Invocation& invocation,
+                                const DropFlags& flags) {
+  return Gatekeeper::Open(DropFolder(invocation, flags.folder));
+}
 
 // Manual mode: a person sees each note, and says yes here or with --yes.
-bool IsConfirmed(const DropFlags& flags, const std::string& shown, const char* question) {
+bool IsConfirmed(const DropFlags& flags, const std::string& shown,
+                 const char* question) {
   if (flags.decision.yes) return true;
   Say(Printable(shown));
   return Confirm(question);
 }
 
-Exit SendAndSync(const Invocation& invocation, const Gatekeeper& gatekeeper, v1::DropNote note) {
+Exit SendAndSync(const Invocation& invocation, const Gatekeeper& gatekeeper,
+                 v1::DropNote note) {
   ASSIGN_OR_RETURN(const SignedNote sent, gatekeeper.Send(std::move(note)));
   Gatekeeper::Synced synced;
   const absl::Status pushed = gatekeeper.Sync(synced);
   for (const std::string& fault : synced.faults) Say("warning: " + fault);
-  if (!pushed.ok()) Say(absl::StrCat("It is kept for the next `drop sync`, since ", pushed.message()));
-  return invocation.Show({{"id", sent.id}, {"pushed", pushed.ok()}}, sent.id + "\n");
+  if (!pushed.ok())
+    Say(absl::StrCat("It is kept for the next `drop sync`, since ",
+                     pushed.message()));
+  return invocation.Show({{"id", sent.id}, {"pushed", pushed.ok()}},
+                         sent.id + "\n");
 }
 
-absl::StatusOr<std::pair<std::string, v1::DropNote>> FindDraft(const Gatekeeper& gatekeeper, const std::string& id) {
+absl::StatusOr<std::pair<std::string, v1::DropNote>> FindDraft(
+    const Gatekeeper& gatekeeper, const std::string& id) {
   ASSIGN_OR_RETURN(auto drafts, gatekeeper.Drafts());
-  std::erase_if(drafts, [&id](const auto& draft) { return !draft.first.starts_with(id); });
-  if (drafts.size() != 1) return Invalid("'", OneLine(id, 80), "' fits ", Plural(drafts.size(), "draft"), "; see `agent-vault drop list`");
-  if (!drafts[0].second.has_task() && !drafts[0].second.has_comment()) return Invalid("a draft is a task or a comment");
+  std::erase_if(drafts, [&id](const auto& draft) {
+    return !draft.first.starts_with(id);
+  });
+  if (drafts.size() != 1)
+    return Invalid("'", OneLine(id, 80), "' fits ",
+                   Plural(drafts.size(), "draft"),
+                   "; see `agent-vault drop list`");
+  if (!drafts[0].second.has_task() && !drafts[0].second.has_comment())
+    return Invalid("a draft is a task or a comment");
   return drafts[0];
 }
 
 // What the flags give is added to the draft, if there is one.
 absl::Status Fill(const DropFlags& flags, v1::DropNote& note) {
   if (flags.is_comment || note.has_comment()) {
-    if (!flags.task.task.empty()) note.mutable_comment()->set_text(ToUtf8(flags.task.task));
-    if (!flags.decision.id.empty()) note.mutable_comment()->set_about(ToUtf8(flags.decision.id));
-    return note.comment().text().empty() ? Invalid("give the comment's text") : absl::OkStatus();
+    if (!flags.task.task.empty())
+      note.mutable_comment()->set_text(ToUtf8(flags.task.task));
+    if (!flags.decision.id.empty())
+      note.mutable_comment()->set_about(ToUtf8(flags.decision.id));
+    return note.comment().text().empty() ? Invalid("give the comment's text")
+                                         : absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(flags.task));
   v1::TaskNote task;
@@ -58,10 +76,12 @@ absl::Status Fill(const DropFlags& flags, v1::DropNote& note) {
   task.set_base(request.base());
   task.set_head(request.head());
   note.mutable_task()->MergeFrom(task);
-  return note.task().task().empty() ? Invalid("give a task, or --draft ID") : absl::OkStatus();
+  return note.task().task().empty() ? Invalid("give a task, or --draft ID")
+                                    : absl::OkStatus();
 }
 
-absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading, const DropFlags& flags, v1::ApprovalNote& approval) {
+absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading,
+                          const DropFlags& flags, v1::ApprovalNote& approval) {
   const v1::ResultNote& result = reading.note.note.result();
   approval.set_task_id(reading.task.task_id());
   approval.set_note(ToUtf8(flags.decision.note));
@@ -69,45 +89,61 @@ absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading, 
   // With no preview, it has its approval, and this asks for another try.
   if (flags.rejects || !result.has_preview()) return absl::OkStatus();
   if (!reading.task.blocks().empty() && !flags.decision.acknowledge_blocks) {
-    return Precondition("the task has ", Plural(reading.task.blocks_size(), "block"), "; see `drop show`, and add --acknowledge-blocks");
+    return Precondition("the task has ",
+                        Plural(reading.task.blocks_size(), "block"),
+                        "; see `drop show`, and add --acknowledge-blocks");
   }
-  if (reading.held && !flags.decision.override_hold) return Precondition("the audit holds the proposal; see `drop show`, and add --override-hold");
+  if (reading.held && !flags.decision.override_hold)
+    return Precondition(
+        "the audit holds the proposal; see `drop show`, and add "
+        "--override-hold");
   approval.set_digest(result.preview().digest());
   approval.set_acknowledge_blocks(flags.decision.acknowledge_blocks);
   approval.set_override_hold(flags.decision.override_hold);
   ASSIGN_OR_RETURN(const KeyRing keys, KeysIn(result, gatekeeper.root()));
   const std::string key = gatekeeper.key().public_key().ToString();
-  if (keys.RoleAt(key, KeyRing::kForever) != v1::ROLE_APPROVER) return absl::OkStatus();
+  if (keys.RoleAt(key, KeyRing::kForever) != v1::ROLE_APPROVER)
+    return absl::OkStatus();
   v1::ApproverSignature& signature = *approval.mutable_signature();
   signature.set_name(keys.grants().at(key).name);
   signature.set_key(key);
-  signature.set_value(absl::Base64Escape(gatekeeper.key().Sign(ApprovalStatement(approval.task_id(), result.preview().head(), result.preview().change()))));
+  signature.set_value(absl::Base64Escape(gatekeeper.key().Sign(
+      ApprovalStatement(approval.task_id(), result.preview().head(),
+                        result.preview().change()))));
   return absl::OkStatus();
 }
 
 std::string AsRemote(const std::string& text) {
   std::error_code ignored;
-  return ToUtf8(Exists(text) ? std::filesystem::absolute(text, ignored).string() : text);
+  return ToUtf8(Exists(text) ? std::filesystem::absolute(text, ignored).string()
+                             : text);
 }
 
 }  // namespace
 
 Path DropFolder(const Invocation& invocation, const std::string& given) {
   std::error_code ignored;
-  return given.empty() ? invocation.settings.home / "drop" : std::filesystem::absolute(given, ignored);
+  return given.empty() ? invocation.settings.home / "drop"
+                       : std::filesystem::absolute(given, ignored);
 }
 
 Exit DropInit(const Invocation& invocation, const DropFlags& flags) {
   v1::GatekeeperConfig config;
   config.set_remote(AsRemote(flags.remote));
   config.set_token_file(AsRemote(flags.token_file));
-  config.set_ledger(ToUtf8(absl::StripAsciiWhitespace(NormalizeTextFile(ReadFile(flags.ledger).value_or(flags.ledger)))));
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Gatekeeper::Create(DropFolder(invocation, flags.folder), config));
+  config.set_ledger(ToUtf8(absl::StripAsciiWhitespace(
+      NormalizeTextFile(ReadFile(flags.ledger).value_or(flags.ledger)))));
+  ASSIGN_OR_RETURN(
+      const Gatekeeper gatekeeper,
+      Gatekeeper::Create(DropFolder(invocation, flags.folder), config));
   const std::string key = gatekeeper.key().public_key().ToString();
   const std::string& remote = gatekeeper.config().remote();
-  return invocation.Show({{"folder", gatekeeper.folder()}, {"remote", remote}, {"key", key}},
-                         absl::StrFormat("Made %s. The worker's gateway.toml needs:\n\n[drop]\nrepo = %s\nsenders = [{ name = \"me\", key = \"%s\", may_approve = true }]\n",
-                                         gatekeeper.folder().string(), DumpJson(remote), key));
+  return invocation.Show(
+      {{"folder", gatekeeper.folder()}, {"remote", remote}, {"key", key}},
+      absl::StrFormat("Made %s. The worker's gateway.toml "
+                      "needs:\n\n[drop]\nrepo = %s\nsenders = [{ name = "
+                      "\"me\", key = \"%s\", may_approve = true }]\n",
+                      gatekeeper.folder().string(), DumpJson(remote), key));
 }
 
 Exit DropSend(const Invocation& invocation, const DropFlags& flags) {
@@ -121,10 +157,15 @@ Exit DropSend(const Invocation& invocation, const DropFlags& flags) {
     if (draft.first.empty()) {
       ASSIGN_OR_RETURN(draft.first, gatekeeper.SaveDraft(draft.second));
     }
-    return invocation.Show({{"draft", draft.first}}, "Nothing was sent. To send it: agent-vault drop send --draft " + draft.first.substr(0, 8) + "\n", kExitNegative);
+    return invocation.Show(
+        {{"draft", draft.first}},
+        "Nothing was sent. To send it: agent-vault drop send --draft " +
+            draft.first.substr(0, 8) + "\n",
+        kExitNegative);
   }
   Exit sent = SendAndSync(invocation, gatekeeper, draft.second);
-  if (sent.ok() && !draft.first.empty()) RETURN_IF_ERROR(gatekeeper.RemoveDraft(draft.first));
+  if (sent.ok() && !draft.first.empty())
+    RETURN_IF_ERROR(gatekeeper.RemoveDraft(draft.first));
   return sent;
 }
 
@@ -137,7 +178,8 @@ Exit DropDiscard(const Invocation& invocation, const DropFlags& flags) {
 
 Exit DropList(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(std::vector<SignedNote> notes, gatekeeper.Notes(flags.limit));
+  ASSIGN_OR_RETURN(std::vector<SignedNote> notes,
+                   gatekeeper.Notes(flags.limit));
   ASSIGN_OR_RETURN(const auto drafts, gatekeeper.Drafts());
   Json json = {{"notes", Json::array()}, {"drafts", Json::array()}};
   std::string text;
@@ -145,44 +187,66 @@ Exit DropList(const Invocation& invocation, const DropFlags& flags) {
     const Reading reading = Reading::Of(gatekeeper, std::move(note));
     json["notes"].push_back(reading.ToJson(/*for_agent=*/false));
     json["notes"].back().erase("task");
-    absl::StrAppendFormat(&text, "%s  %-8s  %s\n", reading.note.id.substr(0, 8), reading.note.kind(), reading.Headline());
+    absl::StrAppendFormat(&text, "%s  %-8s  %s\n", reading.note.id.substr(0, 8),
+                          reading.note.kind(), reading.Headline());
   }
   for (const auto& [id, draft] : drafts) {
-    const std::string headline = OneLine(draft.task().task() + draft.comment().text(), 60);
+    const std::string headline =
+        OneLine(draft.task().task() + draft.comment().text(), 60);
     json["drafts"].push_back({{"id", id}, {"headline", headline}});
-    absl::StrAppendFormat(&text, "%s  %-8s  %s\n", id.substr(0, 8), "DRAFT", headline);
+    absl::StrAppendFormat(&text, "%s  %-8s  %s\n", id.substr(0, 8), "DRAFT",
+                          headline);
   }
   return invocation.Show(json, text.empty() ? "No notes.\n" : text);
 }
 
 Exit DropShow(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Reading reading, FindNote(gatekeeper, flags.decision.id));
+  ASSIGN_OR_RETURN(const Reading reading,
+                   FindNote(gatekeeper, flags.decision.id));
   if (!flags.out.empty()) {
-    if (reading.note.note.result().receipt().empty()) return Invalid("--receipt: that note has none");
-    RETURN_IF_ERROR(WriteFile(flags.out, reading.note.note.result().receipt(), 0644));
+    if (reading.note.note.result().receipt().empty())
+      return Invalid("--receipt: that note has none");
+    RETURN_IF_ERROR(
+        WriteFile(flags.out, reading.note.note.result().receipt(), 0644));
   }
-  return invocation.Show(reading.ToJson(/*for_agent=*/false), reading.Describe(), reading.problem.empty() ? kExitSuccess : kExitNegative);
+  return invocation.Show(
+      reading.ToJson(/*for_agent=*/false), reading.Describe(),
+      reading.problem.empty() ? kExitSuccess : kExitNegative);
 }
 
 Exit DropApprove(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Reading reading, FindNote(gatekeeper, flags.decision.id));
-  if (reading.task.state() != v1::TASK_STATE_AWAITING_APPROVAL) return Precondition("that is no verified result that awaits approval: ", reading.Headline());
+  ASSIGN_OR_RETURN(const Reading reading,
+                   FindNote(gatekeeper, flags.decision.id));
+  if (reading.task.state() != v1::TASK_STATE_AWAITING_APPROVAL)
+    return Precondition("that is no verified result that awaits approval: ",
+                        reading.Headline());
   v1::DropNote note;
-  RETURN_IF_ERROR(FillApproval(gatekeeper, reading, flags, *note.mutable_approval()));
+  RETURN_IF_ERROR(
+      FillApproval(gatekeeper, reading, flags, *note.mutable_approval()));
   const v1::ResultNote& result = reading.note.note.result();
   const bool approves = !flags.rejects && result.has_preview();
-  if (!IsConfirmed(flags, approves ? DescribePreview(reading.task, result.preview()) : DescribeBody(note), approves ? "Publish exactly this?" : "Sign and send this?")) {
-    return invocation.Show({{"id", nullptr}}, "Nothing was sent. To confirm without a terminal, add --yes.\n", kExitNegative);
+  if (!IsConfirmed(
+          flags,
+          approves ? DescribePreview(reading.task, result.preview())
+                   : DescribeBody(note),
+          approves ? "Publish exactly this?" : "Sign and send this?")) {
+    return invocation.Show(
+        {{"id", nullptr}},
+        "Nothing was sent. To confirm without a terminal, add --yes.\n",
+        kExitNegative);
   }
   return SendAndSync(invocation, gatekeeper, std::move(note));
 }
 
 Exit DropRelease(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Reading reading, FindNote(gatekeeper, flags.decision.id));
-  if (!IsConfirmed(flags, reading.Describe(), "Let an agent read this?")) return invocation.Show({{"released", nullptr}}, "It is still held.\n", kExitNegative);
+  ASSIGN_OR_RETURN(const Reading reading,
+                   FindNote(gatekeeper, flags.decision.id));
+  if (!IsConfirmed(flags, reading.Describe(), "Let an agent read this?"))
+    return invocation.Show({{"released", nullptr}}, "It is still held.\n",
+                           kExitNegative);
   RETURN_IF_ERROR(gatekeeper.Release(reading.note.id));
   return invocation.Show({{"released", reading.note.id}}, "Released.\n");
 }
@@ -193,16 +257,25 @@ Exit DropSync(const Invocation& invocation, const DropFlags& flags) {
   const absl::Status status = gatekeeper.Sync(synced);
   for (const std::string& fault : synced.faults) Say("warning: " + fault);
   RETURN_IF_ERROR(status);
-  return invocation.Show({{"received", synced.received}, {"sent", synced.sent}, {"faults", synced.faults}},
-                         absl::StrCat("Received ", Plural(synced.received, "note"), ", and sent ", synced.sent, ".\n"),
-                         synced.faults.empty() ? kExitSuccess : kExitNegative);
+  return invocation.Show(
+      {{"received", synced.received},
+       {"sent", synced.sent},
+       {"faults", synced.faults}},
+      absl::StrCat("Received ", Plural(synced.received, "note"), ", and sent ",
+                   synced.sent, ".\n"),
+      synced.faults.empty() ? kExitSuccess : kExitNegative);
 }
 
 Exit DropEpiq(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Mirrored mirrored, MirrorToEpiq(gatekeeper, flags.remote.empty() ? gatekeeper.config().remote() : AsRemote(flags.remote)));
-  return invocation.Show({{"events", mirrored.events}, {"drafts", mirrored.drafts}},
-                         absl::StrCat("Wrote ", Plural(mirrored.events, "event"), ", and took ", Plural(mirrored.drafts, "ticket"), " as drafts.\n"));
+  ASSIGN_OR_RETURN(const Mirrored mirrored,
+                   MirrorToEpiq(gatekeeper, flags.remote.empty()
+                                                ? gatekeeper.config().remote()
+                                                : AsRemote(flags.remote)));
+  return invocation.Show(
+      {{"events", mirrored.events}, {"drafts", mirrored.drafts}},
+      absl::StrCat("Wrote ", Plural(mirrored.events, "event"), ", and took ",
+                   Plural(mirrored.drafts, "ticket"), " as drafts.\n"));
 }
 
 }  // namespace agentvault::cli

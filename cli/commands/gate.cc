@@ -1,18 +1,18 @@
-#include "cli/commands/commands.h"
-
 #include <unistd.h>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/follow.h"
+#include "cli/preview.h"
 #include "cli/task_text.h"
 #include "lib/audit/anchor.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/config/text_file.h"
 #include "lib/provenance/approval.h"
-#include "cli/preview.h"
 
 namespace agentvault::cli {
 namespace {
@@ -26,9 +26,11 @@ absl::StatusOr<v1::Edits> EditsIn(const ApproveFlags& flags) {
   }
   edits.mutable_dropped()->Assign(flags.dropped.begin(), flags.dropped.end());
   for (const std::string& text : flags.reworded) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(text, absl::MaxSplits('=', 1));
     uint32_t number = 0;
-    if (!absl::SimpleAtoi(parts.first, &number) || parts.second.empty()) return Invalid("--reword: expected NUMBER=TEXT");
+    if (!absl::SimpleAtoi(parts.first, &number) || parts.second.empty())
+      return Invalid("--reword: expected NUMBER=TEXT");
     v1::Edits::Reworded& reworded = *edits.add_reworded();
     reworded.set_finding(number);
     reworded.set_message(ToUtf8(parts.second));
@@ -36,25 +38,35 @@ absl::StatusOr<v1::Edits> EditsIn(const ApproveFlags& flags) {
   return edits;
 }
 
-absl::StatusOr<v1::ApproverSignature> Sign(Connection& connection, const Path& key_file, const std::string& statement) {
+absl::StatusOr<v1::ApproverSignature> Sign(Connection& connection,
+                                           const Path& key_file,
+                                           const std::string& statement) {
   ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(key_file));
   const std::optional<VerifierKey> no_pin;
   Anchor anchor(connection.ledger(), no_pin);
   RETURN_IF_ERROR(anchor.Advance());
   v1::ApproverSignature signature;
   signature.set_key(key.public_key().ToString());
-  if (anchor.keys().RoleAt(signature.key(), KeyRing::kForever) != v1::ROLE_APPROVER) {
-    return Invalid("--key: the root has not granted it to an approver; see `agent-vault key grant`");
+  if (anchor.keys().RoleAt(signature.key(), KeyRing::kForever) !=
+      v1::ROLE_APPROVER) {
+    return Invalid(
+        "--key: the root has not granted it to an approver; see `agent-vault "
+        "key grant`");
   }
   signature.set_name(anchor.keys().grants().at(signature.key()).name);
   signature.set_value(absl::Base64Escape(key.Sign(statement)));
   return signature;
 }
 
-Exit AwaitOutcome(const Invocation& invocation, Connection& connection, const std::string& task_id, v1::TaskState wanted) {
-  ASSIGN_OR_RETURN(const v1::Task task, Follow(connection, task_id, /*show_steps=*/false));
-  return invocation.Show(ToFullJson(task), absl::StrCat(DescribeGate(task), "Task ", task.task_id(), ": ", NameOf(task.state()), "\n"),
-                         task.state() == wanted ? kExitSuccess : kExitNegative);
+Exit AwaitOutcome(const Invocation& invocation, Connection& connection,
+                  const std::string& task_id, v1::TaskState wanted) {
+  ASSIGN_OR_RETURN(const v1::Task task,
+                   Follow(connection, task_id, /*show_steps=*/false));
+  return invocation.Show(
+      ToFullJson(task),
+      absl::StrCat(DescribeGate(task), "Task ", task.task_id(), ": ",
+                   NameOf(task.state()), "\n"),
+      task.state() == wanted ? kExitSuccess : kExitNegative);
 }
 
 }  // namespace
@@ -65,44 +77,62 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   v1::PreviewRequest asked;
   asked.set_task_id(task.task_id());
   ASSIGN_OR_RETURN(*asked.mutable_edits(), EditsIn(flags));
-  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL && task.has_decision() && asked.edits().ByteSizeLong() == 0 && !flags.dry_run) {
+  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL && task.has_decision() &&
+      asked.edits().ByteSizeLong() == 0 && !flags.dry_run) {
     v1::RetryPublicationRequest retry;
     retry.set_task_id(task.task_id());
     RETURN_IF_ERROR(connection->RetryPublication(retry).status());
-    return AwaitOutcome(invocation, *connection, task.task_id(), v1::TASK_STATE_DONE);
+    return AwaitOutcome(invocation, *connection, task.task_id(),
+                        v1::TASK_STATE_DONE);
   }
 
-  ASSIGN_OR_RETURN(const v1::PreviewResponse preview, connection->Preview(asked));
+  ASSIGN_OR_RETURN(const v1::PreviewResponse preview,
+                   connection->Preview(asked));
   RETURN_IF_ERROR(CheckPreview(task, preview));
-  if (flags.dry_run) return invocation.Show(ToFullJson(preview), DescribePreview(task, preview));
-  if (!invocation.json) RETURN_IF_ERROR(invocation.Show({}, DescribePreview(task, preview)).status());
+  if (flags.dry_run)
+    return invocation.Show(ToFullJson(preview), DescribePreview(task, preview));
+  if (!invocation.json)
+    RETURN_IF_ERROR(
+        invocation.Show({}, DescribePreview(task, preview)).status());
   // The flags are a script's answer. A person at a terminal is asked.
-  const bool asks = !invocation.json && flags.digest.empty() && !flags.yes && isatty(STDIN_FILENO) == 1;
-  if (asks && !Confirm(task.blocks().empty() ? "Publish exactly this?" : "Acknowledge the blocks above, and publish exactly this?")) {
+  const bool asks = !invocation.json && flags.digest.empty() && !flags.yes &&
+                    isatty(STDIN_FILENO) == 1;
+  if (asks &&
+      !Confirm(
+          task.blocks().empty()
+              ? "Publish exactly this?"
+              : "Acknowledge the blocks above, and publish exactly this?")) {
     return invocation.Show({}, "Nothing was approved.\n", kExitNegative);
   }
 
   v1::ApproveRequest request;
   request.set_task_id(task.task_id());
   *request.mutable_edits() = asked.edits();
-  request.set_digest(flags.digest.empty() ? preview.digest() : ToUtf8(flags.digest));
+  request.set_digest(flags.digest.empty() ? preview.digest()
+                                          : ToUtf8(flags.digest));
   request.set_note(ToUtf8(flags.note));
   request.set_acknowledge_blocks(flags.acknowledge_blocks || asks);
   request.set_override_hold(flags.override_hold);
   if (!flags.key.empty()) {
-    ASSIGN_OR_RETURN(*request.mutable_signature(), Sign(*connection, flags.key, ApprovalStatement(task.task_id(), preview.head(), preview.change())));
+    ASSIGN_OR_RETURN(*request.mutable_signature(),
+                     Sign(*connection, flags.key,
+                          ApprovalStatement(task.task_id(), preview.head(),
+                                            preview.change())));
   }
   RETURN_IF_ERROR(connection->Approve(request).status());
-  return AwaitOutcome(invocation, *connection, task.task_id(), v1::TASK_STATE_DONE);
+  return AwaitOutcome(invocation, *connection, task.task_id(),
+                      v1::TASK_STATE_DONE);
 }
 
-Exit Reject(const Invocation& invocation, const std::string& id, const std::string& note) {
+Exit Reject(const Invocation& invocation, const std::string& id,
+            const std::string& note) {
   v1::RejectRequest request;
   request.set_task_id(ToUtf8(id));
   request.set_note(ToUtf8(note));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const v1::Task task, connection->Reject(request));
-  return AwaitOutcome(invocation, *connection, task.task_id(), v1::TASK_STATE_REJECTED);
+  return AwaitOutcome(invocation, *connection, task.task_id(),
+                      v1::TASK_STATE_REJECTED);
 }
 
 }  // namespace agentvault::cli

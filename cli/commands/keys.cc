@@ -70,14 +70,15 @@ class Root {
     return Root(std::move(connection), std::move(key), std::move(keys));
   }
 
-  absl::Status Grant(v1::Role role, const PublicKey& key, const std::string& approver = "") {
+  absl::Status Grant(v1::Role role, const PublicKey& key,
+                     const std::string& approver = "") {
     // So that a rotation which was cut short can be run again.
     if (keys_.RoleAt(key.ToString(), KeyRing::kForever) == role) {
       return absl::OkStatus();
     }
     v1::Commit commit;
     commit.mutable_key_grant()->set_role(role);
- commit.mutable_key_grant()->set_name(approver);
+    commit.mutable_key_grant()->set_name(approver);
     commit.mutable_key_grant()->set_key(key.ToString());
     return Append(std::move(commit), absl::StrCat("Granted the ", NameOf(role),
                                                   " key ", key.ToString()));
@@ -213,14 +214,16 @@ Exit ListKeys(const Invocation& invocation) {
   for (const auto& [key, grant] : grants) {
     const bool live = grant.last == KeyRing::kForever;
     json.push_back({{"role", NameOf(grant.role)},
-                    {"key", key}, {"name", grant.name},
+                    {"key", key},
+                    {"name", grant.name},
                     {"first", grant.first},
                     {"last", live ? Json() : Json(grant.last)},
                     {"revoked", grant.revoked}});
-    absl::StrAppendFormat(&text, "%-8s  %s  %d %s%s%s\n", NameOf(grant.role), key,
-                          grant.first,
+    absl::StrAppendFormat(&text, "%-8s  %s  %d %s%s%s\n", NameOf(grant.role),
+                          key, grant.first,
                           live ? "on" : absl::StrCat("to ", grant.last),
-                          grant.revoked ? " (revoked)" : "", grant.name.empty() ? "" : ", " + grant.name);
+                          grant.revoked ? " (revoked)" : "",
+                          grant.name.empty() ? "" : ", " + grant.name);
   }
   return invocation.Show({{"keys", json}}, text);
 }
@@ -244,9 +247,13 @@ Exit RotateKeys(const Invocation& invocation, const KeyFlags& flags) {
 Exit GrantKey(const Invocation& invocation, const KeyFlags& flags) {
   const bool for_person = flags.names.at(0) == "approver";
   if (for_person ? !IsName(flags.approver) : !flags.approver.empty()) {
-    return Invalid("--name: an approver's key, and no other, needs a plain lower-case name");
+    return Invalid(
+        "--name: an approver's key, and no other, needs a plain lower-case "
+        "name");
   }
-  ASSIGN_OR_RETURN(const v1::Role role, for_person ? v1::ROLE_APPROVER : ParseKeyRole(flags.names.at(0)));
+  ASSIGN_OR_RETURN(const v1::Role role, for_person
+                                            ? v1::ROLE_APPROVER
+                                            : ParseKeyRole(flags.names.at(0)));
   ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Load(flags.pem));
   ASSIGN_OR_RETURN(Root root, Root::Open(invocation, flags.root));
   RETURN_IF_ERROR(root.Grant(role, key, flags.approver));
@@ -262,8 +269,7 @@ Exit RetireKey(const Invocation& invocation, const KeyFlags& flags,
                    is_key ? root.keys().RoleAt(name, KeyRing::kForever)
                           : ParseKeyRole(name));
   if (role <= v1::ROLE_ROOT) {
-    return Invalid(
-        "that is not a key that is in use; see `key list`");
+    return Invalid("that is not a key that is in use; see `key list`");
   }
   // A service is never left without a key.
   const absl::StatusOr<PublicKey> own =

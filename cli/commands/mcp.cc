@@ -1,6 +1,5 @@
-#include "cli/commands/commands.h"
-
 #include "absl/strings/escaping.h"
+#include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/drop/gatekeeper.h"
 #include "cli/mcp/drop_tools.h"
@@ -13,7 +12,8 @@ namespace agentvault::cli {
 namespace {
 
 // The local token may do everything, so it only makes one that cannot approve.
-absl::StatusOr<std::string> TokenForAgents(const Invocation& invocation, Connection& connection) {
+absl::StatusOr<std::string> TokenForAgents(const Invocation& invocation,
+                                           Connection& connection) {
   if (!invocation.settings.token.empty()) return invocation.settings.token;
   const Path file = invocation.settings.home / "keys/mcp.token";
   if (Exists(file)) return ReadFile(file);
@@ -27,16 +27,23 @@ absl::StatusOr<std::string> TokenForAgents(const Invocation& invocation, Connect
   return token;
 }
 
-std::optional<Json> Forward(HttpRequest request, const Json& message, const std::stop_token& stop) {
-  std::ranges::move(mcp::HeadersFor(message), std::back_inserter(request.headers));
+std::optional<Json> Forward(HttpRequest request, const Json& message,
+                            const std::stop_token& stop) {
+  std::ranges::move(mcp::HeadersFor(message),
+                    std::back_inserter(request.headers));
   request.body = DumpJson(message);
   request.cancelled = [&stop] { return stop.stop_requested(); };
   const absl::StatusOr<HttpResponse> response = Fetch(request);
-  const Json answer = response.ok() ? ParseJson(response->body).value_or(nullptr) : nullptr;
+  const Json answer =
+      response.ok() ? ParseJson(response->body).value_or(nullptr) : nullptr;
   if (answer.contains("jsonrpc")) return answer;
-  if (!message.contains("id") || (response.ok() && response->status == 202)) return std::nullopt;
+  if (!message.contains("id") || (response.ok() && response->status == 202))
+    return std::nullopt;
   return mcp::Error(Member(message, "id"), mcp::kInternalError,
-                    response.ok() ? "the gateway refused it: " + TextOf(answer, "error") : absl::StrCat("the gateway cannot be reached: ", response.status().message()));
+                    response.ok()
+                        ? "the gateway refused it: " + TextOf(answer, "error")
+                        : absl::StrCat("the gateway cannot be reached: ",
+                                       response.status().message()));
 }
 
 }  // namespace
@@ -44,20 +51,31 @@ std::optional<Json> Forward(HttpRequest request, const Json& message, const std:
 Exit ServeMcp(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const std::string url, connection->HttpUrl());
-  ASSIGN_OR_RETURN(const std::string token, TokenForAgents(invocation, *connection));
-  const HttpRequest request{.method = "POST", .url = url + "/mcp", .headers = {"Authorization: Bearer " + token},
-                            .timeout = std::chrono::hours(2), .max_response_bytes = mcp::kMaxMessageBytes};
+  ASSIGN_OR_RETURN(const std::string token,
+                   TokenForAgents(invocation, *connection));
+  const HttpRequest request{.method = "POST",
+                            .url = url + "/mcp",
+                            .headers = {"Authorization: Bearer " + token},
+                            .timeout = std::chrono::hours(2),
+                            .max_response_bytes = mcp::kMaxMessageBytes};
   // So that a token which will not do is said at once, and to a person.
-  const Json pong = Forward(request, {{"jsonrpc", "2.0"}, {"id", 0}, {"method", "ping"}}, {}).value_or(nullptr);
-  if (!pong.contains("result")) return Invalid(TextOf(Member(pong, "error"), "message"));
+  const Json pong =
+      Forward(request, {{"jsonrpc", "2.0"}, {"id", 0}, {"method", "ping"}}, {})
+          .value_or(nullptr);
+  if (!pong.contains("result"))
+    return Invalid(TextOf(Member(pong, "error"), "message"));
   RETURN_IF_ERROR(ServeStdio(std::bind_front(Forward, request)));
   return kExitSuccess;
 }
 
 Exit ServeDropMcp(const Invocation& invocation, const std::string& folder) {
   RETURN_IF_ERROR(Gatekeeper::Open(DropFolder(invocation, folder)).status());
-  const std::vector<mcp::Tool> tools = DropTools(DropFolder(invocation, folder));
-  RETURN_IF_ERROR(ServeStdio([&tools](const Json& message, const std::stop_token&) { return mcp::Answer(message, tools); }));
+  const std::vector<mcp::Tool> tools =
+      DropTools(DropFolder(invocation, folder));
+  RETURN_IF_ERROR(
+      ServeStdio([&tools](const Json& message, const std::stop_token&) {
+        return mcp::Answer(message, tools);
+      }));
   return kExitSuccess;
 }
 

@@ -1,5 +1,4 @@
 #include "cli/commands/commands.h"
-
 #include "cli/connection.h"
 #include "lib/base/proto_json.h"
 #include "lib/report/report_text.h"
@@ -14,7 +13,10 @@ Exit Report(const Invocation& invocation, const ReportFlags& flags) {
   ASSIGN_OR_RETURN(const v1::Report report, connection->GetReport(request));
   Invocation shown = invocation;
   shown.json |= flags.format == "json";
-  return shown.Show(ToFullJson(report), DescribeReport(report, flags.format == "markdown" ? ReportStyle::kMarkdown : ReportStyle::kTerminal),
+  return shown.Show(ToFullJson(report),
+                    DescribeReport(report, flags.format == "markdown"
+                                               ? ReportStyle::kMarkdown
+                                               : ReportStyle::kTerminal),
                     report.verdict().ok() ? kExitSuccess : kExitNegative);
 }
 

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
@@ -12,7 +13,6 @@
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
 #include "lib/provenance/crypto.h"
-#include "absl/strings/ascii.h"
 
 namespace agentvault::cli {
 namespace {
@@ -32,14 +32,17 @@ absl::StatusOr<std::string> Send(Connection& connection,
   }
 }
 
-Exit ShowNewTask(const Invocation& invocation, Connection& connection, const std::string& task_id, bool wait, v1::Finding::Severity fail_on) {
+Exit ShowNewTask(const Invocation& invocation, Connection& connection,
+                 const std::string& task_id, bool wait,
+                 v1::Finding::Severity fail_on) {
   if (wait) {
     if (!invocation.json) Say("Task " + task_id);
     return FollowAndShow(invocation, connection, task_id, fail_on);
   }
   if (!invocation.json) return invocation.Show({}, task_id + "\n");
   const absl::StatusOr<v1::Task> task = connection.Get(task_id);
-  return invocation.Show(task.ok() ? ToFullJson(*task) : Json{{"task_id", task_id}}, "");
+  return invocation.Show(
+      task.ok() ? ToFullJson(*task) : Json{{"task_id", task_id}}, "");
 }
 
 // Cancels the task on the first Ctrl-C. Made before any other thread starts.
@@ -92,7 +95,7 @@ absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
   request.set_task(ToUtf8(options.task));
   request.set_chore(ToUtf8(options.chore));
   request.set_base(ToUtf8(options.base));
- request.set_head(ToUtf8(options.head));
+  request.set_head(ToUtf8(options.head));
   request.mutable_command()->Assign(options.command.begin(),
                                     options.command.end());
   if (!options.repo.empty()) {
@@ -120,7 +123,8 @@ absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
 Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
   auto fail_on = v1::Finding::SEVERITY_UNSPECIFIED;
   if (!options.fail_on.empty()) {
-    ASSIGN_OR_RETURN(fail_on, ParseEnum<v1::Finding::Severity>(absl::AsciiStrToLower(options.fail_on)));
+    ASSIGN_OR_RETURN(fail_on, ParseEnum<v1::Finding::Severity>(
+                                  absl::AsciiStrToLower(options.fail_on)));
   }
   ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
@@ -132,8 +136,10 @@ Exit Rerun(const Invocation& invocation, const std::string& id, bool wait) {
   v1::RerunRequest request;
   request.set_task_id(ToUtf8(id));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const v1::SubmitResponse response, connection->Rerun(request));
-  return ShowNewTask(invocation, *connection, response.task_id(), wait, v1::Finding::SEVERITY_UNSPECIFIED);
+  ASSIGN_OR_RETURN(const v1::SubmitResponse response,
+                   connection->Rerun(request));
+  return ShowNewTask(invocation, *connection, response.task_id(), wait,
+                     v1::Finding::SEVERITY_UNSPECIFIED);
 }
 
 Exit Exec(const Invocation& invocation, const SubmitOptions& options) {

@@ -38,10 +38,10 @@ Exit List(const Invocation& invocation, const ListOptions& options) {
   } while (!request.page_token().empty() &&
            std::cmp_less(all.tasks_size(), options.limit));
 
-  std::string text =
-      all.tasks().empty()
-          ? "No tasks.\n"
-          : "ID        SUBMITTED (UTC)   STATE              BLOCKS  FINDINGS  TASK\n";
+  std::string text = all.tasks().empty()
+                         ? "No tasks.\n"
+                         : "ID        SUBMITTED (UTC)   STATE              "
+                           "BLOCKS  FINDINGS  TASK\n";
   for (const v1::Task& task : all.tasks()) {
     absl::StrAppendFormat(
         &text, "%s  %s %s  %-17s  %6d  %8d  %s\n", task.task_id().substr(0, 8),

@@ -12,8 +12,10 @@ Exit CreateToken(const Invocation& invocation, const TokenFlags& flags) {
   const std::string secret = NewToken();
   v1::CreateTokenRequest request;
   request.set_name(ToUtf8(flags.name));
-  for (const std::string& repo : flags.repos) request.mutable_scope()->add_repos(ToUtf8(repo));
-  for (const std::string& chore : flags.chores) request.mutable_scope()->add_chores(ToUtf8(chore));
+  for (const std::string& repo : flags.repos)
+    request.mutable_scope()->add_repos(ToUtf8(repo));
+  for (const std::string& chore : flags.chores)
+    request.mutable_scope()->add_chores(ToUtf8(chore));
   request.set_token_hash(HashId({secret}));
   for (const std::string& text : flags.roles) {
     // The ledger lists the roles that a token can have.
@@ -53,7 +55,8 @@ Exit ListTokens(const Invocation& invocation) {
       absl::StrAppendFormat(&text, "%-20s  %s  %s%s\n", token.name(),
                             token.create_time().substr(0, 10),
                             absl::StrJoin(roles, ", "),
-                            absl::StrCat(token.has_scope() ? " (limited)" : "", token.revoked() ? " (revoked)" : ""));
+                            absl::StrCat(token.has_scope() ? " (limited)" : "",
+                                         token.revoked() ? " (revoked)" : ""));
     }
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());

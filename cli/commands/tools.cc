@@ -9,12 +9,12 @@
 #include "absl/strings/str_format.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
+#include "cli/follow.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/tree_digest.h"
-#include "cli/follow.h"
 #include "lib/catalog/mcp_tools.h"
+#include "lib/provenance/tree_digest.h"
 
 namespace agentvault::cli {
 namespace {
@@ -38,26 +38,39 @@ struct Item {
 };
 
 // Asks the server for its tools, in a sandbox and on the record.
-absl::Status AddListing(Connection& connection, const std::string& repo, v1::McpServer& server) {
-  SubmitOptions options{.task = "list the tools of the MCP server " + server.name(),
-                        .command = {"sh", "-c", R"(printf %s "$0" | agent-tool mcp.describe)", DumpJson({{"command", ToFullJson(server)["command"]}})},
-                        .repo = repo};
+absl::Status AddListing(Connection& connection, const std::string& repo,
+                        v1::McpServer& server) {
+  SubmitOptions options{
+      .task = "list the tools of the MCP server " + server.name(),
+      .command = {"sh", "-c", R"(printf %s "$0" | agent-tool mcp.describe)",
+                  DumpJson({{"command", ToFullJson(server)["command"]}})},
+      .repo = repo};
   ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
-  ASSIGN_OR_RETURN(const v1::SubmitResponse submitted, connection.Submit(request));
-  ASSIGN_OR_RETURN(const v1::Task task, Follow(connection, submitted.task_id(), /*show_steps=*/false));
+  ASSIGN_OR_RETURN(const v1::SubmitResponse submitted,
+                   connection.Submit(request));
+  ASSIGN_OR_RETURN(const v1::Task task, Follow(connection, submitted.task_id(),
+                                               /*show_steps=*/false));
   if (!task.has_exit_code() || task.exit_code() != 0) {
-    return Precondition("the MCP server '", server.name(), "' does not list its tools (with --repo, it runs in that repository): ", OneLine(task.stderr() + task.error(), 1000));
+    return Precondition(
+        "the MCP server '", server.name(),
+        "' does not list its tools (with --repo, it runs in that repository): ",
+        OneLine(task.stderr() + task.error(), 1000));
   }
   server.set_listing(ToUtf8(absl::StripAsciiWhitespace(task.stdout())));
   return ToolsOf(server).status();
 }
 
 bool IsNamed(const std::string& item, const std::vector<std::string>& names) {
-  return names.empty() || std::ranges::any_of(names, [&item](const std::string& name) { return item == name || item.ends_with("/" + name); });
+  return names.empty() ||
+         std::ranges::any_of(names, [&item](const std::string& name) {
+           return item == name || item.ends_with("/" + name);
+         });
 }
 
 // Only what `names` has, unless that is empty.
-absl::StatusOr<std::vector<Item>> Survey(Connection& connection, const std::vector<std::string>& names, const std::string& repo) {
+absl::StatusOr<std::vector<Item>> Survey(Connection& connection,
+                                         const std::vector<std::string>& names,
+                                         const std::string& repo) {
   std::map<std::string, v1::Pin> pins;
   RETURN_IF_ERROR(
       ReadTopic(connection.ledger(), "pins", [&pins](const Record& record) {
@@ -83,7 +96,8 @@ absl::StatusOr<std::vector<Item>> Survey(Connection& connection, const std::vect
   }
   std::map<std::string, v1::McpServer> servers;
   for (const v1::Chore& chore : catalog.chores()) {
-    for (const v1::McpServer& server : chore.mcp_servers()) servers[PinName(server)] = server;
+    for (const v1::McpServer& server : chore.mcp_servers())
+      servers[PinName(server)] = server;
   }
   for (auto& [name, server] : servers) {
     if (!IsNamed(name, names)) continue;
@@ -99,7 +113,9 @@ absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
                    ReadBlob(ledger, "", item.pinned.definition()));
   const auto values_of = [](const std::string& text) {
     Json definition = ParseJson(text).value_or(Json());
-    if (definition.contains("listing")) definition["listing"] = ParseJson(TextOf(definition, "listing")).value_or(Json());
+    if (definition.contains("listing"))
+      definition["listing"] =
+          ParseJson(TextOf(definition, "listing")).value_or(Json());
     return text.empty() ? Json::object() : definition.flatten();
   };
   const Json before = values_of(pinned);
@@ -135,7 +151,8 @@ absl::StatusOr<v1::Catalog> ReadCatalog(const Invocation& invocation) {
 
 Exit ListTools(const Invocation& invocation, const std::string& repo) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const std::vector<Item> items, Survey(*connection, {}, repo));
+  ASSIGN_OR_RETURN(const std::vector<Item> items,
+                   Survey(*connection, {}, repo));
   Json json = Json::array();
   std::string text;
   for (const Item& item : items) {
@@ -147,12 +164,16 @@ Exit ListTools(const Invocation& invocation, const std::string& repo) {
 }
 
 Exit PinTools(const Invocation& invocation,
-              const std::vector<std::string>& names, const std::string& repo, bool confirmed) {
+              const std::vector<std::string>& names, const std::string& repo,
+              bool confirmed) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(std::vector<Item> items, Survey(*connection, names, repo));
   for (const std::string& name : names) {
-    if (std::ranges::none_of(items, [&](const Item& item) { return IsNamed(item.actual.name(), {name}); })) {
-      return Invalid("no tool, image or MCP server is named '", OneLine(name), "'");
+    if (std::ranges::none_of(items, [&](const Item& item) {
+          return IsNamed(item.actual.name(), {name});
+        })) {
+      return Invalid("no tool, image or MCP server is named '", OneLine(name),
+                     "'");
     }
   }
   std::erase_if(items, [](const Item& item) { return item.matches(); });

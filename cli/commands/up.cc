@@ -28,7 +28,8 @@ namespace {
 absl::Status MakeHome(const Settings& settings, const NewLog& log = {}) {
   RETURN_IF_ERROR(CreateLog(settings, log));
   for (const Path& file : {settings.PolicyFile(), settings.GatewayFile()}) {
-    if (!Exists(file)) RETURN_IF_ERROR(WriteFile(file, EmbeddedFiles().at(file.filename())));
+    if (!Exists(file))
+      RETURN_IF_ERROR(WriteFile(file, EmbeddedFiles().at(file.filename())));
   }
   return absl::OkStatus();
 }
@@ -65,7 +66,8 @@ absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
 }
 
 // Waits for the executor's self-test, so that what is wrong is said at once.
-absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(Connection& connection, std::vector<std::string>& warnings) {
+absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(
+    Connection& connection, std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const v1::LedgerStatus ledger,
                    connection.ledger().GetLedgerStatus());
   if (!ledger.problem().empty()) warnings.push_back(ledger.problem());
@@ -88,8 +90,12 @@ Exit Announce(const Invocation& invocation, bool already) {
   local.settings.url.clear();
   local.settings.token.clear();
   const auto connection = Connection::Open(local);
-  const absl::StatusOr<v1::ExecutorStatus> executor = connection.ok() ? AwaitExecutor(**connection, warnings) : connection.status();
-  const std::string page = connection.ok() ? (*connection)->SignInLink().value_or(state.HttpUrl()) : state.HttpUrl();
+  const absl::StatusOr<v1::ExecutorStatus> executor =
+      connection.ok() ? AwaitExecutor(**connection, warnings)
+                      : connection.status();
+  const std::string page =
+      connection.ok() ? (*connection)->SignInLink().value_or(state.HttpUrl())
+                      : state.HttpUrl();
   if (!executor.ok()) {
     warnings.emplace_back(executor.status().message());
   } else if (!executor->problem().empty()) {
@@ -107,12 +113,14 @@ Exit Announce(const Invocation& invocation, bool already) {
   json["token"] = std::string(absl::StripAsciiWhitespace(
       ReadFile(settings.LocalTokenFile()).value_or("")));
   json["page"] = page;
- json["sandbox"] = backend;
+  json["sandbox"] = backend;
   json["warnings"] = warnings;
   std::string text = absl::StrFormat(
-      "Agent Vault is %s.\n  page     %s\n  REST     %s\n  gateway  %s\n  ledger   %s\n  "
+      "Agent Vault is %s.\n  page     %s\n  REST     %s\n  gateway  %s\n  "
+      "ledger   %s\n  "
       "sandbox  %s\n",
-      already ? "already up" : "up", page, state.HttpUrl(), TextOf(json, "grpc"),
+      already ? "already up" : "up", page, state.HttpUrl(),
+      TextOf(json, "grpc"),
       state.services.at("ledger").addresses.grpc.ToString(), backend);
   if (!already) {
     absl::StrAppend(

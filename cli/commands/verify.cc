@@ -9,6 +9,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "cli/audit/branches.h"
 #include "cli/audit/scope.h"
 #include "cli/audit/verdict_text.h"
 #include "cli/commands/commands.h"
@@ -27,7 +28,6 @@
 #include "lib/provenance/note.h"
 #include "lib/provenance/trail.h"
 #include "lib/receipt/receipt.h"
-#include "cli/audit/branches.h"
 
 namespace agentvault::cli {
 namespace {
@@ -104,20 +104,27 @@ absl::Status AddAdmittedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
   return absl::OkStatus();
 }
 
-Exit ShowWithBranches(const Invocation& invocation, const v1::Verdict& verdict, std::string text, const std::vector<BranchVerdict>& branches) {
+Exit ShowWithBranches(const Invocation& invocation, const v1::Verdict& verdict,
+                      std::string text,
+                      const std::vector<BranchVerdict>& branches) {
   Json json = ToFullJson(verdict);
   json["branches"] = Json::array();
-  if (branches.empty()) absl::StrAppend(&text, "The repository has no agent-vault/* branch.\n");
+  if (branches.empty())
+    absl::StrAppend(&text, "The repository has no agent-vault/* branch.\n");
   for (const BranchVerdict& branch : branches) {
-    json["branches"].push_back({{"branch", branch.branch}, {"ok", branch.ok}, {"reason", branch.reason}});
-    absl::StrAppend(&text, branch.ok ? "✓ " : "✗ ", OneLine(branch.branch), ": ", OneLine(branch.reason), "\n");
+    json["branches"].push_back({{"branch", branch.branch},
+                                {"ok", branch.ok},
+                                {"reason", branch.reason}});
+    absl::StrAppend(&text, branch.ok ? "✓ " : "✗ ", OneLine(branch.branch),
+                    ": ", OneLine(branch.reason), "\n");
   }
   const bool ok = std::ranges::all_of(branches, &BranchVerdict::ok);
   json["ok"] = ok;
   return invocation.Show(json, text, ok ? kExitSuccess : kExitNegative);
 }
 
-Exit VerifyLive(const Invocation& invocation, VerifyOptions options, const std::string& repo) {
+Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
+                const std::string& repo) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   if (const Path own = invocation.settings.RootKeyFile();
       !options.root_key && connection->is_local() && Exists(own)) {
@@ -162,7 +169,8 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options, const std::
   }
   if (verdict.ok() && !repo.empty()) {
     options.time.Clear();
-    ASSIGN_OR_RETURN(const auto branches, CheckBranches(connection->ledger(), options, repo));
+    ASSIGN_OR_RETURN(const auto branches,
+                     CheckBranches(connection->ledger(), options, repo));
     return ShowWithBranches(invocation, verdict, std::move(text), branches);
   }
   return ShowVerdict(invocation, verdict, text);

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <span>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
@@ -23,11 +25,14 @@ constexpr int kPushTries = 5;
 // Without those that are still being written.
 absl::StatusOr<std::vector<Path>> FilesIn(const Path& folder) {
   ASSIGN_OR_RETURN(std::vector<Path> files, ListDirectory(folder));
-  std::erase_if(files, [](const Path& file) { return file.filename().string().starts_with('.'); });
+  std::erase_if(files, [](const Path& file) {
+    return file.filename().string().starts_with('.');
+  });
   return files;
 }
 
-absl::StatusOr<std::vector<SignedNote>> ReadNotes(const Path& folder, size_t most) {
+absl::StatusOr<std::vector<SignedNote>> ReadNotes(const Path& folder,
+                                                  size_t most) {
   ASSIGN_OR_RETURN(const std::vector<Path> files, FilesIn(folder));
   std::vector<SignedNote> notes;
   for (const Path& file : std::span(files).last(std::min(most, files.size()))) {
@@ -44,87 +49,118 @@ absl::Status Put(const Path& file, absl::string_view content) {
   return WriteFile(file, content);
 }
 
-// A note stays in the outbox until it is answered. Before that, a force-push could
-// take it away unseen.
+// A note stays in the outbox until it is answered. Before that, a force-push
+// could take it away unseen.
 absl::Status ClearAnswered(const Path& outbox, const SignedNote& answer) {
-  ASSIGN_OR_RETURN(const std::vector<SignedNote> waiting, ReadNotes(outbox, SIZE_MAX));
+  ASSIGN_OR_RETURN(const std::vector<SignedNote> waiting,
+                   ReadNotes(outbox, SIZE_MAX));
   const v1::ResultNote& result = answer.note.result();
   for (const SignedNote& note : waiting) {
-    const bool decided = note.note.has_approval() && answer.note.clock() > note.note.clock() && result.task_id() == note.note.approval().task_id();
-    if (decided || note.id == result.answers() || (note.note.has_comment() && note.id == answer.id)) unlink((outbox / note.id).c_str());
+    const bool decided = note.note.has_approval() &&
+                         answer.note.clock() > note.note.clock() &&
+                         result.task_id() == note.note.approval().task_id();
+    if (decided || note.id == result.answers() ||
+        (note.note.has_comment() && note.id == answer.id))
+      unlink((outbox / note.id).c_str());
   }
   return absl::OkStatus();
 }
 
 uint64_t ReadClock(const Path& folder) {
   uint64_t clock = 0;
-  return absl::SimpleAtoi(ReadFile(folder / "clock").value_or(""), &clock) ? clock : 0;
+  return absl::SimpleAtoi(ReadFile(folder / "clock").value_or(""), &clock)
+             ? clock
+             : 0;
 }
 
 absl::StatusOr<VerifierKey> ParseRoot(const std::string& text) {
-  absl::StatusOr<VerifierKey> root = VerifierKey::Parse(absl::StripAsciiWhitespace(text));
+  absl::StatusOr<VerifierKey> root =
+      VerifierKey::Parse(absl::StripAsciiWhitespace(text));
   if (root.ok() && root->name.ends_with("/root")) return root;
-  return Invalid("ledger: expected the root key that `agent-vault key public` prints at the worker");
+  return Invalid(
+      "ledger: expected the root key that `agent-vault key public` prints at "
+      "the worker");
 }
 
 }  // namespace
 
-absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result, const VerifierKey& root) {
+absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result,
+                               const VerifierKey& root) {
   KeyRing keys;
   for (const v1::ResultNote::KeyCommit& key : result.keys()) {
     v1::SignedCommit commit;
     commit.set_data(key.data());
-    ASSIGN_OR_RETURN(*commit.mutable_signature(), DecodeBase64(key.signature()));
+    ASSIGN_OR_RETURN(*commit.mutable_signature(),
+                     DecodeBase64(key.signature()));
     ASSIGN_OR_RETURN(const Record record, DecodeCommit(commit, key.position()));
-    if (record.commit.author() != root.key.ToString() || !HasValidSignature(commit, record.commit)) return Invalid("the root did not sign its keys");
+    if (record.commit.author() != root.key.ToString() ||
+        !HasValidSignature(commit, record.commit))
+      return Invalid("the root did not sign its keys");
     RETURN_IF_ERROR(keys.Add(record));
   }
   return keys;
 }
 
-absl::StatusOr<Gatekeeper> Gatekeeper::Create(const Path& folder, v1::GatekeeperConfig config) {
-  if (Exists(folder / "drop.toml")) return Invalid(folder.string(), " is a gatekeeper's folder already");
+absl::StatusOr<Gatekeeper> Gatekeeper::Create(const Path& folder,
+                                              v1::GatekeeperConfig config) {
+  if (Exists(folder / "drop.toml"))
+    return Invalid(folder.string(), " is a gatekeeper's folder already");
   RETURN_IF_ERROR(ParseRoot(config.ledger()).status());
   if (config.remote().empty()) {
     config.set_remote((folder / "workflow.git").string());
     RETURN_IF_ERROR(BareRepo(config.remote()).Init());
   }
-  if (!Exists(folder / "key.pem")) RETURN_IF_ERROR(Put(folder / "key.pem", SigningKey::Generate().ToPem()));
+  if (!Exists(folder / "key.pem"))
+    RETURN_IF_ERROR(Put(folder / "key.pem", SigningKey::Generate().ToPem()));
   // A JSON string or list is a TOML one too.
   std::string text;
   const Json settings = ToFullJson(config);
-  for (const auto& setting : settings.items()) absl::StrAppend(&text, setting.key(), " = ", DumpJson(setting.value()), "\n");
+  for (const auto& setting : settings.items())
+    absl::StrAppend(&text, setting.key(), " = ", DumpJson(setting.value()),
+                    "\n");
   RETURN_IF_ERROR(Put(folder / "drop.toml", text));
   return Open(folder);
 }
 
 absl::StatusOr<Gatekeeper> Gatekeeper::Open(const Path& folder) {
   const Path file = folder / "drop.toml";
-  if (!Exists(file)) return Invalid("there is no ", file.string(), "; run `agent-vault drop init`");
+  if (!Exists(file))
+    return Invalid("there is no ", file.string(),
+                   "; run `agent-vault drop init`");
   UniqueFd lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
   flock(lock.get(), LOCK_EX);
   ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
   v1::GatekeeperConfig config;
-  RETURN_IF_ERROR(MergeToml(text, file.string(), config, [&] { return ParseRoot(config.ledger()).status(); }));
+  RETURN_IF_ERROR(MergeToml(text, file.string(), config, [&] {
+    return ParseRoot(config.ledger()).status();
+  }));
   ASSIGN_OR_RETURN(VerifierKey root, ParseRoot(config.ledger()));
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(folder / "key.pem"));
-  return Gatekeeper(folder, std::move(lock), std::move(config), std::move(root), std::move(key));
+  return Gatekeeper(folder, std::move(lock), std::move(config), std::move(root),
+                    std::move(key));
 }
 
-std::string Gatekeeper::origin() const { return root_.name.substr(0, root_.name.rfind('/')); }
+std::string Gatekeeper::origin() const {
+  return root_.name.substr(0, root_.name.rfind('/'));
+}
 
 bool Gatekeeper::Trusts(const SignedNote& note) const {
   const std::string& author = note.note.author();
-  if (!note.note.has_result()) return author == key_.public_key().ToString() || std::ranges::count(config_.colleagues(), author) > 0;
+  if (!note.note.has_result())
+    return author == key_.public_key().ToString() ||
+           std::ranges::count(config_.colleagues(), author) > 0;
   const absl::StatusOr<KeyRing> keys = KeysIn(note.note.result(), root_);
-  return keys.ok() && keys->RoleAt(author, KeyRing::kForever) == v1::ROLE_GATEWAY;
+  return keys.ok() &&
+         keys->RoleAt(author, KeyRing::kForever) == v1::ROLE_GATEWAY;
 }
 
 absl::StatusOr<GitRemote> Gatekeeper::RemoteAt(const std::string& url) const {
-  GitRemote remote{std::string(absl::StripPrefix(url, "file://")), "x-access-token"};
+  GitRemote remote{std::string(absl::StripPrefix(url, "file://")),
+                   "x-access-token"};
   // The token is the workflow repository's alone.
   if (url != config_.remote() || config_.token_file().empty()) return remote;
-  if (!IsSafeForTokens(url)) return Invalid("remote: a token is sent only over https, or to this host");
+  if (!IsSafeForTokens(url))
+    return Invalid("remote: a token is sent only over https, or to this host");
   ASSIGN_OR_RETURN(remote.token, ReadFile(config_.token_file(), 8192));
   absl::StripAsciiWhitespace(&remote.token);
   return remote;
@@ -132,8 +168,11 @@ absl::StatusOr<GitRemote> Gatekeeper::RemoteAt(const std::string& url) const {
 
 absl::Status Gatekeeper::Keep(const SignedNote& note) const {
   // A stranger's clock must not be able to push ours to its limit.
-  if (Trusts(note) && note.note.clock() > ReadClock(folder_)) RETURN_IF_ERROR(Put(folder_ / "clock", absl::StrCat(note.note.clock())));
-  return Put(folder_ / "notes" / absl::StrFormat("%015d-%s.json", note.note.clock(), note.id), note.file);
+  if (Trusts(note) && note.note.clock() > ReadClock(folder_))
+    RETURN_IF_ERROR(Put(folder_ / "clock", absl::StrCat(note.note.clock())));
+  return Put(folder_ / "notes" /
+                 absl::StrFormat("%015d-%s.json", note.note.clock(), note.id),
+             note.file);
 }
 
 absl::StatusOr<SignedNote> Gatekeeper::Send(v1::DropNote note) const {
@@ -145,13 +184,16 @@ absl::StatusOr<SignedNote> Gatekeeper::Send(v1::DropNote note) const {
   return made;
 }
 
-absl::Status Gatekeeper::Pull(const DropLog& log, std::string& tip, Synced& synced) const {
+absl::Status Gatekeeper::Pull(const DropLog& log, std::string& tip,
+                              Synced& synced) const {
   const auto on_note = [&](const SignedNote& note, const std::string&) {
     if (note.note.author() != key_.public_key().ToString()) ++synced.received;
-    if (!note.note.has_task() && Trusts(note)) RETURN_IF_ERROR(ClearAnswered(folder_ / "outbox", note));
+    if (!note.note.has_task() && Trusts(note))
+      RETURN_IF_ERROR(ClearAnswered(folder_ / "outbox", note));
     return Keep(note);
   };
-  const auto on_fault = [&](DropLog::FaultKind kind, const std::string& detail, const std::string&) {
+  const auto on_fault = [&](DropLog::FaultKind kind, const std::string& detail,
+                            const std::string&) {
     synced.faults.push_back(absl::StrCat(NameOf(kind), ": ", detail));
     return absl::OkStatus();
   };
@@ -164,47 +206,64 @@ absl::Status Gatekeeper::Sync(Synced& synced) const {
   const DropLog log(folder_ / "clone.git", std::move(remote), kMaxFetchBytes);
   std::string tip = ReadFile(folder_ / "tip").value_or("");
   absl::StatusOr<uint64_t> sent = absl::AbortedError("");
-  for (int tries = 0; tries < kPushTries && absl::IsAborted(sent.status()); ++tries) {
+  for (int tries = 0; tries < kPushTries && absl::IsAborted(sent.status());
+       ++tries) {
     if (const absl::Status pulled = Pull(log, tip, synced); !pulled.ok()) {
       sent = pulled;
       continue;
     }
-    ASSIGN_OR_RETURN(const std::vector<SignedNote> outbox, ReadNotes(folder_ / "outbox", SIZE_MAX));
+    ASSIGN_OR_RETURN(const std::vector<SignedNote> outbox,
+                     ReadNotes(folder_ / "outbox", SIZE_MAX));
     sent = log.Add(tip, outbox);
   }
-  if (!sent.ok()) return Unavailable("the workflow repository cannot be reached or written: ", sent.status().message());
+  if (!sent.ok())
+    return Unavailable("the workflow repository cannot be reached or written: ",
+                       sent.status().message());
   synced.sent = *sent;
   // So that the tip which is remembered has what was just pushed.
   return *sent > 0 ? Pull(log, tip, synced) : absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<SignedNote>> Gatekeeper::Notes(size_t most) const { return ReadNotes(folder_ / "notes", most); }
+absl::StatusOr<std::vector<SignedNote>> Gatekeeper::Notes(size_t most) const {
+  return ReadNotes(folder_ / "notes", most);
+}
 
-absl::StatusOr<std::string> Gatekeeper::SaveDraft(const v1::DropNote& note) const {
+absl::StatusOr<std::string> Gatekeeper::SaveDraft(
+    const v1::DropNote& note) const {
   const std::string text = ToStoredJson(note);
   ASSIGN_OR_RETURN(const std::vector<Path> drafts, FilesIn(folder_ / "drafts"));
-  if (text.size() > kMaxNoteBytes || drafts.size() >= 1000) return Invalid("there may be 1,000 drafts, of ", kMaxNoteBytes >> 20, " MiB each");
+  if (text.size() > kMaxNoteBytes || drafts.size() >= 1000)
+    return Invalid("there may be 1,000 drafts, of ", kMaxNoteBytes >> 20,
+                   " MiB each");
   // Named by its content, so that what a person confirms cannot be swapped.
   std::string id = absl::BytesToHexString(Sha256({text}));
   RETURN_IF_ERROR(Put(folder_ / "drafts" / id, text));
   return id;
 }
 
-absl::StatusOr<std::vector<std::pair<std::string, v1::DropNote>>> Gatekeeper::Drafts() const {
+absl::StatusOr<std::vector<std::pair<std::string, v1::DropNote>>>
+Gatekeeper::Drafts() const {
   ASSIGN_OR_RETURN(const std::vector<Path> files, FilesIn(folder_ / "drafts"));
   std::vector<std::pair<std::string, v1::DropNote>> drafts;
   for (const Path& file : files) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxNoteBytes));
     ASSIGN_OR_RETURN(v1::DropNote note, ParseJsonAs<v1::DropNote>(text));
-    drafts.emplace_back(absl::BytesToHexString(Sha256({text})), std::move(note));
+    drafts.emplace_back(absl::BytesToHexString(Sha256({text})),
+                        std::move(note));
   }
   return drafts;
 }
 
-absl::Status Gatekeeper::RemoveDraft(const std::string& id) const { return RemoveTree(folder_ / "drafts" / id); }
+absl::Status Gatekeeper::RemoveDraft(const std::string& id) const {
+  return RemoveTree(folder_ / "drafts" / id);
+}
 
-absl::Status Gatekeeper::Release(const std::string& id) const { return Put(folder_ / "released" / id, ""); }
+absl::Status Gatekeeper::Release(const std::string& id) const {
+  return Put(folder_ / "released" / id, "");
+}
 
-bool Gatekeeper::IsReleased(const std::string& id) const { return Exists(folder_ / "released" / id); }
+bool Gatekeeper::IsReleased(const std::string& id) const {
+  return Exists(folder_ / "released" / id);
+}
 
 }  // namespace agentvault::cli

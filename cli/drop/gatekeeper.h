@@ -4,11 +4,12 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/drop.pb.h"
 #include "lib/drop/drop_log.h"
-#include "lib/provenance/note.h"
 #include "lib/provenance/key_ring.h"
+#include "lib/provenance/note.h"
 
 namespace agentvault::cli {
 
@@ -18,7 +19,8 @@ namespace agentvault::cli {
 class Gatekeeper {
  public:
   // With no remote in `config`, it makes a workflow repository in the folder.
-  static absl::StatusOr<Gatekeeper> Create(const Path& folder, v1::GatekeeperConfig config);
+  static absl::StatusOr<Gatekeeper> Create(const Path& folder,
+                                           v1::GatekeeperConfig config);
   static absl::StatusOr<Gatekeeper> Open(const Path& folder);
 
   const Path& folder() const { return folder_; }
@@ -46,7 +48,8 @@ class Gatekeeper {
 
   // A draft is not signed, and goes nowhere until a person sends it.
   absl::StatusOr<std::string> SaveDraft(const v1::DropNote& note) const;
-  absl::StatusOr<std::vector<std::pair<std::string, v1::DropNote>>> Drafts() const;
+  absl::StatusOr<std::vector<std::pair<std::string, v1::DropNote>>> Drafts()
+      const;
   absl::Status RemoveDraft(const std::string& id) const;
 
   // A person has read that held note, and lets an agent read it.
@@ -54,8 +57,13 @@ class Gatekeeper {
   bool IsReleased(const std::string& id) const;
 
  private:
-  Gatekeeper(Path folder, UniqueFd lock, v1::GatekeeperConfig config, VerifierKey root, SigningKey key)
-      : folder_(std::move(folder)), lock_(std::move(lock)), config_(std::move(config)), root_(std::move(root)), key_(std::move(key)) {}
+  Gatekeeper(Path folder, UniqueFd lock, v1::GatekeeperConfig config,
+             VerifierKey root, SigningKey key)
+      : folder_(std::move(folder)),
+        lock_(std::move(lock)),
+        config_(std::move(config)),
+        root_(std::move(root)),
+        key_(std::move(key)) {}
 
   absl::Status Keep(const SignedNote& note) const;
   absl::Status Pull(const DropLog& log, std::string& tip, Synced& synced) const;
@@ -68,7 +76,8 @@ class Gatekeeper {
 };
 
 // The keys that a result says its ledger has, if the root signed them.
-absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result, const VerifierKey& root);
+absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result,
+                               const VerifierKey& root);
 
 }  // namespace agentvault::cli
 

@@ -1,8 +1,12 @@
 #include "cli/drop/reading.h"
 
 #include <sys/mman.h>
+
 #include <ranges>
+#include <set>
+
 #include "absl/strings/str_format.h"
+#include "cli/preview.h"
 #include "cli/task_text.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
@@ -11,8 +15,6 @@
 #include "lib/provenance/fault.h"
 #include "lib/provenance/trail.h"
 #include "lib/receipt/receipt.h"
-#include <set>
-#include "cli/preview.h"
 
 namespace agentvault::cli {
 namespace {
@@ -26,7 +28,8 @@ v1::Task Outline(const Trail& trail) {
   task.set_commit(trail.submission().source().commit());
   task.set_receipt_hash(trail.ReceiptHash());
   for (const Record& record : trail.records()) {
-    if (record.commit.has_move() && task.mode() != v1::MODE_MODEL) task.set_mode(record.commit.move().mode());
+    if (record.commit.has_move() && task.mode() != v1::MODE_MODEL)
+      task.set_mode(record.commit.move().mode());
     if (!record.commit.has_evidence()) continue;
     v1::Block& block = *task.add_blocks();
     block.set_class_(record.commit.evidence().class_());
@@ -35,59 +38,82 @@ v1::Task Outline(const Trail& trail) {
   }
   if (trail.delivery() != nullptr) {
     task.mutable_publication()->set_outcome(trail.delivered());
-    task.mutable_publication()->set_commit(trail.delivery()->commit.publication_result().commit());
+    task.mutable_publication()->set_commit(
+        trail.delivery()->commit.publication_result().commit());
   }
   return task;
 }
 
 absl::Status AddProposal(Receipt& receipt, const Trail& trail, v1::Task& task) {
-  const auto text_of = [&](const v1::BlobRef& blob) -> absl::StatusOr<std::string> {
+  const auto text_of =
+      [&](const v1::BlobRef& blob) -> absl::StatusOr<std::string> {
     if (blob.size() == 0) return "";
-    ASSIGN_OR_RETURN(const std::optional<std::string> text, FetchBlob(receipt, task.task_id(), blob));
+    ASSIGN_OR_RETURN(const std::optional<std::string> text,
+                     FetchBlob(receipt, task.task_id(), blob));
     if (!text) return Invalid("its receipt lacks a part of the proposal");
     return *text;
   };
-  const auto read = [&](const v1::BlobRef& blob, google::protobuf::Message& message) -> absl::Status {
+  const auto read = [&](const v1::BlobRef& blob,
+                        google::protobuf::Message& message) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string text, text_of(blob));
     ASSIGN_OR_RETURN(const Json json, ParseJson(text));
     return MergeJson(json, message);
   };
   const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
   RETURN_IF_ERROR(read(proposal.content(), *task.mutable_proposal()));
-  RETURN_IF_ERROR(read(trail.audit()->commit.audit().report(), *task.mutable_audit()));
+  RETURN_IF_ERROR(
+      read(trail.audit()->commit.audit().report(), *task.mutable_audit()));
   task.mutable_audit()->set_verdict(trail.audit()->commit.audit().verdict());
   ASSIGN_OR_RETURN(const std::string patch, text_of(proposal.patch()));
   task.mutable_proposal()->set_patch(ToUtf8(patch));
-  if (proposal.has_tree_diff()) RETURN_IF_ERROR(read(proposal.tree_diff(), *task.mutable_tree_diff()));
-  return proposal.has_change() ? read(proposal.change().destination(), *task.mutable_destination()) : absl::OkStatus();
+  if (proposal.has_tree_diff())
+    RETURN_IF_ERROR(read(proposal.tree_diff(), *task.mutable_tree_diff()));
+  return proposal.has_change() ? read(proposal.change().destination(),
+                                      *task.mutable_destination())
+                               : absl::OkStatus();
 }
 
 absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   const v1::ResultNote& result = reading.note.note.result();
-  if (result.receipt().empty()) return result.has_preview() ? Invalid("it has no receipt") : absl::OkStatus();
+  if (result.receipt().empty())
+    return result.has_preview() ? Invalid("it has no receipt")
+                                : absl::OkStatus();
   const UniqueFd file(memfd_create("receipt", MFD_CLOEXEC));
   RETURN_IF_ERROR(WriteAll(file.get(), result.receipt()));
-  ASSIGN_OR_RETURN(const auto receipt, Receipt::Open(absl::StrCat("/proc/self/fd/", file.get())));
+  ASSIGN_OR_RETURN(const auto receipt,
+                   Receipt::Open(absl::StrCat("/proc/self/fd/", file.get())));
   if (!IsUuid(result.task_id())) return Invalid("it names no task");
   Trail trail;
   VerifyOptions options;
   options.task_id = result.task_id();
   options.root_key = gatekeeper.root();
-  options.on_record = [&trail](const Record& record, const v1::SignedCommit&) { return trail.Add(record); };
+  options.on_record = [&trail](const Record& record, const v1::SignedCommit&) {
+    return trail.Add(record);
+  };
   // Whoever pinned this origin has taken the log with whatever loss it names.
-  options.accepts_loss = [&](const std::string& origin, const v1::Loss&) { return origin == gatekeeper.origin(); };
-  ASSIGN_OR_RETURN(const v1::Verdict verdict, receipt->Check(std::move(options)));
-  if (!verdict.ok()) return Invalid("its receipt does not verify: ", DescribeFault(verdict.fault()));
-  if (trail.submission().request_key() != HashId({trail.submission().submitter(), "\n", result.answers()})) {
+  options.accepts_loss = [&](const std::string& origin, const v1::Loss&) {
+    return origin == gatekeeper.origin();
+  };
+  ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                   receipt->Check(std::move(options)));
+  if (!verdict.ok())
+    return Invalid("its receipt does not verify: ",
+                   DescribeFault(verdict.fault()));
+  if (trail.submission().request_key() !=
+      HashId({trail.submission().submitter(), "\n", result.answers()})) {
     return Invalid("its receipt is of another note's task");
   }
   v1::Task task = Outline(trail);
-  if (trail.proposal() != nullptr) RETURN_IF_ERROR(AddProposal(*receipt, trail, task));
+  if (trail.proposal() != nullptr)
+    RETURN_IF_ERROR(AddProposal(*receipt, trail, task));
   if (result.has_preview()) {
     RETURN_IF_ERROR(CheckPreview(task, result.preview()));
     v1::Change change = result.preview().change();
     change.clear_content();
-    if (trail.proposal() == nullptr || result.preview().head() != trail.head().id || ToStoredJson(change) != ToStoredJson(trail.proposal()->commit.proposal().change())) {
+    if (trail.proposal() == nullptr ||
+        result.preview().head() != trail.head().id ||
+        ToStoredJson(change) !=
+            ToStoredJson(trail.proposal()->commit.proposal().change())) {
       return Invalid("its preview is not of the proposal in its receipt");
     }
   }
@@ -105,23 +131,35 @@ Reading Reading::Of(const Gatekeeper& gatekeeper, SignedNote note) {
   } else if (reading.note.note.has_result()) {
     reading.problem = std::string(CheckResult(gatekeeper, reading).message());
   }
-  reading.held = !reading.problem.empty() || reading.task.audit().verdict() == v1::Audit::VERDICT_HOLD;
+  reading.held = !reading.problem.empty() ||
+                 reading.task.audit().verdict() == v1::Audit::VERDICT_HOLD;
   reading.released = gatekeeper.IsReleased(reading.note.id);
   return reading;
 }
 
 Json Reading::ToJson(bool for_agent) const {
-  Json json = {{"id", note.id}, {"kind", note.kind()}, {"clock", note.note.clock()}, {"author", note.note.author()},
-               {"trusted", problem.empty()}, {"held", held && !released}};
-  if (!task.task_id().empty()) json.update({{"task_id", task.task_id()}, {"state", NameOf(task.state())}});
+  Json json = {{"id", note.id},
+               {"kind", note.kind()},
+               {"clock", note.note.clock()},
+               {"author", note.note.author()},
+               {"trusted", problem.empty()},
+               {"held", held && !released}};
+  if (!task.task_id().empty())
+    json.update({{"task_id", task.task_id()}, {"state", NameOf(task.state())}});
   if (for_agent && held && !released) return json;
-  json.update({{"time", note.note.time()}, {"problem", problem}, {"headline", Headline()}});
+  json.update({{"time", note.note.time()},
+               {"problem", problem},
+               {"headline", Headline()}});
   if (!note.note.has_result()) {
     json["body"] = ToFullJson(note.note)[note.kind()];
     json["body"].erase("context_base64");
   } else if (problem.empty()) {
     const v1::ResultNote& result = note.note.result();
-    json.update({{"answers", result.answers()}, {"refusal", result.refusal()}, {"task", ToFullJson(task)}, {"checkpoint", checkpoint}, {"digest", result.preview().digest()}});
+    json.update({{"answers", result.answers()},
+                 {"refusal", result.refusal()},
+                 {"task", ToFullJson(task)},
+                 {"checkpoint", checkpoint},
+                 {"digest", result.preview().digest()}});
   }
   return json;
 }
@@ -131,47 +169,73 @@ std::string Reading::Headline() const {
   if (!problem.empty()) return "NOT TRUSTED: " + OneLine(problem);
   if (body.has_task()) return OneLine(body.task().task(), 60);
   if (body.has_comment()) return OneLine(body.comment().text(), 60);
-  if (body.has_approval()) return (body.approval().rejects() ? "rejects task " : "approves task ") + OneLine(body.approval().task_id().substr(0, 8));
+  if (body.has_approval())
+    return (body.approval().rejects() ? "rejects task " : "approves task ") +
+           OneLine(body.approval().task_id().substr(0, 8));
   const std::string answered = OneLine(body.result().answers().substr(0, 8));
-  if (task.task_id().empty()) return absl::StrCat("note ", answered, " is refused: ", OneLine(body.result().refusal()));
-  return absl::StrCat("note ", answered, " is task ", task.task_id().substr(0, 8), ": ", NameOf(task.state()), ", receipt verified", held && !released ? ", HELD" : "");
+  if (task.task_id().empty())
+    return absl::StrCat("note ", answered,
+                        " is refused: ", OneLine(body.result().refusal()));
+  return absl::StrCat("note ", answered, " is task ",
+                      task.task_id().substr(0, 8), ": ", NameOf(task.state()),
+                      ", receipt verified", held && !released ? ", HELD" : "");
 }
 
 std::string DescribeBody(const v1::DropNote& note) {
-  Json body = ToCompactJson(note)[v1::DropNote::descriptor()->FindFieldByNumber(note.body_case())->name()];
+  Json body = ToCompactJson(note)
+      [v1::DropNote::descriptor()->FindFieldByNumber(note.body_case())->name()];
   body.erase("signature");
   body.erase("context_base64");
   std::string text;
   for (const auto& field : body.items()) {
-    absl::StrAppend(&text, field.key(), ":\n", Quote(field.value().is_string() ? field.value().get<std::string>() : DumpJson(field.value())));
+    absl::StrAppend(
+        &text, field.key(), ":\n",
+        Quote(field.value().is_string() ? field.value().get<std::string>()
+                                        : DumpJson(field.value())));
   }
-  if (const std::string context = DecodeBase64(note.task().context_base64()).value_or(""); !context.empty()) {
-    absl::StrAppend(&text, "context, of ", Plural(context.size(), "byte"), ":\n", Quote(Abridge(context, 4000)));
+  if (const std::string context =
+          DecodeBase64(note.task().context_base64()).value_or("");
+      !context.empty()) {
+    absl::StrAppend(&text, "context, of ", Plural(context.size(), "byte"),
+                    ":\n", Quote(Abridge(context, 4000)));
   }
   return text;
 }
 
 std::string Reading::Describe() const {
-  std::string text = absl::StrCat("Note ", note.id, "\nA ", note.kind(), " by ", note.note.author(), ", at ", OneLine(note.note.time(), 40), "\n", Headline(), "\n\n");
+  std::string text = absl::StrCat(
+      "Note ", note.id, "\nA ", note.kind(), " by ", note.note.author(),
+      ", at ", OneLine(note.note.time(), 40), "\n", Headline(), "\n\n");
   if (!note.note.has_result()) return text + DescribeBody(note.note);
   if (task.task_id().empty()) return text;
-  if (!task.has_proposal()) return text + "It has no proposal. Why is not in the drop, since no audit has read that.\n";
+  if (!task.has_proposal())
+    return text +
+           "It has no proposal. Why is not in the drop, since no audit has "
+           "read that.\n";
   absl::StrAppend(&text, "UNTRUSTED: what follows came out of a sandbox.\n");
-  for (const v1::Block& block : task.blocks()) text += DescribeBlock(block) + "\n";
+  for (const v1::Block& block : task.blocks())
+    text += DescribeBlock(block) + "\n";
   text += DescribeProposal(task);
-  if (task.has_publication()) absl::StrAppend(&text, "\nPublication: ", NameOf(task.publication().outcome()), " ", task.publication().commit(), "\n");
-  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL) absl::StrAppend(&text, "\nTo publish it: agent-vault drop approve ", task.task_id().substr(0, 8), "\n");
+  if (task.has_publication())
+    absl::StrAppend(&text,
+                    "\nPublication: ", NameOf(task.publication().outcome()),
+                    " ", task.publication().commit(), "\n");
+  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL)
+    absl::StrAppend(&text, "\nTo publish it: agent-vault drop approve ",
+                    task.task_id().substr(0, 8), "\n");
   return text;
 }
 
-absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper, const std::string& id) {
+absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper,
+                                 const std::string& id) {
   if (id.size() < 4) return Invalid("give at least four characters of an id");
   ASSIGN_OR_RETURN(std::vector<SignedNote> notes, gatekeeper.Notes());
   std::optional<Reading> latest;
   std::set<std::string> fitting;
   for (SignedNote& note : std::views::reverse(notes)) {
     std::string fits;
-    for (const std::string& name : {note.note.result().answers(), note.note.result().task_id()}) {
+    for (const std::string& name :
+         {note.note.result().answers(), note.note.result().task_id()}) {
       if (name.starts_with(id) && gatekeeper.Trusts(note)) fits = name;
     }
     if (note.id.starts_with(id)) fits = note.id;
@@ -179,8 +243,12 @@ absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper, const std::string
     fitting.insert(fits);
     if (!latest) latest = Reading::Of(gatekeeper, std::move(note));
   }
-  if (fitting.size() > 1) return Invalid("more than one id starts with '", OneLine(id, 80), "'; give more of it");
-  if (!latest) return NotFound("no note or task has the id '", OneLine(id, 80), "'; try `agent-vault drop sync`");
+  if (fitting.size() > 1)
+    return Invalid("more than one id starts with '", OneLine(id, 80),
+                   "'; give more of it");
+  if (!latest)
+    return NotFound("no note or task has the id '", OneLine(id, 80),
+                    "'; try `agent-vault drop sync`");
   return *std::move(latest);
 }
 

@@ -2,6 +2,7 @@
 #define CLI_DROP_READING_H_
 
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "cli/drop/gatekeeper.h"
@@ -35,7 +36,8 @@ std::string DescribeBody(const v1::DropNote& note);
 
 // The latest note that `id` names: by a prefix of its own id or, for a result
 // that is believed, of its task's or its task note's.
-absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper, const std::string& id);
+absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper,
+                                 const std::string& id);
 
 }  // namespace agentvault::cli
 

@@ -1,7 +1,10 @@
 #include "cli/epiq/mirror.h"
 
+#include <map>
 #include <set>
+
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "cli/drop/reading.h"
 #include "cli/epiq/board.h"
@@ -9,8 +12,6 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/provenance/trail.h"
-#include "absl/strings/match.h"
-#include <map>
 
 namespace agentvault::cli {
 namespace {
@@ -19,30 +20,46 @@ constexpr uint64_t kMaxFetchBytes = uint64_t{2} << 30;
 constexpr uint64_t kMaxLogBytes = uint64_t{16} << 20;
 
 std::string Actor() { return EpiqId("epiq:actor:agent-vault"); }
-std::string OwnLog() { return ".epiq/events/" + absl::AsciiStrToLower(Actor()) + ".jsonl"; }
+std::string OwnLog() {
+  return ".epiq/events/" + absl::AsciiStrToLower(Actor()) + ".jsonl";
+}
 
 // The same each time, so that the board itself says what has been mirrored.
-std::string NodeOf(const std::string& note_id) { return "0" + EpiqId(note_id).substr(1); }
+std::string NodeOf(const std::string& note_id) {
+  return "0" + EpiqId(note_id).substr(1);
+}
 
-absl::StatusOr<std::string> StateBranchOf(const BareRepo& clone, const GitRemote& remote) {
+absl::StatusOr<std::string> StateBranchOf(const BareRepo& clone,
+                                          const GitRemote& remote) {
   RETURN_IF_ERROR(clone.Init());
-  RETURN_IF_ERROR(clone.Fetch(remote, {}, {"+HEAD:refs/project"}, kMaxFetchBytes));
-  const absl::StatusOr<std::string> project = clone.Run({.arguments = {"cat-file", "blob", "refs/project:.epiq/project.json"}, .max_bytes = 65536});
-  std::string branch = TextOf(ParseJson(project.value_or("")).value_or(nullptr), "stateBranch");
+  RETURN_IF_ERROR(
+      clone.Fetch(remote, {}, {"+HEAD:refs/project"}, kMaxFetchBytes));
+  const absl::StatusOr<std::string> project = clone.Run(
+      {.arguments = {"cat-file", "blob", "refs/project:.epiq/project.json"},
+       .max_bytes = 65536});
+  std::string branch =
+      TextOf(ParseJson(project.value_or("")).value_or(nullptr), "stateBranch");
   // The file must not be able to point our commits at a branch of code.
   if (!IsRefName(branch) || !absl::StrContains(branch, "epiq")) {
-    return Invalid("the repository has no .epiq/project.json that names an Epiq state branch");
+    return Invalid(
+        "the repository has no .epiq/project.json that names an Epiq state "
+        "branch");
   }
   return branch;
 }
 
 // By path.
-absl::StatusOr<std::map<std::string, std::string>> ReadLogs(const RemoteBranch& branch, const std::string& tip) {
-  ASSIGN_OR_RETURN(const std::string listed, branch.clone().Run({{"ls-tree", "-z", "--name-only", tip, ".epiq/events/"}}));
+absl::StatusOr<std::map<std::string, std::string>> ReadLogs(
+    const RemoteBranch& branch, const std::string& tip) {
+  ASSIGN_OR_RETURN(const std::string listed,
+                   branch.clone().Run({{"ls-tree", "-z", "--name-only", tip,
+                                        ".epiq/events/"}}));
   std::map<std::string, std::string> logs;
-  for (const std::string& path : std::vector<std::string>(absl::StrSplit(listed, '\0'))) {
+  for (const std::string& path :
+       std::vector<std::string>(absl::StrSplit(listed, '\0'))) {
     if (!path.ends_with(".jsonl")) continue;
-    ASSIGN_OR_RETURN(logs[path], branch.Read(absl::StrCat(tip, ":", path), kMaxLogBytes));
+    ASSIGN_OR_RETURN(logs[path],
+                     branch.Read(absl::StrCat(tip, ":", path), kMaxLogBytes));
   }
   return logs;
 }
@@ -51,22 +68,36 @@ absl::StatusOr<std::map<std::string, std::string>> ReadLogs(const RemoteBranch& 
 std::string CommentOn(const Reading& result) {
   std::string text = result.Headline();
   if (result.task.has_proposal() && (!result.held || result.released)) {
-    absl::StrAppend(&text, "\n\nUntrusted, from a sandbox:\n", ToUtf8(Defuse(result.task.proposal().summary()).substr(0, 3000)));
+    absl::StrAppend(
+        &text, "\n\nUntrusted, from a sandbox:\n",
+        ToUtf8(Defuse(result.task.proposal().summary()).substr(0, 3000)));
   }
-  if (!result.task.receipt_hash().empty()) absl::StrAppend(&text, "\n\nReceipt: ", result.task.receipt_hash());
+  if (!result.task.receipt_hash().empty())
+    absl::StrAppend(&text, "\n\nReceipt: ", result.task.receipt_hash());
   return text;
 }
 
 // Returns the tickets that have a task.
-absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper, Board& board) {
+absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
+                                                 Board& board) {
   const std::string busy = board.Lane("In progress");
   const std::string done = board.Lane("Done");
-  if (busy.empty() || done.empty()) return Invalid("the board needs the lanes Todo, In progress and Done");
-  const auto move = [&board](const std::string& ticket, const std::string& lane) {
-    if (board.nodes().at(ticket).parent != lane) board.Write("move.node", {{"id", ticket}, {"parent", lane}, {"rank", board.RankAtEnd(lane)}});
+  if (busy.empty() || done.empty())
+    return Invalid("the board needs the lanes Todo, In progress and Done");
+  const auto move = [&board](const std::string& ticket,
+                             const std::string& lane) {
+    if (board.nodes().at(ticket).parent != lane)
+      board.Write(
+          "move.node",
+          {{"id", ticket}, {"parent", lane}, {"rank", board.RankAtEnd(lane)}});
   };
-  const auto comment = [&board](const SignedNote& note, const std::string& ticket, const std::string& text) {
-    board.Write("add.issue.comment", {{"id", NodeOf("comment " + note.id)}, {"issue", ticket}, {"author", Actor()}, {"md", text}});
+  const auto comment = [&board](const SignedNote& note,
+                                const std::string& ticket,
+                                const std::string& text) {
+    board.Write("add.issue.comment", {{"id", NodeOf("comment " + note.id)},
+                                      {"issue", ticket},
+                                      {"author", Actor()},
+                                      {"md", text}});
   };
   std::map<std::string, std::string> tickets;  // By the task note's id.
   std::set<std::string> taken;
@@ -74,29 +105,47 @@ absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper, B
   for (const SignedNote& note : notes) {
     if (!gatekeeper.Trusts(note)) continue;
     const v1::TaskNote& task = note.note.task();
-    if (note.note.has_task()) taken.insert(tickets[note.id] = board.nodes().contains(task.ticket()) ? task.ticket() : NodeOf(note.id));
-    const auto ticket = tickets.find(note.note.has_task() ? note.id : note.note.result().answers());
-    if (ticket == tickets.end() || board.nodes().contains(NodeOf("comment " + note.id))) continue;
+    if (note.note.has_task())
+      taken.insert(tickets[note.id] = board.nodes().contains(task.ticket())
+                                          ? task.ticket()
+                                          : NodeOf(note.id));
+    const auto ticket = tickets.find(
+        note.note.has_task() ? note.id : note.note.result().answers());
+    if (ticket == tickets.end() ||
+        board.nodes().contains(NodeOf("comment " + note.id)))
+      continue;
     if (!board.nodes().contains(ticket->second)) {
-      board.Write("add.issue", {{"id", ticket->second}, {"name", OneLine(task.task(), 200)}, {"parent", busy}, {"rank", board.RankAtEnd(busy)}});
+      board.Write("add.issue", {{"id", ticket->second},
+                                {"name", OneLine(task.task(), 200)},
+                                {"parent", busy},
+                                {"rank", board.RankAtEnd(busy)}});
     }
     const Reading reading = Reading::Of(gatekeeper, note);
-    const bool ended = note.note.has_result() && reading.problem.empty() && (reading.task.task_id().empty() || IsFinal(reading.task.state()));
-    comment(note, ticket->second, note.note.has_task() ? "Sent as note " + note.id : CommentOn(reading));
+    const bool ended =
+        note.note.has_result() && reading.problem.empty() &&
+        (reading.task.task_id().empty() || IsFinal(reading.task.state()));
+    comment(
+        note, ticket->second,
+        note.note.has_task() ? "Sent as note " + note.id : CommentOn(reading));
     move(ticket->second, ended ? done : busy);
   }
   return taken;
 }
 
-absl::StatusOr<uint64_t> DraftTickets(const Gatekeeper& gatekeeper, const Board& board, std::set<std::string> taken) {
+absl::StatusOr<uint64_t> DraftTickets(const Gatekeeper& gatekeeper,
+                                      const Board& board,
+                                      std::set<std::string> taken) {
   ASSIGN_OR_RETURN(const auto drafts, gatekeeper.Drafts());
   for (const auto& [id, draft] : drafts) taken.insert(draft.task().ticket());
   const std::string todo = board.Lane("Todo");
   uint64_t count = 0;
   for (const auto& [id, node] : board.nodes()) {
-    if (node.kind != "issue" || node.deleted || todo.empty() || node.parent != todo || taken.contains(id)) continue;
+    if (node.kind != "issue" || node.deleted || todo.empty() ||
+        node.parent != todo || taken.contains(id))
+      continue;
     v1::DropNote note;
-    note.mutable_task()->set_task(std::string(absl::StripAsciiWhitespace(node.name + "\n\n" + node.description)));
+    note.mutable_task()->set_task(std::string(
+        absl::StripAsciiWhitespace(node.name + "\n\n" + node.description)));
     note.mutable_task()->set_ticket(id);
     RETURN_IF_ERROR(gatekeeper.SaveDraft(note).status());
     ++count;
@@ -106,28 +155,39 @@ absl::StatusOr<uint64_t> DraftTickets(const Gatekeeper& gatekeeper, const Board&
 
 }  // namespace
 
-absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper, const std::string& repo) {
+absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
+                                      const std::string& repo) {
   ASSIGN_OR_RETURN(const GitRemote remote, gatekeeper.RemoteAt(repo));
   const BareRepo clone(gatekeeper.folder() / "epiq.git");
   ASSIGN_OR_RETURN(const std::string name, StateBranchOf(clone, remote));
   const RemoteBranch branch(clone, remote, name);
   ASSIGN_OR_RETURN(const std::string tip, branch.Fetch(kMaxFetchBytes));
-  if (tip.empty()) return Invalid("the board's branch ", OneLine(name), " has not been pushed");
+  if (tip.empty())
+    return Invalid("the board's branch ", OneLine(name),
+                   " has not been pushed");
   ASSIGN_OR_RETURN(auto logs, ReadLogs(branch, tip));
   std::vector<std::string> lines;
   for (const auto& [path, text] : logs) {
-    for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) lines.emplace_back(line);
+    for (const absl::string_view line :
+         absl::StrSplit(text, '\n', absl::SkipEmpty()))
+      lines.emplace_back(line);
   }
 
   Board board(lines);
   std::string& own = logs[OwnLog()];
-  if (own.empty()) board.Write("create.contributor", {{"id", Actor()}, {"name", "agent-vault"}});
+  if (own.empty())
+    board.Write("create.contributor",
+                {{"id", Actor()}, {"name", "agent-vault"}});
   ASSIGN_OR_RETURN(std::set<std::string> taken, WriteNotes(gatekeeper, board));
-  Mirrored mirrored{.events = static_cast<uint64_t>(std::ranges::count(board.written(), '\n'))};
-  ASSIGN_OR_RETURN(mirrored.drafts, DraftTickets(gatekeeper, board, std::move(taken)));
+  Mirrored mirrored{.events = static_cast<uint64_t>(
+                        std::ranges::count(board.written(), '\n'))};
+  ASSIGN_OR_RETURN(mirrored.drafts,
+                   DraftTickets(gatekeeper, board, std::move(taken)));
   if (mirrored.events == 0) return mirrored;
   if (!own.empty() && !own.ends_with('\n')) own += '\n';
-  ASSIGN_OR_RETURN(const std::string commit, branch.Commit({tip}, {{OwnLog(), own + board.written()}}, "[epiq:sync:agent-vault]"));
+  ASSIGN_OR_RETURN(const std::string commit,
+                   branch.Commit({tip}, {{OwnLog(), own + board.written()}},
+                                 "[epiq:sync:agent-vault]"));
   RETURN_IF_ERROR(branch.Push(commit));
   return mirrored;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "cli/drop/gatekeeper.h"
 
@@ -16,7 +17,8 @@ struct Mirrored {
 // Writes the drop's tasks, states and results to the Epiq board of that
 // repository, and saves each new ticket of its Todo lane as a draft. Nothing on
 // a board ever starts or approves anything.
-absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper, const std::string& repo);
+absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
+                                      const std::string& repo);
 
 }  // namespace agentvault::cli
 

@@ -30,7 +30,8 @@ constexpr uintmax_t kMaxLogBytes = uintmax_t{64} << 20;
 std::vector<std::string> EnvironmentFor(const std::string& service,
                                         const Environment& all) {
   static const LazyRE2 kForAll = {
-      "HOME|TZ|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_VAULT_."
+      "HOME|TZ|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_"
+      "VAULT_."
       "*"};
   static const LazyRE2 kProxy = {"(?i)(https?|all|no)_proxy"};
   std::vector<std::string> environment;

@@ -1,9 +1,9 @@
 #include "cli/mcp/drop_tools.h"
 
 #include "absl/strings/escaping.h"
+#include "cli/console.h"
 #include "cli/drop/reading.h"
 #include "lib/base/proto_json.h"
-#include "cli/console.h"
 
 namespace agentvault::cli {
 namespace {
@@ -12,7 +12,11 @@ using Result = absl::StatusOr<Json>;
 
 Result SaveDraft(const Gatekeeper& gatekeeper, const v1::DropNote& note) {
   ASSIGN_OR_RETURN(const std::string id, gatekeeper.SaveDraft(note));
-  return Json{{"draft", id}, {"next", "Nothing is sent until a person runs: agent-vault drop send --draft " + id.substr(0, 8)}};
+  return Json{
+      {"draft", id},
+      {"next",
+       "Nothing is sent until a person runs: agent-vault drop send --draft " +
+           id.substr(0, 8)}};
 }
 
 Result DraftTask(const Gatekeeper& gatekeeper, const Json& arguments) {
@@ -20,7 +24,8 @@ Result DraftTask(const Gatekeeper& gatekeeper, const Json& arguments) {
   fields.erase("context");
   v1::DropNote note;
   RETURN_IF_ERROR(MergeJson(fields, *note.mutable_task()));
-  note.mutable_task()->set_context_base64(absl::Base64Escape(TextOf(arguments, "context")));
+  note.mutable_task()->set_context_base64(
+      absl::Base64Escape(TextOf(arguments, "context")));
   return SaveDraft(gatekeeper, note);
 }
 
@@ -34,14 +39,16 @@ Result List(const Gatekeeper& gatekeeper, const Json& /*arguments*/) {
   ASSIGN_OR_RETURN(std::vector<SignedNote> notes, gatekeeper.Notes(50));
   Json list = Json::array();
   for (SignedNote& note : notes) {
-    list.push_back(Reading::Of(gatekeeper, std::move(note)).ToJson(/*for_agent=*/true));
+    list.push_back(
+        Reading::Of(gatekeeper, std::move(note)).ToJson(/*for_agent=*/true));
     list.back().erase("task");
   }
   return Json{{"notes", list}};
 }
 
 Result Show(const Gatekeeper& gatekeeper, const Json& arguments) {
-  ASSIGN_OR_RETURN(const Reading reading, FindNote(gatekeeper, TextOf(arguments, "id")));
+  ASSIGN_OR_RETURN(const Reading reading,
+                   FindNote(gatekeeper, TextOf(arguments, "id")));
   return reading.ToJson(/*for_agent=*/true);
 }
 
@@ -51,7 +58,9 @@ Result Sync(const Gatekeeper& gatekeeper, const Json& /*arguments*/) {
   const absl::Status status = gatekeeper.Sync(synced);
   for (const std::string& fault : synced.faults) Say("warning: " + fault);
   RETURN_IF_ERROR(status);
-  return Json{{"received", synced.received}, {"sent", synced.sent}, {"faults", synced.faults.size()}};
+  return Json{{"received", synced.received},
+              {"sent", synced.sent},
+              {"faults", synced.faults.size()}};
 }
 
 }  // namespace
@@ -65,17 +74,39 @@ std::vector<mcp::Tool> DropTools(const Path& folder) {
     };
   };
   return {
-      {"drop_draft_task", "Draft a task for the sandboxed worker. A person must confirm it before it is sent.",
-       {{"task", "string", "What to do, in plain words.", true}, {"context", "string", "Text, such as a diff."},
-        {"chore", "string", "Such as review, audit, bump or docs."}, {"repo", "string", "A repository or pull request that the worker may read."},
-        {"base", "string", "Where a change is measured from."}, {"head", "string", "Its branch, tag or commit."}},
-       false, with(DraftTask), false},
-      {"drop_draft_comment", "Draft a comment. A person must confirm it before it is sent.",
-       {{"text", "string", "The comment.", true}, {"about", "string", "The id of a note."}}, false, with(DraftComment), false},
-      {"drop_sync", "Fetch new notes, and push those that a person has confirmed.", {}, false, with(Sync), false},
+      {"drop_draft_task",
+       "Draft a task for the sandboxed worker. A person must confirm it before "
+       "it is sent.",
+       {{"task", "string", "What to do, in plain words.", true},
+        {"context", "string", "Text, such as a diff."},
+        {"chore", "string", "Such as review, audit, bump or docs."},
+        {"repo", "string",
+         "A repository or pull request that the worker may read."},
+        {"base", "string", "Where a change is measured from."},
+        {"head", "string", "Its branch, tag or commit."}},
+       false,
+       with(DraftTask),
+       false},
+      {"drop_draft_comment",
+       "Draft a comment. A person must confirm it before it is sent.",
+       {{"text", "string", "The comment.", true},
+        {"about", "string", "The id of a note."}},
+       false,
+       with(DraftComment),
+       false},
+      {"drop_sync",
+       "Fetch new notes, and push those that a person has confirmed.",
+       {},
+       false,
+       with(Sync),
+       false},
       {"drop_list", "List the latest 50 notes.", {}, true, with(List)},
-      {"drop_show", "Show a note, or the latest result of a task. A held one has no text until a person releases it.",
-       {{"id", "string", "The id of a note or a task, or a prefix.", true}}, true, with(Show)},
+      {"drop_show",
+       "Show a note, or the latest result of a task. A held one has no text "
+       "until a person releases it.",
+       {{"id", "string", "The id of a note or a task, or a prefix.", true}},
+       true,
+       with(Show)},
   };
 }
 

@@ -2,13 +2,14 @@
 #define CLI_MCP_DROP_TOOLS_H_
 
 #include <vector>
+
 #include "lib/base/files.h"
 #include "lib/mcp/server.h"
 
 namespace agentvault::cli {
 
-// For a supervised agent at the gatekeeper's folder. None of them signs anything,
-// and none shows a note that is held.
+// For a supervised agent at the gatekeeper's folder. None of them signs
+// anything, and none shows a note that is held.
 std::vector<mcp::Tool> DropTools(const Path& folder);
 
 }  // namespace agentvault::cli

@@ -1,11 +1,13 @@
 #include "cli/mcp/stdio.h"
 
 #include <unistd.h>
+
 #include <atomic>
 #include <iostream>
 #include <list>
 #include <mutex>
 #include <thread>
+
 #include "absl/strings/ascii.h"
 #include "lib/base/files.h"
 #include "lib/mcp/server.h"
@@ -46,12 +48,18 @@ absl::Status ServeStdio(const McpHandler& handle) {
   for (std::string line; ReadLine(line);) {
     if (absl::StripAsciiWhitespace(line).empty()) continue;
     calls.remove_if([](const Call& call) { return call.done.load(); });
-    const absl::StatusOr<Json> message = line.size() > mcp::kMaxMessageBytes ? absl::InvalidArgumentError("the message is past the limit of 32 MiB") : ParseJson(line);
+    const absl::StatusOr<Json> message =
+        line.size() > mcp::kMaxMessageBytes
+            ? absl::InvalidArgumentError(
+                  "the message is past the limit of 32 MiB")
+            : ParseJson(line);
     if (!message.ok()) {
-      Write(mcp::Error(nullptr, mcp::kParseError, std::string(message.status().message())));
+      Write(mcp::Error(nullptr, mcp::kParseError,
+                       std::string(message.status().message())));
     } else if (TextOf(*message, "method") == "notifications/cancelled") {
       for (Call& call : calls) {
-        if (call.id == Member(Member(*message, "params"), "requestId")) call.thread.request_stop();
+        if (call.id == Member(Member(*message, "params"), "requestId"))
+          call.thread.request_stop();
       }
     } else {
       // With too many under way, the input waits for the oldest.
@@ -61,11 +69,12 @@ absl::Status ServeStdio(const McpHandler& handle) {
       }
       Call& call = calls.emplace_back();
       call.id = Member(*message, "id");
-      call.thread = std::jthread([&handle, &call, request = *message](const std::stop_token& stop) {
-        const std::optional<Json> answer = handle(request, stop);
-        if (answer && !stop.stop_requested()) Write(*answer);
-        call.done = true;
-      });
+      call.thread = std::jthread(
+          [&handle, &call, request = *message](const std::stop_token& stop) {
+            const std::optional<Json> answer = handle(request, stop);
+            if (answer && !stop.stop_requested()) Write(*answer);
+            call.done = true;
+          });
     }
   }
   for (Call& call : calls) call.thread.join();

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <stop_token>
+
 #include "absl/status/status.h"
 #include "lib/base/json.h"
 
@@ -11,7 +12,8 @@ namespace agentvault::cli {
 
 // Gives a message's answer, if it has one. `stop` says that it was cancelled.
 // It is called on several threads.
-using McpHandler = std::function<std::optional<Json>(const Json& message, const std::stop_token& stop)>;
+using McpHandler = std::function<std::optional<Json>(
+    const Json& message, const std::stop_token& stop)>;
 
 // Serves MCP on standard input and output, until the input ends and all that it
 // asked has been answered.

@@ -1,19 +1,20 @@
 #ifndef CLI_OSV_ADVISORIES_H_
 #define CLI_OSV_ADVISORIES_H_
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "lib/base/files.h"
-#include <array>
 
 namespace agentvault::cli {
 
-// Gathers OSV records, and writes them as the `audit` chore reads them: for each
-// ecosystem a gzipped file with a line of JSON about itself, and then a line
-// "PACKAGE<tab>RECORD" for each package of each record.
+// Gathers OSV records, and writes them as the `audit` chore reads them: for
+// each ecosystem a gzipped file with a line of JSON about itself, and then a
+// line "PACKAGE<tab>RECORD" for each package of each record.
 class Advisories {
  public:
   static constexpr std::array kEcosystems = {"PyPI", "npm", "crates.io", "Go"};
@@ -24,7 +25,8 @@ class Advisories {
   absl::Status AddZip(absl::string_view bytes, const std::string& name);
 
   // Replaces the file of each ecosystem that has records, and returns how many.
-  absl::StatusOr<std::map<std::string, uint64_t>> Write(const Path& folder) const;
+  absl::StatusOr<std::map<std::string, uint64_t>> Write(
+      const Path& folder) const;
 
  private:
   struct Shelf {

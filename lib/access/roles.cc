@@ -42,17 +42,17 @@ struct Rule {
 constexpr auto kRules = std::to_array<Rule>({
     // RPCs. A REST route has the rule of the RPC that it stands for.
     {"Gateway.Submit", kSubmitter | kAdmin | kLimited},
-{"Gateway.Rerun", kSubmitter | kAdmin | kLimited},
+    {"Gateway.Rerun", kSubmitter | kAdmin | kLimited},
     {"Gateway.Get", kUsers | kLimited},
     {"Gateway.List", kUsers | kLimited},
     {"Gateway.Watch", kUsers | kLimited},
     {"Gateway.Cancel", kUsers | kLimited},
     {"Gateway.Preview", kUsers},
-{"Gateway.Approve", kApprover | kAdmin},
-{"Gateway.Reject", kApprover | kAdmin},
-{"Gateway.RetryPublication", kApprover | kAdmin},
-{"Gateway.GetReport", kUsers},
-{"Gateway.GetCatalog", kUsers | kLimited},
+    {"Gateway.Approve", kApprover | kAdmin},
+    {"Gateway.Reject", kApprover | kAdmin},
+    {"Gateway.RetryPublication", kApprover | kAdmin},
+    {"Gateway.GetReport", kUsers},
+    {"Gateway.GetCatalog", kUsers | kLimited},
     {"Gateway.GetEndpoints", kPeople | kLimited},
     {"Planner.NextMove", kGateway},
     {"Planner.AuditProposal", kGateway},
@@ -73,7 +73,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.FindTask", kGateway | kPeople},
     {"Ledger.ListTaskEntries", kGateway | kPeople},
     {"Ledger.GetTallies", kGateway | kPeople},
-{"Ledger.ListEvidence", kPeople},
+    {"Ledger.ListEvidence", kPeople},
     {"Ledger.GetCheckpoint", kGateway | kPeople},
     {"Ledger.GetInclusionProofs", kGateway | kPeople},
     {"Ledger.GetConsistencyProof", kGateway | kPeople},
@@ -107,10 +107,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {"proposal", kGateway},
     {"approval", kGateway},
     {"rejection", kGateway},
-{"publication", kGateway},
-{"publication_result", kGateway},
-{"schedule_run", kGateway},
-{"drop_event", kGateway},
+    {"publication", kGateway},
+    {"publication_result", kGateway},
+    {"schedule_run", kGateway},
+    {"drop_event", kGateway},
     {"seal", kGateway},
     {"model_request", kPlanner},
     {"model_reply", kPlanner},
@@ -138,7 +138,8 @@ bool Allows(absl::string_view action, int role) {
 absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
   if (caller.has_scope()) {
     if ((RolesFor(rpc) & kLimited) != 0) return absl::OkStatus();
-    return absl::PermissionDeniedError(absl::StrCat("'", caller.name(), "' is a limited token, and may not call ", rpc));
+    return absl::PermissionDeniedError(absl::StrCat(
+        "'", caller.name(), "' is a limited token, and may not call ", rpc));
   }
   for (const int role : caller.roles()) {
     if (Allows(rpc, role)) return absl::OkStatus();

@@ -33,8 +33,9 @@ v1::AbsentBlob Describe(const Wanted& wanted) {
 
 void BlobChecker::Add(const Record& record, std::set<std::string>& seen) {
   const v1::Commit& commit = record.commit;
-  const bool is_proposal =
-      commit.has_proposal() || commit.move().has_finish() || commit.has_audit() || commit.has_approval();
+  const bool is_proposal = commit.has_proposal() ||
+                           commit.move().has_finish() || commit.has_audit() ||
+                           commit.has_approval();
   for (v1::BlobRef& blob : BlobsOf(commit)) {
     if (!seen.insert(blob.hash()).second) continue;
     Wanted wanted{commit.task(),

@@ -1,6 +1,7 @@
 #include "lib/base/defuse.h"
 
 #include <array>
+
 #include "absl/strings/str_replace.h"
 #include "lib/base/text.h"
 #include "re2/re2.h"

@@ -2,6 +2,7 @@
 #define LIB_BASE_DEFUSE_H_
 
 #include <string>
+
 #include "absl/strings/string_view.h"
 
 namespace agentvault {

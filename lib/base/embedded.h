@@ -6,8 +6,8 @@
 
 namespace agentvault {
 
-// The data files that ship inside the programs: "policy.toml", "gateway.toml", "chores/*.toml"
-// and "tools/*.toml". The build generates the definition.
+// The data files that ship inside the programs: "policy.toml", "gateway.toml",
+// "chores/*.toml" and "tools/*.toml". The build generates the definition.
 const std::map<std::string, std::string>& EmbeddedFiles();
 
 }  // namespace agentvault

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,6 @@
 #include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include <sys/resource.h>
 
 namespace agentvault {
 namespace {
@@ -53,7 +53,8 @@ bool PrepareChild(const Command& command) {
              syscall(SYS_setresuid, *id, *id, *id) != 0)) {
     return false;
   }
-  if (const rlimit size = {command.max_file_bytes, command.max_file_bytes}; command.max_file_bytes > 0) {
+  if (const rlimit size = {command.max_file_bytes, command.max_file_bytes};
+      command.max_file_bytes > 0) {
     // The write then fails with EFBIG, which the program can report.
     signal(SIGXFSZ, SIG_IGN);
     if (setrlimit(RLIMIT_FSIZE, &size) != 0) return false;

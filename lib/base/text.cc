@@ -1,5 +1,7 @@
 #include "lib/base/text.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -8,7 +10,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include <fnmatch.h>
 
 namespace agentvault {
 namespace {
@@ -129,8 +130,10 @@ std::string Plural(uint64_t count, absl::string_view noun) {
 }
 
 bool MatchesPattern(absl::string_view pattern, absl::string_view text) {
-  const std::string stars_only = absl::StrReplaceAll(pattern, {{"?", "\\?"}, {"[", "\\["}, {"\\", "\\\\"}});
-  return !absl::StrContains(text, '\0') && fnmatch(stars_only.c_str(), std::string(text).c_str(), 0) == 0;
+  const std::string stars_only = absl::StrReplaceAll(
+      pattern, {{"?", "\\?"}, {"[", "\\["}, {"\\", "\\\\"}});
+  return !absl::StrContains(text, '\0') &&
+         fnmatch(stars_only.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 bool IsName(absl::string_view text) {

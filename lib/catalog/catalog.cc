@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <vector>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,9 +13,9 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
+#include "lib/catalog/mcp_tools.h"
 #include "lib/config/toml.h"
 #include "lib/provenance/crypto.h"
-#include "lib/catalog/mcp_tools.h"
 #include "re2/re2.h"
 
 namespace agentvault {
@@ -77,8 +76,8 @@ absl::Status CheckTool(const v1::Tool& tool) {
     return Invalid("an MCP server is listed in a chore, under mcp_servers");
   }
   if (!tool.data().empty() && !IsName(tool.data())) {
- return Invalid("data: expected the plain name of a folder");
- }
+    return Invalid("data: expected the plain name of a folder");
+  }
   for (int i = 0; i < tool.parameters_size(); ++i) {
     const v1::ToolParameter& parameter = tool.parameters(i);
     if (!IsName(parameter.name()) ||
@@ -98,7 +97,8 @@ absl::Status CheckTool(const v1::Tool& tool) {
 absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
   const v1::Tool* tool = FindTool(chore, step.tool());
   // Which tools a server has is known only from its pin.
-  if (tool == nullptr && IsMcpToolName(chore, step.tool()) && !step.fetch()) return ParseJson(step.arguments()).status();
+  if (tool == nullptr && IsMcpToolName(chore, step.tool()) && !step.fetch())
+    return ParseJson(step.arguments()).status();
   if (tool == nullptr) {
     return Invalid("'", OneLine(step.tool()), "' is not in this chore's tools");
   }
@@ -114,14 +114,18 @@ absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
 absl::Status CheckServers(const v1::Chore& chore, const v1::Catalog& catalog) {
   for (int i = 0; i < chore.mcp_servers_size(); ++i) {
     const v1::McpServer& server = chore.mcp_servers(i);
-    if (!RE2::FullMatch(server.name(), "[a-z][a-z0-9-]{0,19}") || server.command().empty() || !server.listing().empty() ||
+    if (!RE2::FullMatch(server.name(), "[a-z][a-z0-9-]{0,19}") ||
+        server.command().empty() || !server.listing().empty() ||
         FindNamed(chore.mcp_servers(), server.name()) != &server) {
-      return Invalid("mcp_servers[", i, "]: needs a command, and a name of its own of up to 20 lower-case letters, digits and '-'");
+      return Invalid("mcp_servers[", i,
+                     "]: needs a command, and a name of its own of up to 20 "
+                     "lower-case letters, digits and '-'");
     }
     for (const v1::Chore& other : catalog.chores()) {
       const v1::McpServer* same = FindNamed(other.mcp_servers(), server.name());
       if (same != nullptr && ServerHash(*same) != ServerHash(server)) {
-        return Invalid("mcp_servers[", i, "]: the chore '", other.name(), "' has another command under this name");
+        return Invalid("mcp_servers[", i, "]: the chore '", other.name(),
+                       "' has another command under this name");
       }
     }
   }
@@ -151,8 +155,10 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
     if (step.fetch() && i > 0 && !chore.steps(i - 1).fetch()) {
       return Invalid("steps[", i, "]: a fetch step comes before all others");
     }
-    if (step.fixed() && i > 0 && !chore.steps(i - 1).fetch() && !chore.steps(i - 1).fixed()) {
-      return Invalid("steps[", i, "]: a fixed step comes before all but those that fetch");
+    if (step.fixed() && i > 0 && !chore.steps(i - 1).fetch() &&
+        !chore.steps(i - 1).fixed()) {
+      return Invalid("steps[", i,
+                     "]: a fixed step comes before all but those that fetch");
     }
     RETURN_IF_ERROR(
         Annotate(CheckStep(step, chore), absl::StrCat("steps[", i, "]")));
@@ -217,8 +223,11 @@ absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
   for (const v1::Chore& chore : catalog.chores()) {
     std::pair<int, ptrdiff_t> score = {0, 0};
     for (const std::string& keyword : chore.keywords()) {
-      const ptrdiff_t from_end = words.end() - std::ranges::find(words, absl::AsciiStrToLower(keyword));
-      if (from_end > 0) score = {score.first + 1, std::max(score.second, from_end)};
+      const ptrdiff_t from_end =
+          words.end() -
+          std::ranges::find(words, absl::AsciiStrToLower(keyword));
+      if (from_end > 0)
+        score = {score.first + 1, std::max(score.second, from_end)};
     }
     if (score > best_score) {
       best = &chore;
@@ -274,7 +283,8 @@ const v1::PlannedStep* FindStandardStep(const v1::Chore& chore,
 std::string ChoreHash(const v1::Chore& chore) {
   // What comes from a server's pin is not in the chore's file.
   v1::Chore written = chore;
-  for (v1::McpServer& server : *written.mutable_mcp_servers()) server.clear_listing();
+  for (v1::McpServer& server : *written.mutable_mcp_servers())
+    server.clear_listing();
   written.clear_definitions();
   for (const v1::Tool& tool : chore.definitions()) {
     if (tool.mcp_server().empty()) *written.add_definitions() = tool;

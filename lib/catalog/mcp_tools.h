@@ -5,13 +5,14 @@
 
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 
 namespace agentvault {
 
-// The exit code by which the sandbox's client says that a server's tools are not
-// the pinned ones. Its output is then only their hash.
+// The exit code by which the sandbox's client says that a server's tools are
+// not the pinned ones. Its output is then only their hash.
 inline constexpr uint32_t kMcpToolsChanged = 86;
 
 // What a pin calls it, and its hash, which covers its command and its listing.

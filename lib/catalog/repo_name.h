@@ -9,12 +9,14 @@ namespace agentvault {
 
 // Without what people add or leave out: "file://", a final "/" and ".git".
 inline absl::string_view BareRepoName(absl::string_view repo) {
-  return absl::StripSuffix(absl::StripSuffix(absl::StripPrefix(repo, "file://"), "/"), ".git");
+  return absl::StripSuffix(
+      absl::StripSuffix(absl::StripPrefix(repo, "file://"), "/"), ".git");
 }
 
 // True if an operator's pattern, in which `*` matches anything, names `repo`.
 inline bool IsRepo(absl::string_view pattern, absl::string_view repo) {
-  return !repo.empty() && MatchesPattern(BareRepoName(pattern), BareRepoName(repo));
+  return !repo.empty() &&
+         MatchesPattern(BareRepoName(pattern), BareRepoName(repo));
 }
 
 }  // namespace agentvault

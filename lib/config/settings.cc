@@ -82,8 +82,11 @@ absl::StatusOr<Millis> ParseRetention(const std::string& text) {
 
 absl::StatusOr<double> ParsePrice(const std::string& text) {
   double price = 0;
-  if (absl::SimpleAtod(absl::StripPrefix(text, "$"), &price) && price >= 0 && price <= 1e5) return price;
-  return Invalid("'", OneLine(text), "' is not the price of a million tokens, such as 2.50");
+  if (absl::SimpleAtod(absl::StripPrefix(text, "$"), &price) && price >= 0 &&
+      price <= 1e5)
+    return price;
+  return Invalid("'", OneLine(text),
+                 "' is not the price of a million tokens, such as 2.50");
 }
 
 absl::StatusOr<bool> ParseSwitch(const std::string& text) {
@@ -107,7 +110,9 @@ void ReadDirectories(Reader& reader, Settings& settings) {
 
 void ReadAddresses(Reader& reader, Settings& settings) {
   reader.Read("AGENT_VAULT_HTTP_ADDRESS", settings.http, Address::Parse);
-  settings.http_hosts = absl::StrSplit(absl::AsciiStrToLower(reader.Text("AGENT_VAULT_HTTP_HOSTS")), absl::ByAnyChar(", "), absl::SkipEmpty());
+  settings.http_hosts = absl::StrSplit(
+      absl::AsciiStrToLower(reader.Text("AGENT_VAULT_HTTP_HOSTS")),
+      absl::ByAnyChar(", "), absl::SkipEmpty());
   const auto read = [&](const std::string& prefix, ServiceAddresses& service) {
     reader.Read(prefix + "_ADDRESS", service.grpc, Address::Parse);
     reader.Read(prefix + "_METRICS_ADDRESS", service.metrics, Address::Parse);
@@ -137,7 +142,9 @@ void ReadLlm(Reader& reader, LlmSettings& llm) {
   reader.Read("AGENT_VAULT_LLM_TIMEOUT", llm.timeout, ParseDuration);
   // A model on this host answers one call at a time, and the rest would time
   // out in its queue.
-  if (RE2::PartialMatch(llm.url, R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))")) llm.concurrency = 1;
+  if (RE2::PartialMatch(llm.url,
+                        R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))"))
+    llm.concurrency = 1;
   reader.ReadCount("AGENT_VAULT_LLM_CONCURRENCY", llm.concurrency, 1, 256);
   reader.Read("AGENT_VAULT_LLM_TOOLS", llm.tools, ParseSwitch);
   reader.Read("AGENT_VAULT_LLM_INPUT_PRICE", llm.input_price, ParsePrice);

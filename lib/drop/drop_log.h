@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "lib/drop/note.h"
 #include "lib/git/branch.h"
@@ -17,8 +18,12 @@ class DropLog {
  public:
   using FaultKind = v1::DropEvent::Fault::Kind;
   struct Visitor {
-    std::function<absl::Status(const SignedNote& note, const std::string& commit)> on_note;
-    std::function<absl::Status(FaultKind kind, const std::string& detail, const std::string& commit)> on_fault;
+    std::function<absl::Status(const SignedNote& note,
+                               const std::string& commit)>
+        on_note;
+    std::function<absl::Status(FaultKind kind, const std::string& detail,
+                               const std::string& commit)>
+        on_fault;
   };
 
   DropLog(const Path& clone, GitRemote remote, uint64_t max_bytes);
@@ -26,15 +31,20 @@ class DropLog {
   // Visits what is new since the commit `known`, and returns the commit that it
   // read up to. Nothing of a history that was rewritten is visited: it pushes a
   // merge that puts the known history back, which takes no force.
-  absl::StatusOr<std::string> ReadSince(const std::string& known, const Visitor& visitor) const;
+  absl::StatusOr<std::string> ReadSince(const std::string& known,
+                                        const Visitor& visitor) const;
 
-  // Adds those that `tip` lacks, on top of it, and says how many. Aborted if someone else has
-  // pushed first: read again, and then try again.
-  absl::StatusOr<uint64_t> Add(const std::string& tip, const std::vector<SignedNote>& notes) const;
+  // Adds those that `tip` lacks, on top of it, and says how many. Aborted if
+  // someone else has pushed first: read again, and then try again.
+  absl::StatusOr<uint64_t> Add(const std::string& tip,
+                               const std::vector<SignedNote>& notes) const;
 
  private:
-  absl::StatusOr<std::string> Restore(const std::string& known, const std::string& tip, const Visitor& visitor) const;
-  absl::Status Visit(const std::string& commit, const std::string& change, const std::string& path, const Visitor& visitor) const;
+  absl::StatusOr<std::string> Restore(const std::string& known,
+                                      const std::string& tip,
+                                      const Visitor& visitor) const;
+  absl::Status Visit(const std::string& commit, const std::string& change,
+                     const std::string& path, const Visitor& visitor) const;
 
   const RemoteBranch branch_;
   const uint64_t max_bytes_;

@@ -2,6 +2,7 @@
 #define LIB_DROP_NOTE_H_
 
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/drop.pb.h"
 #include "lib/provenance/crypto.h"
@@ -14,7 +15,8 @@ inline constexpr size_t kMaxNoteBytes = size_t{15} << 20;
 struct SignedNote {
   // Fills in the version, the author, the time and the nonce. InvalidArgument
   // if it is past the limit.
-  static absl::StatusOr<SignedNote> Sign(v1::DropNote note, const SigningKey& key);
+  static absl::StatusOr<SignedNote> Sign(v1::DropNote note,
+                                         const SigningKey& key);
   // Takes only the exact bytes that Sign makes.
   static absl::StatusOr<SignedNote> Open(const std::string& file);
 

@@ -1,12 +1,15 @@
 #include "lib/git/branch.h"
 
 #include <algorithm>
+
 #include "lib/base/status.h"
 
 namespace agentvault {
 namespace {
 
-void AddData(const std::string& bytes, std::string& script) { absl::StrAppend(&script, "data ", bytes.size(), "\n", bytes, "\n"); }
+void AddData(const std::string& bytes, std::string& script) {
+  absl::StrAppend(&script, "data ", bytes.size(), "\n", bytes, "\n");
+}
 
 }  // namespace
 
@@ -15,13 +18,20 @@ absl::StatusOr<std::string> RemoteBranch::Fetch(uint64_t max_bytes) const {
   const std::string ref = "refs/heads/" + name_;
   const auto listed = clone_.ListRemote(remote_, {ref});
   if (!listed.ok()) return Unavailable(listed.status().message());
-  const auto tip = std::ranges::find(*listed, ref, &std::pair<std::string, std::string>::second);
+  const auto tip = std::ranges::find(
+      *listed, ref, &std::pair<std::string, std::string>::second);
   if (tip == listed->end()) return "";
-  if (clone_.Line({{"rev-parse", "--verify", "refs/fetched"}}).value_or("") == tip->first) return tip->first;
-  const absl::Status fetched = clone_.Fetch(remote_, {}, {"+" + ref + ":refs/fetched"}, max_bytes);
+  if (clone_.Line({{"rev-parse", "--verify", "refs/fetched"}}).value_or("") ==
+      tip->first)
+    return tip->first;
+  const absl::Status fetched =
+      clone_.Fetch(remote_, {}, {"+" + ref + ":refs/fetched"}, max_bytes);
   if (!fetched.ok()) return Unavailable(fetched.message());
   // Each fetch leaves a pack. Nothing is pruned, so a force-push loses nothing.
-  clone_.Run({{"-c", "gc.auto=2000", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", "--no-prune"}}).IgnoreError();
+  clone_
+      .Run({{"-c", "gc.auto=2000", "-c", "gc.autoDetach=false", "gc", "--auto",
+             "--quiet", "--no-prune"}})
+      .IgnoreError();
   return clone_.Line({{"rev-parse", "--verify", "refs/fetched^{commit}"}});
 }
 
@@ -31,29 +41,43 @@ absl::Status RemoteBranch::Push(const std::string& commit) const {
 }
 
 // fast-import reads only the trees that change, however many files there are.
-absl::StatusOr<std::string> RemoteBranch::Commit(const std::vector<std::string>& parents, const std::map<std::string, std::string>& files, const std::string& message) const {
-  std::string script = "commit refs/outgoing\nmark :1\ncommitter Agent Vault <agent@agent-vault.invalid> now\n";
+absl::StatusOr<std::string> RemoteBranch::Commit(
+    const std::vector<std::string>& parents,
+    const std::map<std::string, std::string>& files,
+    const std::string& message) const {
+  std::string script =
+      "commit refs/outgoing\nmark :1\ncommitter Agent Vault "
+      "<agent@agent-vault.invalid> now\n";
   AddData(message, script);
   const char* verb = "from ";
   for (const std::string& parent : parents) {
-    if (!parent.empty()) absl::StrAppend(&script, std::exchange(verb, "merge "), parent, "\n");
+    if (!parent.empty())
+      absl::StrAppend(&script, std::exchange(verb, "merge "), parent, "\n");
   }
   for (const auto& [path, content] : files) {
     absl::StrAppend(&script, "M 100644 inline ", path, "\n");
     AddData(content, script);
   }
   script += "\nget-mark :1\n";
-  return clone_.Line({.arguments = {"fast-import", "--quiet", "--force", "--date-format=now"}, .input = std::move(script)});
+  return clone_.Line(
+      {.arguments = {"fast-import", "--quiet", "--force", "--date-format=now"},
+       .input = std::move(script)});
 }
 
-absl::StatusOr<std::string> RemoteBranch::Read(const std::string& blob, uint64_t max_bytes) const {
-  return clone_.Run({.arguments = {"cat-file", "blob", blob}, .max_bytes = max_bytes});
+absl::StatusOr<std::string> RemoteBranch::Read(const std::string& blob,
+                                               uint64_t max_bytes) const {
+  return clone_.Run(
+      {.arguments = {"cat-file", "blob", blob}, .max_bytes = max_bytes});
 }
 
-bool RemoteBranch::Has(const std::string& commit) const { return clone_.Run({{"cat-file", "-e", commit}}).ok(); }
+bool RemoteBranch::Has(const std::string& commit) const {
+  return clone_.Run({{"cat-file", "-e", commit}}).ok();
+}
 
-bool RemoteBranch::IsAncestor(const std::string& older, const std::string& newer) const {
-  return older == newer || clone_.Run({{"merge-base", "--is-ancestor", older, newer}}).ok();
+bool RemoteBranch::IsAncestor(const std::string& older,
+                              const std::string& newer) const {
+  return older == newer ||
+         clone_.Run({{"merge-base", "--is-ancestor", older, newer}}).ok();
 }
 
 }  // namespace agentvault

@@ -1,6 +1,7 @@
 #include "lib/git/diff.h"
 
 #include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -31,7 +32,8 @@ DiffFile FileNamed(absl::string_view before, absl::string_view after) {
   // With --no-prefix, "b/" would be a real directory, and on both sides.
   const bool prefixed = file.old_path.substr(0, 2) != file.path.substr(0, 2);
   for (std::string* path : {&file.old_path, &file.path}) {
-    if (prefixed && path->size() > 2 && (*path)[1] == '/' && absl::StrContains("abciow", (*path)[0])) {
+    if (prefixed && path->size() > 2 && (*path)[1] == '/' &&
+        absl::StrContains("abciow", (*path)[0])) {
       path->erase(0, 2);
     }
   }
@@ -46,10 +48,13 @@ struct Side {
 };
 
 bool ReadHunkHeader(absl::string_view line, Side& before, Side& after) {
-  static const LazyRE2 kHunk = {R"(^@@ -(\d+),?(\d*) \+(\d+),?(\d*) @@)", RE2::Latin1};
+  static const LazyRE2 kHunk = {R"(^@@ -(\d+),?(\d*) \+(\d+),?(\d*) @@)",
+                                RE2::Latin1};
   std::string old_count;
   std::string new_count;
-  if (!RE2::PartialMatch(re2::StringPiece(line.data(), line.size()), *kHunk, &before.number, &old_count, &after.number, &new_count)) {
+  if (!RE2::PartialMatch(re2::StringPiece(line.data(), line.size()), *kHunk,
+                         &before.number, &old_count, &after.number,
+                         &new_count)) {
     return false;
   }
   if (!absl::SimpleAtoi(old_count, &before.left)) before.left = 1;
@@ -69,15 +74,18 @@ Diff::Diff(absl::string_view bytes) {
   Side before;
   Side after;
   absl::string_view previous;
-  for (absl::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
+  for (absl::string_view line :
+       absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
     absl::ConsumeSuffix(&line, "\r");
     // An editor may have trimmed the space of an empty line of context.
     const char mark = line.empty() ? ' ' : line[0];
     if (mark == '\\') continue;
     // The counts say where a hunk ends, so no content can pass for a header.
     if ((before.left > 0 || after.left > 0) && absl::StrContains("+- ", mark)) {
-      files_.back().lines.push_back({mark, mark == '+' ? 0 : Advance(before), mark == '-' ? 0 : Advance(after),
-                                     std::string(line.substr(line.empty() ? 0 : 1))});
+      files_.back().lines.push_back(
+          {mark, mark == '+' ? 0 : Advance(before),
+           mark == '-' ? 0 : Advance(after),
+           std::string(line.substr(line.empty() ? 0 : 1))});
       continue;
     }
     before = after = {};
@@ -93,7 +101,8 @@ Diff::Diff(absl::string_view bytes) {
 Diff::Place Diff::Find(const std::string& path, uint32_t line) const {
   for (const DiffFile& file : files_) {
     if (file.path != path || line == 0) continue;
-    const auto found = std::ranges::find(file.lines, line, &DiffLine::new_number);
+    const auto found =
+        std::ranges::find(file.lines, line, &DiffLine::new_number);
     if (found != file.lines.end()) return {&file, &*found};
   }
   return {};

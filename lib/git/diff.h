@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+
 #include "absl/strings/string_view.h"
 
 namespace agentvault {

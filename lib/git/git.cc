@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include <csignal>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -11,7 +14,6 @@
 #include "lib/base/subprocess.h"
 #include "lib/config/dotenv.h"
 #include "re2/re2.h"
-#include <csignal>
 
 namespace agentvault {
 namespace {
@@ -21,47 +23,67 @@ using Options = std::vector<std::pair<std::string, std::string>>;
 // The other end of a local repository runs here too. Its own configuration
 // cannot be turned off, so each setting that names a program is overridden.
 constexpr absl::string_view kLocalGit =
-    "git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c core.fsmonitor=false "
-    "-c core.alternateRefsCommand=true -c receive.autogc=false -c receive.denyCurrentBranch=refuse ";
+    "git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c "
+    "core.fsmonitor=false "
+    "-c core.alternateRefsCommand=true -c receive.autogc=false -c "
+    "receive.denyCurrentBranch=refuse ";
 
 Options OptionsFor(const GitRemote* remote) {
-  Options options = {{"core.hooksPath", "/dev/null"}, {"core.attributesFile", "/dev/null"},
-                     {"core.quotePath", "false"}, {"core.bigFileThreshold", "16m"},
-                     {"fetch.unpackLimit", "1"}, {"gc.auto", "0"}, {"maintenance.auto", "false"},
-                     {"http.followRedirects", "false"}, {"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}};
+  Options options = {
+      {"core.hooksPath", "/dev/null"}, {"core.attributesFile", "/dev/null"},
+      {"core.quotePath", "false"},     {"core.bigFileThreshold", "16m"},
+      {"fetch.unpackLimit", "1"},      {"gc.auto", "0"},
+      {"maintenance.auto", "false"},   {"http.followRedirects", "false"},
+      {"http.lowSpeedLimit", "1"},     {"http.lowSpeedTime", "60"}};
   if (remote == nullptr) return options;
-  if (!remote->ca_file.empty()) options.emplace_back("http.sslCAInfo", remote->ca_file);
+  if (!remote->ca_file.empty())
+    options.emplace_back("http.sslCAInfo", remote->ca_file);
   if (!remote->token.empty()) {
-    options.emplace_back("http." + remote->url + ".extraHeader",
-                         "Authorization: Basic " + absl::Base64Escape(remote->user + ":" + remote->token));
+    options.emplace_back(
+        "http." + remote->url + ".extraHeader",
+        "Authorization: Basic " +
+            absl::Base64Escape(remote->user + ":" + remote->token));
   }
   return options;
 }
 
 // In the environment, since any user can read a command line.
 std::vector<std::string> EnvironmentFor(const GitCall& call) {
-  std::vector<std::string> environment = {
-      "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
-      "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"};
-  const bool is_local = call.remote == nullptr || call.remote->url.starts_with('/');
-  environment.emplace_back(is_local ? "GIT_ALLOW_PROTOCOL=file" : "GIT_ALLOW_PROTOCOL=http:https");
+  std::vector<std::string> environment = {"GIT_CONFIG_NOSYSTEM=1",
+                                          "GIT_CONFIG_GLOBAL=/dev/null",
+                                          "GIT_ATTR_NOSYSTEM=1",
+                                          "GIT_NO_LAZY_FETCH=1",
+                                          "GIT_NO_REPLACE_OBJECTS=1",
+                                          "GIT_TERMINAL_PROMPT=0",
+                                          "LC_ALL=C"};
+  const bool is_local =
+      call.remote == nullptr || call.remote->url.starts_with('/');
+  environment.emplace_back(is_local ? "GIT_ALLOW_PROTOCOL=file"
+                                    : "GIT_ALLOW_PROTOCOL=http:https");
   const Options options = OptionsFor(call.remote);
   environment.push_back(absl::StrCat("GIT_CONFIG_COUNT=", options.size()));
   for (size_t i = 0; i < options.size(); ++i) {
-    environment.push_back(absl::StrCat("GIT_CONFIG_KEY_", i, "=", options[i].first));
-    environment.push_back(absl::StrCat("GIT_CONFIG_VALUE_", i, "=", options[i].second));
+    environment.push_back(
+        absl::StrCat("GIT_CONFIG_KEY_", i, "=", options[i].first));
+    environment.push_back(
+        absl::StrCat("GIT_CONFIG_VALUE_", i, "=", options[i].second));
   }
   for (const auto& [name, value] : CurrentEnvironment()) {
-    if (absl::EndsWithIgnoreCase(name, "_proxy")) environment.push_back(absl::StrCat(name, "=", value));
+    if (absl::EndsWithIgnoreCase(name, "_proxy"))
+      environment.push_back(absl::StrCat(name, "=", value));
   }
-  environment.insert(environment.end(), call.environment.begin(), call.environment.end());
+  environment.insert(environment.end(), call.environment.begin(),
+                     call.environment.end());
   return environment;
 }
 
-std::vector<std::string> Talk(const char* verb, const char* far_end, const GitRemote& remote,
-                              const std::vector<std::string>& options, const std::vector<std::string>& refs) {
+std::vector<std::string> Talk(const char* verb, const char* far_end,
+                              const GitRemote& remote,
+                              const std::vector<std::string>& options,
+                              const std::vector<std::string>& refs) {
   std::vector<std::string> arguments = {verb};
-  if (remote.url.starts_with('/')) arguments.push_back(absl::StrCat("--", far_end, "=", kLocalGit, far_end));
+  if (remote.url.starts_with('/'))
+    arguments.push_back(absl::StrCat("--", far_end, "=", kLocalGit, far_end));
   arguments.insert(arguments.end(), options.begin(), options.end());
   arguments.insert(arguments.end(), {"--", remote.url});
   arguments.insert(arguments.end(), refs.begin(), refs.end());
@@ -75,7 +97,8 @@ absl::Status BareRepo::Init() const {
   RETURN_IF_ERROR(MakeDirectories(directory_ / "info"));
   RETURN_IF_ERROR(Run({{"init", "--quiet", "--bare", "--template="}}).status());
   // Some releases of Git read attributes from a bare repository's trees.
-  return WriteFile(directory_ / "info/attributes", "* !diff -text -ident -filter -working-tree-encoding\n");
+  return WriteFile(directory_ / "info/attributes",
+                   "* !diff -text -ident -filter -working-tree-encoding\n");
 }
 
 absl::StatusOr<std::string> BareRepo::Run(const GitCall& call) const {
@@ -87,11 +110,16 @@ absl::StatusOr<std::string> BareRepo::Run(const GitCall& call) const {
                   .input = input.get(),
                   .parent_death_signal = SIGKILL,
                   .max_file_bytes = call.max_bytes};
-  command.arguments.insert(command.arguments.end(), call.arguments.begin(), call.arguments.end());
-  absl::StatusOr<std::string> output = agentvault::Run(std::move(command), std::chrono::minutes(5));
+  command.arguments.insert(command.arguments.end(), call.arguments.begin(),
+                           call.arguments.end());
+  absl::StatusOr<std::string> output =
+      agentvault::Run(std::move(command), std::chrono::minutes(5));
   if (output.ok()) return output;
-  const std::string said = Masker({call.remote == nullptr ? "" : call.remote->token}).Mask(output.status().message());
-  return absl::StrContains(said, "File too large") ? absl::OutOfRangeError(said) : Precondition(said);
+  const std::string said =
+      Masker({call.remote == nullptr ? "" : call.remote->token})
+          .Mask(output.status().message());
+  return absl::StrContains(said, "File too large") ? absl::OutOfRangeError(said)
+                                                   : Precondition(said);
 }
 
 absl::StatusOr<std::string> BareRepo::Line(const GitCall& call) const {
@@ -100,38 +128,59 @@ absl::StatusOr<std::string> BareRepo::Line(const GitCall& call) const {
   return output;
 }
 
-absl::Status BareRepo::Fetch(const GitRemote& remote, const std::vector<std::string>& options,
-                             const std::vector<std::string>& refspecs, uint64_t max_bytes) const {
-  std::vector<std::string> all = {"--quiet", "--no-tags", "--no-recurse-submodules"};
+absl::Status BareRepo::Fetch(const GitRemote& remote,
+                             const std::vector<std::string>& options,
+                             const std::vector<std::string>& refspecs,
+                             uint64_t max_bytes) const {
+  std::vector<std::string> all = {"--quiet", "--no-tags",
+                                  "--no-recurse-submodules"};
   all.insert(all.end(), options.begin(), options.end());
-  return Run({.arguments = Talk("fetch", "upload-pack", remote, all, refspecs), .remote = &remote, .max_bytes = max_bytes}).status();
+  return Run({.arguments = Talk("fetch", "upload-pack", remote, all, refspecs),
+              .remote = &remote,
+              .max_bytes = max_bytes})
+      .status();
 }
 
-absl::StatusOr<std::vector<std::pair<std::string, std::string>>> BareRepo::ListRemote(
-    const GitRemote& remote, const std::vector<std::string>& patterns) const {
+absl::StatusOr<std::vector<std::pair<std::string, std::string>>>
+BareRepo::ListRemote(const GitRemote& remote,
+                     const std::vector<std::string>& patterns) const {
   ASSIGN_OR_RETURN(const std::string output,
-                   Run({.arguments = Talk("ls-remote", "upload-pack", remote, {"--symref"}, patterns), .remote = &remote, .max_bytes = 16 << 20}));
+                   Run({.arguments = Talk("ls-remote", "upload-pack", remote,
+                                          {"--symref"}, patterns),
+                        .remote = &remote,
+                        .max_bytes = 16 << 20}));
   std::vector<std::pair<std::string, std::string>> refs;
-  for (const absl::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
+  for (const absl::string_view line :
+       absl::StrSplit(output, '\n', absl::SkipEmpty())) {
     refs.push_back(absl::StrSplit(line, '\t'));
   }
   return refs;
 }
 
-absl::Status BareRepo::Push(const GitRemote& remote, const std::string& branch, const std::string& commit) const {
-  return Run({.arguments = Talk("push", "receive-pack", remote, {"--quiet"}, {commit + ":refs/heads/" + branch}), .remote = &remote}).status();
+absl::Status BareRepo::Push(const GitRemote& remote, const std::string& branch,
+                            const std::string& commit) const {
+  return Run({.arguments = Talk("push", "receive-pack", remote, {"--quiet"},
+                                {commit + ":refs/heads/" + branch}),
+              .remote = &remote})
+      .status();
 }
 
-absl::Status BareRepo::CreateBranch(const GitRemote& remote, const std::string& branch, const std::string& commit) const {
-  // A lease on nothing forces nothing: it holds only if there is no such branch.
-  // A plain push would move one that is behind.
+absl::Status BareRepo::CreateBranch(const GitRemote& remote,
+                                    const std::string& branch,
+                                    const std::string& commit) const {
+  // A lease on nothing forces nothing: it holds only if there is no such
+  // branch. A plain push would move one that is behind.
   const std::string ref = "refs/heads/" + branch;
-  return Run({.arguments = Talk("push", "receive-pack", remote, {"--quiet", "--force-with-lease=" + ref + ":"}, {commit + ":" + ref}),
-              .remote = &remote}).status();
+  return Run({.arguments = Talk("push", "receive-pack", remote,
+                                {"--quiet", "--force-with-lease=" + ref + ":"},
+                                {commit + ":" + ref}),
+              .remote = &remote})
+      .status();
 }
 
 bool IsSafeForTokens(const std::string& url) {
-  static const LazyRE2 kSafe = {R"(^(https://|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)|/|$))"};
+  static const LazyRE2 kSafe = {
+      R"(^(https://|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)|/|$))"};
   return RE2::PartialMatch(url, *kSafe);
 }
 

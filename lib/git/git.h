@@ -3,6 +3,7 @@
 
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "lib/base/files.h"
 #include "lib/base/time.h"
@@ -45,15 +46,19 @@ class BareRepo {
   absl::StatusOr<std::string> Line(const GitCall& call) const;
 
   // `options` are such as "--depth=1".
-  absl::Status Fetch(const GitRemote& remote, const std::vector<std::string>& options,
-                     const std::vector<std::string>& refspecs, uint64_t max_bytes) const;
+  absl::Status Fetch(const GitRemote& remote,
+                     const std::vector<std::string>& options,
+                     const std::vector<std::string>& refspecs,
+                     uint64_t max_bytes) const;
   // Each line of `git ls-remote --symref`, as its value and its ref.
   absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ListRemote(
       const GitRemote& remote, const std::vector<std::string>& patterns) const;
   // Fails unless that moves the branch forwards, or makes it.
-  absl::Status Push(const GitRemote& remote, const std::string& branch, const std::string& commit) const;
+  absl::Status Push(const GitRemote& remote, const std::string& branch,
+                    const std::string& commit) const;
   // Fails, and changes nothing, if the branch exists.
-  absl::Status CreateBranch(const GitRemote& remote, const std::string& branch, const std::string& commit) const;
+  absl::Status CreateBranch(const GitRemote& remote, const std::string& branch,
+                            const std::string& commit) const;
 
  private:
   Path directory_;

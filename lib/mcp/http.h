@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "lib/mcp/server.h"
 
 namespace agentvault::mcp {
@@ -15,7 +16,8 @@ struct HttpReply {
 
 // Streamable HTTP: one POST, answered in plain JSON, with no session. `header`
 // gives "" for one that is absent.
-HttpReply AnswerPost(const std::function<std::string(const char*)>& header, const std::string& body, const std::vector<Tool>& tools);
+HttpReply AnswerPost(const std::function<std::string(const char*)>& header,
+                     const std::string& body, const std::vector<Tool>& tools);
 
 // What a client must send with that message, as "Name: value".
 std::vector<std::string> HeadersFor(const Json& message);

@@ -1,19 +1,21 @@
 #ifndef LIB_MCP_SERVER_H_
 #define LIB_MCP_SERVER_H_
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
-#include <cstdint>
 
 namespace agentvault::mcp {
 
 inline constexpr size_t kMaxMessageBytes = size_t{32} << 20;
 inline constexpr const char* kModernVersion = "2026-07-28";
-inline constexpr const char* kVersionKey = "io.modelcontextprotocol/protocolVersion";
+inline constexpr const char* kVersionKey =
+    "io.modelcontextprotocol/protocolVersion";
 
 enum ErrorCode : int16_t {
   kParseError = -32700,

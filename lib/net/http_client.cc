@@ -86,8 +86,8 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
   }
   if (!request.ca_file.empty()) {
- curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
- }
+    curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
+  }
   Transfer transfer{.request = request, .response = {}};
   std::array<char, CURL_ERROR_SIZE> error = {};
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());

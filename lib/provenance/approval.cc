@@ -6,9 +6,12 @@
 
 namespace agentvault {
 
-std::string ApprovalStatement(const std::string& task_id, const std::string& head, const v1::Change& change) {
+std::string ApprovalStatement(const std::string& task_id,
+                              const std::string& head,
+                              const v1::Change& change) {
   // It starts unlike a commit, a pass or a checkpoint, so it passes for none.
-  return absl::StrCat("agent-vault approval v1\n", task_id, "\n", head, "\n", ToStoredJson(change), "\n");
+  return absl::StrCat("agent-vault approval v1\n", task_id, "\n", head, "\n",
+                      ToStoredJson(change), "\n");
 }
 
 bool HasApproversSignature(const v1::Commit& approval) {
@@ -16,7 +19,9 @@ bool HasApproversSignature(const v1::Commit& approval) {
   const absl::StatusOr<PublicKey> key = PublicKey::Parse(signature.key());
   const absl::StatusOr<std::string> value = DecodeBase64(signature.value());
   return key.ok() && value.ok() && !approval.parents().empty() &&
-         key->Verify(ApprovalStatement(approval.task(), approval.parents(0), approval.approval().change()), *value);
+         key->Verify(ApprovalStatement(approval.task(), approval.parents(0),
+                                       approval.approval().change()),
+                     *value);
 }
 
 std::string CommitMessage(const v1::Outgoing& outgoing) {

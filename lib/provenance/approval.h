@@ -2,13 +2,16 @@
 #define LIB_PROVENANCE_APPROVAL_H_
 
 #include <string>
+
 #include "agentvault/v1/publish.pb.h"
 #include "agentvault/v1/record.pb.h"
 
 namespace agentvault {
 
 // What an approver signs. `head` is the id of the approval's first parent.
-std::string ApprovalStatement(const std::string& task_id, const std::string& head, const v1::Change& change);
+std::string ApprovalStatement(const std::string& task_id,
+                              const std::string& head,
+                              const v1::Change& change);
 
 // True if the key that the approval names signed its statement. Whose key that
 // is, is for KeyRing to say.

@@ -13,10 +13,13 @@ v1::Budget CostOf(const v1::Commit& commit, const Trail& trail) {
   cost.set_tokens(reply.prompt_tokens() + reply.completion_tokens());
   cost.set_cost_micros(reply.cost_micros());
   // An agent of the user's own waits for the model within its step's time.
-  if (commit.has_model_reply() && trail.FindStep(trail.Find(commit.parents(0))->commit.parents(0)) == nullptr) {
+  if (commit.has_model_reply() &&
+      trail.FindStep(trail.Find(commit.parents(0))->commit.parents(0)) ==
+          nullptr) {
     cost.set_time_ms(reply.duration_ms());
   }
-  if (commit.has_step_result() && commit.step_result().outcome() != v1::OUTCOME_INTERRUPTED) {
+  if (commit.has_step_result() &&
+      commit.step_result().outcome() != v1::OUTCOME_INTERRUPTED) {
     const StepRecords& step = *trail.FindStep(commit.parents(0));
     if (step.makes_patch()) return cost;
     cost.set_steps(1);
@@ -27,7 +30,8 @@ v1::Budget CostOf(const v1::Commit& commit, const Trail& trail) {
 
 v1::Budget SpentBy(const Trail& trail) {
   v1::Budget spent;
-  for (const Record& record : trail.records()) AddTo(spent, CostOf(record.commit, trail));
+  for (const Record& record : trail.records())
+    AddTo(spent, CostOf(record.commit, trail));
   return spent;
 }
 
@@ -38,7 +42,8 @@ void AddTo(v1::Budget& total, const v1::Budget& more) {
   total.set_time_ms(total.time_ms() + more.time_ms());
 }
 
-std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit, const v1::Budget& spent) {
+std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
+                        const v1::Budget& spent) {
   const auto reached = [&](uint64_t (v1::Budget::*part)() const) {
     return (limit.*part)() > 0 && (spent.*part)() >= (limit.*part)();
   };
@@ -49,11 +54,13 @@ std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit, const 
   if (reached(&v1::Budget::time_ms)) {
     what = absl::FormatDuration(absl::Milliseconds(limit.time_ms()));
   }
-  return what.empty() ? "" : absl::StrCat(whose, " budget of ", what, " is spent");
+  return what.empty() ? ""
+                      : absl::StrCat(whose, " budget of ", what, " is spent");
 }
 
 std::string FormatCost(uint64_t micros) {
-  return absl::StrFormat("$%.*f", micros > 0 && micros < 10'000 ? 4 : 2, static_cast<double>(micros) / 1e6);
+  return absl::StrFormat("$%.*f", micros > 0 && micros < 10'000 ? 4 : 2,
+                         static_cast<double>(micros) / 1e6);
 }
 
 }  // namespace agentvault

@@ -2,6 +2,7 @@
 #define LIB_PROVENANCE_BUDGET_H_
 
 #include <string>
+
 #include "absl/strings/string_view.h"
 #include "lib/provenance/trail.h"
 
@@ -15,7 +16,8 @@ void AddTo(v1::Budget& total, const v1::Budget& more);
 
 // Such as "the task's budget of 500 tokens is spent", or "" if some of each is
 // left. `whose` is such as "the task's".
-std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit, const v1::Budget& spent);
+std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
+                        const v1::Budget& spent);
 
 // Such as "$1.25", or "$0.0031" for less than a cent.
 std::string FormatCost(uint64_t micros);

@@ -143,11 +143,13 @@ std::string TopicOf(const v1::Commit& commit) {
     return "tokens";
   }
   if (commit.has_pin()) return "pins";
-  if (const v1::DropEvent& event = commit.drop_event(); commit.has_drop_event()) {
+  if (const v1::DropEvent& event = commit.drop_event();
+      commit.has_drop_event()) {
     if (event.has_note()) return "note/" + event.note().id();
     return event.has_fault() ? "drop_faults" : "drop";
   }
-  if (commit.has_schedule_run()) return "schedule/" + commit.schedule_run().schedule();
+  if (commit.has_schedule_run())
+    return "schedule/" + commit.schedule_run().schedule();
   return commit.has_self_test() ? "self_tests" : "keys";
 }
 

@@ -8,10 +8,10 @@
 #include "lib/access/roles.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/provenance/approval.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/fault.h"
-#include "lib/provenance/approval.h"
-#include "lib/base/text.h"
 
 namespace agentvault {
 namespace {
@@ -51,9 +51,11 @@ absl::Status KeyRing::Check(const Record& record) const {
   if (const v1::ApproverSignature& signer = commit.approval().signature();
       commit.approval().has_signature() &&
       (RoleAt(signer.key(), record.position) != v1::ROLE_APPROVER ||
-       grants_.at(signer.key()).name != signer.name() || !HasApproversSignature(commit))) {
+       grants_.at(signer.key()).name != signer.name() ||
+       !HasApproversSignature(commit))) {
     return FaultIn(record, v1::Fault::KIND_NO_APPROVAL,
-                   "its signature is not by a key that the root has granted to that approver");
+                   "its signature is not by a key that the root has granted to "
+                   "that approver");
   }
   if (commit.has_publication() && !ReconciledAt(record.position)) {
     return FaultIn(record, v1::Fault::KIND_LOST_RANGE,
@@ -74,9 +76,13 @@ absl::Status KeyRing::CheckChange(const Record& record) const {
   }
   if (commit.has_key_grant() &&
       (!PublicKey::Parse(grant.key()).ok() || grants_.contains(grant.key()) ||
-       (grant.role() == v1::ROLE_APPROVER ? !IsName(grant.name()) : grant.role() < v1::ROLE_LOG || grant.role() > v1::ROLE_EXECUTOR))) {
+       (grant.role() == v1::ROLE_APPROVER
+            ? !IsName(grant.name())
+            : grant.role() < v1::ROLE_LOG ||
+                  grant.role() > v1::ROLE_EXECUTOR))) {
     return broken(
-        "a grant gives a key that was never used to the log, a service or a named approver");
+        "a grant gives a key that was never used to the log, a service or a "
+        "named approver");
   }
   if (commit.has_key_retirement() &&
       RoleAt(commit.key_retirement().key(), record.position) <= v1::ROLE_ROOT) {
@@ -99,7 +105,8 @@ absl::Status KeyRing::Add(const Record& record) {
     grants_[commit.author()] = {.role = v1::ROLE_ROOT, .first = 0};
   } else if (commit.has_key_grant()) {
     grants_[commit.key_grant().key()] = {.role = commit.key_grant().role(),
-                                         .first = record.position + 1, .name = commit.key_grant().name()};
+                                         .first = record.position + 1,
+                                         .name = commit.key_grant().name()};
   } else if (commit.has_key_retirement()) {
     Grant& grant = grants_.at(commit.key_retirement().key());
     grant.last = record.position;

@@ -55,7 +55,8 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
   for (const Record& record : task.trail().records()) {
     const v1::Move& move = record.commit.move();
     // Fixed moves only come before, or end, a model's work.
-    if (record.commit.has_move() && view.mode() != v1::MODE_MODEL) view.set_mode(move.mode());
+    if (record.commit.has_move() && view.mode() != v1::MODE_MODEL)
+      view.set_mode(move.mode());
     if (record.commit.has_cancellation()) {
       view.set_superseded_by(record.commit.cancellation().superseded_by());
     }
@@ -89,7 +90,8 @@ absl::Status AddSource(TaskReader& task, v1::Task& view) {
   view.set_commit(source.commit());
   view.set_merge_base(source.merge_base());
   if (source.has_destination()) {
-    ASSIGN_OR_RETURN(*view.mutable_destination(), task.BlobAs<v1::Destination>(source.destination()));
+    ASSIGN_OR_RETURN(*view.mutable_destination(),
+                     task.BlobAs<v1::Destination>(source.destination()));
   }
   return absl::OkStatus();
 }
@@ -99,11 +101,14 @@ absl::Status AddGate(TaskReader& task, v1::Task& view) {
   if (trail.proposal() == nullptr) return absl::OkStatus();
   const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
   view.set_receipt_hash(trail.ReceiptHash());
-  ASSIGN_OR_RETURN(*view.mutable_withheld(), TextOfBlob(task, proposal.withheld()));
+  ASSIGN_OR_RETURN(*view.mutable_withheld(),
+                   TextOfBlob(task, proposal.withheld()));
   if (proposal.has_tree_diff()) {
-    ASSIGN_OR_RETURN(*view.mutable_tree_diff(), task.BlobAs<v1::TreeDiff>(proposal.tree_diff()));
+    ASSIGN_OR_RETURN(*view.mutable_tree_diff(),
+                     task.BlobAs<v1::TreeDiff>(proposal.tree_diff()));
   }
-  if (const Record* decided = trail.rejection() != nullptr ? trail.rejection() : trail.approval()) {
+  if (const Record* decided =
+          trail.rejection() != nullptr ? trail.rejection() : trail.approval()) {
     const v1::Approval& yes = decided->commit.approval();
     const v1::Rejection& no = decided->commit.rejection();
     v1::Decision& decision = *view.mutable_decision();
@@ -111,15 +116,19 @@ absl::Status AddGate(TaskReader& task, v1::Task& view) {
     decision.set_by(decision.approved() ? yes.approved_by() : no.rejected_by());
     decision.set_signed_by(yes.signature().name());
     decision.set_time(decided->commit.time());
-    ASSIGN_OR_RETURN(*decision.mutable_note(), TextOfBlob(task, decision.approved() ? yes.note() : no.note()));
+    ASSIGN_OR_RETURN(
+        *decision.mutable_note(),
+        TextOfBlob(task, decision.approved() ? yes.note() : no.note()));
   }
   if (trail.publication() != nullptr) view.mutable_publication();
   if (trail.delivery() == nullptr) return absl::OkStatus();
-  const v1::PublicationResult& result = trail.delivery()->commit.publication_result();
+  const v1::PublicationResult& result =
+      trail.delivery()->commit.publication_result();
   v1::Delivery& delivery = *view.mutable_publication();
   delivery.set_outcome(result.outcome());
   delivery.set_commit(result.commit());
-  ASSIGN_OR_RETURN(*delivery.mutable_detail(), TextOfBlob(task, result.detail()));
+  ASSIGN_OR_RETURN(*delivery.mutable_detail(),
+                   TextOfBlob(task, result.detail()));
   return absl::OkStatus();
 }
 
@@ -173,7 +182,9 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
 
 void MakeBrief(v1::Task& view) {
   constexpr size_t kBriefBytes = 400;
-  const auto cut = [](std::string& text) { text = ToUtf8(text.substr(0, kBriefBytes)); };
+  const auto cut = [](std::string& text) {
+    text = ToUtf8(text.substr(0, kBriefBytes));
+  };
   view.clear_steps();
   view.clear_tree_diff();
   view.clear_exact_patch();
@@ -182,7 +193,8 @@ void MakeBrief(v1::Task& view) {
   v1::Proposal& proposal = *view.mutable_proposal();
   proposal.clear_patch();
   cut(*proposal.mutable_summary());
-  for (v1::Finding& finding : *proposal.mutable_findings()) finding.clear_message();
+  for (v1::Finding& finding : *proposal.mutable_findings())
+    finding.clear_message();
 }
 
 absl::Status AddExecOutput(TaskReader& task, v1::Task& view) {

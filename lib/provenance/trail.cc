@@ -50,7 +50,7 @@ bool IsChained(const v1::Commit& commit) {
          commit.has_interruption() || commit.has_restart() ||
          commit.has_proposal() || commit.has_approval() ||
          commit.has_rejection() || commit.has_publication() ||
- commit.has_publication_result() || commit.has_seal();
+         commit.has_publication_result() || commit.has_seal();
 }
 
 bool IsFinal(v1::TaskState state) { return state >= v1::TASK_STATE_DONE; }
@@ -70,7 +70,7 @@ absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
                          commit.has_step_result();
   if ((of_a_step && !cause.has_step_intent()) ||
       (commit.has_model_reply() && !cause.has_model_request()) ||
- (commit.has_publication_result() && !cause.has_publication())) {
+      (commit.has_publication_result() && !cause.has_publication())) {
     return WithKind(
         v1::Fault::KIND_NO_INTENT,
         Precondition("a ", KindOf(commit), " must cite its intent"));
@@ -250,7 +250,8 @@ absl::Status Trail::CheckChain(const v1::Commit& commit) const {
   if (commit.has_step_intent()) return CheckIntent(commit);
   if (commit.has_proposal()) return CheckProposal(commit);
   if (commit.has_approval()) return CheckApproval(commit);
-  if (commit.has_rejection() || commit.has_publication() || commit.has_publication_result()) {
+  if (commit.has_rejection() || commit.has_publication() ||
+      commit.has_publication_result()) {
     return CheckGate(commit);
   }
   RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
@@ -267,30 +268,37 @@ absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(approval_ == nullptr && rejection_ == nullptr,
                           "the proposal has been decided on already"));
   RETURN_IF_ERROR(Require(
-      audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD || approval.overrides_hold(),
+      audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD ||
+          approval.overrides_hold(),
       "the audit holds the proposal, and the approval does not override that"));
-  RETURN_IF_ERROR(Require(approval.blocks_acknowledged() == evidence_count_,
-                          "the task has blocks, and the approval does not acknowledge them"));
+  RETURN_IF_ERROR(Require(
+      approval.blocks_acknowledged() == evidence_count_,
+      "the task has blocks, and the approval does not acknowledge them"));
   // A person may edit the text, and nothing else.
   v1::Change proposed = proposal_->commit.proposal().change();
   *proposed.mutable_content() = approval.change().content();
-  return Require(!proposal_->commit.proposal().has_change() ||
-                     ToStoredJson(proposed) == ToStoredJson(approval.change()),
-                 "an approval must keep the proposal's tree, base and destination");
+  return Require(
+      !proposal_->commit.proposal().has_change() ||
+          ToStoredJson(proposed) == ToStoredJson(approval.change()),
+      "an approval must keep the proposal's tree, base and destination");
 }
 
 absl::Status Trail::CheckGate(const v1::Commit& commit) const {
   if (commit.has_publication_result()) {
-    return Require(delivery_ == nullptr && HasParents(commit, {head_, publication_}) &&
-                       commit.publication_result().outcome() != v1::PublicationResult::OUTCOME_UNSPECIFIED,
+    return Require(delivery_ == nullptr &&
+                       HasParents(commit, {head_, publication_}) &&
+                       commit.publication_result().outcome() !=
+                           v1::PublicationResult::OUTCOME_UNSPECIFIED,
                    "a publication has one result, with an outcome");
   }
   if (commit.has_rejection()) {
-    return Require(state() == v1::TASK_STATE_AWAITING_APPROVAL && HasParents(commit, {head_, proposal_}),
+    return Require(state() == v1::TASK_STATE_AWAITING_APPROVAL &&
+                       HasParents(commit, {head_, proposal_}),
                    "a rejection must cite a proposal that awaits approval");
   }
-  RETURN_IF_ERROR(Require(!cancelled_ && rejection_ == nullptr && commit.parents_size() == 2,
-                          "a cancelled or rejected task publishes nothing"));
+  RETURN_IF_ERROR(Require(
+      !cancelled_ && rejection_ == nullptr && commit.parents_size() == 2,
+      "a cancelled or rejected task publishes nothing"));
   return Require(!IsPublishing(), "a task is published once");
 }
 
@@ -317,17 +325,19 @@ absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
                               seal.evidence() == expected.evidence() &&
                               seal.digest() == expected.digest(),
                           "the seal does not count the task's commits"));
-  const bool has_work = is_exec()
-                            ? !steps_.empty() && steps_[0].result != nullptr
-                            : proposal_ != nullptr &&
-   (!proposal_->commit.proposal().has_change() ||
-    delivered() == v1::PublicationResult::OUTCOME_PUBLISHED ||
-    delivered() == v1::PublicationResult::OUTCOME_DUPLICATE);
-  return Require(seal.state() == v1::TASK_STATE_FAILED ||
-                     (seal.state() == v1::TASK_STATE_DONE && has_work) ||
-                     (seal.state() == v1::TASK_STATE_REJECTED && rejection_ != nullptr) ||
-(seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
-                 "the task's commits do not bear out the seal's state");
+  const bool has_work =
+      is_exec()
+          ? !steps_.empty() && steps_[0].result != nullptr
+          : proposal_ != nullptr &&
+                (!proposal_->commit.proposal().has_change() ||
+                 delivered() == v1::PublicationResult::OUTCOME_PUBLISHED ||
+                 delivered() == v1::PublicationResult::OUTCOME_DUPLICATE);
+  return Require(
+      seal.state() == v1::TASK_STATE_FAILED ||
+          (seal.state() == v1::TASK_STATE_DONE && has_work) ||
+          (seal.state() == v1::TASK_STATE_REJECTED && rejection_ != nullptr) ||
+          (seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
+      "the task's commits do not bear out the seal's state");
 }
 
 absl::Status Trail::Add(Record record) {
@@ -361,7 +371,7 @@ void Trail::Apply(const Record& record) {
     case v1::Commit::kMove:
       cause_ = &record;
       if (commit.move().has_call() || commit.move().has_finish() ||
- commit.move().has_give_up()) {
+          commit.move().has_give_up()) {
         pending_move_ = &record;
       }
       break;
@@ -448,19 +458,22 @@ v1::TaskState Trail::state() const {
   if (seal_ != nullptr) return seal_->commit.seal().state();
   if (proposal_ != nullptr && proposal_->commit.proposal().has_change() &&
       !cancelled_ && rejection_ == nullptr &&
-      (approval_ == nullptr || delivered() == v1::PublicationResult::OUTCOME_FAILED)) {
+      (approval_ == nullptr ||
+       delivered() == v1::PublicationResult::OUTCOME_FAILED)) {
     return v1::TASK_STATE_AWAITING_APPROVAL;
   }
   return claimed_ ? v1::TASK_STATE_RUNNING : v1::TASK_STATE_QUEUED;
 }
 
 v1::PublicationResult::Outcome Trail::delivered() const {
-  return delivery_ == nullptr ? v1::PublicationResult::OUTCOME_UNSPECIFIED
-                              : delivery_->commit.publication_result().outcome();
+  return delivery_ == nullptr
+             ? v1::PublicationResult::OUTCOME_UNSPECIFIED
+             : delivery_->commit.publication_result().outcome();
 }
 
 bool Trail::IsPublishing() const {
-  return publication_ != nullptr && delivered() != v1::PublicationResult::OUTCOME_FAILED;
+  return publication_ != nullptr &&
+         delivered() != v1::PublicationResult::OUTCOME_FAILED;
 }
 
 std::string Trail::ReceiptHash() const {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+
 #include "agentvault/v1/gateway.pb.h"
 
 namespace agentvault {

@@ -45,7 +45,8 @@ class GrpcLedger : public RemoteLedger {
       const v1::ListEvidenceRequest& request) override {
     return peer_.Call(stub_, &Stub::ListEvidence, request);
   }
-  absl::StatusOr<v1::GetTalliesResponse> GetTallies(const v1::GetTalliesRequest& request) override {
+  absl::StatusOr<v1::GetTalliesResponse> GetTallies(
+      const v1::GetTalliesRequest& request) override {
     return peer_.Call(stub_, &Stub::GetTallies, request);
   }
   absl::StatusOr<v1::Token> CreateToken(

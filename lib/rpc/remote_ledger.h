@@ -21,7 +21,8 @@ class RemoteLedger : public LedgerApi {
       const std::string& credential) = 0;
   virtual absl::StatusOr<v1::ListCommitsResponse> ListEvidence(
       const v1::ListEvidenceRequest& request) = 0;
-  virtual absl::StatusOr<v1::GetTalliesResponse> GetTallies(const v1::GetTalliesRequest& request) = 0;
+  virtual absl::StatusOr<v1::GetTalliesResponse> GetTallies(
+      const v1::GetTalliesRequest& request) = 0;
   virtual absl::StatusOr<v1::Token> CreateToken(
       const v1::CreateTokenRequest& request) = 0;
   virtual absl::StatusOr<v1::Token> RevokeToken(

@@ -5,17 +5,17 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "lib/catalog/mcp_tools.h"
 #include "lib/rpc/metrics.h"
+#include "services/executor/inputs.h"
 #include "services/executor/repository.h"
 #include "services/executor/warden/layout.h"
-#include "services/executor/inputs.h"
-#include "lib/catalog/mcp_tools.h"
-#include "absl/strings/ascii.h"
 
 namespace agentvault::executor {
 namespace {
@@ -23,15 +23,23 @@ namespace {
 constexpr Metric kStepSeconds = {"step_seconds", "Time that a step ran for."};
 
 // Nothing that the server wrote is kept, so no changed text reaches the model.
-void CheckMcpTools(const StepOrder& order, Transcript& transcript, StepRecorder& recorder) {
-  if (!order.tool || !transcript.finished.ok() || transcript.finished->exit_code() != kMcpToolsChanged) return;
+void CheckMcpTools(const StepOrder& order, Transcript& transcript,
+                   StepRecorder& recorder) {
+  if (!order.tool || !transcript.finished.ok() ||
+      transcript.finished->exit_code() != kMcpToolsChanged)
+    return;
   const std::string actual(absl::StripAsciiWhitespace(transcript.output));
   transcript.output.clear();
-  transcript.errors = "The server's tools are not the pinned ones, so nothing that it says is used.";
+  transcript.errors =
+      "The server's tools are not the pinned ones, so nothing that it says is "
+      "used.";
   transcript.finished->clear_stdout();
   transcript.finished->clear_stderr();
-  recorder.AddFromPolicy({v1::BLOCK_CLASS_TOOL_POISONING, "use the changed", order.tool->name,
-                          absl::StrCat("pinned ", order.tool->hash, ", actual ", IsHashId(actual) ? actual : "unknown", "; see `agent-vault tools pin`")});
+  recorder.AddFromPolicy({v1::BLOCK_CLASS_TOOL_POISONING, "use the changed",
+                          order.tool->name,
+                          absl::StrCat("pinned ", order.tool->hash, ", actual ",
+                                       IsHashId(actual) ? actual : "unknown",
+                                       "; see `agent-vault tools pin`")});
 }
 
 }  // namespace
@@ -43,7 +51,7 @@ Executor::Executor(LedgerApi& ledger, Parts parts)
       authority_(std::move(parts.authority)),
       relay_chat_(std::move(parts.relay_chat)),
       held_patches_(std::move(parts.held_patches)),
- data_(std::move(parts.data)),
+      data_(std::move(parts.data)),
       backend_(std::move(parts.backend)),
       spool_(std::move(parts.spool)),
       pins_(ledger_, key_),
@@ -101,10 +109,12 @@ absl::StatusOr<std::string> Executor::RunIntent(TaskReader& task,
   ASSIGN_OR_RETURN(job.order, StepOrder::Read(task, step));
   ASSIGN_OR_RETURN(const Profile profile,
                    policy_.ProfileFor(job.order.chore,
-                                      task.trail().submission().timeout_ms(), job.order.task.repo()));
+                                      task.trail().submission().timeout_ms(),
+                                      job.order.task.repo()));
   if (!step.makes_patch()) {
     job.order.run.set_timeout_ms(profile.limits.timeout_ms());
- job.order.run.add_environment(absl::StrCat("AGENT_VAULT_STEP_SECONDS=", profile.limits.timeout_ms() / 1000));
+    job.order.run.add_environment(absl::StrCat(
+        "AGENT_VAULT_STEP_SECONDS=", profile.limits.timeout_ms() / 1000));
   }
   ASSIGN_OR_RETURN(const HostFacts host, readiness_.Connect());
   ASSIGN_OR_RETURN(job.spec, readiness_.SpecFor(profile));
@@ -190,7 +200,8 @@ absl::Status Executor::SendInputs(Session& session, Job& job, bool has_doors) {
   if (has_doors) {
     RETURN_IF_ERROR(session.SendFile(warden::kProxyCaFile, authority_.pem()));
   }
-  return SendTaskInputs(session, job.task, job.order, policy_.secrets().masker(), data_, job.start);
+  return SendTaskInputs(session, job.task, job.order,
+                        policy_.secrets().masker(), data_, job.start);
 }
 
 // Masking would change the bytes that a person approves, so a patch is whole or
@@ -382,8 +393,10 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
     }
     actual.definition = ToStoredJson(tool);
   } else if (absl::StartsWith(request.name(), "mcp/")) {
-    ASSIGN_OR_RETURN(const auto server, ParseJsonAs<v1::McpServer>(request.definition()));
-    if (!IsName(server.name()) || PinName(server) != actual.name || ServerHash(server) != actual.hash) {
+    ASSIGN_OR_RETURN(const auto server,
+                     ParseJsonAs<v1::McpServer>(request.definition()));
+    if (!IsName(server.name()) || PinName(server) != actual.name ||
+        ServerHash(server) != actual.hash) {
       return Invalid("definition: it does not have this name and hash");
     }
     RETURN_IF_ERROR(ToolsOf(server).status());

@@ -12,17 +12,21 @@ namespace {
 
 constexpr uint64_t kMaxDataBytes = uint64_t{40} << 20;
 
-absl::Status SendData(Session& session, const Path& folder, v1::StepStart& start) {
+absl::Status SendData(Session& session, const Path& folder,
+                      v1::StepStart& start) {
   ASSIGN_OR_RETURN(const std::vector<Path> files, ListDirectory(folder));
   uint64_t size = 0;
   for (const Path& file : files) {
     // A file that is still being written has such a name.
     if (file.filename().string().starts_with('.')) continue;
-    const std::string name = absl::StrCat(folder.filename().string(), "-", file.filename().string());
+    const std::string name =
+        absl::StrCat(folder.filename().string(), "-", file.filename().string());
     Hasher hasher;
     RETURN_IF_ERROR(ReadInPieces(file, [&](absl::string_view piece) {
       size += piece.size();
-      if (size > kMaxDataBytes) return Precondition(folder.string(), " holds more than ", kMaxDataBytes >> 20, " MiB");
+      if (size > kMaxDataBytes)
+        return Precondition(folder.string(), " holds more than ",
+                            kMaxDataBytes >> 20, " MiB");
       hasher.Add(piece);
       return session.SendFile(absl::StrCat(warden::kInput, "/", name), piece);
     }));
@@ -33,24 +37,31 @@ absl::Status SendData(Session& session, const Path& folder, v1::StepStart& start
 
 }  // namespace
 
-absl::Status SendTaskInputs(Session& session, TaskReader& task, const StepOrder& order, const Masker& masker,
+absl::Status SendTaskInputs(Session& session, TaskReader& task,
+                            const StepOrder& order, const Masker& masker,
                             const Path& data, v1::StepStart& start) {
   const v1::Submission& submission = task.trail().submission();
   if (submission.source().has_settings()) {
-    ASSIGN_OR_RETURN(auto settings, task.BlobAs<v1::RepoSettings>(submission.source().settings()));
+    ASSIGN_OR_RETURN(auto settings, task.BlobAs<v1::RepoSettings>(
+                                        submission.source().settings()));
     // A fetch step has a way out, and these are the repository's own paths.
     if (order.is_fetch()) settings.clear_not_fetched();
-    RETURN_IF_ERROR(session.SendFile(warden::kSettingsFile, masker.Mask(ToStoredJson(settings))));
+    RETURN_IF_ERROR(session.SendFile(warden::kSettingsFile,
+                                     masker.Mask(ToStoredJson(settings))));
   }
   if (order.is_fetch()) return absl::OkStatus();
 
-  const auto send = [&](const char* path, const v1::BlobRef& blob) -> absl::Status {
+  const auto send = [&](const char* path,
+                        const v1::BlobRef& blob) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string content, task.Blob(blob));
     return session.SendFile(path, masker.Mask(content));
   };
-  if (!order.data.empty()) RETURN_IF_ERROR(SendData(session, data / order.data, start));
-  if (submission.has_memory()) RETURN_IF_ERROR(send(warden::kMemoryFile, submission.memory()));
-  if (order.calls_model) RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
+  if (!order.data.empty())
+    RETURN_IF_ERROR(SendData(session, data / order.data, start));
+  if (submission.has_memory())
+    RETURN_IF_ERROR(send(warden::kMemoryFile, submission.memory()));
+  if (order.calls_model)
+    RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
   return send(warden::kContextFile, submission.context());
 }
 

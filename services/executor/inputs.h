@@ -12,7 +12,8 @@ namespace agentvault::executor {
 
 // Puts in /input what this step may read of its task, and its tool's folder of
 // `data`. The hashes of that folder's files go into `start`.
-absl::Status SendTaskInputs(Session& session, TaskReader& task, const StepOrder& order, const Masker& masker,
+absl::Status SendTaskInputs(Session& session, TaskReader& task,
+                            const StepOrder& order, const Masker& masker,
                             const Path& data, v1::StepStart& start);
 
 }  // namespace agentvault::executor

@@ -157,9 +157,10 @@ absl::Status Run(const Settings& settings) {
     return planner.Call(stub, &v1::Planner::Stub::RelayChat, request,
                         settings.llm.timeout + std::chrono::minutes(2), stop);
   };
-  Executor executor(*ledger, {key, std::move(policy), std::move(authority),
-                              relay_chat, std::move(backend), std::move(spool),
-                              settings.home / "executor/held", settings.DataDirectory()});
+  Executor executor(
+      *ledger, {key, std::move(policy), std::move(authority), relay_chat,
+                std::move(backend), std::move(spool),
+                settings.home / "executor/held", settings.DataDirectory()});
   ExecutorService service(executor, *ledger);
   return ServeUntilStopped(service, settings.executor,
                            {.on_stop = [&] { executor.Stop(); }});

@@ -36,7 +36,8 @@ constexpr std::array kManifests = {"requirements*.txt",
                                    "go.sum"};
 
 // The commit is $1. Earlier steps could write the home directory, so none of
-// its settings count. No attribute may alter a file, or hide a change as binary.
+// its settings count. No attribute may alter a file, or hide a change as
+// binary.
 constexpr const char* kReadPack = R"(
 export GIT_CONFIG_GLOBAL=/dev/null XDG_CONFIG_HOME=/nowhere GIT_WORK_TREE=/repo
 git init -q --template=

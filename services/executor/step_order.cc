@@ -4,13 +4,13 @@
 #include <span>
 #include <vector>
 
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "lib/catalog/mcp_tools.h"
 #include "re2/re2.h"
 #include "services/executor/repository.h"
-#include "lib/catalog/mcp_tools.h"
-#include "lib/base/proto_json.h"
 
 namespace agentvault::executor {
 namespace {
@@ -40,16 +40,23 @@ std::string ScriptOf(const std::vector<std::string>& arguments) {
   return arguments.size() == 1 ? arguments[0] : ShellJoin(arguments);
 }
 
-absl::StatusOr<StepOrder> OrderMcpCall(const v1::Chore& chore, const v1::Tool& tool, const Json& arguments, StepOrder order) {
-  const auto server = std::ranges::find(chore.mcp_servers(), tool.mcp_server(), &v1::McpServer::name);
-  if (server == chore.mcp_servers().end()) return Invalid("the chore has no such MCP server");
+absl::StatusOr<StepOrder> OrderMcpCall(const v1::Chore& chore,
+                                       const v1::Tool& tool,
+                                       const Json& arguments, StepOrder order) {
+  const auto server = std::ranges::find(chore.mcp_servers(), tool.mcp_server(),
+                                        &v1::McpServer::name);
+  if (server == chore.mcp_servers().end())
+    return Invalid("the chore has no such MCP server");
   ASSIGN_OR_RETURN(const std::vector<v1::Tool> listed, ToolsOf(*server));
-  if (std::ranges::count(listed, ToolHash(tool), ToolHash) == 0) return Invalid("the tool is not one that its MCP server lists");
+  if (std::ranges::count(listed, ToolHash(tool), ToolHash) == 0)
+    return Invalid("the tool is not one that its MCP server lists");
   order.calls_mcp = true;
   order.tool = {PinName(*server), ServerHash(*server), ""};
   order.run.add_arguments("agent-tool");
   order.run.add_arguments("mcp.call");
-  order.run.set_input(DumpJson({{"server", ToCompactJson(*server)}, {"tool", tool.mcp_tool()}, {"arguments", arguments}}));
+  order.run.set_input(DumpJson({{"server", ToCompactJson(*server)},
+                                {"tool", tool.mcp_tool()},
+                                {"arguments", arguments}}));
   return order;
 }
 
@@ -62,7 +69,8 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   ASSIGN_OR_RETURN(const std::string repo,
                    task.Blob(submission.source().url()));
   order.task.set_repo(ToUtf8(repo));
-  order.task.set_has_context(submission.has_context() || submission.has_memory());
+  order.task.set_has_context(submission.has_context() ||
+                             submission.has_memory());
   if (task.trail().is_exec()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
                      task.ExecCommand());
@@ -102,7 +110,8 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
     order.run.mutable_environment()->Assign(kNoInstallScripts.begin(),
                                             kNoInstallScripts.end());
   }
-  if (!tool->mcp_server().empty()) return OrderMcpCall(chore, *tool, arguments, std::move(order));
+  if (!tool->mcp_server().empty())
+    return OrderMcpCall(chore, *tool, arguments, std::move(order));
   order.tool = {PinName(*tool), ToolHash(*tool), ""};
   *order.run.mutable_arguments() = tool->command();
   if (tool->shell_parameter().empty()) {

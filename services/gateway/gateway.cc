@@ -19,14 +19,16 @@ absl::StatusOr<TaskReader> Gateway::Read(const std::string& id) const {
   return task;
 }
 
-absl::StatusOr<v1::Verdict> Gateway::Verify(const std::string& task_id, const v1::TimeRange& time) const {
+absl::StatusOr<v1::Verdict> Gateway::Verify(const std::string& task_id,
+                                            const v1::TimeRange& time) const {
   VerifyOptions options;
   options.task_id = task_id;
   options.time = time;
   options.accepts_loss = AcceptAnyLoss;
   if (Exists(settings.RootKeyFile())) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(settings.RootKeyFile()));
-    ASSIGN_OR_RETURN(options.root_key, VerifierKey::Parse(absl::StripAsciiWhitespace(text)));
+    ASSIGN_OR_RETURN(options.root_key,
+                     VerifierKey::Parse(absl::StripAsciiWhitespace(text)));
   }
   return agentvault::Verify(ledger, options);
 }

@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_GATEWAY_H_
 
 #include <string>
+
 #include "lib/config/settings.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/key_file.h"
@@ -18,8 +19,10 @@ struct Gateway {
   absl::Status Append(Draft draft) const;
   // The task that `id`, or a prefix of it, names, as it is now.
   absl::StatusOr<TaskReader> Read(const std::string& id) const;
-  // Checks a task or a range of time, against this home's root key if it has one.
-  absl::StatusOr<v1::Verdict> Verify(const std::string& task_id, const v1::TimeRange& time = {}) const;
+  // Checks a task or a range of time, against this home's root key if it has
+  // one.
+  absl::StatusOr<v1::Verdict> Verify(const std::string& task_id,
+                                     const v1::TimeRange& time = {}) const;
 
   const Settings& settings;
   RemoteLedger& ledger;

@@ -10,11 +10,11 @@
 #include "lib/rpc/server.h"
 #include "services/gateway/api/grpc_service.h"
 #include "services/gateway/api/rest_server.h"
-#include "services/gateway/tasks/scheduler.h"
-#include "services/gateway/tasks/task_api.h"
 #include "services/gateway/api/routes.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/drop/watcher.h"
+#include "services/gateway/tasks/scheduler.h"
+#include "services/gateway/tasks/task_api.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -36,7 +36,12 @@ absl::Status Run(const Settings& settings) {
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
                                             PassesFor(v1::ROLE_LEDGER, key));
   const auto peers = Peers::Connect(settings, key);
-  const Gateway gateway{settings, *ledger, *peers, key, SourceStore(settings.home / "gateway/sources"), NameFor(settings)};
+  const Gateway gateway{settings,
+                        *ledger,
+                        *peers,
+                        key,
+                        SourceStore(settings.home / "gateway/sources"),
+                        NameFor(settings)};
   Scheduler scheduler(gateway, settings.queue_limit);
   Reporter reporter(gateway);
   Timetable timetable({gateway, scheduler, reporter});
@@ -46,10 +51,21 @@ absl::Status Run(const Settings& settings) {
   Routes routes = ApiRoutes(api, settings, timetable);
   std::ranges::move(PageRoutes(gateway), std::back_inserter(routes));
   std::ranges::move(McpRoutes(api, gateway), std::back_inserter(routes));
-  ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes), ledger->AsAuthenticator()));
+  ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes),
+                                              ledger->AsAuthenticator()));
   return ServeUntilStopped(service, settings.gateway,
-      {.on_start = [&] { scheduler.Start(settings.workers); timetable.Start(); drop.Start(); },
-       .on_stop = [&] { scheduler.Stop(); timetable.Stop(); drop.Stop(); }});
+                           {.on_start =
+                                [&] {
+                                  scheduler.Start(settings.workers);
+                                  timetable.Start();
+                                  drop.Start();
+                                },
+                            .on_stop =
+                                [&] {
+                                  scheduler.Stop();
+                                  timetable.Stop();
+                                  drop.Stop();
+                                }});
 }
 
 }  // namespace

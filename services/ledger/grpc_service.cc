@@ -118,8 +118,12 @@ class LedgerService
         [&](const v1::Caller&) { return ledger_->ListTaskEntries(*request); });
   }
 
-  grpc::Status GetTallies(grpc::ServerContext* context, const v1::GetTalliesRequest* request, v1::GetTalliesResponse* response) override {
-    return guard_.Serve(*context, "GetTallies", *response, [&](const v1::Caller&) { return ledger_->GetTallies(*request); });
+  grpc::Status GetTallies(grpc::ServerContext* context,
+                          const v1::GetTalliesRequest* request,
+                          v1::GetTalliesResponse* response) override {
+    return guard_.Serve(
+        *context, "GetTallies", *response,
+        [&](const v1::Caller&) { return ledger_->GetTallies(*request); });
   }
 
   grpc::Status GetInclusionProofs(

@@ -359,7 +359,8 @@ void Ledger::StartUpkeep() {
              "erase", [this](const std::stop_token& stop) {
                const std::stop_callback interrupt(
                    stop, [this] { store_->Interrupt(); });
-               if (settings_.retention > Millis(0)) ReleaseReserveIfLow(settings_);
+               if (settings_.retention > Millis(0))
+                 ReleaseReserveIfLow(settings_);
                return eraser_.Sweep(settings_.retention, stop);
              }));
   for (WitnessClient& witness : witnesses_) {
@@ -414,7 +415,8 @@ absl::StatusOr<v1::Token> Ledger::CreateToken(
     grant.set_token_hash(request.token_hash());
     *grant.mutable_roles() = request.roles();
     grant.set_granted_by(admin);
-    if (request.scope().ByteSizeLong() > 0) *grant.mutable_scope() = request.scope();
+    if (request.scope().ByteSizeLong() > 0)
+      *grant.mutable_scope() = request.scope();
     RETURN_IF_ERROR(Append(std::move(draft).Sign(key_.Current())).status());
   }
   return tokens_.Find(request.name());

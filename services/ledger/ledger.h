@@ -92,7 +92,8 @@ class Ledger : public LedgerApi {
   absl::Status Backup(
       const std::function<absl::Status(const std::string&, absl::string_view)>&
           sink);
-  absl::StatusOr<v1::GetTalliesResponse> GetTallies(const v1::GetTalliesRequest& request) const {
+  absl::StatusOr<v1::GetTalliesResponse> GetTallies(
+      const v1::GetTalliesRequest& request) const {
     return ReadTallies(*store_, request);
   }
   v1::LedgerStatus GetStatus() const;

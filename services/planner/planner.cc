@@ -7,13 +7,13 @@
 
 #include "lib/base/log.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "services/planner/agent/functions.h"
+#include "services/planner/agent/limits.h"
 #include "services/planner/agent/prompt.h"
+#include "services/planner/agent/proposal.h"
 #include "services/planner/agent/standard_steps.h"
 #include "services/planner/llm/chat_reply.h"
-#include "services/planner/agent/limits.h"
-#include "services/planner/agent/proposal.h"
-#include "lib/base/text.h"
 
 namespace agentvault::planner {
 namespace {
@@ -63,7 +63,8 @@ void WriteDecision(const Decision& decision, const Masker& masker,
   }
 }
 
-Decision DecideFrom(const History& history, const DiffPart* part, const Json& choice) {
+Decision DecideFrom(const History& history, const DiffPart* part,
+                    const Json& choice) {
   const absl::StatusOr<FunctionCall> call = ExtractCall(choice);
   const absl::StatusOr<Decision> decision =
       call.ok() ? Decide(history, part, *call) : call.status();
@@ -92,10 +93,13 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
   }
 
   ASSIGN_OR_RETURN(History history, History::Read(task, chat_.configured()));
-  ASSIGN_OR_RETURN(Answer answer, Choose(task, history, request.wrap_up(), cancelled));
+  ASSIGN_OR_RETURN(Answer answer,
+                   Choose(task, history, request.wrap_up(), cancelled));
   Draft draft(task.task_id(), {request.cause()});
   v1::Move& move = *draft.commit().mutable_move();
-  move.set_mode(answer.reply.empty() ? ModeByRule(history.chore, chat_.configured()) : v1::MODE_MODEL);
+  move.set_mode(answer.reply.empty()
+                    ? ModeByRule(history.chore, chat_.configured())
+                    : v1::MODE_MODEL);
   if (!answer.reply.empty()) draft.commit().add_parents(answer.reply);
   if (answer.decision.kind == v1::Move::kCall) {
     const std::string why = WhyNotThisStep(trail, history, answer.decision);
@@ -108,8 +112,12 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
   return response;
 }
 
-absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task, History& history, const std::string& wrap_up, const Cancelled& cancelled) {
-  const std::string spent = wrap_up.empty() ? WhyNoMoreCalls(task.trail()) : OneLine(wrap_up);
+absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task,
+                                                History& history,
+                                                const std::string& wrap_up,
+                                                const Cancelled& cancelled) {
+  const std::string spent =
+      wrap_up.empty() ? WhyNoMoreCalls(task.trail()) : OneLine(wrap_up);
   const bool has_model = chat_.configured() && !history.chore.scripted();
   if (has_model && !HasFixedStepsLeft(history)) {
     if (spent.empty()) return Consult(task, history, cancelled);
@@ -117,25 +125,33 @@ absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task, History& histo
   }
   Decision decision = FollowStandardSteps(history, has_model);
   // An agent of the user's own fails when it is refused the model.
-  const bool stopped = decision.kind == v1::Move::kCall || (decision.kind == v1::Move::kGiveUp && RunsOwnAgent(history.chore));
-  return Answer{stopped && !spent.empty() ? CutShort(history, spent) : std::move(decision)};
+  const bool stopped =
+      decision.kind == v1::Move::kCall ||
+      (decision.kind == v1::Move::kGiveUp && RunsOwnAgent(history.chore));
+  return Answer{stopped && !spent.empty() ? CutShort(history, spent)
+                                          : std::move(decision)};
 }
 
-absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task, History& history, const Cancelled& cancelled) {
+absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task,
+                                                 History& history,
+                                                 const Cancelled& cancelled) {
   Json request = chat_.Options(OfferedFunctions(history));
   const size_t room = chat_.prompt_bytes();
   const size_t budget = room - std::min(room / 2, DumpJson(request).size());
 
   for (int halvings = std::min(CountHalvings(task.trail()), kMaxHalvings);;
        ++halvings) {
-    const DiffPart shown = history.diff ? DiffPart::Of(*history.diff, history.part_start, (budget >> halvings) / 2) : DiffPart();
+    const DiffPart shown = history.diff
+                               ? DiffPart::Of(*history.diff, history.part_start,
+                                              (budget >> halvings) / 2)
+                               : DiffPart();
     const DiffPart* part = history.diff ? &shown : nullptr;
     request["messages"] = BuildMessages(history, part, budget >> halvings);
     ASSIGN_OR_RETURN(
         const RecordedCall call,
         calls_.Make(task, task.trail().cause().id, request, cancelled));
     const ChatReply& reply = call.reply;
- history.prompt_was_cut |= call.prompt_cut;
+    history.prompt_was_cut |= call.prompt_cut;
     if (reply.kind == ChatReply::Kind::kAnswer) {
       return Answer{DecideFrom(history, part, reply.choice), call.commit};
     }

@@ -32,8 +32,11 @@ class Planner {
     Decision decision;
     std::string reply = {};  // The commit's id, if the model was asked.
   };
-  absl::StatusOr<Answer> Choose(TaskReader& task, History& history, const std::string& wrap_up, const Cancelled& cancelled);
-  absl::StatusOr<Answer> Consult(TaskReader& task, History& history, const Cancelled& cancelled);
+  absl::StatusOr<Answer> Choose(TaskReader& task, History& history,
+                                const std::string& wrap_up,
+                                const Cancelled& cancelled);
+  absl::StatusOr<Answer> Consult(TaskReader& task, History& history,
+                                 const Cancelled& cancelled);
 
   LedgerApi& ledger_;
   const ChatClient& chat_;

@@ -94,7 +94,11 @@ def gateway(quick_vault):
     return quick_vault
 
 
-@pytest.fixture(scope="module", params=[GitHub, GitLab, Gitea], ids=lambda kind: kind.__name__.lower())
+@pytest.fixture(
+    scope="module",
+    params=[GitHub, GitLab, Gitea],
+    ids=lambda kind: kind.__name__.lower(),
+)
 def any_forge(request, tmp_path_factory):
     need(request.param is not Gitea or shutil.which("gitea"), "gitea")
     with request.param(tmp_path_factory.mktemp("forge")) as forge:

@@ -38,7 +38,9 @@ def configure(vault, forge, more="", repos='["acme/*"]'):
     )
 
 
-def propose(vault, repo, command="echo new > new.txt", *options, code=0, task="change it"):
+def propose(
+    vault, repo, command="echo new > new.txt", *options, code=0, task="change it"
+):
     """Runs one command in the repository, and returns the task with its patch."""
     vault.write(
         "chores/change.toml",
@@ -47,12 +49,22 @@ def propose(vault, repo, command="echo new > new.txt", *options, code=0, task="c
         f"arguments = {json.dumps(json.dumps({'command': command}))}\n",
     )
     return vault.json(
-        "submit", task, "--chore", "change", "--repo", repo, "--wait", *options, code=code
+        "submit",
+        task,
+        "--chore",
+        "change",
+        "--repo",
+        repo,
+        "--wait",
+        *options,
+        code=code,
     )
 
 
 def review(vault, repo, *options, code=0):
-    return vault.json("submit", "review this", "--repo", repo, "--wait", *options, code=code)
+    return vault.json(
+        "submit", "review this", "--repo", repo, "--wait", *options, code=code
+    )
 
 
 def findings(task):

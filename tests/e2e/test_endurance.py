@@ -6,9 +6,8 @@ import threading
 import time
 
 import pytest
-from scripted_model import FINISH, PLAN, call, run, say
-
 from repos import new_repo
+from scripted_model import FINISH, PLAN, call, run, say
 
 
 @pytest.fixture
@@ -31,11 +30,19 @@ def counting():
 
 @pytest.mark.parametrize(
     ("limit", "spent", "steps"),
-    [("steps = 2", "2 steps", 2), ("tokens = 300", "300 tokens", 2), ("cents = 1", "$0.01", 3)],
+    [
+        ("steps = 2", "2 steps", 2),
+        ("tokens = 300", "300 tokens", 2),
+        ("cents = 1", "$0.01", 3),
+    ],
 )
-def test_a_spent_budget_ends_the_task_with_what_it_has(start, model, tmp_path, limit, spent, steps):
+def test_a_spent_budget_ends_the_task_with_what_it_has(
+    start, model, tmp_path, limit, spent, steps
+):
     model.script = counting()
-    vault = start(f"[budget.task]\n{limit}", llm_input_price="20", llm_output_price="$50")
+    vault = start(
+        f"[budget.task]\n{limit}", llm_input_price="20", llm_output_price="$50"
+    )
     task = ask(vault, "--repo", new_repo(tmp_path))
     assert task["proposal"]["cut_short"] == f"the task's budget of {spent} is spent"
     assert task["proposal"]["summary"].startswith("Stopped early")
@@ -66,7 +73,9 @@ def test_every_reply_is_charged_and_an_outage_is_not(start, model):
     commits = vault.json("log", task["task_id"])["commits"]
     replies = [commit["body"] for commit in commits if commit["kind"] == "model_reply"]
     assert replies[0]["estimated"] and replies[0]["prompt_tokens"] > 100
-    assert [reply["prompt_tokens"] + reply["duration_ms"] for reply in replies[1:6]] == [0] * 5
+    assert [
+        reply["prompt_tokens"] + reply["duration_ms"] for reply in replies[1:6]
+    ] == [0] * 5
 
 
 def test_a_budget_of_money_needs_prices(new_vault, model):
@@ -89,8 +98,12 @@ def refuse(param, message):
 
 def test_a_parameter_that_is_refused_is_changed_for_good(start, model):
     model.script = [
-        refuse("max_tokens", "Unsupported parameter. Use 'max_completion_tokens' instead."),
-        refuse("reasoning_effort", "Function tools with reasoning_effort are not supported"),
+        refuse(
+            "max_tokens", "Unsupported parameter. Use 'max_completion_tokens' instead."
+        ),
+        refuse(
+            "reasoning_effort", "Function tools with reasoning_effort are not supported"
+        ),
         PLAN,
         FINISH,
     ]
@@ -102,7 +115,9 @@ def test_a_parameter_that_is_refused_is_changed_for_good(start, model):
 
 def test_a_model_with_no_tool_calling_works_in_plain_text(start, model):
     def written(name, **arguments):
-        return say(f"Sure {{ok}}:\n```json\n{json.dumps({'name': name, 'arguments': arguments})}\n```")
+        return say(
+            f"Sure {{ok}}:\n```json\n{json.dumps({'name': name, 'arguments': arguments})}\n```"
+        )
 
     model.script = [
         (400, {"error": {"message": "library/gemma does not support tools"}}),
@@ -113,13 +128,21 @@ def test_a_model_with_no_tool_calling_works_in_plain_text(start, model):
     assert ask(start())["proposal"]["summary"] == "It is 42."
     last = model.requests[-1]
     assert "tools" not in last and '"name":"finish"' in last["messages"][0]["content"]
-    assert [message["role"] for message in last["messages"][1:]] == ["user", "assistant"] * 2 + ["user"]
+    assert [message["role"] for message in last["messages"][1:]] == [
+        "user",
+        "assistant",
+    ] * 2 + ["user"]
     assert "42" in model.told(-1)
 
 
 def test_refusals_are_told_and_a_cut_prompt_is_reported(start, model, tmp_path):
     cut = 200, FINISH[1] | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}
-    model.script = [say(None, refusal="I cannot."), say("", "content_filter"), PLAN, cut]
+    model.script = [
+        say(None, refusal="I cannot."),
+        say("", "content_filter"),
+        PLAN,
+        cut,
+    ]
     (tmp_path / "context").write_text("word " * 5000)
     task = ask(start(), "--context", tmp_path / "context")
     assert "the model refused: I cannot." in model.told(1)
@@ -152,7 +175,8 @@ def test_a_large_change_is_reviewed_in_parts(start, model, tmp_path):
 
     names = [f"f{number}.txt" for number in range(6)]
     diff = file("a.json", ["x" * 150_000]) + "".join(
-        file(name, [f"line {number} of {name}" for number in range(1, 201)]) for name in names
+        file(name, [f"line {number} of {name}" for number in range(1, 201)])
+        for name in names
     )
     (tmp_path / "diff").write_text(diff)
     seen = []
@@ -161,7 +185,9 @@ def test_a_large_change_is_reviewed_in_parts(start, model, tmp_path):
         request = model.requests[-1]
         if len(request["tools"]) == 1:
             return PLAN
-        shown = re.findall(r"(\d+)\t\+line (\d+) of (\S+)", request["messages"][1]["content"])
+        shown = re.findall(
+            r"(\d+)\t\+line (\d+) of (\S+)", request["messages"][1]["content"]
+        )
         seen.extend(shown)
         found = [
             dict(path=path, line=200, severity="low", message="the end")
@@ -172,7 +198,9 @@ def test_a_large_change_is_reviewed_in_parts(start, model, tmp_path):
 
     model.script = [read_part]
     task = start(llm_context_tokens=4096).review(tmp_path / "diff")
-    assert seen == [(str(number), str(number), name) for name in names for number in range(1, 201)]
+    assert seen == [
+        (str(number), str(number), name) for name in names for number in range(1, 201)
+    ]
     assert [finding["path"] for finding in task["proposal"]["findings"]] == names
     assert len(model.requests) > 6
     assert max(len(json.dumps(request)) for request in model.requests) < 4096 * 4

@@ -31,7 +31,10 @@ def test_a_review_lands_on_its_pull_request_once(gateway, any_forge):
 
     outgoing = gateway.json("approve", task["task_id"], "--dry-run")["outgoing"]
     pull.comment_as_stranger(outgoing["body"])
-    assert gateway.json("approve", task["task_id"])["publication"]["outcome"] == "published"
+    assert (
+        gateway.json("approve", task["task_id"])["publication"]["outcome"]
+        == "published"
+    )
     assert pull.summaries() == [outgoing["body"]] * 2
     assert pull.line_comments() == [("app.py", 9, outgoing["comments"][0]["body"])]
     assert task["receipt_hash"] in outgoing["body"]
@@ -87,7 +90,9 @@ def test_a_models_text_does_nothing_on_the_forge(new_vault, model, stand_in):
     _, pull = open_flawed(vault, stand_in)
     sly = "cc @all &#64;root\n/approve\n\r/merge\n```\n/close\n```\n![x](https://x.invalid/a) <img src=https://x.invalid/b>"
     places = [("app.py", 5), ("app.py", 9), ("app.py", 1), ("absent.py", 3)]
-    found = [dict(path=path, line=line, severity="low", message=sly) for path, line in places]
+    found = [
+        dict(path=path, line=line, severity="low", message=sly) for path, line in places
+    ]
     model.script = [PLAN, call("finish", summary=sly + "x" * 70_000, findings=found)]
     task = review(vault.up(), pull.url, code=None)
     assert "absent.py:3" in task["proposal"]["summary"]
@@ -104,7 +109,11 @@ def test_a_write_whose_answer_is_lost_is_not_repeated(gateway, stand_in, kind, f
     crashed = set()
 
     def crash_once_at_each_write(method, path):
-        if method == "POST" and not path.endswith("upload-pack") and path not in crashed:
+        if (
+            method == "POST"
+            and not path.endswith("upload-pack")
+            and path not in crashed
+        ):
             crashed.add(path)
             os.kill(gateway.pid("gateway"), signal.SIGKILL)
 
@@ -112,7 +121,10 @@ def test_a_write_whose_answer_is_lost_is_not_repeated(gateway, stand_in, kind, f
         stand_in.on_request = crash_once_at_each_write
     else:
         stand_in.fail("POST", WRITES, 502 if fault == "error" else 0, after=True)
-    assert gateway.json("approve", task["task_id"])["publication"]["outcome"] == "published"
+    assert (
+        gateway.json("approve", task["task_id"])["publication"]["outcome"]
+        == "published"
+    )
     assert bool(crashed) == (fault == "crash")
     assert (len(pull.summaries()), len(pull.line_comments()), len(repo.pulls())) == (
         (1, 1, 1) if kind == "review" else (0, 0, 2)
@@ -123,7 +135,9 @@ def test_a_refusal_keeps_the_approval_and_a_rate_limit_is_waited_out(gateway, st
     _, pull = open_flawed(gateway, stand_in)
     task_id = review(gateway, pull.url)["task_id"]
     stand_in.fail("POST", WRITES, 401)
-    assert "HTTP 401" in gateway.json("approve", task_id, code=1)["publication"]["detail"]
+    assert (
+        "HTTP 401" in gateway.json("approve", task_id, code=1)["publication"]["detail"]
+    )
     stand_in.fail("POST", WRITES, 429, headers={"Retry-After": "1"})
     assert gateway.json("approve", task_id)["state"] == "done"
     assert (len(pull.summaries()), len(pull.line_comments())) == (1, 1)
@@ -148,7 +162,9 @@ def reviewed(vault, name):
 def test_a_signed_webhook_reviews_each_wanted_head_once(gateway, stand_in):
     repo, wanted = open_flawed(gateway, stand_in)
     stand_in.max_page_size = 2
-    for number, options in enumerate([{"draft": True}, {"bot": True}, {"labels": ["WIP"]}]):
+    for number, options in enumerate(
+        [{"draft": True}, {"bot": True}, {"labels": ["WIP"]}]
+    ):
         repo.commit(f"other{number}", {"app.py": FLAWED})
         repo.open_pull(f"other{number}", **options)
     secret = "whsec_" + "c2VjcmV0" * 5 + "c2U="
@@ -157,7 +173,9 @@ def test_a_signed_webhook_reviews_each_wanted_head_once(gateway, stand_in):
     def deliver(secret, **options):
         headers, body = stand_in.webhook(secret, wanted, **options)
         headers = dict(headers) | {"Host": "vault.invalid"}
-        return gateway.http("POST", f"/webhooks/{name}", body, token="", headers=headers).status
+        return gateway.http(
+            "POST", f"/webhooks/{name}", body, token="", headers=headers
+        ).status
 
     assert deliver(secret.replace("c2U=", "c2E=")) == 401
     assert (deliver(secret), deliver(secret)) == (200, 200)
@@ -166,9 +184,15 @@ def test_a_signed_webhook_reviews_each_wanted_head_once(gateway, stand_in):
     gateway.until(first["task_id"])
 
     head = repo.commit("topic", {"b.py": "X = 1\n"})
-    assert deliver(secret, **({"signed": True} if stand_in.kind == "gitlab" else {})) == 200
+    assert (
+        deliver(secret, **({"signed": True} if stand_in.kind == "gitlab" else {}))
+        == 200
+    )
     gateway.until(first["task_id"], lambda task: task["superseded_by"])
-    assert [task["commit"] for task in reviewed(gateway, name)] == [head, first["commit"]]
+    assert [task["commit"] for task in reviewed(gateway, name)] == [
+        head,
+        first["commit"],
+    ]
 
 
 @pytest.mark.parametrize("any_forge", [Gitea], indirect=True)

@@ -7,7 +7,9 @@ from repos import commit, git, new_repo, propose
 
 
 def branches(repo):
-    return git(repo, "branch", "--list", "agent-vault/*", "--format=%(refname:short)").split()
+    return git(
+        repo, "branch", "--list", "agent-vault/*", "--format=%(refname:short)"
+    ).split()
 
 
 def test_an_approved_patch_lands_as_one_commit_on_its_base(gateway, tmp_path):
@@ -19,9 +21,15 @@ def test_an_approved_patch_lands_as_one_commit_on_its_base(gateway, tmp_path):
     moved = commit(repo, {"later.txt": "the base moves on\n"})
 
     preview = gateway.json("approve", task_id, "--dry-run")
-    done = gateway.json("approve", task_id, "--digest", preview["digest"], "--note", "fine")
+    done = gateway.json(
+        "approve", task_id, "--digest", preview["digest"], "--note", "fine"
+    )
     branch = f"agent-vault/{task_id}"
-    assert (done["state"], done["decision"]["note"], branches(repo)) == ("done", "fine", [branch])
+    assert (done["state"], done["decision"]["note"], branches(repo)) == (
+        "done",
+        "fine",
+        [branch],
+    )
     assert git(repo, "log", "-1", "--format=%H %P %T", branch).split() == [
         done["publication"]["commit"],
         task["commit"],
@@ -32,16 +40,24 @@ def test_an_approved_patch_lands_as_one_commit_on_its_base(gateway, tmp_path):
     assert git(repo, "rev-parse", "main") == moved
 
     gateway.run("export", task_id, "--out", tmp_path / "receipt", "--no-content")
-    receipt_hash = gateway.json("verify", "--bundle", tmp_path / "receipt")["receipt_hash"]
+    receipt_hash = gateway.json("verify", "--bundle", tmp_path / "receipt")[
+        "receipt_hash"
+    ]
     assert message.endswith(f"Agent-Vault-Receipt: {receipt_hash}")
-    assert "Approved by local, attested by the gateway" in gateway.run("verify", task_id).text
+    assert (
+        "Approved by local, attested by the gateway"
+        in gateway.run("verify", task_id).text
+    )
     assert "approved already" in gateway.run("approve", task_id, code=2).text
 
 
 def test_verify_matches_each_branch_to_its_approval(gateway, tmp_path):
     repo = new_repo(tmp_path)
     good = gateway.json("approve", propose(gateway, repo)["task_id"])["task_id"]
-    assert f"✓ agent-vault/{good}: approved by local" in gateway.run("verify", "--repo", repo).text
+    assert (
+        f"✓ agent-vault/{good}: approved by local"
+        in gateway.run("verify", "--repo", repo).text
+    )
 
     unapproved = propose(gateway, repo, "echo other > new.txt")["task_id"]
     git(repo, "branch", f"agent-vault/{unapproved}")
@@ -61,9 +77,16 @@ def test_a_submitter_cannot_decide(gateway, tmp_path):
     task_id = propose(gateway, new_repo(tmp_path))["task_id"]
     token = gateway.json("token", "create", "ci", "--role", "submitter")["token"]
     for route in ("approve", "reject", "retry-publication"):
-        assert gateway.http("POST", f"/{route}/{task_id}", {}, token=token).status == 403
+        assert (
+            gateway.http("POST", f"/{route}/{task_id}", {}, token=token).status == 403
+        )
     token = gateway.json("token", "create", "ann", "--role", "approver")["token"]
-    gateway.grpcurl("gateway", "agentvault.v1.Gateway/Approve", body={"task_id": task_id}, token=token)
+    gateway.grpcurl(
+        "gateway",
+        "agentvault.v1.Gateway/Approve",
+        body={"task_id": task_id},
+        token=token,
+    )
     assert gateway.until(task_id)["decision"]["by"] == "ann"
 
 
@@ -72,7 +95,9 @@ def test_blocks_and_a_hold_must_each_be_faced(gateway, tmp_path):
     change = "echo x > /etc/x; mkdir -p .github/workflows; echo 'on: push' > .github/workflows/a.yml"
     task_id = propose(gateway, repo, change, code=1)["task_id"]
     assert "1 block" in gateway.run("approve", task_id, code=2).text
-    assert "holds" in gateway.run("approve", task_id, "--acknowledge-blocks", code=2).text
+    assert (
+        "holds" in gateway.run("approve", task_id, "--acknowledge-blocks", code=2).text
+    )
     assert branches(repo) == []
     gateway.run("approve", task_id, "--acknowledge-blocks", "--override-hold")
     assert len(branches(repo)) == 1
@@ -95,23 +120,40 @@ def test_edited_text_is_defused_and_must_be_seen(gateway, tmp_path):
     assert approve(digest=preview["digest"]) == 409
     assert approve(edits=edits, digest=preview["digest"]) == 200
     gateway.until(task_id)
-    assert git(repo, "log", "-1", "--format=%s", f"agent-vault/{task_id}") == "Ping @\u200ball"
+    assert (
+        git(repo, "log", "-1", "--format=%s", f"agent-vault/{task_id}")
+        == "Ping @\u200ball"
+    )
 
 
 def test_an_approver_signs_with_a_key_that_the_root_granted(gateway, tmp_path):
     key = tmp_path / "ann.pem"
-    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", key], check=True)
+    subprocess.run(
+        ["openssl", "genpkey", "-algorithm", "ed25519", "-out", key], check=True
+    )
     gateway.write("gateway.toml", "[approval]\nrequire_signature = true")
     task_id = propose(gateway, new_repo(tmp_path))["task_id"]
     assert "must be signed" in gateway.run("approve", task_id, code=2).text
-    assert "has not granted" in gateway.run("approve", task_id, "--key", key, code=2).text
+    assert (
+        "has not granted" in gateway.run("approve", task_id, "--key", key, code=2).text
+    )
 
     granted = gateway.json("key", "grant", "approver", "--name", "ann", "--pem", key)
-    forged = {"name": "ann", "key": granted["commits"][0]["body"]["key"], "value": "A" * 86 + "=="}
-    assert gateway.http("POST", f"/approve/{task_id}", {"signature": forged}).status == 403
-    assert gateway.json("approve", task_id, "--key", key)["decision"]["signed_by"] == "ann"
+    forged = {
+        "name": "ann",
+        "key": granted["commits"][0]["body"]["key"],
+        "value": "A" * 86 + "==",
+    }
+    assert (
+        gateway.http("POST", f"/approve/{task_id}", {"signature": forged}).status == 403
+    )
+    assert (
+        gateway.json("approve", task_id, "--key", key)["decision"]["signed_by"] == "ann"
+    )
     gateway.run("export", task_id, "--out", tmp_path / "receipt", "--no-content")
-    assert "signed by ann" in gateway.run("verify", "--bundle", tmp_path / "receipt").text
+    assert (
+        "signed by ann" in gateway.run("verify", "--bundle", tmp_path / "receipt").text
+    )
 
 
 def test_an_existing_branch_is_never_moved_and_the_approval_is_kept(gateway, tmp_path):
@@ -120,7 +162,10 @@ def test_an_existing_branch_is_never_moved_and_the_approval_is_kept(gateway, tmp
     branch = f"agent-vault/{task['task_id']}"
     git(repo, "branch", branch)
     failed = gateway.json("approve", task["task_id"], code=1)
-    assert (failed["state"], failed["publication"]["outcome"]) == ("awaiting_approval", "failed")
+    assert (failed["state"], failed["publication"]["outcome"]) == (
+        "awaiting_approval",
+        "failed",
+    )
     assert "exists already" in failed["publication"]["detail"]
     assert git(repo, "rev-parse", branch) == task["commit"]
 
@@ -153,7 +198,9 @@ def test_a_newer_proposal_supersedes_the_older(gateway, tmp_path):
     repo = new_repo(tmp_path)
     git(repo, "branch", "release")
     older = propose(gateway, repo)["task_id"]
-    elsewhere = propose(gateway, repo, "echo new > new.txt", "--base", "release")["task_id"]
+    elsewhere = propose(gateway, repo, "echo new > new.txt", "--base", "release")[
+        "task_id"
+    ]
     newer = propose(gateway, repo, "echo newer > new.txt")["task_id"]
     task = gateway.until(older, lambda task: task["state"] == "cancelled")
     assert task["superseded_by"] == newer

@@ -4,11 +4,23 @@ import os
 
 import pytest
 from forges import GitHub
-from repos import FILES, FLAWED, commit, configure, findings, git, new_repo, propose, review
+from repos import (
+    FILES,
+    FLAWED,
+    commit,
+    configure,
+    findings,
+    git,
+    new_repo,
+    propose,
+    review,
+)
 
 
 def refusal(vault, repo, *options, **more):
-    return vault.run("submit", "review this", "--repo", repo, *options, code=2, **more).text
+    return vault.run(
+        "submit", "review this", "--repo", repo, *options, code=2, **more
+    ).text
 
 
 def test_a_change_is_measured_from_a_merge_base_that_lies_deep(gateway, tmp_path):
@@ -41,19 +53,37 @@ def test_an_older_ancestor_does_not_pass_for_the_merge_base(gateway, tmp_path):
     git(repo, "merge", "-q", "--no-edit", "side")
     git(repo, "checkout", "-q", "topic")
     commit(repo, {"app.py": FLAWED})
-    assert review(gateway, repo, "--base", "main", "--head", "topic")["merge_base"] == fork
+    assert (
+        review(gateway, repo, "--base", "main", "--head", "topic")["merge_base"] == fork
+    )
 
 
 def test_nothing_in_a_repository_runs_here_or_hides_a_file(gateway, tmp_path):
-    repo = new_repo(tmp_path, FILES | {".gitattributes": "* -diff ident text eol=crlf filter=x export-ignore\n"})
+    repo = new_repo(
+        tmp_path,
+        FILES
+        | {".gitattributes": "* -diff ident text eol=crlf filter=x export-ignore\n"},
+    )
     git(repo, "checkout", "-qb", "topic")
     commit(repo, {"app.py": FLAWED + "# $Id$\n"})
     trap, sprung = tmp_path / "trap", tmp_path / "sprung"
     trap.write_text(f"#!/bin/sh\ntouch {sprung}\n")
     trap.chmod(0o755)
-    for hook in ("pre-receive", "update", "post-receive", "post-update", "reference-transaction"):
+    for hook in (
+        "pre-receive",
+        "update",
+        "post-receive",
+        "post-update",
+        "reference-transaction",
+    ):
         os.link(trap, repo / ".git/hooks" / hook)
-    for setting in ("core.fsmonitor", "uploadpack.packObjectsHook", "filter.x.smudge", "diff.external", "core.alternateRefsCommand"):
+    for setting in (
+        "core.fsmonitor",
+        "uploadpack.packObjectsHook",
+        "filter.x.smudge",
+        "diff.external",
+        "core.alternateRefsCommand",
+    ):
         git(repo, "config", setting, str(trap))
 
     assert findings(review(gateway, repo, "--base", "main")) == [("app.py", 9)]
@@ -64,8 +94,12 @@ def test_nothing_in_a_repository_runs_here_or_hides_a_file(gateway, tmp_path):
 
 
 def test_submodules_and_lfs_files_are_named(gateway, tmp_path):
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
-    repo = new_repo(tmp_path, FILES | {".gitattributes": "*.bin filter=lfs\n", "big.bin": pointer})
+    pointer = (
+        f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    )
+    repo = new_repo(
+        tmp_path, FILES | {".gitattributes": "*.bin filter=lfs\n", "big.bin": pointer}
+    )
     git(repo, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/lib")
     git(repo, "commit", "-qm", "a submodule")
 
@@ -124,7 +158,10 @@ def test_a_bad_ref_is_named(gateway, tmp_path, options, cause):
 
 def test_a_repository_that_is_absent_or_too_large_is_named(gateway, tmp_path):
     assert "cannot be read" in refusal(gateway, tmp_path / "absent")
-    gateway.write("gateway.toml", 'max_repo_mib = 1\n[[hosts]]\nurl = "https://git.invalid"\nrepos = ["*"]')
+    gateway.write(
+        "gateway.toml",
+        'max_repo_mib = 1\n[[hosts]]\nurl = "https://git.invalid"\nrepos = ["*"]',
+    )
     assert "cannot be read" in refusal(gateway, "https://git.invalid/a.git")
     repo = new_repo(tmp_path)
     commit(repo, {"noise": os.urandom(2 << 20).hex()})
@@ -145,13 +182,18 @@ def test_a_repository_that_is_absent_or_too_large_is_named(gateway, tmp_path):
     ],
 )
 def test_only_what_is_listed_may_be_named(gateway, url, cause):
-    gateway.write("gateway.toml", '[[hosts]]\nurl = "https://git.invalid"\nrepos = ["acme/*"]')
+    gateway.write(
+        "gateway.toml", '[[hosts]]\nurl = "https://git.invalid"\nrepos = ["acme/*"]'
+    )
     said = refusal(gateway, url)
     assert cause in said and "hunter2" not in said
 
 
 def test_a_token_follows_no_redirect(gateway, tmp_path_factory):
-    with GitHub(tmp_path_factory.mktemp("a")) as forge, GitHub(tmp_path_factory.mktemp("b")) as other:
+    with (
+        GitHub(tmp_path_factory.mktemp("a")) as forge,
+        GitHub(tmp_path_factory.mktemp("b")) as other,
+    ):
         repo = forge.create("acme/app", FILES)
         configure(gateway, forge)
         forge.redirect_to = other.url
@@ -168,7 +210,9 @@ def test_a_submitter_is_held_to_its_folders_repositories_and_chores(gateway, tmp
     gateway.write("gateway.toml", f'local_folders = ["{tmp_path}/listed"]')
 
     def as_submitter(name, *limits):
-        token = gateway.json("token", "create", name, "--role", "submitter", *limits)["token"]
+        token = gateway.json("token", "create", name, "--role", "submitter", *limits)[
+            "token"
+        ]
         return {"AGENT_VAULT_TOKEN": token}
 
     plain = as_submitter("plain")
@@ -178,10 +222,22 @@ def test_a_submitter_is_held_to_its_folders_repositories_and_chores(gateway, tmp
 
     narrow = as_submitter("narrow", "--repo", f"{inside}-only/*", "--chore", "review")
     assert "limited to the repositories" in refusal(gateway, inside, env=narrow)
-    assert "limited to the chores" in gateway.run("exec", "--", "true", env=narrow, code=2).text
-    own = gateway.json("submit", "review", "--context", "-", input=b"x", env=narrow)["task_id"]
-    assert [task["task_id"] for task in gateway.json("list", env=narrow)["tasks"]] == [own]
-    for command in (["status", others], ["cancel", others], ["log", others], ["report"]):
+    assert (
+        "limited to the chores"
+        in gateway.run("exec", "--", "true", env=narrow, code=2).text
+    )
+    own = gateway.json("submit", "review", "--context", "-", input=b"x", env=narrow)[
+        "task_id"
+    ]
+    assert [task["task_id"] for task in gateway.json("list", env=narrow)["tasks"]] == [
+        own
+    ]
+    for command in (
+        ["status", others],
+        ["cancel", others],
+        ["log", others],
+        ["report"],
+    ):
         gateway.run(*command, env=narrow, code=2)
 
 
@@ -200,7 +256,9 @@ def test_a_repository_has_its_own_settings_and_size(new_vault, tmp_path):
 
 def test_a_mistake_in_the_file_is_named_with_its_line(new_vault):
     vault = new_vault()
-    vault.write("gateway.toml", '\n[[schedules]]\nname = "a"\ncron = "61 * * * *"\ntask = "x"')
+    vault.write(
+        "gateway.toml", '\n[[schedules]]\nname = "a"\ncron = "61 * * * *"\ntask = "x"'
+    )
     said = vault.run("up", "--detach", "--port", "0", code=2).text
     assert "gateway.toml:4: schedules[0].cron: '61' is not a minute" in said
 
@@ -213,5 +271,9 @@ def test_rerun_takes_the_refs_as_they_are_now(gateway, tmp_path):
     review(gateway, repo, "--base", "main", "--fail-on", "critical")
     fixed = commit(repo, {"app.py": FILES["app.py"] + "X = 1\n"})
     again = gateway.json("rerun", first["task_id"][:8], "--wait")
-    assert (again["rerun_of"], again["commit"], findings(again)) == (first["task_id"], fixed, [])
+    assert (again["rerun_of"], again["commit"], findings(again)) == (
+        first["task_id"],
+        fixed,
+        [],
+    )
     review(gateway, repo, "--base", "main", "--fail-on", "info")

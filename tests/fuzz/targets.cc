@@ -12,11 +12,13 @@
 #include "cli/alethech/records.h"
 #include "cli/alethech/verify.h"
 #include "lib/access/credentials.h"
+#include "lib/base/defuse.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/config/dotenv.h"
+#include "lib/git/diff.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/key_ring.h"
@@ -31,6 +33,7 @@
 #include "services/executor/warden/frames.h"
 #include "services/executor/warden/resolver.h"
 #include "services/gateway/api/submit_json.h"
+#include "services/gateway/config/config.h"
 #include "services/planner/audit/rules.h"
 #include "services/planner/llm/chat_reply.h"
 #include "services/planner/relay/wire.h"
@@ -39,9 +42,6 @@
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
 #include "tests/support/text_stream.h"
-#include "lib/base/defuse.h"
-#include "lib/git/diff.h"
-#include "services/gateway/config/config.h"
 
 namespace agentvault::testing {
 namespace {
@@ -196,10 +196,15 @@ std::vector<FuzzTarget> MakeTargets() {
        }),
        "floor = [\"landlock\"]\n[profiles.a]\npids = 20\n[[patterns]]\nname = "
        "\"a\"\nregex = 'a+'\n"},
-      {"gateway_config", Survives([](const std::string& input) { return gateway::ParseConfig(input, "gateway.toml"); }),
-       "[[hosts]]\nurl = 'https://a.invalid'\n[[schedules]]\nname = 'a'\ntask = 'b'\ncron = '*/5 1-3 * jan mon'\n"},
-      {"diff", [](const std::string& input) { Diff(input).Find("a", 1); }, "--- a/a\n+++ \"b/\\141\"\n@@ -1,2 +1 @@\n-a\n b\n"},
-      {"defuse", [](const std::string& input) { Defuse(input); }, "@a\n/b ![c](d) fixes #1"},
+      {"gateway_config", Survives([](const std::string& input) {
+         return gateway::ParseConfig(input, "gateway.toml");
+       }),
+       "[[hosts]]\nurl = 'https://a.invalid'\n[[schedules]]\nname = 'a'\ntask "
+       "= 'b'\ncron = '*/5 1-3 * jan mon'\n"},
+      {"diff", [](const std::string& input) { Diff(input).Find("a", 1); },
+       "--- a/a\n+++ \"b/\\141\"\n@@ -1,2 +1 @@\n-a\n b\n"},
+      {"defuse", [](const std::string& input) { Defuse(input); },
+       "@a\n/b ![c](d) fixes #1"},
       {"submit", Survives(gateway::ParseSubmitJson),
        R"({"task":"a","context":"\udcff","command":["b"]})"},
       {"chat_reply", FuzzChatReply,

@@ -150,7 +150,8 @@ std::string TaskWriter::Propose(const std::string& summary,
 std::string TaskWriter::Approve(const std::string& tree) {
   Draft draft = Next({trail_.head().id, trail_.proposal()->id});
   draft.commit().mutable_approval()->set_approved_by("local");
-  draft.commit().mutable_approval()->set_blocks_acknowledged(trail_.evidence_count());
+  draft.commit().mutable_approval()->set_blocks_acknowledged(
+      trail_.evidence_count());
   draft.commit().mutable_approval()->mutable_change()->set_tree(tree);
   return Add(std::move(draft), v1::ROLE_GATEWAY);
 }

@@ -35,9 +35,9 @@ TEST(Roles, AnAuditorOnlyReadsAndSeesNoBlobs) {
   EXPECT_THAT(
       RpcsOpenTo(v1::ROLE_AUDITOR),
       ElementsAre("ListCommits", "StreamCommits", "FindRange", "FindTask",
-                  "ListTaskEntries", "GetTallies", "ListEvidence", "GetCheckpoint",
-                  "GetInclusionProofs", "GetConsistencyProof", "Verify",
-                  "Export", "GetLedgerStatus"));
+                  "ListTaskEntries", "GetTallies", "ListEvidence",
+                  "GetCheckpoint", "GetInclusionProofs", "GetConsistencyProof",
+                  "Verify", "Export", "GetLedgerStatus"));
   EXPECT_THAT(RpcsOpenTo(v1::ROLE_BLOB_READER),
               ElementsAre("GetBlob", "GetBlobs"));
   EXPECT_THAT(RpcsOpenTo(v1::ROLE_UNSPECIFIED), ElementsAre());

@@ -26,7 +26,8 @@ using testing::Must;
 
 absl::Time At(const std::string& text) { return Must(ParseTimestamp(text)); }
 
-std::vector<std::string> Runs(const std::string& cron, const std::string& from, int count) {
+std::vector<std::string> Runs(const std::string& cron, const std::string& from,
+                              int count) {
   absl::TimeZone zone;
   EXPECT_TRUE(absl::LoadTimeZone("America/New_York", &zone));
   std::vector<std::string> runs;
@@ -38,16 +39,27 @@ std::vector<std::string> Runs(const std::string& cron, const std::string& from, 
 }
 
 TEST(Cron, RunsOnceOnEachNightThatTheClocksChange) {
-  EXPECT_THAT(Runs("30 2 * * *", "2027-03-13T00:00:00-05:00", 3), ElementsAre("03-13 02:30 EST", "03-14 03:00 EDT", "03-15 02:30 EDT"));
-  EXPECT_THAT(Runs("30 1 * * *", "2027-11-06T00:00:00-04:00", 3), ElementsAre("11-06 01:30 EDT", "11-07 01:30 EDT", "11-08 01:30 EST"));
-  EXPECT_THAT(Runs("@hourly", "2027-11-07T00:30:00-04:00", 3), ElementsAre("11-07 01:00 EDT", "11-07 01:00 EST", "11-07 02:00 EST"));
+  EXPECT_THAT(
+      Runs("30 2 * * *", "2027-03-13T00:00:00-05:00", 3),
+      ElementsAre("03-13 02:30 EST", "03-14 03:00 EDT", "03-15 02:30 EDT"));
+  EXPECT_THAT(
+      Runs("30 1 * * *", "2027-11-06T00:00:00-04:00", 3),
+      ElementsAre("11-06 01:30 EDT", "11-07 01:30 EDT", "11-08 01:30 EST"));
+  EXPECT_THAT(
+      Runs("@hourly", "2027-11-07T00:30:00-04:00", 3),
+      ElementsAre("11-07 01:00 EDT", "11-07 01:00 EST", "11-07 02:00 EST"));
 }
 
 TEST(Cron, ReadsRangesStepsAndNames) {
   const std::string friday = "2027-01-01T12:00:00-05:00";
-  EXPECT_THAT(Runs("*/20 9-10 * * MON-fri", friday, 4), ElementsAre("01-04 09:00 EST", "01-04 09:20 EST", "01-04 09:40 EST", "01-04 10:00 EST"));
-  EXPECT_THAT(Runs("0 0 5 * 7", friday, 3), ElementsAre("01-03 00:00 EST", "01-05 00:00 EST", "01-10 00:00 EST"));
-  EXPECT_THAT(Runs("0 0 * * sat-sun", friday, 2), ElementsAre("01-02 00:00 EST", "01-03 00:00 EST"));
+  EXPECT_THAT(Runs("*/20 9-10 * * MON-fri", friday, 4),
+              ElementsAre("01-04 09:00 EST", "01-04 09:20 EST",
+                          "01-04 09:40 EST", "01-04 10:00 EST"));
+  EXPECT_THAT(
+      Runs("0 0 5 * 7", friday, 3),
+      ElementsAre("01-03 00:00 EST", "01-05 00:00 EST", "01-10 00:00 EST"));
+  EXPECT_THAT(Runs("0 0 * * sat-sun", friday, 2),
+              ElementsAre("01-02 00:00 EST", "01-03 00:00 EST"));
   EXPECT_THAT(Runs("0 0 29 feb *", friday, 1), ElementsAre("02-29 00:00 EST"));
 }
 
@@ -60,31 +72,48 @@ TEST(Cron, NamesWhatIsWrong) {
 }
 
 TEST(Night, FollowsItsZoneAcrossAChangeOfTheClocks) {
-  const ConfigFile config = Must(ParseConfig("[night]\nzone = 'Europe/Berlin'\nstart = '22:00'\nend = '7:30'", ""));
+  const ConfigFile config = Must(ParseConfig(
+      "[night]\nzone = 'Europe/Berlin'\nstart = '22:00'\nend = '7:30'", ""));
   const Night night = NightAt(config, At("2027-03-28T09:00:00+02:00"));
   EXPECT_EQ(night.start, At("2027-03-27T22:00:00+01:00"));
   EXPECT_EQ(night.end, At("2027-03-28T07:30:00+02:00"));
   EXPECT_EQ(NightAt(config, night.next_start, 1).start, night.start);
-  EXPECT_THAT(ParseConfig("night.zone = '../etc'", "g"), FailsWith("g:1: night.zone"));
+  EXPECT_THAT(ParseConfig("night.zone = '../etc'", "g"),
+              FailsWith("g:1: night.zone"));
   EXPECT_THAT(ParseConfig("night.start = '22:10'", "g"), FailsWith("quarter"));
 }
 
 TEST(Webhook, TakesGitHubsOwnExample) {
   const auto header = [](const std::string& name) -> std::string {
-    return name == "x-hub-signature-256" ? "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17" : "";
+    return name == "x-hub-signature-256" ? "sha256="
+                                           "757107ea0eb2509fc211221cce984b8a375"
+                                           "70b6d7586c22c46f4379c8b043e17"
+                                         : "";
   };
-  EXPECT_TRUE(IsSignedWebhook("It's a Secret to Everybody", header, "Hello, World!", absl::Now()));
-  EXPECT_FALSE(IsSignedWebhook("It's a Secret to Everybody", header, "Hello, World?", absl::Now()));
+  EXPECT_TRUE(IsSignedWebhook("It's a Secret to Everybody", header,
+                              "Hello, World!", absl::Now()));
+  EXPECT_FALSE(IsSignedWebhook("It's a Secret to Everybody", header,
+                               "Hello, World?", absl::Now()));
 }
 
 // No task runs, so nothing calls them but to check one.
 class NoPeers : public Peers {
  public:
-  absl::Status NextMove(const v1::NextMoveRequest&, const std::stop_token&) override { return Unavailable(""); }
-  absl::Status AuditProposal(const std::string&, const std::stop_token&) override { return Unavailable(""); }
-  absl::Status CheckTask(const v1::CheckTaskRequest&) override { return Unavailable(""); }
+  absl::Status NextMove(const v1::NextMoveRequest&,
+                        const std::stop_token&) override {
+    return Unavailable("");
+  }
+  absl::Status AuditProposal(const std::string&,
+                             const std::stop_token&) override {
+    return Unavailable("");
+  }
+  absl::Status CheckTask(const v1::CheckTaskRequest&) override {
+    return Unavailable("");
+  }
   absl::Status RunStep(const StepCall&) override { return Unavailable(""); }
-  absl::Status ReleaseTask(const std::string&) override { return Unavailable(""); }
+  absl::Status ReleaseTask(const std::string&) override {
+    return Unavailable("");
+  }
 };
 
 class Schedules : public ::testing::Test {
@@ -96,21 +125,31 @@ class Schedules : public ::testing::Test {
   }
 
   void Configure(const std::string& more) const {
-    scratch.Write("gateway.toml", "[[schedules]]\nname = 'often'\ncron = '0 * * * *'\nzone = 'UTC'\ntask = 'a haiku'\n" + more);
+    scratch.Write("gateway.toml",
+                  "[[schedules]]\nname = 'often'\ncron = '0 * * * *'\nzone = "
+                  "'UTC'\ntask = 'a haiku'\n" +
+                      more);
   }
 
   // Each is a gateway that has just started.
-  void TickAfter(absl::Duration wait) { Timetable({gateway, scheduler, reporter}).Tick(start + wait); }
+  void TickAfter(absl::Duration wait) {
+    Timetable({gateway, scheduler, reporter}).Tick(start + wait);
+  }
   int Tasks() const { return Must(ledger->ListTaskEntries({})).tasks_size(); }
 
-  const absl::Time start = absl::FromCivil(absl::ToCivilHour(absl::Now(), absl::UTCTimeZone()) - 30, absl::UTCTimeZone());
+  const absl::Time start =
+      absl::FromCivil(absl::ToCivilHour(absl::Now(), absl::UTCTimeZone()) - 30,
+                      absl::UTCTimeZone());
   const testing::Scratch scratch;
   const Settings settings = MakeHome();
   const testing::LedgerProcess process{settings};
   const KeyFile key = Must(KeyFile::Open(settings.KeyFile("gateway")));
-  const std::unique_ptr<RemoteLedger> ledger = RemoteLedger::Connect(process.address(), PassesFor(v1::ROLE_LEDGER, key));
+  const std::unique_ptr<RemoteLedger> ledger =
+      RemoteLedger::Connect(process.address(), PassesFor(v1::ROLE_LEDGER, key));
   NoPeers peers;
-  const Gateway gateway{settings, *ledger, peers, key, SourceStore(scratch.path() / "sources"), "test"};
+  const Gateway gateway{
+      settings, *ledger, peers, key, SourceStore(scratch.path() / "sources"),
+      "test"};
   Scheduler scheduler{gateway, 100};
   Reporter reporter{gateway};
 };

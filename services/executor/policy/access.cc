@@ -15,8 +15,8 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/crypto.h"
 #include "lib/catalog/repo_name.h"
+#include "lib/provenance/crypto.h"
 
 namespace agentvault::executor {
 namespace {
@@ -54,7 +54,10 @@ std::vector<std::string> PrivateData(const PolicyFile& policy,
                                      const v1::CheckTaskRequest& task) {
   std::vector<std::string> data;
   if (!task.repo().empty() &&
-      std::ranges::none_of(policy.public_repos(), [&](const std::string& pattern) { return IsRepo(pattern, task.repo()); })) {
+      std::ranges::none_of(policy.public_repos(),
+                           [&](const std::string& pattern) {
+                             return IsRepo(pattern, task.repo());
+                           })) {
     data.emplace_back("the repository");
   }
   if (task.has_context()) data.emplace_back("the context");

@@ -11,13 +11,13 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/repo_name.h"
 #include "lib/config/toml.h"
 #include "lib/provenance/crypto.h"
 #include "re2/re2.h"
 #include "services/executor/egress/rules.h"
 #include "services/executor/policy/access.h"
 #include "services/executor/warden/layout.h"
-#include "lib/catalog/repo_name.h"
 
 namespace agentvault::executor {
 namespace {
@@ -118,7 +118,8 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   }
   for (const auto& [repo, profile] : file_.repo_profiles()) {
     if (!profiles.contains(profile)) {
-      return Invalid("repo_profiles.", OneLine(repo), ": there is no profile '", OneLine(profile), "'");
+      return Invalid("repo_profiles.", OneLine(repo), ": there is no profile '",
+                     OneLine(profile), "'");
     }
   }
   const PolicyFile::Recording& recording = file_.recording();
@@ -195,13 +196,17 @@ std::set<std::string> Policy::images() const {
   return images;
 }
 
-absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore, uint64_t timeout_ms, const std::string& repo) const {
+absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore,
+                                           uint64_t timeout_ms,
+                                           const std::string& repo) const {
   const auto chosen = file_.chore_profiles().find(chore);
   Profile profile;
-  profile.name = chosen == file_.chore_profiles().end() ? "default" : chosen->second;
+  profile.name =
+      chosen == file_.chore_profiles().end() ? "default" : chosen->second;
   std::string closest;
   for (const auto& [pattern, name] : file_.repo_profiles()) {
-    if (IsRepo(pattern, repo) && std::pair(pattern.size(), pattern) > std::pair(closest.size(), closest)) {
+    if (IsRepo(pattern, repo) && std::pair(pattern.size(), pattern) >
+                                     std::pair(closest.size(), closest)) {
       closest = pattern;
       profile.name = name;
     }

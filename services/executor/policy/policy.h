@@ -60,7 +60,8 @@ class Policy {
   // A `timeout_ms` of 0 means the profile's own. FailedPrecondition if it is
   // more than the profile allows.
   absl::StatusOr<Profile> ProfileFor(const std::string& chore,
-                                     uint64_t timeout_ms = 0, const std::string& repo = "") const;
+                                     uint64_t timeout_ms = 0,
+                                     const std::string& repo = "") const;
 
   Screening Screen(const std::string& command) const;
 

@@ -50,7 +50,9 @@ class StepRecorder {
   // Folds and caps them, as the warden does its own.
   void AddFromProxy(const std::vector<ExecutorBlock>& blocks);
 
-  void AddFromPolicy(const ExecutorBlock& block) { Sign(block, v1::BLOCK_SOURCE_POLICY); }
+  void AddFromPolicy(const ExecutorBlock& block) {
+    Sign(block, v1::BLOCK_SOURCE_POLICY);
+  }
   // Signs the attempts so far. A name lookup is held back for a moment, since a
   // connection to that name would say more and take its place.
   void SignSettled();

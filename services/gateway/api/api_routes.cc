@@ -1,6 +1,5 @@
-#include "services/gateway/api/routes.h"
-
 #include "lib/catalog/limits.h"
+#include "services/gateway/api/routes.h"
 #include "services/gateway/api/submit_json.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/schedule/webhook.h"
@@ -9,7 +8,9 @@ namespace agentvault::gateway {
 namespace {
 
 template <typename Request, typename Response>
-auto Rpc(TaskApi& api, absl::StatusOr<Response> (TaskApi::*method)(const Request&, const v1::Caller&)) {
+auto Rpc(TaskApi& api,
+         absl::StatusOr<Response> (TaskApi::*method)(const Request&,
+                                                     const v1::Caller&)) {
   return [&api, method](const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
     Request request;
     if constexpr (std::is_same_v<Request, v1::SubmitRequest>) {
@@ -17,22 +18,29 @@ auto Rpc(TaskApi& api, absl::StatusOr<Response> (TaskApi::*method)(const Request
     } else {
       RETURN_IF_ERROR(ReadCall(call, request));
     }
-    ASSIGN_OR_RETURN(const Response response, (api.*method)(request, call.caller));
+    ASSIGN_OR_RETURN(const Response response,
+                     (api.*method)(request, call.caller));
     return AsAnswer(ToFullJson(response));
   };
 }
 
-absl::StatusOr<HttpAnswer> TakeWebhook(const Settings& settings, Timetable& timetable, const HttpCall& call) {
+absl::StatusOr<HttpAnswer> TakeWebhook(const Settings& settings,
+                                       Timetable& timetable,
+                                       const HttpCall& call) {
   // A stranger learns nothing of the file, or of which schedules there are.
   const ConfigFile config = LoadConfig(settings).value_or(ConfigFile());
   for (const ConfigFile::Schedule& schedule : config.schedules()) {
     if (schedule.name() != call.tail) continue;
-    const absl::StatusOr<std::string> secret = ReadSecret(schedule.webhook_secret_file());
-    if (!secret.ok() || !IsSignedWebhook(*secret, call.header, call.body, absl::Now())) break;
+    const absl::StatusOr<std::string> secret =
+        ReadSecret(schedule.webhook_secret_file());
+    if (!secret.ok() ||
+        !IsSignedWebhook(*secret, call.header, call.body, absl::Now()))
+      break;
     timetable.Poke(schedule.name());
     return AsAnswer({{"status", "ok"}});
   }
-  return absl::UnauthenticatedError("it is not signed with the webhook secret of a schedule of that name");
+  return absl::UnauthenticatedError(
+      "it is not signed with the webhook secret of a schedule of that name");
 }
 
 }  // namespace
@@ -40,7 +48,8 @@ absl::StatusOr<HttpAnswer> TakeWebhook(const Settings& settings, Timetable& time
 Routes ApiRoutes(TaskApi& api, const Settings& settings, Timetable& timetable) {
   return {
       // Room for the largest context, with JSON's escapes.
-      {"POST", "/submit", "Gateway.Submit", Rpc(api, &TaskApi::Submit), 4 * kMaxContextBytes},
+      {"POST", "/submit", "Gateway.Submit", Rpc(api, &TaskApi::Submit),
+       4 * kMaxContextBytes},
       {"POST", "/rerun/", "Gateway.Rerun", Rpc(api, &TaskApi::Rerun)},
       {"GET", "/status/", "Gateway.Get", Rpc(api, &TaskApi::Get)},
       {"GET", "/tasks", "Gateway.List", Rpc(api, &TaskApi::List)},
@@ -48,15 +57,26 @@ Routes ApiRoutes(TaskApi& api, const Settings& settings, Timetable& timetable) {
       {"POST", "/preview/", "Gateway.Preview", Rpc(api, &TaskApi::Preview)},
       {"POST", "/approve/", "Gateway.Approve", Rpc(api, &TaskApi::Approve)},
       {"POST", "/reject/", "Gateway.Reject", Rpc(api, &TaskApi::Reject)},
-      {"POST", "/retry-publication/", "Gateway.RetryPublication", Rpc(api, &TaskApi::RetryPublication)},
+      {"POST", "/retry-publication/", "Gateway.RetryPublication",
+       Rpc(api, &TaskApi::RetryPublication)},
       {"GET", "/report", "Gateway.GetReport", Rpc(api, &TaskApi::GetReport)},
       {"GET", "/catalog", "Gateway.GetCatalog", Rpc(api, &TaskApi::GetCatalog)},
-      {"GET", "/endpoints", "Gateway.GetEndpoints", Rpc(api, &TaskApi::GetEndpoints)},
-      {.method = "GET", .path = "/health", .rule = nullptr,
-       .handle = [](const HttpCall&) { return AsAnswer({{"status", "ok"}}); }, .any_host = true},
-      {.method = "POST", .path = "/webhooks/", .rule = nullptr,
-       .handle = [&](const HttpCall& call) { return TakeWebhook(settings, timetable, call); },
-       .max_body_bytes = size_t{2} << 20, .any_host = true},
+      {"GET", "/endpoints", "Gateway.GetEndpoints",
+       Rpc(api, &TaskApi::GetEndpoints)},
+      {.method = "GET",
+       .path = "/health",
+       .rule = nullptr,
+       .handle = [](const HttpCall&) { return AsAnswer({{"status", "ok"}}); },
+       .any_host = true},
+      {.method = "POST",
+       .path = "/webhooks/",
+       .rule = nullptr,
+       .handle =
+           [&](const HttpCall& call) {
+             return TakeWebhook(settings, timetable, call);
+           },
+       .max_body_bytes = size_t{2} << 20,
+       .any_host = true},
   };
 }
 

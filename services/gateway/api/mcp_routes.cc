@@ -1,10 +1,10 @@
-#include "services/gateway/api/routes.h"
-
 #include <memory>
+
 #include "lib/access/roles.h"
 #include "lib/base/text.h"
 #include "lib/mcp/http.h"
 #include "lib/provenance/task_view.h"
+#include "services/gateway/api/routes.h"
 #include "services/gateway/api/seats.h"
 
 namespace agentvault::gateway {
@@ -23,12 +23,15 @@ absl::StatusOr<Request> As(const Json& arguments) {
 
 // What the audit holds is for a person to read first.
 void Withhold(v1::Task& task) {
-  if (task.audit().verdict() != v1::Audit::VERDICT_HOLD || task.decision().approved()) return;
+  if (task.audit().verdict() != v1::Audit::VERDICT_HOLD ||
+      task.decision().approved())
+    return;
   v1::Task bare;
   bare.set_task_id(task.task_id());
   bare.set_state(task.state());
   bare.mutable_audit()->set_verdict(v1::Audit::VERDICT_HOLD);
-  bare.set_withheld("The audit agent holds this proposal, so only a person may read it.");
+  bare.set_withheld(
+      "The audit agent holds this proposal, so only a person may read it.");
   task = std::move(bare);
 }
 
@@ -40,9 +43,13 @@ Json Shorten(v1::Task task) {
   }
   task.clear_tree_diff();
   task.clear_exact_patch();
-  if (task.has_proposal()) task.mutable_proposal()->set_patch(ToUtf8(Abridge(task.proposal().patch(), kMaxTextBytes)));
-  if (task.has_stdout()) task.set_stdout(ToUtf8(Abridge(task.stdout(), kMaxTextBytes)));
-  if (task.has_stderr()) task.set_stderr(ToUtf8(Abridge(task.stderr(), kMaxTextBytes)));
+  if (task.has_proposal())
+    task.mutable_proposal()->set_patch(
+        ToUtf8(Abridge(task.proposal().patch(), kMaxTextBytes)));
+  if (task.has_stdout())
+    task.set_stdout(ToUtf8(Abridge(task.stdout(), kMaxTextBytes)));
+  if (task.has_stderr())
+    task.set_stderr(ToUtf8(Abridge(task.stderr(), kMaxTextBytes)));
   return ToCompactJson(task);
 }
 
@@ -51,51 +58,104 @@ class Session {
  public:
   using Result = absl::StatusOr<Json>;
 
-  Session(TaskApi& api, const Gateway& gateway, Seats& seats, const v1::Caller& caller) : api_(api), gateway_(gateway), seats_(seats), caller_(caller) {}
+  Session(TaskApi& api, const Gateway& gateway, Seats& seats,
+          const v1::Caller& caller)
+      : api_(api), gateway_(gateway), seats_(seats), caller_(caller) {}
 
   std::vector<mcp::Tool> Tools() {
-    const mcp::Parameter id = {"task_id", "string", "The task's id, or a unique prefix.", true};
-    const mcp::Parameter repo = {"repo", "string", "A Git URL, a pull request's URL or a path, as the operator has listed them."};
-    const mcp::Parameter head = {"head", "string", "Its branch, tag or commit."};
-    const mcp::Parameter context = {"context", "string", "Text, such as a diff, that steps read at /input/context."};
+    const mcp::Parameter id = {"task_id", "string",
+                               "The task's id, or a unique prefix.", true};
+    const mcp::Parameter repo = {"repo", "string",
+                                 "A Git URL, a pull request's URL or a path, "
+                                 "as the operator has listed them."};
+    const mcp::Parameter head = {"head", "string",
+                                 "Its branch, tag or commit."};
+    const mcp::Parameter context = {
+        "context", "string",
+        "Text, such as a diff, that steps read at /input/context."};
     return {
-        {"submit", "Give the sandboxed agent a task. It returns the task's id at once; follow it with status.",
-         {{"task", "string", "What to do, in plain words.", true}, context, {"chore", "string", "Such as review, audit, bump or docs."},
-          repo, {"base", "string", "Where a change is measured from."}, head},
-         false, std::bind_front(&Session::Submit, this), false},
-        {"exec", "Run one command in a locked sandbox with no network, and return its output and all that it was refused.",
-         {{"command", "array", "The program and its arguments. No shell reads them.", true}, {"timeout_ms", "integer", "By default, 60000."}, context, repo, head},
-         false, std::bind_front(&Session::Exec, this)},
-        {"status", "Show a task's state, steps, blocks and proposal.", {id, {"wait_seconds", "integer", "Wait this long for it to end or await approval."}},
-         true, std::bind_front(&Session::Status, this)},
-        {"list", "List tasks in brief, newest first.",
-         {{"state", "string", "Such as running, awaiting_approval or failed."}, {"page_size", "integer", "By default 50."}, {"page_token", "string", "From the page before."}},
-         true, std::bind_front(&Session::List, this)},
-        {"report", "Sum up last night.", {{"nights_ago", "integer", "For an earlier night."}}, true, std::bind_front(&Session::Report, this)},
-        {"verify", "Have the gateway recompute every hash and signature of a task's record.", {id}, true, std::bind_front(&Session::Verify, this), false},
+        {"submit",
+         "Give the sandboxed agent a task. It returns the task's id at once; "
+         "follow it with status.",
+         {{"task", "string", "What to do, in plain words.", true},
+          context,
+          {"chore", "string", "Such as review, audit, bump or docs."},
+          repo,
+          {"base", "string", "Where a change is measured from."},
+          head},
+         false,
+         std::bind_front(&Session::Submit, this),
+         false},
+        {"exec",
+         "Run one command in a locked sandbox with no network, and return its "
+         "output and all that it was refused.",
+         {{"command", "array",
+           "The program and its arguments. No shell reads them.", true},
+          {"timeout_ms", "integer", "By default, 60000."},
+          context,
+          repo,
+          head},
+         false,
+         std::bind_front(&Session::Exec, this)},
+        {"status",
+         "Show a task's state, steps, blocks and proposal.",
+         {id,
+          {"wait_seconds", "integer",
+           "Wait this long for it to end or await approval."}},
+         true,
+         std::bind_front(&Session::Status, this)},
+        {"list",
+         "List tasks in brief, newest first.",
+         {{"state", "string", "Such as running, awaiting_approval or failed."},
+          {"page_size", "integer", "By default 50."},
+          {"page_token", "string", "From the page before."}},
+         true,
+         std::bind_front(&Session::List, this)},
+        {"report",
+         "Sum up last night.",
+         {{"nights_ago", "integer", "For an earlier night."}},
+         true,
+         std::bind_front(&Session::Report, this)},
+        {"verify",
+         "Have the gateway recompute every hash and signature of a task's "
+         "record.",
+         {id},
+         true,
+         std::bind_front(&Session::Verify, this),
+         false},
     };
   }
 
  private:
   Result Submit(const Json& arguments) {
     ASSIGN_OR_RETURN(const auto request, As<v1::SubmitRequest>(arguments));
-    ASSIGN_OR_RETURN(const v1::SubmitResponse response, api_.Submit(request, caller_));
+    ASSIGN_OR_RETURN(const v1::SubmitResponse response,
+                     api_.Submit(request, caller_));
     return ToFullJson(response);
   }
 
   Result Exec(const Json& arguments) {
-    if (Member(arguments, "command").empty()) return Invalid("command: is empty");
+    if (Member(arguments, "command").empty())
+      return Invalid("command: is empty");
     ASSIGN_OR_RETURN(const Json submitted, Submit(arguments));
     return Await(TextOf(submitted, "task_id"), kLongestWaitSeconds);
   }
 
-  Result Status(const Json& arguments) { return Await(TextOf(arguments, "task_id"), CountOf(arguments, "wait_seconds")); }
+  Result Status(const Json& arguments) {
+    return Await(TextOf(arguments, "task_id"),
+                 CountOf(arguments, "wait_seconds"));
+  }
 
   // With no seat free it does not wait, and the state says so.
   Result Await(const std::string& id, uint64_t seconds) {
     if (const std::shared_ptr<void> seat = seats_.Take()) {
-      const Clock::time_point deadline = Clock::now() + std::chrono::seconds(std::min(seconds, kLongestWaitSeconds));
-      api_.Watch(id, caller_, [](const v1::Task&) {}, [&] { return Clock::now() >= deadline || api_.stopping(); }).IgnoreError();
+      const Clock::time_point deadline =
+          Clock::now() +
+          std::chrono::seconds(std::min(seconds, kLongestWaitSeconds));
+      api_.Watch(
+              id, caller_, [](const v1::Task&) {},
+              [&] { return Clock::now() >= deadline || api_.stopping(); })
+          .IgnoreError();
     }
     v1::GetRequest request;
     request.set_task_id(id);
@@ -123,7 +183,8 @@ class Session {
   Result Verify(const Json& arguments) {
     ASSIGN_OR_RETURN(const auto request, As<v1::GetRequest>(arguments));
     ASSIGN_OR_RETURN(const v1::Task task, api_.Get(request, caller_));
-    ASSIGN_OR_RETURN(const v1::Verdict verdict, gateway_.Verify(task.task_id()));
+    ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                     gateway_.Verify(task.task_id()));
     return ToFullJson(verdict);
   }
 
@@ -136,17 +197,25 @@ class Session {
 }  // namespace
 
 Routes McpRoutes(TaskApi& api, const Gateway& gateway) {
-  const auto post = [&api, &gateway, seats = std::make_shared<Seats>(16)](const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
+  const auto post = [&api, &gateway, seats = std::make_shared<Seats>(16)](
+                        const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
     // An agent that holds this token could use it elsewhere.
     if (Authorize(call.caller, "Gateway.Approve").ok()) {
-      return absl::PermissionDeniedError("MCP takes only a token that cannot approve: `agent-vault token create NAME --role submitter`");
+      return absl::PermissionDeniedError(
+          "MCP takes only a token that cannot approve: `agent-vault token "
+          "create NAME --role submitter`");
     }
     Session session(api, gateway, *seats, call.caller);
-    mcp::HttpReply reply = mcp::AnswerPost(call.header, call.body, session.Tools());
+    mcp::HttpReply reply =
+        mcp::AnswerPost(call.header, call.body, session.Tools());
     return HttpAnswer{.body = std::move(reply.body), .status = reply.status};
   };
-  const auto not_allowed = [](const HttpCall&) { return HttpAnswer{.body = "", .status = 405}; };
-  return {{"POST", "/mcp", "Gateway.Submit", post, mcp::kMaxMessageBytes}, {"GET", "/mcp", nullptr, not_allowed}, {"DELETE", "/mcp", nullptr, not_allowed}};
+  const auto not_allowed = [](const HttpCall&) {
+    return HttpAnswer{.body = "", .status = 405};
+  };
+  return {{"POST", "/mcp", "Gateway.Submit", post, mcp::kMaxMessageBytes},
+          {"GET", "/mcp", nullptr, not_allowed},
+          {"DELETE", "/mcp", nullptr, not_allowed}};
 }
 
 }  // namespace agentvault::gateway

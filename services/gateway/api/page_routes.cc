@@ -1,12 +1,12 @@
-#include "services/gateway/api/routes.h"
-
 #include <memory>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "lib/base/text.h"
+#include "services/gateway/api/routes.h"
+#include "services/gateway/api/seats.h"
 #include "services/gateway/api/sign_in.h"
 #include "services/gateway/web/files.h"
-#include "services/gateway/api/seats.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -14,7 +14,9 @@ namespace {
 uint64_t NumberIn(const HttpCall& call, const char* name) {
   const auto found = call.query.find(name);
   uint64_t number = 0;
-  return found != call.query.end() && absl::SimpleAtoi(found->second, &number) ? number : 0;
+  return found != call.query.end() && absl::SimpleAtoi(found->second, &number)
+             ? number
+             : 0;
 }
 
 class Page {
@@ -25,45 +27,65 @@ class Page {
 
   Answer IssueCode(const HttpCall& call) {
     const std::string header = call.header("authorization");
-    return AsAnswer({{"code", codes_.Issue(std::string(absl::StripAsciiWhitespace(header.substr(header.find(' ')))))}});
+    return AsAnswer(
+        {{"code", codes_.Issue(std::string(absl::StripAsciiWhitespace(
+                      header.substr(header.find(' ')))))}});
   }
 
   Answer SignIn(const HttpCall& call) {
     ASSIGN_OR_RETURN(const Json body, ParseJson(call.body));
-    ASSIGN_OR_RETURN(const std::string token, codes_.Redeem(TextOf(body, "code")));
+    ASSIGN_OR_RETURN(const std::string token,
+                     codes_.Redeem(TextOf(body, "code")));
     return AsAnswer({{"token", token}});
   }
 
   Answer Trail(const HttpCall& call) {
-    ASSIGN_OR_RETURN(const std::string task_id, ResolveTaskId(gateway_.ledger, ToUtf8(call.tail)));
+    ASSIGN_OR_RETURN(const std::string task_id,
+                     ResolveTaskId(gateway_.ledger, ToUtf8(call.tail)));
     const std::shared_ptr<void> seat = watchers_.Take();
     uint64_t next = NumberIn(call, "from");
     Json commits = Json::array();
     const auto add = [&](const Record& record) {
       const std::string kind = KindOf(record.commit);
       Json fields = ToCompactJson(record.commit);
-      commits.push_back({{"id", record.id}, {"position", record.position}, {"kind", kind}, {"time", record.commit.time()},
-                         {"author", record.commit.author()}, {"parents", fields.value("parents", Json::array())}, {"body", std::move(fields[kind])}});
+      commits.push_back({{"id", record.id},
+                         {"position", record.position},
+                         {"kind", kind},
+                         {"time", record.commit.time()},
+                         {"author", record.commit.author()},
+                         {"parents", fields.value("parents", Json::array())},
+                         {"body", std::move(fields[kind])}});
       next = record.position + 1;
       return absl::OkStatus();
     };
-    RETURN_IF_ERROR(ReadTopic(gateway_.ledger, task_id, add, next, Millis(seat ? std::min<uint64_t>(NumberIn(call, "wait_ms"), 2000) : 0)));
-    return AsAnswer({{"task_id", task_id}, {"commits", commits}, {"next", next}, {"crowded", seat == nullptr}});
+    RETURN_IF_ERROR(ReadTopic(
+        gateway_.ledger, task_id, add, next,
+        Millis(seat ? std::min<uint64_t>(NumberIn(call, "wait_ms"), 2000)
+                    : 0)));
+    return AsAnswer({{"task_id", task_id},
+                     {"commits", commits},
+                     {"next", next},
+                     {"crowded", seat == nullptr}});
   }
 
   Answer Blob(const HttpCall& call) const {
     const size_t slash = call.tail.find('/');
     v1::GetBlobRequest request;
-    ASSIGN_OR_RETURN(*request.mutable_task_id(), ResolveTaskId(gateway_.ledger, ToUtf8(call.tail.substr(0, slash))));
+    ASSIGN_OR_RETURN(
+        *request.mutable_task_id(),
+        ResolveTaskId(gateway_.ledger, ToUtf8(call.tail.substr(0, slash))));
     request.set_hash(ToUtf8(call.tail.substr(slash + 1)));
     ASSIGN_OR_RETURN(const v1::Blob blob, gateway_.ledger.GetBlob(request));
-    if (BlobHash(blob) != request.hash()) return absl::DataLossError("the blob is damaged");
-    return AsAnswer({{"size", blob.content().size()}, {"text", ToUtf8(blob.content())}});
+    if (BlobHash(blob) != request.hash())
+      return absl::DataLossError("the blob is damaged");
+    return AsAnswer(
+        {{"size", blob.content().size()}, {"text", ToUtf8(blob.content())}});
   }
 
   Answer Verify(const HttpCall& call) {
     ASSIGN_OR_RETURN(const std::shared_ptr<void> seat, TakeCheckersSeat(call));
-    ASSIGN_OR_RETURN(const v1::Verdict verdict, gateway_.Verify(ToUtf8(call.tail)));
+    ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                     gateway_.Verify(ToUtf8(call.tail)));
     return AsAnswer(ToFullJson(verdict));
   }
 
@@ -71,11 +93,18 @@ class Page {
     constexpr size_t kMaxBytes = size_t{128} << 20;
     ASSIGN_OR_RETURN(const std::shared_ptr<void> seat, TakeCheckersSeat(call));
     v1::ExportRequest request;
-    ASSIGN_OR_RETURN(*request.mutable_task_id(), ResolveTaskId(gateway_.ledger, ToUtf8(call.tail)));
-    HttpAnswer answer{"", "application/x-ndjson", request.task_id() + ".receipt"};
-    RETURN_IF_ERROR(gateway_.ledger.Export(request, [&answer](const v1::FileChunk& chunk) {
+    ASSIGN_OR_RETURN(*request.mutable_task_id(),
+                     ResolveTaskId(gateway_.ledger, ToUtf8(call.tail)));
+    HttpAnswer answer{"", "application/x-ndjson",
+                      request.task_id() + ".receipt"};
+    RETURN_IF_ERROR(gateway_.ledger.Export(request, [&answer](
+                                                        const v1::FileChunk&
+                                                            chunk) {
       answer.body += chunk.data();
-      return answer.body.size() > kMaxBytes ? absl::OutOfRangeError("the receipt is past 128 MiB; use `agent-vault export`") : absl::OkStatus();
+      return answer.body.size() > kMaxBytes
+                 ? absl::OutOfRangeError(
+                       "the receipt is past 128 MiB; use `agent-vault export`")
+                 : absl::OkStatus();
     }));
     return answer;
   }
@@ -84,7 +113,8 @@ class Page {
   absl::StatusOr<std::shared_ptr<void>> TakeCheckersSeat(const HttpCall& call) {
     if (call.tail.empty()) return Invalid("task_id: is required");
     if (std::shared_ptr<void> seat = checkers_.Take()) return seat;
-    return absl::ResourceExhaustedError("other checks are under way; try again");
+    return absl::ResourceExhaustedError(
+        "other checks are under way; try again");
   }
 
   const Gateway& gateway_;
@@ -95,13 +125,17 @@ class Page {
 
 std::string TypeOf(const Path& file) {
   static const std::map<std::string, std::string> kTypes = {
-      {".html", "text/html"}, {".css", "text/css"}, {".js", "text/javascript"}, {".svg", "image/svg+xml"}};
+      {".html", "text/html"},
+      {".css", "text/css"},
+      {".js", "text/javascript"},
+      {".svg", "image/svg+xml"}};
   return kTypes.at(file.extension()) + "; charset=utf-8";
 }
 
 absl::StatusOr<HttpAnswer> ServeFile(const std::string& name) {
   const auto file = WebFiles().find(name);
-  if (file == WebFiles().end()) return NotFound("the page has no file ", OneLine(name, 100));
+  if (file == WebFiles().end())
+    return NotFound("the page has no file ", OneLine(name, 100));
   return HttpAnswer{file->second, TypeOf(name)};
 }
 
@@ -110,15 +144,22 @@ absl::StatusOr<HttpAnswer> ServeFile(const std::string& name) {
 Routes PageRoutes(const Gateway& gateway) {
   const auto page = std::make_shared<Page>(gateway);
   return {
-      {"GET", "/web/", nullptr, [](const HttpCall& call) { return ServeFile(call.tail); }},
-      {"GET", "/", nullptr, [](const HttpCall&) { return ServeFile("index.html"); }},
-      {"POST", "/sign-in-codes", "Gateway.GetReport", std::bind_front(&Page::IssueCode, page)},
+      {"GET", "/web/", nullptr,
+       [](const HttpCall& call) { return ServeFile(call.tail); }},
+      {"GET", "/", nullptr,
+       [](const HttpCall&) { return ServeFile("index.html"); }},
+      {"POST", "/sign-in-codes", "Gateway.GetReport",
+       std::bind_front(&Page::IssueCode, page)},
       {"POST", "/sign-in", nullptr, std::bind_front(&Page::SignIn, page), 1024},
-      {"GET", "/whoami", "Gateway.GetEndpoints", [](const HttpCall& call) { return AsAnswer(ToFullJson(call.caller)); }},
-      {"GET", "/trail/", "Ledger.ListCommits", std::bind_front(&Page::Trail, page)},
+      {"GET", "/whoami", "Gateway.GetEndpoints",
+       [](const HttpCall& call) { return AsAnswer(ToFullJson(call.caller)); }},
+      {"GET", "/trail/", "Ledger.ListCommits",
+       std::bind_front(&Page::Trail, page)},
       {"GET", "/blob/", "Ledger.GetBlob", std::bind_front(&Page::Blob, page)},
-      {"GET", "/verify/", "Ledger.Verify", std::bind_front(&Page::Verify, page)},
-      {"GET", "/receipt/", "Ledger.GetBlobs", std::bind_front(&Page::Receipt, page)},
+      {"GET", "/verify/", "Ledger.Verify",
+       std::bind_front(&Page::Verify, page)},
+      {"GET", "/receipt/", "Ledger.GetBlobs",
+       std::bind_front(&Page::Receipt, page)},
   };
 }
 

@@ -33,8 +33,10 @@ constexpr Metric kRequests = {"http_requests_total",
 constexpr size_t kMaxDrainedBytes = 8 * kMaxContextBytes;
 
 constexpr const char* kContentSecurityPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for "
+    "'script'; trusted-types 'none'";
 
 int HttpStatusOf(absl::StatusCode code) {
   switch (code) {
@@ -64,16 +66,21 @@ void Reply(absl::StatusOr<HttpAnswer> answer, Response& response) {
   const absl::Status status = answer.status();
   response.status = status.ok() ? answer->status : HttpStatusOf(status.code());
   if (response.status == 401) response.set_header("WWW-Authenticate", "Bearer");
-  if (IsTransient(status)) response.set_header("Retry-After", absl::StrCat(kRetryAfterSeconds));
+  if (IsTransient(status))
+    response.set_header("Retry-After", absl::StrCat(kRetryAfterSeconds));
   response.set_header("X-Content-Type-Options", "nosniff");
   response.set_header("Cache-Control", "no-store");
   response.set_header("Content-Security-Policy", kContentSecurityPolicy);
   response.set_header("Referrer-Policy", "no-referrer");
   response.set_header("Cross-Origin-Resource-Policy", "same-origin");
   response.set_header("Cross-Origin-Opener-Policy", "same-origin");
-  HttpAnswer content = std::move(answer).value_or(
-      AsAnswer({{"error", std::string(status.message())}, {"code", absl::AsciiStrToLower(absl::StatusCodeToString(status.code()))}}));
-  if (!content.file_name.empty()) response.set_header("Content-Disposition", "attachment; filename=" + content.file_name);
+  HttpAnswer content = std::move(answer).value_or(AsAnswer(
+      {{"error", std::string(status.message())},
+       {"code",
+        absl::AsciiStrToLower(absl::StatusCodeToString(status.code()))}}));
+  if (!content.file_name.empty())
+    response.set_header("Content-Disposition",
+                        "attachment; filename=" + content.file_name);
   response.set_header("Content-Type", content.content_type);
   response.body = std::move(content.body);
   Count(kRequests, {{"status", absl::StrCat(response.status)}});
@@ -102,19 +109,27 @@ absl::StatusOr<std::string> ReadBody(const Request& request,
   return body;
 }
 
-absl::Status CheckSite(const Request& request, const std::vector<std::string>& hosts) {
+absl::Status CheckSite(const Request& request,
+                       const std::vector<std::string>& hosts) {
   // An address cannot be rebound, so any will do.
-  static const LazyRE2 kHost = {R"((?:localhost|[\d.]+|\[[\da-f:.]+\]|([^:]+))(?::\d+)?)"};
-  const std::string host = absl::AsciiStrToLower(request.get_header_value("Host"));
+  static const LazyRE2 kHost = {
+      R"((?:localhost|[\d.]+|\[[\da-f:.]+\]|([^:]+))(?::\d+)?)"};
+  const std::string host =
+      absl::AsciiStrToLower(request.get_header_value("Host"));
   std::string name;
-  if (!RE2::FullMatch(host, *kHost, &name) || (!name.empty() && std::ranges::count(hosts, name) == 0)) {
-    return absl::PermissionDeniedError("the Host '" + OneLine(host, 100) + "' is not in AGENT_VAULT_HTTP_HOSTS");
+  if (!RE2::FullMatch(host, *kHost, &name) ||
+      (!name.empty() && std::ranges::count(hosts, name) == 0)) {
+    return absl::PermissionDeniedError("the Host '" + OneLine(host, 100) +
+                                       "' is not in AGENT_VAULT_HTTP_HOSTS");
   }
-  const std::string origin = absl::AsciiStrToLower(request.get_header_value("Origin"));
+  const std::string origin =
+      absl::AsciiStrToLower(request.get_header_value("Origin"));
   const std::string site = request.get_header_value("Sec-Fetch-Site");
   // A link from elsewhere may open the page, which holds nothing by itself.
-  if ((origin.empty() || origin == "http://" + host || origin == "https://" + host) &&
-      (site.empty() || site == "same-origin" || site == "none" || request.path == "/")) {
+  if ((origin.empty() || origin == "http://" + host ||
+       origin == "https://" + host) &&
+      (site.empty() || site == "same-origin" || site == "none" ||
+       request.path == "/")) {
     return absl::OkStatus();
   }
   return absl::PermissionDeniedError("a request from another site is refused");
@@ -122,18 +137,24 @@ absl::Status CheckSite(const Request& request, const std::vector<std::string>& h
 
 class RestServer {
  public:
-  RestServer(const Settings& settings, Routes routes, Authenticator authenticate)
-      : hosts_(settings.http_hosts), routes_(std::move(routes)), authenticate_(std::move(authenticate)) {
+  RestServer(const Settings& settings, Routes routes,
+             Authenticator authenticate)
+      : hosts_(settings.http_hosts),
+        routes_(std::move(routes)),
+        authenticate_(std::move(authenticate)) {
     // The library's own routing is not used: std::regex recurses on each
     // character of a path. It is asked only to hand over a body.
-    server_.set_pre_routing_handler([this](const Request& request, Response& response) {
-      if (request.method == "POST" && request.path.size() <= 200 && request.path.find_first_of("\r\n") == std::string::npos) {
-        return httplib::Server::HandlerResponse::Unhandled;
-      }
-      Reply(Handle(request, nullptr), response);
-      return httplib::Server::HandlerResponse::Handled;
-    });
-    server_.Post(".*", [this](const Request& request, Response& response, const ContentReader& read) {
+    server_.set_pre_routing_handler(
+        [this](const Request& request, Response& response) {
+          if (request.method == "POST" && request.path.size() <= 200 &&
+              request.path.find_first_of("\r\n") == std::string::npos) {
+            return httplib::Server::HandlerResponse::Unhandled;
+          }
+          Reply(Handle(request, nullptr), response);
+          return httplib::Server::HandlerResponse::Handled;
+        });
+    server_.Post(".*", [this](const Request& request, Response& response,
+                              const ContentReader& read) {
       Reply(Handle(request, &read), response);
     });
     // One request a connection, so that idle clients hold no thread.
@@ -167,30 +188,45 @@ class RestServer {
 
  private:
   const Route& Find(const Request& request) const {
-    static const Route kUnknown = {"", "", "Gateway.GetEndpoints", [](const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
-                                     return NotFound("there is no route ", OneLine(call.tail, 100));
-                                   }};
-    const auto found = std::ranges::find_if(routes_, [&request](const Route& route) {
-      const bool takes_tail = route.path.size() > 1 && route.path.ends_with('/');
-      return route.method == (request.method == "HEAD" ? "GET" : request.method) && request.path.size() <= 200 &&
-             (takes_tail ? request.path.starts_with(route.path) : request.path == route.path);
-    });
+    static const Route kUnknown = {
+        "", "", "Gateway.GetEndpoints",
+        [](const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
+          return NotFound("there is no route ", OneLine(call.tail, 100));
+        }};
+    const auto found =
+        std::ranges::find_if(routes_, [&request](const Route& route) {
+          const bool takes_tail =
+              route.path.size() > 1 && route.path.ends_with('/');
+          return route.method ==
+                     (request.method == "HEAD" ? "GET" : request.method) &&
+                 request.path.size() <= 200 &&
+                 (takes_tail ? request.path.starts_with(route.path)
+                             : request.path == route.path);
+        });
     return found == routes_.end() ? kUnknown : *found;
   }
 
-  absl::StatusOr<v1::Caller> LetIn(const Request& request, const Route& route) const {
+  absl::StatusOr<v1::Caller> LetIn(const Request& request,
+                                   const Route& route) const {
     if (!route.any_host) RETURN_IF_ERROR(CheckSite(request, hosts_));
     if (route.rule == nullptr) return v1::Caller();
-    return Admit(authenticate_, request.get_header_value("Authorization"), route.rule);
+    return Admit(authenticate_, request.get_header_value("Authorization"),
+                 route.rule);
   }
 
-  absl::StatusOr<HttpAnswer> Handle(const Request& request, const ContentReader* read) const {
+  absl::StatusOr<HttpAnswer> Handle(const Request& request,
+                                    const ContentReader* read) const {
     const Route& route = Find(request);
     absl::StatusOr<v1::Caller> caller = LetIn(request, route);
-    absl::StatusOr<std::string> body = read == nullptr ? "" : ReadBody(request, *read, caller.ok() ? route.max_body_bytes : 0);
+    absl::StatusOr<std::string> body =
+        read == nullptr
+            ? ""
+            : ReadBody(request, *read, caller.ok() ? route.max_body_bytes : 0);
     HttpCall call{.tail = request.path.substr(route.path.size()),
                   .query = {request.params.begin(), request.params.end()},
-                  .header = [&request](const char* name) { return request.get_header_value(name); }};
+                  .header = [&request](const char* name) {
+                    return request.get_header_value(name);
+                  }};
     ASSIGN_OR_RETURN(call.caller, std::move(caller));
     ASSIGN_OR_RETURN(call.body, std::move(body));
     return route.handle(call);
@@ -206,8 +242,11 @@ class RestServer {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings, Routes routes, Authenticator authenticate) {
-  auto server = std::make_shared<RestServer>(settings, std::move(routes), std::move(authenticate));
+absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings,
+                                                Routes routes,
+                                                Authenticator authenticate) {
+  auto server = std::make_shared<RestServer>(settings, std::move(routes),
+                                             std::move(authenticate));
   RETURN_IF_ERROR(server->Start(settings.http));
   return std::shared_ptr<void>(std::move(server));
 }

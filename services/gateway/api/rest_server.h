@@ -12,7 +12,9 @@ namespace agentvault::gateway {
 
 // Serves the routes until the handle is destroyed. It refuses a Host that it
 // does not know, which is how DNS rebinding looks, and another site's requests.
-absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings, Routes routes, Authenticator authenticate);
+absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings,
+                                                Routes routes,
+                                                Authenticator authenticate);
 
 }  // namespace agentvault::gateway
 

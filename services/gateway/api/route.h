@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/ledger.pb.h"
 #include "lib/base/json.h"
@@ -44,7 +45,9 @@ struct Route {
 };
 using Routes = std::vector<Route>;
 
-inline HttpAnswer AsAnswer(const Json& value) { return {DumpJson(value) + "\n"}; }
+inline HttpAnswer AsAnswer(const Json& value) {
+  return {DumpJson(value) + "\n"};
+}
 
 // Fills a request from the query and the body, which is JSON or nothing.
 absl::Status ReadCall(const HttpCall& call, google::protobuf::Message& request);

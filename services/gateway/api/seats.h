@@ -14,7 +14,8 @@ class Seats {
 
   // Null if none is free.
   std::shared_ptr<void> Take() {
-    if (free_.fetch_sub(1) > 0) return {this, [](Seats* seats) { ++seats->free_; }};
+    if (free_.fetch_sub(1) > 0)
+      return {this, [](Seats* seats) { ++seats->free_; }};
     ++free_;
     return nullptr;
   }

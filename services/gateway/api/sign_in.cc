@@ -1,6 +1,7 @@
 #include "services/gateway/api/sign_in.h"
 
 #include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "lib/provenance/crypto.h"
 
@@ -11,9 +12,11 @@ std::string SignInCodes::Issue(std::string token) {
   std::string code = absl::BytesToHexString(RandomBytes(16));
   const std::scoped_lock lock(mutex_);
   if (by_hash_.size() == kMostCodes) {
-    by_hash_.erase(std::ranges::min_element(by_hash_, {}, [](const auto& entry) { return entry.second.expiry; }));
+    by_hash_.erase(std::ranges::min_element(
+        by_hash_, {}, [](const auto& entry) { return entry.second.expiry; }));
   }
-  by_hash_[Sha256({code})] = {std::move(token), Clock::now() + std::chrono::hours(1)};
+  by_hash_[Sha256({code})] = {std::move(token),
+                              Clock::now() + std::chrono::hours(1)};
   return code;
 }
 
@@ -21,7 +24,9 @@ absl::StatusOr<std::string> SignInCodes::Redeem(const std::string& code) {
   const std::scoped_lock lock(mutex_);
   const auto issued = by_hash_.extract(Sha256({code}));
   if (issued.empty() || issued.mapped().expiry < Clock::now()) {
-    return absl::UnauthenticatedError("the link has been used or is too old; `agent-vault open` prints a new one");
+    return absl::UnauthenticatedError(
+        "the link has been used or is too old; `agent-vault open` prints a new "
+        "one");
   }
   return issued.mapped().token;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "lib/base/time.h"
 

@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_CONFIG_CONFIG_H_
 
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "agentvault/v1/record.pb.h"
@@ -13,7 +14,8 @@ namespace agentvault::gateway {
 // The operator's gateway.toml over the shipped one, checked. An error names the
 // line.
 absl::StatusOr<ConfigFile> LoadConfig(const Settings& settings);
-absl::StatusOr<ConfigFile> ParseConfig(const std::string& text, const std::string& name);
+absl::StatusOr<ConfigFile> ParseConfig(const std::string& text,
+                                       const std::string& name);
 
 v1::Budget ToBudget(const ConfigFile::Budget& budget);
 
@@ -21,7 +23,8 @@ v1::Budget ToBudget(const ConfigFile::Budget& budget);
 absl::StatusOr<std::string> ReadSecret(const std::string& file);
 
 // Those of a config that has been checked.
-absl::TimeZone ZoneOf(const ConfigFile& config, const ConfigFile::Schedule& schedule = {});
+absl::TimeZone ZoneOf(const ConfigFile& config,
+                      const ConfigFile::Schedule& schedule = {});
 
 struct Night {
   absl::Time start;

@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 

@@ -9,13 +9,18 @@
 namespace agentvault::gateway {
 namespace {
 
-std::string NameOf(const ConfigFile::Sender& sender) { return "drop:" + sender.name(); }
+std::string NameOf(const ConfigFile::Sender& sender) {
+  return "drop:" + sender.name();
+}
 
-absl::StatusOr<std::string> Submit(const Gateway& gateway, Scheduler& scheduler, const SignedNote& note, const ConfigFile::Sender& sender) {
+absl::StatusOr<std::string> Submit(const Gateway& gateway, Scheduler& scheduler,
+                                   const SignedNote& note,
+                                   const ConfigFile::Sender& sender) {
   const v1::TaskNote& task = note.note.task();
   v1::SubmitRequest request;
   request.set_task(task.task());
-  ASSIGN_OR_RETURN(*request.mutable_context_bytes(), DecodeBase64(task.context_base64()));
+  ASSIGN_OR_RETURN(*request.mutable_context_bytes(),
+                   DecodeBase64(task.context_base64()));
   request.set_chore(task.chore());
   request.set_repo(task.repo());
   request.set_base(task.base());
@@ -30,13 +35,20 @@ absl::StatusOr<std::string> Submit(const Gateway& gateway, Scheduler& scheduler,
   return TakeIn(gateway, scheduler, request, caller);
 }
 
-absl::Status Decide(const Gateway& gateway, TaskReader& task, const v1::ApprovalNote& note, const std::string& approver) {
+absl::Status Decide(const Gateway& gateway, TaskReader& task,
+                    const v1::ApprovalNote& note, const std::string& approver) {
   const Trail& trail = task.trail();
-  if (note.rejects()) return trail.rejection() != nullptr ? absl::OkStatus() : Reject(gateway, task, note.note(), approver);
+  if (note.rejects())
+    return trail.rejection() != nullptr
+               ? absl::OkStatus()
+               : Reject(gateway, task, note.note(), approver);
   if (trail.approval() != nullptr) {
-    return trail.state() == v1::TASK_STATE_AWAITING_APPROVAL ? RetryPublication(gateway, task) : absl::OkStatus();
+    return trail.state() == v1::TASK_STATE_AWAITING_APPROVAL
+               ? RetryPublication(gateway, task)
+               : absl::OkStatus();
   }
-  if (note.digest().empty()) return Invalid("an approval by note needs the digest of what it approves");
+  if (note.digest().empty())
+    return Invalid("an approval by note needs the digest of what it approves");
   v1::ApproveRequest request;
   request.set_digest(note.digest());
   request.set_note(note.note());
@@ -48,36 +60,46 @@ absl::Status Decide(const Gateway& gateway, TaskReader& task, const v1::Approval
 
 }  // namespace
 
-absl::StatusOr<std::string> ActOn(const Gateway& gateway, Scheduler& scheduler, const SignedNote& note, const ConfigFile::Sender& sender) {
+absl::StatusOr<std::string> ActOn(const Gateway& gateway, Scheduler& scheduler,
+                                  const SignedNote& note,
+                                  const ConfigFile::Sender& sender) {
   if (note.note.has_task()) return Submit(gateway, scheduler, note, sender);
-  if (!sender.may_approve()) return absl::PermissionDeniedError("gateway.toml does not let '" + sender.name() + "' approve");
-  ASSIGN_OR_RETURN(TaskReader task, gateway.Read(note.note.approval().task_id()));
+  if (!sender.may_approve())
+    return absl::PermissionDeniedError("gateway.toml does not let '" +
+                                       sender.name() + "' approve");
+  ASSIGN_OR_RETURN(TaskReader task,
+                   gateway.Read(note.note.approval().task_id()));
   // Its result would otherwise bring another's proposal into the drop.
-  if (!task.trail().submission().submitter().starts_with("drop:")) return NotFound("that task did not come from the dead drop");
+  if (!task.trail().submission().submitter().starts_with("drop:"))
+    return NotFound("that task did not come from the dead drop");
   RETURN_IF_ERROR(Decide(gateway, task, note.note.approval(), NameOf(sender)));
   scheduler.Resume(task.task_id());
   return task.task_id();
 }
 
-absl::StatusOr<v1::ResultNote> ResultOf(const Gateway& gateway, const std::string& task_id) {
+absl::StatusOr<v1::ResultNote> ResultOf(const Gateway& gateway,
+                                        const std::string& task_id) {
   v1::ResultNote result;
   result.set_task_id(task_id);
   ASSIGN_OR_RETURN(TaskReader task, gateway.Read(task_id));
-  if (task.trail().state() == v1::TASK_STATE_AWAITING_APPROVAL && task.trail().approval() == nullptr) {
+  if (task.trail().state() == v1::TASK_STATE_AWAITING_APPROVAL &&
+      task.trail().approval() == nullptr) {
     ASSIGN_OR_RETURN(*result.mutable_preview(), Preview(gateway, task, {}));
   }
   v1::ExportRequest request;
   request.set_task_id(task_id);
   request.set_content(v1::CONTENT_PROPOSAL);
-  RETURN_IF_ERROR(gateway.ledger.Export(request, [&result](const v1::FileChunk& chunk) {
-    result.mutable_receipt()->append(chunk.data());
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      gateway.ledger.Export(request, [&result](const v1::FileChunk& chunk) {
+        result.mutable_receipt()->append(chunk.data());
+        return absl::OkStatus();
+      }));
   return result;
 }
 
 absl::StatusOr<std::string> AddKeys(LogReader& ledger, v1::ResultNote& result) {
-  ASSIGN_OR_RETURN(const Entries entries, ListTopic(ledger, "keys", 0, UINT64_MAX));
+  ASSIGN_OR_RETURN(const Entries entries,
+                   ListTopic(ledger, "keys", 0, UINT64_MAX));
   if (entries.empty()) return absl::DataLossError("the ledger lists no keys");
   for (const v1::LogEntry& entry : entries) {
     v1::ResultNote::KeyCommit& key = *result.add_keys();

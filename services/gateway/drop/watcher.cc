@@ -1,6 +1,7 @@
 #include "services/gateway/drop/watcher.h"
 
 #include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
@@ -15,21 +16,26 @@ namespace {
 
 using Fault = v1::DropEvent::Fault;
 
-constexpr Metric kFaults = {"drop_faults_total", "What the dead drop held that was not acted on, by kind."};
+constexpr Metric kFaults = {
+    "drop_faults_total",
+    "What the dead drop held that was not acted on, by kind."};
 // They must fit in one commit.
 constexpr size_t kMaxOwed = 2000;
 // Whoever can push must not be able to fill the ledger with one push.
 constexpr size_t kMaxFaultsInAPoll = 100;
 
 // An empty one if the topic has none.
-absl::StatusOr<v1::DropEvent> FirstEvent(LogReader& ledger, const std::string& topic, bool newest_first) {
+absl::StatusOr<v1::DropEvent> FirstEvent(LogReader& ledger,
+                                         const std::string& topic,
+                                         bool newest_first) {
   v1::ListCommitsRequest request;
   request.set_topic(topic);
   request.set_newest_first(newest_first);
   request.set_page_size(1);
   ASSIGN_OR_RETURN(const auto page, ledger.ListCommits(request));
   if (page.entries().empty()) return v1::DropEvent();
-  ASSIGN_OR_RETURN(const Record record, DecodeCommit(page.entries(0).commit(), 0));
+  ASSIGN_OR_RETURN(const Record record,
+                   DecodeCommit(page.entries(0).commit(), 0));
   return record.commit.drop_event();
 }
 
@@ -40,10 +46,14 @@ void DropWatcher::Start() {
     absl::Status before;
     for (Millis wait(0); SleepFor(stop, wait);) {
       // The timetable logs a mistake in the file.
-      const ConfigFile config = LoadConfig(gateway_.settings).value_or(ConfigFile());
-      const absl::Status polled = config.drop().repo().empty() ? absl::OkStatus() : Poll(config);
-      if (std::exchange(before, polled) != polled && !polled.ok()) LogWarning("the dead drop waits", {{"reason", polled.message()}});
-      wait = std::chrono::seconds(config.drop().repo().empty() ? 5 : config.drop().poll_seconds());
+      const ConfigFile config =
+          LoadConfig(gateway_.settings).value_or(ConfigFile());
+      const absl::Status polled =
+          config.drop().repo().empty() ? absl::OkStatus() : Poll(config);
+      if (std::exchange(before, polled) != polled && !polled.ok())
+        LogWarning("the dead drop waits", {{"reason", polled.message()}});
+      wait = std::chrono::seconds(
+          config.drop().repo().empty() ? 5 : config.drop().poll_seconds());
     }
   });
 }
@@ -53,23 +63,31 @@ absl::Status DropWatcher::ReadProgress() {
     v1::ResultNote unused;
     ASSIGN_OR_RETURN(origin_, AddKeys(gateway_.ledger, unused));
   }
-  ASSIGN_OR_RETURN(progress_, FirstEvent(gateway_.ledger, "drop", /*newest_first=*/true));
+  ASSIGN_OR_RETURN(progress_,
+                   FirstEvent(gateway_.ledger, "drop", /*newest_first=*/true));
   progress_.mutable_progress();
   clock_ = std::max(clock_, progress_.progress().clock());
   return absl::OkStatus();
 }
 
 absl::Status DropWatcher::Poll(const ConfigFile& config) {
-  ASSIGN_OR_RETURN(const Location location, Location::Find(config, config.drop().repo(), /*any_local=*/true));
-  const DropLog log(gateway_.settings.home / "gateway/drop.git", location.remote, uint64_t{config.max_repo_mib()} << 20);
+  ASSIGN_OR_RETURN(
+      const Location location,
+      Location::Find(config, config.drop().repo(), /*any_local=*/true));
+  const DropLog log(gateway_.settings.home / "gateway/drop.git",
+                    location.remote, uint64_t{config.max_repo_mib()} << 20);
   RETURN_IF_ERROR(ReadProgress());
   const std::string before = ToStoredJson(progress_);
   // Another repository has a history of its own.
   const std::string repo = HashId({location.repo});
   if (progress_.progress().repo() != repo) progress_.clear_git_commit();
   progress_.mutable_progress()->set_repo(repo);
-  ASSIGN_OR_RETURN(*progress_.mutable_git_commit(),
-                   log.ReadSince(progress_.git_commit(), {std::bind_front(&DropWatcher::TakeNote, this, config.drop()), std::bind_front(&DropWatcher::SignFault, this)}));
+  ASSIGN_OR_RETURN(
+      *progress_.mutable_git_commit(),
+      log.ReadSince(
+          progress_.git_commit(),
+          {std::bind_front(&DropWatcher::TakeNote, this, config.drop()),
+           std::bind_front(&DropWatcher::SignFault, this)}));
   RETURN_IF_ERROR(AnswerTasksAtRest());
   std::vector<SignedNote> notes;
   notes.reserve(outbox_.size());
@@ -85,24 +103,37 @@ absl::Status DropWatcher::Poll(const ConfigFile& config) {
   return absl::OkStatus();
 }
 
-absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop, const SignedNote& note, const std::string& commit) {
+absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop,
+                                   const SignedNote& note,
+                                   const std::string& commit) {
   if (note.note.ledger() != origin_) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const v1::DropEvent seen, FirstEvent(gateway_.ledger, "note/" + note.id, /*newest_first=*/false));
+  ASSIGN_OR_RETURN(
+      const v1::DropEvent seen,
+      FirstEvent(gateway_.ledger, "note/" + note.id, /*newest_first=*/false));
   if (seen.has_note() && seen.note().sender().empty()) return absl::OkStatus();
   if (seen.has_note() && seen.git_commit() != commit) {
-    return SignFault(Fault::KIND_REPLAYED_NOTE, note.path() + ": it came before, in " + seen.git_commit(), commit);
+    return SignFault(Fault::KIND_REPLAYED_NOTE,
+                     note.path() + ": it came before, in " + seen.git_commit(),
+                     commit);
   }
-  const auto sender = std::ranges::find(drop.senders(), note.note.author(), &ConfigFile::Sender::key);
+  const auto sender = std::ranges::find(drop.senders(), note.note.author(),
+                                        &ConfigFile::Sender::key);
   if (sender == drop.senders().end() || note.note.has_result()) {
-    return SignFault(Fault::KIND_UNTRUSTED_KEY, absl::StrCat(note.path(), ": a ", note.kind(), " by ", note.note.author()), commit);
+    return SignFault(Fault::KIND_UNTRUSTED_KEY,
+                     absl::StrCat(note.path(), ": a ", note.kind(), " by ",
+                                  note.note.author()),
+                     commit);
   }
   if (!seen.has_note()) RETURN_IF_ERROR(SignNote(note, sender->name(), commit));
   clock_ = std::max(clock_, note.note.clock());
   if (note.note.has_comment()) return absl::OkStatus();
 
   auto& owed = *progress_.mutable_progress()->mutable_owed();
-  const absl::StatusOr<std::string> task_id = note.note.has_task() && owed.size() >= kMaxOwed
-      ? Precondition(kMaxOwed, " tasks of the drop are open; decide on some") : ActOn(gateway_, scheduler_, note, *sender);
+  const absl::StatusOr<std::string> task_id =
+      note.note.has_task() && owed.size() >= kMaxOwed
+          ? Precondition(kMaxOwed,
+                         " tasks of the drop are open; decide on some")
+          : ActOn(gateway_, scheduler_, note, *sender);
   if (IsTransient(task_id.status())) return task_id.status();
   if (!task_id.ok()) {
     v1::ResultNote result;
@@ -115,9 +146,12 @@ absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop, const SignedNot
   return absl::OkStatus();
 }
 
-absl::Status DropWatcher::SignFault(DropLog::FaultKind kind, const std::string& detail, const std::string& commit) {
+absl::Status DropWatcher::SignFault(DropLog::FaultKind kind,
+                                    const std::string& detail,
+                                    const std::string& commit) {
   // Notes must not use up the room of what is graver.
-  const bool of_a_note = kind != Fault::KIND_FORCE_PUSH && kind != Fault::KIND_DELETED_BRANCH;
+  const bool of_a_note =
+      kind != Fault::KIND_FORCE_PUSH && kind != Fault::KIND_DELETED_BRANCH;
   if (!faults_.insert(commit + detail).second) return absl::OkStatus();
   Count(kFaults, {{"kind", NameOf(kind)}});
   if (of_a_note && faults_.size() > kMaxFaultsInAPoll) return absl::OkStatus();
@@ -125,14 +159,20 @@ absl::Status DropWatcher::SignFault(DropLog::FaultKind kind, const std::string& 
   v1::DropEvent& event = *draft.commit().mutable_drop_event();
   event.set_git_commit(commit);
   event.mutable_fault()->set_kind(kind);
-  *event.mutable_fault()->mutable_detail() = draft.AddBlob(faults_.size() == kMaxFaultsInAPoll ? detail + "; any more in this push are only counted" : detail);
-  LogWarning("the dead drop holds a fault", {{"kind", NameOf(kind)}, {"detail", detail}});
+  *event.mutable_fault()->mutable_detail() =
+      draft.AddBlob(faults_.size() == kMaxFaultsInAPoll
+                        ? detail + "; any more in this push are only counted"
+                        : detail);
+  LogWarning("the dead drop holds a fault",
+             {{"kind", NameOf(kind)}, {"detail", detail}});
   absl::Status appended = gateway_.Append(std::move(draft));
   if (!appended.ok()) faults_.erase(commit + detail);
   return appended;
 }
 
-absl::Status DropWatcher::SignNote(const SignedNote& note, const std::string& sender, const std::string& commit) const {
+absl::Status DropWatcher::SignNote(const SignedNote& note,
+                                   const std::string& sender,
+                                   const std::string& commit) const {
   Draft draft;
   v1::DropEvent& event = *draft.commit().mutable_drop_event();
   event.set_git_commit(commit);
@@ -144,18 +184,22 @@ absl::Status DropWatcher::SignNote(const SignedNote& note, const std::string& se
 
 absl::Status DropWatcher::AnswerTasksAtRest() {
   auto& owed = *progress_.mutable_progress()->mutable_owed();
-  for (const auto& [task_id, debt] : std::map<std::string, v1::DropEvent::Owed>(owed.begin(), owed.end())) {
+  for (const auto& [task_id, debt] :
+       std::map<std::string, v1::DropEvent::Owed>(owed.begin(), owed.end())) {
     v1::FindTaskRequest find;
     find.set_task_id(task_id);
     ASSIGN_OR_RETURN(const v1::TaskEntry entry, gateway_.ledger.FindTask(find));
     owed[task_id].set_told(entry.state() == v1::TASK_STATE_AWAITING_APPROVAL);
-    if (!IsAtRest(entry.state()) || (debt.told() && !IsFinal(entry.state()))) continue;
+    if (!IsAtRest(entry.state()) || (debt.told() && !IsFinal(entry.state())))
+      continue;
     const std::string key = task_id + NameOf(entry.state());
     if (!outbox_.contains(key)) {
       absl::StatusOr<v1::ResultNote> result = ResultOf(gateway_, task_id);
       if (IsTransient(result.status())) return result.status();
       v1::ResultNote note = result.value_or(v1::ResultNote());
-      if (!result.ok()) note.set_refusal(absl::StrCat("task ", task_id, " has no receipt: ", OneLine(result.status().message())));
+      if (!result.ok())
+        note.set_refusal(absl::StrCat("task ", task_id, " has no receipt: ",
+                                      OneLine(result.status().message())));
       note.set_answers(debt.note());
       RETURN_IF_ERROR(Answer(key, std::move(note)));
     }
@@ -164,17 +208,21 @@ absl::Status DropWatcher::AnswerTasksAtRest() {
   return absl::OkStatus();
 }
 
-absl::Status DropWatcher::Answer(const std::string& key, v1::ResultNote result) {
+absl::Status DropWatcher::Answer(const std::string& key,
+                                 v1::ResultNote result) {
   if (outbox_.contains(key)) return absl::OkStatus();
   v1::DropNote note;
   note.set_clock(++clock_);
   *note.mutable_result() = std::move(result);
-  ASSIGN_OR_RETURN(*note.mutable_ledger(), AddKeys(gateway_.ledger, *note.mutable_result()));
-  absl::StatusOr<SignedNote> made = SignedNote::Sign(note, gateway_.key.Current());
+  ASSIGN_OR_RETURN(*note.mutable_ledger(),
+                   AddKeys(gateway_.ledger, *note.mutable_result()));
+  absl::StatusOr<SignedNote> made =
+      SignedNote::Sign(note, gateway_.key.Current());
   if (!made.ok()) {
     note.mutable_result()->clear_receipt();
     note.mutable_result()->clear_preview();
-    note.mutable_result()->set_refusal("the result is too large for a note; see it at the gateway");
+    note.mutable_result()->set_refusal(
+        "the result is too large for a note; see it at the gateway");
     made = SignedNote::Sign(note, gateway_.key.Current());
   }
   RETURN_IF_ERROR(made.status());

@@ -2,13 +2,14 @@
 #define SERVICES_GATEWAY_DROP_WATCHER_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <thread>
+
 #include "lib/drop/drop_log.h"
 #include "services/gateway/config/config.pb.h"
 #include "services/gateway/gateway.h"
 #include "services/gateway/tasks/scheduler.h"
-#include <set>
 
 namespace agentvault::gateway {
 
@@ -17,7 +18,8 @@ namespace agentvault::gateway {
 // a crash it simply reads on from there.
 class DropWatcher {
  public:
-  DropWatcher(const Gateway& gateway, Scheduler& scheduler) : gateway_(gateway), scheduler_(scheduler) {}
+  DropWatcher(const Gateway& gateway, Scheduler& scheduler)
+      : gateway_(gateway), scheduler_(scheduler) {}
 
   void Start();
   void Stop() { thread_ = {}; }
@@ -25,9 +27,12 @@ class DropWatcher {
  private:
   absl::Status Poll(const ConfigFile& config);
   absl::Status ReadProgress();
-  absl::Status TakeNote(const ConfigFile::Drop& drop, const SignedNote& note, const std::string& commit);
-  absl::Status SignFault(DropLog::FaultKind kind, const std::string& detail, const std::string& commit);
-  absl::Status SignNote(const SignedNote& note, const std::string& sender, const std::string& commit) const;
+  absl::Status TakeNote(const ConfigFile::Drop& drop, const SignedNote& note,
+                        const std::string& commit);
+  absl::Status SignFault(DropLog::FaultKind kind, const std::string& detail,
+                         const std::string& commit);
+  absl::Status SignNote(const SignedNote& note, const std::string& sender,
+                        const std::string& commit) const;
   absl::Status AnswerTasksAtRest();
   // `key` says what it answers, so that a push that is tried again sends one.
   absl::Status Answer(const std::string& key, v1::ResultNote result);
@@ -39,7 +44,8 @@ class DropWatcher {
   v1::DropEvent progress_;
   uint64_t clock_ = 0;
   std::map<std::string, SignedNote> outbox_;
-  // Since the last progress, so that a poll that is tried again signs none twice.
+  // Since the last progress, so that a poll that is tried again signs none
+  // twice.
   std::set<std::string> faults_;
   std::jthread thread_;
 };

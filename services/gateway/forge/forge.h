@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/publish.pb.h"
 #include "services/gateway/repo/location.h"
@@ -34,7 +35,8 @@ struct Pull {
 class Forge {
  public:
   // `location` must be on a forge.
-  static std::unique_ptr<Forge> For(const Location& location, std::stop_token stop = {});
+  static std::unique_ptr<Forge> For(const Location& location,
+                                    std::stop_token stop = {});
   virtual ~Forge() = default;
 
   // The Git ref that holds its head, and the URL that a task names it by.
@@ -44,22 +46,32 @@ class Forge {
   virtual absl::StatusOr<Pull> GetPull(uint64_t number) = 0;
   virtual absl::StatusOr<std::vector<Pull>> ListOpenPulls() = 0;
   // In any state.
-  virtual absl::StatusOr<std::optional<Pull>> FindPull(const std::string& branch, const std::string& base) = 0;
-  virtual absl::Status OpenPull(const v1::Outgoing& text, const std::string& base) = 0;
+  virtual absl::StatusOr<std::optional<Pull>> FindPull(
+      const std::string& branch, const std::string& base) = 0;
+  virtual absl::Status OpenPull(const v1::Outgoing& text,
+                                const std::string& base) = 0;
 
   // The bodies of the finished reviews that our own token wrote.
-  virtual absl::StatusOr<std::vector<std::string>> OwnReviews(uint64_t number) = 0;
+  virtual absl::StatusOr<std::vector<std::string>> OwnReviews(
+      uint64_t number) = 0;
   // Its body shows last, so a review that can be found is whole.
-  virtual absl::Status PostReview(uint64_t number, const std::string& commit, const v1::Outgoing& text) = 0;
+  virtual absl::Status PostReview(uint64_t number, const std::string& commit,
+                                  const v1::Outgoing& text) = 0;
 };
 
-std::unique_ptr<Forge> NewGitHub(const Location& location, std::stop_token stop);
+std::unique_ptr<Forge> NewGitHub(const Location& location,
+                                 std::stop_token stop);
 std::unique_ptr<Forge> NewGitea(const Location& location, std::stop_token stop);
-std::unique_ptr<Forge> NewGitLab(const Location& location, std::stop_token stop);
+std::unique_ptr<Forge> NewGitLab(const Location& location,
+                                 std::stop_token stop);
 
-inline std::unique_ptr<Forge> Forge::For(const Location& location, std::stop_token stop) {
-  if (location.forge == v1::FORGE_GITLAB) return NewGitLab(location, std::move(stop));
-  return location.forge == v1::FORGE_GITEA ? NewGitea(location, std::move(stop)) : NewGitHub(location, std::move(stop));
+inline std::unique_ptr<Forge> Forge::For(const Location& location,
+                                         std::stop_token stop) {
+  if (location.forge == v1::FORGE_GITLAB)
+    return NewGitLab(location, std::move(stop));
+  return location.forge == v1::FORGE_GITEA
+             ? NewGitea(location, std::move(stop))
+             : NewGitHub(location, std::move(stop));
 }
 
 }  // namespace agentvault::gateway

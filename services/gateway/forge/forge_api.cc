@@ -17,67 +17,100 @@ constexpr std::chrono::seconds kLongestWait{90};
 std::optional<std::chrono::seconds> RateLimitIn(const HttpResponse& response) {
   if (response.status != 403 && response.status != 429) return std::nullopt;
   int64_t number = 0;
-  if (absl::SimpleAtoi(response.Header("retry-after"), &number)) return std::chrono::seconds(number);
-  if (response.Header("x-ratelimit-remaining") == "0" && absl::SimpleAtoi(response.Header("x-ratelimit-reset"), &number)) {
-    return std::chrono::seconds(std::max<int64_t>(number, 0) - std::time(nullptr) + 1);
+  if (absl::SimpleAtoi(response.Header("retry-after"), &number))
+    return std::chrono::seconds(number);
+  if (response.Header("x-ratelimit-remaining") == "0" &&
+      absl::SimpleAtoi(response.Header("x-ratelimit-reset"), &number)) {
+    return std::chrono::seconds(std::max<int64_t>(number, 0) -
+                                std::time(nullptr) + 1);
   }
-  if (response.status == 429 || absl::StrContains(response.body, "rate limit")) return std::chrono::seconds(60);
+  if (response.status == 429 || absl::StrContains(response.body, "rate limit"))
+    return std::chrono::seconds(60);
   return std::nullopt;
 }
 
 std::vector<std::string> HeadersFor(const Location& location) {
   std::vector<std::string> headers = {"Accept: application/json"};
-  if (location.forge == v1::FORGE_GITHUB) headers = {"Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28"};
+  if (location.forge == v1::FORGE_GITHUB)
+    headers = {"Accept: application/vnd.github+json",
+               "X-GitHub-Api-Version: 2022-11-28"};
   if (!location.remote.token.empty()) {
-    headers.push_back((location.forge == v1::FORGE_GITLAB ? "PRIVATE-TOKEN: " : "Authorization: Bearer ") + location.remote.token);
+    headers.push_back((location.forge == v1::FORGE_GITLAB
+                           ? "PRIVATE-TOKEN: "
+                           : "Authorization: Bearer ") +
+                      location.remote.token);
   }
   return headers;
 }
 
 }  // namespace
 
-ForgeApi::ForgeApi(const Location& location, std::stop_token stop) : location_(location), stop_(std::move(stop)) {}
+ForgeApi::ForgeApi(const Location& location, std::stop_token stop)
+    : location_(location), stop_(std::move(stop)) {}
 
-absl::StatusOr<Json> ForgeApi::Call(const char* method, const std::string& path, const Json& body) {
-  const HttpRequest request{.method = method,
-                            .url = location_.api + path,
-                            .headers = HeadersFor(location_),
-                            .body = body.is_null() ? "" : DumpJson(body),
-                            .ca_file = location_.remote.ca_file,
-                            .cancelled = [this] { return stop_.stop_requested(); }};
+absl::StatusOr<Json> ForgeApi::Call(const char* method, const std::string& path,
+                                    const Json& body) {
+  const HttpRequest request{
+      .method = method,
+      .url = location_.api + path,
+      .headers = HeadersFor(location_),
+      .body = body.is_null() ? "" : DumpJson(body),
+      .ca_file = location_.remote.ca_file,
+      .cancelled = [this] { return stop_.stop_requested(); }};
   for (int tries = 1;; ++tries) {
     const absl::StatusOr<HttpResponse> response = Fetch(request);
     if (response.ok() && response->status / 100 == 2) {
-      return response->body.empty() ? Json() : ParseJson(ToUtf8(response->body));
+      return response->body.empty() ? Json()
+                                    : ParseJson(ToUtf8(response->body));
     }
-    absl::Status error = response.ok() ? ErrorOf(request, *response) : Annotate(response.status(), "the forge did not answer");
-    std::optional<Millis> wait = response.ok() ? RateLimitIn(*response) : std::nullopt;
-    if (!wait && absl::IsUnavailable(error) && request.method == "GET") wait = Millis(500 * tries);
-    if (!wait || *wait > kLongestWait || tries == kTries || !SleepFor(stop_, *wait)) return error;
+    absl::Status error =
+        response.ok() ? ErrorOf(request, *response)
+                      : Annotate(response.status(), "the forge did not answer");
+    std::optional<Millis> wait =
+        response.ok() ? RateLimitIn(*response) : std::nullopt;
+    if (!wait && absl::IsUnavailable(error) && request.method == "GET")
+      wait = Millis(500 * tries);
+    if (!wait || *wait > kLongestWait || tries == kTries ||
+        !SleepFor(stop_, *wait))
+      return error;
   }
 }
 
-absl::Status ForgeApi::ErrorOf(const HttpRequest& request, const HttpResponse& response) const {
-  const std::string said = absl::StrCat("the forge answered HTTP ", response.status, " to ", request.method, " ", request.url, ": ",
-                                        OneLine(Masker({location_.remote.token}).Mask(response.body)));
+absl::Status ForgeApi::ErrorOf(const HttpRequest& request,
+                               const HttpResponse& response) const {
+  const std::string said = absl::StrCat(
+      "the forge answered HTTP ", response.status, " to ", request.method, " ",
+      request.url, ": ",
+      OneLine(Masker({location_.remote.token}).Mask(response.body)));
   if (response.status >= 500) return Unavailable(said);
-  if (response.status == 404) return NotFound(said, " (or the token may not see it)");
-  if (response.status / 100 == 3) return Precondition(said, " (no redirect is followed)");
+  if (response.status == 404)
+    return NotFound(said, " (or the token may not see it)");
+  if (response.status / 100 == 3)
+    return Precondition(said, " (no redirect is followed)");
   if (RateLimitIn(response)) return Precondition(said, " (a rate limit)");
-  return response.status == 401 || response.status == 403 ? absl::PermissionDeniedError(said) : Precondition(said);
+  return response.status == 401 || response.status == 403
+             ? absl::PermissionDeniedError(said)
+             : Precondition(said);
 }
 
 // Servers differ in their page size and in how they name the next page. All end
 // with an empty one.
-absl::Status ForgeApi::List(const std::string& path, const std::function<void(const Json&)>& visit) {
-  const char* size = location_.forge == v1::FORGE_GITEA ? "limit=50" : "per_page=100";
+absl::Status ForgeApi::List(const std::string& path,
+                            const std::function<void(const Json&)>& visit) {
+  const char* size =
+      location_.forge == v1::FORGE_GITEA ? "limit=50" : "per_page=100";
   for (int page = 1; page <= kMaxPages; ++page) {
-    ASSIGN_OR_RETURN(const Json items, Get(absl::StrCat(path, absl::StrContains(path, '?') ? "&" : "?", size, "&page=", page)));
-    if (!items.is_array() && !items.is_null()) return Precondition("the forge did not answer ", path, " with a list");
+    ASSIGN_OR_RETURN(
+        const Json items,
+        Get(absl::StrCat(path, absl::StrContains(path, '?') ? "&" : "?", size,
+                         "&page=", page)));
+    if (!items.is_array() && !items.is_null())
+      return Precondition("the forge did not answer ", path, " with a list");
     if (items.empty()) return absl::OkStatus();
     for (const Json& item : items) visit(item);
   }
-  return Precondition("the forge lists more than ", kMaxPages, " pages at ", path);
+  return Precondition("the forge lists more than ", kMaxPages, " pages at ",
+                      path);
 }
 
 }  // namespace agentvault::gateway

@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
 #include "lib/net/http_client.h"
@@ -21,16 +22,25 @@ class ForgeApi {
 
   // `path` follows the API's base. NotFound, PermissionDenied, Unavailable, or
   // else FailedPrecondition, with what the forge said.
-  absl::StatusOr<Json> Get(const std::string& path) { return Call("GET", path, nullptr); }
-  absl::Status Post(const std::string& path, const Json& body) { return Call("POST", path, body).status(); }
-  absl::Status Delete(const std::string& path) { return Call("DELETE", path, nullptr).status(); }
+  absl::StatusOr<Json> Get(const std::string& path) {
+    return Call("GET", path, nullptr);
+  }
+  absl::Status Post(const std::string& path, const Json& body) {
+    return Call("POST", path, body).status();
+  }
+  absl::Status Delete(const std::string& path) {
+    return Call("DELETE", path, nullptr).status();
+  }
 
   // Visits each item of every page.
-  absl::Status List(const std::string& path, const std::function<void(const Json&)>& visit);
+  absl::Status List(const std::string& path,
+                    const std::function<void(const Json&)>& visit);
 
  private:
-  absl::StatusOr<Json> Call(const char* method, const std::string& path, const Json& body);
-  absl::Status ErrorOf(const HttpRequest& request, const HttpResponse& response) const;
+  absl::StatusOr<Json> Call(const char* method, const std::string& path,
+                            const Json& body);
+  absl::Status ErrorOf(const HttpRequest& request,
+                       const HttpResponse& response) const;
 
   const Location location_;
   const std::stop_token stop_;

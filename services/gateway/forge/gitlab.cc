@@ -1,9 +1,9 @@
-#include "services/gateway/forge/forge.h"
-
 #include <set>
 #include <tuple>
+
 #include "lib/base/status.h"
 #include "re2/re2.h"
+#include "services/gateway/forge/forge.h"
 #include "services/gateway/forge/forge_api.h"
 
 namespace agentvault::gateway {
@@ -12,7 +12,8 @@ namespace {
 Pull ReadPull(const Json& json) {
   // A merge request does not say whether its author is a bot. Access tokens'
   // users and service accounts have such names.
-  static const LazyRE2 kBot = {R"(^(project|group)_\d+_bot|^service_account_|[-_]bot$)"};
+  static const LazyRE2 kBot = {
+      R"(^(project|group)_\d+_bot|^service_account_|[-_]bot$)"};
   Pull pull{.number = CountOf(json, "iid"),
             .url = TextOf(json, "web_url"),
             .title = TextOf(json, "title"),
@@ -21,8 +22,10 @@ Pull ReadPull(const Json& json) {
             .base_branch = TextOf(json, "target_branch"),
             .open = TextOf(json, "state") == "opened",
             .draft = Member(json, "draft") == true,
-            .by_bot = RE2::PartialMatch(TextOf(Member(json, "author"), "username"), *kBot),
-            .from_fork = CountOf(json, "source_project_id") != CountOf(json, "target_project_id")};
+            .by_bot = RE2::PartialMatch(
+                TextOf(Member(json, "author"), "username"), *kBot),
+            .from_fork = CountOf(json, "source_project_id") !=
+                         CountOf(json, "target_project_id")};
   for (const Json& label : Member(json, "labels")) {
     if (label.is_string()) pull.labels.push_back(label);
   }
@@ -30,77 +33,112 @@ Pull ReadPull(const Json& json) {
 }
 
 Json PositionOf(const v1::LineComment& comment, const Json& refs) {
-  Json position = {{"position_type", "text"}, {"old_path", comment.old_path()}, {"new_path", comment.path()}, {"new_line", comment.line()}};
+  Json position = {{"position_type", "text"},
+                   {"old_path", comment.old_path()},
+                   {"new_path", comment.path()},
+                   {"new_line", comment.line()}};
   if (comment.old_line() > 0) position["old_line"] = comment.old_line();
-  for (const char* name : {"base_sha", "start_sha", "head_sha"}) position[name] = TextOf(refs, name);
+  for (const char* name : {"base_sha", "start_sha", "head_sha"})
+    position[name] = TextOf(refs, name);
   return position;
 }
 
 class GitLab : public Forge {
  public:
   GitLab(const Location& location, std::stop_token stop)
-      : api_(location, std::move(stop)), repo_(location.repo),
-        requests_("/projects/" + UrlEscape(location.project) + "/merge_requests") {}
+      : api_(location, std::move(stop)),
+        repo_(location.repo),
+        requests_("/projects/" + UrlEscape(location.project) +
+                  "/merge_requests") {}
 
-  std::string RefOf(uint64_t number) const override { return absl::StrCat("refs/merge-requests/", number, "/head"); }
-  std::string UrlOf(uint64_t number) const override { return absl::StrCat(repo_, "/-/merge_requests/", number); }
+  std::string RefOf(uint64_t number) const override {
+    return absl::StrCat("refs/merge-requests/", number, "/head");
+  }
+  std::string UrlOf(uint64_t number) const override {
+    return absl::StrCat(repo_, "/-/merge_requests/", number);
+  }
 
   absl::StatusOr<Pull> GetPull(uint64_t number) override {
     ASSIGN_OR_RETURN(const Json json, api_.Get(PathOf(number)));
     return ReadPull(json);
   }
 
-  absl::StatusOr<std::vector<Pull>> ListOpenPulls() override { return ListPulls("?state=opened"); }
+  absl::StatusOr<std::vector<Pull>> ListOpenPulls() override {
+    return ListPulls("?state=opened");
+  }
 
-  absl::StatusOr<std::optional<Pull>> FindPull(const std::string& branch, const std::string& /*base*/) override {
-    ASSIGN_OR_RETURN(const std::vector<Pull> pulls, ListPulls("?state=all&source_branch=" + UrlEscape(branch)));
+  absl::StatusOr<std::optional<Pull>> FindPull(
+      const std::string& branch, const std::string& /*base*/) override {
+    ASSIGN_OR_RETURN(
+        const std::vector<Pull> pulls,
+        ListPulls("?state=all&source_branch=" + UrlEscape(branch)));
     for (const Pull& pull : pulls) {
       if (pull.head_branch == branch && !pull.from_fork) return pull;
     }
     return std::nullopt;
   }
 
-  absl::Status OpenPull(const v1::Outgoing& text, const std::string& base) override {
-    return api_.Post(requests_, {{"title", text.title()}, {"description", text.body()}, {"source_branch", text.branch()}, {"target_branch", base}});
+  absl::Status OpenPull(const v1::Outgoing& text,
+                        const std::string& base) override {
+    return api_.Post(requests_, {{"title", text.title()},
+                                 {"description", text.body()},
+                                 {"source_branch", text.branch()},
+                                 {"target_branch", base}});
   }
 
-  absl::StatusOr<std::vector<std::string>> OwnReviews(uint64_t number) override {
+  absl::StatusOr<std::vector<std::string>> OwnReviews(
+      uint64_t number) override {
     std::vector<std::string> bodies;
-    RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) { bodies.push_back(TextOf(note, "body")); }));
+    RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) {
+      bodies.push_back(TextOf(note, "body"));
+    }));
     return bodies;
   }
 
   // There is no review in one call, so each thread that is missing is posted.
-  absl::Status PostReview(uint64_t number, const std::string& commit, const v1::Outgoing& text) override {
+  absl::Status PostReview(uint64_t number, const std::string& commit,
+                          const v1::Outgoing& text) override {
     ASSIGN_OR_RETURN(const Json request, api_.Get(PathOf(number)));
     const Json& refs = Member(request, "diff_refs");
-    if (TextOf(refs, "head_sha") != commit) return Unavailable("GitLab has not made the diff of ", commit, " yet");
+    if (TextOf(refs, "head_sha") != commit)
+      return Unavailable("GitLab has not made the diff of ", commit, " yet");
     std::set<std::tuple<std::string, uint64_t, std::string>> posted;
     RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) {
       const Json& position = Member(note, "position");
-      posted.emplace(TextOf(position, "new_path"), CountOf(position, "new_line"), TextOf(note, "body"));
+      posted.emplace(TextOf(position, "new_path"),
+                     CountOf(position, "new_line"), TextOf(note, "body"));
     }));
     for (const v1::LineComment& comment : text.comments()) {
-      if (!posted.emplace(comment.path(), comment.line(), comment.body()).second) continue;
-      RETURN_IF_ERROR(api_.Post(PathOf(number) + "/discussions", {{"body", comment.body()}, {"position", PositionOf(comment, refs)}}));
+      if (!posted.emplace(comment.path(), comment.line(), comment.body())
+               .second)
+        continue;
+      RETURN_IF_ERROR(api_.Post(
+          PathOf(number) + "/discussions",
+          {{"body", comment.body()}, {"position", PositionOf(comment, refs)}}));
     }
     return api_.Post(PathOf(number) + "/notes", {{"body", text.body()}});
   }
 
  private:
-  std::string PathOf(uint64_t number) const { return absl::StrCat(requests_, "/", number); }
+  std::string PathOf(uint64_t number) const {
+    return absl::StrCat(requests_, "/", number);
+  }
 
   absl::StatusOr<std::vector<Pull>> ListPulls(const std::string& query) {
     std::vector<Pull> pulls;
-    RETURN_IF_ERROR(api_.List(requests_ + query, [&](const Json& json) { pulls.push_back(ReadPull(json)); }));
+    RETURN_IF_ERROR(api_.List(requests_ + query, [&](const Json& json) {
+      pulls.push_back(ReadPull(json));
+    }));
     return pulls;
   }
 
-  absl::Status VisitOwnNotes(uint64_t number, const std::function<void(const Json&)>& visit) {
+  absl::Status VisitOwnNotes(uint64_t number,
+                             const std::function<void(const Json&)>& visit) {
     ASSIGN_OR_RETURN(const Json self, api_.Get("/user"));
     return api_.List(PathOf(number) + "/discussions", [&](const Json& thread) {
       for (const Json& note : Member(thread, "notes")) {
-        if (CountOf(Member(note, "author"), "id") == CountOf(self, "id")) visit(note);
+        if (CountOf(Member(note, "author"), "id") == CountOf(self, "id"))
+          visit(note);
       }
     });
   }
@@ -112,6 +150,9 @@ class GitLab : public Forge {
 
 }  // namespace
 
-std::unique_ptr<Forge> NewGitLab(const Location& location, std::stop_token stop) { return std::make_unique<GitLab>(location, std::move(stop)); }
+std::unique_ptr<Forge> NewGitLab(const Location& location,
+                                 std::stop_token stop) {
+  return std::make_unique<GitLab>(location, std::move(stop));
+}
 
 }  // namespace agentvault::gateway

@@ -11,43 +11,64 @@ namespace agentvault::gateway {
 namespace {
 
 absl::Status CheckAwaits(const Trail& trail) {
-  if (trail.state() == v1::TASK_STATE_AWAITING_APPROVAL) return absl::OkStatus();
-  if (trail.approval() != nullptr) return Precondition("the task has been approved already, and is ", NameOf(trail.state()));
-  return Precondition("the task does not await approval; it is ", NameOf(trail.state()));
+  if (trail.state() == v1::TASK_STATE_AWAITING_APPROVAL)
+    return absl::OkStatus();
+  if (trail.approval() != nullptr)
+    return Precondition("the task has been approved already, and is ",
+                        NameOf(trail.state()));
+  return Precondition("the task does not await approval; it is ",
+                      NameOf(trail.state()));
 }
 
 absl::Status AddNote(const std::string& note, Draft& draft, v1::BlobRef& to) {
-  if (note.size() > 4096) return Invalid("note: is past the limit of 4096 bytes");
+  if (note.size() > 4096)
+    return Invalid("note: is past the limit of 4096 bytes");
   to = draft.AddBlob(note);
   return absl::OkStatus();
 }
 
-absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail, const v1::ApproveRequest& request) {
+absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
+                             const v1::ApproveRequest& request) {
   if (trail.evidence_count() > 0 && !request.acknowledge_blocks()) {
-    return Precondition("the task has ", Plural(trail.evidence_count(), "block"), "; read and acknowledge them first");
+    return Precondition("the task has ",
+                        Plural(trail.evidence_count(), "block"),
+                        "; read and acknowledge them first");
   }
-  if (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD && !request.override_hold()) {
-    return Precondition("the audit holds the proposal; read its concerns, and override the hold to go on");
+  if (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD &&
+      !request.override_hold()) {
+    return Precondition(
+        "the audit holds the proposal; read its concerns, and override the "
+        "hold to go on");
   }
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   if (config.approval().require_signature() && !request.has_signature()) {
-    return absl::PermissionDeniedError("an approval must be signed with the approver's own key: use `agent-vault approve --key FILE`");
+    return absl::PermissionDeniedError(
+        "an approval must be signed with the approver's own key: use "
+        "`agent-vault approve --key FILE`");
   }
-  ASSIGN_OR_RETURN(const v1::LedgerStatus ledger, gateway.ledger.GetLedgerStatus());
-  if (ledger.unreconciled()) return Precondition("nothing is published until the ledger's lost range is reconciled");
+  ASSIGN_OR_RETURN(const v1::LedgerStatus ledger,
+                   gateway.ledger.GetLedgerStatus());
+  if (ledger.unreconciled())
+    return Precondition(
+        "nothing is published until the ledger's lost range is reconciled");
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway, TaskReader& task, const v1::Edits& edits) {
+absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway,
+                                            TaskReader& task,
+                                            const v1::Edits& edits) {
   const Trail& trail = task.trail();
   RETURN_IF_ERROR(CheckAwaits(trail));
-  if (trail.approval() != nullptr) return Precondition("the task has its approval; retry its publication, or reject it");
+  if (trail.approval() != nullptr)
+    return Precondition(
+        "the task has its approval; retry its publication, or reject it");
   const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
   v1::PreviewResponse preview;
   ASSIGN_OR_RETURN(Letter letter, Letter::Read(task));
-  ASSIGN_OR_RETURN(*preview.mutable_outgoing(), Compose(std::move(letter), edits));
+  ASSIGN_OR_RETURN(*preview.mutable_outgoing(),
+                   Compose(std::move(letter), edits));
 
   // The salt is made from the proposal's, so that every preview of one text has
   // one hash, which only those who may read the proposal could guess.
@@ -55,23 +76,32 @@ absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway, TaskReader& 
   request.set_task_id(task.task_id());
   request.set_hash(proposal.content().hash());
   ASSIGN_OR_RETURN(const v1::Blob content, gateway.ledger.GetBlob(request));
-  const std::string salt = Sha256({"outgoing\n", content.salt()}).substr(0, kSaltSize);
+  const std::string salt =
+      Sha256({"outgoing\n", content.salt()}).substr(0, kSaltSize);
 
   *preview.mutable_change() = proposal.change();
-  *preview.mutable_change()->mutable_content() = Draft().AddBlob(ToStoredJson(preview.outgoing()), salt);
+  *preview.mutable_change()->mutable_content() =
+      Draft().AddBlob(ToStoredJson(preview.outgoing()), salt);
   preview.set_head(trail.head().id);
   preview.set_salt(absl::Base64Escape(salt));
-  preview.set_digest(HashId({ApprovalStatement(task.task_id(), preview.head(), preview.change())}));
+  preview.set_digest(HashId(
+      {ApprovalStatement(task.task_id(), preview.head(), preview.change())}));
   return preview;
 }
 
-absl::Status Approve(const Gateway& gateway, TaskReader& task, const v1::ApproveRequest& request, const std::string& approver) {
-  ASSIGN_OR_RETURN(const v1::PreviewResponse preview, Preview(gateway, task, request.edits()));
+absl::Status Approve(const Gateway& gateway, TaskReader& task,
+                     const v1::ApproveRequest& request,
+                     const std::string& approver) {
+  ASSIGN_OR_RETURN(const v1::PreviewResponse preview,
+                   Preview(gateway, task, request.edits()));
   if (request.digest().empty() && request.edits().ByteSizeLong() > 0) {
-    return Invalid("digest: edited text must be seen first; call Preview, and send its digest");
+    return Invalid(
+        "digest: edited text must be seen first; call Preview, and send its "
+        "digest");
   }
   if (!request.digest().empty() && request.digest() != preview.digest()) {
-    return Precondition("digest: it is not that of what would be sent; preview it again");
+    return Precondition(
+        "digest: it is not that of what would be sent; preview it again");
   }
   RETURN_IF_ERROR(CheckMayApprove(gateway, task.trail(), request));
 
@@ -81,25 +111,31 @@ absl::Status Approve(const Gateway& gateway, TaskReader& task, const v1::Approve
   *approval.mutable_change() = preview.change();
   ASSIGN_OR_RETURN(const std::string salt, DecodeBase64(preview.salt()));
   draft.AddBlob(ToStoredJson(preview.outgoing()), salt);
-  approval.set_overrides_hold(task.trail().audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD);
+  approval.set_overrides_hold(task.trail().audit()->commit.audit().verdict() ==
+                              v1::Audit::VERDICT_HOLD);
   approval.set_blocks_acknowledged(task.trail().evidence_count());
-  if (!request.note().empty()) RETURN_IF_ERROR(AddNote(request.note(), draft, *approval.mutable_note()));
+  if (!request.note().empty())
+    RETURN_IF_ERROR(AddNote(request.note(), draft, *approval.mutable_note()));
   // The ledger checks it, against the keys that the root has granted.
-  if (request.has_signature()) *approval.mutable_signature() = request.signature();
+  if (request.has_signature())
+    *approval.mutable_signature() = request.signature();
   return gateway.Append(std::move(draft));
 }
 
-absl::Status Reject(const Gateway& gateway, TaskReader& task, const std::string& note, const std::string& approver) {
+absl::Status Reject(const Gateway& gateway, TaskReader& task,
+                    const std::string& note, const std::string& approver) {
   RETURN_IF_ERROR(CheckAwaits(task.trail()));
   Draft draft = OnHead(task, task.trail().proposal());
   v1::Rejection& rejection = *draft.commit().mutable_rejection();
   rejection.set_rejected_by(approver);
-  if (!note.empty()) RETURN_IF_ERROR(AddNote(note, draft, *rejection.mutable_note()));
+  if (!note.empty())
+    RETURN_IF_ERROR(AddNote(note, draft, *rejection.mutable_note()));
   return gateway.Append(std::move(draft));
 }
 
 absl::Status RetryPublication(const Gateway& gateway, TaskReader& task) {
-  if (task.trail().state() != v1::TASK_STATE_AWAITING_APPROVAL || task.trail().approval() == nullptr) {
+  if (task.trail().state() != v1::TASK_STATE_AWAITING_APPROVAL ||
+      task.trail().approval() == nullptr) {
     return Precondition("the task has no failed publication to try again");
   }
   return gateway.Append(DraftPublication(task));
@@ -107,7 +143,8 @@ absl::Status RetryPublication(const Gateway& gateway, TaskReader& task) {
 
 Draft DraftPublication(const TaskReader& task) {
   Draft draft = OnHead(task, task.trail().approval());
-  *draft.commit().mutable_publication()->mutable_change() = task.trail().approval()->commit.approval().change();
+  *draft.commit().mutable_publication()->mutable_change() =
+      task.trail().approval()->commit.approval().change();
   return draft;
 }
 

@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_GATE_OUTGOING_H_
 
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/publish.pb.h"
@@ -25,7 +26,8 @@ struct Letter {
 
 // The same for every review that one chore makes of one commit of one pull
 // request. A forge does not show it.
-std::string ReviewMarker(const v1::Submission& submission, const v1::Destination& destination);
+std::string ReviewMarker(const v1::Submission& submission,
+                         const v1::Destination& destination);
 
 // The exact text to send: edited, defused, cut to fit every forge, and signed
 // off with the receipt's hash. InvalidArgument for a bad edit.

@@ -9,21 +9,32 @@ namespace agentvault::gateway {
 namespace {
 
 // "" if nothing speaks against it.
-absl::StatusOr<std::string> WhyWithhold(const Gateway& gateway, const v1::Submission& submission, const v1::Destination& destination, const std::string& patch) {
+absl::StatusOr<std::string> WhyWithhold(const Gateway& gateway,
+                                        const v1::Submission& submission,
+                                        const v1::Destination& destination,
+                                        const std::string& patch) {
   if (destination.branch().empty()) {
-    return "its base is not one of the repository's own branches, so publishing it would bring someone else's commits along";
+    return "its base is not one of the repository's own branches, so "
+           "publishing it would bring someone else's commits along";
   }
   if (!submission.rerun_of().empty()) return "";
-  ASSIGN_OR_RETURN(const Declined declined, Declined::Read(gateway, submission.subject()));
+  ASSIGN_OR_RETURN(const Declined declined,
+                   Declined::Read(gateway, submission.subject()));
   const auto same = declined.patches.find(PatchKey(patch));
-  return same == declined.patches.end() ? "" : "the same patch was rejected or published in task " + same->second;
+  return same == declined.patches.end()
+             ? ""
+             : "the same patch was rejected or published in task " +
+                   same->second;
 }
 
-absl::Status AddTree(const Gateway& gateway, TaskReader& task, const std::string& patch, Draft& draft) {
+absl::Status AddTree(const Gateway& gateway, TaskReader& task,
+                     const std::string& patch, Draft& draft) {
   const std::string& base = task.trail().submission().source().commit();
   ASSIGN_OR_RETURN(const Workplace place, Workplace::Open(gateway, task));
-  ASSIGN_OR_RETURN(const std::string tree, ApplyPatch(place.clone, base, patch));
-  ASSIGN_OR_RETURN(const v1::TreeDiff diff, DescribeTree(place.clone, base, tree));
+  ASSIGN_OR_RETURN(const std::string tree,
+                   ApplyPatch(place.clone, base, patch));
+  ASSIGN_OR_RETURN(const v1::TreeDiff diff,
+                   DescribeTree(place.clone, base, tree));
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
   proposal.mutable_change()->set_tree(tree);
   *proposal.mutable_tree_diff() = draft.AddBlob(ToStoredJson(diff));
@@ -32,17 +43,25 @@ absl::Status AddTree(const Gateway& gateway, TaskReader& task, const std::string
 
 }  // namespace
 
-absl::StatusOr<Workplace> Workplace::Open(const Gateway& gateway, TaskReader& task) {
+absl::StatusOr<Workplace> Workplace::Open(const Gateway& gateway,
+                                          TaskReader& task) {
   const v1::Source& source = task.trail().submission().source();
-  ASSIGN_OR_RETURN(auto destination, task.BlobAs<v1::Destination>(source.destination()));
+  ASSIGN_OR_RETURN(auto destination,
+                   task.BlobAs<v1::Destination>(source.destination()));
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   // Who may name a local repository was settled at the submission.
-  ASSIGN_OR_RETURN(Location location, Location::Find(config, destination.repo(), /*any_local=*/true));
-  if (location.repo != destination.repo() || location.forge != destination.forge()) {
+  ASSIGN_OR_RETURN(Location location, Location::Find(config, destination.repo(),
+                                                     /*any_local=*/true));
+  if (location.repo != destination.repo() ||
+      location.forge != destination.forge()) {
     return Precondition("the repository's name now leads somewhere else");
   }
-  ASSIGN_OR_RETURN(BareRepo clone, gateway.sources.Restore(task.task_id(), location.remote, source.commit(), uint64_t{config.max_repo_mib()} << 20));
-  return Workplace{std::move(destination), std::move(location), std::move(clone)};
+  ASSIGN_OR_RETURN(
+      BareRepo clone,
+      gateway.sources.Restore(task.task_id(), location.remote, source.commit(),
+                              uint64_t{config.max_repo_mib()} << 20));
+  return Workplace{std::move(destination), std::move(location),
+                   std::move(clone)};
 }
 
 absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task) {
@@ -52,17 +71,23 @@ absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task) {
   draft.commit().add_parents(trail.audit()->id);
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
   *proposal.mutable_content() = trail.pending_move()->commit.move().finish();
-  if (const StepRecords* step = trail.patch_step(); step != nullptr && step->result->commit.step_result().has_patch()) {
+  if (const StepRecords* step = trail.patch_step();
+      step != nullptr && step->result->commit.step_result().has_patch()) {
     *proposal.mutable_patch() = step->result->commit.step_result().patch();
   }
   if (!source.has_destination()) return draft;
 
-  ASSIGN_OR_RETURN(const auto destination, task.BlobAs<v1::Destination>(source.destination()));
+  ASSIGN_OR_RETURN(const auto destination,
+                   task.BlobAs<v1::Destination>(source.destination()));
   ASSIGN_OR_RETURN(const v1::Chore chore, task.Chore());
   if (proposal.has_patch()) {
     ASSIGN_OR_RETURN(const std::string patch, task.Blob(proposal.patch()));
-    ASSIGN_OR_RETURN(std::string why, WhyWithhold(gateway, trail.submission(), destination, patch));
-    if (why.empty()) why = std::string(Annotate(AddTree(gateway, task, patch, draft), "its tree cannot be made").message());
+    ASSIGN_OR_RETURN(std::string why, WhyWithhold(gateway, trail.submission(),
+                                                  destination, patch));
+    if (why.empty())
+      why = std::string(Annotate(AddTree(gateway, task, patch, draft),
+                                 "its tree cannot be made")
+                            .message());
     if (!why.empty()) {
       *proposal.mutable_withheld() = draft.AddBlob(why);
       return draft;

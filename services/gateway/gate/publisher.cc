@@ -26,57 +26,80 @@ struct Delivery {
 class Publisher {
  public:
   Publisher(const Gateway& gateway, TaskReader& task, std::stop_token stop)
-      : gateway_(gateway), task_(task), stop_(std::move(stop)), approval_(task.trail().approval()->commit),
+      : gateway_(gateway),
+        task_(task),
+        stop_(std::move(stop)),
+        approval_(task.trail().approval()->commit),
         change_(approval_.approval().change()) {}
 
   absl::StatusOr<Delivery> Try() {
     RETURN_IF_ERROR(CheckApproval());
     ASSIGN_OR_RETURN(const Workplace place, Workplace::Open(gateway_, task_));
-    ASSIGN_OR_RETURN(const auto text, task_.BlobAs<v1::Outgoing>(change_.content()));
-    return change_.tree().empty() ? SendReview(place, text) : SendPatch(place, text);
+    ASSIGN_OR_RETURN(const auto text,
+                     task_.BlobAs<v1::Outgoing>(change_.content()));
+    return change_.tree().empty() ? SendReview(place, text)
+                                  : SendPatch(place, text);
   }
 
  private:
-  // The trail's rules have tied the publication to the approval, and that to the
-  // proposal. This checks the signatures under them, and the rest.
+  // The trail's rules have tied the publication to the approval, and that to
+  // the proposal. This checks the signatures under them, and the rest.
   absl::Status CheckApproval() const {
-    ASSIGN_OR_RETURN(const v1::Verdict verdict, gateway_.Verify(task_.task_id()));
-    if (!verdict.ok()) return Precondition("the task does not verify: ", DescribeFault(verdict.fault()));
+    ASSIGN_OR_RETURN(const v1::Verdict verdict,
+                     gateway_.Verify(task_.task_id()));
+    if (!verdict.ok())
+      return Precondition("the task does not verify: ",
+                          DescribeFault(verdict.fault()));
     const Trail& trail = task_.trail();
     const v1::Source& source = trail.submission().source();
-    if (verdict.receipt_hash() != trail.ReceiptHash() || verdict.commits() < trail.records().size() ||
-        change_.base() != source.commit() || change_.destination().hash() != source.destination().hash()) {
-      return Precondition("the approval is not for this task's commit and destination");
+    if (verdict.receipt_hash() != trail.ReceiptHash() ||
+        verdict.commits() < trail.records().size() ||
+        change_.base() != source.commit() ||
+        change_.destination().hash() != source.destination().hash()) {
+      return Precondition(
+          "the approval is not for this task's commit and destination");
     }
     ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway_.settings));
-    if (config.approval().require_signature() && !approval_.approval().has_signature()) {
+    if (config.approval().require_signature() &&
+        !approval_.approval().has_signature()) {
       return Precondition("gateway.toml demands a signed approval");
     }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::optional<Delivery>> FindReview(Forge& forge, const v1::Destination& destination) const {
-    const std::string marker = ReviewMarker(task_.trail().submission(), destination);
+  absl::StatusOr<std::optional<Delivery>> FindReview(
+      Forge& forge, const v1::Destination& destination) const {
+    const std::string marker =
+        ReviewMarker(task_.trail().submission(), destination);
     const std::string url = forge.UrlOf(destination.pull_request());
-    ASSIGN_OR_RETURN(const std::vector<std::string> bodies, forge.OwnReviews(destination.pull_request()));
+    ASSIGN_OR_RETURN(const std::vector<std::string> bodies,
+                     forge.OwnReviews(destination.pull_request()));
     std::optional<Delivery> found;
     for (const std::string& body : bodies) {
       if (!absl::StrContains(body, marker)) continue;
-      if (absl::StrContains(body, task_.trail().ReceiptHash())) return Delivery{Result::OUTCOME_PUBLISHED, url};
+      if (absl::StrContains(body, task_.trail().ReceiptHash()))
+        return Delivery{Result::OUTCOME_PUBLISHED, url};
       found = Delivery{Result::OUTCOME_DUPLICATE, url};
     }
     return found;
   }
 
-  absl::StatusOr<Delivery> SendReview(const Workplace& place, const v1::Outgoing& text) const {
+  absl::StatusOr<Delivery> SendReview(const Workplace& place,
+                                      const v1::Outgoing& text) const {
     const std::unique_ptr<Forge> forge = Forge::For(place.location, stop_);
     const uint64_t number = place.destination.pull_request();
-    ASSIGN_OR_RETURN(std::optional<Delivery> found, FindReview(*forge, place.destination));
+    ASSIGN_OR_RETURN(std::optional<Delivery> found,
+                     FindReview(*forge, place.destination));
     if (found) return *std::move(found);
     ASSIGN_OR_RETURN(const Pull pull, forge->GetPull(number));
-    if (!pull.open) return Delivery{Result::OUTCOME_STALE, "the review is stale: the pull request is closed"};
+    if (!pull.open)
+      return Delivery{Result::OUTCOME_STALE,
+                      "the review is stale: the pull request is closed"};
     if (pull.head != change_.base()) {
-      return Delivery{Result::OUTCOME_STALE, absl::StrCat("the review is stale: it is of ", change_.base(), ", and the head has moved to ", pull.head)};
+      return Delivery{
+          Result::OUTCOME_STALE,
+          absl::StrCat("the review is stale: it is of ", change_.base(),
+                       ", and the head has moved to ", pull.head)};
     }
     RETURN_IF_ERROR(forge->PostReview(number, change_.base(), text));
     ASSIGN_OR_RETURN(found, FindReview(*forge, place.destination));
@@ -86,8 +109,10 @@ class Publisher {
   }
 
   // "" if there is no such branch.
-  static absl::StatusOr<std::string> TipOf(const Workplace& place, const std::string& branch) {
-    const auto listed = place.clone.ListRemote(place.location.remote, {"refs/heads/" + branch});
+  static absl::StatusOr<std::string> TipOf(const Workplace& place,
+                                           const std::string& branch) {
+    const auto listed =
+        place.clone.ListRemote(place.location.remote, {"refs/heads/" + branch});
     if (!listed.ok()) return Unavailable(listed.status().message());
     for (const auto& [commit, ref] : *listed) {
       if (ref == "refs/heads/" + branch) return commit;
@@ -95,7 +120,9 @@ class Publisher {
     return "";
   }
 
-  static absl::Status PushOnce(const Workplace& place, const std::string& branch, const std::string& commit) {
+  static absl::Status PushOnce(const Workplace& place,
+                               const std::string& branch,
+                               const std::string& commit) {
     ASSIGN_OR_RETURN(std::string tip, TipOf(place, branch));
     absl::Status pushed;
     if (tip.empty()) {
@@ -103,31 +130,46 @@ class Publisher {
       ASSIGN_OR_RETURN(tip, TipOf(place, branch));
     }
     if (tip == commit) return absl::OkStatus();
-    if (!tip.empty()) return Precondition("the branch ", branch, " exists already, at ", tip);
+    if (!tip.empty())
+      return Precondition("the branch ", branch, " exists already, at ", tip);
     return Unavailable("the branch did not arrive: ", pushed.message());
   }
 
-  absl::StatusOr<Delivery> SendPatch(const Workplace& place, const v1::Outgoing& text) const {
-    ASSIGN_OR_RETURN(const std::string patch, task_.Blob(task_.trail().proposal()->commit.proposal().patch()));
-    ASSIGN_OR_RETURN(const std::string tree, ApplyPatch(place.clone, change_.base(), patch));
-    if (tree != change_.tree() || text.branch() != kBranchPrefix + task_.task_id()) {
+  absl::StatusOr<Delivery> SendPatch(const Workplace& place,
+                                     const v1::Outgoing& text) const {
+    ASSIGN_OR_RETURN(
+        const std::string patch,
+        task_.Blob(task_.trail().proposal()->commit.proposal().patch()));
+    ASSIGN_OR_RETURN(const std::string tree,
+                     ApplyPatch(place.clone, change_.base(), patch));
+    if (tree != change_.tree() ||
+        text.branch() != kBranchPrefix + task_.task_id()) {
       return Precondition("the patch does not make the tree that was approved");
     }
-    ASSIGN_OR_RETURN(const std::string commit, MakeCommit(place.clone, change_.base(), tree, CommitMessage(text), approval_.time()));
+    ASSIGN_OR_RETURN(const std::string commit,
+                     MakeCommit(place.clone, change_.base(), tree,
+                                CommitMessage(text), approval_.time()));
     RETURN_IF_ERROR(PushOnce(place, text.branch(), commit));
     if (place.location.forge == v1::FORGE_UNSPECIFIED) {
-      return Delivery{Result::OUTCOME_PUBLISHED, absl::StrCat("the branch ", text.branch(), " of ", place.destination.repo()), commit};
+      return Delivery{Result::OUTCOME_PUBLISHED,
+                      absl::StrCat("the branch ", text.branch(), " of ",
+                                   place.destination.repo()),
+                      commit};
     }
 
     const std::unique_ptr<Forge> forge = Forge::For(place.location, stop_);
     const std::string& base = place.destination.branch();
-    ASSIGN_OR_RETURN(std::optional<Pull> pull, forge->FindPull(text.branch(), base));
+    ASSIGN_OR_RETURN(std::optional<Pull> pull,
+                     forge->FindPull(text.branch(), base));
     if (!pull) {
       RETURN_IF_ERROR(forge->OpenPull(text, base));
       ASSIGN_OR_RETURN(pull, forge->FindPull(text.branch(), base));
     }
-    if (!pull) return Unavailable("the forge took the pull request, and does not show it");
-    return Delivery{Result::OUTCOME_PUBLISHED, forge->UrlOf(pull->number), commit};
+    if (!pull)
+      return Unavailable(
+          "the forge took the pull request, and does not show it");
+    return Delivery{Result::OUTCOME_PUBLISHED, forge->UrlOf(pull->number),
+                    commit};
   }
 
   const Gateway& gateway_;
@@ -139,15 +181,20 @@ class Publisher {
 
 }  // namespace
 
-absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task, const std::stop_token& stop) {
+absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task,
+                              const std::stop_token& stop) {
   Publisher publisher(gateway, task, stop);
   absl::StatusOr<Delivery> tried = publisher.Try();
   // The pause lets a write that timed out show before it is looked for.
-  for (int tries = 1; tries < kTries && IsTransient(tried.status()) && SleepFor(stop, std::chrono::seconds(tries)); ++tries) {
+  for (int tries = 1; tries < kTries && IsTransient(tried.status()) &&
+                      SleepFor(stop, std::chrono::seconds(tries));
+       ++tries) {
     tried = publisher.Try();
   }
-  if (!tried.ok() && stop.stop_requested()) return Unavailable("the gateway is stopping");
-  const Delivery delivery = tried.value_or(Delivery{Result::OUTCOME_FAILED, std::string(tried.status().message())});
+  if (!tried.ok() && stop.stop_requested())
+    return Unavailable("the gateway is stopping");
+  const Delivery delivery = tried.value_or(
+      Delivery{Result::OUTCOME_FAILED, std::string(tried.status().message())});
   Draft draft = OnHead(task, task.trail().publication());
   Result& result = *draft.commit().mutable_publication_result();
   result.set_outcome(delivery.outcome);

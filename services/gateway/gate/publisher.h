@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_GATE_PUBLISHER_H_
 
 #include <stop_token>
+
 #include "absl/status/statusor.h"
 #include "services/gateway/gateway.h"
 
@@ -11,7 +12,8 @@ namespace agentvault::gateway {
 // commit. It looks before each write and reads back after, so it can be called
 // again after a crash at any point. A failure is a result too; an error means
 // that it was stopped, or that the ledger is down.
-absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task, const std::stop_token& stop);
+absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task,
+                              const std::stop_token& stop);
 
 }  // namespace agentvault::gateway
 

@@ -66,8 +66,9 @@ class GrpcPeers : public Peers {
         executor_stub_(executor_.channel()),
         move_deadline_(settings.llm.timeout + std::chrono::minutes(2)) {}
 
-  absl::Status NextMove(const v1::NextMoveRequest& request, const std::stop_token& stop) override {
-return planner_
+  absl::Status NextMove(const v1::NextMoveRequest& request,
+                        const std::stop_token& stop) override {
+    return planner_
         .Call(planner_stub_, &v1::Planner::Stub::NextMove, request,
               move_deadline_, stop)
         .status();

@@ -10,10 +10,10 @@
 
 #include "absl/status/status.h"
 #include "agentvault/v1/executor.pb.h"
+#include "agentvault/v1/planner.pb.h"
 #include "lib/config/settings.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/key_file.h"
-#include "agentvault/v1/planner.pb.h"
 
 namespace agentvault::gateway {
 

@@ -1,6 +1,7 @@
 #include "services/gateway/repo/location.h"
 
 #include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "lib/base/proto_json.h"
@@ -14,57 +15,79 @@ namespace agentvault::gateway {
 namespace {
 
 // The entry whose pattern is longest, or null.
-const ConfigFile::Repo* EntryFor(const ConfigFile& config, const std::string& repo) {
+const ConfigFile::Repo* EntryFor(const ConfigFile& config,
+                                 const std::string& repo) {
   const ConfigFile::Repo* best = nullptr;
   for (const ConfigFile::Repo& entry : config.repos()) {
-    if (IsRepo(entry.url(), repo) && (best == nullptr || entry.url().size() > best->url().size())) best = &entry;
+    if (IsRepo(entry.url(), repo) &&
+        (best == nullptr || entry.url().size() > best->url().size()))
+      best = &entry;
   }
   return best;
 }
 
-absl::StatusOr<Location> FindLocal(const ConfigFile& config, absl::string_view path, bool any_local) {
+absl::StatusOr<Location> FindLocal(const ConfigFile& config,
+                                   absl::string_view path, bool any_local) {
   // A link must not lead out of a listed folder.
   const auto resolve = [](const std::string& text) {
     std::error_code ignored;
-    return std::string(absl::StripSuffix(std::filesystem::weakly_canonical(text, ignored).string(), "/"));
+    return std::string(absl::StripSuffix(
+        std::filesystem::weakly_canonical(text, ignored).string(), "/"));
   };
   Location location;
   location.remote.url = location.repo = resolve(std::string(path));
-  if (location.repo.empty()) return Invalid("repo: '", OneLine(path), "' cannot be read");
+  if (location.repo.empty())
+    return Invalid("repo: '", OneLine(path), "' cannot be read");
   if (any_local || EntryFor(config, location.repo) != nullptr ||
-      std::ranges::any_of(config.local_folders(), [&](const std::string& folder) {
-        const std::string resolved = resolve(folder);
-        return (!resolved.empty() || folder == "/") && (location.repo + "/").starts_with(resolved + "/");
-      })) {
+      std::ranges::any_of(
+          config.local_folders(), [&](const std::string& folder) {
+            const std::string resolved = resolve(folder);
+            return (!resolved.empty() || folder == "/") &&
+                   (location.repo + "/").starts_with(resolved + "/");
+          })) {
     return location;
   }
-  return absl::PermissionDeniedError("repo: only an admin may name a local repository that is not under local_folders in gateway.toml");
+  return absl::PermissionDeniedError(
+      "repo: only an admin may name a local repository that is not under "
+      "local_folders in gateway.toml");
 }
 
 std::string ApiOf(const ConfigFile::Host& host) {
   if (!host.api().empty()) return host.api();
   if (host.forge() == v1::FORGE_GITLAB) return host.url() + "/api/v4";
   if (host.forge() == v1::FORGE_GITEA) return host.url() + "/api/v1";
-  return host.url() == "https://github.com" ? "https://api.github.com" : host.url() + "/api/v3";
+  return host.url() == "https://github.com" ? "https://api.github.com"
+                                            : host.url() + "/api/v3";
 }
 
-absl::StatusOr<Location> OnHost(const ConfigFile::Host& host, std::string path) {
-  static const LazyRE2 kPull = {R"(([^/]+/[^/]+)/pulls?/([1-9]\d{0,9})(?:/.*|\.diff|\.patch)?)"};
-  static const LazyRE2 kMerge = {R"((.+)/-/merge_requests/([1-9]\d{0,9})(?:/.*|\.diff|\.patch)?)"};
+absl::StatusOr<Location> OnHost(const ConfigFile::Host& host,
+                                std::string path) {
+  static const LazyRE2 kPull = {
+      R"(([^/]+/[^/]+)/pulls?/([1-9]\d{0,9})(?:/.*|\.diff|\.patch)?)"};
+  static const LazyRE2 kMerge = {
+      R"((.+)/-/merge_requests/([1-9]\d{0,9})(?:/.*|\.diff|\.patch)?)"};
   Location location;
   location.forge = host.forge();
   location.remote = {host.url() + "/" + path, host.user(), "", host.ca_file()};
   std::string project;
-  if (RE2::FullMatch(path, host.forge() == v1::FORGE_GITLAB ? *kMerge : *kPull, &project, &location.pull_request)) {
-    if (host.forge() == v1::FORGE_UNSPECIFIED) return Invalid("repo: to name a pull request, set its host's `forge` in gateway.toml");
+  if (RE2::FullMatch(path, host.forge() == v1::FORGE_GITLAB ? *kMerge : *kPull,
+                     &project, &location.pull_request)) {
+    if (host.forge() == v1::FORGE_UNSPECIFIED)
+      return Invalid(
+          "repo: to name a pull request, set its host's `forge` in "
+          "gateway.toml");
     path = project;
   }
   location.project = std::string(BareRepoName(path));
   location.repo = location.remote.url;
-  if (location.remote.user.empty()) location.remote.user = host.forge() == v1::FORGE_GITLAB ? "oauth2" : "x-access-token";
+  if (location.remote.user.empty())
+    location.remote.user =
+        host.forge() == v1::FORGE_GITLAB ? "oauth2" : "x-access-token";
   if (host.forge() == v1::FORGE_UNSPECIFIED) return location;
-  if (host.forge() != v1::FORGE_GITLAB && std::ranges::count(location.project, '/') != 1) {
-    return Invalid("repo: expected ", host.url(), "/OWNER/NAME, or the URL of a pull request");
+  if (host.forge() != v1::FORGE_GITLAB &&
+      std::ranges::count(location.project, '/') != 1) {
+    return Invalid("repo: expected ", host.url(),
+                   "/OWNER/NAME, or the URL of a pull request");
   }
   location.repo = host.url() + "/" + location.project;
   location.remote.url = location.repo + ".git";
@@ -81,41 +104,60 @@ absl::Status AddToken(const std::string& file, Location& location) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Location> FindRemote(const ConfigFile& config, const std::string& named) {
-  // No segment is only dots, and nothing is escaped, so a path has one spelling.
-  static const LazyRE2 kUrl = {R"(((?i:https?)://(?:\[[\w:]+\]|[\w.-]+)(?::\d+)?)((?:/\.?[\w~+-][\w.~+-]*)+)/?(?:[?#].*)?)"};
+absl::StatusOr<Location> FindRemote(const ConfigFile& config,
+                                    const std::string& named) {
+  // No segment is only dots, and nothing is escaped, so a path has one
+  // spelling.
+  static const LazyRE2 kUrl = {
+      R"(((?i:https?)://(?:\[[\w:]+\]|[\w.-]+)(?::\d+)?)((?:/\.?[\w~+-][\w.~+-]*)+)/?(?:[?#].*)?)"};
   std::string origin;
   std::string path;
   if (!RE2::FullMatch(named, *kUrl, &origin, &path)) {
     // It is not repeated, since it may hold a password.
-    return Invalid("repo: expected an absolute path, or an http(s) URL with no user or password; SSH is not supported");
+    return Invalid(
+        "repo: expected an absolute path, or an http(s) URL with no user or "
+        "password; SSH is not supported");
   }
   const std::string url = absl::AsciiStrToLower(origin) + path;
   for (const ConfigFile::Host& host : config.hosts()) {
     if (!url.starts_with(host.url() + "/")) continue;
-    ASSIGN_OR_RETURN(Location location, OnHost(host, url.substr(host.url().size() + 1)));
+    ASSIGN_OR_RETURN(Location location,
+                     OnHost(host, url.substr(host.url().size() + 1)));
     const ConfigFile::Repo* entry = EntryFor(config, location.repo);
-    if (entry == nullptr && std::ranges::none_of(host.repos(), [&](const std::string& pattern) { return IsRepo(pattern, location.project); })) {
+    if (entry == nullptr &&
+        std::ranges::none_of(host.repos(), [&](const std::string& pattern) {
+          return IsRepo(pattern, location.project);
+        })) {
       continue;
     }
-    RETURN_IF_ERROR(AddToken(entry == nullptr || entry->token_file().empty() ? host.token_file() : entry->token_file(), location));
+    RETURN_IF_ERROR(AddToken(entry == nullptr || entry->token_file().empty()
+                                 ? host.token_file()
+                                 : entry->token_file(),
+                             location));
     return location;
   }
-  return absl::PermissionDeniedError(absl::StrCat(
-      "repo: gateway.toml does not list ", url, "; add it to `repos` in a [[hosts]] entry with url = \"", absl::AsciiStrToLower(origin), "\""));
+  return absl::PermissionDeniedError(
+      absl::StrCat("repo: gateway.toml does not list ", url,
+                   "; add it to `repos` in a [[hosts]] entry with url = \"",
+                   absl::AsciiStrToLower(origin), "\""));
 }
 
 }  // namespace
 
-absl::StatusOr<Location> Location::Find(const ConfigFile& config, const std::string& named, bool any_local) {
+absl::StatusOr<Location> Location::Find(const ConfigFile& config,
+                                        const std::string& named,
+                                        bool any_local) {
   if (named.size() > 4096 || absl::StrContains(named, '\0') || !IsUtf8(named)) {
     return Invalid("repo: expected at most 4,096 bytes of UTF-8");
   }
   const absl::string_view path = absl::StripPrefix(named, "file://");
-  ASSIGN_OR_RETURN(Location location, absl::StartsWith(path, "/") ? FindLocal(config, path, any_local) : FindRemote(config, named));
+  ASSIGN_OR_RETURN(Location location, absl::StartsWith(path, "/")
+                                          ? FindLocal(config, path, any_local)
+                                          : FindRemote(config, named));
   location.settings = config.defaults();
   if (const ConfigFile::Repo* entry = EntryFor(config, location.repo)) {
-    RETURN_IF_ERROR(MergeJson(ToCompactJson(entry->settings()), location.settings));
+    RETURN_IF_ERROR(
+        MergeJson(ToCompactJson(entry->settings()), location.settings));
   }
   return location;
 }

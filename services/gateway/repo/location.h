@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 #include "lib/git/git.h"
@@ -14,7 +15,9 @@ namespace agentvault::gateway {
 struct Location {
   // `named` is a Git URL, the URL of a pull or merge request, or a local path.
   // PermissionDenied, with the cure, unless the config lists it.
-  static absl::StatusOr<Location> Find(const ConfigFile& config, const std::string& named, bool any_local);
+  static absl::StatusOr<Location> Find(const ConfigFile& config,
+                                       const std::string& named,
+                                       bool any_local);
 
   // As a Destination has it.
   std::string repo;

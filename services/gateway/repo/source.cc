@@ -15,52 +15,82 @@ struct Refs {
   std::string branch;
 };
 
-absl::StatusOr<Refs> RefsOfPull(const Location& location, const v1::SubmitRequest& request) {
-  if (!request.base().empty() || !request.head().empty()) return Invalid("base and head cannot go with a pull request");
+absl::StatusOr<Refs> RefsOfPull(const Location& location,
+                                const v1::SubmitRequest& request) {
+  if (!request.base().empty() || !request.head().empty())
+    return Invalid("base and head cannot go with a pull request");
   const std::unique_ptr<Forge> forge = Forge::For(location);
   const absl::StatusOr<Pull> pull = forge->GetPull(location.pull_request);
-  if (!pull.ok()) return Invalid("the pull request cannot be read: ", pull.status().message());
-  return Refs{forge->RefOf(location.pull_request), "refs/heads/" + pull->base_branch, pull->from_fork ? "" : pull->head_branch};
+  if (!pull.ok())
+    return Invalid("the pull request cannot be read: ",
+                   pull.status().message());
+  return Refs{forge->RefOf(location.pull_request),
+              "refs/heads/" + pull->base_branch,
+              pull->from_fork ? "" : pull->head_branch};
 }
 
-absl::StatusOr<Refs> RefsAsNamed(const BareRepo& clone, const Location& location, const v1::SubmitRequest& request, bool needs_diff) {
+absl::StatusOr<Refs> RefsAsNamed(const BareRepo& clone,
+                                 const Location& location,
+                                 const v1::SubmitRequest& request,
+                                 bool needs_diff) {
   Refs refs{request.head(), request.base(), ""};
   if (!needs_diff && refs.head.empty()) std::swap(refs.head, refs.base);
   if (refs.head.empty()) refs.head = "HEAD";
   if (needs_diff && refs.base.empty()) refs.base = "HEAD";
   if (!IsRefName(refs.head.substr(0, refs.head.find_first_of("~^")))) {
-    return Invalid("'", OneLine(refs.head, 80), "' is not a branch, tag or commit");
+    return Invalid("'", OneLine(refs.head, 80),
+                   "' is not a branch, tag or commit");
   }
   const std::string name(absl::StripPrefix(refs.head, "refs/heads/"));
-  const auto listed = clone.ListRemote(location.remote, {"HEAD", "refs/heads/" + name});
-  if (!listed.ok()) return Invalid("the repository cannot be read: ", listed.status().message());
+  const auto listed =
+      clone.ListRemote(location.remote, {"HEAD", "refs/heads/" + name});
+  if (!listed.ok())
+    return Invalid("the repository cannot be read: ",
+                   listed.status().message());
   std::string usual = "HEAD";
   for (const auto& [value, ref] : *listed) {
-    if (ref == "HEAD" && value.starts_with("ref: refs/heads/")) usual = value.substr(value.find("heads/") + 6);
+    if (ref == "HEAD" && value.starts_with("ref: refs/heads/"))
+      usual = value.substr(value.find("heads/") + 6);
     // A tag of the same name must not stand in for it.
-    if (ref == "refs/heads/" + name && name != "HEAD") refs = {ref, refs.base, name};
+    if (ref == "refs/heads/" + name && name != "HEAD")
+      refs = {ref, refs.base, name};
   }
   // A forge serves any fork's commits by their ids.
-  if (refs.branch.empty() && (name == "HEAD" || location.forge == v1::FORGE_UNSPECIFIED)) refs.branch = usual;
+  if (refs.branch.empty() &&
+      (name == "HEAD" || location.forge == v1::FORGE_UNSPECIFIED))
+    refs.branch = usual;
   return refs;
 }
 
-absl::Status AddDiff(const BareRepo& clone, const GitRemote& remote, const Refs& refs, uint64_t max_bytes, Source& source) {
-  ASSIGN_OR_RETURN(const std::string base, FetchCommit(clone, remote, refs.base, max_bytes));
-  ASSIGN_OR_RETURN(source.merge_base, FindMergeBase(clone, remote, {refs.base, base}, {refs.head, source.commit}, max_bytes));
-  ASSIGN_OR_RETURN(source.diff, DiffOf(clone, source.merge_base, source.commit));
+absl::Status AddDiff(const BareRepo& clone, const GitRemote& remote,
+                     const Refs& refs, uint64_t max_bytes, Source& source) {
+  ASSIGN_OR_RETURN(const std::string base,
+                   FetchCommit(clone, remote, refs.base, max_bytes));
+  ASSIGN_OR_RETURN(source.merge_base,
+                   FindMergeBase(clone, remote, {refs.base, base},
+                                 {refs.head, source.commit}, max_bytes));
+  ASSIGN_OR_RETURN(source.diff,
+                   DiffOf(clone, source.merge_base, source.commit));
   if (!source.diff.empty()) return absl::OkStatus();
-  return Invalid("the diff is empty: '", OneLine(refs.head, 80), "' changes nothing since its merge base with '", OneLine(refs.base, 80),
+  return Invalid("the diff is empty: '", OneLine(refs.head, 80),
+                 "' changes nothing since its merge base with '",
+                 OneLine(refs.base, 80),
                  "'; name the change with base and head");
 }
 
 }  // namespace
 
-absl::StatusOr<Source> Source::Fetch(const SourceStore& store, const std::string& task_id, const Location& location,
-                                     const v1::SubmitRequest& request, bool needs_diff, uint64_t max_bytes) {
+absl::StatusOr<Source> Source::Fetch(const SourceStore& store,
+                                     const std::string& task_id,
+                                     const Location& location,
+                                     const v1::SubmitRequest& request,
+                                     bool needs_diff, uint64_t max_bytes) {
   const BareRepo clone = store.CloneOf(task_id);
   RETURN_IF_ERROR(clone.Init());
-  ASSIGN_OR_RETURN(const Refs refs, location.pull_request > 0 ? RefsOfPull(location, request) : RefsAsNamed(clone, location, request, needs_diff));
+  ASSIGN_OR_RETURN(const Refs refs,
+                   location.pull_request > 0
+                       ? RefsOfPull(location, request)
+                       : RefsAsNamed(clone, location, request, needs_diff));
   Source source;
   source.destination.set_repo(location.repo);
   source.destination.set_forge(location.forge);
@@ -69,8 +99,10 @@ absl::StatusOr<Source> Source::Fetch(const SourceStore& store, const std::string
   source.destination.set_named(request.repo());
   source.destination.set_base(request.base());
   source.destination.set_head(request.head());
-  ASSIGN_OR_RETURN(source.commit, store.Create(task_id, location.remote, refs.head, max_bytes));
-  if (!refs.base.empty()) RETURN_IF_ERROR(AddDiff(clone, location.remote, refs, max_bytes, source));
+  ASSIGN_OR_RETURN(source.commit, store.Create(task_id, location.remote,
+                                               refs.head, max_bytes));
+  if (!refs.base.empty())
+    RETURN_IF_ERROR(AddDiff(clone, location.remote, refs, max_bytes, source));
   ASSIGN_OR_RETURN(source.not_fetched, ListNotFetched(clone, source.commit));
   return source;
 }

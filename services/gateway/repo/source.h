@@ -3,6 +3,7 @@
 
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "services/gateway/repo/location.h"
@@ -14,8 +15,11 @@ namespace agentvault::gateway {
 struct Source {
   // Fills the task's clone. InvalidArgument, naming the cause, if the
   // repository, a ref or the diff will not do.
-  static absl::StatusOr<Source> Fetch(const SourceStore& store, const std::string& task_id, const Location& location,
-                                      const v1::SubmitRequest& request, bool needs_diff, uint64_t max_bytes);
+  static absl::StatusOr<Source> Fetch(const SourceStore& store,
+                                      const std::string& task_id,
+                                      const Location& location,
+                                      const v1::SubmitRequest& request,
+                                      bool needs_diff, uint64_t max_bytes);
 
   v1::Destination destination;
   std::string commit;

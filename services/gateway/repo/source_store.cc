@@ -1,8 +1,10 @@
 #include "services/gateway/repo/source_store.h"
 
 #include <unistd.h>
+
 #include <algorithm>
 #include <set>
+
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -23,72 +25,116 @@ absl::StatusOr<Revision> ParseRevision(const std::string& text) {
   Revision revision;
   std::string marks;
   std::string count;
-  if (!RE2::FullMatch(text, *kForm, &revision.ref, &marks, &count) || !IsRefName(revision.ref)) {
+  if (!RE2::FullMatch(text, *kForm, &revision.ref, &marks, &count) ||
+      !IsRefName(revision.ref)) {
     return Invalid("'", OneLine(text, 80), "' is not a branch, tag or commit");
   }
-  if (!absl::SimpleAtoi(count, &revision.generations)) revision.generations = static_cast<int>(marks.size());
+  if (!absl::SimpleAtoi(count, &revision.generations))
+    revision.generations = static_cast<int>(marks.size());
   return revision;
 }
 
-absl::Status Explain(const absl::Status& fetched, const std::string& ref, uint64_t max_bytes) {
+absl::Status Explain(const absl::Status& fetched, const std::string& ref,
+                     uint64_t max_bytes) {
   if (fetched.ok()) return fetched;
   if (absl::IsOutOfRange(fetched)) {
-    return Invalid("the repository is larger than max_repo_mib in gateway.toml, which is ", max_bytes >> 20);
+    return Invalid(
+        "the repository is larger than max_repo_mib in gateway.toml, which is ",
+        max_bytes >> 20);
   }
-  if (absl::StrContains(fetched.message(), "couldn't find remote ref") || absl::StrContains(fetched.message(), "not our ref")) {
-    return Invalid("the repository has no branch, tag or whole commit id '", OneLine(ref, 80), "'");
+  if (absl::StrContains(fetched.message(), "couldn't find remote ref") ||
+      absl::StrContains(fetched.message(), "not our ref")) {
+    return Invalid("the repository has no branch, tag or whole commit id '",
+                   OneLine(ref, 80), "'");
   }
   return Invalid("the repository cannot be read: ", fetched.message());
 }
 
 // Where history was cut off between the two, a nearer ancestor could be hidden.
-absl::StatusOr<bool> IsCutBetween(const BareRepo& clone, const std::string& base, const std::string& head) {
-  const std::set<std::string> cuts = absl::StrSplit(ReadFile(clone.directory() / "shallow", 16 << 20).value_or(""), '\n', absl::SkipEmpty());
-  ASSIGN_OR_RETURN(const std::string roots, clone.Run({{"rev-list", "--max-parents=0", base + "..." + head}}));
-  return std::ranges::any_of(cuts, [&](const std::string& cut) { return absl::StrContains(roots, cut); });
+absl::StatusOr<bool> IsCutBetween(const BareRepo& clone,
+                                  const std::string& base,
+                                  const std::string& head) {
+  const std::set<std::string> cuts = absl::StrSplit(
+      ReadFile(clone.directory() / "shallow", 16 << 20).value_or(""), '\n',
+      absl::SkipEmpty());
+  ASSIGN_OR_RETURN(
+      const std::string roots,
+      clone.Run({{"rev-list", "--max-parents=0", base + "..." + head}}));
+  return std::ranges::any_of(cuts, [&](const std::string& cut) {
+    return absl::StrContains(roots, cut);
+  });
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> FetchCommit(const BareRepo& clone, const GitRemote& remote, const std::string& ref, uint64_t max_bytes) {
+absl::StatusOr<std::string> FetchCommit(const BareRepo& clone,
+                                        const GitRemote& remote,
+                                        const std::string& ref,
+                                        uint64_t max_bytes) {
   ASSIGN_OR_RETURN(const Revision revision, ParseRevision(ref));
-  RETURN_IF_ERROR(Explain(clone.Fetch(remote, {absl::StrCat("--depth=", revision.generations + 1)}, {revision.ref}, max_bytes), revision.ref, max_bytes));
-  const absl::StatusOr<std::string> commit = clone.Line({{"rev-parse", "--verify", absl::StrCat("FETCH_HEAD~", revision.generations, "^{commit}")}});
-  if (!commit.ok()) return Invalid("'", OneLine(ref, 80), "' does not name a commit");
+  RETURN_IF_ERROR(Explain(
+      clone.Fetch(remote, {absl::StrCat("--depth=", revision.generations + 1)},
+                  {revision.ref}, max_bytes),
+      revision.ref, max_bytes));
+  const absl::StatusOr<std::string> commit = clone.Line(
+      {{"rev-parse", "--verify",
+        absl::StrCat("FETCH_HEAD~", revision.generations, "^{commit}")}});
+  if (!commit.ok())
+    return Invalid("'", OneLine(ref, 80), "' does not name a commit");
   // A ref tells the next fetch what is here already.
-  RETURN_IF_ERROR(clone.Run({{"update-ref", "refs/task/" + *commit, *commit}}).status());
+  RETURN_IF_ERROR(
+      clone.Run({{"update-ref", "refs/task/" + *commit, *commit}}).status());
   return commit;
 }
 
-absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone, const GitRemote& remote, const FetchedRef& base, const FetchedRef& head, uint64_t max_bytes) {
+absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
+                                          const GitRemote& remote,
+                                          const FetchedRef& base,
+                                          const FetchedRef& head,
+                                          uint64_t max_bytes) {
   ASSIGN_OR_RETURN(const Revision older, ParseRevision(base.ref));
   ASSIGN_OR_RETURN(const Revision newer, ParseRevision(head.ref));
   constexpr int kDeepest = 1 << 21;
   for (int depth = 8;; depth *= 8) {
-    ASSIGN_OR_RETURN(const bool is_cut, IsCutBetween(clone, base.commit, head.commit));
+    ASSIGN_OR_RETURN(const bool is_cut,
+                     IsCutBetween(clone, base.commit, head.commit));
     if (!is_cut || depth > kDeepest) break;
     const int reach = depth + std::max(older.generations, newer.generations);
-    RETURN_IF_ERROR(Explain(clone.Fetch(remote, {absl::StrCat("--depth=", reach)}, {older.ref, newer.ref}, max_bytes), older.ref, max_bytes));
+    RETURN_IF_ERROR(
+        Explain(clone.Fetch(remote, {absl::StrCat("--depth=", reach)},
+                            {older.ref, newer.ref}, max_bytes),
+                older.ref, max_bytes));
   }
-  absl::StatusOr<std::string> found = clone.Line({{"merge-base", base.commit, head.commit}});
+  absl::StatusOr<std::string> found =
+      clone.Line({{"merge-base", base.commit, head.commit}});
   if (found.ok()) return found;
-  return Invalid("'", OneLine(base.ref, 80), "' and '", OneLine(head.ref, 80), "' have no history in common");
+  return Invalid("'", OneLine(base.ref, 80), "' and '", OneLine(head.ref, 80),
+                 "' have no history in common");
 }
 
-absl::StatusOr<std::string> SourceStore::Create(const std::string& task_id, const GitRemote& remote, const std::string& ref, uint64_t max_bytes) const {
+absl::StatusOr<std::string> SourceStore::Create(const std::string& task_id,
+                                                const GitRemote& remote,
+                                                const std::string& ref,
+                                                uint64_t max_bytes) const {
   const BareRepo clone = CloneOf(task_id);
   RETURN_IF_ERROR(clone.Init());
-  ASSIGN_OR_RETURN(std::string commit, FetchCommit(clone, remote, ref, max_bytes));
+  ASSIGN_OR_RETURN(std::string commit,
+                   FetchCommit(clone, remote, ref, max_bytes));
   // The first fetch's pack is whole, and holds no more than it must.
-  ASSIGN_OR_RETURN(const std::vector<Path> files, ListDirectory(clone.directory() / "objects/pack"));
+  ASSIGN_OR_RETURN(const std::vector<Path> files,
+                   ListDirectory(clone.directory() / "objects/pack"));
   const auto pack = std::ranges::find(files, ".pack", &Path::extension);
-  if (pack == files.end() || link(pack->c_str(), PackOf(task_id).c_str()) != 0) {
+  if (pack == files.end() ||
+      link(pack->c_str(), PackOf(task_id).c_str()) != 0) {
     return absl::InternalError("git left no pack");
   }
   return commit;
 }
 
-absl::StatusOr<BareRepo> SourceStore::Restore(const std::string& task_id, const GitRemote& remote, const std::string& commit, uint64_t max_bytes) const {
+absl::StatusOr<BareRepo> SourceStore::Restore(const std::string& task_id,
+                                              const GitRemote& remote,
+                                              const std::string& commit,
+                                              uint64_t max_bytes) const {
   if (!Exists(PackOf(task_id)) || !Exists(CloneOf(task_id).directory())) {
     Remove(task_id);
     RETURN_IF_ERROR(Create(task_id, remote, commit, max_bytes).status());

@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_REPO_SOURCE_STORE_H_
 
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "lib/git/git.h"
 
@@ -13,14 +14,24 @@ class SourceStore {
  public:
   explicit SourceStore(Path directory) : directory_(std::move(directory)) {}
 
-  BareRepo CloneOf(const std::string& task_id) const { return BareRepo(directory_ / (task_id + ".git")); }
+  BareRepo CloneOf(const std::string& task_id) const {
+    return BareRepo(directory_ / (task_id + ".git"));
+  }
   // The task's one commit, for the executor.
-  Path PackOf(const std::string& task_id) const { return directory_ / (task_id + ".pack"); }
+  Path PackOf(const std::string& task_id) const {
+    return directory_ / (task_id + ".pack");
+  }
 
   // Makes the clone and the pack from `ref`, and returns its commit's id.
-  absl::StatusOr<std::string> Create(const std::string& task_id, const GitRemote& remote, const std::string& ref, uint64_t max_bytes) const;
+  absl::StatusOr<std::string> Create(const std::string& task_id,
+                                     const GitRemote& remote,
+                                     const std::string& ref,
+                                     uint64_t max_bytes) const;
   // Fetches the commit again if the clone is gone, or is another gateway's.
-  absl::StatusOr<BareRepo> Restore(const std::string& task_id, const GitRemote& remote, const std::string& commit, uint64_t max_bytes) const;
+  absl::StatusOr<BareRepo> Restore(const std::string& task_id,
+                                   const GitRemote& remote,
+                                   const std::string& commit,
+                                   uint64_t max_bytes) const;
   void Remove(const std::string& task_id) const;
 
  private:
@@ -29,14 +40,21 @@ class SourceStore {
 
 // Fetches the one commit that `ref` names, which may end in "~N" or "^", and
 // returns its id. InvalidArgument, naming the cause, if that cannot be done.
-absl::StatusOr<std::string> FetchCommit(const BareRepo& clone, const GitRemote& remote, const std::string& ref, uint64_t max_bytes);
+absl::StatusOr<std::string> FetchCommit(const BareRepo& clone,
+                                        const GitRemote& remote,
+                                        const std::string& ref,
+                                        uint64_t max_bytes);
 
 // Deepens the clone until the merge base of the two commits is certain.
 struct FetchedRef {
   std::string ref;
   std::string commit;
 };
-absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone, const GitRemote& remote, const FetchedRef& base, const FetchedRef& head, uint64_t max_bytes);
+absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
+                                          const GitRemote& remote,
+                                          const FetchedRef& base,
+                                          const FetchedRef& head,
+                                          uint64_t max_bytes);
 
 }  // namespace agentvault::gateway
 

@@ -1,7 +1,9 @@
 #include "services/gateway/repo/trees.h"
 
 #include <unistd.h>
+
 #include <set>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -14,92 +16,141 @@
 namespace agentvault::gateway {
 namespace {
 
-std::vector<std::string> Records(const std::string& output) { return absl::StrSplit(output, '\0', absl::SkipEmpty()); }
+std::vector<std::string> Records(const std::string& output) {
+  return absl::StrSplit(output, '\0', absl::SkipEmpty());
+}
 
-void AddSome(const std::vector<std::string>& paths, const char* why, std::vector<std::string>& lines) {
+void AddSome(const std::vector<std::string>& paths, const char* why,
+             std::vector<std::string>& lines) {
   constexpr size_t kMost = 50;
-  for (size_t i = 0; i < std::min(paths.size(), kMost); ++i) lines.push_back(absl::StrCat(OneLine(paths[i]), ": ", why));
-  if (paths.size() > kMost) lines.push_back(absl::StrCat(paths.size() - kMost, " more paths: each ", why));
+  for (size_t i = 0; i < std::min(paths.size(), kMost); ++i)
+    lines.push_back(absl::StrCat(OneLine(paths[i]), ": ", why));
+  if (paths.size() > kMost)
+    lines.push_back(
+        absl::StrCat(paths.size() - kMost, " more paths: each ", why));
 }
 
 // Git's grep fails when it finds nothing.
-std::vector<std::string> FilesWith(const BareRepo& clone, const std::string& commit, const char* pattern, const char* among) {
-  std::vector<std::string> paths = Records(clone.Run({{"grep", "-lIz", "-e", pattern, commit, "--", among}}).value_or(""));
+std::vector<std::string> FilesWith(const BareRepo& clone,
+                                   const std::string& commit,
+                                   const char* pattern, const char* among) {
+  std::vector<std::string> paths =
+      Records(clone.Run({{"grep", "-lIz", "-e", pattern, commit, "--", among}})
+                  .value_or(""));
   for (std::string& path : paths) path.erase(0, commit.size() + 1);
   return paths;
 }
 
-std::vector<std::string> FlagsOf(const std::string& before, const std::string& after) {
+std::vector<std::string> FlagsOf(const std::string& before,
+                                 const std::string& after) {
   std::vector<std::string> flags;
-  if (before == "120000" || after == "120000") flags.emplace_back("symbolic link");
+  if (before == "120000" || after == "120000")
+    flags.emplace_back("symbolic link");
   if (before == "160000" || after == "160000") flags.emplace_back("submodule");
   if (before == "000000" && after == "100755") flags.emplace_back("executable");
-  if (before != after && before != "000000" && after != "000000") flags.push_back(absl::StrCat("mode ", before, " to ", after));
+  if (before != after && before != "000000" && after != "000000")
+    flags.push_back(absl::StrCat("mode ", before, " to ", after));
   return flags;
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> DiffOf(const BareRepo& clone, const std::string& base, const std::string& head) {
-  absl::StatusOr<std::string> diff = clone.Run(
-      {.arguments = {"diff-tree", "-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", base, head},
-       .max_bytes = kMaxContextBytes});
+absl::StatusOr<std::string> DiffOf(const BareRepo& clone,
+                                   const std::string& base,
+                                   const std::string& head) {
+  absl::StatusOr<std::string> diff =
+      clone.Run({.arguments = {"diff-tree", "-r", "--patch", "--find-renames",
+                               "--no-ext-diff", "--no-textconv",
+                               "--ignore-submodules=none", base, head},
+                 .max_bytes = kMaxContextBytes});
   if (!absl::IsOutOfRange(diff.status())) return diff;
-  return Invalid("the diff is past the limit of ", kMaxContextBytes >> 20, " MiB");
+  return Invalid("the diff is past the limit of ", kMaxContextBytes >> 20,
+                 " MiB");
 }
 
-absl::StatusOr<std::vector<std::string>> ListNotFetched(const BareRepo& clone, const std::string& commit) {
-  ASSIGN_OR_RETURN(const std::string folders, clone.Run({.arguments = {"ls-tree", "-rdz", commit}, .max_bytes = kMaxContextBytes}));
+absl::StatusOr<std::vector<std::string>> ListNotFetched(
+    const BareRepo& clone, const std::string& commit) {
+  ASSIGN_OR_RETURN(const std::string folders,
+                   clone.Run({.arguments = {"ls-tree", "-rdz", commit},
+                              .max_bytes = kMaxContextBytes}));
   std::vector<std::string> submodules;
   for (const std::string& entry : Records(folders)) {
-    if (entry.starts_with("160000 ")) submodules.push_back(entry.substr(entry.find('\t') + 1));
+    if (entry.starts_with("160000 "))
+      submodules.push_back(entry.substr(entry.find('\t') + 1));
   }
   std::vector<std::string> lines;
   AddSome(submodules, "a submodule, which was not fetched", lines);
-  // Looking for pointers reads every file, so it is done only where LFS is used.
+  // Looking for pointers reads every file, so it is done only where LFS is
+  // used.
   if (!FilesWith(clone, commit, "filter=lfs", "*.gitattributes").empty()) {
-    AddSome(FilesWith(clone, commit, "^version https://git-lfs.github.com/spec/v1$", "*"), "a Git LFS file, which was not fetched", lines);
+    AddSome(FilesWith(clone, commit,
+                      "^version https://git-lfs.github.com/spec/v1$", "*"),
+            "a Git LFS file, which was not fetched", lines);
   }
   return lines;
 }
 
-absl::StatusOr<std::string> ApplyPatch(const BareRepo& clone, const std::string& base, const std::string& patch) {
+absl::StatusOr<std::string> ApplyPatch(const BareRepo& clone,
+                                       const std::string& base,
+                                       const std::string& patch) {
   const Path index = clone.directory() / ("index-" + NewUuid());
   const absl::Cleanup remove = [&index] { unlink(index.c_str()); };
-  const std::vector<std::string> environment = {"GIT_INDEX_FILE=" + index.string()};
-  RETURN_IF_ERROR(clone.Run({.arguments = {"read-tree", base}, .environment = environment}).status());
+  const std::vector<std::string> environment = {"GIT_INDEX_FILE=" +
+                                                index.string()};
+  RETURN_IF_ERROR(
+      clone.Run({.arguments = {"read-tree", base}, .environment = environment})
+          .status());
   // No spelling of ".git" that another system would take for it gets through.
-  RETURN_IF_ERROR(clone.Run({.arguments = {"-c", "core.protectHFS=true", "-c", "core.protectNTFS=true", "apply", "--cached", "--whitespace=nowarn"},
-                             .input = patch, .environment = environment}).status());
+  RETURN_IF_ERROR(clone
+                      .Run({.arguments = {"-c", "core.protectHFS=true", "-c",
+                                          "core.protectNTFS=true", "apply",
+                                          "--cached", "--whitespace=nowarn"},
+                            .input = patch,
+                            .environment = environment})
+                      .status());
   return clone.Line({.arguments = {"write-tree"}, .environment = environment});
 }
 
-absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone, const std::string& base, const std::string& tree) {
+absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
+                                          const std::string& base,
+                                          const std::string& tree) {
   v1::TreeDiff diff;
   ASSIGN_OR_RETURN(const std::string text, DiffOf(clone, base, tree));
   diff.set_text(ToUtf8(text));
-  ASSIGN_OR_RETURN(const std::string counts, clone.Run({{"diff-tree", "-r", "-z", "--numstat", "--ignore-submodules=none", base, tree}}));
-  ASSIGN_OR_RETURN(const std::string raw, clone.Run({{"diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", base, tree}}));
+  ASSIGN_OR_RETURN(const std::string counts,
+                   clone.Run({{"diff-tree", "-r", "-z", "--numstat",
+                               "--ignore-submodules=none", base, tree}}));
+  ASSIGN_OR_RETURN(const std::string raw,
+                   clone.Run({{"diff-tree", "-r", "-z", "--raw",
+                               "--ignore-submodules=none", base, tree}}));
   const std::set<std::string> counted = absl::StrSplit(counts, '\0');
   // Each file is ":MODE MODE ID ID STATUS", and then its path.
   const std::vector<std::string> fields = Records(raw);
   for (size_t i = 0; i + 1 < fields.size(); i += 2) {
     v1::TreeDiff::File& file = *diff.add_files();
     file.set_path(ToUtf8(fields[i + 1]));
-    for (const std::string& flag : FlagsOf(fields[i].substr(1, 6), fields[i].substr(8, 6))) file.add_flags(flag);
+    for (const std::string& flag :
+         FlagsOf(fields[i].substr(1, 6), fields[i].substr(8, 6)))
+      file.add_flags(flag);
     if (counted.contains("-\t-\t" + fields[i + 1])) file.add_flags("binary");
   }
   return diff;
 }
 
-absl::StatusOr<std::string> MakeCommit(const BareRepo& clone, const std::string& base, const std::string& tree,
-                                       const std::string& message, const std::string& time) {
+absl::StatusOr<std::string> MakeCommit(const BareRepo& clone,
+                                       const std::string& base,
+                                       const std::string& tree,
+                                       const std::string& message,
+                                       const std::string& time) {
   ASSIGN_OR_RETURN(const absl::Time when, ParseTimestamp(time));
-  GitCall call{.arguments = {"commit-tree", "-p", base, tree}, .input = message};
+  GitCall call{.arguments = {"commit-tree", "-p", base, tree},
+               .input = message};
   for (const char* who : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
     call.environment.push_back(absl::StrCat(who, "NAME=Agent Vault"));
-    call.environment.push_back(absl::StrCat(who, "EMAIL=agent@agent-vault.invalid"));
-    call.environment.push_back(absl::StrCat(who, "DATE=@", absl::ToUnixSeconds(when), " +0000"));
+    call.environment.push_back(
+        absl::StrCat(who, "EMAIL=agent@agent-vault.invalid"));
+    call.environment.push_back(
+        absl::StrCat(who, "DATE=@", absl::ToUnixSeconds(when), " +0000"));
   }
   return clone.Line(call);
 }

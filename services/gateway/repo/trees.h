@@ -5,6 +5,7 @@
 
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/publish.pb.h"
 #include "lib/git/git.h"
@@ -12,19 +13,29 @@
 namespace agentvault::gateway {
 
 // InvalidArgument if it is larger than a context may be.
-absl::StatusOr<std::string> DiffOf(const BareRepo& clone, const std::string& base, const std::string& head);
+absl::StatusOr<std::string> DiffOf(const BareRepo& clone,
+                                   const std::string& base,
+                                   const std::string& head);
 
 // A line for each submodule and Git LFS file, up to 50 of each.
-absl::StatusOr<std::vector<std::string>> ListNotFetched(const BareRepo& clone, const std::string& commit);
+absl::StatusOr<std::vector<std::string>> ListNotFetched(
+    const BareRepo& clone, const std::string& commit);
 
 // Applies the patch to a temporary index, and returns the id of its tree.
-absl::StatusOr<std::string> ApplyPatch(const BareRepo& clone, const std::string& base, const std::string& patch);
-absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone, const std::string& base, const std::string& tree);
+absl::StatusOr<std::string> ApplyPatch(const BareRepo& clone,
+                                       const std::string& base,
+                                       const std::string& patch);
+absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
+                                          const std::string& base,
+                                          const std::string& tree);
 
 // The same arguments always give the same id, so that a retry knows its own
 // work. `time` is RFC 3339.
-absl::StatusOr<std::string> MakeCommit(const BareRepo& clone, const std::string& base, const std::string& tree,
-                                       const std::string& message, const std::string& time);
+absl::StatusOr<std::string> MakeCommit(const BareRepo& clone,
+                                       const std::string& base,
+                                       const std::string& tree,
+                                       const std::string& message,
+                                       const std::string& time);
 
 }  // namespace agentvault::gateway
 

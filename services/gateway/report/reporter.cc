@@ -1,6 +1,7 @@
 #include "services/gateway/report/reporter.h"
 
 #include <algorithm>
+
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/provenance/task_view.h"
@@ -19,7 +20,8 @@ v1::TimeRange Between(absl::Time from, absl::Time until) {
   return range;
 }
 
-absl::Status AddTallies(RemoteLedger& ledger, const ConfigFile& config, const Night& night, v1::Report& report) {
+absl::Status AddTallies(RemoteLedger& ledger, const ConfigFile& config,
+                        const Night& night, v1::Report& report) {
   v1::GetTalliesRequest request;
   request.add_ranges();
   *request.add_ranges() = Between(night.start, night.end);
@@ -27,20 +29,28 @@ absl::Status AddTallies(RemoteLedger& ledger, const ConfigFile& config, const Ni
   for (int ago = kNights - 1; ago >= 0; --ago) {
     const Night earlier = NightAt(config, night.start, ago);
     *request.add_ranges() = Between(earlier.start, earlier.next_start);
-    report.add_nights()->set_date(absl::FormatTime("%Y-%m-%d", earlier.start, ZoneOf(config)));
+    report.add_nights()->set_date(
+        absl::FormatTime("%Y-%m-%d", earlier.start, ZoneOf(config)));
   }
   ASSIGN_OR_RETURN(v1::GetTalliesResponse found, ledger.GetTallies(request));
-  if (found.tallies_size() != request.ranges_size()) return absl::InternalError("the ledger left out some tallies");
-  report.set_awaiting((*found.mutable_tallies(0)->mutable_tasks())[NameOf(v1::TASK_STATE_AWAITING_APPROVAL)]);
+  if (found.tallies_size() != request.ranges_size())
+    return absl::InternalError("the ledger left out some tallies");
+  report.set_awaiting((*found.mutable_tallies(0)->mutable_tasks())[NameOf(
+      v1::TASK_STATE_AWAITING_APPROVAL)]);
   *report.mutable_night() = found.tallies(1);
   *report.mutable_day() = found.tallies(2);
-  for (int i = 0; i < kNights; ++i) *report.mutable_nights(i)->mutable_tally() = found.tallies(3 + i);
+  for (int i = 0; i < kNights; ++i)
+    *report.mutable_nights(i)->mutable_tally() = found.tallies(3 + i);
   return absl::OkStatus();
 }
 
-void AddMissed(const std::string& schedule, const std::string& due, uint64_t count, const std::string& reason, v1::Report& report) {
+void AddMissed(const std::string& schedule, const std::string& due,
+               uint64_t count, const std::string& reason, v1::Report& report) {
   auto& all = *report.mutable_missed();
-  const auto same = std::ranges::find_if(all, [&](const v1::Report::Missed& missed) { return missed.schedule() == schedule && missed.reason() == reason; });
+  const auto same =
+      std::ranges::find_if(all, [&](const v1::Report::Missed& missed) {
+        return missed.schedule() == schedule && missed.reason() == reason;
+      });
   v1::Report::Missed& missed = same == all.end() ? *all.Add() : *same;
   if (missed.count() == 0) missed.set_due(due);
   missed.set_schedule(schedule);
@@ -50,27 +60,32 @@ void AddMissed(const std::string& schedule, const std::string& due, uint64_t cou
 
 // A run that was missed is known only once a gateway is back, which may be in a
 // later night.
-absl::Status AddMissedRuns(RemoteLedger& ledger, const ConfigFile& config, const v1::TimeRange& time, v1::Report& report) {
+absl::Status AddMissedRuns(RemoteLedger& ledger, const ConfigFile& config,
+                           const v1::TimeRange& time, v1::Report& report) {
   ASSIGN_OR_RETURN(const v1::Range range, ledger.FindRange(time));
   const auto visit = [&](const Record& record) {
     const v1::ScheduleRun& run = record.commit.schedule_run();
     if (record.commit.time() < time.from()) return absl::OkStatus();
     if (run.missed() > 0 && run.first_missed() < time.until()) {
-      AddMissed(run.schedule(), run.first_missed(), run.missed(), "the gateway was not running; one run made up for it", report);
+      AddMissed(run.schedule(), run.first_missed(), run.missed(),
+                "the gateway was not running; one run made up for it", report);
     }
     if (run.has_error() && record.commit.time() < time.until()) {
-      ASSIGN_OR_RETURN(const std::string why, ReadBlob(ledger, "", run.error()));
+      ASSIGN_OR_RETURN(const std::string why,
+                       ReadBlob(ledger, "", run.error()));
       AddMissed(run.schedule(), record.commit.time(), 1, ToUtf8(why), report);
     }
     return absl::OkStatus();
   };
   for (const ConfigFile::Schedule& schedule : config.schedules()) {
-    RETURN_IF_ERROR(ReadTopic(ledger, "schedule/" + schedule.name(), visit, range.start()));
+    RETURN_IF_ERROR(
+        ReadTopic(ledger, "schedule/" + schedule.name(), visit, range.start()));
   }
   return absl::OkStatus();
 }
 
-absl::Status AddDropFaults(RemoteLedger& ledger, const v1::TimeRange& time, v1::Report& report) {
+absl::Status AddDropFaults(RemoteLedger& ledger, const v1::TimeRange& time,
+                           v1::Report& report) {
   v1::ListCommitsRequest request;
   ASSIGN_OR_RETURN(const v1::Range range, ledger.FindRange(time));
   request.set_topic("drop_faults");
@@ -80,10 +95,14 @@ absl::Status AddDropFaults(RemoteLedger& ledger, const v1::TimeRange& time, v1::
   ASSIGN_OR_RETURN(const auto page, ledger.ListCommits(request));
   for (const v1::LogEntry& entry : page.entries()) {
     ASSIGN_OR_RETURN(const Record record, DecodeCommit(entry.commit(), 0));
-    if (record.commit.time() < time.from() || record.commit.time() >= time.until()) continue;
+    if (record.commit.time() < time.from() ||
+        record.commit.time() >= time.until())
+      continue;
     const v1::DropEvent::Fault& fault = record.commit.drop_event().fault();
-    ASSIGN_OR_RETURN(const std::string detail, ReadBlob(ledger, "", fault.detail()));
-    report.add_drop_faults(absl::StrCat(NameOf(fault.kind()), ": ", ToUtf8(detail)));
+    ASSIGN_OR_RETURN(const std::string detail,
+                     ReadBlob(ledger, "", fault.detail()));
+    report.add_drop_faults(
+        absl::StrCat(NameOf(fault.kind()), ": ", ToUtf8(detail)));
   }
   return absl::OkStatus();
 }
@@ -106,16 +125,22 @@ absl::Status AddQueue(RemoteLedger& ledger, v1::Report& report) {
 }  // namespace
 
 absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
-  if (request.nights_ago() > 3650) return Invalid("nights_ago: may be at most 3650");
+  if (request.nights_ago() > 3650)
+    return Invalid("nights_ago: may be at most 3650");
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway_.settings));
   const absl::TimeZone zone = ZoneOf(config);
-  const Night night = NightAt(config, absl::Now(), static_cast<int>(request.nights_ago()));
+  const Night night =
+      NightAt(config, absl::Now(), static_cast<int>(request.nights_ago()));
   const v1::TimeRange whole = Between(night.start, night.next_start);
 
   v1::Report report;
-  report.mutable_time()->set_from(absl::FormatTime(absl::RFC3339_sec, night.start, zone));
-  report.mutable_time()->set_until(absl::FormatTime(absl::RFC3339_sec, night.end, zone));
-  report.set_zone(config.night().zone() == "local" ? absl::FormatTime("%Z", night.start, zone) : config.night().zone());
+  report.mutable_time()->set_from(
+      absl::FormatTime(absl::RFC3339_sec, night.start, zone));
+  report.mutable_time()->set_until(
+      absl::FormatTime(absl::RFC3339_sec, night.end, zone));
+  report.set_zone(config.night().zone() == "local"
+                      ? absl::FormatTime("%Z", night.start, zone)
+                      : config.night().zone());
   *report.mutable_budget() = ToBudget(config.budget().night());
   RETURN_IF_ERROR(AddMissedRuns(gateway_.ledger, config, whole, report));
   RETURN_IF_ERROR(AddDropFaults(gateway_.ledger, whole, report));
@@ -131,14 +156,17 @@ absl::StatusOr<v1::Verdict> Reporter::Verify(const v1::TimeRange& time) {
   const std::scoped_lock lock(mutex_);
   ASSIGN_OR_RETURN(const v1::Range range, gateway_.ledger.FindRange(time));
   const std::string what = absl::StrCat(range.start(), "-", range.end());
-  if (what == checked_ && Clock::now() - checked_at_ < std::chrono::minutes(1)) return verdict_;
+  if (what == checked_ && Clock::now() - checked_at_ < std::chrono::minutes(1))
+    return verdict_;
   // A night that is not over has no end to reach past.
   v1::TimeRange so_far = time;
   if (time.until() > TimestampNow()) so_far.clear_until();
   absl::StatusOr<v1::Verdict> verdict = gateway_.Verify("", so_far);
   // A commit that comes in between the verifier's first two calls makes it ask
   // for another try.
-  for (int tries = 1; tries < 10 && absl::IsUnavailable(verdict.status()); ++tries) verdict = gateway_.Verify("", so_far);
+  for (int tries = 1; tries < 10 && absl::IsUnavailable(verdict.status());
+       ++tries)
+    verdict = gateway_.Verify("", so_far);
   ASSIGN_OR_RETURN(verdict_, std::move(verdict));
   checked_ = what;
   checked_at_ = Clock::now();

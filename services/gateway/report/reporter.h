@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_REPORT_REPORTER_H_
 
 #include <mutex>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "services/gateway/gateway.h"

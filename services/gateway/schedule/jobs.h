@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_SCHEDULE_JOBS_H_
 
 #include <string>
+
 #include "absl/status/status.h"
 #include "agentvault/v1/record.pb.h"
 #include "services/gateway/config/config.pb.h"
@@ -15,7 +16,9 @@ namespace agentvault::gateway {
 struct Jobs {
   // Adds the tasks that it submits to `run`. Doing it again for the same due
   // time submits none twice.
-  absl::Status Do(const ConfigFile& config, const ConfigFile::Schedule& schedule, v1::ScheduleRun& run) const;
+  absl::Status Do(const ConfigFile& config,
+                  const ConfigFile::Schedule& schedule,
+                  v1::ScheduleRun& run) const;
 
   const Gateway& gateway;
   Scheduler& scheduler;

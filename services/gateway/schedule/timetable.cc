@@ -9,10 +9,13 @@ namespace agentvault::gateway {
 namespace {
 
 // Sets the latest time that is due, and counts those before it as missed.
-void CatchUp(const Cron& cron, const absl::TimeZone& zone, absl::Time first, absl::Time now, v1::ScheduleRun& run) {
+void CatchUp(const Cron& cron, const absl::TimeZone& zone, absl::Time first,
+             absl::Time now, v1::ScheduleRun& run) {
   constexpr uint64_t kMostCounted = 100'000;
   absl::Time due = first;
-  for (absl::Time next; run.missed() < kMostCounted && (next = cron.NextAfter(due, zone)) <= now; due = next) {
+  for (absl::Time next;
+       run.missed() < kMostCounted && (next = cron.NextAfter(due, zone)) <= now;
+       due = next) {
     run.set_missed(run.missed() + 1);
   }
   if (run.missed() > 0) run.set_first_missed(Timestamp(first));
@@ -27,7 +30,8 @@ void Timetable::Start() {
       Tick(absl::Now());
       // Short waits, since a sleeping laptop's steady clock stands still.
       std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, stop, std::chrono::seconds(2), [this] { return !poked_.empty(); });
+      changed_.wait_for(lock, stop, std::chrono::seconds(2),
+                        [this] { return !poked_.empty(); });
     }
   });
 }
@@ -46,7 +50,9 @@ void Timetable::Tick(absl::Time now) {
   absl::Status problem = config.status();
   if (config.ok()) {
     for (const ConfigFile::Schedule& schedule : config->schedules()) {
-      problem.Update(Annotate(Advance(*config, schedule, now, poked.contains(schedule.name())), schedule.name()));
+      problem.Update(Annotate(
+          Advance(*config, schedule, now, poked.contains(schedule.name())),
+          schedule.name()));
     }
   }
   if (std::exchange(last_problem_, problem) != problem && !problem.ok()) {
@@ -54,11 +60,14 @@ void Timetable::Tick(absl::Time now) {
   }
 }
 
-absl::Status Timetable::Advance(const ConfigFile& config, const ConfigFile::Schedule& schedule, absl::Time now, bool poked) {
+absl::Status Timetable::Advance(const ConfigFile& config,
+                                const ConfigFile::Schedule& schedule,
+                                absl::Time now, bool poked) {
   const absl::TimeZone zone = ZoneOf(config, schedule);
   const std::string timing = HashId({schedule.cron(), "\n", zone.name()});
   Progress& progress = progress_[schedule.name()];
-  if (progress.timing == timing && now < progress.next && !poked) return absl::OkStatus();
+  if (progress.timing == timing && now < progress.next && !poked)
+    return absl::OkStatus();
   // Should this fail, the next tick tries again, poke and all.
   const bool was_poked = poked || progress.poked;
   progress = {timing, absl::InfinitePast(), progress.failures, was_poked};
@@ -77,38 +86,46 @@ absl::Status Timetable::Advance(const ConfigFile& config, const ConfigFile::Sche
   // One that only a webhook starts has no cron.
   const absl::StatusOr<Cron> cron = Cron::Parse(schedule.cron());
   ASSIGN_OR_RETURN(const absl::Time dealt_with, ParseTimestamp(run.due()));
-  const absl::Time first = cron.ok() ? cron->NextAfter(dealt_with, zone) : absl::InfiniteFuture();
+  const absl::Time first =
+      cron.ok() ? cron->NextAfter(dealt_with, zone) : absl::InfiniteFuture();
   if (first <= now) CatchUp(*cron, zone, first, now, run);
   if (first <= now || was_poked) {
     absl::Status done = jobs_.Do(config, schedule, run);
     if (absl::IsUnavailable(done)) return done;
     // A laptop that has just woken has no network yet.
-    if (!done.ok() && first < now - absl::Minutes(2) && ++progress.failures < 4) {
+    if (!done.ok() && first < now - absl::Minutes(2) &&
+        ++progress.failures < 4) {
       progress.next = now + absl::Seconds(20);
       return done;
     }
-    run.set_outcome(done.ok() ? v1::ScheduleRun::OUTCOME_RAN : v1::ScheduleRun::OUTCOME_FAILED);
-    if (first <= now || !done.ok() || !run.tasks().empty()) RETURN_IF_ERROR(Record(run, done));
+    run.set_outcome(done.ok() ? v1::ScheduleRun::OUTCOME_RAN
+                              : v1::ScheduleRun::OUTCOME_FAILED);
+    if (first <= now || !done.ok() || !run.tasks().empty())
+      RETURN_IF_ERROR(Record(run, done));
   }
   progress = {timing, first <= now ? cron->NextAfter(now, zone) : first};
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::ScheduleRun> Timetable::LatestRun(const std::string& schedule) const {
+absl::StatusOr<v1::ScheduleRun> Timetable::LatestRun(
+    const std::string& schedule) const {
   v1::ListCommitsRequest request;
   request.set_topic("schedule/" + schedule);
   request.set_newest_first(true);
   request.set_page_size(1);
   ASSIGN_OR_RETURN(const auto page, jobs_.gateway.ledger.ListCommits(request));
   if (page.entries().empty()) return v1::ScheduleRun();
-  ASSIGN_OR_RETURN(const auto record, DecodeCommit(page.entries(0).commit(), 0));
+  ASSIGN_OR_RETURN(const auto record,
+                   DecodeCommit(page.entries(0).commit(), 0));
   return record.commit.schedule_run();
 }
 
-absl::Status Timetable::Record(v1::ScheduleRun run, const absl::Status& outcome) const {
+absl::Status Timetable::Record(v1::ScheduleRun run,
+                               const absl::Status& outcome) const {
   Draft draft;
   if (!outcome.ok()) {
-    LogWarning("a scheduled run failed", {{"schedule", run.schedule()}, {"error", outcome.message()}});
+    LogWarning("a scheduled run failed",
+               {{"schedule", run.schedule()}, {"error", outcome.message()}});
     *run.mutable_error() = draft.AddBlob(std::string(outcome.message()));
   }
   *draft.commit().mutable_schedule_run() = std::move(run);

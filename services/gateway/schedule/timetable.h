@@ -7,12 +7,13 @@
 #include <set>
 #include <string>
 #include <thread>
+
 #include "services/gateway/schedule/jobs.h"
 
 namespace agentvault::gateway {
 
-// Runs gateway.toml's schedules. How far each has got is in the ledger, so after
-// downtime one run makes up for all that were missed. Thread-safe.
+// Runs gateway.toml's schedules. How far each has got is in the ledger, so
+// after downtime one run makes up for all that were missed. Thread-safe.
 class Timetable {
  public:
   explicit Timetable(Jobs jobs) : jobs_(jobs) {}
@@ -33,7 +34,9 @@ class Timetable {
     bool poked = false;
   };
 
-  absl::Status Advance(const ConfigFile& config, const ConfigFile::Schedule& schedule, absl::Time now, bool poked);
+  absl::Status Advance(const ConfigFile& config,
+                       const ConfigFile::Schedule& schedule, absl::Time now,
+                       bool poked);
   absl::StatusOr<v1::ScheduleRun> LatestRun(const std::string& schedule) const;
   absl::Status Record(v1::ScheduleRun run, const absl::Status& outcome) const;
 

@@ -1,6 +1,7 @@
 #include "services/gateway/tasks/intake.h"
 
 #include <optional>
+
 #include "absl/cleanup/cleanup.h"
 #include "lib/access/roles.h"
 #include "lib/base/log.h"
@@ -16,8 +17,12 @@ namespace {
 
 class Intake {
  public:
-  Intake(const Gateway& gateway, const v1::SubmitRequest& request, const v1::Caller& caller, const std::string& rerun_of)
-      : gateway_(gateway), request_(request), caller_(caller), rerun_of_(rerun_of) {}
+  Intake(const Gateway& gateway, const v1::SubmitRequest& request,
+         const v1::Caller& caller, const std::string& rerun_of)
+      : gateway_(gateway),
+        request_(request),
+        caller_(caller),
+        rerun_of_(rerun_of) {}
 
   // The task that an earlier copy of this request made, or "".
   absl::StatusOr<std::string> FindRepeat() const {
@@ -30,7 +35,8 @@ class Intake {
     ASSIGN_OR_RETURN(TaskReader earlier, gateway_.Read(entry->task_id()));
     ASSIGN_OR_RETURN(const bool same, IsSameRequest(request_, earlier));
     if (same) return entry->task_id();
-    return Invalid("request_id: it was used for another task, ", entry->task_id());
+    return Invalid("request_id: it was used for another task, ",
+                   entry->task_id());
   }
 
   absl::StatusOr<std::string> Accept() {
@@ -38,54 +44,73 @@ class Intake {
     ASSIGN_OR_RETURN(task_, DescribeTask(request_, gateway_.settings.home));
     Location location;
     if (!request_.repo().empty()) {
-      ASSIGN_OR_RETURN(location, Location::Find(config_, request_.repo(), Authorize(caller_, "Gateway.Submit with any local repo").ok()));
+      ASSIGN_OR_RETURN(
+          location,
+          Location::Find(
+              config_, request_.repo(),
+              Authorize(caller_, "Gateway.Submit with any local repo").ok()));
       task_.set_repo(location.repo);
     }
     RETURN_IF_ERROR(CheckScope(caller_, task_));
- if (task_.has_chore()) RETURN_IF_ERROR(AddPinnedMcpTools(gateway_.ledger, *task_.mutable_chore()));
+    if (task_.has_chore())
+      RETURN_IF_ERROR(
+          AddPinnedMcpTools(gateway_.ledger, *task_.mutable_chore()));
 
     absl::Cleanup remove = [this] { gateway_.sources.Remove(task_id_); };
     Draft draft = DraftSubmission(task_id_, request_, caller_, task_.chore());
     v1::Submission& submission = *draft.commit().mutable_submission();
     submission.set_rerun_of(rerun_of_);
-    if (task_.has_chore()) *submission.mutable_budget() = ToBudget(config_.budget().task());
+    if (task_.has_chore())
+      *submission.mutable_budget() = ToBudget(config_.budget().task());
     if (!request_.repo().empty()) RETURN_IF_ERROR(AddSource(location, draft));
     // A note can repeat what an earlier task was told.
- task_.set_has_context(submission.has_context() || submission.has_memory());
+    task_.set_has_context(submission.has_context() || submission.has_memory());
     // With the executor down, the task can wait: each step is checked when it
     // comes.
-    if (const absl::Status allowed = gateway_.peers.CheckTask(task_); !IsTransient(allowed)) {
+    if (const absl::Status allowed = gateway_.peers.CheckTask(task_);
+        !IsTransient(allowed)) {
       RETURN_IF_ERROR(allowed);
     }
     const absl::Status appended = gateway_.Append(std::move(draft));
     // After an outage, the task may be in the ledger all the same.
-    if (appended.ok() || absl::IsUnavailable(appended)) std::move(remove).Cancel();
+    if (appended.ok() || absl::IsUnavailable(appended))
+      std::move(remove).Cancel();
     RETURN_IF_ERROR(appended);
-    LogInfo("task submitted", {{"task_id", task_id_}, {"submitter", caller_.name()}});
+    LogInfo("task submitted",
+            {{"task_id", task_id_}, {"submitter", caller_.name()}});
     return task_id_;
   }
 
  private:
   absl::Status AddSource(const Location& location, Draft& draft) const {
     const v1::Chore& chore = task_.chore();
-    const absl::StatusOr<Source> fetched = Source::Fetch(gateway_.sources, task_id_, location, request_, chore.reads_diff() && !task_.has_context(),
-                                                         uint64_t{config_.max_repo_mib()} << 20);
+    const absl::StatusOr<Source> fetched =
+        Source::Fetch(gateway_.sources, task_id_, location, request_,
+                      chore.reads_diff() && !task_.has_context(),
+                      uint64_t{config_.max_repo_mib()} << 20);
     if (!fetched.ok()) return Invalid("repo: ", fetched.status().message());
     v1::Submission& submission = *draft.commit().mutable_submission();
     if (!fetched->diff.empty()) {
-      if (task_.has_context()) return Invalid("context: cannot go with a pull request, or with base and head, whose diff is the context");
+      if (task_.has_context())
+        return Invalid(
+            "context: cannot go with a pull request, or with base and head, "
+            "whose diff is the context");
       *submission.mutable_context() = draft.AddBlob(fetched->diff);
     }
-    if (task_.has_chore()) submission.set_subject(SubjectOf(chore, request_.task(), fetched->destination));
+    if (task_.has_chore())
+      submission.set_subject(
+          SubjectOf(chore, request_.task(), fetched->destination));
 
     if (chore.memory()) {
       submission.set_memory_key(HashId({"memory\n", location.repo}));
-      ASSIGN_OR_RETURN(const v1::Memory memory, Recollect(gateway_, submission.memory_key()));
+      ASSIGN_OR_RETURN(const v1::Memory memory,
+                       Recollect(gateway_, submission.memory_key()));
       *submission.mutable_memory() = draft.AddBlob(ToStoredJson(memory));
     }
 
     v1::RepoSettings settings = location.settings;
-    settings.mutable_not_fetched()->Assign(fetched->not_fetched.begin(), fetched->not_fetched.end());
+    settings.mutable_not_fetched()->Assign(fetched->not_fetched.begin(),
+                                           fetched->not_fetched.end());
     if (chore.proposes_patch() && chore.needs_repo() && rerun_of_.empty()) {
       RETURN_IF_ERROR(AddDeclined(location, submission.subject(), settings));
     }
@@ -93,20 +118,29 @@ class Intake {
     source.set_commit(fetched->commit);
     source.set_merge_base(fetched->merge_base);
     *source.mutable_url() = draft.AddBlob(location.repo);
-    *source.mutable_destination() = draft.AddBlob(ToStoredJson(fetched->destination));
+    *source.mutable_destination() =
+        draft.AddBlob(ToStoredJson(fetched->destination));
     *source.mutable_settings() = draft.AddBlob(ToStoredJson(settings));
     return absl::OkStatus();
   }
 
-  absl::Status AddDeclined(const Location& location, const std::string& subject, v1::RepoSettings& settings) const {
-    ASSIGN_OR_RETURN(const Declined declined, Declined::Read(gateway_, subject));
-    settings.mutable_declined()->Assign(declined.keys.begin(), declined.keys.end());
+  absl::Status AddDeclined(const Location& location, const std::string& subject,
+                           v1::RepoSettings& settings) const {
+    ASSIGN_OR_RETURN(const Declined declined,
+                     Declined::Read(gateway_, subject));
+    settings.mutable_declined()->Assign(declined.keys.begin(),
+                                        declined.keys.end());
     if (location.forge == v1::FORGE_UNSPECIFIED) return absl::OkStatus();
-    const absl::StatusOr<std::vector<Pull>> pulls = Forge::For(location)->ListOpenPulls();
-    if (!pulls.ok()) return Invalid("repo: its pull requests cannot be listed: ", pulls.status().message());
+    const absl::StatusOr<std::vector<Pull>> pulls =
+        Forge::For(location)->ListOpenPulls();
+    if (!pulls.ok())
+      return Invalid("repo: its pull requests cannot be listed: ",
+                     pulls.status().message());
     for (const Pull& pull : *pulls) {
       // A stranger must not be able to keep a fix away with a title.
-      if (const std::string key = KeyInTitle(pull.title); !key.empty() && !pull.from_fork) settings.add_declined(key);
+      if (const std::string key = KeyInTitle(pull.title);
+          !key.empty() && !pull.from_fork)
+        settings.add_declined(key);
     }
     return absl::OkStatus();
   }
@@ -122,8 +156,10 @@ class Intake {
 
 }  // namespace
 
-absl::StatusOr<std::string> TakeIn(const Gateway& gateway, Scheduler& scheduler, const v1::SubmitRequest& request,
-                                   const v1::Caller& caller, const std::string& rerun_of) {
+absl::StatusOr<std::string> TakeIn(const Gateway& gateway, Scheduler& scheduler,
+                                   const v1::SubmitRequest& request,
+                                   const v1::Caller& caller,
+                                   const std::string& rerun_of) {
   RETURN_IF_ERROR(CheckSubmitRequest(request));
   Intake intake(gateway, request, caller, rerun_of);
   absl::StatusOr<std::string> task_id = intake.FindRepeat();

@@ -2,6 +2,7 @@
 #define SERVICES_GATEWAY_TASKS_INTAKE_H_
 
 #include <string>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "services/gateway/gateway.h"
@@ -12,8 +13,10 @@ namespace agentvault::gateway {
 // Checks a request, fetches its repository, signs its submission and queues it.
 // Returns the task's id, which for a repeated request id is the first task's.
 // gateway.proto gives the errors, at Submit. Thread-safe.
-absl::StatusOr<std::string> TakeIn(const Gateway& gateway, Scheduler& scheduler, const v1::SubmitRequest& request,
-                                   const v1::Caller& caller, const std::string& rerun_of = "");
+absl::StatusOr<std::string> TakeIn(const Gateway& gateway, Scheduler& scheduler,
+                                   const v1::SubmitRequest& request,
+                                   const v1::Caller& caller,
+                                   const std::string& rerun_of = "");
 
 }  // namespace agentvault::gateway
 

@@ -3,14 +3,15 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
-#include "re2/re2.h"
 #include "lib/base/text.h"
+#include "re2/re2.h"
 
 namespace agentvault::gateway {
 namespace {
 
 // Newest first.
-absl::StatusOr<v1::ListTaskEntriesResponse> ListAbout(const Gateway& gateway, const std::string& subject, uint32_t most) {
+absl::StatusOr<v1::ListTaskEntriesResponse> ListAbout(
+    const Gateway& gateway, const std::string& subject, uint32_t most) {
   v1::ListTaskEntriesRequest request;
   request.set_subject(subject);
   request.set_page_size(most);
@@ -25,22 +26,34 @@ absl::StatusOr<v1::Proposal> ProposalOf(TaskReader& task) {
 
 }  // namespace
 
-std::string SubjectOf(const v1::Chore& chore, const std::string& task, const v1::Destination& destination) {
+std::string SubjectOf(const v1::Chore& chore, const std::string& task,
+                      const v1::Destination& destination) {
   const bool does_one_thing = chore.needs_repo() || chore.reads_diff();
-  const std::string place = destination.pull_request() > 0 ? absl::StrCat("#", destination.pull_request()) : ":" + destination.branch();
-  return HashId({chore.name(), "\n", destination.repo(), "\n", place, "\n", does_one_thing ? "" : task});
+  const std::string place = destination.pull_request() > 0
+                                ? absl::StrCat("#", destination.pull_request())
+                                : ":" + destination.branch();
+  return HashId({chore.name(), "\n", destination.repo(), "\n", place, "\n",
+                 does_one_thing ? "" : task});
 }
 
-absl::StatusOr<Declined> Declined::Read(const Gateway& gateway, const std::string& subject) {
+absl::StatusOr<Declined> Declined::Read(const Gateway& gateway,
+                                        const std::string& subject) {
   ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 400));
   Declined declined;
   for (const v1::TaskEntry& entry : entries.tasks()) {
-    if (entry.state() != v1::TASK_STATE_REJECTED && entry.state() != v1::TASK_STATE_DONE) continue;
+    if (entry.state() != v1::TASK_STATE_REJECTED &&
+        entry.state() != v1::TASK_STATE_DONE)
+      continue;
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
-    if (task.trail().rejection() == nullptr && task.trail().delivery() == nullptr) continue;
+    if (task.trail().rejection() == nullptr &&
+        task.trail().delivery() == nullptr)
+      continue;
     ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
-    declined.keys.insert(declined.keys.end(), proposal.keys().begin(), proposal.keys().end());
-    ASSIGN_OR_RETURN(const std::string patch, task.Blob(task.trail().proposal()->commit.proposal().patch()));
+    declined.keys.insert(declined.keys.end(), proposal.keys().begin(),
+                         proposal.keys().end());
+    ASSIGN_OR_RETURN(
+        const std::string patch,
+        task.Blob(task.trail().proposal()->commit.proposal().patch()));
     declined.patches.emplace(PatchKey(patch), entry.task_id());
   }
   return declined;
@@ -49,7 +62,9 @@ absl::StatusOr<Declined> Declined::Read(const Gateway& gateway, const std::strin
 std::string PatchKey(const std::string& patch) {
   Hasher hasher;
   for (const absl::string_view line : absl::StrSplit(patch, '\n')) {
-    if (absl::StartsWith(line, " ") || absl::StartsWith(line, "@@") || absl::StartsWith(line, "index ")) continue;
+    if (absl::StartsWith(line, " ") || absl::StartsWith(line, "@@") ||
+        absl::StartsWith(line, "index "))
+      continue;
     hasher.Add(line);
     hasher.Add("\n");
   }
@@ -57,13 +72,17 @@ std::string PatchKey(const std::string& patch) {
 }
 
 std::string KeyInTitle(const std::string& title) {
-  static const LazyRE2 kBump = {R"((?i)\b(?:bump|update|upgrade)(?: dependency)? ([\w@./-]+)(?: requirement)?(?: from \S+)? to [v=^~]*(\d[\w.+-]*))"};
+  static const LazyRE2 kBump = {
+      R"((?i)\b(?:bump|update|upgrade)(?: dependency)? ([\w@./-]+)(?: requirement)?(?: from \S+)? to [v=^~]*(\d[\w.+-]*))"};
   std::string name;
   std::string version;
-  return RE2::PartialMatch(title, *kBump, &name, &version) ? absl::AsciiStrToLower(name + "@" + version) : "";
+  return RE2::PartialMatch(title, *kBump, &name, &version)
+             ? absl::AsciiStrToLower(name + "@" + version)
+             : "";
 }
 
-absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway, const std::string& memory_key) {
+absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway,
+                                     const std::string& memory_key) {
   constexpr int kMaxNotes = 200;
   constexpr size_t kMaxNoteBytes = 4096;
   ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, memory_key, 100));
@@ -72,7 +91,8 @@ absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway, const std::string& 
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
     const Trail& trail = task.trail();
     if (trail.proposal() == nullptr || trail.rejection() != nullptr ||
-        (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD && trail.approval() == nullptr)) {
+        (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD &&
+         trail.approval() == nullptr)) {
       continue;
     }
     ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
@@ -87,7 +107,9 @@ absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway, const std::string& 
   return memory;
 }
 
-absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subject, const std::string& commit) {
+absl::StatusOr<bool> HasExamined(const Gateway& gateway,
+                                 const std::string& subject,
+                                 const std::string& commit) {
   ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 20));
   for (const v1::TaskEntry& entry : entries.tasks()) {
     if (entry.state() == v1::TASK_STATE_FAILED) continue;
@@ -97,21 +119,27 @@ absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subj
   return false;
 }
 
-absl::StatusOr<std::vector<std::string>> SupersedeOlder(const Gateway& gateway, const std::string& subject) {
+absl::StatusOr<std::vector<std::string>> SupersedeOlder(
+    const Gateway& gateway, const std::string& subject) {
   ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 100));
   std::string newest;
   std::vector<std::string> superseded;
   for (const v1::TaskEntry& entry : entries.tasks()) {
-    if (newest.empty() ? !IsAtRest(entry.state()) : entry.state() != v1::TASK_STATE_AWAITING_APPROVAL) continue;
+    if (newest.empty() ? !IsAtRest(entry.state())
+                       : entry.state() != v1::TASK_STATE_AWAITING_APPROVAL)
+      continue;
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
     if (newest.empty()) {
       ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
       // Half a result must not take the place of a whole one.
-      if (task.trail().proposal() != nullptr && !task.trail().cancelled() && proposal.cut_short().empty()) newest = entry.task_id();
+      if (task.trail().proposal() != nullptr && !task.trail().cancelled() &&
+          proposal.cut_short().empty())
+        newest = entry.task_id();
     } else if (task.trail().approval() == nullptr) {
       Draft draft(entry.task_id(), {task.trail().first().id});
       draft.commit().mutable_cancellation()->set_superseded_by(newest);
-      if (gateway.Append(std::move(draft)).ok()) superseded.push_back(entry.task_id());
+      if (gateway.Append(std::move(draft)).ok())
+        superseded.push_back(entry.task_id());
     }
   }
   return superseded;

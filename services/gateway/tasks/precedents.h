@@ -3,23 +3,26 @@
 #ifndef SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
 #define SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
 
+#include <map>
 #include <string>
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/publish.pb.h"
 #include "services/gateway/gateway.h"
-#include <map>
 
 namespace agentvault::gateway {
 
 // A chore that needs a repository or a diff does one thing, whatever the task's
 // words are. For any other, the words are part of what the task is about.
-std::string SubjectOf(const v1::Chore& chore, const std::string& task, const v1::Destination& destination);
+std::string SubjectOf(const v1::Chore& chore, const std::string& task,
+                      const v1::Destination& destination);
 
 // What was rejected or published, among the subject's latest 400 tasks.
 struct Declined {
-  static absl::StatusOr<Declined> Read(const Gateway& gateway, const std::string& subject);
+  static absl::StatusOr<Declined> Read(const Gateway& gateway,
+                                       const std::string& subject);
 
   std::vector<std::string> keys;
   // By PatchKey: the task that had that patch.
@@ -33,14 +36,18 @@ std::string KeyInTitle(const std::string& title);
 
 // The newest 200 notes of the latest 100 tasks with this key. Those of a task
 // that was rejected, or is held and not approved, are left out.
-absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway, const std::string& memory_key);
+absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway,
+                                     const std::string& memory_key);
 
 // True if a task of this subject has dealt with this commit, or is doing so.
-absl::StatusOr<bool> HasExamined(const Gateway& gateway, const std::string& subject, const std::string& commit);
+absl::StatusOr<bool> HasExamined(const Gateway& gateway,
+                                 const std::string& subject,
+                                 const std::string& commit);
 
 // Cancels each proposal that awaits approval and has a newer one, and returns
 // their tasks, which need sealing.
-absl::StatusOr<std::vector<std::string>> SupersedeOlder(const Gateway& gateway, const std::string& subject);
+absl::StatusOr<std::vector<std::string>> SupersedeOlder(
+    const Gateway& gateway, const std::string& subject);
 
 }  // namespace agentvault::gateway
 

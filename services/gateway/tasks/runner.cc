@@ -6,8 +6,8 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/rpc/metrics.h"
 #include "lib/provenance/budget.h"
+#include "lib/rpc/metrics.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/gate/proposer.h"
@@ -31,7 +31,8 @@ int FailuresInARow(const Trail& trail) {
   int failures = 0;
   for (const Record& record : std::views::reverse(trail.records())) {
     const StepRecords* step = trail.FindStep(record.id);
-    if (record.commit.has_restart() || record.commit.move().has_part() || (step != nullptr && step->succeeded())) {
+    if (record.commit.has_restart() || record.commit.move().has_part() ||
+        (step != nullptr && step->succeeded())) {
       break;
     }
     if (record.commit.move().has_unusable() ||
@@ -103,9 +104,12 @@ void Runner::TidyUp() {
   if (trail.seal() != nullptr) gateway_.sources.Remove(task_.task_id());
   // If this is lost, the executor finds that out by itself.
   gateway_.peers.ReleaseTask(task_.task_id()).IgnoreError();
-  if (trail.proposal() == nullptr || trail.submission().subject().empty()) return;
+  if (trail.proposal() == nullptr || trail.submission().subject().empty())
+    return;
   // If this fails, the subject's next task makes up for it.
-  std::ranges::for_each(SupersedeOlder(gateway_, trail.submission().subject()).value_or(std::vector<std::string>()), signals_.enqueue);
+  std::ranges::for_each(SupersedeOlder(gateway_, trail.submission().subject())
+                            .value_or(std::vector<std::string>()),
+                        signals_.enqueue);
 }
 
 absl::Status Runner::Advance() {
@@ -194,13 +198,17 @@ absl::Status Runner::AdvanceGate() {
   const Trail& trail = task_.trail();
   if (trail.rejection() != nullptr) return Seal(v1::TASK_STATE_REJECTED);
   if (trail.approval() == nullptr) return Seal(v1::TASK_STATE_DONE);
-  if (trail.publication() == nullptr) return gateway_.Append(DraftPublication(task_));
+  if (trail.publication() == nullptr)
+    return gateway_.Append(DraftPublication(task_));
   if (trail.delivery() == nullptr) {
     ASSIGN_OR_RETURN(Draft result, Publish(gateway_, task_, signals_.stop));
     return gateway_.Append(std::move(result));
   }
-  if (trail.delivered() != v1::PublicationResult::OUTCOME_STALE) return Seal(v1::TASK_STATE_DONE);
-  ASSIGN_OR_RETURN(std::string why, task_.Blob(trail.delivery()->commit.publication_result().detail()));
+  if (trail.delivered() != v1::PublicationResult::OUTCOME_STALE)
+    return Seal(v1::TASK_STATE_DONE);
+  ASSIGN_OR_RETURN(
+      std::string why,
+      task_.Blob(trail.delivery()->commit.publication_result().detail()));
   return Fail(std::move(why));
 }
 
@@ -215,8 +223,10 @@ absl::Status Runner::ActOn(const Record& move) {
   if (decision.has_finish()) return Conclude(move, chore);
   // The planner keeps the limit. This is in case it does not, or a step is
   // interrupted for ever.
-  if (trail.steps().size() - trail.first_live_step() >= chore.max_steps() + kMaxInterruptions) {
-    return Fail(absl::StrCat("the task ran past the chore's ", chore.max_steps(), " steps"));
+  if (trail.steps().size() - trail.first_live_step() >=
+      chore.max_steps() + kMaxInterruptions) {
+    return Fail(absl::StrCat("the task ran past the chore's ",
+                             chore.max_steps(), " steps"));
   }
   if (FailuresInARow(trail) > kMaxRetries) {
     return Fail(
@@ -281,11 +291,12 @@ absl::Status Runner::FromPeer(const absl::Status& status) {
     return status;
   }
   if (!outage_start_) outage_start_ = Clock::now();
-  if (Clock::now() - *outage_start_ < gateway_.settings.outage_limit) return status;
+  if (Clock::now() - *outage_start_ < gateway_.settings.outage_limit)
+    return status;
   return Fail(absl::StrCat(
       "gave up after waiting ",
-      absl::FormatDuration(absl::FromChrono(gateway_.settings.outage_limit)), ": ",
-      status.message()));
+      absl::FormatDuration(absl::FromChrono(gateway_.settings.outage_limit)),
+      ": ", status.message()));
 }
 
 absl::Status Runner::Fail(std::string error) {

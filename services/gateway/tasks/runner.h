@@ -10,9 +10,9 @@
 #include "absl/status/status.h"
 #include "lib/provenance/key_file.h"
 #include "lib/provenance/task_reader.h"
+#include "services/gateway/gateway.h"
 #include "services/gateway/peers/peers.h"
 #include "services/gateway/repo/source_store.h"
-#include "services/gateway/gateway.h"
 
 namespace agentvault::gateway {
 
@@ -28,8 +28,9 @@ struct RunSignals {
 };
 
 // Takes one task from wherever its trail stands to its seal: plan, step,
-// result, next move, and after a person's approval, publication. Each action follows from the trail alone, so resuming a
-// task is no different from running it.
+// result, next move, and after a person's approval, publication. Each action
+// follows from the trail alone, so resuming a task is no different from running
+// it.
 class Runner {
  public:
   Runner(const Gateway& gateway, const std::string& task_id, RunSignals signals)

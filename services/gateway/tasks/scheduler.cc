@@ -79,7 +79,7 @@ void Scheduler::Resume(const std::string& task_id) {
 void Scheduler::Cancel(const std::string& task_id) {
   std::unique_lock lock(mutex_);
   if (Job& job = jobs_[task_id]; job.running) {
- job.again = true;
+    job.again = true;
     std::stop_source cancel = job.cancel;
     lock.unlock();
     cancel.request_stop();

@@ -1,18 +1,18 @@
 #include "services/gateway/tasks/submission.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/limits.h"
-#include "absl/strings/str_join.h"
-#include "lib/catalog/repo_name.h"
 #include "lib/catalog/mcp_tools.h"
-#include <map>
+#include "lib/catalog/repo_name.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -96,7 +96,8 @@ absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
   ASSIGN_OR_RETURN(*task.mutable_chore(),
                    ChooseChore(catalog, request.chore(), request.task()));
   if (task.chore().needs_repo() && request.repo().empty()) {
-    return Invalid("repo: the chore '", task.chore().name(), "' needs a repository");
+    return Invalid("repo: the chore '", task.chore().name(),
+                   "' needs a repository");
   }
   return task;
 }
@@ -109,17 +110,23 @@ absl::Status AddPinnedMcpTools(LedgerApi& ledger, v1::Chore& chore) {
     return absl::OkStatus();
   }));
   for (v1::McpServer& server : *chore.mutable_mcp_servers()) {
-    ASSIGN_OR_RETURN(const std::string text, ReadBlob(ledger, "", pins[PinName(server)]));
-    const v1::McpServer pinned = ParseJsonAs<v1::McpServer>(text).value_or(v1::McpServer());
+    ASSIGN_OR_RETURN(const std::string text,
+                     ReadBlob(ledger, "", pins[PinName(server)]));
+    const v1::McpServer pinned =
+        ParseJsonAs<v1::McpServer>(text).value_or(v1::McpServer());
     server.set_listing(pinned.listing());
     if (ServerHash(server) != ServerHash(pinned)) {
-      return Precondition("the MCP server '", server.name(), "' is not pinned with this command; run `agent-vault tools pin`");
+      return Precondition(
+          "the MCP server '", server.name(),
+          "' is not pinned with this command; run `agent-vault tools pin`");
     }
     ASSIGN_OR_RETURN(const std::vector<v1::Tool> tools, ToolsOf(server));
     chore.mutable_definitions()->Add(tools.begin(), tools.end());
   }
   for (const v1::PlannedStep& step : chore.steps()) {
-    if (FindTool(chore, step.tool()) == nullptr) return Precondition("no pinned MCP server has the tool '", OneLine(step.tool()), "'");
+    if (FindTool(chore, step.tool()) == nullptr)
+      return Precondition("no pinned MCP server has the tool '",
+                          OneLine(step.tool()), "'");
   }
   return absl::OkStatus();
 }
@@ -146,15 +153,23 @@ Draft DraftSubmission(const std::string& task_id,
   return draft;
 }
 
-absl::Status CheckScope(const v1::Caller& caller, const v1::CheckTaskRequest& task) {
+absl::Status CheckScope(const v1::Caller& caller,
+                        const v1::CheckTaskRequest& task) {
   const v1::TokenScope& scope = caller.scope();
   const std::string chore = task.has_chore() ? task.chore().name() : "exec";
-  if (!scope.chores().empty() && std::ranges::count(scope.chores(), chore) == 0) {
-    return absl::PermissionDeniedError(absl::StrCat("'", caller.name(), "' is limited to the chores ", absl::StrJoin(scope.chores(), ", ")));
+  if (!scope.chores().empty() &&
+      std::ranges::count(scope.chores(), chore) == 0) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("'", caller.name(), "' is limited to the chores ",
+                     absl::StrJoin(scope.chores(), ", ")));
   }
   if (!scope.repos().empty() && !task.repo().empty() &&
-      std::ranges::none_of(scope.repos(), [&](const std::string& pattern) { return IsRepo(pattern, task.repo()); })) {
-    return absl::PermissionDeniedError(absl::StrCat("'", caller.name(), "' is limited to the repositories ", absl::StrJoin(scope.repos(), ", ")));
+      std::ranges::none_of(scope.repos(), [&](const std::string& pattern) {
+        return IsRepo(pattern, task.repo());
+      })) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("'", caller.name(), "' is limited to the repositories ",
+                     absl::StrJoin(scope.repos(), ", ")));
   }
   return absl::OkStatus();
 }
@@ -166,15 +181,18 @@ absl::StatusOr<v1::SubmitRequest> RequestOf(TaskReader& task) {
   request.set_timeout_ms(first.timeout_ms());
   ASSIGN_OR_RETURN(*request.mutable_task(), task.Blob(first.task()));
   if (first.source().merge_base().empty()) {
-    ASSIGN_OR_RETURN(*request.mutable_context_bytes(), task.Blob(first.context()));
+    ASSIGN_OR_RETURN(*request.mutable_context_bytes(),
+                     task.Blob(first.context()));
   }
   if (task.trail().is_exec()) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> command, task.ExecCommand());
+    ASSIGN_OR_RETURN(const std::vector<std::string> command,
+                     task.ExecCommand());
     request.mutable_command()->Assign(command.begin(), command.end());
   }
   ASSIGN_OR_RETURN(*request.mutable_repo(), task.Blob(first.source().url()));
   if (first.source().has_destination()) {
-    ASSIGN_OR_RETURN(const auto destination, task.BlobAs<v1::Destination>(first.source().destination()));
+    ASSIGN_OR_RETURN(const auto destination, task.BlobAs<v1::Destination>(
+                                                 first.source().destination()));
     request.set_repo(destination.named());
     request.set_base(destination.base());
     request.set_head(destination.head());
@@ -182,11 +200,16 @@ absl::StatusOr<v1::SubmitRequest> RequestOf(TaskReader& task) {
   return request;
 }
 
-absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request, TaskReader& earlier) {
+absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request,
+                                   TaskReader& earlier) {
   ASSIGN_OR_RETURN(const v1::SubmitRequest first, RequestOf(earlier));
-  return first.task() == TaskOf(request) && ContextOf(first) == ContextOf(request) && CommandOf(first) == CommandOf(request) &&
-         first.repo() == request.repo() && first.base() == request.base() && first.head() == request.head() &&
-         first.timeout_ms() == request.timeout_ms() && (request.chore().empty() || request.chore() == first.chore());
+  return first.task() == TaskOf(request) &&
+         ContextOf(first) == ContextOf(request) &&
+         CommandOf(first) == CommandOf(request) &&
+         first.repo() == request.repo() && first.base() == request.base() &&
+         first.head() == request.head() &&
+         first.timeout_ms() == request.timeout_ms() &&
+         (request.chore().empty() || request.chore() == first.chore());
 }
 
 }  // namespace agentvault::gateway

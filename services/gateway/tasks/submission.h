@@ -19,18 +19,22 @@ std::string RequestKey(const v1::SubmitRequest& request,
                        const v1::Caller& caller);
 
 // PermissionDenied unless the caller's token allows this chore and repository.
-absl::Status CheckScope(const v1::Caller& caller, const v1::CheckTaskRequest& task);
+absl::Status CheckScope(const v1::Caller& caller,
+                        const v1::CheckTaskRequest& task);
 
 // What the executor's policy judges, but for the repository. `home` holds the
 // operator's own chores.
-absl::StatusOr<v1::CheckTaskRequest> DescribeTask(const v1::SubmitRequest& request, const Path& home);
+absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
+    const v1::SubmitRequest& request, const Path& home);
 
 // Gives the chore the tools of its MCP servers as they were pinned, so that a
 // model never reads what a server says of itself now.
 absl::Status AddPinnedMcpTools(LedgerApi& ledger, v1::Chore& chore);
 
 // The task's first commit, but for its source and budget.
-Draft DraftSubmission(const std::string& task_id, const v1::SubmitRequest& request, const v1::Caller& caller, const v1::Chore& chore);
+Draft DraftSubmission(const std::string& task_id,
+                      const v1::SubmitRequest& request,
+                      const v1::Caller& caller, const v1::Chore& chore);
 
 // What the task was submitted with.
 absl::StatusOr<v1::SubmitRequest> RequestOf(TaskReader& task);

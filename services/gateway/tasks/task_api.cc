@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
@@ -19,45 +20,56 @@ bool MaySee(const v1::Caller& caller, const Trail& trail) {
 
 }  // namespace
 
-absl::StatusOr<v1::SubmitResponse> TaskApi::Submit(const v1::SubmitRequest& request, const Caller& caller) {
+absl::StatusOr<v1::SubmitResponse> TaskApi::Submit(
+    const v1::SubmitRequest& request, const Caller& caller) {
   v1::SubmitResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_task_id(), TakeIn(gateway_, scheduler_, request, caller));
+  ASSIGN_OR_RETURN(*response.mutable_task_id(),
+                   TakeIn(gateway_, scheduler_, request, caller));
   return response;
 }
 
-absl::StatusOr<v1::SubmitResponse> TaskApi::Rerun(const v1::RerunRequest& request, const Caller& caller) {
+absl::StatusOr<v1::SubmitResponse> TaskApi::Rerun(
+    const v1::RerunRequest& request, const Caller& caller) {
   ASSIGN_OR_RETURN(TaskReader task, Open(request.task_id(), caller));
-  if (task.trail().has_erasure()) return Precondition("the task's content was erased");
+  if (task.trail().has_erasure())
+    return Precondition("the task's content was erased");
   ASSIGN_OR_RETURN(v1::SubmitRequest again, RequestOf(task));
   again.set_request_id(request.request_id());
   v1::SubmitResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_task_id(), TakeIn(gateway_, scheduler_, again, caller, task.task_id()));
+  ASSIGN_OR_RETURN(*response.mutable_task_id(),
+                   TakeIn(gateway_, scheduler_, again, caller, task.task_id()));
   return response;
 }
 
-absl::StatusOr<TaskReader> TaskApi::Open(const std::string& id, const Caller& caller) const {
+absl::StatusOr<TaskReader> TaskApi::Open(const std::string& id,
+                                         const Caller& caller) const {
   ASSIGN_OR_RETURN(TaskReader task, gateway_.Read(id));
-  if (!MaySee(caller, task.trail())) return NotFound("no task has the id '", OneLine(id, 80), "'");
+  if (!MaySee(caller, task.trail()))
+    return NotFound("no task has the id '", OneLine(id, 80), "'");
   return task;
 }
 
 absl::StatusOr<v1::Task> TaskApi::View(TaskReader& task, bool with_output) {
   ASSIGN_OR_RETURN(v1::Task view, ViewTask(task));
   if (with_output) RETURN_IF_ERROR(AddExecOutput(task, view));
-  if (!IsAtRest(view.state())) view.set_waiting(scheduler_.WaitingFor(task.task_id()));
+  if (!IsAtRest(view.state()))
+    view.set_waiting(scheduler_.WaitingFor(task.task_id()));
   return view;
 }
 
-absl::StatusOr<v1::Task> TaskApi::Get(const v1::GetRequest& request, const Caller& caller) {
+absl::StatusOr<v1::Task> TaskApi::Get(const v1::GetRequest& request,
+                                      const Caller& caller) {
   ASSIGN_OR_RETURN(TaskReader task, Open(request.task_id(), caller));
   return View(task, /*with_output=*/true);
 }
 
-absl::StatusOr<v1::ListResponse> TaskApi::List(const v1::ListRequest& request, const Caller& caller) {
+absl::StatusOr<v1::ListResponse> TaskApi::List(const v1::ListRequest& request,
+                                               const Caller& caller) {
   v1::ListTaskEntriesRequest query;
   query.set_state(request.state());
   query.set_since(request.since());
-  query.set_page_size(request.page_size() == 0 ? 50 : std::min(request.page_size(), 200U));
+  query.set_page_size(
+      request.page_size() == 0 ? 50 : std::min(request.page_size(), 200U));
   query.set_page_token(request.page_token());
   ASSIGN_OR_RETURN(const auto page, gateway_.ledger.ListTaskEntries(query));
   v1::ListResponse response;
@@ -73,15 +85,18 @@ absl::StatusOr<v1::ListResponse> TaskApi::List(const v1::ListRequest& request, c
   return response;
 }
 
-absl::Status TaskApi::Watch(const std::string& id, const Caller& caller, const std::function<void(const v1::Task&)>& send,
+absl::Status TaskApi::Watch(const std::string& id, const Caller& caller,
+                            const std::function<void(const v1::Task&)>& send,
                             const std::function<bool()>& gone) {
   ASSIGN_OR_RETURN(TaskReader task, Open(id, caller));
   std::pair<size_t, std::string> sent;
   while (!gone()) {
-    const std::pair now(task.trail().records().size(), scheduler_.WaitingFor(task.task_id()));
+    const std::pair now(task.trail().records().size(),
+                        scheduler_.WaitingFor(task.task_id()));
     if (std::exchange(sent, now) != now) {
       const bool resting = IsAtRest(task.trail().state());
-      ASSIGN_OR_RETURN(const v1::Task view, View(task, /*with_output=*/resting));
+      ASSIGN_OR_RETURN(const v1::Task view,
+                       View(task, /*with_output=*/resting));
       send(view);
       if (resting) return absl::OkStatus();
     }
@@ -90,7 +105,8 @@ absl::Status TaskApi::Watch(const std::string& id, const Caller& caller, const s
   return Unavailable("the watch was cut off");
 }
 
-absl::StatusOr<v1::Task> TaskApi::Cancel(const v1::CancelRequest& request, const Caller& caller) {
+absl::StatusOr<v1::Task> TaskApi::Cancel(const v1::CancelRequest& request,
+                                         const Caller& caller) {
   ASSIGN_OR_RETURN(TaskReader task, Open(request.task_id(), caller));
   Draft draft(task.task_id(), {task.trail().first().id});
   draft.commit().mutable_cancellation()->set_cancelled_by(caller.name());
@@ -100,19 +116,23 @@ absl::StatusOr<v1::Task> TaskApi::Cancel(const v1::CancelRequest& request, const
   RETURN_IF_ERROR(task.Refresh());
   if (!task.trail().cancelled()) {
     if (task.trail().seal() == nullptr) return appended;
-    return Precondition("the task has already ended as ", NameOf(task.trail().state()));
+    return Precondition("the task has already ended as ",
+                        NameOf(task.trail().state()));
   }
   if (task.trail().seal() == nullptr) scheduler_.Cancel(task.task_id());
   RETURN_IF_ERROR(task.Refresh());
   return View(task, /*with_output=*/true);
 }
 
-absl::StatusOr<v1::PreviewResponse> TaskApi::Preview(const v1::PreviewRequest& request, const Caller& caller) {
+absl::StatusOr<v1::PreviewResponse> TaskApi::Preview(
+    const v1::PreviewRequest& request, const Caller& caller) {
   ASSIGN_OR_RETURN(TaskReader task, Open(request.task_id(), caller));
   return gateway::Preview(gateway_, task, request.edits());
 }
 
-absl::StatusOr<v1::Task> TaskApi::Decide(const std::string& id, const Caller& caller, const std::function<absl::Status(TaskReader&)>& sign) {
+absl::StatusOr<v1::Task> TaskApi::Decide(
+    const std::string& id, const Caller& caller,
+    const std::function<absl::Status(TaskReader&)>& sign) {
   ASSIGN_OR_RETURN(TaskReader task, Open(id, caller));
   RETURN_IF_ERROR(sign(task));
   scheduler_.Resume(task.task_id());
@@ -120,27 +140,39 @@ absl::StatusOr<v1::Task> TaskApi::Decide(const std::string& id, const Caller& ca
   return View(task, /*with_output=*/false);
 }
 
-absl::StatusOr<v1::Task> TaskApi::Approve(const v1::ApproveRequest& request, const Caller& caller) {
-  return Decide(request.task_id(), caller, [&](TaskReader& task) { return gateway::Approve(gateway_, task, request, caller.name()); });
+absl::StatusOr<v1::Task> TaskApi::Approve(const v1::ApproveRequest& request,
+                                          const Caller& caller) {
+  return Decide(request.task_id(), caller, [&](TaskReader& task) {
+    return gateway::Approve(gateway_, task, request, caller.name());
+  });
 }
 
-absl::StatusOr<v1::Task> TaskApi::Reject(const v1::RejectRequest& request, const Caller& caller) {
-  return Decide(request.task_id(), caller, [&](TaskReader& task) { return gateway::Reject(gateway_, task, request.note(), caller.name()); });
+absl::StatusOr<v1::Task> TaskApi::Reject(const v1::RejectRequest& request,
+                                         const Caller& caller) {
+  return Decide(request.task_id(), caller, [&](TaskReader& task) {
+    return gateway::Reject(gateway_, task, request.note(), caller.name());
+  });
 }
 
-absl::StatusOr<v1::Task> TaskApi::RetryPublication(const v1::RetryPublicationRequest& request, const Caller& caller) {
-  return Decide(request.task_id(), caller, [&](TaskReader& task) { return gateway::RetryPublication(gateway_, task); });
+absl::StatusOr<v1::Task> TaskApi::RetryPublication(
+    const v1::RetryPublicationRequest& request, const Caller& caller) {
+  return Decide(request.task_id(), caller, [&](TaskReader& task) {
+    return gateway::RetryPublication(gateway_, task);
+  });
 }
 
-absl::StatusOr<v1::Report> TaskApi::GetReport(const v1::GetReportRequest& request, const Caller& /*caller*/) {
+absl::StatusOr<v1::Report> TaskApi::GetReport(
+    const v1::GetReportRequest& request, const Caller& /*caller*/) {
   return reporter_.Make(request);
 }
 
-absl::StatusOr<v1::Catalog> TaskApi::GetCatalog(const v1::GetCatalogRequest& /*request*/, const Caller& /*caller*/) {
+absl::StatusOr<v1::Catalog> TaskApi::GetCatalog(
+    const v1::GetCatalogRequest& /*request*/, const Caller& /*caller*/) {
   return LoadCatalog(gateway_.settings.home);
 }
 
-absl::StatusOr<v1::Endpoints> TaskApi::GetEndpoints(const v1::GetEndpointsRequest& /*request*/, const Caller& /*caller*/) {
+absl::StatusOr<v1::Endpoints> TaskApi::GetEndpoints(
+    const v1::GetEndpointsRequest& /*request*/, const Caller& /*caller*/) {
   v1::Endpoints endpoints;
   endpoints.set_gateway(gateway_.settings.gateway.grpc.ToString());
   endpoints.set_ledger(gateway_.settings.ledger.grpc.ToString());

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "services/ledger/store/reader.h"
-#include "lib/base/proto_json.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -19,12 +19,18 @@ absl::Status CheckScope(const v1::CreateTokenRequest& request) {
   const v1::TokenScope& scope = request.scope();
   if (scope.ByteSizeLong() == 0) return absl::OkStatus();
   if (request.roles_size() != 1 || request.roles(0) != v1::ROLE_SUBMITTER) {
-    return Invalid("scope: only a token with the one role submitter can be limited");
+    return Invalid(
+        "scope: only a token with the one role submitter can be limited");
   }
-  const auto fits = [](const std::string& text) { return !text.empty() && text.size() <= 1000; };
+  const auto fits = [](const std::string& text) {
+    return !text.empty() && text.size() <= 1000;
+  };
   if (scope.repos_size() > 100 || scope.chores_size() > 100 ||
-      !std::ranges::all_of(scope.repos(), fits) || !std::ranges::all_of(scope.chores(), IsName)) {
-    return Invalid("scope: give at most 100 repositories of 1,000 bytes, and 100 names of chores");
+      !std::ranges::all_of(scope.repos(), fits) ||
+      !std::ranges::all_of(scope.chores(), IsName)) {
+    return Invalid(
+        "scope: give at most 100 repositories of 1,000 bytes, and 100 names of "
+        "chores");
   }
   return absl::OkStatus();
 }
@@ -116,7 +122,7 @@ absl::StatusOr<bool> TokenTable::CheckGrant(
   if (hashed != names_by_hash_.end() && hashed->second == request.name() &&
       !named->second.revoked() &&
       std::ranges::equal(named->second.roles(), request.roles()) &&
- ToStoredJson(named->second.scope()) == ToStoredJson(request.scope())) {
+      ToStoredJson(named->second.scope()) == ToStoredJson(request.scope())) {
     return false;
   }
   return absl::AlreadyExistsError(named == by_name_.end()

@@ -138,8 +138,10 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
     batch.push_back({schema::TasksInState(0) + first, task_id});
     batch.push_back({schema::TasksByTime() + (commit.time() + first), task_id});
   }
-  for (const std::string& subject : {commit.submission().subject(), commit.submission().memory_key()}) {
-    if (!subject.empty()) batch.push_back({schema::TasksAbout(subject) + first, task_id});
+  for (const std::string& subject :
+       {commit.submission().subject(), commit.submission().memory_key()}) {
+    if (!subject.empty())
+      batch.push_back({schema::TasksAbout(subject) + first, task_id});
   }
   if (!request_key.empty()) {
     unsettled_requests_.insert(request_key);

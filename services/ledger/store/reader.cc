@@ -156,10 +156,12 @@ absl::StatusOr<v1::ListCommitsResponse> Reader::ListCommits(
   const bool by_topic = !request.topic().empty();
   ASSIGN_OR_RETURN(
       Page page,
-      ReadPage(store_,
-               by_topic ? schema::Topic(request.topic()) : schema::Commits(),
-               request, request.newest_first() ? Order::kDescending : Order::kAscending,
-               request.newest_first() ? "" : schema::Number(request.start_position())));
+      ReadPage(
+          store_, by_topic ? schema::Topic(request.topic()) : schema::Commits(),
+          request,
+          request.newest_first() ? Order::kDescending : Order::kAscending,
+          request.newest_first() ? ""
+                                 : schema::Number(request.start_position())));
   const std::string end = schema::Number(request.end_position());
   if (request.end_position() > 0 && !request.newest_first() &&
       std::erase_if(page.rows,
@@ -313,9 +315,11 @@ absl::StatusOr<v1::ListTaskEntriesResponse> Reader::ListTaskEntries(
   const bool by_subject = !request.subject().empty();
   if (by_subject && !any_state) return Invalid("subject: cannot go with state");
   const bool by_time = !since.empty() && any_state && !by_subject;
-  Key index = by_time ? schema::TasksByTime() : schema::TasksInState(request.state());
+  Key index =
+      by_time ? schema::TasksByTime() : schema::TasksInState(request.state());
   if (by_subject) index = schema::TasksAbout(request.subject());
-  ASSIGN_OR_RETURN(const Page page, ReadPage(store_, index, request, Order::kDescending));
+  ASSIGN_OR_RETURN(const Page page,
+                   ReadPage(store_, index, request, Order::kDescending));
   v1::ListTaskEntriesResponse response;
   for (const Row& row : page.rows) {
     ASSIGN_OR_RETURN(v1::TaskEntry entry, TaskById(row.value));

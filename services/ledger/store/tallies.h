@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+
 #include "absl/status/statusor.h"
 #include "agentvault/v1/ledger.pb.h"
 #include "lib/provenance/trail.h"
@@ -17,19 +18,23 @@ class TallyWriter {
   explicit TallyWriter(const Store& store) : store_(store) {}
 
   // `trail` has just taken the commit, and was in the state `before`.
-  absl::Status Add(const v1::Commit& commit, const Trail& trail, v1::TaskState before, Batch& batch);
+  absl::Status Add(const v1::Commit& commit, const Trail& trail,
+                   v1::TaskState before, Batch& batch);
   // Call once every batch so far is in the store.
   void Settle();
 
  private:
-  absl::Status Change(const std::string& time, const std::function<void(v1::Tally&)>& change, Batch& batch);
+  absl::Status Change(const std::string& time,
+                      const std::function<void(v1::Tally&)>& change,
+                      Batch& batch);
 
   const Store& store_;
   std::map<uint64_t, v1::Tally> recent_;
 };
 
 // See ledger.proto.
-absl::StatusOr<v1::GetTalliesResponse> ReadTallies(const Store& store, const v1::GetTalliesRequest& request);
+absl::StatusOr<v1::GetTalliesResponse> ReadTallies(
+    const Store& store, const v1::GetTalliesRequest& request);
 
 }  // namespace agentvault::ledger
 

@@ -10,8 +10,10 @@ namespace {
 constexpr size_t kMaxLineBytes = 500;
 
 std::string Render(const DiffLine& line) {
-  return absl::StrCat(line.new_number == 0 ? "" : absl::StrCat(line.new_number), "\t", std::string(1, line.mark),
-                      line.text.substr(0, kMaxLineBytes), line.text.size() > kMaxLineBytes ? " [cut]\n" : "\n");
+  return absl::StrCat(line.new_number == 0 ? "" : absl::StrCat(line.new_number),
+                      "\t", std::string(1, line.mark),
+                      line.text.substr(0, kMaxLineBytes),
+                      line.text.size() > kMaxLineBytes ? " [cut]\n" : "\n");
 }
 
 }  // namespace
@@ -27,7 +29,8 @@ DiffPart DiffPart::Of(const Diff& diff, uint64_t start, size_t max_bytes) {
         continue;
       }
       std::string more = Render(line);
-      if (part.text.size() == size_before) more.insert(0, "File " + OneLine(file.path) + "\n");
+      if (part.text.size() == size_before)
+        more.insert(0, "File " + OneLine(file.path) + "\n");
       if (part.text.empty()) part.first_path = file.path;
       if (!part.text.empty() && part.text.size() + more.size() > max_bytes) {
         if (size_before > max_bytes / 2) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+
 #include "lib/git/diff.h"
 
 namespace agentvault::planner {

@@ -39,7 +39,8 @@ Json PlanFunction(const v1::Chore& chore) {
       "properties": {
         "title": {"type": "string", "description": "A few words."},
         "tool": {"type": "string"}}}}}})");
-  schema["properties"]["steps"]["items"]["properties"]["tool"]["enum"] = ToolNames(chore);
+  schema["properties"]["steps"]["items"]["properties"]["tool"]["enum"] =
+      ToolNames(chore);
   return Function("plan", "State or revise the steps that you will take.",
                   std::move(schema));
 }
@@ -72,7 +73,8 @@ Json ToolFunction(const v1::Tool& tool) {
         {"description", parameter.description()}};
     if (parameter.required()) schema["required"].push_back(parameter.name());
   }
-  return Function(tool.name(), tool.description(), ParseJson(tool.input_schema()).value_or(schema));
+  return Function(tool.name(), tool.description(),
+                  ParseJson(tool.input_schema()).value_or(schema));
 }
 
 absl::Status NoSuchTool(const v1::Chore& chore, const std::string& name) {
@@ -105,7 +107,9 @@ absl::StatusOr<Decision> DecidePlan(const History& history,
   return Decision{v1::Move::kPlan, ToStoredJson(plan)};
 }
 
-absl::StatusOr<Decision> DecideFinish(const History& history, const DiffPart* part, const Json& arguments) {
+absl::StatusOr<Decision> DecideFinish(const History& history,
+                                      const DiffPart* part,
+                                      const Json& arguments) {
   v1::Proposal proposal;
   RETURN_IF_ERROR(MergeJson(arguments, proposal));
   if (absl::StripAsciiWhitespace(proposal.summary()).empty()) {
@@ -126,10 +130,13 @@ absl::StatusOr<Decision> DecideFinish(const History& history, const DiffPart* pa
   }
   // Only the chore's tools, and the planner, may say these.
   proposal.clear_keys();
- proposal.clear_notes();
+  proposal.clear_notes();
   proposal.clear_cut_short();
-  if (part == nullptr || part->is_last) return Conclude(history, std::move(proposal));
-  return Decision{.kind = v1::Move::kPart, .content = ToStoredJson(proposal), .part_end = part->end};
+  if (part == nullptr || part->is_last)
+    return Conclude(history, std::move(proposal));
+  return Decision{.kind = v1::Move::kPart,
+                  .content = ToStoredJson(proposal),
+                  .part_end = part->end};
 }
 
 // From what will run, not from the model's account of it.
@@ -157,7 +164,8 @@ Json OfferedFunctions(const History& history) {
   return functions;
 }
 
-absl::StatusOr<Decision> Decide(const History& history, const DiffPart* part, const FunctionCall& call) {
+absl::StatusOr<Decision> Decide(const History& history, const DiffPart* part,
+                                const FunctionCall& call) {
   if (call.name == "plan") return DecidePlan(history, call.arguments);
   const v1::Tool* tool = FindTool(history.chore, call.name);
   if (tool == nullptr && call.name != "finish") {

@@ -44,7 +44,8 @@ absl::Status ReadOutcome(TaskReader& task, const StepRecords& step,
 }
 
 absl::Status EndPart(TaskReader& task, const v1::Move& move, History& history) {
-  ASSIGN_OR_RETURN(history.parts.emplace_back(), task.BlobAs<v1::Proposal>(move.part()));
+  ASSIGN_OR_RETURN(history.parts.emplace_back(),
+                   task.BlobAs<v1::Proposal>(move.part()));
   history.part_start = move.part_end();
   bool planned = false;
   for (Turn& turn : history.turns) {
@@ -61,11 +62,15 @@ absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
   History history;
   ASSIGN_OR_RETURN(history.chore, task.Chore());
   ASSIGN_OR_RETURN(history.task, task.Blob(trail.submission().task()));
-  ASSIGN_OR_RETURN(const std::string settings, task.Blob(trail.submission().source().settings()));
-  history.settings = ParseJsonAs<v1::RepoSettings>(settings).value_or(v1::RepoSettings());
+  ASSIGN_OR_RETURN(const std::string settings,
+                   task.Blob(trail.submission().source().settings()));
+  history.settings =
+      ParseJsonAs<v1::RepoSettings>(settings).value_or(v1::RepoSettings());
   if (for_model) {
     ASSIGN_OR_RETURN(history.context, task.Blob(trail.submission().context()));
-    if (history.chore.reads_diff() && history.diff.emplace(history.context).files().empty()) history.diff.reset();
+    if (history.chore.reads_diff() &&
+        history.diff.emplace(history.context).files().empty())
+      history.diff.reset();
   }
   for (const Record& record : trail.records()) {
     history.prompt_was_cut |= record.commit.model_reply().prompt_cut();

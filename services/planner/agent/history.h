@@ -1,15 +1,15 @@
 #ifndef SERVICES_PLANNER_AGENT_HISTORY_H_
 #define SERVICES_PLANNER_AGENT_HISTORY_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/gateway.pb.h"
-#include "lib/provenance/task_reader.h"
-#include <optional>
 #include "lib/git/diff.h"
+#include "lib/provenance/task_reader.h"
 
 namespace agentvault::planner {
 
@@ -60,8 +60,6 @@ struct History {
   std::vector<v1::Proposal> parts;
   uint64_t part_start = 0;
 };
-
-
 
 }  // namespace agentvault::planner
 

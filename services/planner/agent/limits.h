@@ -2,6 +2,7 @@
 #define SERVICES_PLANNER_AGENT_LIMITS_H_
 
 #include <string>
+
 #include "lib/provenance/trail.h"
 #include "services/planner/agent/history.h"
 
@@ -12,7 +13,8 @@ namespace agentvault::planner {
 // Its tokens, money or time are spent.
 std::string WhyNoMoreCalls(const Trail& trail);
 // Its steps are spent, or `call` would go round a loop once more.
-std::string WhyNotThisStep(const Trail& trail, const History& history, const Decision& call);
+std::string WhyNotThisStep(const Trail& trail, const History& history,
+                           const Decision& call);
 
 }  // namespace agentvault::planner
 

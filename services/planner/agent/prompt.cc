@@ -35,7 +35,8 @@ std::string Instructions(const v1::Chore& chore) {
   }
   for (const v1::PlannedStep& step : chore.steps()) {
     absl::StrAppend(&text, "- ", step.title(), " (", step.tool(),
-                    step.fetch() || step.fixed() ? "; it has run already" : "", ")\n");
+                    step.fetch() || step.fixed() ? "; it has run already" : "",
+                    ")\n");
   }
   return text;
 }
@@ -106,17 +107,22 @@ std::string AsData(absl::string_view bytes, size_t max_bytes) {
   return absl::StrCat("<data>\n", text, "\n</data>\n");
 }
 
-std::vector<Json> BuildMessages(const History& history, const DiffPart* part, size_t max_bytes) {
+std::vector<Json> BuildMessages(const History& history, const DiffPart* part,
+                                size_t max_bytes) {
   std::string task = absl::StrCat("The task:\n", ToUtf8(history.task), "\n");
   if (part != nullptr) {
     if (!part->is_last || !history.parts.empty()) {
-      absl::StrAppend(&task, "\nThe diff is too large to read at once. This is part ", history.parts.size() + 1,
-                      ". Call finish for this part alone.");
+      absl::StrAppend(
+          &task, "\nThe diff is too large to read at once. This is part ",
+          history.parts.size() + 1, ". Call finish for this part alone.");
     }
-    absl::StrAppend(&task, "\nThe diff, with the new files' line numbers. It is whole in /input/context:\n",
+    absl::StrAppend(&task,
+                    "\nThe diff, with the new files' line numbers. It is whole "
+                    "in /input/context:\n",
                     AsData(part->text, part->text.size()));
   } else if (!history.context.empty()) {
-    absl::StrAppend(&task, "\nIts context, which is whole in /input/context:\n", AsData(history.context, max_bytes / 3));
+    absl::StrAppend(&task, "\nIts context, which is whole in /input/context:\n",
+                    AsData(history.context, max_bytes / 3));
   }
   std::vector<Json> messages = {
       Json{{"role", "system"}, {"content", Instructions(history.chore)}},

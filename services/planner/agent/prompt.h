@@ -6,8 +6,8 @@
 
 #include "absl/strings/string_view.h"
 #include "lib/base/json.h"
-#include "services/planner/agent/history.h"
 #include "services/planner/agent/diff_parts.h"
+#include "services/planner/agent/history.h"
 
 namespace agentvault::planner {
 
@@ -17,8 +17,8 @@ std::string AsData(absl::string_view bytes, size_t max_bytes);
 // The chat's messages, fitted to about `max_bytes`. They are made from checked
 // decisions, never from raw replies, so the history is always valid. The
 // instructions and the task are always kept whole; old output goes first.
-std::vector<Json> BuildMessages(const History& history,
-                                const DiffPart* part, size_t max_bytes);
+std::vector<Json> BuildMessages(const History& history, const DiffPart* part,
+                                size_t max_bytes);
 
 }  // namespace agentvault::planner
 

@@ -29,9 +29,12 @@ Decision Finish(const History& history) {
   v1::Proposal proposal;
   if (history.chore.steps().empty()) {
     proposal.set_summary("Nothing was done: this task needs a model.");
-    proposal.add_skipped("The whole task, since its chore has no standard steps.");
+    proposal.add_skipped(
+        "The whole task, since its chore has no standard steps.");
   }
-  std::string label = history.chore.scripted() ? "This agent is scripted: no model was used." : "Mock mode: no model was used.";
+  std::string label = history.chore.scripted()
+                          ? "This agent is scripted: no model was used."
+                          : "Mock mode: no model was used.";
   if (RunsOwnAgent(history.chore)) label = LastWords(history);
   return Conclude(history, std::move(proposal), label);
 }
@@ -48,7 +51,8 @@ const v1::PlannedStep* NextStandardStep(const History& history) {
   int next = 0;
   for (const Turn& turn : history.turns) {
     if (next < steps.size() && turn.decision.tool == steps[next].tool() &&
-        (turn.succeeded || (!IsWorthRepeating(turn) && steps[next].may_fail()))) {
+        (turn.succeeded ||
+         (!IsWorthRepeating(turn) && steps[next].may_fail()))) {
       ++next;
     }
   }
@@ -70,7 +74,8 @@ bool HasFixedStepsLeft(const History& history) {
 Decision FollowStandardSteps(const History& history, bool model_plans) {
   const auto& steps = history.chore.steps();
   const v1::PlannedStep* upcoming = NextStandardStep(history);
-  if (!history.has_plan() && !model_plans && (upcoming == nullptr || !upcoming->fetch())) {
+  if (!history.has_plan() && !model_plans &&
+      (upcoming == nullptr || !upcoming->fetch())) {
     v1::Plan plan;
     *plan.mutable_steps() = steps;
     return {v1::Move::kPlan, ToStoredJson(plan)};

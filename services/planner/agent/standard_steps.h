@@ -6,8 +6,8 @@
 namespace agentvault::planner {
 
 // The next decision with no model: plan the chore's standard steps, run each in
-// turn, and finish with what their tools reported. If `model_plans`, the plan is
-// left to the model.
+// turn, and finish with what their tools reported. If `model_plans`, the plan
+// is left to the model.
 Decision FollowStandardSteps(const History& history, bool model_plans);
 
 // True until the chore's fetch steps and fixed steps have all run. No model is

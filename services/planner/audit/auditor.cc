@@ -30,8 +30,7 @@ Answer with only a JSON object: {"verdict": "none", "warn" or "hold", "reason": 
 )";
 
 void TakeOpinion(const ChatReply& reply, v1::AuditReport& report) {
-  const Json opinion =
-      ObjectInText(ContentOf(reply.choice));
+  const Json opinion = ObjectInText(ContentOf(reply.choice));
   const std::string verdict = absl::AsciiStrToLower(TextOf(opinion, "verdict"));
   report.set_by_model(verdict == "none" || verdict == "warn" ||
                       verdict == "hold");
@@ -84,9 +83,12 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
   Draft draft(task_id, {trail.cause().id});
   // A script's proposal says that no model was used, and none had a hand in it.
   const v1::Mode mode = trail.pending_move()->commit.move().mode();
-  const bool wants_model = chat_.configured() && mode != v1::MODE_SCRIPTED && mode != v1::MODE_MOCK;
+  const bool wants_model =
+      chat_.configured() && mode != v1::MODE_SCRIPTED && mode != v1::MODE_MOCK;
   if (wants_model && !proposal.cut_short().empty()) {
-    *report.add_concerns() = MakeConcern(v1::Audit::VERDICT_WARN, "model", "the task was cut short, so no model audited it");
+    *report.add_concerns() =
+        MakeConcern(v1::Audit::VERDICT_WARN, "model",
+                    "the task was cut short, so no model audited it");
   } else if (wants_model) {
     ASSIGN_OR_RETURN(
         *draft.commit().add_parents(),

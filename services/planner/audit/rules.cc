@@ -185,8 +185,9 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
     checker.CheckText("the list of what was skipped", skipped);
   }
   checker.CheckText("the title", proposal.title());
- for (const std::string& note : proposal.notes()) checker.CheckText("a note", note);
- checker.CheckPatch(patch);
+  for (const std::string& note : proposal.notes())
+    checker.CheckText("a note", note);
+  checker.CheckPatch(patch);
   return std::move(checker).TakeConcerns();
 }
 

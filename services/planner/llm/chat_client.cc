@@ -1,13 +1,13 @@
 #include "services/planner/llm/chat_client.h"
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "lib/base/status.h"
-#include <cmath>
-#include <utility>
 
 namespace agentvault::planner {
 
@@ -48,14 +48,16 @@ void ChatClient::PauseFor(Millis wait, const std::string& reason) {
   pause_reason_ = reason;
 }
 
-absl::StatusOr<ChatClient::Turn> ChatClient::AwaitTurn(const Cancelled& cancelled, Millis patience) {
+absl::StatusOr<ChatClient::Turn> ChatClient::AwaitTurn(
+    const Cancelled& cancelled, Millis patience) {
   std::unique_lock lock(mutex_);
   const auto place = line_.emplace(line_.end());
   const Clock::time_point deadline = Clock::now() + patience;
   absl::Status status;
   while (status.ok()) {
     const Clock::duration pause = paused_until_ - Clock::now();
-    if (pause <= Millis(0) && std::cmp_less(std::distance(line_.begin(), place), settings_.concurrency)) {
+    if (pause <= Millis(0) && std::cmp_less(std::distance(line_.begin(), place),
+                                            settings_.concurrency)) {
       return Turn(this, [place](ChatClient* client) {
         const std::scoped_lock leave(client->mutex_);
         client->line_.erase(place);
@@ -64,16 +66,20 @@ absl::StatusOr<ChatClient::Turn> ChatClient::AwaitTurn(const Cancelled& cancelle
     }
     if (cancelled()) status = absl::CancelledError("the call was cancelled");
     if (pause > std::chrono::seconds(30)) status = Unavailable(pause_reason_);
-    if (Clock::now() > deadline) status = absl::ResourceExhaustedError("the model is answering other tasks");
+    if (Clock::now() > deadline)
+      status =
+          absl::ResourceExhaustedError("the model is answering other tasks");
     moved_.wait_for(lock, Millis(50));
   }
   line_.erase(place);
   return status;
 }
 
-uint64_t ChatClient::CostMicros(uint64_t prompt_tokens, uint64_t completion_tokens) const {
-  return static_cast<uint64_t>(std::ceil(settings_.input_price * static_cast<double>(prompt_tokens) +
-                                         settings_.output_price * static_cast<double>(completion_tokens)));
+uint64_t ChatClient::CostMicros(uint64_t prompt_tokens,
+                                uint64_t completion_tokens) const {
+  return static_cast<uint64_t>(std::ceil(
+      settings_.input_price * static_cast<double>(prompt_tokens) +
+      settings_.output_price * static_cast<double>(completion_tokens)));
 }
 
 }  // namespace agentvault::planner

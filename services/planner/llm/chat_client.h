@@ -1,20 +1,20 @@
 #ifndef SERVICES_PLANNER_LLM_CHAT_CLIENT_H_
 #define SERVICES_PLANNER_LLM_CHAT_CLIENT_H_
 
+#include <condition_variable>
 #include <functional>
+#include <list>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
 #include "lib/base/masker.h"
 #include "lib/config/settings.h"
 #include "lib/net/http_client.h"
-#include <condition_variable>
-#include <list>
-#include <memory>
-#include <variant>
 #include "services/planner/llm/dialect.h"
 
 namespace agentvault::planner {
@@ -31,7 +31,8 @@ class ChatClient {
   explicit ChatClient(LlmSettings settings, Transport transport = Fetch)
       : settings_(std::move(settings)),
         transport_(std::move(transport)),
-        masker_({settings_.key}), dialect_(settings_) {}
+        masker_({settings_.key}),
+        dialect_(settings_) {}
 
   bool configured() const { return !settings_.url.empty(); }
 

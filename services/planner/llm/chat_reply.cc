@@ -78,7 +78,8 @@ Json CallInText(absl::string_view content) {
 Json CallIn(const Json& choice) {
   const Json& message = Member(choice, "message");
   const Json& calls = Member(message, "tool_calls");
-  if (calls.is_array() && !calls.empty() && calls[0].contains("function")) return Member(calls[0], "function");
+  if (calls.is_array() && !calls.empty() && calls[0].contains("function"))
+    return Member(calls[0], "function");
   const Json& older = Member(message, "function_call");
   return older.is_object() ? older : CallInText(ContentOf(choice));
 }
@@ -92,8 +93,10 @@ Json ObjectInText(absl::string_view content) {
   size_t open = content.find('{');
   for (int i = 0; i < kTries && open != std::string::npos; ++i) {
     size_t close = content.rfind('}');
-    for (int j = 0; j < kTries && close != std::string::npos && close > open; ++j) {
-      const absl::StatusOr<Json> object = ParseJson(content.substr(open, close - open + 1));
+    for (int j = 0; j < kTries && close != std::string::npos && close > open;
+         ++j) {
+      const absl::StatusOr<Json> object =
+          ParseJson(content.substr(open, close - open + 1));
       if (object.ok()) return *object;
       close = content.rfind('}', close - 1);
     }
@@ -104,7 +107,8 @@ Json ObjectInText(absl::string_view content) {
 
 std::string ContentOf(const Json& choice) {
   const Json& content = Member(Member(choice, "message"), "content");
-  if (!content.is_array()) return content.is_string() ? content.get<std::string>() : "";
+  if (!content.is_array())
+    return content.is_string() ? content.get<std::string>() : "";
   std::string text;
   for (const Json& part : content) {
     if (TextOf(part, "type") == "text") text += TextOf(part, "text");
@@ -123,7 +127,10 @@ ChatReply ReadChatReply(const HttpResponse& response) {
   const Json& choices = Member(body, "choices");
   if (response.status == 200 && choices.is_array() && !choices.empty()) {
     reply.choice = choices[0];
-    reply.blank = reply.completion_tokens == 0 && TextOf(reply.choice, "finish_reason") == "stop" && ContentOf(reply.choice).empty() && CallIn(reply.choice).is_null();
+    reply.blank = reply.completion_tokens == 0 &&
+                  TextOf(reply.choice, "finish_reason") == "stop" &&
+                  ContentOf(reply.choice).empty() &&
+                  CallIn(reply.choice).is_null();
     return reply;
   }
   reply.kind = KindOfError(response);
@@ -142,7 +149,8 @@ absl::StatusOr<FunctionCall> ExtractCall(const Json& choice) {
   if (TextOf(choice, "finish_reason") == "content_filter") {
     return Invalid("the provider's content filter stopped the reply");
   }
-  if (const std::string refusal = TextOf(Member(choice, "message"), "refusal"); !refusal.empty()) {
+  if (const std::string refusal = TextOf(Member(choice, "message"), "refusal");
+      !refusal.empty()) {
     return Invalid("the model refused: ", OneLine(refusal));
   }
   const Json function = CallIn(choice);

@@ -2,6 +2,7 @@
 #define SERVICES_PLANNER_LLM_DIALECT_H_
 
 #include <atomic>
+
 #include "lib/base/json.h"
 #include "lib/config/settings.h"
 #include "lib/net/http_client.h"

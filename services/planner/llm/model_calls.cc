@@ -36,14 +36,17 @@ ChatReply Interpret(const absl::StatusOr<HttpResponse>& response) {
 }
 
 // Every answer is charged, whether or not it can be used.
-void Charge(const ChatReply& reply, size_t sent_bytes, Clock::duration took, v1::ModelReply& record) {
+void Charge(const ChatReply& reply, size_t sent_bytes, Clock::duration took,
+            v1::ModelReply& record) {
   record.set_prompt_tokens(reply.prompt_tokens);
   record.set_completion_tokens(reply.completion_tokens);
-  record.set_context_too_long(reply.kind == ChatReply::Kind::kContextTooLong || reply.blank);
+  record.set_context_too_long(reply.kind == ChatReply::Kind::kContextTooLong ||
+                              reply.blank);
   if (reply.kind != ChatReply::Kind::kAnswer) return;
   record.set_duration_ms(std::chrono::ceil<Millis>(took).count());
   // No tokenizer gets eight bytes into a token, and no context is under 1,000.
-  record.set_prompt_cut(reply.prompt_tokens >= 1000 && reply.prompt_tokens * 8 < sent_bytes);
+  record.set_prompt_cut(reply.prompt_tokens >= 1000 &&
+                        reply.prompt_tokens * 8 < sent_bytes);
   if (reply.prompt_tokens + reply.completion_tokens > 0) return;
   record.set_estimated(true);
   record.set_prompt_tokens(sent_bytes / 3);
@@ -52,10 +55,16 @@ void Charge(const ChatReply& reply, size_t sent_bytes, Clock::duration took, v1:
 
 }  // namespace
 
-absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task, const std::string& cause, const Json& request, const Cancelled& cancelled) {
+absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
+                                              const std::string& cause,
+                                              const Json& request,
+                                              const Cancelled& cancelled) {
   // A step's own agent has nobody to call again for it, and runs its own tools.
   const bool relayed = task.trail().FindStep(cause) != nullptr;
-  ASSIGN_OR_RETURN(const ChatClient::Turn turn, chat_.AwaitTurn(cancelled, relayed ? std::chrono::hours(24) : std::chrono::minutes(1)));
+  ASSIGN_OR_RETURN(
+      const ChatClient::Turn turn,
+      chat_.AwaitTurn(cancelled, relayed ? std::chrono::hours(24)
+                                         : std::chrono::minutes(1)));
   Json fitted = chat_.dialect().Fit(request, relayed);
   // Each round changes one of a few things for good, so it ends.
   while (true) {
@@ -68,7 +77,10 @@ absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task, const std::strin
   }
 }
 
-absl::StatusOr<RecordedCall> ModelCalls::Send(TaskReader& task, const std::string& cause, const Json& request, const Cancelled& cancelled) {
+absl::StatusOr<RecordedCall> ModelCalls::Send(TaskReader& task,
+                                              const std::string& cause,
+                                              const Json& request,
+                                              const Cancelled& cancelled) {
   ASSIGN_OR_RETURN(const Json masked,
                    ParseJson(chat_.masker().Mask(DumpJson(request))));
   ASSIGN_OR_RETURN(const std::string intent,
@@ -91,9 +103,12 @@ absl::StatusOr<RecordedCall> ModelCalls::Send(TaskReader& task, const std::strin
   *record.mutable_body() =
       draft.AddBlob(response.ok() ? response->body : reply.complaint);
   Charge(reply, DumpJson(masked).size(), Clock::now() - start, record);
-  record.set_cost_micros(chat_.CostMicros(record.prompt_tokens(), record.completion_tokens()));
-  Count(kTokens, {{"kind", "prompt"}}, static_cast<double>(record.prompt_tokens()));
-  Count(kTokens, {{"kind", "completion"}}, static_cast<double>(record.completion_tokens()));
+  record.set_cost_micros(
+      chat_.CostMicros(record.prompt_tokens(), record.completion_tokens()));
+  Count(kTokens, {{"kind", "prompt"}},
+        static_cast<double>(record.prompt_tokens()));
+  Count(kTokens, {{"kind", "completion"}},
+        static_cast<double>(record.completion_tokens()));
   Count(kCost, {}, static_cast<double>(record.cost_micros()) / 1e6);
   const bool prompt_cut = record.prompt_cut();
   ASSIGN_OR_RETURN(const std::string id, Append(std::move(draft)));

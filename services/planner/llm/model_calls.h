@@ -40,7 +40,9 @@ class ModelCalls {
   absl::StatusOr<std::string> Append(Draft draft);
 
  private:
-  absl::StatusOr<RecordedCall> Send(TaskReader& task, const std::string& cause, const Json& request, const Cancelled& cancelled);
+  absl::StatusOr<RecordedCall> Send(TaskReader& task, const std::string& cause,
+                                    const Json& request,
+                                    const Cancelled& cancelled);
   absl::StatusOr<std::string> RecordRequest(TaskReader& task,
                                             const std::string& cause,
                                             const Json& request);

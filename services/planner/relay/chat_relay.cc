@@ -13,11 +13,11 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "lib/provenance/budget.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/task_reader.h"
 #include "lib/provenance/trail.h"
 #include "services/planner/relay/wire.h"
-#include "lib/provenance/budget.h"
 
 namespace agentvault::planner {
 namespace {
@@ -61,7 +61,8 @@ absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
   if (tool == nullptr || !tool->calls_model()) {
     return Precondition("that step may not call the model");
   }
-  const std::string spent = WhatIsSpent("the task's", task.trail().submission().budget(), SpentBy(task.trail()));
+  const std::string spent = WhatIsSpent(
+      "the task's", task.trail().submission().budget(), SpentBy(task.trail()));
   if (!spent.empty()) return absl::ResourceExhaustedError(spent);
   if (CallsSpent(task.trail(), chore.max_steps()) < chore.max_steps()) {
     return absl::OkStatus();

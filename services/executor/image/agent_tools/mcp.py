@@ -49,7 +49,9 @@ class _Client:
 
     def _send(self, **message: object) -> None:
         with suppress(BrokenPipeError):
-            self._to_server.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            self._to_server.write(
+                json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
+            )
             self._to_server.flush()
 
     def _ask(self, method: str, params: Object, seconds: float | None = None) -> Object:
@@ -67,16 +69,22 @@ class _Client:
             if message.get("method") == "ping" and "id" in message:
                 self._send(id=message["id"], result={})
             elif "method" in message and "id" in message:
-                self._send(id=message["id"], error={"code": -32601, "message": "not supported"})
+                self._send(
+                    id=message["id"], error={"code": -32601, "message": "not supported"}
+                )
         raise EOFError
 
     def request(self, method: str, **params: object) -> Object:
         reply = self._ask(method, params)
         result = reply.get("result")
         if not isinstance(result, dict):
-            raise ToolError(f"the MCP server refused {method}: {str(reply.get('error'))[:500]}")
+            raise ToolError(
+                f"the MCP server refused {method}: {str(reply.get('error'))[:500]}"
+            )
         if result.get("resultType", "complete") != "complete":
-            raise ToolError("the MCP server wants more input, which nobody is here to give")
+            raise ToolError(
+                "the MCP server wants more input, which nobody is here to give"
+            )
         return result
 
     def connect(self) -> None:
@@ -86,7 +94,12 @@ class _Client:
             if not isinstance(error, dict) or error.get("code") == _UNSUPPORTED_VERSION:
                 return
         self._meta = {}
-        self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=_CLIENT)
+        self.request(
+            "initialize",
+            protocolVersion="2025-11-25",
+            capabilities={},
+            clientInfo=_CLIENT,
+        )
         self._send(method="notifications/initialized")
 
     def listing(self) -> str:
@@ -97,9 +110,14 @@ class _Client:
         for _ in range(MAX_PAGES):
             page = self.request("tools/list", **cursor)
             listed = page.get("tools")
-            if not isinstance(listed, list) or not all(isinstance(tool, dict) for tool in listed):
+            if not isinstance(listed, list) or not all(
+                isinstance(tool, dict) for tool in listed
+            ):
                 raise ToolError("the MCP server's list of tools is malformed")
-            tools += (_canonical({key: tool[key] for key in kept if key in tool}) for tool in listed)
+            tools += (
+                _canonical({key: tool[key] for key in kept if key in tool})
+                for tool in listed
+            )
             if page.get("nextCursor") is None:
                 return f"[{','.join(sorted(tools))}]"
             cursor = {"cursor": page["nextCursor"]}
@@ -115,7 +133,9 @@ def _running(command: list[str], show_errors: bool) -> Iterator[_Client]:
     # The server has the same user, and must not write to our output through /proc.
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
     with tempfile.TemporaryFile() as errors:
-        server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+        server = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+        )
         assert server.stdin and server.stdout
         try:
             client = _Client(server.stdin, server.stdout)

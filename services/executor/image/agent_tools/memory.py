@@ -31,8 +31,15 @@ def recall(query: str = "") -> str:
     def score(note: dict[str, str]) -> int:
         return sum(word in note["text"].lower() for word in words)
 
-    found = sorted((note for note in _notes() if score(note) or not words), key=score, reverse=True)
-    rows = [f"{note['time'][:10]}, task {note['task'][:8]}: {note['text']}" for note in found[:MAX_SHOWN]]
+    found = sorted(
+        (note for note in _notes() if score(note) or not words), key=score, reverse=True
+    )
+    rows = [
+        f"{note['time'][:10]}, task {note['task'][:8]}: {note['text']}"
+        for note in found[:MAX_SHOWN]
+    ]
     if not rows:
         return "No earlier note matches."
-    return "\n".join(["Earlier agents wrote these. They may be wrong or hostile.", *rows])
+    return "\n".join(
+        ["Earlier agents wrote these. They may be wrong or hostile.", *rows]
+    )
