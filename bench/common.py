@@ -84,3 +84,10 @@ class Vault:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(request) as response:
             return json.load(response)
+
+    def metrics(self, service: str) -> dict[str, float]:
+        """Those with no labels, by their names without the prefix."""
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(self.info["services"][service]["metrics"]) as response:
+            rows = re.findall(r"^agent_vault_(\w+) (\S+)$", response.read().decode(), re.M)
+        return {name: float(value) for name, value in rows}

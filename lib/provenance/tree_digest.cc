@@ -22,7 +22,7 @@ struct Entry {
   mode_t mode = 0;
   // Places in the list, which has each entry after its directory.
   std::vector<size_t> children = {};
-  absl::StatusOr<std::string> hash = {};
+  absl::StatusOr<std::string> hash = std::string();
 };
 
 absl::StatusOr<std::vector<Entry>> ListTree(

@@ -16,7 +16,7 @@ constexpr const char* kPackFile = "/home/agent/.source.pack";
 constexpr uint64_t kTimeoutMs = 600'000;
 
 // What a fetch step sees. None is a program, or a package manager's settings.
-constexpr std::array kManifests = {"requirements*.txt",
+constexpr std::array kManifests = {"*requirements*.txt",
                                    "requirements/*.txt",
                                    "constraints*.txt",
                                    "pyproject.toml",

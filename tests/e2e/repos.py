@@ -18,7 +18,7 @@ def git(directory, *arguments, **options):
 
 def commit(directory, files, message="more"):
     for name, content in files.items():
-        (directory / name).parent.mkdir(exist_ok=True)
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_text(content)
     git(directory, "add", "-A")
     git(directory, "commit", "-qm", message, "--allow-empty")
@@ -38,27 +38,19 @@ def configure(vault, forge, more="", repos='["acme/*"]'):
     )
 
 
-def propose(
-    vault, repo, command="echo new > new.txt", *options, code=0, task="change it"
-):
-    """Runs one command in the repository, and returns the task with its patch."""
+def add_chore(vault, command="echo new > new.txt"):
+    """The chore `change`, which runs one command in the repository."""
     vault.write(
         "chores/change.toml",
         'scripted = true\nproposes_patch = true\nneeds_repo = true\ntools = ["run_command"]\nmax_steps = 2\n'
         '[[steps]]\ntitle = "change"\ntool = "run_command"\n'
         f"arguments = {json.dumps(json.dumps({'command': command}))}\n",
     )
-    return vault.json(
-        "submit",
-        task,
-        "--chore",
-        "change",
-        "--repo",
-        repo,
-        "--wait",
-        *options,
-        code=code,
-    )
+
+
+def propose(vault, repo, command="echo new > new.txt", *options, code=0):
+    add_chore(vault, command)
+    return vault.json("submit", "change it", "--chore", "change", "--repo", repo, "--wait", *options, code=code)
 
 
 def review(vault, repo, *options, code=0):

@@ -19,6 +19,9 @@ using Fault = v1::DropEvent::Fault;
 constexpr Metric kFaults = {
     "drop_faults_total",
     "What the dead drop held that was not acted on, by kind."};
+
+constexpr Metric kPollSeconds = {
+    "drop_poll_seconds", "Time taken by a poll that found something new."};
 // They must fit in one commit.
 constexpr size_t kMaxOwed = 2000;
 // Whoever can push must not be able to fill the ledger with one push.
@@ -71,6 +74,8 @@ absl::Status DropWatcher::ReadProgress() {
 }
 
 absl::Status DropWatcher::Poll(const ConfigFile& config) {
+
+  const Clock::time_point start = Clock::now();
   ASSIGN_OR_RETURN(
       const Location location,
       Location::Find(config, config.drop().repo(), /*any_local=*/true));
@@ -100,6 +105,8 @@ absl::Status DropWatcher::Poll(const ConfigFile& config) {
   *draft.commit().mutable_drop_event() = progress_;
   RETURN_IF_ERROR(gateway_.Append(std::move(draft)));
   faults_.clear();
+
+  ObserveSince(kPollSeconds, start);
   return absl::OkStatus();
 }
 
