@@ -1,0 +1,1 @@
+"""The `bump` chore. `fetch` runs with a network and `propose` with the whole repository."""

@@ -1,0 +1,98 @@
+"""The fetch step: finds the bumps, resolves them, and fills the mirror for the tests."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from .. import ToolError, plural, settings
+from .choose import choose
+from .discover import discover
+from .mirror import Mirror, home
+from .model import Bump, Conflict, Moves, Offer, OutOfTime, Project
+from .npm import semver
+from .plan import Plan
+from .process import Clock
+from .sift import Outcome, Verdict, sift
+
+# How many majors are made ready, in case those before them break.
+MAX_MAJORS = 8
+
+
+def resolve(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Verdict:
+    try:
+        for project in projects:
+            project.locked(project.moves(bumps), mirror)
+    except OutOfTime as error:
+        return Verdict(Outcome.OUT_OF_TIME, str(error))
+    except Conflict as error:
+        return Verdict(Outcome.CONFLICTS, str(error))
+    except ToolError as error:
+        return Verdict(Outcome.UNKNOWN, str(error))
+    return Verdict(Outcome.WORKS)
+
+
+def _look_up(plan: Plan, mirror: Mirror) -> list[tuple[Project, Offer]]:
+    offers = []
+    for project in list(plan.found.projects):
+        try:
+            project.locked(Moves(), mirror)
+            mine = project.offers(mirror)
+            offers += [(project, offer) for offer in mine]
+            plan.found.skipped += project.skipped
+            plan.found.faults += [] if mine else project.skipped
+        except ToolError as error:
+            plan.found.projects.remove(project)
+            cure = ". Give the repository a larger profile" * isinstance(
+                error, OutOfTime
+            )
+            plan.found.set_aside(error, project.label, cure)
+    plan.checked = len(offers)
+    return offers
+
+
+def _download(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> None:
+    """With each project's base, since one test command may need them all."""
+    for project in projects:
+        for locked in (project.base, project.locked(project.moves(bumps), mirror)):
+            if not locked.downloaded and not locked.missing:
+                try:
+                    project.download(locked, mirror)
+                    locked.downloaded = True
+                except ToolError as error:
+                    locked.missing = f"its packages were not fetched: {error}"
+
+
+def _prepare_round(plan: Plan, bumps: list[Bump], mirror: Mirror) -> None:
+    projects, most = plan.found.projects, mirror.rules.max_updates
+    kept, dropped = sift(bumps, lambda some: resolve(projects, some, mirror))
+    plan.dropped |= dropped
+    if kept:
+        plan.rounds.append(kept)
+        _download(projects, kept, mirror)
+    # In Python, one bump alone may need a version between the base's and that of them all.
+    alone = [[bump] for bump in kept if bump.ecosystem == "Python" and len(kept) > 1]
+    for some in ([kept[:most]] if most else []) + alone:
+        if resolve(projects, some, mirror).outcome is Outcome.WORKS:
+            _download(projects, some, mirror)
+
+
+def fetch_updates() -> str:
+    if (home() / "plan").exists():
+        return "The fetch step has run already."
+    plan = Plan(discover(Path.cwd()))
+    try:
+        with Mirror(settings.read(), Clock(), online=True) as mirror:
+            plan.choice = choose(_look_up(plan, mirror), mirror.rules)
+            _prepare_round(plan, plan.choice.together, mirror)
+            with suppress(OutOfTime):
+                for bump in (
+                    plan.choice.majors if mirror.rules.majors == "separate" else ()
+                ):
+                    if mirror.clock.left() and len(plan.rounds) <= MAX_MAJORS:
+                        _prepare_round(plan, [bump], mirror)
+    finally:
+        semver.stop()
+    for project in plan.found.projects:
+        project.forget_unfetched()
+    plan.save()
+    ready = plural(sum(map(len, plan.rounds)), "bump")
+    return f"Dependencies looked up: {plan.checked}. Ready to test: {ready}."

@@ -1,0 +1,1 @@
+"""npm projects: package.json and package-lock.json."""

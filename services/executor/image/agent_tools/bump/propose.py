@@ -1,0 +1,100 @@
+"""The offline step: tests the bumps, and writes those that it keeps into the repository."""
+
+import json
+import posixpath
+import subprocess
+from pathlib import Path
+
+from .. import ToolError, settings
+from . import report
+from .discover import UNSEEN_LOCKS
+from .fetch import resolve
+from .mirror import Mirror, home
+from .model import Bump, Unsupported
+from .npm import semver
+from .plan import Plan
+from .process import Clock
+from .sift import Outcome, sift
+from .suites import Tester, changes
+
+
+def _set_aside_unseen_locks(plan: Plan, repo: Path) -> None:
+    """A manifest must not go ahead of a lock file that the fetch step could not see."""
+    for project in list(plan.found.projects):
+        beside = [
+            posixpath.join(posixpath.dirname(path), name)
+            for path in project.originals
+            for name in UNSEEN_LOCKS.get(posixpath.basename(path), ())
+        ]
+        if lock := next((path for path in beside if (repo / path).exists()), None):
+            plan.found.set_aside(
+                Unsupported(f"{lock} cannot be updated"), project.label
+            )
+            plan.remove(project)
+
+
+def _dirty(repo: Path) -> set[bytes]:
+    command = ["git", "ls-files", "-z", "--modified", "--others"]
+    listing = subprocess.run(command, cwd=repo, capture_output=True, check=True).stdout
+    return set(filter(None, listing.split(b"\0")))
+
+
+def _undo(paths: set[bytes], repo: Path) -> None:
+    """Tests run in a copy, but one may know the way back by an absolute path."""
+    for path in paths:
+        git = ["git", "--literal-pathspecs"]
+        for undo in (["clean", "-qfx"], ["checkout", "-q"]):
+            subprocess.run([*git, *undo, "--", path], cwd=repo, capture_output=True)
+
+
+def _test_round(
+    plan: Plan, bumps: list[Bump], tester: Tester, mirror: Mirror, is_first: bool
+) -> dict[Bump, str]:
+    """The bumps to propose, each with why it was not tested, if it was not."""
+    whole = tester.trial(bumps)
+    is_resolved = resolve(plan.found.projects, bumps, mirror).outcome is Outcome.WORKS
+    if whole.outcome is Outcome.OUT_OF_TIME and is_first and is_resolved:
+        # Nothing speaks against them, so the maintainer's own CI may judge.
+        return dict.fromkeys(bumps, whole.reason)
+    kept, dropped = sift(bumps, tester.trial)
+    plan.dropped |= dropped
+    return {bump: tester.why_untested(bump, kept) for bump in kept}
+
+
+def _test(plan: Plan, tester: Tester, mirror: Mirror) -> dict[Bump, str]:
+    most = mirror.rules.max_updates
+    for number, bumps in enumerate(plan.rounds):
+        size = most or len(bumps)
+        for start in range(0, len(bumps), size):
+            some = bumps[start : start + size]
+            if kept := _test_round(
+                plan, some, tester, mirror, not number and not start
+            ):
+                return kept
+    return {}
+
+
+def propose_updates() -> str:
+    saved = home() / "report.json"
+    if saved.exists():
+        return saved.read_text()
+    repo, plan, given = Path.cwd(), Plan.load(), settings.read()
+    if plan.found.faults and not plan.checked:
+        raise ToolError(
+            "No dependency could be checked.\n" + "\n".join(plan.found.faults)
+        )
+    _set_aside_unseen_locks(plan, repo)
+    before = _dirty(repo)
+    try:
+        with Mirror(given, Clock(), online=False) as mirror:
+            tester = Tester(plan.found.projects, given, repo, mirror)
+            kept = _test(plan, tester, mirror)
+            _undo(_dirty(repo) - before, repo)
+            for path, content in changes(
+                plan.found.projects, list(kept), repo, mirror
+            ).items():
+                (repo / path).write_bytes(content)
+            saved.write_text(json.dumps(report.write(plan, kept, tester, mirror)))
+    finally:
+        semver.stop()
+    return saved.read_text()

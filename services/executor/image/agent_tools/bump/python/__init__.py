@@ -1,0 +1,1 @@
+"""Python projects: requirements files, pyproject.toml and its lock files."""

@@ -1,0 +1,96 @@
+"""Downloads what a test environment needs, and makes one offline."""
+
+import ensurepip
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from packaging.version import Version
+
+from ... import ToolError
+from ..mirror import Mirror, home, program
+from ..model import Conflict, View
+from ..process import run_tool
+from ..text import one_line
+from ..upstream import in_parallel
+from . import archives, ranges, uv
+from .ranges import Declared
+
+# A source archive may need another one to build, and so on.
+_MAX_BUILD_DEPTH = 2
+
+
+def download(
+    packages: Iterable[tuple[str, Version]], mirror: Mirror, depth: int = 0
+) -> None:
+    for path in in_parallel(lambda package: mirror.python.download(*package), packages):
+        if path.suffix != ".whl" and depth < _MAX_BUILD_DEPTH:
+            download_tools(
+                [*archives.build_requirements(path), "wheel"], mirror, depth + 1
+            )
+
+
+def download_tools(texts: Iterable[str], mirror: Mirror, depth: int = 0) -> None:
+    """If the index lacks them, the build that needs them will say so."""
+    found = (Declared.of(each) for each in map(archives.plain, texts) if each)
+    lines = [
+        each.line(frozenset())
+        for each in found
+        if ranges.applies(each.marker) and mirror.python.files(each.name)
+    ]
+    if tuple(lines) not in mirror.python.fetched_tools:
+        mirror.python.fetched_tools.add(tuple(lines))
+        with suppress(Conflict):
+            download(uv.resolve(lines, View(), mirror).versions.items(), mirror, depth)
+
+
+def variables(folder: Path, mirror: Mirror) -> dict[str, str]:
+    """Activates the folder's environment, and keeps pip, uv and Poetry to it and offline."""
+    return {
+        "VIRTUAL_ENV": str(folder / ".venv"),
+        "PATH": f"{folder / '.venv/bin'}:{os.environ['PATH']}",
+        "UV_CACHE_DIR": str(home() / "python/cache"),
+        "UV_PYTHON_DOWNLOADS": "never",
+        **dict.fromkeys(
+            ("PIP_FIND_LINKS", "UV_FIND_LINKS"), str(mirror.python.wheelhouse)
+        ),
+        **dict.fromkeys(("PIP_NO_INDEX", "PIP_DISABLE_PIP_VERSION_CHECK"), "1"),
+        **dict.fromkeys(("UV_OFFLINE", "UV_NO_SYNC"), "1"),
+    }
+
+
+def _seeds() -> list[Path]:
+    """The pip and setuptools that `python -m venv` would install."""
+    bundled = Path(ensurepip.__file__).parent / "_bundled"
+    folder = Path(sysconfig.get_config_var("WHEEL_PKG_DIR") or bundled)
+    return [*folder.glob("pip-*.whl"), *folder.glob("setuptools-*.whl")]
+
+
+def create(
+    folder: Path,
+    packages: Iterable[tuple[str, str]],
+    own: Iterable[Path],
+    mirror: Mirror,
+) -> None:
+    """Makes `folder`/.venv, with those packages and the repository's `own`."""
+    env = os.environ | variables(folder, mirror)
+
+    def call(*arguments: str | Path, check: bool = True) -> None:
+        command = [program("uv"), "--quiet", "--no-config", *arguments]
+        done = run_tool(command, home(), env, mirror.clock)
+        if check and done.code != 0:
+            raise ToolError(f"uv: {one_line(done.output)}")
+
+    pins = {name: f"{name}=={version}" for name, version in packages}
+    seeds = [seed for seed in _seeds() if seed.name.partition("-")[0] not in pins]
+    install = ("pip", "install", "--no-index", "--no-deps", "--no-sources")
+    call(
+        "venv", "--clear", "--no-project", "--python", sys.executable, folder / ".venv"
+    )
+    call(*install, *seeds, *pins.values())
+    # Many folders with a pyproject.toml are no package, and their tests run all the same.
+    for path in own:
+        call(*install, "--editable", path, check=False)

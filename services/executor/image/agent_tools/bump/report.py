@@ -1,0 +1,169 @@
+"""Writes the proposal's text, for the maintainer who has to judge it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from .. import plural
+from .mirror import Mirror
+from .model import Bump
+from .plan import Plan
+from .sift import Outcome, Verdict
+from .suites import Tester
+from .text import listed, one_line
+
+_MAX_ROWS = 100
+_MAX_OUTPUTS = 5
+_OUTPUT_LINES = 12
+
+
+def _name(bump: Bump, plan: Plan) -> str:
+    if len(plan.found.projects) == 1:
+        return f"`{bump.name}`"
+    return f"`{bump.name}` ({listed((label for label, _ in bump.uses), 3)})"
+
+
+def _table(results: dict[Bump, str], heading: str, plan: Plan) -> str:
+    rows = [f"| Package | From | To | {heading} |", "|---|---|---|---|"]
+    for bump, result in sorted(results.items())[:_MAX_ROWS]:
+        cell = one_line(result, 400).replace("|", "\\|")
+        rows.append(f"| {_name(bump, plan)} | {bump.old} | {bump.new} | {cell} |")
+    if len(results) > _MAX_ROWS:
+        rows.append(f"\nAnd {len(results) - _MAX_ROWS} more.")
+    return "\n".join(rows)
+
+
+def _why_dropped(verdict: Verdict) -> str:
+    if verdict.outcome is Outcome.BREAKS:
+        return f"breaks {verdict.reason}"
+    kind = "conflicts" if verdict.outcome is Outcome.CONFLICTS else "not tested"
+    return f"{kind}: {verdict.reason}"
+
+
+def _quoted(heading: str, output: str) -> str:
+    last = [line[:200] for line in output.splitlines() if line.strip()][-_OUTPUT_LINES:]
+    return "\n".join(
+        [heading, "", "```", *(line.replace("```", "'''") for line in last), "```"]
+    )
+
+
+def _title(kept: list[Bump]) -> str:
+    if len(kept) == 1:
+        return f"Bump {kept[0].name} from {kept[0].old} to {kept[0].new}"
+    names = sorted({bump.name for bump in kept})
+    if len(names) <= 3:
+        return "Bump " + " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return f"Bump {len(names)} dependencies"
+
+
+def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
+    tested = sum(not why for why in kept.values())
+    if kept:
+        state = f"the tests pass with {tested}, and the rest are not tested"
+        state = (
+            "the tests pass"
+            if tested == len(kept)
+            else state
+            if tested
+            else "not tested"
+        )
+        return f"{plural(len(kept), 'update')}: {state}."
+    if not plan.checked:
+        return "No Python or npm dependency was found that this chore can check."
+    choice = plan.choice
+    if choice.together or choice.majors or choice.held or choice.ignored:
+        return "No update is proposed."
+    count = f"{plan.checked} {'dependency' if plan.checked == 1 else 'dependencies'}"
+    if plan.found.skipped:
+        return f"Nothing to bump in the {count} checked. Not everything was checked."
+    return f"Nothing to bump: {count} checked, all up to date."
+
+
+def _tests(tester: Tester) -> Iterator[str]:
+    for suite in tester.suites:
+        where = "" if suite.directory == "." else f" in {suite.directory}/"
+        command = f"`{one_line(suite.command, 100)}`{where}"
+        if suite.passes:
+            yield (
+                f"{command} passed on the untouched base in {suite.seconds:.0f} s, "
+                f"and was tried with {plural(len(suite.verdicts), 'set')} of updates."
+            )
+        elif suite.base and suite.base.output:
+            yield _quoted(
+                f"With no update, the run of {command} ends in:", suite.base.output
+            )
+
+
+def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]:
+    def names(bumps: list[Bump]) -> str:
+        rest = (each for each in bumps if each not in kept and each not in plan.dropped)
+        return listed((f"`{each.name}` {each.old} → {each.new}" for each in rest), 50)
+
+    if rest := names(plan.choice.together):
+        yield f"Waiting, past the limit of {mirror.rules.max_updates} at once: {rest}."
+    if rest := names(plan.choice.majors):
+        is_never = mirror.rules.majors == "never"
+        yield f"{'Majors, which are never proposed' if is_never else 'Majors that wait to go alone'}: {rest}."
+    by_reason = defaultdict(list)
+    for release, why in plan.choice.held.items():
+        by_reason[why].append(release)
+    if by_reason:
+        rows = [
+            f"- {one_line(why)}: {listed(each)}"
+            for why, each in sorted(by_reason.items())
+        ]
+        yield "\n".join(["Held back:", "", *rows[:_MAX_ROWS]])
+    if plan.choice.ignored:
+        yield f"Newer versions ignored by rule: {listed(plan.choice.ignored)}."
+
+
+def _paragraphs(
+    plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
+) -> Iterator[str]:
+    yield _headline(plan, kept)
+    if kept:
+        results = {
+            bump: f"not tested: {why}" if why else "passed"
+            for bump, why in kept.items()
+        }
+        yield _table(results, "Tests", plan)
+    along = {
+        f"`{move.name}` {move.old} → {move.new}"
+        for project in plan.found.projects
+        for move in project.locked(project.moves(list(kept)), mirror).along
+    }
+    if along:
+        yield f"These have to move with them: {listed(along, 30)}."
+    if plan.dropped:
+        yield "Left out:"
+        yield _table({b: _why_dropped(v) for b, v in plan.dropped.items()}, "Why", plan)
+    yield from _tests(tester)
+    broken = [
+        (bump, verdict) for bump, verdict in plan.dropped.items() if verdict.output
+    ]
+    for bump, verdict in broken[:_MAX_OUTPUTS]:
+        yield _quoted(f"With `{bump.name}` {bump.new}:", verdict.output)
+    reasons = " ".join(
+        [*kept.values(), *(each.reason for each in plan.dropped.values())]
+    )
+    if "ran out" in reasons:
+        yield "For more time and memory, give the repository a larger profile in policy.toml."
+    yield from _waiting(plan, kept, mirror)
+
+
+def write(
+    plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
+) -> dict[str, Any]:
+    report = {
+        "summary": "\n\n".join(_paragraphs(plan, kept, tester, mirror)),
+        "findings": [],
+        "skipped": [one_line(each, 600) for each in dict.fromkeys(plan.found.skipped)][
+            :200
+        ],
+    }
+    if kept:
+        report |= {
+            "title": _title(list(kept)),
+            "keys": sorted({bump.key for bump in kept}),
+        }
+    return report
