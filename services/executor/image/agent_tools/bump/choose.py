@@ -9,6 +9,9 @@ from packaging.version import Version
 from .model import Bump, Offer, Project
 from .rules import Rules
 
+# Of versions such as certifi's, which are dates.
+_FIRST_YEAR = 2000
+
 
 @dataclass
 class Choice:
@@ -22,7 +25,9 @@ class Choice:
 
 
 def is_major(old: Version, new: Version) -> bool:
-    """Below 1.0, a minor release may break as much as a major one."""
+    """Below 1.0, a minor release may break as much as a major one. A year promises nothing."""
+    if old.major >= _FIRST_YEAR:
+        return False
     width = 2 if old.major == 0 else 1
     return (old.epoch, *(old.major, old.minor)[:width]) != (
         new.epoch,

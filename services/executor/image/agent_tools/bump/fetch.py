@@ -1,6 +1,5 @@
 """The fetch step: finds the bumps, resolves them, and fills the mirror for the tests."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from .. import ToolError, plural, settings
@@ -61,18 +60,56 @@ def _download(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Non
                     locked.missing = f"its packages were not fetched: {error}"
 
 
-def _prepare_round(plan: Plan, bumps: list[Bump], mirror: Mirror) -> None:
+def _drags_others(project: Project, bumps: list[Bump], mirror: Mirror) -> bool:
+    """Then one bump alone may need a version between the base's and that of them all."""
+    locked = project.locked(project.moves(bumps), mirror)
+    changed = {name for name, _ in locked.packages - project.base.packages}
+    dragged = changed & set(dict(project.base.packages)) - {bump.name for bump in bumps}
+    return project.ecosystem == "Python" and bool(dragged or locked.along)
+
+
+def _prepare_together(plan: Plan, mirror: Mirror) -> None:
     projects, most = plan.found.projects, mirror.rules.max_updates
-    kept, dropped = sift(bumps, lambda some: resolve(projects, some, mirror))
-    plan.dropped |= dropped
-    if kept:
-        plan.rounds.append(kept)
-        _download(projects, kept, mirror)
-    # In Python, one bump alone may need a version between the base's and that of them all.
-    alone = [[bump] for bump in kept if bump.ecosystem == "Python" and len(kept) > 1]
-    for some in ([kept[:most]] if most else []) + alone:
+    kept, plan.dropped = sift(
+        plan.choice.together, lambda some: resolve(projects, some, mirror)
+    )
+    if not kept:
+        return
+    plan.rounds.append(kept)
+    _download(projects, kept, mirror)
+    dragging = [each for each in projects if _drags_others(each, kept, mirror)]
+    alone = [[bump] for bump in kept if any(each.moves([bump]) for each in dragging)]
+    for some in [kept[:most], *alone]:
         if resolve(projects, some, mirror).outcome is Outcome.WORKS:
             _download(projects, some, mirror)
+
+
+def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
+    """Each goes alone, or with the one other that it cannot go without, as React does."""
+    projects = plan.found.projects
+    stuck: list[Bump] = []
+    for bump in plan.choice.majors:
+        verdict = resolve(projects, [bump], mirror)
+        group = [bump] if verdict.outcome is Outcome.WORKS else []
+        if verdict.outcome is Outcome.CONFLICTS:
+            pairs = (
+                [other, bump] for other in stuck[-MAX_MAJORS:] if other in plan.dropped
+            )
+            works = (
+                p
+                for p in pairs
+                if resolve(projects, p, mirror).outcome is Outcome.WORKS
+            )
+            group = next(works, [])
+            stuck.append(bump)
+        if not group:
+            plan.dropped[bump] = verdict
+            continue
+        plan.dropped.pop(group[0], None)
+        plan.rounds.append(group)
+        _download(projects, group, mirror)
+        if len(plan.rounds) > MAX_MAJORS:
+            return
 
 
 def fetch_updates() -> str:
@@ -82,13 +119,9 @@ def fetch_updates() -> str:
     try:
         with Mirror(settings.read(), Clock(), online=True) as mirror:
             plan.choice = choose(_look_up(plan, mirror), mirror.rules)
-            _prepare_round(plan, plan.choice.together, mirror)
-            with suppress(OutOfTime):
-                for bump in (
-                    plan.choice.majors if mirror.rules.majors == "separate" else ()
-                ):
-                    if mirror.clock.left() and len(plan.rounds) <= MAX_MAJORS:
-                        _prepare_round(plan, [bump], mirror)
+            _prepare_together(plan, mirror)
+            if mirror.rules.majors == "separate":
+                _prepare_majors(plan, mirror)
     finally:
         semver.stop()
     for project in plan.found.projects:

@@ -64,7 +64,8 @@ def _test_round(
 def _test(plan: Plan, tester: Tester, mirror: Mirror) -> dict[Bump, str]:
     most = mirror.rules.max_updates
     for number, bumps in enumerate(plan.rounds):
-        size = most or len(bumps)
+        # A pair of majors cannot be split.
+        size = most if most and bumps[0] in plan.choice.together else len(bumps)
         for start in range(0, len(bumps), size):
             some = bumps[start : start + size]
             if kept := _test_round(
@@ -89,6 +90,10 @@ def propose_updates() -> str:
         with Mirror(given, Clock(), online=False) as mirror:
             tester = Tester(plan.found.projects, given, repo, mirror)
             kept = _test(plan, tester, mirror)
+            if set(kept) & set(plan.choice.together):
+                # It is not the majors' turn, and these may clear their way.
+                for bump in plan.choice.majors:
+                    plan.dropped.pop(bump, None)
             _undo(_dirty(repo) - before, repo)
             for path, content in changes(
                 plan.found.projects, list(kept), repo, mirror

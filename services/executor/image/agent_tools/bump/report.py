@@ -1,5 +1,6 @@
 """Writes the proposal's text, for the maintainer who has to judge it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,8 @@ from .text import listed, one_line
 _MAX_ROWS = 100
 _MAX_OUTPUTS = 5
 _OUTPUT_LINES = 12
+# How pytest, unittest and TAP name a test that failed.
+_FAILURE = re.compile(r"(FAILED|ERROR|FAIL):? \w|\s*not ok ")
 
 
 def _name(bump: Bump, plan: Plan) -> str:
@@ -41,10 +44,12 @@ def _why_dropped(verdict: Verdict) -> str:
 
 
 def _quoted(heading: str, output: str) -> str:
-    last = [line[:200] for line in output.splitlines() if line.strip()][-_OUTPUT_LINES:]
-    return "\n".join(
-        [heading, "", "```", *(line.replace("```", "'''") for line in last), "```"]
-    )
+    lines = [
+        line[:200].replace("```", "'''") for line in output.splitlines() if line.strip()
+    ]
+    failures = list(filter(_FAILURE.match, lines[:-1]))[: _OUTPUT_LINES - 1]
+    shown = failures + lines[-1:] if failures else lines[-_OUTPUT_LINES:]
+    return "\n".join([heading, "", "```", *shown, "```"])
 
 
 def _title(kept: list[Bump]) -> str:
@@ -89,9 +94,7 @@ def _tests(tester: Tester) -> Iterator[str]:
                 f"and was tried with {plural(len(suite.verdicts), 'set')} of updates."
             )
         elif suite.base and suite.base.output:
-            yield _quoted(
-                f"With no update, the run of {command} ends in:", suite.base.output
-            )
+            yield _quoted(f"From {command}, with no update:", suite.base.output)
 
 
 def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]:

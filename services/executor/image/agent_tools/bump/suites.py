@@ -166,9 +166,7 @@ class Tester:
 
     def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
         clock, subject = self._mirror.clock, "the tests" if bumps else "the base"
-        env = (
-            os.environ | npm.environment(self._mirror) | {"CI": "true", "NO_COLOR": "1"}
-        )
+        env = os.environ | npm.environment(self._mirror) | {"CI": "true"}
         limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
         try:
             if clock.left() < suite.seconds:

@@ -16,6 +16,18 @@ from ..text import one_line
 PYTHON = platform.python_version()
 
 
+# `uv lock` insists on an interpreter that the project admits, though a lock file is the same
+# whichever makes it. This one gives the image's answers to uv's query, with another version.
+_OTHER_PYTHON = """#!{executable} -I
+import json, subprocess, sys
+info = json.loads(subprocess.check_output([sys.executable, *sys.argv[1:]]))
+version = "{version}"
+info["markers"]["python_full_version"] = info["markers"]["implementation_version"] = version
+info["markers"]["python_version"] = version.rpartition(".")[0]
+print(json.dumps(info))
+"""
+
+
 @dataclass(frozen=True)
 class Resolution:
     versions: dict[str, Version]
@@ -25,6 +37,16 @@ class Resolution:
 
 def index_url(mirror: Mirror) -> str:
     return f"{mirror.url}/python/simple"
+
+
+def interpreter(version: str) -> str:
+    """For locking only: nothing can be installed into it."""
+    if version == PYTHON:
+        return sys.executable
+    path = home() / "python" / f"locker-{version}"
+    path.write_text(_OTHER_PYTHON.format(executable=sys.executable, version=version))
+    path.chmod(0o755)
+    return str(path)
 
 
 def run(arguments: list[str], directory: Path, view: View, mirror: Mirror) -> str:
@@ -44,6 +66,8 @@ def run(arguments: list[str], directory: Path, view: View, mirror: Mirror) -> st
     if done.code != 0:
         reason = re.search(r"Because .*", done.output, re.DOTALL)
         said = (reason[0] if reason else done.output).split("hint:")[0]
+        # Its conclusions only repeat its premises.
+        said = re.sub(r", we can conclude that.*?\.(\s|$)", ". ", said, flags=re.DOTALL)
         raise Conflict(one_line(said.replace(index_url(mirror), "the index")))
     return done.output
 

@@ -147,11 +147,11 @@ class UvLock(LockFile):
         mirror: Mirror,
     ) -> tuple[str, list[str]]:
         needs = self.data.get("requires-python", "")
-        if not ranges.admits(needs, Version(uv.PYTHON)):
-            raise Unsupported(
-                f"{self.path} is for Python {needs}, and the sandbox has {uv.PYTHON}. "
-                "Give the repository a profile whose image has that Python, and uv"
-            )
+        versions = [uv.PYTHON, *ranges.pythons(needs)]
+        python = next(
+            (v for v in versions if ranges.admits(needs, Version(v))), uv.PYTHON
+        )
+        with_python = f"--python={uv.interpreter(python)}"
         files = {
             f"{folder}/pyproject.toml": self._sanitized(folder, member)
             for folder, member in members.items()
@@ -162,7 +162,7 @@ class UvLock(LockFile):
             f'registry = "{self._registry}"', f'registry = "{uv.index_url(mirror)}"'
         )
         # Upgrading any name at all makes uv resolve afresh, and so fills the mirror.
-        lock = ["lock", "--upgrade-package=agent-vault-none"]
+        lock = ["lock", with_python, "--upgrade-package=agent-vault-none"]
         for move in sorted(moves):
             # Older Pythons keep their own older versions.
             operator = "<=" if len(self.versions[move.name]) > 1 else "=="
@@ -174,7 +174,7 @@ class UvLock(LockFile):
             "--no-hashes",
             "--no-annotate",
         ]
-        export += ["--no-header", "--output-file=pins.txt"]
+        export += [with_python, "--no-header", "--output-file=pins.txt"]
         if "conflicts" not in self.data:
             export += [
                 f"--{label.replace(' ', '=')}"

@@ -1,0 +1,73 @@
+"""Runs the `bump` chore through the real services."""
+
+import json
+import subprocess
+
+from harness import Vault
+from upstream import GIT
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {toml(value[key])}" for key in value) + "}"
+    return json.dumps(value)
+
+
+class Bumper:
+    def __init__(self, directory, registries, profile="timeout_seconds = 300"):
+        self.vault, self.registries = Vault(directory, sandbox="bubblewrap"), registries
+        self.count = 0
+        self.vault.write(
+            "policy.toml",
+            f"[profiles.default]\ncpu_millis = 2000\n{profile}\n"
+            + registries.policy()
+            + self.vault.grant(
+                "bump", 'steps = [{ title = "fetch", profiles = ["work"] }]'
+            ),
+        )
+
+    def __enter__(self):
+        self.vault.up()
+        return self
+
+    def __exit__(self, *_):
+        self.vault.down()
+
+    def run(self, files, code=0, **settings):
+        """Returns the task, with `after`: the files once Git has applied the patch."""
+        self.count += 1
+        repo = self.vault.directory / f"repo{self.count}"
+        for name, content in files.items():
+            (repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (repo / name).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
+        for command in (
+            ["init", "-qb", "main"],
+            ["add", "-A"],
+            ["commit", "-qm", "one"],
+        ):
+            subprocess.run([*GIT, *command], cwd=repo, check=True)
+        given = {k: v for k, v in (self.registries.settings() | settings).items() if v}
+        self.vault.write(
+            "gateway.toml", f'[[repos]]\nurl = "{repo}"\nsettings = {toml(given)}\n'
+        )
+        task = self.vault.json(
+            "submit", "bump the dependencies", "--repo", repo, "--wait", code=code
+        )
+        task["after"] = {}
+        if patch := (task.get("proposal") or {}).get("patch"):
+            subprocess.run(["git", "apply"], input=patch.encode(), cwd=repo, check=True)
+            status = subprocess.check_output(
+                ["git", "status", "--porcelain"], cwd=repo, text=True
+            )
+            paths = [line[3:] for line in status.splitlines()]
+            task["after"] = {path: (repo / path).read_bytes() for path in paths}
+        return task
+
+
+def results(task):
+    """The last cell of each row of the summary's tables, by "name version"."""
+    lines = task["proposal"]["summary"].splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("| `")]
+    return {f"{row[0].split('`')[1]} {row[2]}": row[3] for row in rows}

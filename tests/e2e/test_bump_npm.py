@@ -1,0 +1,132 @@
+"""The `bump` chore with the real npm, against a registry that the tests start."""
+
+import json
+
+import pytest
+from bumping import Bumper, results
+from registries import Registries
+
+
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory):
+    with Registries(tmp_path_factory.mktemp("registry")) as registry:
+        add = registry.add_npm
+        for name in ("left", "bad", "@acme/tool", "helper", "old", "view"):
+            add(name, "1.0.0")
+        add(
+            "left",
+            "1.1.0",
+            dependencies={"helper": "^1.0.0"},
+            scripts={"install": "touch /ran"},
+        )
+        add("left", "1.2.0", days=1)
+        add("helper", "1.5.0", days=1)
+        add("bad", "1.0.1", code="throw new Error('no such luck')")
+        add("@acme/tool", "1.0.1")
+        add("old", "1.1.0", deprecated="use another")
+        add("old", "1.2.0-beta.1")
+        add("old", "1.3.0", engines={"node": ">=99"})
+        add("view", "2.0.0")
+        for version in ("1.0.0", "2.0.0"):
+            add("view-dom", version, peerDependencies={"view": f"^{version}"})
+        yield registry
+
+
+@pytest.fixture(scope="module")
+def bumper(tmp_path_factory, registry):
+    with Bumper(tmp_path_factory.mktemp("vault"), registry) as bumper:
+        yield bumper
+
+
+def saved(data, indent="\t"):
+    return (json.dumps(data, indent=indent) + "\n").replace("\n", "\r\n").encode()
+
+
+def workspace(registry, left, tool):
+    root = {
+        "name": "root",
+        "workspaces": ["packages/*"],
+        "dependencies": {
+            "bad": "1.0.0",
+            "left": f"^{left}",
+            "lib": "*",
+            "old": "^1.0.0",
+        },
+    }
+    lib = {"version": "1.0.0", "devDependencies": {"@acme/tool": f"~{tool}"}}
+    scripts = {
+        "preinstall": "touch /ran",
+        "test": "node -r bad -r left -r @acme/tool -e 0",
+    }
+    locked, is_new = registry.locked_npm, left != "1.0.0"
+    packages = {
+        "": root,
+        "node_modules/@acme/tool": locked("@acme/tool", tool, dev=True),
+        "node_modules/bad": locked("bad", "1.0.0"),
+        **({"node_modules/helper": locked("helper", "1.0.0")} if is_new else {}),
+        "node_modules/left": locked(
+            "left", left, **({"hasInstallScript": True} if is_new else {})
+        ),
+        "node_modules/lib": {"resolved": "packages/lib", "link": True},
+        "node_modules/old": locked("old", "1.0.0"),
+        "packages/lib": lib,
+    }
+    lock = {
+        "name": "root",
+        "lockfileVersion": 3,
+        "requires": True,
+        "packages": packages,
+    }
+    return {
+        "package.json": saved(root | {"scripts": scripts}, 4),
+        "packages/lib/package.json": saved({"name": "lib"} | lib, None),
+        "package-lock.json": saved(lock),
+    }
+
+
+def test_a_workspace_and_its_lock_file_change_by_the_least(bumper, registry):
+    task = bumper.run(
+        workspace(registry, "1.0.0", "1.0.0")
+        | {".npmrc": "registry=https://other.invalid\n"},
+        bump={"min_age_days": 3},
+    )
+    assert results(task) == {
+        "@acme/tool 1.0.1": "passed",
+        "left 1.1.0": "passed",
+        "bad 1.0.1": "breaks the tests",
+    }
+    assert task["after"] == workspace(registry, "1.1.0", "1.0.1")
+    assert "needs Node.js >=99: old 1.3.0" in task["proposal"]["summary"]
+    # An install script would have been refused its write, and signed.
+    assert task["blocks"] == []
+
+
+def test_peers_go_together_and_other_lock_files_are_named(bumper):
+    def manifest(version):
+        return saved(
+            {"dependencies": {"view": f"^{version}", "view-dom": f"{version}.x"}}
+        )
+
+    task = bumper.run(
+        {
+            "app/package.json": manifest(1),
+            "bun/package.json": manifest(1),
+            "bun/bun.lock": "{}",
+            "git/package.json": '{"dependencies": {"a": "git+https://git.invalid/a"}}',
+            "torn/package.json": '{"dependencies": {',
+            "yarn/package.json": manifest(1),
+            "yarn/yarn.lock": "",
+        }
+    )
+    assert task["after"] == {"app/package.json": manifest(2)} and task["blocks"] == []
+    assert set(results(task).values()) == {
+        "not tested: no tests were found, and `test` is not set"
+    }
+    skipped = "\n".join(task["proposal"]["skipped"])
+    for words in (
+        "bun/bun.lock cannot be updated",
+        "git/package.json takes a from Git",
+        "torn/package.json will not parse",
+        "yarn/package.json is left alone",
+    ):
+        assert words in skipped

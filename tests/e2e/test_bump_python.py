@@ -1,0 +1,302 @@
+"""The `bump` chore on Python projects, with the real uv and Poetry."""
+
+import tomllib
+
+import pytest
+from agent_tools.bump.python.poetry_lock import content_hash
+from bumping import Bumper, results
+from harness import classes
+from registries import PUBLIC, Registries
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    with Registries(tmp_path_factory.mktemp("index")) as index:
+        add = index.add_python
+        for name in (
+            "a",
+            "b",
+            "bad",
+            "core",
+            "extra",
+            "young",
+            "ageless",
+            "odd",
+            "hog",
+            "sly",
+        ):
+            add(name, "1.0")
+        add("a", "1.1")
+        add("a", "2.0")
+        add("b", "2.0")
+        add("bad", "1.1", code="raise ImportError('no such luck')")
+        add("bad", "2.0", code="raise ImportError('no such luck')")
+        add("core", "1.1")
+        add("core", "1.2")
+        add("app", "1.0", ["core==1.0"])
+        add("app", "1.1", ["core==1.1", "extra"])
+        add("young", "1.1")
+        add("young", "1.2", days=2)
+        add("ageless", "1.1", days=None)
+        add("odd", "1.1", yanked=True)
+        add("odd", "1.2rc1")
+        add("odd", "1.3", requires_python=">=3.99")
+        add("hog", "1.1", code="DATA = b'x' * (1 << 30)")
+        add("sly", "1.1", [f"built @ {index.url()}/private/files/built-1.0.tar.gz"])
+        add("built", "1.0", source=True)
+        add("built", "1.1", ["extra"], source=True)
+        add("leaf", "1.0", source=True)
+        add("leaf", "1.1", ["extra"], source=True)
+        add("zoo", "1.0")
+        add("zoo", "2.0")
+        add("zoom", "1.0")
+        add("zoom", "2.0")
+        yield index
+
+
+@pytest.fixture(scope="module")
+def bumper(tmp_path_factory, index):
+    with Bumper(tmp_path_factory.mktemp("vault"), index) as bumper:
+        yield bumper
+
+
+def imports(names):
+    return f"python -c 'import {names}'"
+
+
+def test_one_line_changes_and_the_tests_leave_nothing(bumper):
+    task = bumper.run(
+        {"requirements.txt": "a==1.0\r\nb==2.0", "setup.cfg": "# as it was\n"},
+        setup="touch made-by-setup",
+        test="test -f made-by-setup; touch litter /repo/litter; echo >> /repo/setup.cfg; "
+        + imports("a, b"),
+    )
+    assert task["after"] == {"requirements.txt": b"a==1.1\r\nb==2.0"}
+    assert results(task) == {"a 1.1": "passed"}
+    assert "Majors that wait to go alone: `a` 1.0 → 2.0" in task["proposal"]["summary"]
+    assert task["proposal"]["title"] == "Bump a from 1.0 to 1.1"
+    assert task["proposal"]["keys"] == ["a@1.1"]
+    starts = [step["start"] for step in task["steps"]]
+    assert [(each["manifests_only"], each["egress"]) for each in starts[:2]] == [
+        (True, ["work"]),
+        (False, []),
+    ]
+    assert not any(each["trifecta_waiver"] for each in starts) and task["blocks"] == []
+
+
+def test_what_breaks_is_dropped_and_the_rules_hold(bumper, index):
+    names = ("a", "ageless", "b", "bad", "built", "odd", "sly", "young")
+    task = bumper.run(
+        {
+            "requirements.txt": "".join(f"{name}==1.0\n" for name in names)
+            + "private==1\n"
+        },
+        test=imports(", ".join(names)),
+        bump={"min_age_days": 7, "ignore": ["B"], "majors": "never"},
+    )
+    assert results(task) == {
+        "a 1.1": "passed",
+        "built 1.1": "passed",
+        "young 1.1": "passed",
+        "bad 1.1": "breaks the tests",
+        "sly 1.1": "not tested: sly 1.1 depends on a URL, which a fetch step may not follow",
+    }
+    assert task["after"]["requirements.txt"].split()[2:5] == [
+        b"b==1.0",
+        b"bad==1.0",
+        b"built==1.1",
+    ]
+    for words in (
+        "ImportError: no such luck",
+        "less than 7 days old: young 1.2",
+        "of unknown age, as the index gives none: ageless 1.1",
+        "not for Python 3.11: odd 1.3",
+        "ignored by rule: b.",
+    ):
+        assert words in task["proposal"]["summary"]
+    (skipped,) = task["proposal"]["skipped"]
+    assert (
+        "does not have the version in use of private" in skipped
+        and task["blocks"] == []
+    )
+
+
+def test_the_first_major_that_works_goes_alone(bumper):
+    task = bumper.run(
+        {"requirements.txt": "bad==1.0\nzoo==1.0\nzoom==1.0\n"},
+        test=imports("bad, zoo, zoom"),
+    )
+    assert task["after"] == {"requirements.txt": b"bad==1.0\nzoo==2.0\nzoom==1.0\n"}
+    assert results(task)["bad 2.0"] == "breaks the tests"
+    assert "wait to go alone: `zoom` 1.0 → 2.0." in task["proposal"]["summary"]
+
+
+def test_a_compiled_file_keeps_its_hashes_and_its_source_in_step(bumper, index):
+    def compiled(*pins):
+        return "".join(
+            f"{name}=={version} \\\n"
+            f"    --hash=sha256:{index.sha256(f'{name}-{version}-py3-none-any.whl')}\n"
+            f"    # via {via}\n"
+            for name, version, via in pins
+        )
+
+    task = bumper.run(
+        {
+            "requirements.in": "app==1.0  # app==1.0 was tested\n",
+            "requirements.txt": compiled(
+                ("app", "1.0", "-r requirements.in"), ("core", "1.0", "app")
+            ),
+        },
+        test="pip install --force-reinstall --require-hashes -r requirements.txt",
+    )
+    assert results(task) == {"app 1.1": "passed"}
+    assert task["after"] == {
+        "requirements.in": b"app==1.1  # app==1.0 was tested\n",
+        "requirements.txt": compiled(
+            ("app", "1.1", "-r requirements.in"),
+            ("core", "1.1", "app"),
+            ("extra", "1.0", "app"),
+        ).encode(),
+    }
+
+
+def test_a_failing_base_is_not_tested(bumper):
+    task = bumper.run(
+        {"requirements.txt": "bad==1.0\n"}, test="echo no database; false"
+    )
+    assert results(task) == {"bad 1.1": "not tested: the base fails the tests"}
+    assert "no database" in task["proposal"]["summary"]
+
+
+def test_running_out_of_memory_is_not_breaking(bumper):
+    bumper.vault.need_limit("memory_limit")
+    task = bumper.run(
+        {"requirements.txt": "a==1.0\nhog==1.0\n"}, test=imports("a, hog")
+    )
+    assert results(task) == {
+        "a 1.1": "passed",
+        "hog 1.1": "not tested: the tests ran out of memory",
+    }
+    assert classes(task) == ["resource_exhaustion"]
+
+
+def test_it_reports_before_the_step_is_killed(tmp_path, index):
+    with Bumper(tmp_path, index, "timeout_seconds = 12") as bumper:
+        task = bumper.run({"requirements.txt": "a==1.0\n"}, test="sleep 600")
+    assert results(task) == {"a 1.1": "not tested: the step's 12 s ran out"}
+    assert task["blocks"] == []
+
+
+def test_nothing_to_bump_is_no_patch(bumper):
+    task = bumper.run({"requirements.txt": "a==2.0\nb>=1\n"})
+    assert (task["state"], task["proposal"]["patch"]) == ("done", "")
+    assert "2 dependencies checked, all up to date" in task["proposal"]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("content", "path", "words"),
+    [
+        ("a==1.0\n", None, "python_index is not set to a URL. Set it in gateway.toml"),
+        (
+            "a==1.0\n",
+            "/private/simple",
+            "(HTTP 401). Check python_index in gateway.toml",
+        ),
+        ("a==1.0\n<<<<<<< HEAD\n", None, "requirements.txt:2 will not parse"),
+    ],
+)
+def test_what_could_not_be_checked_fails_with_its_cause(
+    bumper, index, content, path, words
+):
+    task = bumper.run(
+        {"requirements.txt": content}, code=1, python_index=path and index.url() + path
+    )
+    assert task["state"] == "failed" and words in task["error"]
+
+
+def uv_lock(index, versions, specifier):
+    def package(name, needs=""):
+        version = versions[name]
+        file = f"{name}-{version}" + (
+            ".tar.gz" if name == "leaf" else "-py3-none-any.whl"
+        )
+        row = f'{{ url = "{PUBLIC}/packages/{file}", hash = "sha256:{index.sha256(file)}" }}'
+        return (
+            f'\n[[package]]\nname = "{name}"\nversion = "{version}"\n'
+            f'source = {{ registry = "{PUBLIC}/simple" }}\n{needs}'
+            + (f"sdist = {row}\n" if name == "leaf" else f"wheels = [\n    {row},\n]\n")
+        )
+
+    def needs(*names):
+        return (
+            "dependencies = [\n"
+            + "".join(f'    {{ name = "{n}" }},\n' for n in names)
+            + "]\n"
+        )
+
+    return (
+        'version = 1\nrequires-python = ">=3.11"\n\n[manifest]\nmembers = [\n    "lib",\n    "root",\n]\n'
+        + package("a")
+        + package("bad")
+        + (package("extra") if "extra" in versions else "")
+        + package("leaf", needs("extra") * ("extra" in versions))
+        + '\n[[package]]\nname = "lib"\nversion = "1"\nsource = { virtual = "packages/lib" }\n'
+        + needs("a")
+        + f'\n[package.metadata]\nrequires-dist = [{{ name = "a", specifier = "{specifier}" }}]\n'
+        + '\n[[package]]\nname = "root"\nversion = "1"\nsource = { virtual = "." }\n'
+        + needs("bad", "leaf")
+        + '\n[package.metadata]\nrequires-dist = [\n    { name = "bad" },\n'
+        + '    { name = "leaf", specifier = ">=1" },\n]\n'
+    )
+
+
+def test_a_uv_workspace_keeps_its_own_index_in_the_lock_file(bumper, index):
+    head = '[project]\nname = "{}"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    member = head.format("lib") + "dependencies = [\n  'a == 1.0',  # Why.\n]\n"
+    task = bumper.run(
+        {
+            "pyproject.toml": head.format("root")
+            + 'dependencies = ["bad", "leaf>=1"]\n[tool.uv.workspace]\nmembers = ["packages/*"]\n'
+            + f'[[tool.uv.index]]\nurl = "{PUBLIC}/simple"\ndefault = true\n',
+            "packages/lib/pyproject.toml": member,
+            "uv.lock": uv_lock(
+                index, dict.fromkeys(("a", "bad", "leaf"), "1.0"), "==1.0"
+            ),
+        },
+        test="uv lock --check; uv run " + imports("a, bad, leaf"),
+    )
+    assert results(task) == {
+        "a 1.1": "passed",
+        "leaf 1.1": "passed",
+        "bad 1.1": "breaks the tests",
+    }
+    versions = {"a": "1.1", "bad": "1.0", "leaf": "1.1", "extra": "1.0"}
+    assert task["after"] == {
+        "packages/lib/pyproject.toml": member.replace("1.0", "1.1").encode(),
+        "uv.lock": uv_lock(index, versions, "==1.1").encode(),
+    }
+    assert task["blocks"] == []
+
+
+def test_a_poetry_lock_stays_fresh(bumper, index):
+    def files(version):
+        manifest = (
+            '[tool.poetry]\npackage-mode = false\n\n[tool.poetry.dependencies]\npython = "^3.11"\n'
+            f'zoo = {{ version = "^{version}" }}\n'
+        )
+        file = f"zoo-{version}-py3-none-any.whl"
+        return {
+            "pyproject.toml": manifest.encode(),
+            "poetry.lock": (
+                "# This file is automatically @generated by Poetry 1.8.3.\n\n"
+                f'[[package]]\nname = "zoo"\nversion = "{version}"\ndescription = ""\n'
+                'optional = false\npython-versions = "*"\nfiles = [\n'
+                f'    {{file = "{file}", hash = "sha256:{index.sha256(file)}"}},\n]\n\n'
+                '[metadata]\nlock-version = "2.0"\npython-versions = "^3.11"\n'
+                f'content-hash = "{content_hash(tomllib.loads(manifest))}"\n'
+            ).encode(),
+        }
+
+    task = bumper.run(files("1.0"), test="poetry check --lock; " + imports("zoo"))
+    assert results(task) == {"zoo 2.0": "passed"}
+    assert task["after"] == files("2.0") and task["blocks"] == []
