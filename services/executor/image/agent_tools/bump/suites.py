@@ -166,7 +166,10 @@ class Tester:
 
     def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
         clock, subject = self._mirror.clock, "the tests" if bumps else "the base"
-        env = os.environ | npm.environment(self._mirror) | {"CI": "true"}
+        env = os.environ | npm.environment(self._mirror)
+        # Ends the watch mode of npm's test runners. Python's suites take it to promise servers.
+        if any(project.ecosystem == "npm" for project in suite.projects):
+            env["CI"] = "true"
         limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
         try:
             if clock.left() < suite.seconds:
