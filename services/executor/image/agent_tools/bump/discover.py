@@ -113,17 +113,20 @@ def _npm(files: dict[str, bytes], found: Found) -> None:
             found.skipped.append(
                 f"{path} is left alone, as its lock file cannot be updated"
             )
-        elif project := _build(found, partial(NpmProject, folder, files)):
+        elif project := _build(found, path, partial(NpmProject, folder, files)):
             taken |= set(project.originals)
         else:
             closed.add(folder)
 
 
-def _build(found: Found, make: Callable[[], Project]) -> Project | None:
+def _build(found: Found, path: str, make: Callable[[], Project]) -> Project | None:
     try:
         project = make()
     except ToolError as error:
         found.set_aside(error)
+        return None
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        found.set_aside(ToolError(f"{path} or its lock file will not parse: {error!r}"))
         return None
     found.projects.append(project)
     return project
@@ -168,7 +171,7 @@ def _python(files: dict[str, bytes], found: Found) -> None:
         if not has_manifest and not own[folder]:
             continue
         make = partial(PythonProject, folder, files, own[folder], every, has_manifest)
-        if project := _build(found, make):
+        if project := _build(found, path, make):
             taken |= set(project.originals)
         else:
             found.skipped += [

@@ -123,7 +123,7 @@ class _Handler(BaseHTTPRequestHandler):
             body, kind = self._answer(mirror)
         except NotFound:
             status = 404
-        except (ToolError, OSError) as error:
+        except Exception as error:
             status = 400
             mirror.failure = error if isinstance(error, ToolError) else ToolError(error)
         size = body.stat().st_size if isinstance(body, Path) else len(body)

@@ -34,6 +34,9 @@ class Suite:
     seconds: float = 0
     verdicts: dict[tuple[Moves, ...], Verdict] = field(default_factory=dict)
 
+    def moves(self, bumps: list[Bump]) -> tuple[Moves, ...]:
+        return tuple(project.moves(bumps) for project in self.projects)
+
     @property
     def passes(self) -> bool:
         return self.base is not None and self.base.outcome is Outcome.WORKS
@@ -98,6 +101,8 @@ class Tester:
                 reasons.append("no tests were found, and `test` is not set")
             elif suite.base and not suite.passes:
                 reasons.append(suite.base.reason)
+            elif suite.moves(bumps) not in suite.verdicts:
+                reasons.append("another project's packages were not fetched")
             elif (bump.name, str(bump.new)) not in locked.packages:
                 reasons.append("it is not installed for the tests")
             elif (
@@ -114,8 +119,7 @@ class Tester:
         """Bumps that no suite can judge pass; `why_untested` tells them apart."""
         verdict = resolve(self._projects, bumps, self._mirror)
         for suite in self.suites:
-            key = tuple(project.moves(bumps) for project in suite.projects)
-            if verdict.outcome is not Outcome.WORKS or not any(key):
+            if verdict.outcome is not Outcome.WORKS or not any(suite.moves(bumps)):
                 continue
             if suite.base is None:
                 started = time.monotonic()
@@ -124,7 +128,7 @@ class Tester:
             lacking = any(
                 p.locked(p.moves(bumps), self._mirror).missing for p in suite.projects
             )
-            if suite.passes and not lacking:
+            if suite.passes and not lacking and any(key := suite.moves(bumps)):
                 if key not in suite.verdicts:
                     suite.verdicts[key] = self._run(suite, bumps)
                 verdict = suite.verdicts[key]

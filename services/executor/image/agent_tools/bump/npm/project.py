@@ -236,7 +236,12 @@ class NpmProject(Project):
         if tree:
             files[f"{name}/package-lock.json"] = json.dumps(tree)
         command = [program("npm"), "install", "--package-lock-only", "--ignore-scripts"]
-        command += ["--git=false", "--install-links=false", *self._flags]
+        command += [
+            "--git=false",
+            "--script-shell=false",
+            "--install-links=false",
+            *self._flags,
+        ]
         command += [f"--lockfile-version={self._lock.format if self._lock else 3}"]
         with mirror.scratch(files) as scratch:
             done = mirror.run(
@@ -295,8 +300,14 @@ class NpmProject(Project):
         else:
             # A range alone would let npm take a version that the rules hold back.
             tree = self._resolve(exact, self._lock.tree if self._lock else None, mirror)
-            if exact != specs:
+            if "dependencies" in tree and len(self._manifests) > 1:
+                # The older formats repeat a workspace's ranges in a second place.
                 tree = self._resolve(specs, tree, mirror)
+            for folder in specs if "packages" in tree else ():
+                own = tree["packages"]["" if folder == "." else folder]
+                for wanted, spec in specs[folder].items():
+                    if wanted.key in own.get(wanted.section, ()):
+                        own[wanted.section][wanted.key] = spec
         trees = [tree]
         if self._lock:
             content = self._lock.updated(self._base, tree, mirror.url)

@@ -67,6 +67,8 @@ class LockFile(ABC):
         except (AttributeError, TypeError, KeyError):
             raise ToolError(f"{path} will not parse: it is no lock file") from None
         self._base: Blocks = {}
+        # Packages that only our own locking of the base has.
+        self._surplus: set[str] = set()
 
     def versions_in(self, data: Mapping[str, Any]) -> dict[str, set[Version]]:
         """Of the packages from the index. Each Python or platform may have its own."""
@@ -121,11 +123,15 @@ class LockFile(ABC):
         )
         if not moves:
             self._base = blocks
-            lacks = [
-                name
-                for name in versions
-                if versions[name] - self.versions.get(name, set())
-            ]
+            # A source archive's metadata may name more than its build would.
+            self._surplus = set(versions) - set(self.versions)
+            direct = {
+                d.name for m in members.values() for ds in m.lists.values() for d in ds
+            }
+            lacks = self._surplus & direct
+            lacks |= {
+                n for n in self.versions if versions.get(n, set()) - self.versions[n]
+            }
             if lacks:
                 raise Conflict(
                     f"{self.path} is out of step with pyproject.toml or the index over "
@@ -136,4 +142,10 @@ class LockFile(ABC):
         text = self.restore(join(merged), members, mirror)
         if "mirror:/python" in text:
             raise ToolError(f"{self.path} would name the sandbox's own index")
+        for name in self._surplus:
+            mention = re.compile(rf'(?im)name = "{name}"|^"?{name}"? = ')
+            if len(mention.findall(text)) > len(mention.findall(self.text.plain)):
+                raise ToolError(
+                    f"{self.path} would need {name}, which could not be added"
+                )
         return self.text.rewritten(text), versions, pins

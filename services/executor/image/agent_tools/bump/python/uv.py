@@ -68,6 +68,7 @@ def run(arguments: list[str], directory: Path, view: View, mirror: Mirror) -> st
         said = (reason[0] if reason else done.output).split("hint:")[0]
         # Its conclusions only repeat its premises.
         said = re.sub(r", we can conclude that.*?\.(\s|$)", ". ", said, flags=re.DOTALL)
+        said = re.sub(r"(version \(>=3\.\d+)\.99", r"\1", said)
         raise Conflict(one_line(said.replace(index_url(mirror), "the index")))
     return done.output
 
