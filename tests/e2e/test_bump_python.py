@@ -187,6 +187,14 @@ def test_it_reports_before_the_step_is_killed(tmp_path, index):
     assert task["blocks"] == []
 
 
+def test_what_the_fetch_step_cannot_see_is_not_called_up_to_date(bumper):
+    task = bumper.run(
+        {"requirements.txt": "a==2.0\n", "setup.py": "install_requires=['b']"}
+    )
+    assert "Not everything was checked" in task["proposal"]["summary"]
+    assert task["proposal"]["skipped"][0].endswith("may not see it: setup.py")
+
+
 def test_nothing_to_bump_is_no_patch(bumper):
     task = bumper.run({"requirements.txt": "a==2.0\nb>=1\n"})
     assert (task["state"], task["proposal"]["patch"]) == ("done", "")

@@ -20,8 +20,10 @@ MAX_PROJECTS = 30
 MAX_FILE = 16 << 20
 
 _REQUIREMENTS = re.compile(
-    r"(.*/)?((requirements|constraints)[^/]*|requirements/[^/]*)\.txt"
+    r"(.*/)?(([^/]*requirements|constraints)[^/]*|requirements/[^/]*)\.txt",
+    re.IGNORECASE,
 )
+_SETUP = ("setup.py", "setup.cfg")
 _READ = (
     *("pyproject.toml", "uv.lock", "poetry.lock"),
     *("package.json", "package-lock.json", "npm-shrinkwrap.json"),
@@ -45,6 +47,8 @@ class Found:
     skipped: list[str] = field(default_factory=list)
     # Those of `skipped` that someone has to mend.
     faults: list[str] = field(default_factory=list)
+    # Every manifest that was in sight.
+    seen: set[str] = field(default_factory=set)
 
     def set_aside(self, error: ToolError, what: str = "", cure: str = "") -> None:
         said = (
@@ -70,13 +74,14 @@ def _paths(root: Path) -> Iterator[str]:
         folders[:] = [name for name in folders if name != ".git"]
         for name in names:
             path = Path(folder, name).relative_to(root).as_posix()
-            if name in (*_READ, *_OTHER) or _REQUIREMENTS.fullmatch(path):
+            if name in (*_READ, *_OTHER, *_SETUP) or _REQUIREMENTS.fullmatch(path):
                 yield path
 
 
 def _read(root: Path, found: Found) -> dict[str, bytes]:
     files, left = {}, defaultdict(list)
-    for path in sorted(_paths(root), key=_shallow_first):
+    found.seen = {path for path in _paths(root) if not path.endswith(_SETUP)}
+    for path in sorted(found.seen, key=_shallow_first):
         if _NOT_OWN.search(path):
             left["Vendored, or test data"].append(path)
         elif _OLD_ON_PURPOSE.search(path):
@@ -178,6 +183,26 @@ def _python(files: dict[str, bytes], found: Found) -> None:
                 f"{file.path} is left alone with it" for file in own[folder]
             ]
             closed |= {folder} if has_lock else set()
+
+
+def name_unseen(root: Path, found: Found) -> None:
+    """With the whole repository at hand, tells what the fetch step was not shown."""
+
+    def has_dependencies(path: Path) -> bool:
+        is_plain = path.is_file() and path.stat().st_size <= MAX_FILE
+        return path.name not in _SETUP or (
+            is_plain and b"install_requires" in path.read_bytes()
+        )
+
+    unseen = [
+        path
+        for path in set(_paths(root)) - found.seen
+        if not _NOT_OWN.search(path) and has_dependencies(root / path)
+    ]
+    if unseen:
+        found.skipped.append(
+            f"Not checked, as a fetch step may not see it: {listed(unseen)}"
+        )
 
 
 def discover(root: Path) -> Found:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import ToolError, settings
 from . import report
-from .discover import UNSEEN_LOCKS
+from .discover import UNSEEN_LOCKS, name_unseen
 from .fetch import resolve
 from .mirror import Mirror, home
 from .model import Bump, Unsupported
@@ -85,6 +85,7 @@ def propose_updates() -> str:
             "No dependency could be checked.\n" + "\n".join(plan.found.faults)
         )
     _set_aside_unseen_locks(plan, repo)
+    name_unseen(repo, plan.found)
     before = _dirty(repo)
     try:
         with Mirror(given, Clock(), online=False) as mirror:

@@ -45,11 +45,12 @@ class PythonProject(Project):
         self._locks: list[LockFile] = []
         if with_pyproject:
             self._read_pyproject(files)
-        root = self._members.get(".")
-        self._pythons = ranges.pythons(root.python) if root and root.python else []
-        suits = not self._pythons or ranges.admits(
-            root.python if root else "", Version(uv.PYTHON)
-        )
+        # A workspace's root may leave it to the members, and the lock file sums them up.
+        stated = [lock.data.get("requires-python") for lock in self._locks]
+        stated += [member.python for member in self._members.values()]
+        needs = next(filter(None, stated), "")
+        self._pythons = ranges.pythons(needs) if needs else []
+        suits = not self._pythons or ranges.admits(needs, Version(uv.PYTHON))
         self._python = uv.PYTHON if suits else self._pythons[0]
 
         extras = {f"extra {name}" for file in own for name in file.own_extras}
@@ -252,7 +253,12 @@ class PythonProject(Project):
         if self._python != uv.PYTHON:
             locked.missing = f"the project is not for the sandbox's Python, {uv.PYTHON}"
         elif not moves or not self.base.missing:
-            locked.packages = self._environment(moves, pin_moves, pins, mirror)
+            try:
+                locked.packages = self._environment(moves, pin_moves, pins, mirror)
+            except Conflict as conflict:
+                if moves:
+                    raise
+                locked.missing = f"the base cannot be installed here: {conflict}"
         return locked
 
     def _environment(
