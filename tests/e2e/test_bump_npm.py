@@ -119,9 +119,8 @@ def test_peers_go_together_and_other_lock_files_are_named(bumper):
         }
     )
     assert task["after"] == {"app/package.json": manifest(2)} and task["blocks"] == []
-    assert set(results(task).values()) == {
-        "not tested: no tests were found, and `test` is not set"
-    }
+    assert results(task) == {"view 2.0.0": "not tested", "view-dom 2.0.0": "not tested"}
+    assert "2 updates, not tested: no tests were found" in task["proposal"]["summary"]
     skipped = "\n".join(task["proposal"]["skipped"])
     for words in (
         "bun/bun.lock cannot be updated",

@@ -183,7 +183,7 @@ def test_running_out_of_memory_is_not_breaking(bumper):
 def test_it_reports_before_the_step_is_killed(tmp_path, index):
     with Bumper(tmp_path, index, "timeout_seconds = 12") as bumper:
         task = bumper.run({"requirements.txt": "a==1.0\n"}, test="sleep 600")
-    assert results(task) == {"a 1.1": "not tested: the step's 12 s ran out"}
+    assert results(task) == {"a 1.1": "not tested: the step's 12 s were not enough"}
     assert task["blocks"] == []
 
 

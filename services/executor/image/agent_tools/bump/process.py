@@ -45,7 +45,7 @@ class Clock:
         return left
 
     def spent(self) -> OutOfTime:
-        return OutOfTime(f"the step's {self.seconds:g} s ran out")
+        return OutOfTime(f"the step's {self.seconds:g} s were not enough")
 
 
 @dataclass(frozen=True)

@@ -62,26 +62,34 @@ def _title(kept: list[Bump]) -> str:
 
 
 def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
-    tested = sum(not why for why in kept.values())
-    if kept:
-        state = f"the tests pass with {tested}, and the rest are not tested"
-        state = (
-            "the tests pass"
-            if tested == len(kept)
-            else state
-            if tested
-            else "not tested"
+    reasons, choice = set(kept.values()), plan.choice
+    updates = plural(len(kept), "update")
+    count = f"{plan.checked} {'dependency' if plan.checked == 1 else 'dependencies'}"
+    if reasons == {""}:
+        return f"{updates}: the tests pass."
+    if "" in reasons:
+        tested = sum(not why for why in kept.values())
+        return f"{updates}: the tests pass with {tested}, and the rest are not tested."
+    if reasons:
+        return (
+            f"{updates}, not tested" + f": {min(reasons)}" * (len(reasons) == 1) + "."
         )
-        return f"{plural(len(kept), 'update')}: {state}."
     if not plan.checked:
         return "No Python or npm dependency was found that this chore can check."
-    choice = plan.choice
     if choice.together or choice.majors or choice.held or choice.ignored:
         return "No update is proposed."
-    count = f"{plan.checked} {'dependency' if plan.checked == 1 else 'dependencies'}"
     if plan.found.skipped:
-        return f"Nothing to bump in the {count} checked. Not everything was checked."
+        return f"Nothing to bump in the {count} checked."
     return f"Nothing to bump: {count} checked, all up to date."
+
+
+def _results(kept: dict[Bump, str]) -> dict[Bump, str]:
+    """A reason that all share is in the headline."""
+    is_shared = len(kept) > 1 and len(set(kept.values())) == 1
+    return {
+        bump: "not tested" + f": {why}" * (not is_shared) if why else "passed"
+        for bump, why in kept.items()
+    }
 
 
 def _tests(tester: Tester) -> Iterator[str]:
@@ -89,9 +97,12 @@ def _tests(tester: Tester) -> Iterator[str]:
         where = "" if suite.directory == "." else f" in {suite.directory}/"
         command = f"`{one_line(suite.command, 100)}`{where}"
         if suite.passes:
+            runs = sum(
+                v.outcome is not Outcome.OUT_OF_TIME for v in suite.verdicts.values()
+            )
             yield (
                 f"{command} passed on the untouched base in {suite.seconds:.0f} s, "
-                f"and was tried with {plural(len(suite.verdicts), 'set')} of updates."
+                f"and was run on {plural(runs, 'set')} of updates."
             )
         elif suite.base and suite.base.output:
             yield _quoted(f"From {command}, with no update:", suite.base.output)
@@ -123,13 +134,11 @@ def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]
 def _paragraphs(
     plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
 ) -> Iterator[str]:
-    yield _headline(plan, kept)
+    yield _headline(plan, kept) + " Not everything was checked." * bool(
+        plan.found.skipped
+    )
     if kept:
-        results = {
-            bump: f"not tested: {why}" if why else "passed"
-            for bump, why in kept.items()
-        }
-        yield _table(results, "Tests", plan)
+        yield _table(_results(kept), "Tests", plan)
     along = {
         f"`{move.name}` {move.old} → {move.new}"
         for project in plan.found.projects
@@ -149,7 +158,7 @@ def _paragraphs(
     reasons = " ".join(
         [*kept.values(), *(each.reason for each in plan.dropped.values())]
     )
-    if "ran out" in reasons:
+    if "ran out of" in reasons or str(mirror.clock.spent()) in reasons:
         yield "For more time and memory, give the repository a larger profile in policy.toml."
     yield from _waiting(plan, kept, mirror)
 
