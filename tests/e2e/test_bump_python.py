@@ -1,11 +1,12 @@
 """The `bump` chore on Python projects, with the real uv and Poetry."""
 
+import re
 import tomllib
 
 import pytest
 from agent_tools.bump.python.poetry_lock import content_hash
 from bumping import Bumper, results
-from harness import classes
+from harness import ROOT, classes
 from registries import PUBLIC, Registries
 
 
@@ -308,3 +309,14 @@ def test_a_poetry_lock_stays_fresh(bumper, index):
     task = bumper.run(files("1.0"), test="poetry check --lock; " + imports("zoo"))
     assert results(task) == {"zoo 2.0": "passed"}
     assert task["after"] == files("2.0") and task["blocks"] == []
+
+
+def test_the_documented_settings_are_accepted(new_vault):
+    vault = new_vault(sandbox="bubblewrap")
+    page = (ROOT / "docs/chores/bump.md").read_text()
+    (digest,) = re.findall(r"sha256:\w+", vault.grant("bump", ""))
+    blocks = dict(re.findall(r"```toml\n# (\S+)\n(.*?)```", page, re.S))
+    assert set(blocks) == {"gateway.toml", "policy.toml"}
+    for name, text in blocks.items():
+        vault.write(name, text.replace("sha256:...", digest))
+    assert vault.up().json("list")["tasks"] == []
