@@ -89,5 +89,7 @@ class Vault:
         """Those with no labels, by their names without the prefix."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(self.info["services"][service]["metrics"]) as response:
-            rows = re.findall(r"^agent_vault_(\w+) (\S+)$", response.read().decode(), re.M)
+            rows = re.findall(
+                r"^agent_vault_(\w+) (\S+)$", response.read().decode(), re.M
+            )
         return {name: float(value) for name, value in rows}

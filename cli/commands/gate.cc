@@ -1,3 +1,4 @@
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "absl/strings/escaping.h"
@@ -95,8 +96,14 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
     RETURN_IF_ERROR(
         invocation.Show({}, DescribePreview(task, preview)).status());
   // The flags are a script's answer. A person at a terminal is asked.
-  const bool asks = !invocation.json && flags.digest.empty() && !flags.yes &&
-                    isatty(STDIN_FILENO) == 1;
+  const bool answered = !flags.digest.empty() || flags.yes;
+  const bool asks = !invocation.json && !answered && isatty(STDIN_FILENO) == 1;
+  // `echo n | agent-vault approve` must not pass for a yes.
+  if (int waiting = 0; !asks && !answered &&
+                       ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
+                       waiting > 0)
+    return Invalid(
+        "an answer is taken only at a terminal; pass --yes or --digest");
   if (asks &&
       !Confirm(
           task.blocks().empty()

@@ -28,6 +28,9 @@ constexpr absl::string_view kLocalGit =
     "-c core.alternateRefsCommand=true -c receive.autogc=false -c "
     "receive.denyCurrentBranch=refuse ";
 
+const LazyRE2 kLoopback = {
+    R"(^https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$))"};
+
 Options OptionsFor(const GitRemote* remote) {
   Options options = {
       {"core.hooksPath", "/dev/null"}, {"core.attributesFile", "/dev/null"},
@@ -68,8 +71,11 @@ std::vector<std::string> EnvironmentFor(const GitCall& call) {
     environment.push_back(
         absl::StrCat("GIT_CONFIG_VALUE_", i, "=", options[i].second));
   }
+  // A proxy's loopback is not ours, and it would read the token.
+  const bool may_use_proxy =
+      !is_local && !RE2::PartialMatch(call.remote->url, *kLoopback);
   for (const auto& [name, value] : CurrentEnvironment()) {
-    if (absl::EndsWithIgnoreCase(name, "_proxy"))
+    if (may_use_proxy && absl::EndsWithIgnoreCase(name, "_proxy"))
       environment.push_back(absl::StrCat(name, "=", value));
   }
   environment.insert(environment.end(), call.environment.begin(),
@@ -179,9 +185,8 @@ absl::Status BareRepo::CreateBranch(const GitRemote& remote,
 }
 
 bool IsSafeForTokens(const std::string& url) {
-  static const LazyRE2 kSafe = {
-      R"(^(https://|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)|/|$))"};
-  return RE2::PartialMatch(url, *kSafe);
+  return url.empty() || url.starts_with('/') || url.starts_with("https://") ||
+         RE2::PartialMatch(url, *kLoopback);
 }
 
 bool IsRefName(const std::string& text) {

@@ -29,7 +29,8 @@ std::string NameFor(const Settings& settings) {
 
 absl::Status Run(const Settings& settings) {
   // They are read again for each task; this is to fail early.
-  RETURN_IF_ERROR(LoadConfig(settings).status());
+  ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(settings));
+  RETURN_IF_ERROR(CheckSecrets(config));
   RETURN_IF_ERROR(LoadCatalog(settings.home).status());
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("gateway")));

@@ -19,7 +19,17 @@ class Gatekeeper:
     def command(self, *arguments, offline=False):
         shared = [self.directory] if offline else [self.directory, self.remote]
         return [
-            *["bwrap", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp"],
+            *[
+                "bwrap",
+                "--unshare-net",
+                "--ro-bind",
+                "/",
+                "/",
+                "--dev",
+                "/dev",
+                "--tmpfs",
+                "/tmp",
+            ],
             *["--ro-bind", ROOT, ROOT],
             *(part for path in shared for part in ("--bind", path, path)),
             *["--setenv", "AGENT_VAULT_HOME", self.directory, CLI, *arguments],
@@ -49,7 +59,9 @@ class Gatekeeper:
         def probe():
             self.run("sync", code=None)
             note = self.json("show", note_id)
-            return note["kind"] == "result" and state in (None, note.get("state")) and note
+            return (
+                note["kind"] == "result" and state in (None, note.get("state")) and note
+            )
 
         return eventually(probe, f"a result of {note_id}")
 

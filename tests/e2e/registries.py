@@ -35,7 +35,8 @@ def wheel(name, version, metadata, code):
         archive.writestr(f"{name}.py", code)
         archive.writestr(f"{info}/METADATA", metadata)
         archive.writestr(
-            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+            f"{info}/WHEEL",
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         )
         archive.writestr(f"{info}/RECORD", "")
     return content.getvalue()
@@ -47,7 +48,9 @@ class Registries(Upstream):
         self.RequestHandlerClass = RegistryHandler
         self.pages, self.packuments, self.files = {}, {}, {}
 
-    def add_python(self, name, version, needs=(), code="", days=100, source=False, **row):
+    def add_python(
+        self, name, version, needs=(), code="", days=100, source=False, **row
+    ):
         """With `source`, it has no wheel, and is built by a back end in its own archive."""
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         metadata += "".join(f"Requires-Dist: {each}\n" for each in needs)
@@ -89,8 +92,13 @@ class Registries(Upstream):
             }
         )
         digest = base64.b64encode(hashlib.sha512(self.files[path]).digest()).decode()
-        dist = {"tarball": f"{self.url()}/private/npm/{path}", "integrity": f"sha512-{digest}"}
-        packument = self.packuments.setdefault(name, {"name": name, "versions": {}, "time": {}})
+        dist = {
+            "tarball": f"{self.url()}/private/npm/{path}",
+            "integrity": f"sha512-{digest}",
+        }
+        packument = self.packuments.setdefault(
+            name, {"name": name, "versions": {}, "time": {}}
+        )
         packument["versions"][version] = manifest | {"dist": dist}
         packument["time"][version] = ago(days)
         packument["dist-tags"] = {"latest": version}
@@ -100,17 +108,24 @@ class Registries(Upstream):
         manifest = self.packuments[name]["versions"][version]
         return {
             "version": version,
-            "resolved": manifest["dist"]["tarball"].replace(f"{self.url()}/private", PUBLIC),
+            "resolved": manifest["dist"]["tarball"].replace(
+                f"{self.url()}/private", PUBLIC
+            ),
             "integrity": manifest["dist"]["integrity"],
             **more,
             "license": "MIT",
-            **{k: manifest[k] for k in ("dependencies", "peerDependencies") if k in manifest},
+            **{
+                k: manifest[k]
+                for k in ("dependencies", "peerDependencies")
+                if k in manifest
+            },
         }
 
     def settings(self):
         """For gateway.toml. Both need the secret, one as a password and one as a token."""
         return {
-            "python_index": self.url().replace("//", "//me:$TOKEN@") + "/private/simple",
+            "python_index": self.url().replace("//", "//me:$TOKEN@")
+            + "/private/simple",
             "npm_registry": self.url().replace("//", "//:$TOKEN@") + "/private/npm",
         }
 

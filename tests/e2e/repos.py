@@ -50,7 +50,17 @@ def add_chore(vault, command="echo new > new.txt"):
 
 def propose(vault, repo, command="echo new > new.txt", *options, code=0):
     add_chore(vault, command)
-    return vault.json("submit", "change it", "--chore", "change", "--repo", repo, "--wait", *options, code=code)
+    return vault.json(
+        "submit",
+        "change it",
+        "--chore",
+        "change",
+        "--repo",
+        repo,
+        "--wait",
+        *options,
+        code=code,
+    )
 
 
 def review(vault, repo, *options, code=0):

@@ -40,8 +40,8 @@ def test_rest_submits_and_reports(vault):
         (b'{"task": "x", "chore": "nap"}', 400, "'nap' is not one of"),
         (
             b'{"task": "x", "repo": "https://forge.invalid/r"}',
-            400,
-            "repo: expected an absolute path",
+            403,
+            "gateway.toml does not list",
         ),
         (
             b'{"task": "x", "repo": "/nowhere"}',

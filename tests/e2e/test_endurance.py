@@ -205,3 +205,19 @@ def test_a_large_change_is_reviewed_in_parts(start, model, tmp_path):
     assert len(model.requests) > 6
     assert max(len(json.dumps(request)) for request in model.requests) < 4096 * 4
     assert any("a.json" in line for line in task["proposal"]["skipped"])
+
+
+def test_a_mistake_in_the_config_costs_no_patch(start, model, tmp_path):
+    vault = start()
+
+    def opinion():
+        vault.write("gateway.toml", "oops")
+        return say('{"verdict": "none"}')
+
+    model.script, model.opinion = [PLAN, run("echo a > a"), FINISH], opinion
+    task_id = vault.json("submit", "do it", "--repo", new_repo(tmp_path))["task_id"]
+    vault.until(
+        task_id, lambda task: "gateway.toml" in task["waiting"] and task["audit"]
+    )
+    vault.write("gateway.toml", "")
+    assert vault.until(task_id)["state"] == "awaiting_approval"

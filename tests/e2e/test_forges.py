@@ -7,8 +7,9 @@ import signal
 
 import pytest
 from forges import Gitea
+from forges.gitea import BOT
 from harness import eventually
-from repos import FILES, FLAWED, configure, findings, propose, review
+from repos import FILES, FLAWED, configure, findings, git, propose, review
 from scripted_model import PLAN, call
 
 WRITES = r"/(reviews|notes|pulls|merge_requests)$"
@@ -206,3 +207,84 @@ def test_the_whole_path_on_a_real_gitea(gateway, any_forge):
     assert gateway.until(task["task_id"])["state"] == "awaiting_approval"
     gateway.run("approve", task["task_id"])
     assert [comment[:2] for comment in pull.line_comments()] == [("app.py", 9)]
+
+
+@pytest.mark.parametrize("any_forge", [Gitea], indirect=True)
+def test_a_token_that_cannot_know_its_reviews_posts_none(gateway, any_forge):
+    _, pull = open_flawed(gateway, any_forge)
+    scopes = {"name": "narrow", "scopes": ["write:repository"]}
+    gateway.write(
+        "gitea.token", any_forge.call("POST", f"/users/{BOT}/tokens", scopes)["sha1"]
+    )
+    task = gateway.json("approve", review(gateway, pull.url)["task_id"], code=1)
+    assert "read:user" in task["publication"]["detail"] and pull.summaries() == []
+
+
+def test_an_unanswered_review_is_sent_again_only_when_asked(gateway, stand_in):
+    _, pull = open_flawed(gateway, stand_in)
+    task_id = review(gateway, pull.url)["task_id"]
+    stand_in.fail("POST", WRITES, 504)
+    assert (
+        "HTTP 504" in gateway.json("approve", task_id, code=1)["publication"]["detail"]
+    )
+    assert pull.summaries() == []
+    gateway.run("approve", task_id)
+    assert (len(pull.summaries()), len(pull.line_comments())) == (1, 1)
+
+
+def test_a_patch_that_is_half_published_is_not_offered_again(gateway, stand_in):
+    repo, _ = open_flawed(gateway, stand_in)
+    first = propose(gateway, repo.url)["task_id"]
+    stand_in.fail("POST", WRITES, 403)
+    gateway.run("approve", first, code=1)
+    assert first in propose(gateway, repo.url)["withheld"]
+
+
+def test_half_a_review_does_not_keep_the_whole_one_away(gateway, stand_in):
+    _, pull = open_flawed(gateway, stand_in)
+    gateway.exec("true")
+    configure(gateway, stand_in, "[budget.night]\nsteps = 1\n")
+    half = review(gateway, pull.url)
+    assert half["proposal"]["cut_short"] and half["audit"]["verdict"] == "warn"
+    gateway.run("approve", half["task_id"])
+    configure(gateway, stand_in)
+    gateway.run("approve", review(gateway, pull.url)["task_id"])
+    assert len(pull.line_comments()) == 1
+
+
+def test_a_ref_that_lags_its_head_is_not_reviewed(gateway, stand_in):
+    repo, pull = open_flawed(gateway, stand_in)
+    old = repo.branches()["topic"]
+    repo.commit("topic", {"b.py": "X = 1\n"})
+    ref = "pull" if stand_in.kind == "github" else "merge-requests"
+    git(repo.remote, "update-ref", f"refs/{ref}/{pull.number}/head", old)
+    assert "is not yet at" in review(gateway, pull.url, code=2)["error"]
+
+
+def test_a_lost_token_file_stops_only_what_needs_it(gateway, stand_in):
+    _, pull = open_flawed(gateway, stand_in)
+    (gateway.home / f"{stand_in.kind}.token").unlink()
+    gateway.run("report")
+    assert f"{stand_in.kind}.token" in review(gateway, pull.url, code=2)["error"]
+
+
+def test_a_token_for_loopback_meets_no_proxy(new_vault, stand_in):
+    vault = new_vault(sandbox="bubblewrap")
+    vault.env["http_proxy"] = "http://proxy.invalid:3128"
+    _, pull = open_flawed(vault.up(), stand_in)
+    assert review(vault, pull.url)["state"] == "awaiting_approval"
+
+
+def test_a_head_whose_review_fails_gets_three_tries(new_vault, stand_in, model):
+    model.script = [(401, {"error": {"message": "bad key"}})]
+    vault = new_vault(sandbox="bubblewrap", **model.settings).up()
+    repo, pull = open_flawed(vault, stand_in)
+    name = schedule(vault, stand_in, repo, "a webhook's secret")
+
+    def tries_after_a_delivery():
+        headers, body = stand_in.webhook("a webhook's secret", pull)
+        vault.http("POST", f"/webhooks/{name}", body, token="", headers=dict(headers))
+        return [vault.until(task["task_id"])["state"] for task in reviewed(vault, name)]
+
+    eventually(lambda: tries_after_a_delivery() == ["failed"] * 3, "three tries")
+    assert [len(tries_after_a_delivery()) for _ in range(5)] == [3] * 5

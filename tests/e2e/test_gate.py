@@ -208,3 +208,42 @@ def test_a_newer_proposal_supersedes_the_older(gateway, tmp_path):
     assert gateway.json("status", elsewhere)["state"] == "awaiting_approval"
     assert gateway.json("cancel", newer)["state"] == "cancelled"
     assert branches(repo) == []
+
+
+def test_a_piped_answer_is_not_taken_for_a_yes(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    task_id = propose(gateway, repo)["task_id"]
+    assert (
+        "only at a terminal"
+        in gateway.run("approve", task_id, input=b"n\n", code=2).text
+    )
+    assert branches(repo) == []
+
+
+def test_purged_history_is_not_pushed_back(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    git(repo, "switch", "-qc", "topic")
+    commit(repo, {"leak": "hunter2\n"})
+    commit(repo, {"more": "work\n"})
+    git(repo, "switch", "-q", "main")
+    task_id = propose(
+        gateway, repo, "echo 2 > two", "--base", "main", "--head", "topic"
+    )["task_id"]
+    git(repo, "branch", "-D", "topic")
+    task = gateway.json("approve", task_id, code=1)
+    assert (task["publication"]["outcome"], branches(repo)) == ("stale", [])
+
+
+def test_work_on_a_tag_lands_and_supersedes_nothing_on_the_branch(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    on_main = propose(gateway, repo)["task_id"]
+    git(repo, "switch", "-q", "--detach")
+    commit(repo, {"hotfix": "1\n"})
+    git(repo, "tag", "v1")
+    git(repo, "switch", "-q", "main")
+    for number in range(10):
+        commit(repo, {"later": f"{number}\n"})
+    on_tag = propose(gateway, repo, "echo 2 > two", "--head", "v1")["task_id"]
+    assert [gateway.json("approve", task)["state"] for task in (on_tag, on_main)] == [
+        "done"
+    ] * 2

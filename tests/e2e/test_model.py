@@ -114,8 +114,9 @@ def test_a_failing_step_is_retried_three_times(agent, model):
 def test_a_chores_steps_run_out(agent, model):
     agent.write("chores/general.toml", 'tools = ["run_command"]\nmax_steps = 2')
     model.script = [PLAN, run("true")]
-    task = work(agent, code=1)
-    assert (len(task["steps"]), task["error"]) == (2, "the chore's 2 steps are used up")
+    task = work(agent)
+    assert len(task["steps"]) == 2
+    assert task["proposal"]["cut_short"] == "the task's budget of 2 steps is spent"
 
 
 def test_thinking_is_kept_in_the_record_and_never_published(agent, model):
@@ -138,10 +139,13 @@ def test_a_prompt_that_is_too_long_shrinks_and_then_stops(agent, model, tmp_path
         (400, {"error": {"code": "context_length_exceeded", "message": "too long"}})
     ]
     (tmp_path / "big").write_text("line\n" * 100_000)
-    assert "too long" in agent.review(tmp_path / "big", code=1)["error"]
+    task = agent.json(
+        "submit", "tidy up", "--context", tmp_path / "big", "--wait", code=1
+    )
+    assert "too long" in task["error"]
     sizes = [len(json.dumps(request)) for request in model.requests]
     assert len(sizes) == 4 and sizes == sorted(set(sizes), reverse=True)
-    assert "review this" in model.told(3)
+    assert "tidy up" in model.told(3)
 
 
 def test_retry_after_is_obeyed(agent, model):

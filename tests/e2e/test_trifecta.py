@@ -80,7 +80,7 @@ def test_a_fetch_step_needs_no_waiver(new_vault, backend, upstream, model, repo)
     ]
     assert not any(start["trifecta_waiver"] for start in starts)
     assert (
-        "<data>\n/repo/requirements.txt\n/repo/web/package.json\n:all:\n\n</data>"
+        "<data>\n/input/settings.json\n/repo/requirements.txt\n/repo/web/package.json\n:all:\n\n</data>"
         in model.requests[0]["messages"][3]["content"]
     )
     assert "private\nANSWER = 42\n\n</data>" in model.told(2)

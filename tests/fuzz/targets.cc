@@ -9,8 +9,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "cli/alethech/records.h"
 #include "cli/alethech/verify.h"
+#include "cli/epiq/board.h"
+#include "cli/mcp/drop_tools.h"
 #include "lib/access/credentials.h"
 #include "lib/base/defuse.h"
 #include "lib/base/files.h"
@@ -18,7 +21,9 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/config/dotenv.h"
+#include "lib/drop/note.h"
 #include "lib/git/diff.h"
+#include "lib/mcp/http.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/key_ring.h"
@@ -42,11 +47,6 @@
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
 #include "tests/support/text_stream.h"
-#include "lib/drop/note.h"
-#include "lib/mcp/http.h"
-#include "cli/mcp/drop_tools.h"
-#include "cli/epiq/board.h"
-#include "absl/strings/str_split.h"
 
 namespace agentvault::testing {
 namespace {
@@ -201,11 +201,24 @@ std::vector<FuzzTarget> MakeTargets() {
        }),
        "floor = [\"landlock\"]\n[profiles.a]\npids = 20\n[[patterns]]\nname = "
        "\"a\"\nregex = 'a+'\n"},
-      {"note", Survives(SignedNote::Open), Must(SignedNote::Sign(Must(ParseJsonAs<v1::DropNote>(R"({"task":{"task":"a"}})")), key)).file},
-      {"mcp", [](const std::string& input) { mcp::AnswerPost([](const char*) { return ""; }, input, cli::DropTools("/nowhere")); },
+      {"note", Survives(SignedNote::Open),
+       Must(SignedNote::Sign(
+                Must(ParseJsonAs<v1::DropNote>(R"({"task":{"task":"a"}})")),
+                key))
+           .file},
+      {"mcp",
+       [](const std::string& input) {
+         mcp::AnswerPost([](const char*) { return ""; }, input,
+                         cli::DropTools("/nowhere"));
+       },
        R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"drop_show","arguments":{"id":"a"},"_meta":{}}})"},
-      {"epiq", [](const std::string& input) { cli::Board(absl::StrSplit(input, '\n')).Write("lock.node", {}); },
-       R"({"v":1,"id":["A",null],"add.issue":{"id":"I","rank":"7f"}})" "\n" R"({"v":1,"id":["B","A"],"move.node":{"id":"I","parent":"I"}})"},
+      {"epiq",
+       [](const std::string& input) {
+         cli::Board(absl::StrSplit(input, '\n')).Write("lock.node", {});
+       },
+       R"({"v":1,"id":["A",null],"add.issue":{"id":"I","rank":"7f"}})"
+       "\n"
+       R"({"v":1,"id":["B","A"],"move.node":{"id":"I","parent":"I"}})"},
       {"gateway_config", Survives([](const std::string& input) {
          return gateway::ParseConfig(input, "gateway.toml");
        }),

@@ -102,8 +102,8 @@ bool Resources::Check() {
   if ((now.throttled_periods - first_.throttled_periods) * kPeriodMs >=
       setup_.throttled_ms()) {
     AddOnce({kResourceExhaustion, "exceed", "the CPU limit",
-             "throttled for " + std::to_string(setup_.throttled_ms() / 1000) +
-                 " s or more"});
+             "at the limit for " +
+                 std::to_string(setup_.throttled_ms() / 1000) + " s or more"});
   }
   latest_ = now;
   CheckScratch();

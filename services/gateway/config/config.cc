@@ -1,6 +1,7 @@
 #include "services/gateway/config/config.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -33,9 +34,11 @@ absl::StatusOr<int> ParseMinuteOfDay(const std::string& text) {
   return Invalid("expected a time on a quarter of an hour, such as \"18:00\"");
 }
 
+// It is not read here: one lost file must not stop what does not use it.
 absl::Status CheckSecretFile(const std::string& file, const std::string& at) {
-  return file.empty() ? absl::OkStatus()
-                      : Annotate(ReadSecret(file).status(), at);
+  if (file.empty() || file.starts_with('/')) return absl::OkStatus();
+  return Invalid(
+      at, ": expected the absolute path of a file that holds the secret");
 }
 
 absl::Status CheckSettings(const v1::RepoSettings& settings,
@@ -202,9 +205,6 @@ v1::Budget ToBudget(const ConfigFile::Budget& budget) {
 }
 
 absl::StatusOr<std::string> ReadSecret(const std::string& file) {
-  if (!file.starts_with('/'))
-    return Invalid(
-        "expected the absolute path of a file that holds the secret");
   const absl::StatusOr<std::string> text = ReadFile(file, 8192);
   if (!text.ok()) return Invalid(text.status().message());
   std::string secret(absl::StripAsciiWhitespace(NormalizeTextFile(*text)));
@@ -213,6 +213,21 @@ absl::StatusOr<std::string> ReadSecret(const std::string& file) {
                    " must hold one line of 12 or more characters");
   }
   return secret;
+}
+
+absl::Status CheckSecrets(const ConfigFile& config) {
+  std::set<std::string> files;
+  for (const ConfigFile::Host& host : config.hosts())
+    files.insert(host.token_file());
+  for (const ConfigFile::Repo& repo : config.repos())
+    files.insert(repo.token_file());
+  for (const ConfigFile::Schedule& schedule : config.schedules())
+    files.insert({schedule.webhook_secret_file(), schedule.report_url_file()});
+  files.erase("");
+  for (const std::string& file : files)
+    RETURN_IF_ERROR(Annotate(ReadSecret(file).status(),
+                             "a secret that gateway.toml names"));
+  return absl::OkStatus();
 }
 
 absl::TimeZone ZoneOf(const ConfigFile& config,

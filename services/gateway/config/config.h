@@ -22,6 +22,9 @@ v1::Budget ToBudget(const ConfigFile::Budget& budget);
 // One line, read anew for each use so that it can be replaced.
 absl::StatusOr<std::string> ReadSecret(const std::string& file);
 
+// Reads every one that the config names.
+absl::Status CheckSecrets(const ConfigFile& config);
+
 // Those of a config that has been checked.
 absl::TimeZone ZoneOf(const ConfigFile& config,
                       const ConfigFile::Schedule& schedule = {});

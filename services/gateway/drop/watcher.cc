@@ -74,7 +74,6 @@ absl::Status DropWatcher::ReadProgress() {
 }
 
 absl::Status DropWatcher::Poll(const ConfigFile& config) {
-
   const Clock::time_point start = Clock::now();
   ASSIGN_OR_RETURN(
       const Location location,

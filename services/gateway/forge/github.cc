@@ -109,12 +109,15 @@ class GitHub : public Forge {
             {"side", "RIGHT"}};
   }
 
+  // An app's token may not ask who it is. Its reviews are a bot's.
+  virtual absl::Status CheckAnonymousToken() const { return absl::OkStatus(); }
+
   absl::Status VisitOwnReviews(uint64_t number,
                                const std::function<void(const Json&)>& visit) {
-    // An app's token may not ask who it is. Its reviews are a bot's.
     const absl::StatusOr<Json> self = api_.Get("/user");
-    if (!absl::IsPermissionDenied(self.status()))
-      RETURN_IF_ERROR(self.status());
+    RETURN_IF_ERROR(absl::IsPermissionDenied(self.status())
+                        ? CheckAnonymousToken()
+                        : self.status());
     return api_.List(Reviews(number), [&](const Json& review) {
       const Json& author = Member(review, "user");
       if (self.ok() ? TextOf(author, "login") == TextOf(*self, "login")
@@ -169,6 +172,11 @@ class Gitea : public GitHub {
   }
 
  protected:
+  absl::Status CheckAnonymousToken() const override {
+    return Precondition(
+        "the token needs the scope read:user, to know its own reviews");
+  }
+
   Json Anchor(const v1::LineComment& comment) const override {
     return {{"path", comment.path()},
             {"body", comment.body()},

@@ -100,15 +100,13 @@ absl::StatusOr<Letter> Letter::Read(TaskReader& task) {
   ASSIGN_OR_RETURN(letter.diff, task.Blob(submission.context()));
   ASSIGN_OR_RETURN(const auto destination,
                    task.BlobAs<v1::Destination>(record.change().destination()));
-  letter.marker = ReviewMarker(submission, destination);
+  // The same for every review that one chore makes of one commit, but half a
+  // review must not keep a whole one away. A forge does not show it.
+  letter.marker = absl::StrCat(
+      "<!-- agent-vault ", submission.chore_name(), " ",
+      destination.pull_request(), " ", submission.source().commit(),
+      letter.proposal.cut_short().empty() ? "" : " partial", " -->");
   return letter;
-}
-
-std::string ReviewMarker(const v1::Submission& submission,
-                         const v1::Destination& destination) {
-  return absl::StrCat("<!-- agent-vault ", submission.chore_name(), " ",
-                      destination.pull_request(), " ",
-                      submission.source().commit(), " -->");
 }
 
 absl::StatusOr<v1::Outgoing> Compose(Letter letter, const v1::Edits& edits) {

@@ -24,11 +24,6 @@ struct Letter {
   std::string marker;
 };
 
-// The same for every review that one chore makes of one commit of one pull
-// request. A forge does not show it.
-std::string ReviewMarker(const v1::Submission& submission,
-                         const v1::Destination& destination);
-
 // The exact text to send: edited, defused, cut to fit every forge, and signed
 // off with the receipt's hash. InvalidArgument for a bad edit.
 absl::StatusOr<v1::Outgoing> Compose(Letter letter, const v1::Edits& edits);

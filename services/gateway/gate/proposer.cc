@@ -23,14 +23,12 @@ absl::StatusOr<std::string> WhyWithhold(const Gateway& gateway,
   const auto same = declined.patches.find(PatchKey(patch));
   return same == declined.patches.end()
              ? ""
-             : "the same patch was rejected or published in task " +
+             : "the same patch was rejected or approved in task " +
                    same->second;
 }
 
-absl::Status AddTree(const Gateway& gateway, TaskReader& task,
+absl::Status AddTree(const Workplace& place, const std::string& base,
                      const std::string& patch, Draft& draft) {
-  const std::string& base = task.trail().submission().source().commit();
-  ASSIGN_OR_RETURN(const Workplace place, Workplace::Open(gateway, task));
   ASSIGN_OR_RETURN(const std::string tree,
                    ApplyPatch(place.clone, base, patch));
   ASSIGN_OR_RETURN(const v1::TreeDiff diff,
@@ -56,12 +54,12 @@ absl::StatusOr<Workplace> Workplace::Open(const Gateway& gateway,
       location.forge != destination.forge()) {
     return Precondition("the repository's name now leads somewhere else");
   }
-  ASSIGN_OR_RETURN(
-      BareRepo clone,
-      gateway.sources.Restore(task.task_id(), location.remote, source.commit(),
-                              uint64_t{config.max_repo_mib()} << 20));
+  const uint64_t max_bytes = uint64_t{config.max_repo_mib()} << 20;
+  ASSIGN_OR_RETURN(BareRepo clone,
+                   gateway.sources.Restore(task.task_id(), location.remote,
+                                           source.commit(), max_bytes));
   return Workplace{std::move(destination), std::move(location),
-                   std::move(clone)};
+                   std::move(clone), max_bytes};
 }
 
 absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task) {
@@ -84,10 +82,14 @@ absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task) {
     ASSIGN_OR_RETURN(const std::string patch, task.Blob(proposal.patch()));
     ASSIGN_OR_RETURN(std::string why, WhyWithhold(gateway, trail.submission(),
                                                   destination, patch));
-    if (why.empty())
-      why = std::string(Annotate(AddTree(gateway, task, patch, draft),
+    if (why.empty()) {
+      const absl::StatusOr<Workplace> place = Workplace::Open(gateway, task);
+      // A mistake in gateway.toml may be mended in a moment.
+      if (!place.ok()) return Unavailable(place.status().message());
+      why = std::string(Annotate(AddTree(*place, source.commit(), patch, draft),
                                  "its tree cannot be made")
                             .message());
+    }
     if (!why.empty()) {
       *proposal.mutable_withheld() = draft.AddBlob(why);
       return draft;

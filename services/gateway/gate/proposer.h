@@ -19,6 +19,8 @@ struct Workplace {
   v1::Destination destination;
   Location location;
   BareRepo clone;
+
+  uint64_t max_bytes = 0;
 };
 
 }  // namespace agentvault::gateway

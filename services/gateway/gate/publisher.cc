@@ -69,14 +69,13 @@ class Publisher {
 
   absl::StatusOr<std::optional<Delivery>> FindReview(
       Forge& forge, const v1::Destination& destination) const {
-    const std::string marker =
-        ReviewMarker(task_.trail().submission(), destination);
+    ASSIGN_OR_RETURN(const Letter letter, Letter::Read(task_));
     const std::string url = forge.UrlOf(destination.pull_request());
     ASSIGN_OR_RETURN(const std::vector<std::string> bodies,
                      forge.OwnReviews(destination.pull_request()));
     std::optional<Delivery> found;
     for (const std::string& body : bodies) {
-      if (!absl::StrContains(body, marker)) continue;
+      if (!absl::StrContains(body, letter.marker)) continue;
       if (absl::StrContains(body, task_.trail().ReceiptHash()))
         return Delivery{Result::OUTCOME_PUBLISHED, url};
       found = Delivery{Result::OUTCOME_DUPLICATE, url};
@@ -85,12 +84,13 @@ class Publisher {
   }
 
   absl::StatusOr<Delivery> SendReview(const Workplace& place,
-                                      const v1::Outgoing& text) const {
+                                      const v1::Outgoing& text) {
     const std::unique_ptr<Forge> forge = Forge::For(place.location, stop_);
     const uint64_t number = place.destination.pull_request();
     ASSIGN_OR_RETURN(std::optional<Delivery> found,
                      FindReview(*forge, place.destination));
     if (found) return *std::move(found);
+    RETURN_IF_ERROR(unanswered_);
     ASSIGN_OR_RETURN(const Pull pull, forge->GetPull(number));
     if (!pull.open)
       return Delivery{Result::OUTCOME_STALE,
@@ -101,7 +101,9 @@ class Publisher {
           absl::StrCat("the review is stale: it is of ", change_.base(),
                        ", and the head has moved to ", pull.head)};
     }
-    RETURN_IF_ERROR(forge->PostReview(number, change_.base(), text));
+    const absl::Status posted = forge->PostReview(number, change_.base(), text);
+    if (absl::IsUnavailable(posted)) unanswered_ = posted;
+    RETURN_IF_ERROR(posted);
     ASSIGN_OR_RETURN(found, FindReview(*forge, place.destination));
     if (found) return *std::move(found);
     // Not worth another try by itself, which could post it twice.
@@ -120,10 +122,28 @@ class Publisher {
     return "";
   }
 
+  // A push brings along all of the base's history, even what was purged since.
+  absl::StatusOr<bool> IsBaseStillThere(const Workplace& place) const {
+    std::vector<std::string> refs = {"refs/heads/" +
+                                     place.destination.branch()};
+    if (place.location.forge == v1::FORGE_UNSPECIFIED) {
+      refs.insert(refs.end(),
+                  {place.destination.head(), place.destination.base(), "HEAD"});
+    }
+    std::erase(refs, "");
+    for (const std::string& ref : refs) {
+      const absl::StatusOr<bool> found =
+          IsInHistory(place.clone, place.location.remote, {ref, change_.base()},
+                      place.max_bytes);
+      if (!found.ok()) return Unavailable(found.status().message());
+      if (*found) return true;
+    }
+    return false;
+  }
+
   static absl::Status PushOnce(const Workplace& place,
-                               const std::string& branch,
+                               const std::string& branch, std::string tip,
                                const std::string& commit) {
-    ASSIGN_OR_RETURN(std::string tip, TipOf(place, branch));
     absl::Status pushed;
     if (tip.empty()) {
       pushed = place.clone.CreateBranch(place.location.remote, branch, commit);
@@ -149,7 +169,16 @@ class Publisher {
     ASSIGN_OR_RETURN(const std::string commit,
                      MakeCommit(place.clone, change_.base(), tree,
                                 CommitMessage(text), approval_.time()));
-    RETURN_IF_ERROR(PushOnce(place, text.branch(), commit));
+    ASSIGN_OR_RETURN(const std::string tip, TipOf(place, text.branch()));
+    ASSIGN_OR_RETURN(const bool may_push,
+                     tip.empty() ? IsBaseStillThere(place) : true);
+    if (!may_push) {
+      return Delivery{
+          Result::OUTCOME_STALE,
+          absl::StrCat("the patch is stale: its base, ", change_.base(),
+                       ", is no longer in the branch's history")};
+    }
+    RETURN_IF_ERROR(PushOnce(place, text.branch(), tip, commit));
     if (place.location.forge == v1::FORGE_UNSPECIFIED) {
       return Delivery{Result::OUTCOME_PUBLISHED,
                       absl::StrCat("the branch ", text.branch(), " of ",
@@ -177,6 +206,9 @@ class Publisher {
   const std::stop_token stop_;
   const v1::Commit& approval_;
   const v1::Change& change_;
+
+  // The forge may still be at work on that review, so later tries only look.
+  absl::Status unanswered_;
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "services/gateway/repo/source.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "services/gateway/forge/forge.h"
@@ -15,18 +18,32 @@ struct Refs {
   std::string branch;
 };
 
-absl::StatusOr<Refs> RefsOfPull(const Location& location,
+absl::StatusOr<Refs> RefsOfPull(const BareRepo& clone, const Location& location,
                                 const v1::SubmitRequest& request) {
   if (!request.base().empty() || !request.head().empty())
     return Invalid("base and head cannot go with a pull request");
   const std::unique_ptr<Forge> forge = Forge::For(location);
-  const absl::StatusOr<Pull> pull = forge->GetPull(location.pull_request);
-  if (!pull.ok())
-    return Invalid("the pull request cannot be read: ",
-                   pull.status().message());
-  return Refs{forge->RefOf(location.pull_request),
-              "refs/heads/" + pull->base_branch,
-              pull->from_fork ? "" : pull->head_branch};
+  const std::string ref = forge->RefOf(location.pull_request);
+  // A forge moves that ref a moment after the head.
+  for (int tries = 1;; ++tries) {
+    const absl::StatusOr<Pull> pull = forge->GetPull(location.pull_request);
+    if (!pull.ok())
+      return Invalid("the pull request cannot be read: ",
+                     pull.status().message());
+    const auto listed = clone.ListRemote(location.remote, {ref});
+    if (!listed.ok())
+      return Invalid("the repository cannot be read: ",
+                     listed.status().message());
+    if (std::ranges::count(*listed, std::pair(pull->head, ref)) > 0) {
+      return Refs{ref, "refs/heads/" + pull->base_branch,
+                  pull->from_fork ? "" : pull->head_branch};
+    }
+    if (tries == 4) {
+      return Invalid(ref, " is not yet at the pull request's head, ",
+                     OneLine(pull->head, 80), "; try again");
+    }
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
 }
 
 absl::StatusOr<Refs> RefsAsNamed(const BareRepo& clone,
@@ -89,7 +106,7 @@ absl::StatusOr<Source> Source::Fetch(const SourceStore& store,
   RETURN_IF_ERROR(clone.Init());
   ASSIGN_OR_RETURN(const Refs refs,
                    location.pull_request > 0
-                       ? RefsOfPull(location, request)
+                       ? RefsOfPull(clone, location, request)
                        : RefsAsNamed(clone, location, request, needs_diff));
   Source source;
   source.destination.set_repo(location.repo);

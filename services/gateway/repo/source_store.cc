@@ -15,6 +15,8 @@
 namespace agentvault::gateway {
 namespace {
 
+constexpr int kDeepest = 1 << 21;
+
 struct Revision {
   std::string ref;
   int generations = 0;
@@ -34,6 +36,11 @@ absl::StatusOr<Revision> ParseRevision(const std::string& text) {
   return revision;
 }
 
+bool IsUnknownRef(const absl::Status& fetched) {
+  return absl::StrContains(fetched.message(), "couldn't find remote ref") ||
+         absl::StrContains(fetched.message(), "not our ref");
+}
+
 absl::Status Explain(const absl::Status& fetched, const std::string& ref,
                      uint64_t max_bytes) {
   if (fetched.ok()) return fetched;
@@ -42,24 +49,20 @@ absl::Status Explain(const absl::Status& fetched, const std::string& ref,
         "the repository is larger than max_repo_mib in gateway.toml, which is ",
         max_bytes >> 20);
   }
-  if (absl::StrContains(fetched.message(), "couldn't find remote ref") ||
-      absl::StrContains(fetched.message(), "not our ref")) {
+  if (IsUnknownRef(fetched)) {
     return Invalid("the repository has no branch, tag or whole commit id '",
                    OneLine(ref, 80), "'");
   }
   return Invalid("the repository cannot be read: ", fetched.message());
 }
 
-// Where history was cut off between the two, a nearer ancestor could be hidden.
-absl::StatusOr<bool> IsCutBetween(const BareRepo& clone,
-                                  const std::string& base,
-                                  const std::string& head) {
+// True if the clone lacks some of the history in this range of commits.
+absl::StatusOr<bool> IsCut(const BareRepo& clone, const std::string& range) {
   const std::set<std::string> cuts = absl::StrSplit(
       ReadFile(clone.directory() / "shallow", 16 << 20).value_or(""), '\n',
       absl::SkipEmpty());
-  ASSIGN_OR_RETURN(
-      const std::string roots,
-      clone.Run({{"rev-list", "--max-parents=0", base + "..." + head}}));
+  ASSIGN_OR_RETURN(const std::string roots,
+                   clone.Run({{"rev-list", "--max-parents=0", range}}));
   return std::ranges::any_of(cuts, [&](const std::string& cut) {
     return absl::StrContains(roots, cut);
   });
@@ -94,10 +97,10 @@ absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
                                           uint64_t max_bytes) {
   ASSIGN_OR_RETURN(const Revision older, ParseRevision(base.ref));
   ASSIGN_OR_RETURN(const Revision newer, ParseRevision(head.ref));
-  constexpr int kDeepest = 1 << 21;
   for (int depth = 8;; depth *= 8) {
+    // Behind a cut, a nearer ancestor could be hidden.
     ASSIGN_OR_RETURN(const bool is_cut,
-                     IsCutBetween(clone, base.commit, head.commit));
+                     IsCut(clone, base.commit + "..." + head.commit));
     if (!is_cut || depth > kDeepest) break;
     const int reach = depth + std::max(older.generations, newer.generations);
     RETURN_IF_ERROR(
@@ -110,6 +113,24 @@ absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
   if (found.ok()) return found;
   return Invalid("'", OneLine(base.ref, 80), "' and '", OneLine(head.ref, 80),
                  "' have no history in common");
+}
+
+absl::StatusOr<bool> IsInHistory(const BareRepo& clone, const GitRemote& remote,
+                                 const FetchedRef& wanted, uint64_t max_bytes) {
+  ASSIGN_OR_RETURN(const Revision revision, ParseRevision(wanted.ref));
+  for (int depth = 1; depth <= kDeepest; depth *= 8) {
+    const absl::Status fetched = clone.Fetch(
+        remote, {absl::StrCat("--depth=", depth)}, {revision.ref}, max_bytes);
+    if (IsUnknownRef(fetched)) break;
+    RETURN_IF_ERROR(Explain(fetched, revision.ref, max_bytes));
+    if (clone
+            .Run({{"merge-base", "--is-ancestor", wanted.commit, "FETCH_HEAD"}})
+            .ok())
+      return true;
+    ASSIGN_OR_RETURN(const bool is_cut, IsCut(clone, "FETCH_HEAD"));
+    if (!is_cut) break;
+  }
+  return false;
 }
 
 absl::StatusOr<std::string> SourceStore::Create(const std::string& task_id,

@@ -56,6 +56,10 @@ absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
                                           const FetchedRef& head,
                                           uint64_t max_bytes);
 
+// True if that ref, as the remote has it now, still leads to that commit.
+absl::StatusOr<bool> IsInHistory(const BareRepo& clone, const GitRemote& remote,
+                                 const FetchedRef& wanted, uint64_t max_bytes);
+
 }  // namespace agentvault::gateway
 
 #endif  // SERVICES_GATEWAY_REPO_SOURCE_STORE_H_

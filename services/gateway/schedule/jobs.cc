@@ -61,11 +61,13 @@ absl::Status ReviewPulls(const Jobs& jobs, const ConfigFile& config,
     destination.set_repo(location.repo);
     destination.set_pull_request(pull.number);
     const std::string subject = SubjectOf(chore, request.task(), destination);
-    ASSIGN_OR_RETURN(const bool examined,
-                     HasExamined(jobs.gateway, subject, pull.head));
-    if (examined) continue;
+    ASSIGN_OR_RETURN(const std::optional<int> attempt,
+                     NextAttempt(jobs.gateway, subject, pull.head,
+                                 NightAt(config, absl::Now()).start));
+    if (!attempt) continue;
     request.set_repo(forge->UrlOf(pull.number));
-    request.set_request_id(HashId({subject, request.task(), pull.head}));
+    request.set_request_id(HashId(
+        {subject, request.task(), pull.head, absl::StrCat("#", *attempt)}));
     // One that cannot be reviewed does not keep the others waiting.
     const absl::StatusOr<std::string> task_id =
         TakeIn(jobs.gateway, jobs.scheduler, request, CallerFor(schedule));

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "re2/re2.h"
@@ -29,9 +30,15 @@ absl::StatusOr<v1::Proposal> ProposalOf(TaskReader& task) {
 std::string SubjectOf(const v1::Chore& chore, const std::string& task,
                       const v1::Destination& destination) {
   const bool does_one_thing = chore.needs_repo() || chore.reads_diff();
-  const std::string place = destination.pull_request() > 0
-                                ? absl::StrCat("#", destination.pull_request())
-                                : ":" + destination.branch();
+  std::string place = destination.pull_request() > 0
+                          ? absl::StrCat("#", destination.pull_request())
+                          : ":" + destination.branch();
+  // Work on a tag or a commit is not work on the branch that it would go to.
+  const absl::string_view named = absl::StripPrefix(
+      destination.head().empty() ? destination.base() : destination.head(),
+      "refs/heads/");
+  if (!named.empty() && named != "HEAD" && named != destination.branch())
+    absl::StrAppend(&place, ":", named);
   return HashId({chore.name(), "\n", destination.repo(), "\n", place, "\n",
                  does_one_thing ? "" : task});
 }
@@ -41,12 +48,12 @@ absl::StatusOr<Declined> Declined::Read(const Gateway& gateway,
   ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 400));
   Declined declined;
   for (const v1::TaskEntry& entry : entries.tasks()) {
-    if (entry.state() != v1::TASK_STATE_REJECTED &&
-        entry.state() != v1::TASK_STATE_DONE)
+    if (entry.state() == v1::TASK_STATE_FAILED ||
+        entry.state() == v1::TASK_STATE_CANCELLED)
       continue;
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
     if (task.trail().rejection() == nullptr &&
-        task.trail().delivery() == nullptr)
+        task.trail().approval() == nullptr)
       continue;
     ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
     declined.keys.insert(declined.keys.end(), proposal.keys().begin(),
@@ -107,16 +114,24 @@ absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway,
   return memory;
 }
 
-absl::StatusOr<bool> HasExamined(const Gateway& gateway,
-                                 const std::string& subject,
-                                 const std::string& commit) {
+absl::StatusOr<std::optional<int>> NextAttempt(const Gateway& gateway,
+                                               const std::string& subject,
+                                               const std::string& commit,
+                                               absl::Time tonight) {
+  constexpr int kMaxAttempts = 3;
   ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 20));
+  int attempt = 1;
   for (const v1::TaskEntry& entry : entries.tasks()) {
-    if (entry.state() == v1::TASK_STATE_FAILED) continue;
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
-    if (task.trail().submission().source().commit() == commit) return true;
+    if (task.trail().submission().source().commit() != commit) continue;
+    ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
+    const bool has_new_budget = !proposal.cut_short().empty() &&
+                                entry.create_time() < Timestamp(tonight);
+    if (entry.state() != v1::TASK_STATE_FAILED && !has_new_budget)
+      return std::nullopt;
+    if (++attempt > kMaxAttempts) return std::nullopt;
   }
-  return false;
+  return attempt;
 }
 
 absl::StatusOr<std::vector<std::string>> SupersedeOlder(
@@ -133,7 +148,8 @@ absl::StatusOr<std::vector<std::string>> SupersedeOlder(
       ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
       // Half a result must not take the place of a whole one.
       if (task.trail().proposal() != nullptr && !task.trail().cancelled() &&
-          proposal.cut_short().empty())
+          proposal.cut_short().empty() &&
+          !task.trail().proposal()->commit.proposal().has_withheld())
         newest = entry.task_id();
     } else if (task.trail().approval() == nullptr) {
       Draft draft(entry.task_id(), {task.trail().first().id});

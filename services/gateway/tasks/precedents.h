@@ -4,6 +4,7 @@
 #define SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ namespace agentvault::gateway {
 std::string SubjectOf(const v1::Chore& chore, const std::string& task,
                       const v1::Destination& destination);
 
-// What was rejected or published, among the subject's latest 400 tasks.
+// What was rejected or approved, among the subject's latest 400 tasks.
 struct Declined {
   static absl::StatusOr<Declined> Read(const Gateway& gateway,
                                        const std::string& subject);
@@ -39,10 +40,13 @@ std::string KeyInTitle(const std::string& title);
 absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway,
                                      const std::string& memory_key);
 
-// True if a task of this subject has dealt with this commit, or is doing so.
-absl::StatusOr<bool> HasExamined(const Gateway& gateway,
-                                 const std::string& subject,
-                                 const std::string& commit);
+// 1, 2 or 3; none if a task of this subject has dealt with this commit, or is
+// doing so. One that failed has not, nor one that was cut short before
+// `tonight`.
+absl::StatusOr<std::optional<int>> NextAttempt(const Gateway& gateway,
+                                               const std::string& subject,
+                                               const std::string& commit,
+                                               absl::Time tonight);
 
 // Cancels each proposal that awaits approval and has a newer one, and returns
 // their tasks, which need sealing.

@@ -264,8 +264,9 @@ absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
         gateway_.peers.AuditProposal(task_.task_id(), wake_.get_token()));
   }
 
-  ASSIGN_OR_RETURN(Draft proposal, DraftProposal(gateway_, task_));
-  return gateway_.Append(std::move(proposal));
+  absl::StatusOr<Draft> proposal = DraftProposal(gateway_, task_);
+  if (!proposal.ok()) return FromPeer(proposal.status());
+  return gateway_.Append(*std::move(proposal));
 }
 
 absl::Status Runner::RunStep(const StepRecords& step) {
@@ -285,7 +286,8 @@ absl::Status Runner::RunStep(const StepRecords& step) {
 }
 
 absl::Status Runner::FromPeer(const absl::Status& status) {
-  // A crowded host is waited for without limit.
+  // A crowd is waited for without limit, but does not end an outage.
+  if (absl::IsResourceExhausted(status)) return status;
   if (!absl::IsUnavailable(status)) {
     outage_start_.reset();
     return status;

@@ -85,7 +85,7 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
   const v1::Mode mode = trail.pending_move()->commit.move().mode();
   const bool wants_model =
       chat_.configured() && mode != v1::MODE_SCRIPTED && mode != v1::MODE_MOCK;
-  if (wants_model && !proposal.cut_short().empty()) {
+  if (!proposal.cut_short().empty()) {
     *report.add_concerns() =
         MakeConcern(v1::Audit::VERDICT_WARN, "model",
                     "the task was cut short, so no model audited it");
