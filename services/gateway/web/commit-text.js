@@ -1,0 +1,59 @@
+// Puts a commit into a few words, from its own fields alone.
+
+import { label, plural, words } from "./format.js";
+
+/** @import { Commit } from "./types.js" */
+
+const PLANNERS = ["model_request", "model_reply", "move", "audit"];
+const EXECUTORS = ["step_start", "evidence", "egress_request", "step_result"];
+
+/** @param {Commit} commit The ledger lets only this service sign it. */
+export function signerOf({ kind }) {
+  if (PLANNERS.includes(kind)) return "planner";
+  if (EXECUTORS.includes(kind)) return "executor";
+  return kind === "erasure" ? "ledger" : "gateway";
+}
+
+/** @param {{ outcome?: string | null, exit_code?: number | null }} result */
+export function endingOf({ outcome, exit_code: exitCode }) {
+  if (!outcome) return "running";
+  if (outcome !== "exited") return words(outcome);
+  return exitCode ? `exit ${exitCode}` : "ok";
+}
+
+/** @param {Commit["body"]} move */
+function describeMove(move) {
+  if (move.call) return move.call.tool;
+  return words(
+    ["plan", "finish", "unusable", "give_up", "part"].find((decision) => decision in move) ?? "",
+  );
+}
+
+/** @type {Record<string, (body: Commit["body"]) => [string, string?]>} */
+const DESCRIPTIONS = {
+  submission: (body) => ["Submitted", body.submitter],
+  claim: () => ["Claimed"],
+  cancellation: (body) => (body.superseded_by ? ["Superseded"] : ["Cancelled", body.cancelled_by]),
+  model_request: () => ["Model asked"],
+  model_reply: (body) => [
+    "Model replied",
+    plural((body.prompt_tokens ?? 0) + (body.completion_tokens ?? 0), "token"),
+  ],
+  move: (body) => ["Move", describeMove(body)],
+  step_intent: (body) => [`Step ${body.number}`, "intent"],
+  step_start: (body) => ["Started", body.backend],
+  evidence: (body) => ["Blocked", words(body.class ?? "")],
+  step_result: (body) => ["Result", endingOf(body)],
+  audit: (body) => ["Audit", words(body.verdict ?? "")],
+  approval: (body) => ["Approved", body.approved_by],
+  rejection: (body) => ["Rejected", body.rejected_by],
+  publication: () => ["Publishing"],
+  publication_result: (body) => ["Publication", body.outcome],
+  seal: (body) => ["Sealed", words(body.state ?? "")],
+};
+
+/** @param {Commit} commit */
+export function describeCommit({ kind, body }) {
+  const [name, detail = ""] = DESCRIPTIONS[kind]?.(body ?? {}) ?? [label(kind)];
+  return { name, detail };
+}
