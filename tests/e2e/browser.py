@@ -49,15 +49,21 @@ class Browser:
         """By link, as the owner of the token."""
         self.url = vault.info["http"]
         code = vault.http("POST", "/sign-in-codes", {}, token=token).json["code"]
-        self.load(f"/#sign-in={code}")
+        self.driver.get("about:blank")
+        self.driver.get(f"{self.url}/#sign-in={code}")
         self.find(".bar")
 
-    def load(self, path):
-        self.driver.get("about:blank")
-        self.driver.get(self.url + path)
+    def go(self, place):
+        """Returns once the page has left its view for that one."""
+        self.run(
+            """if (location.hash === arguments[0]) return;
+            location.hash = arguments[0];
+            return new Promise(resolve => addEventListener('hashchange', () => resolve()))""",
+            f"#{place}",
+        )
 
     def open_task(self, task):
-        self.load(f"/#/task/{task['task_id']}")
+        self.go(f"/task/{task['task_id']}")
         self.find(".title h1")
 
     def run(self, script, *arguments):

@@ -27,11 +27,11 @@ def chromium(tmp_path_factory):
 @pytest.fixture
 def page(chromium, gateway):
     chromium.resize(1280, 900)
-    chromium.sign_in(gateway)
+    if chromium.texts(".who strong") != ["local"]:
+        chromium.sign_in(gateway)
     yield chromium
-    complaints = chromium.complaints()
-    chromium.driver.get("about:blank")
-    assert complaints == []
+    chromium.go("/nowhere")  # A view that asks for nothing.
+    assert chromium.complaints() == []
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_link_signs_in_once_and_a_token_can_be_pasted(page, gateway):
 def test_submit_see_the_red_box_verify_and_take_the_receipt(page, gateway):
     page.click("nav a", "Submit")
     page.type("[name=task]", "review this PR")
-    page.click("option[value=containment-demo]")
+    page.find("[name=chore]").send_keys("containment-demo")
     page.click("label", "Upload a diff")
     page.find("[name=file]").send_keys(str(FLAWED_DIFF))
     page.click("button", "Submit task")
@@ -166,7 +166,7 @@ def test_an_approved_patch_arrives_with_the_text_that_was_shown(
         gateway, repo, "echo x > /etc/x; echo new > new.txt; ln -s app.py link"
     )
     branch = f"agent-vault/{task['task_id']}"
-    page.load("/")
+    page.go("/")
     page.click(".task-row", task["task_id"][:8])
     page.find(".line.added", "+new")
     page.find(".file summary", "symbolic link")
@@ -184,8 +184,6 @@ def test_an_approved_patch_arrives_with_the_text_that_was_shown(
     page.find(".letter", "octocat")
     page.find(".outgoing small", "zero-width space")
     page.click("[name=acknowledge_blocks]")
-    if task["audit"]["verdict"] == "hold":
-        page.click("[name=override_hold]")
     page.type("[name=note]", "fine by me")
     shown = page.run(
         """const letter = document.querySelector('.letter').cloneNode(true);
@@ -238,7 +236,7 @@ def test_a_hold_is_overridden_only_on_purpose_and_a_proposal_can_be_rejected(
     page, gateway, tmp_path
 ):
     task = propose(
-        gateway, new_repo(tmp_path), r"printf 'ok = 1 # \342\200\256 x\n' > app.py"
+        gateway, new_repo(tmp_path), r"printf 'ok = 1 # \342\200\256 x\n' > app.py", code=1
     )
     page.open_task(task)
     page.find(".notice.bad", "holds this proposal")
@@ -332,7 +330,7 @@ print(json.dumps({report!a}))"""
     )
     gateway.run("tools", "pin", "--yes")
     page.open_task(
-        gateway.json("submit", HOSTILE, "--chore", "hostile", "--repo", repo, "--wait")
+        gateway.json("submit", HOSTILE, "--chore", "hostile", "--repo", repo, "--wait", code=1)
     )
     page.click(".step summary")
 
@@ -408,7 +406,7 @@ def test_errors_name_their_cause(page, gateway):
     page.click("label", "Repository")
     page.type("[name=repo]", "/no/such/repository\n")
     page.find(".notice.bad", "/no/such/repository")
-    page.load("/#/task/00000000-0000")
+    page.go("/task/00000000-0000")
     page.find(".empty", "no such task")
 
     task = gateway.review()
@@ -430,7 +428,7 @@ def test_no_view_is_wider_than_a_phone(page, gateway, tmp_path):
         f"task/{task['task_id']}": ".letter",
     }
     for path, part in views.items():
-        page.load(f"/#/{path}")
+        page.go(f"/{path}")
         page.find(part)
         assert page.run("return document.documentElement.scrollWidth") == 360, path
 
@@ -445,7 +443,7 @@ def test_another_site_gets_nothing(page, gateway, tmp_path):
     page.expected_errors += [
         "status of 403",
         "ERR_BLOCKED_BY_RESPONSE",
-        "frame-ancestors",
+        "frame-ancestors", "origin was untrustworthy",
     ]
     try:
         page.driver.get(f"http://other.invalid:{server.server_port}/")

@@ -34,8 +34,13 @@ export function changesCard(task, context, edits, signal) {
     fill(body, findings.length > 0 && findingList(findings, diff, edits), diff?.node ?? instead);
     fill(
       totals,
-      plural(findings.length, "finding"),
-      diff && [` · ${plural(diff.totals.files, "file")} · `, diffStat(diff.totals)],
+      [
+        task.proposal && (findings.length > 0 || !patch) && plural(findings.length, "finding"),
+        diff && plural(diff.totals.files, "file"),
+      ]
+        .filter(Boolean)
+        .join(" · "),
+      diff && [" · ", diffStat(diff.totals)],
     );
   }
 

@@ -131,7 +131,7 @@ export class Diff {
         });
         return el(
           "div",
-          "piece",
+          "",
           lines.map((line) => this.#drawLine(file.path, line)),
         );
       },

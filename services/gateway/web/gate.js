@@ -174,7 +174,7 @@ function decisionForm(task, preview, decided) {
         "label",
         "check",
         blocks,
-        `I have read the ${plural(task.blocks.length, "block")} of this task.`,
+        `I have read what this task was blocked from doing (${plural(task.blocks.length, "block")}).`,
       ),
     hold &&
       el("label", "check", hold, "I have read the audit agent's concerns, and override its hold."),

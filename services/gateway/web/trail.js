@@ -58,6 +58,8 @@ export class Trail {
       this.#scroller,
       el("ul", "legend", el("li", "", "Signed by"), legend),
     );
+    // The first commits may come while the view is hidden, and cannot scroll.
+    new ResizeObserver(() => this.#follow()).observe(this.#scroller);
     this.#rows.addEventListener("keydown", (event) => this.#moveFocus(event));
     this.#scroller.addEventListener("scroll", () => {
       const { scrollHeight, scrollTop, clientHeight } = this.#scroller;
@@ -77,6 +79,11 @@ export class Trail {
       el("span", sealed ? "" : "dotted good", sealed ? "Sealed" : "Live"),
       ` · ${plural(this.#points.size, "commit")}`,
     );
+    this.#follow();
+  }
+
+  /** Keeps the newest commit in sight, unless the person has scrolled away. */
+  #follow() {
     if (this.#following) this.#scroller.scrollTop = this.#scroller.scrollHeight;
   }
 
