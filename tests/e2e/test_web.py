@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from browser import Browser
@@ -236,7 +236,10 @@ def test_a_hold_is_overridden_only_on_purpose_and_a_proposal_can_be_rejected(
     page, gateway, tmp_path
 ):
     task = propose(
-        gateway, new_repo(tmp_path), r"printf 'ok = 1 # \342\200\256 x\n' > app.py", code=1
+        gateway,
+        new_repo(tmp_path),
+        r"printf 'ok = 1 # \342\200\256 x\n' > app.py",
+        code=1,
     )
     page.open_task(task)
     page.find(".notice.bad", "holds this proposal")
@@ -330,7 +333,9 @@ print(json.dumps({report!a}))"""
     )
     gateway.run("tools", "pin", "--yes")
     page.open_task(
-        gateway.json("submit", HOSTILE, "--chore", "hostile", "--repo", repo, "--wait", code=1)
+        gateway.json(
+            "submit", HOSTILE, "--chore", "hostile", "--repo", repo, "--wait", code=1
+        )
     )
     page.click(".step summary")
 
@@ -435,7 +440,7 @@ def test_no_view_is_wider_than_a_phone(page, gateway, tmp_path):
 
 def test_another_site_gets_nothing(page, gateway, tmp_path):
     (tmp_path / "index.html").write_text('<link rel="icon" href="data:,">')
-    server = HTTPServer(
+    server = ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     )
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -443,7 +448,8 @@ def test_another_site_gets_nothing(page, gateway, tmp_path):
     page.expected_errors += [
         "status of 403",
         "ERR_BLOCKED_BY_RESPONSE",
-        "frame-ancestors", "origin was untrustworthy",
+        "frame-ancestors",
+        "origin was untrustworthy",
     ]
     try:
         page.driver.get(f"http://other.invalid:{server.server_port}/")

@@ -33,6 +33,15 @@ function missedRuns(missed) {
   );
 }
 
+/** @param {string[]} faults */
+function dropFaults(faults = []) {
+  const items = faults.map((fault) => el("li", "", fault));
+  return (
+    items.length > 0 &&
+    notice("warn", "Found in the dead drop, and not acted on", el("ul", "", items))
+  );
+}
+
 /** @param {Report} report */
 function tiles({ night, time }) {
   const states = Object.entries(STATE_TONES).filter(
@@ -168,8 +177,9 @@ export function nightView({ query, signal }) {
       hours,
       `${day(time.from)}, ${time.from.slice(11, 16)} to ${day(time.until)}, ${time.until.slice(11, 16)} (${report.zone})`,
     );
-    summary.show([report.missed, report.night, report.day], () => [
+    summary.show([report.missed, report.drop_faults, report.night, report.day], () => [
       missedRuns(report.missed),
+      dropFaults(report.drop_faults),
       tiles(report),
       sinceThen(report.day),
     ]);

@@ -34,8 +34,9 @@ function auditNotice({ verdict, by_model: byModel, concerns }) {
  * @param {Proposal} proposal
  * @param {Audit | null} audit
  */
-export function proposalCard({ title, summary, skipped, cut_short: cutShort }, audit) {
+export function proposalCard({ title, summary, skipped, notes = [], cut_short: cutShort }, audit) {
   const skips = lazyList(skipped, "item", 10, (item) => el("p", "bullet", longText(item, 600)));
+  const kept = lazyList(notes, "note", 10, (note) => el("p", "bullet", longText(note, 600)));
   return card(
     "Proposal",
     null,
@@ -46,6 +47,8 @@ export function proposalCard({ title, summary, skipped, cut_short: cutShort }, a
       title && el("strong", "", longText(title, 300)),
       el("p", "prose", longText(summary, 3000) || "It has no summary."),
       skipped.length > 0 && el("div", "", el("h3", "", "Not examined"), skips.node),
+      notes.length > 0 &&
+        el("div", "", el("h3", "", "Notes for later tasks, which are not published"), kept.node),
       audit && auditNotice(audit),
     ),
   );

@@ -67,6 +67,7 @@
  * @property {string} patch
  * @property {string[]} skipped
  * @property {string} cut_short
+ * @property {string[]} [notes]
  */
 
 /**
@@ -129,6 +130,7 @@
  * @property {{ date: string, tally: Tally }[]} nights
  * @property {number} awaiting
  * @property {Task[]} queue
+ * @property {string[]} [drop_faults]
  */
 
 /**
