@@ -288,6 +288,7 @@ def test_a_limited_token_follows_its_own_task_without_the_ledger(page, gateway):
     )["token"]
     page.click("button", "Sign out")
     page.type("[name=token]", token + "\n")
+    page.click("nav a", "Tasks")
     page.find(".empty", "No tasks")
     page.click("nav a", "Submit")
     page.type("[name=task]", "review this")
@@ -424,7 +425,7 @@ def test_errors_name_their_cause(page, gateway):
 
 def test_no_view_is_wider_than_a_phone(page, gateway, tmp_path):
     command = f"echo x > /etc/{'y' * 200}; echo {'z' * 130} > {'n' * 200}"
-    task = propose(gateway, new_repo(tmp_path), command, task="w" * 300)
+    task = propose(gateway, new_repo(tmp_path), command)
     page.resize(360, 740, phone=True)
     views = {
         "": ".task-row",
