@@ -4,6 +4,7 @@
 #include "cli/drop/gatekeeper.h"
 #include "cli/mcp/drop_tools.h"
 #include "cli/mcp/stdio.h"
+#include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/mcp/http.h"
 #include "lib/net/http_client.h"

@@ -46,13 +46,13 @@ absl::Status ServeStdio(const McpHandler& handle) {
   std::ios::sync_with_stdio(false);
   std::list<Call> calls;
   for (std::string line; ReadLine(line);) {
-    if (absl::StripAsciiWhitespace(line).empty()) continue;
+    const bool too_long = line.size() > mcp::kMaxMessageBytes;
+    if (!too_long && absl::StripAsciiWhitespace(line).empty()) continue;
     calls.remove_if([](const Call& call) { return call.done.load(); });
     const absl::StatusOr<Json> message =
-        line.size() > mcp::kMaxMessageBytes
-            ? absl::InvalidArgumentError(
-                  "the message is past the limit of 32 MiB")
-            : ParseJson(line);
+        too_long ? absl::InvalidArgumentError(
+                       "the message is past the limit of 32 MiB")
+                 : ParseJson(line);
     if (!message.ok()) {
       Write(mcp::Error(nullptr, mcp::kParseError,
                        std::string(message.status().message())));

@@ -44,7 +44,9 @@ void BlobChecker::Add(const Record& record, std::set<std::string>& seen) {
     if (content_ == v1::CONTENT_ALL ||
         (content_ == v1::CONTENT_PROPOSAL &&
          (is_proposal ||
-          wanted.reference.hash() == commit.step_result().patch().hash()))) {
+          wanted.reference.hash() == commit.step_result().patch().hash() ||
+          wanted.reference.hash() ==
+              commit.submission().source().destination().hash()))) {
       queue_.push_back(std::move(wanted));
     } else {
       Withhold(wanted);

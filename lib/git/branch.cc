@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
 #include "lib/base/status.h"
 
 namespace agentvault {
@@ -66,8 +67,15 @@ absl::StatusOr<std::string> RemoteBranch::Commit(
 
 absl::StatusOr<std::string> RemoteBranch::Read(const std::string& blob,
                                                uint64_t max_bytes) const {
-  return clone_.Run(
+  absl::StatusOr<std::string> bytes = clone_.Run(
       {.arguments = {"cat-file", "blob", blob}, .max_bytes = max_bytes});
+  if (bytes.ok()) return bytes;
+  // Git does not always say why it could not write.
+  ASSIGN_OR_RETURN(const std::string size,
+                   clone_.Line({{"cat-file", "-s", blob}}));
+  if (uint64_t count = 0; absl::SimpleAtoi(size, &count) && count > max_bytes)
+    return absl::OutOfRangeError("the file is too large");
+  return bytes;
 }
 
 bool RemoteBranch::Has(const std::string& commit) const {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shutil
 import subprocess
 from pathlib import Path
@@ -147,6 +148,7 @@ def test_malformed_messages_get_errors_and_the_process_lives_on(gateway):
                 + b"\n"
             )
             server.stdin.flush()
+            assert select.select([server.stdout], [], [], 60)[0], line[:80]
             return json.loads(server.stdout.readline())
 
         assert [ask(line)["error"]["code"] for line, _ in lines] == [

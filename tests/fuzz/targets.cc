@@ -18,6 +18,7 @@
 #include "lib/base/defuse.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
+#include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/config/dotenv.h"

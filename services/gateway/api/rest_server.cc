@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "httplib.h"
 #include "lib/base/proto_json.h"
@@ -135,6 +136,17 @@ absl::Status CheckSite(const Request& request,
   return absl::PermissionDeniedError("a request from another site is refused");
 }
 
+// The library would choose Brotli, at a level that is 20 times slower than
+// gzip.
+void RuleOutBrotli(const Request& request) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it has no setting.
+  httplib::Headers& headers = const_cast<Request&>(request).headers;
+  const bool takes_gzip =
+      absl::StrContains(request.get_header_value("Accept-Encoding"), "gzip");
+  headers.erase("Accept-Encoding");
+  if (takes_gzip) headers.emplace("Accept-Encoding", "gzip");
+}
+
 class RestServer {
  public:
   RestServer(const Settings& settings, Routes routes,
@@ -146,6 +158,7 @@ class RestServer {
     // character of a path. It is asked only to hand over a body.
     server_.set_pre_routing_handler(
         [this](const Request& request, Response& response) {
+          RuleOutBrotli(request);
           if (request.method == "POST" && request.path.size() <= 200 &&
               request.path.find_first_of("\r\n") == std::string::npos) {
             return httplib::Server::HandlerResponse::Unhandled;
