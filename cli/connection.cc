@@ -123,9 +123,10 @@ class GrpcConnection : public Connection {
                             .url = page_ + "/sign-in-codes",
                             .headers = {"Authorization: Bearer " + token_}}));
     const Json body = ParseJson(response.body).value_or(nullptr);
-    if (response.status != 200)
+    if (response.status != 200) {
       return Invalid("the gateway answered HTTP ", response.status, ": ",
                      OneLine(TextOf(body, "error")));
+    }
     return page_ + "/#sign-in=" + TextOf(body, "code");
   }
 

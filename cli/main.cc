@@ -353,12 +353,14 @@ class CommandLine {
     AddDecisionOptions(approve, drop_.decision);
     CLI::App& release =
         add("release", "Let an agent read a note that is held", DropRelease);
-    for (CLI::App* command : {&show, &approve, &release})
+    for (CLI::App* command : {&show, &approve, &release}) {
       AddText(*command, "ID", "", drop_.decision.id, "A note or a task")
           ->required();
-    for (CLI::App* command : {&send, &approve, &release})
+    }
+    for (CLI::App* command : {&send, &approve, &release}) {
       command->add_flag("-y,--yes", drop_.decision.yes,
                         "You confirm it, and are not asked");
+    }
     AddText(
         add("epiq",
             "Mirror the notes to an Epiq board, and take its tickets as drafts",
@@ -592,9 +594,10 @@ class CommandLine {
             "Show what differs from its pin, and accept it on the record",
             [this](auto& run) { return PinTools(run, names_, file_, flag_); });
     pin->add_option("NAME", names_, "Only these tools or images");
-    for (CLI::App* command : {list, pin})
+    for (CLI::App* command : {list, pin}) {
       AddText(*command, "--repo", "URL", file_,
               "The repository that holds an MCP server's files");
+    }
     pin->add_flag("-y,--yes", flag_, "Accept without asking");
     Add(tools, "digest", "Print the digest of an unpacked image",
         [this](auto& run) { return ShowTreeDigest(run, file_); })

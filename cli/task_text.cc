@@ -70,9 +70,10 @@ std::string DescribePatch(const v1::Task& task) {
   if (patch.empty()) return "";
   std::string text = "\nPatch:\n" + Quote(patch);
   for (const v1::TreeDiff::File& file : task.tree_diff().files()) {
-    if (!file.flags().empty())
+    if (!file.flags().empty()) {
       absl::StrAppend(&text, "NOTE ", OneLine(file.path()), ": ",
                       absl::StrJoin(file.flags(), ", "), "\n");
+    }
   }
   return text;
 }
@@ -162,9 +163,10 @@ std::string DescribeTask(const v1::Task& task) {
   row("Repo", task.destination().named());
   row("Commit", task.commit());
   row("Agent", DescribeMode(task.mode()));
-  if (task.spent().tokens() > 0)
+  if (task.spent().tokens() > 0) {
     row("Spent", Plural(task.spent().tokens(), "token") + ", " +
                      FormatCost(task.spent().cost_micros()));
+  }
   row("Submitted", task.create_time() + " by " + task.submitter());
   if (!task.steps().empty()) text += "\n";
   for (const v1::Step& step : task.steps()) {

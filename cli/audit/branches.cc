@@ -33,9 +33,10 @@ absl::StatusOr<std::string> Match(LogReader& log, VerifyOptions options,
   if (absl::IsNotFound(verdict.status()))
     return Precondition("the ledger has no such task");
   RETURN_IF_ERROR(verdict.status());
-  if (!verdict->ok())
+  if (!verdict->ok()) {
     return Precondition("its task does not verify: ",
                         DescribeFault(verdict->fault()));
+  }
   if (trail.publication() == nullptr)
     return Precondition("its task was never approved and published");
 
@@ -83,9 +84,10 @@ absl::StatusOr<std::vector<BranchVerdict>> CheckBranches(
       Exists(path) ? std::filesystem::absolute(path, ignored).string() : repo};
   const auto listed =
       clone.ListRemote(remote, {absl::StrCat(kBranchPrefix, "*")});
-  if (!listed.ok())
+  if (!listed.ok()) {
     return Invalid("--repo: ", listed.status().message(),
                    "; for a private one, give the path of a clone");
+  }
 
   std::vector<BranchVerdict> verdicts;
   for (const auto& [commit, ref] : *listed) {

@@ -62,13 +62,15 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
                   : "attested by the gateway"),
           record);
     }
-    if (commit.has_rejection())
+    if (commit.has_rejection()) {
       row("Rejected by " + OneLine(commit.rejection().rejected_by(), 80),
           record);
+    }
     if (commit.has_publication()) row("Intent to publish", record);
-    if (commit.has_publication_result())
+    if (commit.has_publication_result()) {
       row("Publication: " + NameOf(commit.publication_result().outcome()),
           record);
+    }
     if (commit.has_seal()) {
       row("Sealed: " + NameOf(commit.seal().state()), record);
     }

@@ -34,9 +34,10 @@ Exit SendAndSync(const Invocation& invocation, const Gatekeeper& gatekeeper,
   Gatekeeper::Synced synced;
   const absl::Status pushed = gatekeeper.Sync(synced);
   for (const std::string& fault : synced.faults) Say("warning: " + fault);
-  if (!pushed.ok())
+  if (!pushed.ok()) {
     Say(absl::StrCat("It is kept for the next `drop sync`, since ",
                      pushed.message()));
+  }
   return invocation.Show({{"id", sent.id}, {"pushed", pushed.ok()}},
                          sent.id + "\n");
 }
@@ -47,10 +48,11 @@ absl::StatusOr<std::pair<std::string, v1::DropNote>> FindDraft(
   std::erase_if(drafts, [&id](const auto& draft) {
     return !draft.first.starts_with(id);
   });
-  if (drafts.size() != 1)
+  if (drafts.size() != 1) {
     return Invalid("'", OneLine(id, 80), "' fits ",
                    Plural(drafts.size(), "draft"),
                    "; see `agent-vault drop list`");
+  }
   if (!drafts[0].second.has_task() && !drafts[0].second.has_comment())
     return Invalid("a draft is a task or a comment");
   return drafts[0];
@@ -93,10 +95,11 @@ absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading,
                         Plural(reading.task.blocks_size(), "block"),
                         "; see `drop show`, and add --acknowledge-blocks");
   }
-  if (reading.held && !flags.decision.override_hold)
+  if (reading.held && !flags.decision.override_hold) {
     return Precondition(
         "the audit holds the proposal; see `drop show`, and add "
         "--override-hold");
+  }
   approval.set_digest(result.preview().digest());
   approval.set_acknowledge_blocks(flags.decision.acknowledge_blocks);
   approval.set_override_hold(flags.decision.override_hold);
@@ -219,9 +222,10 @@ Exit DropApprove(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
   ASSIGN_OR_RETURN(const Reading reading,
                    FindNote(gatekeeper, flags.decision.id));
-  if (reading.task.state() != v1::TASK_STATE_AWAITING_APPROVAL)
+  if (reading.task.state() != v1::TASK_STATE_AWAITING_APPROVAL) {
     return Precondition("that is no verified result that awaits approval: ",
                         reading.Headline());
+  }
   v1::DropNote note;
   RETURN_IF_ERROR(
       FillApproval(gatekeeper, reading, flags, *note.mutable_approval()));
@@ -244,9 +248,10 @@ Exit DropRelease(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
   ASSIGN_OR_RETURN(const Reading reading,
                    FindNote(gatekeeper, flags.decision.id));
-  if (!IsConfirmed(flags, reading.Describe(), "Let an agent read this?"))
+  if (!IsConfirmed(flags, reading.Describe(), "Let an agent read this?")) {
     return invocation.Show({{"released", nullptr}}, "It is still held.\n",
                            kExitNegative);
+  }
   RETURN_IF_ERROR(gatekeeper.Release(reading.note.id));
   return invocation.Show({{"released", reading.note.id}}, "Released.\n");
 }

@@ -92,18 +92,20 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   RETURN_IF_ERROR(CheckPreview(task, preview));
   if (flags.dry_run)
     return invocation.Show(ToFullJson(preview), DescribePreview(task, preview));
-  if (!invocation.json)
+  if (!invocation.json) {
     RETURN_IF_ERROR(
         invocation.Show({}, DescribePreview(task, preview)).status());
+  }
   // The flags are a script's answer. A person at a terminal is asked.
   const bool answered = !flags.digest.empty() || flags.yes;
   const bool asks = !invocation.json && !answered && isatty(STDIN_FILENO) == 1;
   // `echo n | agent-vault approve` must not pass for a yes.
   if (int waiting = 0; !asks && !answered &&
                        ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
-                       waiting > 0)
+                       waiting > 0) {
     return Invalid(
         "an answer is taken only at a terminal; pass --yes or --digest");
+  }
   if (asks &&
       !Confirm(
           task.blocks().empty()

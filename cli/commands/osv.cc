@@ -44,9 +44,10 @@ Exit LoadAdvisories(const Invocation& invocation,
       const auto counts,
       advisories.Write(invocation.settings.DataDirectory() / "osv"));
   std::string text;
-  for (const auto& [ecosystem, count] : counts)
+  for (const auto& [ecosystem, count] : counts) {
     absl::StrAppend(&text, "Loaded ", Plural(count, "record"), " for ",
                     ecosystem, ".\n");
+  }
   return invocation.Show({{"records", counts}}, text);
 }
 

@@ -113,9 +113,10 @@ absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
                    ReadBlob(ledger, "", item.pinned.definition()));
   const auto values_of = [](const std::string& text) {
     Json definition = ParseJson(text).value_or(Json());
-    if (definition.contains("listing"))
+    if (definition.contains("listing")) {
       definition["listing"] =
           ParseJson(TextOf(definition, "listing")).value_or(Json());
+    }
     return text.empty() ? Json::object() : definition.flatten();
   };
   const Json before = values_of(pinned);

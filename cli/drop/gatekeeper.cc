@@ -115,18 +115,20 @@ absl::StatusOr<Gatekeeper> Gatekeeper::Create(const Path& folder,
   // A JSON string or list is a TOML one too.
   std::string text;
   const Json settings = ToFullJson(config);
-  for (const auto& setting : settings.items())
+  for (const auto& setting : settings.items()) {
     absl::StrAppend(&text, setting.key(), " = ", DumpJson(setting.value()),
                     "\n");
+  }
   RETURN_IF_ERROR(Put(folder / "drop.toml", text));
   return Open(folder);
 }
 
 absl::StatusOr<Gatekeeper> Gatekeeper::Open(const Path& folder) {
   const Path file = folder / "drop.toml";
-  if (!Exists(file))
+  if (!Exists(file)) {
     return Invalid("there is no ", file.string(),
                    "; run `agent-vault drop init`");
+  }
   UniqueFd lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
   flock(lock.get(), LOCK_EX);
   ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
@@ -146,9 +148,10 @@ std::string Gatekeeper::origin() const {
 
 bool Gatekeeper::Trusts(const SignedNote& note) const {
   const std::string& author = note.note.author();
-  if (!note.note.has_result())
+  if (!note.note.has_result()) {
     return author == key_.public_key().ToString() ||
            std::ranges::count(config_.colleagues(), author) > 0;
+  }
   const absl::StatusOr<KeyRing> keys = KeysIn(note.note.result(), root_);
   return keys.ok() &&
          keys->RoleAt(author, KeyRing::kForever) == v1::ROLE_GATEWAY;
@@ -216,9 +219,10 @@ absl::Status Gatekeeper::Sync(Synced& synced) const {
                      ReadNotes(folder_ / "outbox", SIZE_MAX));
     sent = log.Add(tip, outbox);
   }
-  if (!sent.ok())
+  if (!sent.ok()) {
     return Unavailable("the workflow repository cannot be reached or written: ",
                        sent.status().message());
+  }
   synced.sent = *sent;
   // So that the tip which is remembered has what was just pushed.
   return *sent > 0 ? Pull(log, tip, synced) : absl::OkStatus();
@@ -232,9 +236,10 @@ absl::StatusOr<std::string> Gatekeeper::SaveDraft(
     const v1::DropNote& note) const {
   const std::string text = ToStoredJson(note);
   ASSIGN_OR_RETURN(const std::vector<Path> drafts, FilesIn(folder_ / "drafts"));
-  if (text.size() > kMaxNoteBytes || drafts.size() >= 1000)
+  if (text.size() > kMaxNoteBytes || drafts.size() >= 1000) {
     return Invalid("there may be 1,000 drafts, of ", kMaxNoteBytes >> 20,
                    " MiB each");
+  }
   // Named by its content, so that what a person confirms cannot be swapped.
   std::string id = absl::BytesToHexString(Sha256({text}));
   RETURN_IF_ERROR(Put(folder_ / "drafts" / id, text));

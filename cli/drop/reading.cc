@@ -75,9 +75,10 @@ absl::Status AddProposal(Receipt& receipt, const Trail& trail, v1::Task& task) {
 
 absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   const v1::ResultNote& result = reading.note.note.result();
-  if (result.receipt().empty())
+  if (result.receipt().empty()) {
     return result.has_preview() ? Invalid("it has no receipt")
                                 : absl::OkStatus();
+  }
   const UniqueFd file(memfd_create("receipt", MFD_CLOEXEC));
   RETURN_IF_ERROR(WriteAll(file.get(), result.receipt()));
   ASSIGN_OR_RETURN(const auto receipt,
@@ -96,9 +97,10 @@ absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   };
   ASSIGN_OR_RETURN(const v1::Verdict verdict,
                    receipt->Check(std::move(options)));
-  if (!verdict.ok())
+  if (!verdict.ok()) {
     return Invalid("its receipt does not verify: ",
                    DescribeFault(verdict.fault()));
+  }
   if (trail.submission().request_key() !=
       HashId({trail.submission().submitter(), "\n", result.answers()})) {
     return Invalid("its receipt is of another note's task");
@@ -169,13 +171,15 @@ std::string Reading::Headline() const {
   if (!problem.empty()) return "NOT TRUSTED: " + OneLine(problem);
   if (body.has_task()) return OneLine(body.task().task(), 60);
   if (body.has_comment()) return OneLine(body.comment().text(), 60);
-  if (body.has_approval())
+  if (body.has_approval()) {
     return (body.approval().rejects() ? "rejects task " : "approves task ") +
            OneLine(body.approval().task_id().substr(0, 8));
+  }
   const std::string answered = OneLine(body.result().answers().substr(0, 8));
-  if (task.task_id().empty())
+  if (task.task_id().empty()) {
     return absl::StrCat("note ", answered,
                         " is refused: ", OneLine(body.result().refusal()));
+  }
   return absl::StrCat("note ", answered, " is task ",
                       task.task_id().substr(0, 8), ": ", NameOf(task.state()),
                       ", receipt verified", held && !released ? ", HELD" : "");
@@ -208,21 +212,24 @@ std::string Reading::Describe() const {
       ", at ", OneLine(note.note.time(), 40), "\n", Headline(), "\n\n");
   if (!note.note.has_result()) return text + DescribeBody(note.note);
   if (task.task_id().empty()) return text;
-  if (!task.has_proposal())
+  if (!task.has_proposal()) {
     return text +
            "It has no proposal. Why is not in the drop, since no audit has "
            "read that.\n";
+  }
   absl::StrAppend(&text, "UNTRUSTED: what follows came out of a sandbox.\n");
   for (const v1::Block& block : task.blocks())
     text += DescribeBlock(block) + "\n";
   text += DescribeProposal(task);
-  if (task.has_publication())
+  if (task.has_publication()) {
     absl::StrAppend(&text,
                     "\nPublication: ", NameOf(task.publication().outcome()),
                     " ", task.publication().commit(), "\n");
-  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL)
+  }
+  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL) {
     absl::StrAppend(&text, "\nTo publish it: agent-vault drop approve ",
                     task.task_id().substr(0, 8), "\n");
+  }
   return text;
 }
 
@@ -243,12 +250,14 @@ absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper,
     fitting.insert(fits);
     if (!latest) latest = Reading::Of(gatekeeper, std::move(note));
   }
-  if (fitting.size() > 1)
+  if (fitting.size() > 1) {
     return Invalid("more than one id starts with '", OneLine(id, 80),
                    "'; give more of it");
-  if (!latest)
+  }
+  if (!latest) {
     return NotFound("no note or task has the id '", OneLine(id, 80),
                     "'; try `agent-vault drop sync`");
+  }
   return *std::move(latest);
 }
 

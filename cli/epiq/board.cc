@@ -115,9 +115,10 @@ void Board::Apply(const Json& event) {
           id, Node{action.substr(4), TextOf(payload, "name"),
                    TextOf(payload, "parent"), "", TextOf(payload, "rank")});
     }
-    if (action == "add.issue.comment")
+    if (action == "add.issue.comment") {
       nodes_.try_emplace(id, Node{"comment", "", TextOf(payload, "issue"),
                                   TextOf(payload, "md"), ""});
+    }
     const auto node = nodes_.find(id);
     if (node == nodes_.end()) continue;
     if (action == "edit.title") node->second.name = TextOf(payload, "name");

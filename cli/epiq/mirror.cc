@@ -86,10 +86,11 @@ absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
     return Invalid("the board needs the lanes Todo, In progress and Done");
   const auto move = [&board](const std::string& ticket,
                              const std::string& lane) {
-    if (board.nodes().at(ticket).parent != lane)
+    if (board.nodes().at(ticket).parent != lane) {
       board.Write(
           "move.node",
           {{"id", ticket}, {"parent", lane}, {"rank", board.RankAtEnd(lane)}});
+    }
   };
   const auto comment = [&board](const SignedNote& note,
                                 const std::string& ticket,
@@ -105,10 +106,11 @@ absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
   for (const SignedNote& note : notes) {
     if (!gatekeeper.Trusts(note)) continue;
     const v1::TaskNote& task = note.note.task();
-    if (note.note.has_task())
+    if (note.note.has_task()) {
       taken.insert(tickets[note.id] = board.nodes().contains(task.ticket())
                                           ? task.ticket()
                                           : NodeOf(note.id));
+    }
     const auto ticket = tickets.find(
         note.note.has_task() ? note.id : note.note.result().answers());
     if (ticket == tickets.end() ||
@@ -162,9 +164,10 @@ absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
   ASSIGN_OR_RETURN(const std::string name, StateBranchOf(clone, remote));
   const RemoteBranch branch(clone, remote, name);
   ASSIGN_OR_RETURN(const std::string tip, branch.Fetch(kMaxFetchBytes));
-  if (tip.empty())
+  if (tip.empty()) {
     return Invalid("the board's branch ", OneLine(name),
                    " has not been pushed");
+  }
   ASSIGN_OR_RETURN(auto logs, ReadLogs(branch, tip));
   std::vector<std::string> lines;
   for (const auto& [path, text] : logs) {
@@ -175,9 +178,10 @@ absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
 
   Board board(lines);
   std::string& own = logs[OwnLog()];
-  if (own.empty())
+  if (own.empty()) {
     board.Write("create.contributor",
                 {{"id", Actor()}, {"name", "agent-vault"}});
+  }
   ASSIGN_OR_RETURN(std::set<std::string> taken, WriteNotes(gatekeeper, board));
   Mirrored mirrored{.events = static_cast<uint64_t>(
                         std::ranges::count(board.written(), '\n'))};

@@ -62,17 +62,19 @@ absl::Status DropLog::Visit(const std::string& commit,
     return fault(Fault::KIND_UNSIGNED_NOTE, "it is not a plain file");
   const absl::StatusOr<std::string> file =
       branch_.Read(parts.at(3), kMaxNoteBytes);
-  if (absl::IsOutOfRange(file.status()))
+  if (absl::IsOutOfRange(file.status())) {
     return fault(
         Fault::KIND_OVERSIZED_NOTE,
         absl::StrCat("it is past the limit of ", kMaxNoteBytes >> 20, " MiB"));
+  }
   RETURN_IF_ERROR(file.status());
   const absl::StatusOr<SignedNote> note = SignedNote::Open(*file);
   if (!note.ok())
     return fault(Fault::KIND_UNSIGNED_NOTE, OneLine(note.status().message()));
-  if (note->path() != path)
+  if (note->path() != path) {
     return fault(Fault::KIND_REPLAYED_NOTE,
                  "it is a copy of the note " + note->id);
+  }
   return visitor.on_note(*note, commit);
 }
 

@@ -33,9 +33,10 @@ absl::StatusOr<SignedNote> SignedNote::Sign(v1::DropNote note,
   note.set_nonce(absl::BytesToHexString(RandomBytes(16)));
   const std::string signature = key.Sign(Statement(note));
   SignedNote made = Assemble(std::move(note), signature);
-  if (made.file.size() > kMaxNoteBytes)
+  if (made.file.size() > kMaxNoteBytes) {
     return Invalid("the note is past the limit of ", kMaxNoteBytes >> 20,
                    " MiB");
+  }
   return made;
 }
 

@@ -38,9 +38,10 @@ HttpReply Reply(int status, const Json& body) {
 HttpReply AnswerPost(const std::function<std::string(const char*)>& header,
                      const std::string& body, const std::vector<Tool>& tools) {
   const absl::StatusOr<Json> message = ParseJson(body);
-  if (!message.ok())
+  if (!message.ok()) {
     return Reply(400, Error(nullptr, kParseError,
                             std::string(message.status().message())));
+  }
   const Json& id = Member(*message, "id");
   for (const auto& [name, value] : Mirrored(*message)) {
     if (!id.is_null() && Unwrap(header(name)) != value) {

@@ -80,18 +80,20 @@ Json Text(const std::string& text) {
 Json Call(const Tool& tool, const Json& arguments) {
   const absl::Status fits = CheckArguments(tool, arguments);
   absl::StatusOr<Json> result = fits.ok() ? tool.call(arguments) : fits;
-  if (!result.ok())
+  if (!result.ok()) {
     return {{"content", Text(Printable(result.status().message()))},
             {"isError", true}};
+  }
   // With "<" escaped it is the same JSON, and nothing in it can end the mark.
   const std::string text =
       absl::StrReplaceAll(result->dump(-1, ' ', /*ensure_ascii=*/true,
                                        Json::error_handler_t::replace),
                           {{"<", "\\u003c"}});
-  if (!tool.untrusted)
+  if (!tool.untrusted) {
     return {{"content", Text(text)},
             {"structuredContent", *result},
             {"isError", false}};
+  }
   return {{"content", Text(absl::StrCat(kUntrusted, "\n<untrusted>\n", text,
                                         "\n</untrusted>"))},
           {"structuredContent",
@@ -102,10 +104,11 @@ Json Call(const Tool& tool, const Json& arguments) {
 Json Dispatch(const Json& id, const std::string& method, const Json& params,
               bool modern, const std::vector<Tool>& tools) {
   const auto success = [&](Json result, bool cacheable = false) -> Json {
-    if (modern)
+    if (modern) {
       result.update(
           {{"resultType", "complete"},
            {"_meta", {{"io.modelcontextprotocol/serverInfo", ServerInfo()}}}});
+    }
     if (modern && cacheable)
       result.update({{"ttlMs", 3'600'000}, {"cacheScope", "private"}});
     return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
@@ -134,15 +137,17 @@ Json Dispatch(const Json& id, const std::string& method, const Json& params,
     for (const Tool& tool : tools) list.push_back(Describe(tool));
     return success({{"tools", list}}, true);
   }
-  if (method != "tools/call")
+  if (method != "tools/call") {
     return Error(id, kNoSuchMethod,
                  "there is no method " + OneLine(method, 80));
+  }
   const auto tool =
       std::ranges::find(tools, TextOf(params, "name"), &Tool::name);
-  if (tool == tools.end())
+  if (tool == tools.end()) {
     return Error(
         id, kInvalidParams,
         "there is no tool '" + OneLine(TextOf(params, "name"), 80) + "'");
+  }
   const Json& arguments = Member(params, "arguments");
   if (!arguments.is_null() && !arguments.is_object())
     return Error(id, kInvalidParams, "arguments must be an object");

@@ -116,9 +116,10 @@ std::string DescribeReport(const v1::Report& report, ReportStyle style) {
   }
   page.Heading(absl::StrCat("Awaiting approval: ", report.awaiting()));
   for (const v1::Task& task : report.queue()) page.Item(Describe(task));
-  if (std::cmp_greater(report.awaiting(), report.queue_size()))
+  if (std::cmp_greater(report.awaiting(), report.queue_size())) {
     page.Item(
         absl::StrCat("and ", report.awaiting() - report.queue_size(), " more"));
+  }
   return page.text();
 }
 

@@ -24,9 +24,10 @@ absl::Status SendData(Session& session, const Path& folder,
     Hasher hasher;
     RETURN_IF_ERROR(ReadInPieces(file, [&](absl::string_view piece) {
       size += piece.size();
-      if (size > kMaxDataBytes)
+      if (size > kMaxDataBytes) {
         return Precondition(folder.string(), " holds more than ",
                             kMaxDataBytes >> 20, " MiB");
+      }
       hasher.Add(piece);
       return session.SendFile(absl::StrCat(warden::kInput, "/", name), piece);
     }));

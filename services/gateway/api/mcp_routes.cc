@@ -43,9 +43,10 @@ Json Shorten(v1::Task task) {
   }
   task.clear_tree_diff();
   task.clear_exact_patch();
-  if (task.has_proposal())
+  if (task.has_proposal()) {
     task.mutable_proposal()->set_patch(
         ToUtf8(Abridge(task.proposal().patch(), kMaxTextBytes)));
+  }
   if (task.has_stdout())
     task.set_stdout(ToUtf8(Abridge(task.stdout(), kMaxTextBytes)));
   if (task.has_stderr())

@@ -79,9 +79,10 @@ void Reply(absl::StatusOr<HttpAnswer> answer, Response& response) {
       {{"error", std::string(status.message())},
        {"code",
         absl::AsciiStrToLower(absl::StatusCodeToString(status.code()))}}));
-  if (!content.file_name.empty())
+  if (!content.file_name.empty()) {
     response.set_header("Content-Disposition",
                         "attachment; filename=" + content.file_name);
+  }
   response.set_header("Content-Type", content.content_type);
   response.body = std::move(content.body);
   Count(kRequests, {{"status", absl::StrCat(response.status)}});

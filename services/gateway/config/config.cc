@@ -92,9 +92,10 @@ absl::Status CheckSchedule(const ConfigFile& config,
     RETURN_IF_ERROR(
         Annotate(Cron::Parse(schedule.cron()).status(), at + ".cron"));
   }
-  if (!schedule.zone().empty())
+  if (!schedule.zone().empty()) {
     RETURN_IF_ERROR(
         Annotate(ParseZone(schedule.zone()).status(), at + ".zone"));
+  }
   if ((!schedule.task().empty() || schedule.has_pull_requests()) ==
       !schedule.report_url_file().empty()) {
     return Invalid(
@@ -156,9 +157,10 @@ absl::Status Check(ConfigFile& config) {
     RETURN_IF_ERROR(CheckHost(*config.mutable_hosts(i), at("hosts", i)));
   for (int i = 0; i < config.repos_size(); ++i)
     RETURN_IF_ERROR(CheckRepo(config, config.repos(i), at("repos", i)));
-  for (int i = 0; i < config.schedules_size(); ++i)
+  for (int i = 0; i < config.schedules_size(); ++i) {
     RETURN_IF_ERROR(
         CheckSchedule(config, config.schedules(i), at("schedules", i)));
+  }
   RETURN_IF_ERROR(CheckSettings(config.defaults(), "defaults"));
   RETURN_IF_ERROR(CheckDrop(config.drop()));
   return CheckLimits(config);
@@ -224,9 +226,10 @@ absl::Status CheckSecrets(const ConfigFile& config) {
   for (const ConfigFile::Schedule& schedule : config.schedules())
     files.insert({schedule.webhook_secret_file(), schedule.report_url_file()});
   files.erase("");
-  for (const std::string& file : files)
+  for (const std::string& file : files) {
     RETURN_IF_ERROR(Annotate(ReadSecret(file).status(),
                              "a secret that gateway.toml names"));
+  }
   return absl::OkStatus();
 }
 

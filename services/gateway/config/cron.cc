@@ -69,9 +69,10 @@ absl::StatusOr<Cron> Cron::Parse(const std::string& text) {
   const std::vector<std::string> fields =
       absl::StrSplit(kShort.contains(plain) ? kShort.at(plain) : plain,
                      absl::ByAnyChar(" \t"), absl::SkipEmpty());
-  if (fields.size() != 5)
+  if (fields.size() != 5) {
     return Invalid(
         "expected MINUTE HOUR DAY MONTH WEEKDAY, such as \"30 2 * * *\"");
+  }
   Cron cron;
   ASSIGN_OR_RETURN(cron.minutes_, ParseField(fields[0], {"a minute", 0, 59}));
   ASSIGN_OR_RETURN(cron.hours_, ParseField(fields[1], {"an hour", 0, 23}));

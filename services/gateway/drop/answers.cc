@@ -38,10 +38,11 @@ absl::StatusOr<std::string> Submit(const Gateway& gateway, Scheduler& scheduler,
 absl::Status Decide(const Gateway& gateway, TaskReader& task,
                     const v1::ApprovalNote& note, const std::string& approver) {
   const Trail& trail = task.trail();
-  if (note.rejects())
+  if (note.rejects()) {
     return trail.rejection() != nullptr
                ? absl::OkStatus()
                : Reject(gateway, task, note.note(), approver);
+  }
   if (trail.approval() != nullptr) {
     return trail.state() == v1::TASK_STATE_AWAITING_APPROVAL
                ? RetryPublication(gateway, task)
@@ -64,9 +65,10 @@ absl::StatusOr<std::string> ActOn(const Gateway& gateway, Scheduler& scheduler,
                                   const SignedNote& note,
                                   const ConfigFile::Sender& sender) {
   if (note.note.has_task()) return Submit(gateway, scheduler, note, sender);
-  if (!sender.may_approve())
+  if (!sender.may_approve()) {
     return absl::PermissionDeniedError("gateway.toml does not let '" +
                                        sender.name() + "' approve");
+  }
   ASSIGN_OR_RETURN(TaskReader task,
                    gateway.Read(note.note.approval().task_id()));
   // Its result would otherwise bring another's proposal into the drop.

@@ -203,9 +203,10 @@ absl::Status DropWatcher::AnswerTasksAtRest() {
       absl::StatusOr<v1::ResultNote> result = ResultOf(gateway_, task_id);
       if (IsTransient(result.status())) return result.status();
       v1::ResultNote note = result.value_or(v1::ResultNote());
-      if (!result.ok())
+      if (!result.ok()) {
         note.set_refusal(absl::StrCat("task ", task_id, " has no receipt: ",
                                       OneLine(result.status().message())));
+      }
       note.set_answers(debt.note());
       RETURN_IF_ERROR(Answer(key, std::move(note)));
     }

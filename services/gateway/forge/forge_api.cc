@@ -31,9 +31,10 @@ std::optional<std::chrono::seconds> RateLimitIn(const HttpResponse& response) {
 
 std::vector<std::string> HeadersFor(const Location& location) {
   std::vector<std::string> headers = {"Accept: application/json"};
-  if (location.forge == v1::FORGE_GITHUB)
+  if (location.forge == v1::FORGE_GITHUB) {
     headers = {"Accept: application/vnd.github+json",
                "X-GitHub-Api-Version: 2022-11-28"};
+  }
   if (!location.remote.token.empty()) {
     headers.push_back((location.forge == v1::FORGE_GITLAB
                            ? "PRIVATE-TOKEN: "

@@ -13,9 +13,10 @@ namespace {
 absl::Status CheckAwaits(const Trail& trail) {
   if (trail.state() == v1::TASK_STATE_AWAITING_APPROVAL)
     return absl::OkStatus();
-  if (trail.approval() != nullptr)
+  if (trail.approval() != nullptr) {
     return Precondition("the task has been approved already, and is ",
                         NameOf(trail.state()));
+  }
   return Precondition("the task does not await approval; it is ",
                       NameOf(trail.state()));
 }
@@ -48,9 +49,10 @@ absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
   }
   ASSIGN_OR_RETURN(const v1::LedgerStatus ledger,
                    gateway.ledger.GetLedgerStatus());
-  if (ledger.unreconciled())
+  if (ledger.unreconciled()) {
     return Precondition(
         "nothing is published until the ledger's lost range is reconciled");
+  }
   return absl::OkStatus();
 }
 
@@ -61,9 +63,10 @@ absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway,
                                             const v1::Edits& edits) {
   const Trail& trail = task.trail();
   RETURN_IF_ERROR(CheckAwaits(trail));
-  if (trail.approval() != nullptr)
+  if (trail.approval() != nullptr) {
     return Precondition(
         "the task has its approval; retry its publication, or reject it");
+  }
   const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
   v1::PreviewResponse preview;
   ASSIGN_OR_RETURN(Letter letter, Letter::Read(task));

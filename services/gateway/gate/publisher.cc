@@ -47,9 +47,10 @@ class Publisher {
   absl::Status CheckApproval() const {
     ASSIGN_OR_RETURN(const v1::Verdict verdict,
                      gateway_.Verify(task_.task_id()));
-    if (!verdict.ok())
+    if (!verdict.ok()) {
       return Precondition("the task does not verify: ",
                           DescribeFault(verdict.fault()));
+    }
     const Trail& trail = task_.trail();
     const v1::Source& source = trail.submission().source();
     if (verdict.receipt_hash() != trail.ReceiptHash() ||
@@ -92,9 +93,10 @@ class Publisher {
     if (found) return *std::move(found);
     RETURN_IF_ERROR(unanswered_);
     ASSIGN_OR_RETURN(const Pull pull, forge->GetPull(number));
-    if (!pull.open)
+    if (!pull.open) {
       return Delivery{Result::OUTCOME_STALE,
                       "the review is stale: the pull request is closed"};
+    }
     if (pull.head != change_.base()) {
       return Delivery{
           Result::OUTCOME_STALE,
@@ -194,9 +196,10 @@ class Publisher {
       RETURN_IF_ERROR(forge->OpenPull(text, base));
       ASSIGN_OR_RETURN(pull, forge->FindPull(text.branch(), base));
     }
-    if (!pull)
+    if (!pull) {
       return Unavailable(
           "the forge took the pull request, and does not show it");
+    }
     return Delivery{Result::OUTCOME_PUBLISHED, forge->UrlOf(pull->number),
                     commit};
   }

@@ -72,17 +72,19 @@ absl::StatusOr<Location> OnHost(const ConfigFile::Host& host,
   std::string project;
   if (RE2::FullMatch(path, host.forge() == v1::FORGE_GITLAB ? *kMerge : *kPull,
                      &project, &location.pull_request)) {
-    if (host.forge() == v1::FORGE_UNSPECIFIED)
+    if (host.forge() == v1::FORGE_UNSPECIFIED) {
       return Invalid(
           "repo: to name a pull request, set its host's `forge` in "
           "gateway.toml");
+    }
     path = project;
   }
   location.project = std::string(BareRepoName(path));
   location.repo = location.remote.url;
-  if (location.remote.user.empty())
+  if (location.remote.user.empty()) {
     location.remote.user =
         host.forge() == v1::FORGE_GITLAB ? "oauth2" : "x-access-token";
+  }
   if (host.forge() == v1::FORGE_UNSPECIFIED) return location;
   if (host.forge() != v1::FORGE_GITLAB &&
       std::ranges::count(location.project, '/') != 1) {

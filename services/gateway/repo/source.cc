@@ -27,13 +27,15 @@ absl::StatusOr<Refs> RefsOfPull(const BareRepo& clone, const Location& location,
   // A forge moves that ref a moment after the head.
   for (int tries = 1;; ++tries) {
     const absl::StatusOr<Pull> pull = forge->GetPull(location.pull_request);
-    if (!pull.ok())
+    if (!pull.ok()) {
       return Invalid("the pull request cannot be read: ",
                      pull.status().message());
+    }
     const auto listed = clone.ListRemote(location.remote, {ref});
-    if (!listed.ok())
+    if (!listed.ok()) {
       return Invalid("the repository cannot be read: ",
                      listed.status().message());
+    }
     if (std::ranges::count(*listed, std::pair(pull->head, ref)) > 0) {
       return Refs{ref, "refs/heads/" + pull->base_branch,
                   pull->from_fork ? "" : pull->head_branch};
@@ -61,9 +63,10 @@ absl::StatusOr<Refs> RefsAsNamed(const BareRepo& clone,
   const std::string name(absl::StripPrefix(refs.head, "refs/heads/"));
   const auto listed =
       clone.ListRemote(location.remote, {"HEAD", "refs/heads/" + name});
-  if (!listed.ok())
+  if (!listed.ok()) {
     return Invalid("the repository cannot be read: ",
                    listed.status().message());
+  }
   std::string usual = "HEAD";
   for (const auto& [value, ref] : *listed) {
     if (ref == "HEAD" && value.starts_with("ref: refs/heads/"))

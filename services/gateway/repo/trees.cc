@@ -25,9 +25,10 @@ void AddSome(const std::vector<std::string>& paths, const char* why,
   constexpr size_t kMost = 50;
   for (size_t i = 0; i < std::min(paths.size(), kMost); ++i)
     lines.push_back(absl::StrCat(OneLine(paths[i]), ": ", why));
-  if (paths.size() > kMost)
+  if (paths.size() > kMost) {
     lines.push_back(
         absl::StrCat(paths.size() - kMost, " more paths: each ", why));
+  }
 }
 
 // Git's grep fails when it finds nothing.

@@ -91,9 +91,10 @@ absl::Status PostReport(Reporter& reporter,
       Fetch({.method = "POST", .url = url, .body = DumpJson(body)});
   if (!response.ok())
     return Precondition("the report's webhook did not answer");
-  if (response->status / 100 != 2)
+  if (response->status / 100 != 2) {
     return Precondition("the report's webhook answered HTTP ",
                         response->status);
+  }
   return absl::OkStatus();
 }
 

@@ -52,9 +52,10 @@ class Intake {
       task_.set_repo(location.repo);
     }
     RETURN_IF_ERROR(CheckScope(caller_, task_));
-    if (task_.has_chore())
+    if (task_.has_chore()) {
       RETURN_IF_ERROR(
           AddPinnedMcpTools(gateway_.ledger, *task_.mutable_chore()));
+    }
 
     absl::Cleanup remove = [this] { gateway_.sources.Remove(task_id_); };
     Draft draft = DraftSubmission(task_id_, request_, caller_, task_.chore());
@@ -91,15 +92,17 @@ class Intake {
     if (!fetched.ok()) return Invalid("repo: ", fetched.status().message());
     v1::Submission& submission = *draft.commit().mutable_submission();
     if (!fetched->diff.empty()) {
-      if (task_.has_context())
+      if (task_.has_context()) {
         return Invalid(
             "context: cannot go with a pull request, or with base and head, "
             "whose diff is the context");
+      }
       *submission.mutable_context() = draft.AddBlob(fetched->diff);
     }
-    if (task_.has_chore())
+    if (task_.has_chore()) {
       submission.set_subject(
           SubjectOf(chore, request_.task(), fetched->destination));
+    }
 
     if (chore.memory()) {
       submission.set_memory_key(HashId({"memory\n", location.repo}));
@@ -133,9 +136,10 @@ class Intake {
     if (location.forge == v1::FORGE_UNSPECIFIED) return absl::OkStatus();
     const absl::StatusOr<std::vector<Pull>> pulls =
         Forge::For(location)->ListOpenPulls();
-    if (!pulls.ok())
+    if (!pulls.ok()) {
       return Invalid("repo: its pull requests cannot be listed: ",
                      pulls.status().message());
+    }
     for (const Pull& pull : *pulls) {
       // A stranger must not be able to keep a fix away with a title.
       if (const std::string key = KeyInTitle(pull.title);

@@ -124,9 +124,10 @@ absl::Status AddPinnedMcpTools(LedgerApi& ledger, v1::Chore& chore) {
     chore.mutable_definitions()->Add(tools.begin(), tools.end());
   }
   for (const v1::PlannedStep& step : chore.steps()) {
-    if (FindTool(chore, step.tool()) == nullptr)
+    if (FindTool(chore, step.tool()) == nullptr) {
       return Precondition("no pinned MCP server has the tool '",
                           OneLine(step.tool()), "'");
+    }
   }
   return absl::OkStatus();
 }

@@ -41,9 +41,10 @@ void MoveStrayFindings(const Diff& diff, v1::Proposal& proposal) {
                       "): ", finding.message());
     }
   }
-  if (!strays.empty())
+  if (!strays.empty()) {
     AddParagraph(*proposal.mutable_summary(),
                  "Outside the lines that changed:" + strays);
+  }
 }
 
 absl::Status AddToolReports(const History& history, v1::Proposal& proposal) {

@@ -66,9 +66,10 @@ absl::StatusOr<ChatClient::Turn> ChatClient::AwaitTurn(
     }
     if (cancelled()) status = absl::CancelledError("the call was cancelled");
     if (pause > std::chrono::seconds(30)) status = Unavailable(pause_reason_);
-    if (Clock::now() > deadline)
+    if (Clock::now() > deadline) {
       status =
           absl::ResourceExhaustedError("the model is answering other tasks");
+    }
     moved_.wait_for(lock, Millis(50));
   }
   line_.erase(place);
