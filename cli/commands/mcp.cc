@@ -18,7 +18,7 @@ absl::StatusOr<std::string> TokenForAgents(const Invocation& invocation,
   if (!invocation.settings.token.empty()) return invocation.settings.token;
   const Path file = invocation.settings.home / "keys/mcp.token";
   if (Exists(file)) return ReadFile(file);
-  const std::string token = NewToken();
+  std::string token = NewToken();
   v1::CreateTokenRequest request;
   request.set_name("mcp-" + absl::BytesToHexString(RandomBytes(4)));
   request.set_token_hash(HashId({token}));
@@ -35,7 +35,7 @@ std::optional<Json> Forward(HttpRequest request, const Json& message,
   request.body = DumpJson(message);
   request.cancelled = [&stop] { return stop.stop_requested(); };
   const absl::StatusOr<HttpResponse> response = Fetch(request);
-  const Json answer =
+  Json answer =
       response.ok() ? ParseJson(response->body).value_or(nullptr) : nullptr;
   if (answer.contains("jsonrpc")) return answer;
   if (!message.contains("id") || (response.ok() && response->status == 202))

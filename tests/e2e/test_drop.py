@@ -2,10 +2,13 @@
 
 import base64
 import json
+import tarfile
+import tomllib
+from functools import partial
 
 import pytest
 from gatekeeper import Gatekeeper, new_remote, watch
-from harness import FLAWED_DIFF, eventually
+from harness import FLAWED_DIFF, ROOT, eventually
 from repos import add_chore, commit, git, new_repo
 
 
@@ -138,7 +141,9 @@ def test_only_a_trusted_key_and_the_named_ledger_act(
 
     refused = bob.result(bob.json("approve", task_id, "--yes")["id"])
     assert "does not let 'g1' approve" in refused["refusal"]
-    assert "local_folders" in bob.result(bob.send("review", "--repo", "/"))["refusal"]
+    assert (
+        "local_folders" in bob.result(bob.send("review", "--repo", "/srv"))["refusal"]
+    )
     ann.run("sync")
     ann.run("approve", task_id, "--reject", "--yes")
     bob.result(sent, "rejected")
@@ -317,3 +322,23 @@ def test_an_epiq_ticket_is_only_a_draft_and_its_task_is_mirrored(
         )
         == 2
     )
+
+
+def test_a_drop_of_version_1_opens(new_vault, tmp_path):
+    with tarfile.open(ROOT / "tests/fixtures/drop-version-1.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    drop = partial(new_vault().json, "drop")
+    kept = drop("list", "--dir", tmp_path / "drop")["notes"]
+    assert [note["kind"] for note in kept if note["trusted"]] == [
+        "task",
+        "result",
+        "approval",
+        "result",
+        "comment",
+    ]
+    assert drop("show", kept[0]["id"], "--dir", tmp_path / "drop")["state"] == "done"
+
+    ledger = tomllib.loads((tmp_path / "drop/drop.toml").read_text())["ledger"]
+    fresh = ("--dir", tmp_path / "fresh")
+    drop("init", "--ledger", ledger, "--remote", tmp_path / "drop/workflow.git", *fresh)
+    assert drop("sync", *fresh)["received"] == len(kept)
