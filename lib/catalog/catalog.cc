@@ -215,6 +215,8 @@ absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
                    NamesOf(catalog.chores()));
   }
   if (!name.empty()) return *best;
+
+  const v1::Chore* const fallback = best;
   std::string text = absl::AsciiStrToLower(task);
   std::ranges::replace_if(text, std::not_fn(absl::ascii_isalnum), ' ');
   const std::vector<std::string> words = absl::StrSplit(text, ' ');
@@ -232,6 +234,9 @@ absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
     if (score > best_score) {
       best = &chore;
       best_score = score;
+    } else if (score == best_score) {
+      // A word that two chores share, such as "update", says too little.
+      best = fallback;
     }
   }
   return *best;

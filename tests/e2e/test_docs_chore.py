@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from repos import new_repo
 
 SPEC = """\
 openapi: 3.1.0
@@ -80,3 +81,18 @@ def test_a_spec_that_will_not_parse_fails_the_task(vault, repo):
     task = regenerate(vault, repo, code=1)
     assert (task["state"], task["proposal"]) == ("failed", None)
     assert "openapi.yaml:9: not valid YAML" in task["error"]
+
+
+@pytest.mark.parametrize(
+    ("words", "chore"),
+    [
+        ("update the API docs", "docs"),
+        ("update our dependencies", "bump"),
+        ("check the dependencies for CVEs", "audit"),
+        ("update the README", "general"),
+    ],
+)
+def test_a_tasks_words_choose_its_chore(vault, tmp_path, words, chore):
+    task_id = vault.json("submit", words, "--repo", new_repo(tmp_path))["task_id"]
+    vault.run("cancel", task_id, code=None)
+    assert vault.json("status", task_id)["chore"] == chore

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from forges import GitHub
+from harness import eventually
 from repos import (
     FILES,
     FLAWED,
@@ -137,7 +138,8 @@ def test_a_patch_keeps_modes_renames_binaries_and_line_ends(gateway, tmp_path):
 def test_a_task_that_changed_nothing_has_no_patch(gateway, tmp_path):
     task = propose(gateway, new_repo(tmp_path), "touch app.py")
     assert (task["state"], task["proposal"]["patch"]) == ("done", "")
-    assert list((gateway.home / "gateway/sources").glob(task["task_id"] + "*")) == []
+    sources = gateway.home / "gateway/sources"
+    eventually(lambda: not any(sources.glob(task["task_id"] + "*")), "its clone to go")
 
 
 @pytest.mark.parametrize(
