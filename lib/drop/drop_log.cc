@@ -18,7 +18,7 @@ DropLog::DropLog(const Path& clone, GitRemote remote, uint64_t max_bytes)
 
 absl::StatusOr<std::string> DropLog::ReadSince(const std::string& known,
                                                const Visitor& visitor) const {
-  ASSIGN_OR_RETURN(const std::string tip, branch_.Fetch(max_bytes_));
+  ASSIGN_OR_RETURN(std::string tip, branch_.Fetch(max_bytes_));
   if (tip == known) return tip;
   if (!known.empty() && (tip.empty() || !branch_.IsAncestor(known, tip)))
     return Restore(known, tip, visitor);
@@ -39,7 +39,7 @@ absl::StatusOr<std::string> DropLog::ReadSince(const std::string& known,
     const std::string field(absl::StripAsciiWhitespace(fields[i]));
     if (!field.starts_with(':')) {
       commit = field;
-    } else if (++i < fields.size() && fields[i].starts_with("notes/")) {
+    } else if (++i; i < fields.size() && fields[i].starts_with("notes/")) {
       RETURN_IF_ERROR(Visit(commit, field, fields[i], visitor));
     }
   }
@@ -91,7 +91,7 @@ absl::StatusOr<std::string> DropLog::Restore(const std::string& known,
   // there.
   if (!branch_.Has(known)) return tip;
   ASSIGN_OR_RETURN(
-      const std::string restored,
+      std::string restored,
       tip.empty()
           ? known
           : branch_.Commit({known, tip}, {},

@@ -216,8 +216,6 @@ def test_a_mistake_in_the_config_costs_no_patch(start, model, tmp_path):
 
     model.script, model.opinion = [PLAN, run("echo a > a"), FINISH], opinion
     task_id = vault.json("submit", "do it", "--repo", new_repo(tmp_path))["task_id"]
-    vault.until(
-        task_id, lambda task: "gateway.toml" in task["waiting"]
-    )
+    vault.until(task_id, lambda task: "gateway.toml" in task["waiting"])
     vault.write("gateway.toml", "")
     assert vault.until(task_id)["state"] == "awaiting_approval"

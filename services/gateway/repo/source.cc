@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "services/gateway/forge/forge.h"

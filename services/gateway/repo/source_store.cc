@@ -79,7 +79,7 @@ absl::StatusOr<std::string> FetchCommit(const BareRepo& clone,
       clone.Fetch(remote, {absl::StrCat("--depth=", revision.generations + 1)},
                   {revision.ref}, max_bytes),
       revision.ref, max_bytes));
-  const absl::StatusOr<std::string> commit = clone.Line(
+  absl::StatusOr<std::string> commit = clone.Line(
       {{"rev-parse", "--verify",
         absl::StrCat("FETCH_HEAD~", revision.generations, "^{commit}")}});
   if (!commit.ok())

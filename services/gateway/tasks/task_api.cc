@@ -110,7 +110,7 @@ absl::StatusOr<v1::Task> TaskApi::Cancel(const v1::CancelRequest& request,
   ASSIGN_OR_RETURN(TaskReader task, Open(request.task_id(), caller));
   Draft draft(task.task_id(), {task.trail().first().id});
   draft.commit().mutable_cancellation()->set_cancelled_by(caller.name());
-  const absl::Status appended = gateway_.Append(std::move(draft));
+  absl::Status appended = gateway_.Append(std::move(draft));
   // The ledger refuses it if the task is cancelled already, or is past that.
   if (!absl::IsFailedPrecondition(appended)) RETURN_IF_ERROR(appended);
   RETURN_IF_ERROR(task.Refresh());

@@ -132,8 +132,7 @@ absl::StatusOr<Decision> DecideFinish(const History& history,
   proposal.clear_keys();
   proposal.clear_notes();
   proposal.clear_cut_short();
-  if (part == nullptr || part->is_last)
-    return Conclude(history, std::move(proposal));
+  if (part == nullptr || part->is_last) return Conclude(history, proposal);
   return Decision{.kind = v1::Move::kPart,
                   .content = ToStoredJson(proposal),
                   .part_end = part->end};

@@ -75,7 +75,7 @@ absl::Status AddToolReports(const History& history, v1::Proposal& proposal) {
 
 }  // namespace
 
-Decision Conclude(const History& history, v1::Proposal proposal,
+Decision Conclude(const History& history, const v1::Proposal& proposal,
                   const std::string& last_words) {
   v1::Proposal whole;
   whole.set_cut_short(proposal.cut_short());
@@ -112,7 +112,7 @@ Decision CutShort(const History& history, const std::string& why) {
                 DiffPart::Of(*history.diff, history.part_start, 0).first_path +
                 " on."
           : "Whatever the task had left to do.");
-  return Conclude(history, std::move(proposal));
+  return Conclude(history, proposal);
 }
 
 }  // namespace agentvault::planner

@@ -36,7 +36,7 @@ Decision Finish(const History& history) {
                           ? "This agent is scripted: no model was used."
                           : "Mock mode: no model was used.";
   if (RunsOwnAgent(history.chore)) label = LastWords(history);
-  return Conclude(history, std::move(proposal), label);
+  return Conclude(history, proposal, label);
 }
 
 // Running it again could end differently only if the fault was not the step's.
