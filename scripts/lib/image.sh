@@ -3,16 +3,29 @@
 
 agent_id=10001
 
+# Installed, these scripts are in PREFIX/share/agent-vault/scripts.
+# shellcheck disable=SC2034  # build-image writes the manifest.
+if [[ -d $root/services ]]; then
+  programs=$root/build/bin
+  source_directory=$root/services/executor/image
+  manifest=$root/build/share/agent-vault/image.json
+else
+  programs=$root/../../bin
+  source_directory=$root/image
+  manifest=$cache/images/image.json
+fi
+[[ -z ${AGENT_VAULT_DOCKER_SOCKET:-} ]] || export DOCKER_HOST=unix://$AGENT_VAULT_DOCKER_SOCKET
+
 # Usage: make_overlay DIRECTORY ETC, where ETC holds the image's own passwd,
 # group and nsswitch.conf, as far as it has them.
 make_overlay() {
-  local to=$1 etc=$2 source=$root/services/executor/image file
+  local to=$1 etc=$2 file
   mkdir -p "$to"/{etc,repo,input,home/agent,usr/local/bin,var/lib/extrausers}
   mkdir -p "$to/opt/agent-vault/tools"
-  install -m 755 "$root/build/bin/agent-vault-warden" "$to/opt/agent-vault/warden"
-  install -m 755 "$source/agent-tool" "$to/usr/local/bin/"
-  install -m 644 "$source/run.py" "$to/opt/agent-vault/tools/"
-  tar -C "$source" --exclude=__pycache__ --mode=u=rwX,go=rX -c agent_tools |
+  install -m 755 "$programs/agent-vault-warden" "$to/opt/agent-vault/warden"
+  install -m 755 "$source_directory/agent-tool" "$to/usr/local/bin/"
+  install -m 644 "$source_directory/run.py" "$to/opt/agent-vault/tools/"
+  tar -C "$source_directory" --exclude=__pycache__ --mode=u=rwX,go=rX -c agent_tools |
     tar -C "$to/opt/agent-vault/tools" -x --no-same-owner
 
   for file in passwd group nsswitch.conf; do
