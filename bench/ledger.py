@@ -1,25 +1,18 @@
 """Verification and appends, against V: OpenSSL's Ed25519 verifies a second."""
 
-import json
 import os
 import statistics
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from common import PROGRAMS, Vault, heading, medians, mib, row, run, seconds
+from filling import await_scrub, load
 
 NIGHT_STEPS = 10_000
 # A task of 20 steps has 87 commits.
 STEPS_PER_COMMIT = 20 / 87
-
-
-def load(command: str, vault: Vault, count: float) -> Any:
-    return json.loads(
-        run(PROGRAMS / "ledger_load", command, vault.home, str(int(count)))
-    )
 
 
 def openssl_verifies() -> float:
@@ -34,16 +27,6 @@ def commits_a_second(vault: Vault, *flags: str | Path) -> float:
     start = time.perf_counter()
     commits: int = vault.json("verify", *flags)["commits"]
     return commits / (time.perf_counter() - start)
-
-
-def await_scrub(vault: Vault) -> None:
-    """The ledger rehashes its store after a start, which would be timed too."""
-    before = ""
-    while before != (
-        now := " ".join((vault.process("ledger") / "stat").read_text().split()[13:15])
-    ):
-        before = now
-        time.sleep(0.5)
 
 
 def with_a_night(home: Path, commits: int) -> tuple[Vault, Path]:

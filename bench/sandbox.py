@@ -1,7 +1,5 @@
 """What a step costs beside `docker run` with the same flags, and what it leaves."""
 
-import json
-import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -10,11 +8,10 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from baseline import IMAGE, Baseline
 from common import Vault, heading, medians, mib, row, run, seconds
 from llm_sandbox import SandboxSession  # type: ignore[import-not-found]
 
-IMAGE = "agent-vault-sandbox"
-VOLUMES = {"agent-vault-bench-repo": "/repo", "agent-vault-bench-home": "/home/agent"}
 STEPS = 500
 
 # Each prints the seconds that its work took, as seen from inside.
@@ -37,37 +34,7 @@ print(time.perf_counter() - start)
 """
 
 
-class Bench:
-    def __init__(self, vault: Vault) -> None:
-        self.vault = vault
-        log = (vault.home / "logs/executor.log").read_text()
-        self.label = (
-            "label=agent-vault.executor=" + re.findall(r'"instance":"(\w+)"', log)[0]
-        )
-        self.flags = self.flags_of(self.await_spare())
-
-    def await_spare(self) -> str:
-        while True:
-            time.sleep(1)
-            if len(containers := run("docker", "ps", "-aqf", self.label).split()) == 1:
-                return containers[0]
-
-    def flags_of(self, container: str) -> list[str]:
-        walls = json.loads(run("docker", "inspect", container))[0]["HostConfig"]
-        profile = self.vault.home / "seccomp.json"
-        profile.write_text(walls["SecurityOpt"][1].removeprefix("seccomp="))
-        return [
-            "--rm", "--network=none", "--read-only", "--cap-drop=ALL", "--user=agent", "--log-driver=none", "--workdir=/repo",
-            "--security-opt=no-new-privileges", f"--security-opt=seccomp={profile}",
-            f"--memory={walls['Memory']}", f"--memory-swap={walls['MemorySwap']}",
-            f"--cpus={walls['NanoCpus'] / 1e9}", f"--pids-limit={walls['PidsLimit']}",
-            *(f"--tmpfs={path}:{options}" for path, options in walls["Tmpfs"].items()),
-            *(f"--volume={name}:{path}" for name, path in VOLUMES.items()),
-        ]  # fmt: skip
-
-    def docker_run(self, *command: str) -> str:
-        return run("docker", "run", *self.flags, IMAGE, *command)
-
+class Bench(Baseline):
     def step(self, cold: bool) -> float:
         """From before the gateway signs the intent until it has read the result."""
         spare = self.await_spare()
@@ -240,7 +207,7 @@ def main() -> None:
             overhead(bench)
             endurance(bench)
         finally:
-            run("docker", "volume", "rm", "-f", *VOLUMES)
+            bench.remove_volumes()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""A whole night under faults. `__main__` runs it, and `checks` judges its record."""
