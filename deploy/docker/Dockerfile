@@ -26,7 +26,6 @@ RUN useradd --uid 10002 --user-group --home-dir /var/lib/agent-vault agent-vault
 COPY deploy/docker/compose /usr/share/agent-vault/compose
 ENV AGENT_VAULT_HOME=/var/lib/agent-vault AGENT_VAULT_CACHE=/var/cache/agent-vault
 USER 10002:10002
-CMD ["agent-vault", "--help"]
 
 FROM service AS executor
 USER root
@@ -35,4 +34,3 @@ RUN apt-get update \
       docker.io mmdebstrap debian-archive-keyring \
  && apt-get clean && rm -rf /var/lib/apt/lists/*
 USER 10002:10002
-CMD ["agent-vault-executor"]
