@@ -2,6 +2,7 @@
 // prints JSON.
 //
 // Usage: ledger_load fill HOME STEPS        adds tasks, in this process
+//        ledger_load tasks HOME COUNT       adds that many small ones
 //        ledger_load blobs HOME MEGABYTES   adds one task with that much output
 //        ledger_load append HOME STEPS      times 64 writers over gRPC
 //        ledger_load probe HOME ROUNDS      times single calls, and start-up
@@ -75,13 +76,14 @@ void OnEveryWriter(const std::function<void(int writer)>& work) {
   for (int i = 0; i < kWriters; ++i) threads[i] = std::jthread(work, i);
 }
 
-Json Fill(const Settings& settings, int steps) {
+Json AddTasks(const Settings& settings, int tasks,
+              const std::function<TaskWriter(const RoleKeys&)>& write) {
   const RoleKeys keys = LoadKeys(settings);
   const auto ledger = Must(ledger::Ledger::Open(settings));
-  std::atomic<int> tasks_left = steps / kStepsPerTask;
+  std::atomic<int> tasks_left = tasks;
   OnEveryWriter([&](int) {
     while (tasks_left-- > 0) {
-      const TaskWriter task = NightTask(keys);
+      const TaskWriter task = write(keys);
       for (const v1::AppendRequest& request : task.appends()) {
         Must(ledger->Append(request));
       }
@@ -89,6 +91,15 @@ Json Fill(const Settings& settings, int steps) {
   });
   return {{"size", ledger->size()},
           {"checkpoint", Must(ledger->GetCheckpoint({})).note()}};
+}
+
+Json Fill(const Settings& settings, int steps) {
+  return AddTasks(settings, steps / kStepsPerTask, NightTask);
+}
+
+Json AddSmallTasks(const Settings& settings, int tasks) {
+  return AddTasks(settings, tasks,
+                  [](const RoleKeys& keys) { return WholeTask(keys); });
 }
 
 Json AddBlobs(const Settings& settings, int megabytes) {
@@ -210,13 +221,15 @@ Json Probe(const Settings& settings, int rounds) {
 int Main(const std::vector<std::string>& arguments) {
   const std::map<std::string, std::function<Json(const Settings&, int)>>
       commands = {{"fill", Fill},
+                  {"tasks", AddSmallTasks},
                   {"blobs", AddBlobs},
                   {"append", TimeAppends},
                   {"probe", Probe}};
   int count = 0;
   if (arguments.size() != 3 || !commands.contains(arguments[0]) ||
       !absl::SimpleAtoi(arguments[2], &count)) {
-    std::cerr << "usage: ledger_load fill|blobs|append|probe HOME COUNT\n";
+    std::cerr
+        << "usage: ledger_load fill|tasks|blobs|append|probe HOME COUNT\n";
     return 2;
   }
   std::cout << DumpJson(

@@ -1,8 +1,9 @@
 av_library(cli
-  SOURCES connection.cc console.cc follow.cc preview.cc task_text.cc
+  SOURCES connection.cc console.cc follow.cc preview.cc route.cc task_text.cc
           alethech/export.cc alethech/identities.cc alethech/records.cc alethech/verify.cc
           audit/branches.cc audit/scope.cc audit/verdict_text.cc
-          commands/backup.cc commands/doctor.cc commands/drop.cc commands/mcp.cc
+          commands/backup.cc commands/certs.cc commands/completion.cc
+          commands/doctor.cc commands/drop.cc commands/mcp.cc
           commands/export.cc commands/gate.cc
           commands/keys.cc commands/osv.cc commands/report.cc
           commands/log.cc commands/submit.cc commands/tasks.cc commands/tokens.cc

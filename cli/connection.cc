@@ -1,19 +1,14 @@
 #include "cli/connection.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "agentvault/v1/executor.grpc.pb.h"
 #include "agentvault/v1/gateway.grpc.pb.h"
-#include "cli/local/run_state.h"
+#include "cli/route.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/net/http_client.h"
 #include "lib/rpc/client.h"
-#include "re2/re2.h"
 
 namespace agentvault::cli {
 namespace {
@@ -23,29 +18,19 @@ using GatewayStub = v1::Gateway::Stub;
 // Long enough to read a large repository.
 constexpr Millis kFetchDeadline = std::chrono::minutes(15);
 
-struct Route {
-  Address gateway;
-  Address ledger;
-  Address executor;
-  std::string token;
-  bool local = false;
-  // The web page's URL, if it is known.
-  std::string page = {};
-};
-
-CredentialSource Fixed(const std::string& token) {
-  return [token] { return token; };
-}
-
 class GrpcConnection : public Connection {
  public:
   explicit GrpcConnection(const Route& route)
       : local_(route.local),
         page_(route.page),
+        ca_file_(route.ca_file),
         token_(route.token),
-        ledger_(RemoteLedger::Connect(route.ledger, Fixed(route.token))),
-        gateway_("gateway", route.gateway, Fixed(route.token)),
-        executor_("executor", route.executor, Fixed(route.token)),
+        ledger_(RemoteLedger::Connect(route.ledger, route.Credentials(),
+                                      {route.ca_file})),
+        gateway_("gateway", route.gateway, route.Credentials(),
+                 {route.ca_file}),
+        executor_("executor", route.executor, route.Credentials(),
+                  {route.ca_file}),
         gateway_stub_(gateway_.channel()),
         executor_stub_(executor_.channel()) {}
 
@@ -110,18 +95,18 @@ class GrpcConnection : public Connection {
                          kFetchDeadline);
   }
 
-  absl::StatusOr<std::string> HttpUrl() const override {
+  absl::StatusOr<HttpRequest> PostTo(const std::string& path) const override {
     if (page_.empty())
-      return Invalid("set AGENT_VAULT_URL to the gateway's http:// address");
-    return page_;
+      return Invalid(
+          "set AGENT_VAULT_URL to the gateway's http:// or https:// address");
+    return HttpRequest{
+        .method = "POST", .url = page_ + path, .ca_file = ca_file_};
   }
 
   absl::StatusOr<std::string> SignInLink() override {
-    RETURN_IF_ERROR(HttpUrl().status());
-    ASSIGN_OR_RETURN(const HttpResponse response,
-                     Fetch({.method = "POST",
-                            .url = page_ + "/sign-in-codes",
-                            .headers = {"Authorization: Bearer " + token_}}));
+    ASSIGN_OR_RETURN(HttpRequest request, PostTo("/sign-in-codes"));
+    request.headers = {"Authorization: Bearer " + token_};
+    ASSIGN_OR_RETURN(const HttpResponse response, Fetch(request));
     const Json body = ParseJson(response.body).value_or(nullptr);
     if (response.status != 200) {
       return Invalid("the gateway answered HTTP ", response.status, ": ",
@@ -154,6 +139,7 @@ class GrpcConnection : public Connection {
 
   const bool local_;
   const std::string page_;
+  const Path ca_file_;
   const std::string token_;
   const std::unique_ptr<RemoteLedger> ledger_;
   Peer gateway_;
@@ -161,97 +147,6 @@ class GrpcConnection : public Connection {
   GatewayStub gateway_stub_;
   v1::Executor::Stub executor_stub_;
 };
-
-absl::StatusOr<v1::Endpoints> AskOverRest(const std::string& url,
-                                          const std::string& token) {
-  const absl::StatusOr<HttpResponse> response =
-      Fetch({.url = absl::StrCat(absl::StripSuffix(url, "/"), "/endpoints"),
-             .headers = {"Authorization: Bearer " + token}});
-  RETURN_IF_ERROR(Annotate(response.status(), "the gateway cannot be reached"));
-  const Json body = ParseJson(response->body).value_or(nullptr);
-  if (response->status != 200) {
-    const std::string why =
-        absl::StrCat("the gateway answered HTTP ", response->status, ": ",
-                     OneLine(TextOf(body, "error")));
-    return response->status >= 500 ? Unavailable(why) : Invalid(why);
-  }
-  v1::Endpoints endpoints;
-  endpoints.set_gateway(TextOf(body, "gateway"));
-  endpoints.set_ledger(TextOf(body, "ledger"));
-  endpoints.set_executor(TextOf(body, "executor"));
-  return endpoints;
-}
-
-absl::StatusOr<Route> FindRemote(const std::string& url,
-                                 const std::string& token) {
-  static const LazyRE2 kUrl = {
-      R"((?:(https?|grpc)://)?((\[[^\]]+\]|[^/:]+)(?::\d+)?)(?:/.*)?)"};
-  std::string scheme;
-  std::string authority;
-  std::string host;
-  if (!RE2::FullMatch(url, *kUrl, &scheme, &authority, &host)) {
-    return Invalid(
-        "AGENT_VAULT_URL: expected http://HOST:PORT or grpc://HOST:PORT");
-  }
-  if (token.empty()) {
-    return Invalid("AGENT_VAULT_URL is set, so set AGENT_VAULT_TOKEN");
-  }
-  Route route{.token = token};
-  v1::Endpoints endpoints;
-  if (absl::StartsWith(scheme, "http")) {
-    ASSIGN_OR_RETURN(endpoints, AskOverRest(url, token));
-    route.page = std::string(absl::StripSuffix(url, "/"));
-  } else {
-    ASSIGN_OR_RETURN(route.gateway, Address::Parse(authority));
-    const Peer gateway("gateway", route.gateway, Fixed(token));
-    GatewayStub stub(gateway.channel());
-    ASSIGN_OR_RETURN(endpoints, gateway.Call(stub, &GatewayStub::GetEndpoints,
-                                             v1::GetEndpointsRequest()));
-    endpoints.set_gateway(authority);
-  }
-  for (const auto& [text, address] :
-       {std::pair(endpoints.gateway(), &route.gateway),
-        std::pair(endpoints.ledger(), &route.ledger),
-        std::pair(endpoints.executor(), &route.executor)}) {
-    ASSIGN_OR_RETURN(*address, Address::Parse(text));
-    // Such an address means the gateway's own host.
-    if (address->IsLoopback() || address->host == "0.0.0.0" ||
-        address->host == "::") {
-      ASSIGN_OR_RETURN(*address,
-                       Address::Parse(absl::StrCat(host, ":", address->port)));
-    }
-  }
-  return route;
-}
-
-absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
-  Settings settings = invocation.settings;
-  if (!std::ranges::all_of(settings.token, absl::ascii_isgraph)) {
-    return Invalid("AGENT_VAULT_TOKEN is not a token");
-  }
-  const absl::StatusOr<RunState> state = RunState::Read(settings.home);
-  const bool is_ours =
-      state.ok() && absl::StripSuffix(settings.url, "/") == state->HttpUrl();
-  if (!settings.url.empty() && !is_ours) {
-    return FindRemote(settings.url, settings.token);
-  }
-  if (state.ok()) {
-    state->ApplyTo(settings);
-  } else if (!invocation.environment.contains("AGENT_VAULT_GATEWAY_ADDRESS")) {
-    return state.status();
-  }
-  if (settings.token.empty()) {
-    ASSIGN_OR_RETURN(settings.token, ReadFile(settings.LocalTokenFile()));
-    absl::StripAsciiWhitespace(&settings.token);
-  }
-  return Route{
-      settings.gateway.grpc,
-      settings.ledger.grpc,
-      settings.executor.grpc,
-      settings.token,
-      /*local=*/true,
-      "http://" + (state.ok() ? state->http : settings.http).ToString()};
-}
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 #include "agentvault/v1/executor.pb.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "cli/console.h"
+#include "lib/net/http_client.h"
 #include "lib/rpc/remote_ledger.h"
 
 namespace agentvault::cli {
@@ -47,7 +48,8 @@ class Connection {
       const v1::RetryPublicationRequest& request) = 0;
   virtual absl::StatusOr<v1::Report> GetReport(
       const v1::GetReportRequest& request) = 0;
-  virtual absl::StatusOr<std::string> HttpUrl() const = 0;
+  // A POST to that path of the gateway's HTTP server, with no token yet.
+  virtual absl::StatusOr<HttpRequest> PostTo(const std::string& path) const = 0;
   // A link that opens the web page, signed in. It works once.
   virtual absl::StatusOr<std::string> SignInLink() = 0;
   virtual absl::StatusOr<v1::Catalog> GetCatalog() = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <iostream>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,6 +22,8 @@ enum class Dotenv : uint8_t { kNothing, kHomeOnly, kAll };
 
 absl::StatusOr<Invocation> Prepare(Dotenv scope, bool json) {
   Environment environment = CurrentEnvironment();
+  // Such a command uses no home, and may run in a package's build.
+  if (scope == Dotenv::kNothing) environment.emplace("HOME", "/");
   std::error_code ignored;
   if (scope != Dotenv::kNothing &&
       std::filesystem::is_regular_file(".env", ignored)) {
@@ -71,6 +75,8 @@ class CommandLine {
   }
 
   int Run(std::vector<std::string> arguments) {
+    if (arguments.size() > 1 && arguments[0] == "complete")
+      return Complete(arguments);
     // A command is kept from CLI11, which would read "[a,b]" in it as a list.
     std::vector<std::string> command;
     if (const auto dashes = std::ranges::find(arguments, "--");
@@ -94,6 +100,27 @@ class CommandLine {
 
  private:
   using Action = std::function<Exit(const Invocation&)>;
+
+  // Prints the commands or flags that the last of `words` could be.
+  int Complete(const std::vector<std::string>& words) const {
+    const CLI::App* command = &app_;
+    for (const std::string& word : std::span(words).first(words.size() - 1)) {
+      const auto named = command->get_subcommands(
+          [&word](const CLI::App* next) { return next->get_name() == word; });
+      if (!named.empty()) command = named.front();
+    }
+    if (words.back().starts_with('-')) {
+      for (const CLI::Option* option : command->get_options()) {
+        for (const std::string& name : option->get_lnames())
+          std::cout << "--" << name << "\n";
+      }
+      return kExitSuccess;
+    }
+    for (const CLI::App* next : command->get_subcommands({})) {
+      if (!next->get_group().empty()) std::cout << next->get_name() << "\n";
+    }
+    return kExitSuccess;
+  }
 
   CLI::App* Add(CLI::App& parent, const char* name, const char* help,
                 const Action& action, Dotenv dotenv = Dotenv::kHomeOnly) {
@@ -157,6 +184,24 @@ class CommandLine {
                      "key is not copied")
         ->type_name("ROLE=FILE")
         ->allow_extra_args(false);
+    CLI::App* certs = Add(
+        app_, "certs",
+        "Make a CA and the services' certificates, or renew them",
+        [this](auto& run) { return MakeCertificates(run, certs_); },
+        Dotenv::kNothing);
+    AddText(*certs, "DIRECTORY", "", certs_.directory,
+            "For AGENT_VAULT_TLS_DIR")
+        ->required();
+    AddText(*certs, "--host", "SERVICE=NAME", certs_.hosts,
+            "A further DNS name or address; may be repeated");
+    AddText(*certs, "--valid-for", "DURATION", certs_.valid_for, "(90d)");
+    Add(
+        app_, "completion", "Print a shell's completion script",
+        [this](auto& run) { return ShowCompletion(run, id_); },
+        Dotenv::kNothing)
+        ->add_option("SHELL", id_)
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+        ->required();
     Add(app_, "supervise", "What `up` starts", Supervise, Dotenv::kNothing)
         ->group("");
   }
@@ -620,6 +665,7 @@ class CommandLine {
   std::vector<std::string> names_;
   uint32_t block_limit_ = 1000;
   UpOptions up_;
+  CertsFlags certs_;
   SubmitOptions submit_;
   ListOptions list_;
   ApproveFlags approve_;

@@ -22,8 +22,8 @@ av_library(provenance
           provenance/known_checkpoints.cc provenance/ledger_api.cc
           provenance/merkle.cc provenance/note.cc provenance/quick_decoder.cc
           provenance/task_reader.cc
-          provenance/task_view.cc provenance/trail.cc provenance/tree_digest.cc
-          provenance/witness_request.cc
+          provenance/task_view.cc provenance/trail.cc provenance/trail_rules.cc
+          provenance/tree_digest.cc provenance/witness_request.cc
   LINK config messages OpenSSL::Crypto PkgConfig::sodium absl::cord)
 
 av_library(audit
@@ -39,14 +39,16 @@ av_library(mcp SOURCES mcp/http.cc mcp/server.cc LINK provenance)
 av_library(report SOURCES report/report_text.cc LINK provenance)
 av_library(catalog SOURCES catalog/catalog.cc catalog/mcp_tools.cc LINK provenance)
 
-av_library(net SOURCES net/http_client.cc LINK base CURL::libcurl PkgConfig::regex)
-
-av_library(metrics SOURCES rpc/metrics.cc LINK config prometheus-cpp::pull)
+av_library(net SOURCES net/certificates.cc net/http_client.cc
+  LINK config CURL::libcurl OpenSSL::SSL)
 
 av_library(rpc_client
-  SOURCES rpc/client.cc rpc/remote_ledger.cc
-  LINK provenance stubs absl::synchronization)
+  SOURCES rpc/client.cc rpc/remote_ledger.cc rpc/replicas.cc rpc/transport.cc
+  LINK net provenance stubs absl::synchronization)
 
-av_library(rpc_server
-  SOURCES rpc/guard.cc rpc/server.cc
-  LINK metrics rpc_client gRPC::grpc++_reflection)
+if(NOT AGENT_VAULT_CLI_ONLY)
+  av_library(metrics SOURCES rpc/metrics.cc LINK base prometheus-cpp::core)
+  av_library(rpc_server
+    SOURCES net/http_server.cc rpc/guard.cc rpc/server.cc
+    LINK metrics rpc_client gRPC::grpc++_reflection PkgConfig::httplib)
+endif()

@@ -197,6 +197,18 @@ Exit PinTools(const Invocation& invocation,
               bool confirmed);
 Exit ShowTreeDigest(const Invocation& invocation, const std::string& directory);
 
+// certs.cc
+struct CertsFlags {
+  std::string directory;
+  // Each is "SERVICE=NAME".
+  std::vector<std::string> hosts;
+  std::string valid_for = "90d";
+};
+Exit MakeCertificates(const Invocation& invocation, const CertsFlags& flags);
+
+// completion.cc
+Exit ShowCompletion(const Invocation& invocation, const std::string& shell);
+
 // doctor.cc
 Exit Doctor(const Invocation& invocation);
 

@@ -79,9 +79,7 @@ Check CheckHome(const Settings& settings) {
     return {"home", Level::kProblem, existing.string() + " is not writable",
             "Set AGENT_VAULT_HOME to a directory of your own."};
   }
-  std::error_code ignored;
-  const uintmax_t free_mib =
-      std::filesystem::space(existing, ignored).available >> 20;
+  const uint64_t free_mib = FreeBytes(existing).value_or(0) >> 20;
   if (free_mib < 1024) {
     return {"home", Level::kWarning,
             absl::StrCat(home, " has only ", free_mib, " MiB free"),

@@ -51,14 +51,12 @@ std::optional<Json> Forward(HttpRequest request, const Json& message,
 
 Exit ServeMcp(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const std::string url, connection->HttpUrl());
+  ASSIGN_OR_RETURN(HttpRequest request, connection->PostTo("/mcp"));
   ASSIGN_OR_RETURN(const std::string token,
                    TokenForAgents(invocation, *connection));
-  const HttpRequest request{.method = "POST",
-                            .url = url + "/mcp",
-                            .headers = {"Authorization: Bearer " + token},
-                            .timeout = std::chrono::hours(2),
-                            .max_response_bytes = mcp::kMaxMessageBytes};
+  request.headers = {"Authorization: Bearer " + token};
+  request.timeout = std::chrono::hours(2);
+  request.max_response_bytes = mcp::kMaxMessageBytes;
   // So that a token which will not do is said at once, and to a person.
   const Json pong =
       Forward(request, {{"jsonrpc", "2.0"}, {"id", 0}, {"method", "ping"}}, {})

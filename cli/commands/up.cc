@@ -165,11 +165,7 @@ Exit Init(const Invocation& invocation, const std::vector<std::string>& keys) {
 
 Exit Up(const Invocation& invocation, const UpOptions& options) {
   const Path& home = invocation.settings.home;
-  for (const auto& [name, value] : invocation.environment) {
-    if (absl::StartsWith(name, "AGENT_VAULT_") && !IsKnownSetting(name)) {
-      Say("warning: " + name + " is not a setting; see .env.example");
-    }
-  }
+  RETURN_IF_ERROR(CheckSettingNames(invocation.environment));
   // Two at once would both make keys.
   RETURN_IF_ERROR(MakeDirectories(home / "run"));
   UniqueFd turn(open((home / "run").c_str(), O_RDONLY | O_CLOEXEC));

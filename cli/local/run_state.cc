@@ -18,8 +18,9 @@ Path LockFile(const Path& home) { return home / "run/supervisor.lock"; }
 // Takes what stands between "http://" and the path.
 absl::StatusOr<Address> AddressIn(const Json& object, const char* name) {
   const std::string url = TextOf(object, name);
-  return Address::Parse(
-      absl::StripSuffix(absl::StripPrefix(url, "http://"), "/metrics"));
+  return Address::Parse(absl::StripSuffix(
+      absl::StripPrefix(absl::StripPrefix(url, "http://"), "https://"),
+      "/metrics"));
 }
 
 struct flock WholeFile() {
@@ -41,11 +42,14 @@ absl::StatusOr<RunState> RunState::Read(const Path& home) {
                        "; start them with `agent-vault up --detach`");
   }
   ASSIGN_OR_RETURN(state.http, AddressIn(json, "http"));
+  state.https = TextOf(json, "http").starts_with("https:");
+  state.ca_file = TextOf(json, "ca_file");
   for (const char* name : kServices) {
     const Json& entry = Member(Member(json, "services"), name);
     Service& service = state.services[name];
     service.pid = static_cast<pid_t>(CountOf(entry, "pid"));
     ASSIGN_OR_RETURN(service.addresses.grpc, AddressIn(entry, "grpc"));
+    state.metrics_https = TextOf(entry, "metrics").starts_with("https:");
     ASSIGN_OR_RETURN(service.addresses.metrics, AddressIn(entry, "metrics"));
   }
   return state;
@@ -60,19 +64,21 @@ void RunState::Remove(const Path& home) { unlink(StateFile(home).c_str()); }
 Json RunState::ToJson() const {
   Json json = {{"pid", supervisor},
                {"http", HttpUrl()},
+               {"ca_file", ca_file.string()},
                {"grpc", services.at("gateway").addresses.grpc.ToString()}};
   for (const auto& [name, service] : services) {
     json["services"][name] = {
         {"pid", service.pid},
         {"grpc", service.addresses.grpc.ToString()},
-        {"metrics",
-         "http://" + service.addresses.metrics.ToString() + "/metrics"}};
+        {"metrics", (metrics_https ? "https://" : "http://") +
+                        service.addresses.metrics.ToString() + "/metrics"}};
   }
   return json;
 }
 
 void RunState::ApplyTo(Settings& settings) const {
   settings.http = http;
+  settings.ca_file = ca_file;
   settings.gateway = services.at("gateway").addresses;
   settings.planner = services.at("planner").addresses;
   settings.executor = services.at("executor").addresses;

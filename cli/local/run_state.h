@@ -33,11 +33,17 @@ struct RunState {
 
   // As `up --json` shows it.
   Json ToJson() const;
-  std::string HttpUrl() const { return "http://" + http.ToString(); }
+  std::string HttpUrl() const {
+    return (https ? "https://" : "http://") + http.ToString();
+  }
   void ApplyTo(Settings& settings) const;
 
   pid_t supervisor = 0;
   Address http;
+  bool https = false;
+  bool metrics_https = false;
+  // Set if gRPC has TLS.
+  Path ca_file;
   std::map<std::string, Service> services;
 };
 

@@ -30,7 +30,7 @@ constexpr uintmax_t kMaxLogBytes = uintmax_t{64} << 20;
 std::vector<std::string> EnvironmentFor(const std::string& service,
                                         const Environment& all) {
   static const LazyRE2 kForAll = {
-      "HOME|TZ|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L)SAN_OPTIONS|AGENT_"
+      "HOME|TZ|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L|T)SAN_OPTIONS|AGENT_"
       "VAULT_."
       "*"};
   static const LazyRE2 kProxy = {"(?i)(https?|all|no)_proxy"};
@@ -78,7 +78,7 @@ class Service {
                                         .environment = environment_,
                                         .output = log.get(),
                                         .error = log.get(),
-                                        .parent_death_signal = SIGTERM}));
+                                        .parent_death_signal = SIGINT}));
     process_.emplace(std::move(process));
     return absl::OkStatus();
   }
@@ -95,7 +95,8 @@ class Service {
 
   void Stop() {
     if (!process_) return;
-    process_->Signal(SIGTERM);
+    // With the gateway gone first, a drain would wait in vain.
+    process_->Signal(SIGINT);
     process_->Wait(std::chrono::seconds(30));
     process_.reset();
   }
@@ -140,7 +141,11 @@ absl::Status StartAll(std::list<Service>& services, const Settings& settings) {
 
 absl::Status Publish(const std::list<Service>& services,
                      const Settings& settings) {
-  RunState state{.supervisor = getpid(), .http = settings.http};
+  RunState state{.supervisor = getpid(),
+                 .http = settings.http,
+                 .https = !settings.TlsOf("gateway", "http").empty(),
+                 .metrics_https = !settings.TlsOf("gateway", "metrics").empty(),
+                 .ca_file = settings.TlsOf("gateway").ca};
   for (const Service& service : services) {
     state.services[service.name()] = {service.pid(),
                                       settings.AddressesOf(service.name())};

@@ -59,6 +59,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Planner.RelayChat", kExecutor},
     {"Executor.RunStep", kGateway},
     {"Executor.CheckTask", kGateway},
+    {"Executor.GetRoom", kGateway},
     {"Executor.ReleaseTask", kGateway},
     {"Executor.GetStatus", kGateway | kAdmin},
     {"Executor.AcceptPin", kAdmin},
@@ -153,6 +154,12 @@ absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
   return absl::PermissionDeniedError(
       absl::StrCat("'", caller.name(), "' may not call ", rpc,
                    ", which is for: ", absl::StrJoin(needed, ", ")));
+}
+
+bool IsService(const v1::Caller& caller) {
+  return std::ranges::any_of(caller.roles(), [](int role) {
+    return (Only(role) & (kPeople | kBlobReader)) == 0;
+  });
 }
 
 bool MayWrite(v1::Role role, absl::string_view kind) {

@@ -12,6 +12,9 @@ namespace agentvault {
 // `rpc` is such as "Gateway.Submit". PermissionDenied names the roles that may.
 absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc);
 
+// False for a person's token.
+bool IsService(const v1::Caller& caller);
+
 // `kind` is such as "step_result".
 bool MayWrite(v1::Role role, absl::string_view kind);
 

@@ -150,6 +150,12 @@ absl::Status ReadInPieces(const Path& path, const ByteSink& sink) {
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
 
+std::optional<uint64_t> FreeBytes(const Path& path) {
+  std::error_code error;
+  const uint64_t free = std::filesystem::space(path, error).available;
+  return error ? std::nullopt : std::optional(free);
+}
+
 Path ProgramDirectory() {
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();

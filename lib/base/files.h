@@ -5,8 +5,10 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -78,6 +80,9 @@ absl::Status RemoveTree(const Path& path);
 absl::Status Rename(const Path& from, const Path& to);
 
 bool Exists(const Path& path);
+
+// What this user may still write to the disk that holds `path`, if it is there.
+std::optional<uint64_t> FreeBytes(const Path& path);
 
 // The directory that holds the running program.
 Path ProgramDirectory();

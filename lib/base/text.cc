@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "re2/re2.h"
 
 namespace agentvault {
 namespace {
@@ -127,6 +128,12 @@ std::string ShellJoin(const std::vector<std::string>& arguments) {
 
 std::string Plural(uint64_t count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+bool IsLoopbackUrl(const std::string& url) {
+  static const LazyRE2 kLoopback = {
+      R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$))"};
+  return RE2::PartialMatch(url, *kLoopback);
 }
 
 bool MatchesPattern(absl::string_view pattern, absl::string_view text) {

@@ -41,6 +41,9 @@ std::string Plural(uint64_t count, absl::string_view noun);
 // '-'. Such a name is safe in a path, a log and a commit.
 bool IsName(absl::string_view text);
 
+// True if its host is localhost or a loopback address.
+bool IsLoopbackUrl(const std::string& url);
+
 // In `pattern`, `*` matches anything, slashes too.
 bool MatchesPattern(absl::string_view pattern, absl::string_view text);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <numeric>
 #include <set>
 #include <system_error>
 
@@ -123,6 +125,23 @@ void ReadAddresses(Reader& reader, Settings& settings) {
   read("AGENT_VAULT_LEDGER", settings.ledger);
 }
 
+void ReadTls(Reader& reader, Settings& settings) {
+  reader.Read("AGENT_VAULT_TLS_DIR", settings.tls_directory, ParsePath);
+  reader.Read("AGENT_VAULT_HTTP_TLS_DIR", settings.http_tls_directory,
+              ParsePath);
+  reader.Read("AGENT_VAULT_CA_FILE", settings.ca_file, ParsePath);
+  settings.plaintext = absl::StrSplit(
+      absl::AsciiStrToLower(reader.Text("AGENT_VAULT_INSECURE_PLAINTEXT")),
+      absl::ByAnyChar(", "), absl::SkipEmpty());
+  for (const std::string& port : settings.plaintext) {
+    if (port != "http" && port != "metrics" && port != "grpc") {
+      reader.Refuse(absl::StrCat("AGENT_VAULT_INSECURE_PLAINTEXT: '",
+                                 OneLine(port),
+                                 "' is not http, metrics or grpc"));
+    }
+  }
+}
+
 // Takes the API's base as providers print it, or the whole endpoint.
 std::string ChatEndpoint(absl::string_view url) {
   static const LazyRE2 kBareHost = {"https?://[^/]+"};
@@ -142,9 +161,7 @@ void ReadLlm(Reader& reader, LlmSettings& llm) {
   reader.Read("AGENT_VAULT_LLM_TIMEOUT", llm.timeout, ParseDuration);
   // A model on this host answers one call at a time, and the rest would time
   // out in its queue.
-  if (RE2::PartialMatch(llm.url,
-                        R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))"))
-    llm.concurrency = 1;
+  if (IsLoopbackUrl(llm.url)) llm.concurrency = 1;
   reader.ReadCount("AGENT_VAULT_LLM_CONCURRENCY", llm.concurrency, 1, 256);
   reader.Read("AGENT_VAULT_LLM_TOOLS", llm.tools, ParseSwitch);
   reader.Read("AGENT_VAULT_LLM_INPUT_PRICE", llm.input_price, ParsePrice);
@@ -196,12 +213,16 @@ void ReadSandbox(Reader& reader, Settings& settings) {
   }
   reader.Read("AGENT_VAULT_DOCKER_SOCKET", settings.docker_socket, ParsePath);
   reader.Read("AGENT_VAULT_CGROUP", settings.cgroup, ParsePath);
+  reader.ReadCount("AGENT_VAULT_SANDBOX_MEMORY_MIB",
+                   settings.sandbox_memory_mib, 64, uint64_t{1} << 30);
+  reader.Read("AGENT_VAULT_DRAIN_LIMIT", settings.drain_limit, ParseDuration);
 }
 
 Settings ReadAllSettings(Reader& reader) {
   Settings settings;
   ReadDirectories(reader, settings);
   ReadAddresses(reader, settings);
+  ReadTls(reader, settings);
   ReadLlm(reader, settings.llm);
   ReadSandbox(reader, settings);
   reader.ReadCount("AGENT_VAULT_WORKERS", settings.workers, 1, 256);
@@ -216,6 +237,20 @@ Settings ReadAllSettings(Reader& reader) {
   settings.url = reader.Text("AGENT_VAULT_URL");
   settings.token = reader.Text("AGENT_VAULT_TOKEN");
   return settings;
+}
+
+size_t EditDistance(const std::string& from, const std::string& to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < to.size(); ++i) {
+      const size_t replaced = diagonal + (letter == to[i] ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, row[i] + 1, row[i + 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -238,8 +273,13 @@ std::string Address::ToString() const {
 }
 
 bool Address::IsLoopback() const {
-  static const LazyRE2 kLoopback = {R"(localhost|::1|127(\.\d+){3})"};
-  return RE2::FullMatch(host, *kLoopback);
+  return IsLoopbackUrl("tcp://" + ToString());
+}
+
+absl::Status Listener::Taken() const {
+  return Precondition("cannot listen on ", address.ToString(),
+                      "; is the port taken? Stop what has it, or change ",
+                      setting);
 }
 
 absl::StatusOr<Settings> Settings::From(const Environment& environment) {
@@ -255,6 +295,41 @@ const ServiceAddresses& Settings::AddressesOf(absl::string_view service) const {
   return service == "executor" ? executor : ledger;
 }
 
+TlsFiles Settings::TlsOf(const std::string& service,
+                         const std::string& port) const {
+  if (plaintext.contains(port)) return {};
+  if (port == "http" && !http_tls_directory.empty()) {
+    return {{}, http_tls_directory / "tls.crt", http_tls_directory / "tls.key"};
+  }
+  if (tls_directory.empty()) return {};
+  const Path folder = tls_directory / service;
+  return {folder / "ca.crt", folder / "tls.crt", folder / "tls.key"};
+}
+
+absl::StatusOr<Listener> Settings::ListenerOf(const std::string& service,
+                                              const std::string& port) const {
+  const std::string prefix = "AGENT_VAULT_" + absl::AsciiStrToUpper(service);
+  Listener listener{AddressesOf(service).grpc, prefix + "_ADDRESS",
+                    TlsOf(service, port)};
+  if (port == "metrics") {
+    listener.address = AddressesOf(service).metrics;
+    listener.setting = prefix + "_METRICS_ADDRESS";
+  } else if (port == "http") {
+    listener.address = http;
+    listener.setting = "AGENT_VAULT_HTTP_ADDRESS";
+  }
+  if (listener.address.IsLoopback() || !listener.tls.empty() ||
+      plaintext.contains(port)) {
+    return listener;
+  }
+  return Precondition(listener.setting, " is ", listener.address.ToString(),
+                      ", beyond loopback, and there is no TLS. Set "
+                      "AGENT_VAULT_TLS_DIR to a folder from "
+                      "`agent-vault certs`, or accept the risk with "
+                      "AGENT_VAULT_INSECURE_PLAINTEXT=",
+                      port);
+}
+
 Path Settings::KeyFile(absl::string_view role) const {
   return home / "keys" / absl::StrCat(role, ".pem");
 }
@@ -263,12 +338,20 @@ bool IsPlannerSetting(absl::string_view name) {
   return name == "VULTR_INFERENCE_API_KEY" || name == "AGENT_VAULT_LLM_KEY";
 }
 
-bool IsKnownSetting(absl::string_view name) {
+absl::Status CheckSettingNames(const Environment& environment) {
   const Environment none;
   Reader reader(none);
   ReadAllSettings(reader);
-  return reader.asked().contains(std::string(name)) ||
-         name == "AGENT_VAULT_MIRROR";
+  std::set<std::string> known = reader.asked();
+  known.insert({"AGENT_VAULT_MIRROR", "AGENT_VAULT_TEST_VECTORS"});
+  for (const auto& [name, value] : environment) {
+    if (!name.starts_with("AGENT_VAULT_") || known.contains(name)) continue;
+    const std::string nearest =
+        std::ranges::min(known, {}, std::bind_front(EditDistance, name));
+    return Invalid(OneLine(name), " is not a setting; did you mean ", nearest,
+                   "? See .env.example");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace agentvault

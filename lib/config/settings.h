@@ -4,6 +4,7 @@
 #define LIB_CONFIG_SETTINGS_H_
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,26 @@ struct ServiceAddresses {
   Address metrics;
 };
 
+// PEM files, which may be replaced at any time. With none, there is no TLS.
+struct TlsFiles {
+  bool empty() const { return ca.empty() && certificate.empty(); }
+
+  Path ca = {};
+  Path certificate = {};
+  Path key = {};
+};
+
+// A port that a service may open.
+struct Listener {
+  // The error for a port that cannot be opened.
+  absl::Status Taken() const;
+
+  Address address;
+  // The setting that gave the address.
+  std::string setting;
+  TlsFiles tls;
+};
+
 struct LlmSettings {
   // Ends in "/chat/completions". Empty means mock mode.
   std::string url;
@@ -51,6 +72,13 @@ struct Settings {
 
   // `service` is "gateway", "planner", "executor" or "ledger".
   const ServiceAddresses& AddressesOf(absl::string_view service) const;
+
+  // `port` is "grpc", "metrics" or "http". Empty if that is in plain text.
+  TlsFiles TlsOf(const std::string& service,
+                 const std::string& port = "grpc") const;
+  // FailedPrecondition if it would be plain text beyond loopback, unasked.
+  absl::StatusOr<Listener> ListenerOf(const std::string& service,
+                                      const std::string& port) const;
 
   Path KeyFile(absl::string_view role) const;
   Path RootKeyFile() const { return home / "keys" / "root.vkey"; }
@@ -75,6 +103,12 @@ struct Settings {
   ServiceAddresses executor{{.port = 8003}, {.port = 8013}};
   ServiceAddresses ledger{{.port = 8004}, {.port = 8014}};
 
+  // Holds a folder of certificates for each service.
+  Path tls_directory;
+  Path http_tls_directory;
+  // The ports that stay in plain text, wherever they listen.
+  std::set<std::string> plaintext;
+
   uint64_t workers = 4;
   uint64_t queue_limit = 1000;
   Millis outage_limit = std::chrono::minutes(10);
@@ -92,17 +126,22 @@ struct Settings {
   Path docker_socket = "/var/run/docker.sock";
   // For bubblewrap under cgroup v2: a directory that this user may manage.
   Path cgroup;
+  // What the running sandboxes may be promised together. 0 means the host's.
+  uint64_t sandbox_memory_mib = 0;
+  Millis drain_limit = std::chrono::minutes(5);
 
   // For the CLI: a remote gateway.
   std::string url;
   std::string token;
+  Path ca_file;
 };
 
 // True for a setting that only the planner may see.
 bool IsPlannerSetting(absl::string_view name);
 
-// True if a program or script of ours reads this variable.
-bool IsKnownSetting(absl::string_view name);
+// InvalidArgument, with the nearest name, for an AGENT_VAULT_ variable that no
+// program or script of ours reads.
+absl::Status CheckSettingNames(const Environment& environment);
 
 }  // namespace agentvault
 

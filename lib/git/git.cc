@@ -12,6 +12,7 @@
 #include "lib/base/masker.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
+#include "lib/base/text.h"
 #include "lib/config/dotenv.h"
 #include "re2/re2.h"
 
@@ -27,9 +28,6 @@ constexpr absl::string_view kLocalGit =
     "core.fsmonitor=false "
     "-c core.alternateRefsCommand=true -c receive.autogc=false -c "
     "receive.denyCurrentBranch=refuse ";
-
-const LazyRE2 kLoopback = {
-    R"(^https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$))"};
 
 Options OptionsFor(const GitRemote* remote) {
   Options options = {
@@ -72,8 +70,7 @@ std::vector<std::string> EnvironmentFor(const GitCall& call) {
         absl::StrCat("GIT_CONFIG_VALUE_", i, "=", options[i].second));
   }
   // A proxy's loopback is not ours, and it would read the token.
-  const bool may_use_proxy =
-      !is_local && !RE2::PartialMatch(call.remote->url, *kLoopback);
+  const bool may_use_proxy = !is_local && !IsLoopbackUrl(call.remote->url);
   for (const auto& [name, value] : CurrentEnvironment()) {
     if (may_use_proxy && absl::EndsWithIgnoreCase(name, "_proxy"))
       environment.push_back(absl::StrCat(name, "=", value));
@@ -186,7 +183,7 @@ absl::Status BareRepo::CreateBranch(const GitRemote& remote,
 
 bool IsSafeForTokens(const std::string& url) {
   return url.empty() || url.starts_with('/') || url.starts_with("https://") ||
-         RE2::PartialMatch(url, *kLoopback);
+         (url.starts_with("http://") && IsLoopbackUrl(url));
 }
 
 bool IsRefName(const std::string& text) {

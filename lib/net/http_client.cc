@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "curl/curl.h"
 #include "lib/base/status.h"
-#include "re2/re2.h"
+#include "lib/base/text.h"
 
 namespace agentvault {
 namespace {
@@ -75,9 +75,7 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   if (request.unix_socket.empty()) {
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CurlLong{10'000});
     // A proxy's loopback is not ours.
-    if (RE2::PartialMatch(
-            request.url,
-            R"(^\w+://(localhost|127(\.\d+){3}|\[::1\])([:/]|$))")) {
+    if (IsLoopbackUrl(request.url)) {
       curl_easy_setopt(curl, CURLOPT_PROXY, "");
     }
   } else {

@@ -36,6 +36,11 @@ struct KeyFile::State {
 
 absl::StatusOr<KeyFile> KeyFile::Open(const Path& path) {
   std::string version = VersionOf(path);
+  if (version.empty()) {
+    return Precondition("cannot find the key ", path.string(),
+                        "; copy it from the home that `agent-vault init` made, "
+                        "or correct AGENT_VAULT_HOME");
+  }
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(path));
   return KeyFile(
       std::make_shared<State>(path, std::move(version), std::move(key)));

@@ -4,41 +4,62 @@
 
 #include "absl/synchronization/mutex.h"
 #include "grpc/grpc.h"
+#include "grpc/support/log.h"
 #include "grpcpp/create_channel.h"
-#include "grpcpp/security/credentials.h"
+#include "lib/base/log.h"
+#include "lib/net/certificates.h"
+#include "lib/rpc/transport.h"
+#include "re2/re2.h"
 
 namespace agentvault {
 
-void SkipLockOrderChecks() {
+void StartGrpc() {
+  // Debian's Abseil is built to track the order of every lock, which is slow.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-}
-
-Peer::Peer(std::string name, const Address& address,
-           CredentialSource credentials)
-    : name_(std::move(name)),
-      address_(address),
-      credentials_(std::move(credentials)) {
+  gpr_set_log_function([](gpr_log_func_args* line) {
+    LogWarning("gRPC complains", {{"error", line->message}});
+  });
   // Never undone: shutting gRPC down with its last channel can wait 10 s for a
   // timer.
   grpc_init();
-  SkipLockOrderChecks();
+}
+
+Peer::Peer(std::string name, const Address& address,
+           CredentialSource credentials, const TlsFiles& tls)
+    : name_(std::move(name)),
+      address_(address),
+      credentials_(std::move(credentials)) {
+  StartGrpc();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // A restarted service is back in moments; gRPC would wait up to two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
-  // A long call must notice a service that has hung or been cut off.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAliveMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Credentials must not go to whatever `http_proxy` names.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  channel_ = grpc::CreateCustomChannel(
-      address.ToString(), grpc::InsecureChannelCredentials(), arguments);
+  if (!tls.empty())
+    arguments.SetSslTargetNameOverride(CertificateNameOf(name_));
+  channel_ = grpc::CreateCustomChannel(address.ToString(), ClientTransport(tls),
+                                       arguments);
+}
+
+bool Peer::IsConnected() const {
+  const grpc_connectivity_state state = channel_->GetState(true);
+  return state == GRPC_CHANNEL_READY ||
+         (state != GRPC_CHANNEL_TRANSIENT_FAILURE &&
+          channel_->WaitForConnected(std::chrono::system_clock::now() +
+                                     Millis(100)));
 }
 
 std::unique_ptr<grpc::ClientContext> Peer::NewContext(Millis deadline) const {
   // An idle channel notices that its service is back only while it is polled.
   if (channel_->GetState(true) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+    // A name that did not resolve would else be left for up to two minutes.
+    grpc::experimental::ChannelResetConnectionBackoff(channel_.get());
     channel_->WaitForConnected(std::chrono::system_clock::now() + Millis(100));
   }
   auto context = std::make_unique<grpc::ClientContext>();
@@ -64,8 +85,13 @@ absl::Status Peer::ToStatus(const grpc::ClientContext& context,
   if (code == absl::StatusCode::kUnavailable ||
       code == absl::StatusCode::kCancelled ||
       code == absl::StatusCode::kUnknown) {
-    return Unavailable("the ", name_, " cannot be reached at ",
-                       address_.ToString());
+    static const LazyRE2 kAboutTls = {"(?i)ssl|tls|handshake|verification"};
+    return Unavailable(
+        "the ", name_, " cannot be reached at ", address_.ToString(),
+        RE2::PartialMatch(status.error_message(), *kAboutTls)
+            ? absl::StrCat(": TLS failed; it needs a current certificate for ",
+                           CertificateNameOf(name_), " from the same CA")
+            : "");
   }
   return {code, status.error_message()};
 }

@@ -24,18 +24,22 @@ inline constexpr Millis kDefaultDeadline = std::chrono::seconds(30);
 // Marks an error as a service's own answer, and not the transport's.
 inline constexpr const char* kAnsweredTrailer = "agent-vault-answered";
 
-// Debian's Abseil is built to track the order of every lock that gRPC takes,
-// which is slow.
-void SkipLockOrderChecks();
+// Sends gRPC's own complaints to our log. Safe to repeat.
+void StartGrpc();
 
 // A connection to one service. Every call made through it has a deadline and a
 // credential. Thread-safe.
 class Peer {
  public:
-  // `name` is for errors, such as "ledger".
-  Peer(std::string name, const Address& address, CredentialSource credentials);
+  // `name` is such as "ledger". With TLS, its certificate must have that role.
+  Peer(std::string name, const Address& address, CredentialSource credentials,
+       const TlsFiles& tls = {});
 
+  const Address& address() const { return address_; }
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+
+  // Waits a moment for a connection that is being made.
+  bool IsConnected() const;
 
   std::unique_ptr<grpc::ClientContext> NewContext(Millis deadline) const;
 

@@ -1,9 +1,11 @@
 #include "lib/rpc/guard.h"
 
+#include "lib/access/roles.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/rpc/client.h"
 #include "lib/rpc/metrics.h"
+#include "lib/rpc/transport.h"
 
 namespace agentvault {
 namespace {
@@ -31,6 +33,11 @@ absl::StatusOr<v1::Caller> Guard::Enter(const grpc::ServerContextBase& context,
     authorization = {header->second.data(), header->second.size()};
   }
   absl::StatusOr<v1::Caller> caller = Admit(authenticate_, authorization, rpc);
+  if (caller.ok() && IsService(*caller)) {
+    const absl::Status shown =
+        CheckCallerIs(caller->name(), context.auth_context().get());
+    if (!shown.ok()) caller = shown;
+  }
   if (!caller.ok()) {
     LogWarning("call refused", {{"rpc", rpc},
                                 {"peer", context.peer()},

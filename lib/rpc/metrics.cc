@@ -1,13 +1,13 @@
 #include "lib/rpc/metrics.h"
 
-#include <exception>
+#include <memory>
 
-#include "lib/base/status.h"
+#include "absl/strings/str_cat.h"
 #include "prometheus/counter.h"
-#include "prometheus/exposer.h"
 #include "prometheus/gauge.h"
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
+#include "prometheus/text_serializer.h"
 
 namespace agentvault {
 namespace {
@@ -31,6 +31,13 @@ auto& FamilyOf(Builder builder, const Metric& metric) {
   return *family;
 }
 
+prometheus::Histogram& SeriesOf(const Metric& histogram, const Labels& labels) {
+  static const prometheus::Histogram::BucketBoundaries kSeconds = {
+      0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800};
+  return FamilyOf(prometheus::BuildHistogram(), histogram)
+      .Add(labels, kSeconds);
+}
+
 }  // namespace
 
 void Count(const Metric& counter, const Labels& labels, double amount) {
@@ -43,24 +50,14 @@ void SetGauge(const Metric& gauge, double value, const Labels& labels) {
 
 void ObserveSince(const Metric& histogram, Clock::time_point start,
                   const Labels& labels) {
-  static const prometheus::Histogram::BucketBoundaries kSeconds = {
-      0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300};
-  FamilyOf(prometheus::BuildHistogram(), histogram)
-      .Add(labels, kSeconds)
+  SeriesOf(histogram, labels)
       .Observe(std::chrono::duration<double>(Clock::now() - start).count());
 }
 
-absl::Status ServeMetrics(const Address& address) {
-  Address numeric = address;
-  if (numeric.host == "localhost") numeric.host = "127.0.0.1";
-  try {
-    static prometheus::Exposer exposer(numeric.ToString());
-    exposer.RegisterCollectable(Registry());
-    return absl::OkStatus();
-  } catch (const std::exception&) {
-    return Precondition("cannot serve metrics on ", address.ToString(),
-                        "; is the port taken?");
-  }
+void Declare(const Metric& histogram) { SeriesOf(histogram, {}); }
+
+std::string RenderMetrics() {
+  return prometheus::TextSerializer().Serialize(Registry()->Collect());
 }
 
 }  // namespace agentvault

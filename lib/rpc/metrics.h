@@ -5,12 +5,9 @@
 #define LIB_RPC_METRICS_H_
 
 #include <map>
-#include <memory>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "lib/base/time.h"
-#include "lib/config/settings.h"
 
 namespace agentvault {
 
@@ -27,9 +24,11 @@ void SetGauge(const Metric& gauge, double value, const Labels& labels = {});
 void ObserveSince(const Metric& histogram, Clock::time_point start,
                   const Labels& labels = {});
 
-// Serves /metrics until the process ends, since the library takes 2 s to stop.
-// Call it once.
-absl::Status ServeMetrics(const Address& address);
+// Makes the histogram appear.
+void Declare(const Metric& histogram);
+
+// All of them, in Prometheus's text format.
+std::string RenderMetrics();
 
 }  // namespace agentvault
 

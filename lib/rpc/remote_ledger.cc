@@ -10,8 +10,9 @@ namespace {
 
 class GrpcLedger : public RemoteLedger {
  public:
-  GrpcLedger(const Address& address, CredentialSource credentials)
-      : peer_("ledger", address, std::move(credentials)),
+  GrpcLedger(const Address& address, CredentialSource credentials,
+             const TlsFiles& tls)
+      : peer_("ledger", address, std::move(credentials), tls),
         stub_(peer_.channel()) {}
 
   absl::StatusOr<v1::AppendResponse> Append(
@@ -136,8 +137,8 @@ class GrpcLedger : public RemoteLedger {
 }  // namespace
 
 std::unique_ptr<RemoteLedger> RemoteLedger::Connect(
-    const Address& address, CredentialSource credentials) {
-  return std::make_unique<GrpcLedger>(address, std::move(credentials));
+    const Address& address, CredentialSource credentials, const TlsFiles& tls) {
+  return std::make_unique<GrpcLedger>(address, std::move(credentials), tls);
 }
 
 }  // namespace agentvault

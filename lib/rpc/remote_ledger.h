@@ -14,7 +14,8 @@ class RemoteLedger : public LedgerApi {
  public:
   // Connects when first used.
   static std::unique_ptr<RemoteLedger> Connect(const Address& address,
-                                               CredentialSource credentials);
+                                               CredentialSource credentials,
+                                               const TlsFiles& tls = {});
 
   // Unauthenticated if `credential` is not good for this service.
   virtual absl::StatusOr<v1::Caller> Authenticate(

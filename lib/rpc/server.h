@@ -25,16 +25,22 @@ int ServiceMain(const std::string& name, int argc, char** argv,
 
 struct ServerHooks {
   // Called once the ports are open.
-  std::function<void()> on_start = {};
-  // Called on SIGTERM. Must make the calls in flight return soon.
-  std::function<void()> on_stop = {};
-  std::function<bool()> healthy = [] { return true; };
+  std::function<void()> on_start = [] {};
+  // Called again and again after SIGTERM, until it says that no work is left,
+  // the drain limit has passed, or another signal comes.
+  std::function<bool()> drain = [] { return true; };
+  // Must make the calls in flight return soon.
+  std::function<void()> on_stop = [] {};
+  // Why the service cannot do its work, if it cannot.
+  std::function<absl::Status()> readiness = absl::OkStatus;
+  // Brings gauges up to date.
+  std::function<void()> on_scrape = [] {};
 };
 
 // Serves `service`, with health, reflection and metrics, until SIGTERM or
 // SIGINT.
-absl::Status ServeUntilStopped(grpc::Service& service,
-                               const ServiceAddresses& addresses,
+absl::Status ServeUntilStopped(const std::string& name, grpc::Service& service,
+                               const Settings& settings,
                                const ServerHooks& hooks);
 
 }  // namespace agentvault

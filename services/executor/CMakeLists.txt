@@ -10,7 +10,7 @@ av_library(executor
           egress/request_reader.cc egress/response_writer.cc egress/rules.cc
           egress/secrets.cc egress/tls.cc egress/upstream.cc
           ${policy_messages} policy/access.cc policy/policy.cc
-          record/pins.cc record/spool.cc record/step_recorder.cc
+          record/lineage.cc record/pins.cc record/spool.cc record/step_recorder.cc
           sandbox/admission.cc sandbox/backend.cc sandbox/bubblewrap_backend.cc
           sandbox/cgroups.cc sandbox/container_config.cc sandbox/docker_backend.cc
           sandbox/docker_engine.cc sandbox/image_directory.cc sandbox/pool.cc

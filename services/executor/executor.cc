@@ -1,7 +1,6 @@
 #include "services/executor/executor.h"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -21,6 +20,11 @@ namespace agentvault::executor {
 namespace {
 
 constexpr Metric kStepSeconds = {"step_seconds", "Time that a step ran for."};
+constexpr Metric kReady = {"executor_ready", "1 while steps can run here."};
+constexpr Metric kTasks = {"executor_tasks", "Tasks whose files are here."};
+
+// Unpacking is our own command, and a step's share would make it slow.
+constexpr uint64_t kUnpackCpuMillis = 2000;
 
 // Nothing that the server wrote is kept, so no changed text reaches the model.
 void CheckMcpTools(const StepOrder& order, Transcript& transcript,
@@ -44,20 +48,22 @@ void CheckMcpTools(const StepOrder& order, Transcript& transcript,
 
 }  // namespace
 
-Executor::Executor(LedgerApi& ledger, Parts parts)
+Executor::Executor(const Settings& settings, LedgerApi& ledger, Parts parts)
     : ledger_(ledger),
       key_(std::move(parts.key)),
       policy_(std::move(parts.policy)),
       authority_(std::move(parts.authority)),
       relay_chat_(std::move(parts.relay_chat)),
-      held_patches_(std::move(parts.held_patches)),
-      data_(std::move(parts.data)),
+      held_patches_(settings.home / "executor/held"),
+      data_(settings.DataDirectory()),
       backend_(std::move(parts.backend)),
       spool_(std::move(parts.spool)),
       pins_(ledger_, key_),
-      admission_(policy_.file().host().free_disk_mib_per_step()),
+      admission_(policy_.file().host().free_disk_mib_per_step(),
+                 settings.sandbox_memory_mib),
       pool_(*backend_),
-      readiness_(ledger_, key_, policy_, *backend_, pins_, pool_),
+      readiness_(ledger_, key_, policy_, *backend_, pins_, pool_,
+                 ShippedDigest(settings, backend_->name())),
       maintenance_([this](const std::stop_token& stop) { Maintain(stop); }) {}
 
 void Executor::Maintain(const std::stop_token& stop) {
@@ -67,15 +73,64 @@ void Executor::Maintain(const std::stop_token& stop) {
   }
   for (uint64_t tick = 1; SleepFor(stop, std::chrono::seconds(1)); ++tick) {
     spool_->Flush().IgnoreError();
-    if (tick % 30 != 0) continue;
-    // In case a gateway never said that a task had ended.
-    for (const std::string& task_id : pool_.tasks()) {
-      TaskReader task(ledger_, task_id);
-      if (task.Refresh().ok() && IsAtRest(task.trail().state())) {
-        pool_.Release(task_id);
-      }
+    if (draining_ || tick % 30 == 0) ReleaseFinishedTasks();
+  }
+}
+
+// In case no gateway said that a task had ended, or had moved.
+void Executor::ReleaseFinishedTasks() {
+  for (const std::string& task_id : pool_.tasks()) {
+    const std::shared_ptr<Workspace> workspace = pool_.Find(task_id);
+    TaskReader task(ledger_, task_id);
+    if (task.Refresh().ok() && workspace && workspace == pool_.Find(task_id) &&
+        (IsAtRest(task.trail().state()) ||
+         !workspace->lineage->IsCurrent(task.trail()))) {
+      pool_.Release(task_id);
     }
   }
+}
+
+absl::Status Executor::Problem() {
+  const v1::ExecutorStatus status = readiness_.status();
+  if (!status.problem().empty()) return Unavailable(status.problem());
+  return status.has_self_test()
+             ? absl::OkStatus()
+             : Unavailable("it has not tested its sandbox yet");
+}
+
+void Executor::ReportMetrics() {
+  Declare(kStepSeconds);
+  SetGauge(kReady, Problem().ok() ? 1 : 0);
+  SetGauge(kTasks, static_cast<double>(pool_.tasks().size()));
+}
+
+bool Executor::Drain() {
+  draining_ = true;
+  if (const std::scoped_lock lock(mutex_); !intents_in_hand_.empty())
+    return false;
+  return pool_.tasks().empty() && spool_->Flush().ok();
+}
+
+absl::Status Executor::CheckRoom() {
+  if (draining_) return Unavailable("the executor is stopping");
+  RETURN_IF_ERROR(Problem());
+  ASSIGN_OR_RETURN(const Profile profile, policy_.ProfileFor(""));
+  ASSIGN_OR_RETURN(const HostFacts host, readiness_.Connect());
+  return admission_
+      .Admit(profile.limits.memory_mib(), HostRoom::Measure(host.storage))
+      .status();
+}
+
+v1::Room Executor::GetRoom(const std::string& task_id) {
+  v1::Room room;
+  room.set_takes_tasks(CheckRoom().ok());
+  room.set_tasks(pool_.tasks().size());
+  if (const std::shared_ptr<Workspace> workspace = pool_.Find(task_id)) {
+    TaskReader task(ledger_, task_id);
+    room.set_holds_task(!task.Refresh().ok() ||
+                        workspace->lineage->IsCurrent(task.trail()));
+  }
+  return room;
 }
 
 absl::StatusOr<std::string> Executor::RunStep(
@@ -89,6 +144,8 @@ absl::StatusOr<std::string> Executor::RunStep(
     const std::scoped_lock lock(mutex_);
     intents_in_hand_.erase(request.intent());
   };
+  if (draining_ && pool_.Find(request.task_id()) == nullptr)
+    return Unavailable("the executor is stopping");
   // This very step's result could be in there.
   RETURN_IF_ERROR(spool_->Flush());
   TaskReader task(ledger_, request.task_id());
@@ -261,7 +318,8 @@ absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
     return Unavailable("the step was called off before it started");
   }
 
-  ASSIGN_OR_RETURN(StepRecorder recorder, RecordStart(job));
+  ASSIGN_OR_RETURN(StepRecorder recorder,
+                   RecordStart(job, workspace->lineage.get()));
   Journal journal(ledger_, key_, policy_.secrets().masker(), job.task.task_id(),
                   job.step.intent->id);
   Proxy proxy(policy_, authority_, DoorsOf(job), journal);
@@ -307,18 +365,17 @@ absl::StatusOr<std::string> Executor::RunInSandbox(Job& job,
 
 absl::StatusOr<std::shared_ptr<Workspace>> Executor::WorkspaceFor(
     const TaskReader& task) {
-  if (auto workspace = pool_.Find(task.task_id())) return workspace;
   const Trail& trail = task.trail();
-  if (std::ranges::any_of(
-          std::span(trail.steps()).subspan(trail.first_live_step()),
-          [](const StepRecords& step) {
-            return step.start != nullptr &&
-                   step.outcome() != v1::OUTCOME_REFUSED;
-          })) {
-    return absl::OutOfRangeError(
-        "the task's files were lost with their executor");
+  if (auto workspace = pool_.Find(task.task_id());
+      workspace && workspace->lineage->IsCurrent(trail)) {
+    return workspace;
   }
-  return pool_.Assign(task.task_id());
+  pool_.Release(task.task_id());
+  auto fresh = std::make_unique<Lineage>(trail.first_live_step());
+  if (fresh->IsCurrent(trail))
+    return pool_.Assign(task.task_id(), std::move(fresh));
+  return absl::OutOfRangeError(
+      "the task's files were lost with their executor");
 }
 
 absl::Status Executor::Fill(Workspace& workspace, Job& job) {
@@ -334,12 +391,21 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
   }
   // Half a repository must not be found by the next try.
   absl::Cleanup abandon = [&] { pool_.Release(job.task.task_id()); };
+  ASSIGN_OR_RETURN(std::optional<std::string> first, job.peer.ReadSource());
+  SandboxSpec roomy = job.spec;
+  roomy.limits.set_cpu_millis(
+      std::max<uint64_t>(roomy.limits.cpu_millis(), kUnpackCpuMillis));
   ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
-                   pool_.Take(workspace, job.spec));
+                   IsLargePack(*first) ? pool_.StartAside(workspace, roomy)
+                                       : pool_.Take(workspace, job.spec));
   const absl::Cleanup discard = [&] { pool_.Discard(std::move(session)); };
-  pool_.StartAhead(workspace, job.spec);
+  if (!workspace.next.valid()) pool_.StartAhead(workspace, job.spec);
   RETURN_IF_ERROR(SendPack(
-      *session, [&job] { return job.peer.ReadSource(); },
+      *session,
+      [&]() -> absl::StatusOr<std::string> {
+        if (!first) return job.peer.ReadSource();
+        return std::exchange(first, std::nullopt).value_or("");
+      },
       job.spec.limits.disk_mib()));
   const warden::Run run =
       UnpackCommand(submission.source().commit(), job.order.is_fetch());
@@ -363,14 +429,16 @@ absl::Status Executor::Fill(Workspace& workspace, Job& job) {
 
 // Not spooled: no step runs until the ledger has said that it is on the record,
 // and that no other executor has started it.
-absl::StatusOr<StepRecorder> Executor::RecordStart(Job& job) {
+absl::StatusOr<StepRecorder> Executor::RecordStart(Job& job, Lineage* lineage) {
   Draft draft(job.task.task_id(), {job.step.intent->id});
   *draft.commit().mutable_step_start() = job.start;
   if (!job.access.waiver.empty()) {
     *draft.commit().mutable_step_start()->mutable_trifecta_waiver() =
         draft.AddBlob(job.access.waiver);
   }
-  const auto started = ledger_.Append(std::move(draft).Sign(key_.Current()));
+  const v1::AppendRequest request = std::move(draft).Sign(key_.Current());
+  if (lineage != nullptr) lineage->Add(HashId({request.commit().data()}));
+  const auto started = ledger_.Append(request);
   if (absl::IsFailedPrecondition(started.status())) {
     return absl::AbortedError(started.status().message());
   }

@@ -52,14 +52,10 @@ class Executor {
     ChatRelay relay_chat;
     std::unique_ptr<Backend> backend;
     std::unique_ptr<Spool> spool;
-    // For patches that hold a secret.
-    Path held_patches;
-    // Holds the folders that tools name as their `data`.
-    Path data;
   };
 
   // `ledger` must outlive it.
-  Executor(LedgerApi& ledger, Parts parts);
+  Executor(const Settings& settings, LedgerApi& ledger, Parts parts);
 
   absl::Status CheckTask(const v1::CheckTaskRequest& task) const {
     return CheckEveryStep(policy_.file(), task);
@@ -68,11 +64,19 @@ class Executor {
   // Returns the id of the step's result, which may still be in the spool.
   absl::StatusOr<std::string> RunStep(const v1::RunStepRequest::Run& request,
                                       StepPeer& peer);
+  v1::Room GetRoom(const std::string& task_id);
   void ReleaseTask(const std::string& task_id) { pool_.Release(task_id); }
   v1::ExecutorStatus GetStatus() { return readiness_.status(); }
   absl::StatusOr<v1::AcceptPinResponse> AcceptPin(
       const v1::AcceptPinRequest& request, const std::string& admin);
 
+  // Why steps cannot run, if they cannot.
+  absl::Status Problem();
+  void ReportMetrics();
+
+  // Takes no new tasks from now on. True once it has none, and has nothing left
+  // to tell the ledger.
+  bool Drain();
   // Kills the running steps, which are signed as interrupted, and takes no
   // more.
   void Stop() { stopping_ = true; }
@@ -101,15 +105,20 @@ class Executor {
   Doors DoorsOf(const Job& job) const;
   absl::Status TakePatch(const Job& job, Transcript& transcript,
                          StepProducts& products) const;
-  absl::StatusOr<StepRecorder> RecordStart(Job& job);
+  absl::StatusOr<StepRecorder> RecordStart(Job& job,
+                                           Lineage* lineage = nullptr);
   void Maintain(const std::stop_token& stop);
+  void ReleaseFinishedTasks();
+  absl::Status CheckRoom();
 
   LedgerApi& ledger_;
   const KeyFile key_;
   const Policy policy_;
   const CertificateAuthority authority_;
   const ChatRelay relay_chat_;
+  // For patches that hold a secret.
   const Path held_patches_;
+  // Holds the folders that tools name as their `data`.
   const Path data_;
   const std::unique_ptr<Backend> backend_;
   const std::unique_ptr<Spool> spool_;
@@ -117,6 +126,7 @@ class Executor {
   Admission admission_;
   Pool pool_;
   Readiness readiness_;
+  std::atomic<bool> draining_ = false;
   std::atomic<bool> stopping_ = false;
 
   std::mutex mutex_;

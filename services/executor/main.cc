@@ -7,9 +7,9 @@
 #include "agentvault/v1/executor.grpc.pb.h"
 #include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/log.h"
-#include "lib/rpc/client.h"
 #include "lib/rpc/guard.h"
 #include "lib/rpc/remote_ledger.h"
+#include "lib/rpc/replicas.h"
 #include "lib/rpc/server.h"
 #include "services/executor/executor.h"
 
@@ -104,6 +104,14 @@ class ExecutorService : public v1::Executor::Service {
     });
   }
 
+  grpc::Status GetRoom(grpc::ServerContext* context,
+                       const v1::GetRoomRequest* request,
+                       v1::Room* response) override {
+    return guard_.Serve(*context, "GetRoom", *response, [&](const v1::Caller&) {
+      return executor_.GetRoom(request->task_id());
+    });
+  }
+
   grpc::Status ReleaseTask(grpc::ServerContext* context,
                            const v1::ReleaseTaskRequest* request,
                            v1::ReleaseTaskResponse* /*response*/) override {
@@ -143,27 +151,30 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("executor")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
-                                            PassesFor(v1::ROLE_LEDGER, key));
+                                            PassesFor(v1::ROLE_LEDGER, key),
+                                            settings.TlsOf("executor"));
   ASSIGN_OR_RETURN(auto backend, ChooseBackend(settings));
   ASSIGN_OR_RETURN(auto spool,
                    Spool::Open(settings.home / "executor/spool", *ledger));
   LogInfo("read the policy", {{"hash", policy.hash()}});
 
-  const Peer planner("planner", settings.planner.grpc,
-                     PassesFor(v1::ROLE_PLANNER, key));
-  v1::Planner::Stub stub(planner.channel());
+  Replicas planners("planner", settings.planner.grpc,
+                    PassesFor(v1::ROLE_PLANNER, key),
+                    settings.TlsOf("executor"));
   const auto relay_chat = [&](const v1::RelayChatRequest& request,
                               const std::stop_token& stop) {
-    return planner.Call(stub, &v1::Planner::Stub::RelayChat, request,
-                        settings.llm.timeout + std::chrono::minutes(2), stop);
+    return planners.Call(&v1::Planner::Stub::RelayChat, request,
+                         settings.llm.timeout + std::chrono::minutes(2), stop);
   };
-  Executor executor(
-      *ledger, {key, std::move(policy), std::move(authority), relay_chat,
-                std::move(backend), std::move(spool),
-                settings.home / "executor/held", settings.DataDirectory()});
+  Executor executor(settings, *ledger,
+                    {key, std::move(policy), std::move(authority), relay_chat,
+                     std::move(backend), std::move(spool)});
   ExecutorService service(executor, *ledger);
-  return ServeUntilStopped(service, settings.executor,
-                           {.on_stop = [&] { executor.Stop(); }});
+  return ServeUntilStopped("executor", service, settings,
+                           {.drain = [&] { return executor.Drain(); },
+                            .on_stop = [&] { executor.Stop(); },
+                            .readiness = [&] { return executor.Problem(); },
+                            .on_scrape = [&] { executor.ReportMetrics(); }});
 }
 
 }  // namespace

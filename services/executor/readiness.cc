@@ -14,14 +14,6 @@
 namespace agentvault::executor {
 namespace {
 
-// The build leaves the image's digests beside the programs, so the word on what
-// was shipped can be trusted as far as they can.
-std::string ShippedDigest(const std::string& backend) {
-  const Path manifest = ProgramDirectory() / "../share/agent-vault/image.json";
-  return TextOf(ParseJson(ReadFile(manifest).value_or("")).value_or(nullptr),
-                backend.c_str());
-}
-
 std::vector<std::string> BelowFloor(const PolicyFile& policy,
                                     const v1::SelfTest& test) {
   std::vector<std::string> lacking;
@@ -34,6 +26,16 @@ std::vector<std::string> BelowFloor(const PolicyFile& policy,
 }
 
 }  // namespace
+
+// A build leaves the digests beside the programs, so that they can be trusted
+// as far as those can. A package's image is made later, in the cache.
+std::string ShippedDigest(const Settings& settings,
+                          const std::string& backend) {
+  Path manifest = ProgramDirectory() / "../share/agent-vault/image.json";
+  if (!Exists(manifest)) manifest = settings.cache / "images/image.json";
+  return TextOf(ParseJson(ReadFile(manifest).value_or("")).value_or(nullptr),
+                backend.c_str());
+}
 
 std::string Readiness::PinNameOf(const std::string& image) const {
   return absl::StrCat("image/", backend_.name(), "/", image);
@@ -66,9 +68,9 @@ absl::Status Readiness::PinWhatShips() {
     RETURN_IF_ERROR(
         pins_.PinShipped({PinName(tool), ToolHash(tool), ToStoredJson(tool)}));
   }
-  if (const std::string digest = ShippedDigest(backend_.name());
-      !digest.empty()) {
-    RETURN_IF_ERROR(pins_.PinShipped({PinNameOf(kShippedImage), digest}));
+  if (!shipped_digest_.empty()) {
+    RETURN_IF_ERROR(
+        pins_.PinShipped({PinNameOf(kShippedImage), shipped_digest_}));
   }
   for (const std::string& image : policy_.images()) {
     // One that is not there yet is refused until an admin pins it.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/executor.pb.h"
@@ -16,6 +17,9 @@
 
 namespace agentvault::executor {
 
+// The digest of the image that came with this release, or "".
+std::string ShippedDigest(const Settings& settings, const std::string& backend);
+
 // What must be so before a step can run: a back end that answers, pins for what
 // this release ships, and a signed self-test of each image that meets the
 // policy's floor. Each is done once, when it first can be. Thread-safe.
@@ -23,13 +27,15 @@ class Readiness {
  public:
   // All of these must outlive it.
   Readiness(LedgerApi& ledger, const KeyFile& key, const Policy& policy,
-            Backend& backend, Pins& pins, Pool& pool)
+            Backend& backend, Pins& pins, Pool& pool,
+            std::string shipped_digest)
       : ledger_(ledger),
         key_(key),
         policy_(policy),
         backend_(backend),
         pins_(pins),
-        pool_(pool) {}
+        pool_(pool),
+        shipped_digest_(std::move(shipped_digest)) {}
 
   absl::StatusOr<HostFacts> Connect();
 
@@ -60,6 +66,7 @@ class Readiness {
   Backend& backend_;
   Pins& pins_;
   Pool& pool_;
+  const std::string shipped_digest_;
 
   // Held while the slow work is done.
   std::mutex work_mutex_;

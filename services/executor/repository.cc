@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/status.h"
+#include "services/executor/warden/frames.h"
 
 namespace agentvault::executor {
 namespace {
@@ -41,7 +42,7 @@ constexpr std::array kManifests = {"*requirements*.txt",
 constexpr const char* kReadPack = R"(
 export GIT_CONFIG_GLOBAL=/dev/null XDG_CONFIG_HOME=/nowhere GIT_WORK_TREE=/repo
 git init -q --template=
-git index-pack --stdin < /home/agent/.source.pack > /dev/null
+git -c core.fsync=none index-pack --stdin < /home/agent/.source.pack > /dev/null
 rm -f /home/agent/.source.pack
 echo "$1" > "$GIT_DIR/shallow"
 mkdir "$GIT_DIR/info"
@@ -57,7 +58,8 @@ GIT_DIR=$(mktemp -d /home/agent/.git-XXXXXX)
 export GIT_DIR
 trap 'rm -rf "$GIT_DIR"' EXIT)";
 
-constexpr const char* kCheckOutAll = R"(git checkout -qf -B main "$1")";
+constexpr const char* kCheckOutAll =
+    R"(git -c checkout.workers=2 checkout -qf -B main "$1")";
 
 constexpr const char* kCheckOutSome = R"(
 git read-tree "$1"
@@ -97,6 +99,12 @@ absl::Status SendPack(Session& session, const PackReader& read,
     }
     RETURN_IF_ERROR(session.SendFile(kPackFile, piece));
   }
+}
+
+bool IsLargePack(absl::string_view start) {
+  // The count of its objects follows "PACK" and the version.
+  return start.size() >= 12 &&
+         warden::ReadBigEndian32({start.data() + 8, 4}) >= 2000;
 }
 
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {

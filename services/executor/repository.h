@@ -22,6 +22,10 @@ using PackReader = std::function<absl::StatusOr<std::string>()>;
 absl::Status SendPack(Session& session, const PackReader& read,
                       uint64_t disk_mib);
 
+// True if the pack that starts so is worth a sandbox of its own, with more CPU
+// than a step's.
+bool IsLargePack(absl::string_view start);
+
 // Checks `commit` out into /repo: all of it, or only its manifests and lock
 // files.
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only);

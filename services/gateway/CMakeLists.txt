@@ -13,11 +13,12 @@ av_library(gateway
           forge/forge_api.cc forge/github.cc forge/gitlab.cc
           gate/gate.cc gate/outgoing.cc gate/proposer.cc gate/publisher.cc
           repo/location.cc repo/source.cc repo/source_store.cc repo/trees.cc
+          repo/workplace.cc
           report/reporter.cc schedule/jobs.cc schedule/timetable.cc schedule/webhook.cc
-          tasks/intake.cc tasks/precedents.cc tasks/runner.cc tasks/scheduler.cc
+          tasks/clone_sweep.cc tasks/intake.cc tasks/precedents.cc tasks/runner.cc tasks/scheduler.cc
           tasks/submission.cc tasks/task_api.cc
   LINK audit catalog drop git mcp metrics net report)
 
 av_program(agent-vault-gateway
-  SOURCES main.cc api/rest_server.cc peers/grpc_peers.cc
+  SOURCES main.cc api/rest_server.cc peers/grpc_peers.cc peers/placement.cc
   LINK gateway rpc_server PkgConfig::httplib)

@@ -12,6 +12,14 @@ absl::Status Gateway::Append(Draft draft) const {
   return ledger.Append(request).status();
 }
 
+absl::StatusOr<v1::AcquireLeaseResponse> Gateway::Lease(
+    const std::string& task_id) const {
+  v1::AcquireLeaseRequest request;
+  request.set_task_id(task_id);
+  request.set_holder(name);
+  return ledger.AcquireLease(request);
+}
+
 absl::StatusOr<TaskReader> Gateway::Read(const std::string& id) const {
   ASSIGN_OR_RETURN(const std::string task_id, ResolveTaskId(ledger, id));
   TaskReader task(ledger, task_id);

@@ -13,10 +13,19 @@
 
 namespace agentvault::gateway {
 
+// Duties that one gateway at a time has. They are leased as tasks are, by ids
+// that no task can have.
+inline constexpr const char* kScheduleDuty =
+    "00000000-0000-0000-0000-000000000001";
+inline constexpr const char* kDropDuty = "00000000-0000-0000-0000-000000000002";
+
 // What all parts of a gateway share. Thread-safe.
 struct Gateway {
   // Signs it, and appends it under this gateway's lease.
   absl::Status Append(Draft draft) const;
+  // Takes or renews that lease. FailedPrecondition if another gateway has it.
+  absl::StatusOr<v1::AcquireLeaseResponse> Lease(
+      const std::string& task_id) const;
   // The task that `id`, or a prefix of it, names, as it is now.
   absl::StatusOr<TaskReader> Read(const std::string& id) const;
   // Checks a task or a range of time, against this home's root key if it has

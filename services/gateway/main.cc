@@ -35,7 +35,8 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("gateway")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
-                                            PassesFor(v1::ROLE_LEDGER, key));
+                                            PassesFor(v1::ROLE_LEDGER, key),
+                                            settings.TlsOf("gateway"));
   const auto peers = Peers::Connect(settings, key);
   const Gateway gateway{settings,
                         *ledger,
@@ -54,7 +55,7 @@ absl::Status Run(const Settings& settings) {
   std::ranges::move(McpRoutes(api, gateway), std::back_inserter(routes));
   ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes),
                                               ledger->AsAuthenticator()));
-  return ServeUntilStopped(service, settings.gateway,
+  return ServeUntilStopped("gateway", service, settings,
                            {.on_start =
                                 [&] {
                                   scheduler.Start(settings.workers);
@@ -66,6 +67,11 @@ absl::Status Run(const Settings& settings) {
                                   scheduler.Stop();
                                   timetable.Stop();
                                   drop.Stop();
+                                },
+                            .on_scrape =
+                                [&] {
+                                  peers->ReportMetrics();
+                                  reporter.ReportMetrics().IgnoreError();
                                 }});
 }
 

@@ -23,30 +23,8 @@
 namespace agentvault::ledger {
 namespace {
 
-constexpr Metric kCommits = {"ledger_commits", "Commits in the log."};
 constexpr Metric kBlocks = {"blocks_total", "Refusals signed, by class."};
-constexpr Metric kWritable = {"ledger_writable",
-                              "1 while the ledger takes new tasks."};
-constexpr Metric kFreeBytes = {"ledger_free_bytes",
-                               "Free space on the ledger's disk."};
 constexpr const char* kSnapshots = "ledger.snapshots";
-
-// Runs `chore` now, and again after each `period`.
-std::jthread Repeat(Millis period, const char* name,
-                    std::function<absl::Status(const std::stop_token&)> chore) {
-  return std::jthread(
-      [period, name, chore = std::move(chore)](const std::stop_token& stop) {
-        absl::Status before;
-        do {
-          const absl::Status status = chore(stop);
-          if (std::exchange(before, status) != status && !status.ok() &&
-              !stop.stop_requested()) {
-            LogError("upkeep failed",
-                     {{"chore", name}, {"error", status.message()}});
-          }
-        } while (SleepFor(stop, period));
-      });
-}
 
 // False for a fault that may lie in what the caller brought.
 bool IsDamage(const v1::Fault& fault) {
@@ -136,7 +114,6 @@ absl::Status Ledger::Start() {
   }
   RETURN_IF_ERROR(RemoveTree(settings_.home / kSnapshots));
 
-  SetGauge(kCommits, static_cast<double>(sequencer_->size()));
   std::map<int, uint64_t> counts = sequencer_->indexer().evidence_counts();
   for (int block_class = 1; block_class <= v1::BlockClass_MAX; ++block_class) {
     CountBlocks(block_class, counts[block_class]);
@@ -160,7 +137,6 @@ absl::Status Ledger::LoadTokens() {
 
 void Ledger::OnCommit(const Record& record) {
   tokens_.Add(record);
-  SetGauge(kCommits, static_cast<double>(record.position + 1));
   if (record.commit.has_evidence()) {
     CountBlocks(record.commit.evidence().class_(), 1);
     provenance_log_.Append(record);
@@ -326,49 +302,6 @@ v1::LedgerStatus Ledger::GetStatus() const {
     *status.add_witnesses() = witness.status();
   }
   return status;
-}
-
-absl::Status Ledger::Scrub(const std::stop_token& stop) {
-  VerifyOptions options;
-  options.quick = true;
-  options.accepts_loss = AcceptAnyLoss;
-  options.on_progress = [&stop](uint64_t, uint64_t) {
-    return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
-  };
-  RETURN_IF_ERROR(Verify(options).status());
-  return store_->Scrub();
-}
-
-void Ledger::StartUpkeep() {
-  upkeep_.push_back(
-      Repeat(std::chrono::seconds(1), "watch", [this](const std::stop_token&) {
-        TakeReserve(settings_);
-        SetGauge(kWritable,
-                 health().ok() && CheckRoomForTasks(settings_).ok() ? 1 : 0);
-        SetGauge(kFreeBytes, static_cast<double>(FreeBytes(settings_)));
-        return rollback_guard_->SaveLatest();
-      }));
-  upkeep_.push_back(
-      Repeat(std::chrono::hours(24), "scrub",
-             [this](const std::stop_token& stop) { return Scrub(stop); }));
-  // Each sweep rewrites the blobs' files, so they are few.
-  const Millis sweep = std::clamp<Millis>(
-      settings_.retention / 4, std::chrono::seconds(1), std::chrono::hours(6));
-  upkeep_.push_back(
-      Repeat(settings_.retention == Millis(0) ? std::chrono::hours(1) : sweep,
-             "erase", [this](const std::stop_token& stop) {
-               const std::stop_callback interrupt(
-                   stop, [this] { store_->Interrupt(); });
-               if (settings_.retention > Millis(0))
-                 ReleaseReserveIfLow(settings_);
-               return eraser_.Sweep(settings_.retention, stop);
-             }));
-  for (WitnessClient& witness : witnesses_) {
-    upkeep_.push_back(Repeat(std::chrono::seconds(1), "witness",
-                             [&witness](const std::stop_token& stop) {
-                               return witness.Update(stop);
-                             }));
-  }
 }
 
 absl::StatusOr<Pass> Ledger::OpenPass(const std::string& credential) {

@@ -6,8 +6,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
-#include <vector>
 
 #include "lib/access/credentials.h"
 #include "lib/audit/verifier.h"
@@ -103,20 +101,17 @@ class Ledger : public LedgerApi {
                                           const std::string& admin);
   Eraser& eraser() { return eraser_; }
 
-  // Starts what runs by the clock: witnesses, retention, the scrub, and the
-  // checkpoint that is kept outside the store. Destroying the ledger stops it.
-  void StartUpkeep();
-
   const Reader& reader() const { return reader_; }
   const TokenTable& tokens() const { return tokens_; }
   // Why it takes no appends, if it does not.
   absl::Status health() const { return sequencer_->health(); }
 
  private:
+  friend class Upkeep;
+
   Ledger(const Settings& settings, std::unique_ptr<Store> store, KeyFile key);
 
   absl::Status Start();
-  absl::Status Scrub(const std::stop_token& stop);
   absl::Status LoadTokens();
   absl::StatusOr<Batch> CollectBlobs(const v1::AppendRequest& request,
                                      const v1::Commit& commit) const;
@@ -139,8 +134,6 @@ class Ledger : public LedgerApi {
   std::mutex passes_mutex_;
   // Checking a signature costs as much as the rest of a call.
   std::map<std::string, Pass> opened_passes_;
-
-  std::vector<std::jthread> upkeep_;  // Last, so that it stops first.
 };
 
 }  // namespace agentvault::ledger

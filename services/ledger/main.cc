@@ -1,6 +1,7 @@
 // The ledger service.
 
 #include <memory>
+#include <optional>
 
 #include "lib/base/log.h"
 #include "lib/base/status.h"
@@ -9,6 +10,7 @@
 #include "services/ledger/care/disk_space.h"
 #include "services/ledger/grpc_service.h"
 #include "services/ledger/ledger.h"
+#include "services/ledger/upkeep.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -22,12 +24,18 @@ absl::Status Run(const Settings& settings) {
   const absl::Status health =
       ledger.ok() ? (*ledger)->health() : ledger.status();
   if (!health.ok()) LogError(health.message());
-  if (ledger.ok()) (*ledger)->StartUpkeep();
+  std::optional<Upkeep> upkeep;
+  if (ledger.ok()) upkeep.emplace(**ledger);
   const std::shared_ptr<grpc::Service> service = NewGrpcService(ledger);
-  RETURN_IF_ERROR(
-      ServeUntilStopped(*service, settings.ledger, {.healthy = [&ledger] {
-        return ledger.ok() && (*ledger)->health().ok();
-      }}));
+  RETURN_IF_ERROR(ServeUntilStopped(
+      "ledger", *service, settings,
+      {.readiness =
+           [&] { return ledger.ok() ? (*ledger)->health() : ledger.status(); },
+       .on_scrape =
+           [&] {
+             ReportMetrics(settings, ledger.ok() ? ledger->get() : nullptr);
+           }}));
+  upkeep.reset();
   ReleaseReserve(settings);
   return ledger.ok() && IsTransient((*ledger)->health()) ? (*ledger)->health()
                                                          : absl::OkStatus();

@@ -62,13 +62,14 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("planner")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
-                                            PassesFor(v1::ROLE_LEDGER, key));
+                                            PassesFor(v1::ROLE_LEDGER, key),
+                                            settings.TlsOf("planner"));
   ChatClient chat(settings.llm);
   LogInfo(chat.configured() ? "using a model" : "mock mode: no model is used",
           {{"url", settings.llm.url}, {"model", settings.llm.model}});
   ModelCalls calls(*ledger, key, chat);
   PlannerService service(*ledger, chat, calls);
-  return ServeUntilStopped(service, settings.planner, {});
+  return ServeUntilStopped("planner", service, settings, {});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from cluster import Cluster
 from forges import Gitea, GitHub, GitLab
 from harness import Vault, has_docker, need
 from scripted_model import ScriptedModel
@@ -31,6 +32,14 @@ def new_vault(tmp_path_factory):
     yield make
     for vault in made:
         vault.down()
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """Keys and certificates, with no service running yet."""
+    made = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield made
+    made.down()
 
 
 def shared_vault(directory, policy=None, **settings):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-CLI = ROOT / "build/bin/agent-vault"
+CLI = ROOT / os.environ.get("BUILD_DIRECTORY", "build") / "bin/agent-vault"
 FLAWED_DIFF = ROOT / "docs/samples/flawed.diff"
 SERVICES = ("gateway", "planner", "executor", "ledger")
 AT_REST = ("awaiting_approval", "done", "failed", "cancelled", "rejected")
@@ -89,12 +89,22 @@ def attempts(task):
 class Vault:
     """One AGENT_VAULT_HOME, and the services that run from it."""
 
+    KEPT = (
+        "PATH",
+        "HOME",
+        "XDG_CACHE_HOME",
+        "AGENT_VAULT_CACHE",
+        "DOCKER_HOST",
+        "ASAN_OPTIONS",
+        "TSAN_OPTIONS",
+        "UBSAN_OPTIONS",
+    )
+
     def __init__(self, directory, **settings):
         self.directory = directory
         self.home = directory / "home"
         self.home.mkdir(exist_ok=True)
-        kept = ("PATH", "HOME", "XDG_CACHE_HOME", "AGENT_VAULT_CACHE", "DOCKER_HOST")
-        self.env = {name: os.environ[name] for name in kept if name in os.environ}
+        self.env = {name: os.environ[name] for name in self.KEPT if name in os.environ}
         self.env["AGENT_VAULT_HOME"] = str(self.home)
         self.env |= {
             f"AGENT_VAULT_{name.upper()}": str(value)
@@ -219,6 +229,9 @@ class Vault:
         log = (self.home / "logs/executor.log").read_text()
         return "label=agent-vault.executor=" + re.search(r'"instance":"(\w+)"', log)[1]
 
+    def opener(self):
+        return urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
     def http(self, method, path, body=None, token=None, headers=None):
         if isinstance(body, dict):
             body = json.dumps(body).encode()
@@ -228,9 +241,7 @@ class Vault:
         if token != "":
             request.add_header("Authorization", f"Bearer {token or self.info['token']}")
         try:
-            response = urllib.request.build_opener(
-                urllib.request.ProxyHandler({})
-            ).open(request, timeout=60)
+            response = self.opener().open(request, timeout=60)
         except urllib.error.HTTPError as error:
             response = error
         except OSError:
@@ -238,8 +249,12 @@ class Vault:
         return Response(response.status, response.headers, json.loads(response.read()))
 
     def metrics(self, service):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        return opener.open(self.info["services"][service]["metrics"]).read().decode()
+        return (
+            self.opener()
+            .open(self.info["services"][service]["metrics"])
+            .read()
+            .decode()
+        )
 
     def grpcurl(self, service, *verb, body=None, token=None):
         need(shutil.which("grpcurl"), "grpcurl")

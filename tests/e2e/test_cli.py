@@ -3,11 +3,12 @@
 import json
 import signal
 import socket
+import subprocess
 
 import pytest
-from harness import eventually, processes_with
+from harness import CLI, eventually, processes_with
 
-COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools chores init export backup restore reopen reconcile erase witness"
+COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools chores init export backup restore reopen reconcile erase witness certs completion"
 
 
 @pytest.mark.parametrize("command", COMMANDS.split())
@@ -89,12 +90,11 @@ def test_up_reads_dotenv_as_its_author_meant(new_vault):
     (vault.directory / ".env").write_bytes(
         f'\ufeffexport AGENT_VAULT_HOME="{home}"\r\n'
         "  AGENT_VAULT_SANDBOX = 'bubblewrap'  # no Docker\r\n"
-        "VULTR_INFERENCE_API_KEY=\r\nAGENT_VAULT_WORKRES=2\r\n"
+        "VULTR_INFERENCE_API_KEY=\r\nAGENT_VAULT_WORKERS=2\r\n"
         "AGENT_VAULT_URL=http://elsewhere.invalid\r\n".encode()
     )
     said = vault.run("up", "--detach", "--port", "0").text
     assert "sandbox  bubblewrap" in said and "mock mode" in said
-    assert "AGENT_VAULT_WORKRES is not a setting" in said
     assert vault.exec("true")["exit_code"] == 0
 
 
@@ -139,3 +139,32 @@ def test_keys_are_new_and_private(new_vault):
         0
     }
     assert "already holds keys" in one.run("init", code=2).text
+
+
+def test_a_misspelt_setting_stops_up(new_vault):
+    said = new_vault(workres=2).run("up", "--detach", "--port", "0", code=2).text
+    assert (
+        "AGENT_VAULT_WORKRES is not a setting; did you mean AGENT_VAULT_WORKERS?"
+        in said
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ve", "verify"),
+        ("key r", "rotate retire revoke"),
+        ("submit x --f", "--fail-on"),
+    ],
+)
+def test_bash_completes_commands_and_flags(typed, offered):
+    script = f"""source <(agent-vault completion bash)
+        COMP_WORDS=(agent-vault {typed}) COMP_CWORD={len(typed.split())}
+        _agent_vault; echo "${{COMPREPLY[@]}}" """
+    done = subprocess.run(
+        ["bash", "-c", script],
+        env={"PATH": f"{CLI.parent}:/usr/bin:/bin"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.strip() == offered

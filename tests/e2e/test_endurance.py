@@ -219,3 +219,11 @@ def test_a_mistake_in_the_config_costs_no_patch(start, model, tmp_path):
     vault.until(task_id, lambda task: "gateway.toml" in task["waiting"])
     vault.write("gateway.toml", "")
     assert vault.until(task_id)["state"] == "awaiting_approval"
+
+
+def test_a_model_that_never_answers_fails_the_task_at_the_outage_limit(start, model):
+    ended = threading.Event()
+    model.script = [lambda: ended.wait(120) and FINISH]
+    task = ask(start(llm_timeout="1s", outage_limit="3s"), code=1)
+    ended.set()
+    assert task["error"].startswith("gave up after waiting 3s")

@@ -6,6 +6,8 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/base/json.h"
+#include "services/executor/record/lineage.h"
+#include "services/executor/record/pins.h"
 #include "services/executor/sandbox/admission.h"
 #include "services/executor/sandbox/container_config.h"
 #include "services/executor/sandbox/docker_engine.h"
@@ -15,6 +17,8 @@
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
+#include "tests/support/task_writer.h"
+#include "tests/support/test_ledger.h"
 
 namespace agentvault::testing {
 namespace {
@@ -30,6 +34,50 @@ TEST(Admission, ACrowdedHostMakesStepsWait) {
   EXPECT_THAT(admission.Admit(512, room), IsOk());
   EXPECT_THAT(admission.Admit(8192, room),
               HasCode(absl::StatusCode::kFailedPrecondition));
+}
+
+TEST(Admission, APodsLimitCountsAsTheHosts) {
+  executor::Admission admission(/*disk_mib_per_step=*/0,
+                                /*most_memory_mib=*/1024);
+  const executor::HostRoom room = {8192, 8192, 8192};
+  const auto first = Must(admission.Admit(1000, room));
+  EXPECT_THAT(admission.Admit(25, room), FailsWith("free memory"));
+  EXPECT_THAT(admission.Admit(24, room), IsOk());
+  EXPECT_THAT(admission.Admit(1025, room),
+              HasCode(absl::StatusCode::kFailedPrecondition));
+}
+
+TEST(Lineage, FilesThatMissedAStepAreNotCurrent) {
+  const TestLedger ledger;
+  TaskWriter task(ledger.keys());
+  executor::Lineage here;
+  task.Intend();
+  EXPECT_TRUE(here.IsCurrent(task.trail()));
+  here.Add(task.Start());
+  task.Report();
+  EXPECT_TRUE(here.IsCurrent(task.trail()));
+  EXPECT_FALSE(executor::Lineage().IsCurrent(task.trail()));
+  task.Step();
+  EXPECT_FALSE(here.IsCurrent(task.trail()));
+}
+
+TEST(Pins, ExecutorsOfTwoReleasesServeTogetherUntilAnAdminPinsAnother) {
+  TestLedger ledger;
+  const KeyFile key =
+      Must(KeyFile::Open(ledger.settings().KeyFile("executor")));
+  const auto image = [](const char* release) {
+    return executor::Pinnable{"image/docker/a", HashId({release})};
+  };
+  executor::Pins older(*ledger, key);
+  executor::Pins newer(*ledger, key);
+  ASSERT_THAT(older.PinShipped(image("1")), IsOk());
+  ASSERT_THAT(newer.PinShipped(image("2")), IsOk());
+  EXPECT_EQ(Must(older.PinnedHash(image("altered"))), image("2").hash);
+  EXPECT_EQ(Must(older.PinnedHash(image("1"))), image("1").hash);
+  EXPECT_EQ(Must(newer.PinnedHash(image("1"))), image("2").hash);
+  ASSERT_THAT(newer.Accept(image("own"), "admin"), IsOk());
+  ASSERT_THAT(older.PinShipped(image("1")), IsOk());
+  EXPECT_EQ(Must(older.PinnedHash(image("1"))), image("own").hash);
 }
 
 TEST(Docker, SpeaksAVersionThatTheEngineTakes) {

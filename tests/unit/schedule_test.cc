@@ -110,10 +110,11 @@ class NoPeers : public Peers {
   absl::Status CheckTask(const v1::CheckTaskRequest&) override {
     return Unavailable("");
   }
-  absl::Status RunStep(const StepCall&) override { return Unavailable(""); }
-  absl::Status ReleaseTask(const std::string&) override {
+  absl::Status RunStep(const StepCall&, Placement&) override {
     return Unavailable("");
   }
+  void ReleaseTask(const std::string&, const Placement&) override {}
+  void ReportMetrics() override {}
 };
 
 class Schedules : public ::testing::Test {

@@ -47,9 +47,7 @@ TEST(Settings, TheExampleFileListsOnlyRealSettingsAndTheirDefaults) {
                                                      {"\n#VULTR", "\nVULTR"}}),
                        {}));
   EXPECT_GT(all.size(), 25);
-  for (const auto& [name, value] : all) {
-    EXPECT_TRUE(IsKnownSetting(name)) << name;
-  }
+  EXPECT_EQ(CheckSettingNames(all), absl::OkStatus());
   const Settings settings = Must(With(all));
   const Settings defaults = Must(With({}));
   EXPECT_EQ(

@@ -1,11 +1,9 @@
 #include "services/executor/egress/tls.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -13,64 +11,17 @@
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/crypto.h"
 #include "openssl/err.h"
-#include "openssl/pem.h"
 #include "openssl/ssl.h"
-#include "openssl/x509v3.h"
 #include "services/executor/egress/addresses.h"
 
 namespace agentvault::executor {
 namespace {
 
-using Extensions = std::vector<std::pair<int, std::string>>;
-
-std::shared_ptr<EVP_PKEY> NewKey() {
-  return {EVP_EC_gen("P-256"), EVP_PKEY_free};
-}
-
 std::string Drain(BIO* memory) {
   std::string bytes(BIO_ctrl_pending(memory), '\0');
   BIO_read(memory, bytes.data(), static_cast<int>(bytes.size()));
   return bytes;
-}
-
-// Null if it fails. With no `issuer`, it is self-signed.
-std::shared_ptr<X509> Issue(const char* name, EVP_PKEY* key, X509* issuer,
-                            EVP_PKEY* issuers_key, Extensions extensions) {
-  constexpr int kDay = 24 * 60 * 60;
-  const std::shared_ptr<X509> made(X509_new(), X509_free);
-  X509* certificate = made.get();
-  if (issuer == nullptr) issuer = certificate;
-  uint64_t serial = 0;
-  RandomBytes(7).copy(reinterpret_cast<char*>(&serial), 7);
-  bool ok =
-      X509_set_version(certificate, X509_VERSION_3) == 1 &&
-      ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial + 1) ==
-          1 &&
-      X509_gmtime_adj(X509_getm_notBefore(certificate), -kDay) != nullptr &&
-      X509_gmtime_adj(X509_getm_notAfter(certificate),
-                      (issuer == certificate ? 3650 : 7) * kDay) != nullptr &&
-      X509_NAME_add_entry_by_txt(
-          X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
-          reinterpret_cast<const unsigned char*>(name), -1, -1, 0) == 1 &&
-      X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1 &&
-      X509_set_pubkey(certificate, key) == 1;
-
-  // Strict clients, such as Python 3.13, demand these two.
-  extensions.emplace_back(NID_subject_key_identifier, "hash");
-  extensions.emplace_back(NID_authority_key_identifier, "keyid:always");
-  X509V3_CTX context = {};
-  X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
-  for (const auto& [id, value] : extensions) {
-    const std::unique_ptr<X509_EXTENSION, void (*)(X509_EXTENSION*)> extension(
-        X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str()),
-        X509_EXTENSION_free);
-    ok = ok && extension != nullptr &&
-         X509_add_ext(certificate, extension.get(), -1) == 1;
-  }
-  return ok && X509_sign(certificate, issuers_key, EVP_sha256()) > 0 ? made
-                                                                     : nullptr;
 }
 
 class TlsStream : public Stream {
@@ -136,21 +87,13 @@ class TlsStream : public Stream {
 
 absl::StatusOr<CertificateAuthority> CertificateAuthority::Make() {
   CertificateAuthority authority;
-  authority.key_ = NewKey();
-  authority.host_key_ = NewKey();
+  ASSIGN_OR_RETURN(authority.own_,
+                   Certificate::NewAuthority("Agent Vault egress CA"));
+  authority.pem_ = authority.own_.Pem();
+  authority.host_key_ = Certificate::NewKey();
   authority.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  authority.certificate_ =
-      Issue("Agent Vault egress CA", authority.key_.get(), nullptr,
-            authority.key_.get(),
-            {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-             {NID_key_usage, "critical,keyCertSign"}});
-  const std::unique_ptr<BIO, int (*)(BIO*)> pem(BIO_new(BIO_s_mem()), BIO_free);
   SSL_CTX* context = authority.context_.get();
-  if (context == nullptr || authority.certificate_ == nullptr ||
-      PEM_write_bio_X509(pem.get(), authority.certificate_.get()) != 1) {
-    return absl::InternalError("OpenSSL could not make the proxy's CA");
-  }
-  authority.pem_ = Drain(pem.get());
+  if (context == nullptr) return absl::InternalError("OpenSSL will not start");
 
   // No session is resumed, so each connection says its own name, and none
   // shares anything with another step's.
@@ -165,17 +108,13 @@ absl::StatusOr<std::unique_ptr<Stream>> CertificateAuthority::Accept(
     Stream& plain, const std::string& first, const std::string& host) const {
   const std::string bare(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
   const bool is_address = IpAddress::Parse(bare).has_value();
-  const std::shared_ptr<X509> certificate =
-      Issue("Agent Vault egress proxy", host_key_.get(), certificate_.get(),
-            key_.get(),
-            {{NID_subject_alt_name, (is_address ? "IP:" : "DNS:") + bare},
-             {NID_key_usage, "critical,digitalSignature"},
-             {NID_ext_key_usage, "serverAuth"}});
+  const absl::StatusOr<Certificate> certificate = own_.Issue(
+      {"Agent Vault egress proxy", {bare}, absl::Hours(7 * 24)}, host_key_);
   auto stream = std::make_unique<TlsStream>(plain, context_.get());
   stream->Feed(first);
   const bool shook =
-      certificate != nullptr &&
-      SSL_use_certificate(stream->tls(), certificate.get()) == 1 &&
+      certificate.ok() &&
+      SSL_use_certificate(stream->tls(), certificate->x509.get()) == 1 &&
       SSL_use_PrivateKey(stream->tls(), host_key_.get()) == 1 &&
       stream->ShakeHands();
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "lib/net/certificates.h"
 #include "openssl/types.h"
 #include "services/executor/sandbox/stream.h"
 
@@ -29,8 +30,7 @@ class CertificateAuthority {
  private:
   CertificateAuthority() = default;
 
-  std::shared_ptr<EVP_PKEY> key_;
-  std::shared_ptr<X509> certificate_;
+  Certificate own_;
   std::shared_ptr<EVP_PKEY> host_key_;
   std::shared_ptr<SSL_CTX> context_;
   std::string pem_;

@@ -10,9 +10,8 @@ absl::Status Pins::Refresh() {
     Pinned& pinned = pinned_[pin.name()];
     pinned.hash = pin.hash();
     pinned.commit = record.id;
-    if (pin.reason() == v1::Pin::REASON_SHIPPED) {
-      pinned.shipped_hash = pin.hash();
-    }
+    pinned.was_shipped = pin.reason() == v1::Pin::REASON_SHIPPED;
+    if (pinned.was_shipped) pinned.ever_shipped.insert(pin.hash());
     next_position_ = record.position + 1;
     return absl::OkStatus();
   };
@@ -38,7 +37,10 @@ absl::Status Pins::Append(const Pinnable& pinnable, v1::Pin::Reason reason,
 absl::Status Pins::PinShipped(const Pinnable& shipped) {
   const std::scoped_lock lock(mutex_);
   RETURN_IF_ERROR(Refresh());
-  if (pinned_[shipped.name].shipped_hash == shipped.hash) {
+  Pinned& pinned = pinned_[shipped.name];
+  pinned.shipped_here = shipped.hash;
+  if (pinned.was_shipped ? pinned.hash == shipped.hash
+                         : pinned.ever_shipped.contains(shipped.hash)) {
     return absl::OkStatus();
   }
   return Append(shipped, v1::Pin::REASON_SHIPPED);
@@ -63,8 +65,10 @@ absl::StatusOr<std::string> Pins::Accept(const Pinnable& actual,
 
 absl::StatusOr<std::string> Pins::PinnedHash(const Pinnable& actual) {
   const std::scoped_lock lock(mutex_);
-  if (pinned_[actual.name].hash != actual.hash) RETURN_IF_ERROR(Refresh());
-  return pinned_[actual.name].hash;
+  const Pinned& pinned = pinned_[actual.name];
+  if (pinned.hash != actual.hash) RETURN_IF_ERROR(Refresh());
+  return pinned.was_shipped && pinned.shipped_here == actual.hash ? actual.hash
+                                                                  : pinned.hash;
 }
 
 }  // namespace agentvault::executor

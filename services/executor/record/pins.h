@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -41,14 +42,17 @@ class Pins {
                                      const std::string& admin);
 
   // The pinned hash, or "" if there is none. Unless that is `actual`'s, the
-  // ledger is read again first.
+  // ledger is read again first. What this executor shipped stays good when
+  // another ships something else, as in a rolling upgrade.
   absl::StatusOr<std::string> PinnedHash(const Pinnable& actual);
 
  private:
   struct Pinned {
     std::string hash;
     std::string commit;
-    std::string shipped_hash;
+    bool was_shipped = false;
+    std::set<std::string> ever_shipped;
+    std::string shipped_here;
   };
 
   absl::Status Refresh();

@@ -1,7 +1,6 @@
 #include "services/executor/sandbox/admission.h"
 
-#include <sys/statvfs.h>
-
+#include <algorithm>
 #include <string>
 
 #include "lib/base/status.h"
@@ -16,22 +15,20 @@ HostRoom HostRoom::Measure(const Path& storage) {
   uint64_t free_kib = 0;
   RE2::PartialMatch(ReadFile("/proc/meminfo").value_or(""), *kMemory,
                     &total_kib, &free_kib);
-  struct statvfs disk = {};
   return {total_kib >> 10, free_kib >> 10,
-          statvfs(storage.c_str(), &disk) == 0
-              ? disk.f_bavail * disk.f_frsize >> 20
-              : UINT64_MAX};
+          FreeBytes(storage).value_or(UINT64_MAX) >> 20};
 }
 
 absl::StatusOr<Admission::Ticket> Admission::Admit(uint64_t memory_mib,
                                                    const HostRoom& room) {
-  if (memory_mib > room.total_memory_mib) {
+  if (const uint64_t total = std::min(room.total_memory_mib, most_memory_mib_);
+      memory_mib > total) {
     return Precondition("the profile asks for ", memory_mib,
-                        " MiB of memory, and the host has ",
-                        room.total_memory_mib);
+                        " MiB of memory, and the host has ", total);
   }
   const std::scoped_lock lock(mutex_);
-  if (promised_memory_mib_ + memory_mib > room.free_memory_mib) {
+  if (promised_memory_mib_ + memory_mib >
+      std::min(room.free_memory_mib, most_memory_mib_)) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "the executor's host lacks ", memory_mib, " MiB of free memory"));
   }

@@ -27,14 +27,17 @@ class Admission {
   // Holds a step's room until it is destroyed.
   using Ticket = std::shared_ptr<void>;
 
-  explicit Admission(uint64_t disk_mib_per_step)
-      : disk_mib_per_step_(disk_mib_per_step) {}
+  // Unless it is 0, `most_memory_mib` is all that the steps may have together.
+  explicit Admission(uint64_t disk_mib_per_step, uint64_t most_memory_mib = 0)
+      : disk_mib_per_step_(disk_mib_per_step),
+        most_memory_mib_(most_memory_mib == 0 ? UINT64_MAX : most_memory_mib) {}
 
   // ResourceExhausted if it must wait; FailedPrecondition if it can never fit.
   absl::StatusOr<Ticket> Admit(uint64_t memory_mib, const HostRoom& room);
 
  private:
   const uint64_t disk_mib_per_step_;
+  const uint64_t most_memory_mib_;
   std::mutex mutex_;
   uint64_t steps_ = 0;
   uint64_t promised_memory_mib_ = 0;

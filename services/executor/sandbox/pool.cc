@@ -74,10 +74,13 @@ std::shared_ptr<Workspace> Pool::Find(const std::string& task_id) const {
   return found == workspaces_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<Workspace> Pool::Assign(const std::string& task_id) {
+std::shared_ptr<Workspace> Pool::Assign(const std::string& task_id,
+                                        std::unique_ptr<Lineage> lineage) {
   const std::scoped_lock lock(mutex_);
-  return workspaces_[task_id] =
-             spare_ ? std::exchange(spare_, nullptr) : NewWorkspace();
+  std::shared_ptr<Workspace> workspace =
+      spare_ ? std::exchange(spare_, nullptr) : NewWorkspace();
+  workspace->lineage = std::move(lineage);
+  return workspaces_[task_id] = workspace;
 }
 
 void Pool::Release(const std::string& task_id) {
@@ -103,6 +106,13 @@ absl::StatusOr<std::unique_ptr<Session>> Pool::Take(Workspace& workspace,
     }
     if (ahead.ok()) Discard(*std::move(ahead));
   }
+  return Session::Start(backend_, spec, workspace.name);
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Pool::StartAside(
+    Workspace& workspace, const SandboxSpec& spec) {
+  // Two must not both make the workspace.
+  if (workspace.next.valid()) workspace.next.wait();
   return Session::Start(backend_, spec, workspace.name);
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "services/executor/record/lineage.h"
 #include "services/executor/sandbox/backend.h"
 #include "services/executor/sandbox/session.h"
 
@@ -21,6 +22,8 @@ namespace agentvault::executor {
 // A task's files, and the sandbox that is started ahead for its next step.
 struct Workspace {
   std::string name;
+  // Set once it is a task's.
+  std::unique_ptr<Lineage> lineage;
   // Held for the whole of a step, and guards what follows.
   std::mutex in_use;
   // How much of its repository is unpacked.
@@ -40,7 +43,8 @@ class Pool {
   // Null if the task has none.
   std::shared_ptr<Workspace> Find(const std::string& task_id) const;
   // Gives the task a new, empty one: the spare, if there is one.
-  std::shared_ptr<Workspace> Assign(const std::string& task_id);
+  std::shared_ptr<Workspace> Assign(const std::string& task_id,
+                                    std::unique_ptr<Lineage> lineage);
   // One that belongs to no task, and is removed when it is let go.
   std::shared_ptr<Workspace> NewWorkspace();
   void Release(const std::string& task_id);
@@ -49,6 +53,9 @@ class Pool {
   // The sandbox that was started ahead, if it fits `spec`; else a new one.
   absl::StatusOr<std::unique_ptr<Session>> Take(Workspace& workspace,
                                                 const SandboxSpec& spec);
+  // A new one, which leaves the one that was started ahead for the step.
+  absl::StatusOr<std::unique_ptr<Session>> StartAside(Workspace& workspace,
+                                                      const SandboxSpec& spec);
   void StartAhead(Workspace& workspace, const SandboxSpec& spec,
                   Millis delay = Millis(0));
   void Discard(std::unique_ptr<Session> session);

@@ -1,10 +1,7 @@
 #include "services/gateway/api/rest_server.h"
 
-#include <sys/socket.h>
-
 #include <functional>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -15,6 +12,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
+#include "lib/net/http_server.h"
 #include "lib/rpc/metrics.h"
 #include "re2/re2.h"
 #include "services/gateway/tasks/scheduler.h"
@@ -150,14 +148,15 @@ void RuleOutBrotli(const Request& request) {
 
 class RestServer {
  public:
-  RestServer(const Settings& settings, Routes routes,
+  RestServer(const Settings& settings, Listener listener, Routes routes,
              Authenticator authenticate)
       : hosts_(settings.http_hosts),
         routes_(std::move(routes)),
-        authenticate_(std::move(authenticate)) {
+        authenticate_(std::move(authenticate)),
+        server_(std::move(listener), /*threads=*/64) {
     // The library's own routing is not used: std::regex recurses on each
     // character of a path. It is asked only to hand over a body.
-    server_.set_pre_routing_handler(
+    server_.routes().set_pre_routing_handler(
         [this](const Request& request, Response& response) {
           RuleOutBrotli(request);
           if (request.method == "POST" && request.path.size() <= 200 &&
@@ -167,38 +166,14 @@ class RestServer {
           Reply(Handle(request, nullptr), response);
           return httplib::Server::HandlerResponse::Handled;
         });
-    server_.Post(".*", [this](const Request& request, Response& response,
-                              const ContentReader& read) {
-      Reply(Handle(request, &read), response);
-    });
-    // One request a connection, so that idle clients hold no thread.
-    server_.set_keep_alive_max_count(1);
-    server_.set_keep_alive_timeout(2);
-    server_.set_tcp_nodelay(true);
-    server_.new_task_queue = [] { return new httplib::ThreadPool(64); };
-    server_.set_socket_options([this](int socket) {
-      const int on = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-      socket_ = socket;
-    });
+    server_.routes().Post(".*",
+                          [this](const Request& request, Response& response,
+                                 const ContentReader& read) {
+                            Reply(Handle(request, &read), response);
+                          });
   }
 
-  ~RestServer() {
-    while (thread_.joinable() && !server_.is_running()) {
-      std::this_thread::yield();
-    }
-    server_.stop();
-  }
-
-  absl::Status Start(const Address& address) {
-    if (!server_.bind_to_port(address.host, address.port)) {
-      return Precondition("cannot listen on ", address.ToString(),
-                          "; is the port taken?");
-    }
-    listen(socket_, SOMAXCONN);  // The library's own backlog is 5.
-    thread_ = std::jthread([this] { server_.listen_after_bind(); });
-    return absl::OkStatus();
-  }
+  absl::Status Start() { return server_.Start(); }
 
  private:
   const Route& Find(const Request& request) const {
@@ -249,9 +224,7 @@ class RestServer {
   const std::vector<std::string> hosts_;
   const Routes routes_;
   const Authenticator authenticate_;
-  httplib::Server server_;
-  int socket_ = -1;
-  std::jthread thread_;
+  HttpServer server_;
 };
 
 }  // namespace
@@ -259,9 +232,11 @@ class RestServer {
 absl::StatusOr<std::shared_ptr<void>> ServeRest(const Settings& settings,
                                                 Routes routes,
                                                 Authenticator authenticate) {
-  auto server = std::make_shared<RestServer>(settings, std::move(routes),
-                                             std::move(authenticate));
-  RETURN_IF_ERROR(server->Start(settings.http));
+  ASSIGN_OR_RETURN(Listener listener, settings.ListenerOf("gateway", "http"));
+  auto server =
+      std::make_shared<RestServer>(settings, std::move(listener),
+                                   std::move(routes), std::move(authenticate));
+  RETURN_IF_ERROR(server->Start());
   return std::shared_ptr<void>(std::move(server));
 }
 

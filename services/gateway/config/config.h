@@ -19,6 +19,10 @@ absl::StatusOr<ConfigFile> ParseConfig(const std::string& text,
 
 v1::Budget ToBudget(const ConfigFile::Budget& budget);
 
+inline uint64_t MaxRepoBytes(const ConfigFile& config) {
+  return uint64_t{config.max_repo_mib()} << 20;
+}
+
 // One line, read anew for each use so that it can be replaced.
 absl::StatusOr<std::string> ReadSecret(const std::string& file);
 

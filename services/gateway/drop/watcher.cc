@@ -75,11 +75,14 @@ absl::Status DropWatcher::ReadProgress() {
 
 absl::Status DropWatcher::Poll(const ConfigFile& config) {
   const Clock::time_point start = Clock::now();
+  const absl::Status lease = gateway_.Lease(kDropDuty).status();
+  if (!lease.ok())
+    return absl::IsFailedPrecondition(lease) ? absl::OkStatus() : lease;
   ASSIGN_OR_RETURN(
       const Location location,
       Location::Find(config, config.drop().repo(), /*any_local=*/true));
   const DropLog log(gateway_.settings.home / "gateway/drop.git",
-                    location.remote, uint64_t{config.max_repo_mib()} << 20);
+                    location.remote, MaxRepoBytes(config));
   RETURN_IF_ERROR(ReadProgress());
   const std::string before = ToStoredJson(progress_);
   // Another repository has a history of its own.

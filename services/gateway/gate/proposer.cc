@@ -1,8 +1,8 @@
 #include "services/gateway/gate/proposer.h"
 
 #include "lib/base/status.h"
-#include "services/gateway/config/config.h"
 #include "services/gateway/repo/trees.h"
+#include "services/gateway/repo/workplace.h"
 #include "services/gateway/tasks/precedents.h"
 
 namespace agentvault::gateway {
@@ -40,27 +40,6 @@ absl::Status AddTree(const Workplace& place, const std::string& base,
 }
 
 }  // namespace
-
-absl::StatusOr<Workplace> Workplace::Open(const Gateway& gateway,
-                                          TaskReader& task) {
-  const v1::Source& source = task.trail().submission().source();
-  ASSIGN_OR_RETURN(auto destination,
-                   task.BlobAs<v1::Destination>(source.destination()));
-  ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
-  // Who may name a local repository was settled at the submission.
-  ASSIGN_OR_RETURN(Location location, Location::Find(config, destination.repo(),
-                                                     /*any_local=*/true));
-  if (location.repo != destination.repo() ||
-      location.forge != destination.forge()) {
-    return Precondition("the repository's name now leads somewhere else");
-  }
-  const uint64_t max_bytes = uint64_t{config.max_repo_mib()} << 20;
-  ASSIGN_OR_RETURN(BareRepo clone,
-                   gateway.sources.Restore(task.task_id(), location.remote,
-                                           source.commit(), max_bytes));
-  return Workplace{std::move(destination), std::move(location),
-                   std::move(clone), max_bytes};
-}
 
 absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task) {
   const Trail& trail = task.trail();

@@ -3,25 +3,12 @@
 
 #include "absl/status/statusor.h"
 #include "services/gateway/gateway.h"
-#include "services/gateway/repo/location.h"
 
 namespace agentvault::gateway {
 
 // The task's `proposal` commit, for a finish that has its audit. If the work
 // has somewhere to go, this fixes the base, the tree and the destination.
 absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task);
-
-// The task's repository as gateway.toml has it now, and its clone.
-struct Workplace {
-  static absl::StatusOr<Workplace> Open(const Gateway& gateway,
-                                        TaskReader& task);
-
-  v1::Destination destination;
-  Location location;
-  BareRepo clone;
-
-  uint64_t max_bytes = 0;
-};
 
 }  // namespace agentvault::gateway
 

@@ -7,8 +7,8 @@
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/gate/outgoing.h"
-#include "services/gateway/gate/proposer.h"
 #include "services/gateway/repo/trees.h"
+#include "services/gateway/repo/workplace.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -68,6 +68,16 @@ class Publisher {
     return absl::OkStatus();
   }
 
+  // A gateway that stalled since it last looked must not write what another has
+  // written meanwhile.
+  absl::Status CheckStillOurs() const {
+    RETURN_IF_ERROR(gateway_.Lease(task_.task_id()).status());
+    ASSIGN_OR_RETURN(const TaskReader now, gateway_.Read(task_.task_id()));
+    return now.trail().head().id == task_.trail().head().id
+               ? absl::OkStatus()
+               : Precondition("another gateway has taken the task over");
+  }
+
   absl::StatusOr<std::optional<Delivery>> FindReview(
       Forge& forge, const v1::Destination& destination) const {
     ASSIGN_OR_RETURN(const Letter letter, Letter::Read(task_));
@@ -103,6 +113,7 @@ class Publisher {
           absl::StrCat("the review is stale: it is of ", change_.base(),
                        ", and the head has moved to ", pull.head)};
     }
+    RETURN_IF_ERROR(CheckStillOurs());
     const absl::Status posted = forge->PostReview(number, change_.base(), text);
     if (absl::IsUnavailable(posted)) unanswered_ = posted;
     RETURN_IF_ERROR(posted);
@@ -193,6 +204,7 @@ class Publisher {
     ASSIGN_OR_RETURN(std::optional<Pull> pull,
                      forge->FindPull(text.branch(), base));
     if (!pull) {
+      RETURN_IF_ERROR(CheckStillOurs());
       RETURN_IF_ERROR(forge->OpenPull(text, base));
       ASSIGN_OR_RETURN(pull, forge->FindPull(text.branch(), base));
     }
@@ -228,6 +240,8 @@ absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task,
   }
   if (!tried.ok() && stop.stop_requested())
     return Unavailable("the gateway is stopping");
+  // With the ledger down, work waits: that is no failure of the publication.
+  if (!tried.ok()) RETURN_IF_ERROR(gateway.Lease(task.task_id()).status());
   const Delivery delivery = tried.value_or(
       Delivery{Result::OUTCOME_FAILED, std::string(tried.status().message())});
   Draft draft = OnHead(task, task.trail().publication());

@@ -7,13 +7,19 @@
 #include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/unique_fd.h"
 #include "lib/rpc/client.h"
+#include "lib/rpc/metrics.h"
+#include "lib/rpc/replicas.h"
 #include "services/gateway/peers/peers.h"
+#include "services/gateway/peers/placement.h"
 
 namespace agentvault::gateway {
 namespace {
 
 using Stream =
     grpc::ClientReaderWriter<v1::RunStepRequest, v1::RunStepResponse>;
+
+constexpr Metric kReplicas = {"replicas",
+                              "Addresses that a service has in DNS."};
 
 // Past the longest timeout that a policy can set. Keep-alives notice a lost
 // executor far sooner.
@@ -55,22 +61,43 @@ class Sender {
   bool closed_ = false;
 };
 
+absl::Status RunStepAt(const Peer& executor, const StepCall& call) {
+  const auto context = executor.NewContext(kStepDeadline);
+  const std::stop_callback hang_up(call.stop, [&] { context->TryCancel(); });
+  v1::Executor::Stub stub(executor.channel());
+  const std::unique_ptr<Stream> stream = stub.RunStep(context.get());
+  Sender sender(*stream);
+  v1::RunStepRequest request;
+  request.mutable_run()->set_task_id(call.task_id);
+  request.mutable_run()->set_intent(call.intent);
+  sender.Send(request);
+  request.mutable_cancel();
+  const std::stop_callback cancel(call.cancel, [&] { sender.Send(request); });
+
+  absl::Status status;
+  for (v1::RunStepResponse response; stream->Read(&response);) {
+    if (response.has_need_source()) status = sender.SendPack(call.pack);
+    if (response.has_finished() || !status.ok()) sender.Close();
+  }
+  sender.Close();
+  status.Update(executor.ToStatus(*context, stream->Finish()));
+  return status;
+}
+
 class GrpcPeers : public Peers {
  public:
   GrpcPeers(const Settings& settings, const KeyFile& key)
-      : planner_("planner", settings.planner.grpc,
-                 PassesFor(v1::ROLE_PLANNER, key)),
-        executor_("executor", settings.executor.grpc,
-                  PassesFor(v1::ROLE_EXECUTOR, key)),
-        planner_stub_(planner_.channel()),
-        executor_stub_(executor_.channel()),
+      : planners_("planner", settings.planner.grpc,
+                  PassesFor(v1::ROLE_PLANNER, key), settings.TlsOf("gateway")),
+        executors_("executor", settings.executor.grpc,
+                   PassesFor(v1::ROLE_EXECUTOR, key),
+                   settings.TlsOf("gateway")),
         move_deadline_(settings.llm.timeout + std::chrono::minutes(2)) {}
 
   absl::Status NextMove(const v1::NextMoveRequest& request,
                         const std::stop_token& stop) override {
-    return planner_
-        .Call(planner_stub_, &v1::Planner::Stub::NextMove, request,
-              move_deadline_, stop)
+    return planners_
+        .Call(&v1::Planner::Stub::NextMove, request, move_deadline_, stop)
         .status();
   }
 
@@ -78,56 +105,54 @@ class GrpcPeers : public Peers {
                              const std::stop_token& stop) override {
     v1::AuditProposalRequest request;
     request.set_task_id(task_id);
-    return planner_
-        .Call(planner_stub_, &v1::Planner::Stub::AuditProposal, request,
-              move_deadline_, stop)
+    return planners_
+        .Call(&v1::Planner::Stub::AuditProposal, request, move_deadline_, stop)
         .status();
   }
 
   absl::Status CheckTask(const v1::CheckTaskRequest& task) override {
-    return executor_
-        .Call(executor_stub_, &v1::Executor::Stub::CheckTask, task,
-              std::chrono::seconds(2))
+    return executors_
+        .Call(&v1::Executor::Stub::CheckTask, task, std::chrono::seconds(2))
         .status();
   }
 
-  absl::Status RunStep(const StepCall& call) override {
-    const auto context = executor_.NewContext(kStepDeadline);
-    const std::stop_callback hang_up(call.stop, [&] { context->TryCancel(); });
-    const std::unique_ptr<Stream> stream =
-        executor_stub_.RunStep(context.get());
-    Sender sender(*stream);
-    v1::RunStepRequest request;
-    request.mutable_run()->set_task_id(call.task_id);
-    request.mutable_run()->set_intent(call.intent);
-    sender.Send(request);
-    request.mutable_cancel();
-    const std::stop_callback cancel(call.cancel, [&] { sender.Send(request); });
-
-    absl::Status status;
-    for (v1::RunStepResponse response; stream->Read(&response);) {
-      if (response.has_need_source()) status = sender.SendPack(call.pack);
-      if (response.has_finished() || !status.ok()) sender.Close();
+  absl::Status RunStep(const StepCall& call, Placement& placement) override {
+    RETURN_IF_ERROR(Place(executors_, call.task_id, placement));
+    absl::Status status = RunStepAt(*placement.executor, call);
+    if (!IsTransient(status)) {
+      placement.failing_since.reset();
+    } else if (!placement.failing_since) {
+      placement.failing_since = Clock::now();
     }
-    sender.Close();
-    status.Update(executor_.ToStatus(*context, stream->Finish()));
     return status;
   }
 
-  absl::Status ReleaseTask(const std::string& task_id) override {
+  void ReleaseTask(const std::string& task_id,
+                   const Placement& placement) override {
     v1::ReleaseTaskRequest request;
     request.set_task_id(task_id);
-    return executor_
-        .Call(executor_stub_, &v1::Executor::Stub::ReleaseTask, request,
-              std::chrono::seconds(2))
-        .status();
+    // A task that was taken over may have files at any of them.
+    for (const auto& executor : placement.executor
+                                    ? Replicas::List{placement.executor}
+                                    : executors_.All()) {
+      v1::Executor::Stub stub(executor->channel());
+      executor
+          ->Call(stub, &v1::Executor::Stub::ReleaseTask, request,
+                 std::chrono::seconds(2))
+          .IgnoreError();
+    }
+  }
+
+  void ReportMetrics() override {
+    SetGauge(kReplicas, static_cast<double>(planners_.All().size()),
+             {{"service", "planner"}});
+    SetGauge(kReplicas, static_cast<double>(executors_.All().size()),
+             {{"service", "executor"}});
   }
 
  private:
-  Peer planner_;
-  Peer executor_;
-  v1::Planner::Stub planner_stub_;
-  v1::Executor::Stub executor_stub_;
+  Replicas planners_;
+  Replicas executors_;
   Millis move_deadline_;
 };
 

@@ -5,6 +5,7 @@
 #define SERVICES_GATEWAY_PEERS_PEERS_H_
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -15,7 +16,18 @@
 #include "lib/provenance/crypto.h"
 #include "lib/provenance/key_file.h"
 
+namespace agentvault {
+class Peer;
+}  // namespace agentvault
+
 namespace agentvault::gateway {
+
+// Where a task's steps run. Only Peers looks inside.
+struct Placement {
+  std::shared_ptr<const Peer> executor;
+  // Since when it has failed the task, if it has.
+  std::optional<Clock::time_point> failing_since;
+};
 
 struct StepCall {
   std::string task_id;
@@ -41,8 +53,12 @@ class Peers {
   virtual absl::Status AuditProposal(const std::string& task_id,
                                      const std::stop_token& stop) = 0;
   virtual absl::Status CheckTask(const v1::CheckTaskRequest& task) = 0;
-  virtual absl::Status RunStep(const StepCall& call) = 0;
-  virtual absl::Status ReleaseTask(const std::string& task_id) = 0;
+  virtual absl::Status RunStep(const StepCall& call, Placement& placement) = 0;
+  // If this is lost, the executor finds out by itself.
+  virtual void ReleaseTask(const std::string& task_id,
+                           const Placement& placement) = 0;
+
+  virtual void ReportMetrics() = 0;
 };
 
 }  // namespace agentvault::gateway

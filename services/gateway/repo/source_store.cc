@@ -163,6 +163,20 @@ absl::StatusOr<BareRepo> SourceStore::Restore(const std::string& task_id,
   return CloneOf(task_id);
 }
 
+std::map<std::string, Millis> SourceStore::List() const {
+  std::map<std::string, Millis> ages;
+  for (const Path& path :
+       ListDirectory(directory_).value_or(std::vector<Path>())) {
+    std::error_code gone;
+    const auto changed = std::filesystem::last_write_time(path, gone);
+    if (gone) continue;
+    // The clone comes before its pack, and is the one that changes.
+    ages.emplace(path.stem(), std::chrono::duration_cast<Millis>(
+                                  std::chrono::file_clock::now() - changed));
+  }
+  return ages;
+}
+
 void SourceStore::Remove(const std::string& task_id) const {
   unlink(PackOf(task_id).c_str());
   RemoveTree(CloneOf(task_id).directory()).IgnoreError();

@@ -1,6 +1,7 @@
 #ifndef SERVICES_GATEWAY_REPO_SOURCE_STORE_H_
 #define SERVICES_GATEWAY_REPO_SOURCE_STORE_H_
 
+#include <map>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -33,6 +34,9 @@ class SourceStore {
                                    const std::string& commit,
                                    uint64_t max_bytes) const;
   void Remove(const std::string& task_id) const;
+
+  // The tasks that have a clone or a pack, and how long ago that last changed.
+  std::map<std::string, Millis> List() const;
 
  private:
   Path directory_;

@@ -5,11 +5,14 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/provenance/task_view.h"
+#include "lib/rpc/metrics.h"
 #include "services/gateway/config/config.h"
 
 namespace agentvault::gateway {
 namespace {
 
+constexpr Metric kNightBlocks = {
+    "night_blocks", "Refusals signed in each of the last nights, by class."};
 constexpr int kNights = 14;
 constexpr uint32_t kQueueShown = 20;
 
@@ -150,6 +153,24 @@ absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
     ASSIGN_OR_RETURN(*report.mutable_verdict(), Verify(whole));
   }
   return report;
+}
+
+absl::Status Reporter::ReportMetrics() const {
+  ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway_.settings));
+  v1::Report report;
+  RETURN_IF_ERROR(AddTallies(gateway_.ledger, config,
+                             NightAt(config, absl::Now()), report));
+  int ago = kNights;
+  for (auto& night : *report.mutable_nights()) {
+    const std::string label = absl::StrCat(absl::Dec(--ago, absl::kZeroPad2));
+    auto& blocks = *night.mutable_tally()->mutable_blocks();
+    for (int kind = 1; kind <= v1::BlockClass_MAX; ++kind) {
+      const std::string name = NameOf(static_cast<v1::BlockClass>(kind));
+      SetGauge(kNightBlocks, static_cast<double>(blocks[name]),
+               {{"nights_ago", label}, {"class", name}});
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Verdict> Reporter::Verify(const v1::TimeRange& time) {

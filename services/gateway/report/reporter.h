@@ -16,6 +16,10 @@ class Reporter {
 
   absl::StatusOr<v1::Report> Make(const v1::GetReportRequest& request);
 
+  // Each of the last nights' blocks, so that no graph has to work out where a
+  // night begins.
+  absl::Status ReportMetrics() const;
+
  private:
   absl::StatusOr<v1::Verdict> Verify(const v1::TimeRange& time);
 

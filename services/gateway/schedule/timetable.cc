@@ -72,6 +72,12 @@ absl::Status Timetable::Advance(const ConfigFile& config,
   const bool was_poked = poked || progress.poked;
   progress = {timing, absl::InfinitePast(), progress.failures, was_poked};
 
+  // A poke's tasks are made once whoever makes them.
+  if (!was_poked) {
+    const absl::Status lease = jobs_.gateway.Lease(kScheduleDuty).status();
+    if (!lease.ok())
+      return absl::IsFailedPrecondition(lease) ? absl::OkStatus() : lease;
+  }
   // Another gateway may have got further.
   ASSIGN_OR_RETURN(const v1::ScheduleRun latest, LatestRun(schedule.name()));
   v1::ScheduleRun run;

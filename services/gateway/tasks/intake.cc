@@ -85,10 +85,9 @@ class Intake {
  private:
   absl::Status AddSource(const Location& location, Draft& draft) const {
     const v1::Chore& chore = task_.chore();
-    const absl::StatusOr<Source> fetched =
-        Source::Fetch(gateway_.sources, task_id_, location, request_,
-                      chore.reads_diff() && !task_.has_context(),
-                      uint64_t{config_.max_repo_mib()} << 20);
+    const absl::StatusOr<Source> fetched = Source::Fetch(
+        gateway_.sources, task_id_, location, request_,
+        chore.reads_diff() && !task_.has_context(), MaxRepoBytes(config_));
     if (!fetched.ok()) return Invalid("repo: ", fetched.status().message());
     v1::Submission& submission = *draft.commit().mutable_submission();
     if (!fetched->diff.empty()) {

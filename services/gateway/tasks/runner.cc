@@ -12,6 +12,7 @@
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/gate/proposer.h"
 #include "services/gateway/gate/publisher.h"
+#include "services/gateway/repo/workplace.h"
 #include "services/gateway/tasks/precedents.h"
 
 namespace agentvault::gateway {
@@ -102,8 +103,7 @@ bool Runner::IsResting() const {
 void Runner::TidyUp() {
   const Trail& trail = task_.trail();
   if (trail.seal() != nullptr) gateway_.sources.Remove(task_.task_id());
-  // If this is lost, the executor finds that out by itself.
-  gateway_.peers.ReleaseTask(task_.task_id()).IgnoreError();
+  gateway_.peers.ReleaseTask(task_.task_id(), placement_);
   if (trail.proposal() == nullptr || trail.submission().subject().empty())
     return;
   // If this fails, the subject's next task makes up for it.
@@ -117,10 +117,7 @@ absl::Status Runner::Advance() {
   const Trail& trail = task_.trail();
   if (IsResting()) return absl::OkStatus();
   if (!leased_) {
-    v1::AcquireLeaseRequest request;
-    request.set_task_id(task_.task_id());
-    request.set_holder(gateway_.name);
-    const absl::Status lease = gateway_.ledger.AcquireLease(request).status();
+    const absl::Status lease = gateway_.Lease(task_.task_id()).status();
     abandoned_ = absl::IsFailedPrecondition(lease);
     RETURN_IF_ERROR(lease);
     leased_ = true;
@@ -245,7 +242,8 @@ absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
     return Intend(finish);
   }
   if (step != nullptr && (step->interruption != nullptr ||
-                          step->outcome() == v1::OUTCOME_INTERRUPTED)) {
+                          step->outcome() == v1::OUTCOME_INTERRUPTED ||
+                          step->outcome() == v1::OUTCOME_SANDBOX_LOST)) {
     return std::ranges::count_if(trail.steps(), &StepRecords::makes_patch) >
                    kMaxRetries
                ? Fail("the step that makes the patch kept being interrupted")
@@ -270,10 +268,15 @@ absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
 }
 
 absl::Status Runner::RunStep(const StepRecords& step) {
-  const absl::Status status =
-      gateway_.peers.RunStep({task_.task_id(), step.intent->id,
-                              gateway_.sources.PackOf(task_.task_id()),
-                              signals_.cancel, signals_.stop});
+  const Path pack = gateway_.sources.PackOf(task_.task_id());
+  // Another gateway took the task in.
+  if (task_.trail().submission().has_source() && !Exists(pack)) {
+    const absl::Status fetched = Workplace::Open(gateway_, task_).status();
+    if (!fetched.ok()) return FromPeer(Unavailable(fetched.message()));
+  }
+  const absl::Status status = gateway_.peers.RunStep(
+      {task_.task_id(), step.intent->id, pack, signals_.cancel, signals_.stop},
+      placement_);
   if (absl::IsOutOfRange(status)) must_restart_ = true;
   if (absl::IsOutOfRange(status) || absl::IsAborted(status)) {
     return Interrupt(status.message());

@@ -71,6 +71,7 @@ class Runner {
   // Ends a wait, for either signal.
   std::stop_source wake_;
 
+  Placement placement_;
   bool leased_ = false;
   bool claimed_ = false;
   bool abandoned_ = false;

@@ -5,12 +5,14 @@
 
 #include "lib/base/status.h"
 #include "lib/rpc/metrics.h"
+#include "services/gateway/tasks/clone_sweep.h"
 
 namespace agentvault::gateway {
 namespace {
 
 constexpr Metric kQueued = {"queue_depth",
                             "Tasks that are waiting for a worker."};
+constexpr Metric kLimit = {"queue_limit", "Tasks that may wait."};
 constexpr Metric kRunning = {"tasks_running", "Tasks that a worker has."};
 
 // A third of a lease.
@@ -19,11 +21,20 @@ constexpr std::chrono::seconds kWatchInterval{5};
 }  // namespace
 
 void Scheduler::Start(size_t workers) {
-  ReportDepth();
+  SetGauge(kLimit, static_cast<double>(queue_limit_));
+  {
+    const std::scoped_lock lock(mutex_);
+    ReportDepth();
+  }
   for (size_t i = 0; i < workers; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
   }
   threads_.emplace_back([this](const std::stop_token& stop) { Watch(stop); });
+  threads_.emplace_back([this](const std::stop_token& stop) {
+    while (SleepFor(stop, SweepClones(gateway_).ok() ? std::chrono::minutes(1)
+                                                     : kWatchInterval)) {
+    }
+  });
 }
 
 void Scheduler::Stop() {
@@ -170,11 +181,8 @@ void Scheduler::RenewLeases() {
       if (job.running) running.emplace(task_id, job);
     }
   }
-  v1::AcquireLeaseRequest request;
-  request.set_holder(gateway_.name);
   for (auto& [task_id, job] : running) {
-    request.set_task_id(task_id);
-    const auto lease = gateway_.ledger.AcquireLease(request);
+    const auto lease = gateway_.Lease(task_id);
     if (absl::IsFailedPrecondition(lease.status())) job.stop.request_stop();
     if (lease.ok() && lease->cancelled()) job.cancel.request_stop();
   }

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "absl/strings/str_cat.h"
 #include "lib/base/files.h"
 #include "lib/base/unique_fd.h"
@@ -23,10 +21,7 @@ Path ReserveFile(const Settings& settings) {
 }  // namespace
 
 uint64_t FreeBytes(const Settings& settings) {
-  std::error_code error;
-  const uint64_t free =
-      std::filesystem::space(settings.LedgerDirectory(), error).available;
-  return error ? 0 : free;
+  return agentvault::FreeBytes(settings.LedgerDirectory()).value_or(0);
 }
 
 absl::Status CheckRoomForTasks(const Settings& settings) {

@@ -26,6 +26,9 @@ constexpr Metric kUp = {
     "1 if the witness cosigned the last checkpoint that it was sent."};
 constexpr Metric kLag = {"witness_lag_commits",
                          "Commits that the witness has not cosigned."};
+constexpr Metric kTime = {
+    "witness_time_seconds",
+    "When the witness last cosigned, in POSIX time; 0 if it never has."};
 constexpr size_t kMaxReplyBytes = size_t{64} << 10;
 
 HttpRequest RequestTo(std::string url, const std::stop_token& stop) {
@@ -79,6 +82,12 @@ absl::Status WitnessClient::Update(const std::stop_token& stop) {
   {
     const std::scoped_lock lock(mutex_);
     problem_ = sent;
+    const std::optional<absl::Time> time =
+        cosigned_ ? cosigned_->note.CosignedAt(key()) : std::nullopt;
+    SetGauge(kTime,
+             static_cast<double>(
+                 absl::ToUnixSeconds(time.value_or(absl::UnixEpoch()))),
+             {{"witness", key().name}});
   }
   changed_.notify_all();
   const uint64_t size = sequencer_.size();

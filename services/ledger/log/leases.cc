@@ -29,6 +29,13 @@ absl::Status Leases::CheckNoOtherHolder(const std::string& task_id,
   if (owner == holder || expiry <= now || expiry > now + kLeaseMillis) {
     return absl::OkStatus();
   }
+  // A late renewal must not keep another gateway from taking the approval.
+  if (v1::TaskEntry task;
+      task.ParseFromString(
+          store_.Get(schema::Tasks() + task_id).value_or("")) &&
+      task.state() == v1::TASK_STATE_AWAITING_APPROVAL) {
+    return absl::OkStatus();
+  }
   return Precondition(OneLine(owner), " holds the task's lease");
 }
 

@@ -151,7 +151,6 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
     batch.push_back({schema::Cancellations() + task_id, ""});
   }
   if (commit.has_seal()) {
-    batch.push_back({schema::Leases() + task_id, std::nullopt});
     batch.push_back({schema::Unerased() + (commit.time() + task_id), task_id});
   }
   if (commit.has_erasure()) {
@@ -165,6 +164,8 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
     }
   }
   if (trail->state() == before) return absl::OkStatus();
+  if (IsAtRest(trail->state()))
+    batch.push_back({schema::Leases() + task_id, std::nullopt});
   if (!commit.has_submission()) {
     batch.push_back({schema::TasksInState(before) + first, std::nullopt});
   }

@@ -3,6 +3,7 @@
 #include "lib/base/status.h"
 #include "rocksdb/cache.h"
 #include "rocksdb/db.h"
+#include "rocksdb/env.h"
 #include "rocksdb/filter_policy.h"
 #include "rocksdb/slice_transform.h"
 #include "rocksdb/table.h"
@@ -21,6 +22,13 @@ absl::Status Convert(const rocksdb::Status& status) {
   return absl::DataLossError("the ledger's store is damaged: " +
                              status.ToString());
 }
+
+// RocksDB's own logger aborts the process once the disk is full.
+class NoLog : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
 
 std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
   rocksdb::BlockBasedTableOptions layout;
@@ -66,7 +74,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& directory,
   // forgives only a torn last write, which was never acknowledged.
   options.wal_recovery_mode =
       rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  options.keep_log_file_num = 3;
+  options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = options.stats_persist_period_sec = 0;
   options.max_file_opening_threads = 2;
   options.max_total_wal_size = 64 << 20;

@@ -55,6 +55,14 @@ void Charge(const ChatReply& reply, size_t sent_bytes, Clock::duration took,
 
 }  // namespace
 
+ModelCalls::ModelCalls(LedgerApi& ledger, KeyFile key, ChatClient& chat)
+    : ledger_(ledger), key_(std::move(key)), chat_(chat) {
+  Declare(kModelSeconds);
+  for (const char* kind : {"prompt", "completion"})
+    Count(kTokens, {{"kind", kind}}, 0);
+  Count(kCost, {}, 0);
+}
+
 absl::StatusOr<RecordedCall> ModelCalls::Make(TaskReader& task,
                                               const std::string& cause,
                                               const Json& request,

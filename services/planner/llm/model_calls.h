@@ -28,8 +28,7 @@ struct RecordedCall {
 // is signed too. Thread-safe. `ledger` and `chat` must outlive it.
 class ModelCalls {
  public:
-  ModelCalls(LedgerApi& ledger, KeyFile key, ChatClient& chat)
-      : ledger_(ledger), key_(std::move(key)), chat_(chat) {}
+  ModelCalls(LedgerApi& ledger, KeyFile key, ChatClient& chat);
 
   // `cause` is the id of the request's parent.
   absl::StatusOr<RecordedCall> Make(TaskReader& task, const std::string& cause,

@@ -1,0 +1,29 @@
+// Each script asks `agent-vault complete WORD...` what may follow those words,
+// so it never falls behind the commands.
+
+#include <map>
+#include <string>
+
+#include "cli/commands/commands.h"
+
+namespace agentvault::cli {
+
+Exit ShowCompletion(const Invocation& invocation, const std::string& shell) {
+  const std::map<std::string, std::string> scripts = {
+      {"bash", R"sh(_agent_vault() {
+  local words
+  words=$(agent-vault complete "${COMP_WORDS[@]:1:COMP_CWORD}")
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "${COMP_WORDS[COMP_CWORD]}")
+}
+complete -o default -F _agent_vault agent-vault
+)sh"},
+      {"zsh", R"sh(#compdef agent-vault
+compadd -- ${(f)"$(agent-vault complete "${(@)words[2,CURRENT]}")"} || _files
+)sh"},
+      {"fish",
+       R"sh(complete -c agent-vault -a '(agent-vault complete (commandline -opc)[2..] (commandline -ct | string collect -a))'
+)sh"}};
+  return invocation.Show({{"script", scripts.at(shell)}}, scripts.at(shell));
+}
+
+}  // namespace agentvault::cli

@@ -1,0 +1,152 @@
+#include "services/ledger/upkeep.h"
+
+#include <algorithm>
+#include <ctime>
+#include <utility>
+
+#include "lib/base/log.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/provenance/fault.h"
+#include "lib/rpc/metrics.h"
+#include "services/ledger/care/disk_space.h"
+
+namespace agentvault::ledger {
+namespace {
+
+constexpr Metric kCommits = {"ledger_commits", "Commits in the log."};
+constexpr Metric kBytes = {"ledger_bytes", "The size of the ledger's store."};
+constexpr Metric kFreeBytes = {"ledger_free_bytes",
+                               "Free space on the ledger's disk."};
+constexpr Metric kWritable = {"ledger_writable",
+                              "1 while the ledger takes new tasks."};
+constexpr Metric kTasks = {"tasks", "Tasks in the log, by state."};
+constexpr Metric kCheckpointTime = {"checkpoint_time_seconds",
+                                    "When the log last grew, in POSIX time."};
+constexpr Metric kVerified = {"self_verification_ok",
+                              "1 if the ledger's last check of itself passed."};
+constexpr Metric kVerifiedTime = {"self_verification_time_seconds",
+                                  "When that check ended, in POSIX time."};
+
+// Runs `chore` now, and again after each `period`.
+std::jthread Repeat(Millis period, const char* name,
+                    std::function<absl::Status(const std::stop_token&)> chore) {
+  return std::jthread(
+      [period, name, chore = std::move(chore)](const std::stop_token& stop) {
+        absl::Status before;
+        do {
+          const absl::Status status = chore(stop);
+          if (std::exchange(before, status) != status && !status.ok() &&
+              !stop.stop_requested()) {
+            LogError("upkeep failed",
+                     {{"chore", name}, {"error", status.message()}});
+          }
+        } while (SleepFor(stop, period));
+      });
+}
+
+uint64_t BytesIn(const Path& directory) {
+  uint64_t bytes = 0;
+  for (const Path& file :
+       ListDirectory(directory).value_or(std::vector<Path>())) {
+    std::error_code gone;
+    const uint64_t size = std::filesystem::file_size(file, gone);
+    if (!gone) bytes += size;
+  }
+  return bytes;
+}
+
+absl::Status ReportFromIndexes(const Ledger& ledger) {
+  v1::GetTalliesRequest request;
+  request.add_ranges();
+  ASSIGN_OR_RETURN(v1::GetTalliesResponse found, ledger.GetTallies(request));
+  auto& tasks = *found.mutable_tallies(0)->mutable_tasks();
+  for (int state = 1; state <= v1::TaskState_MAX; ++state) {
+    const std::string name = NameOf(static_cast<v1::TaskState>(state));
+    SetGauge(kTasks, static_cast<double>(tasks[name]), {{"state", name}});
+  }
+  ASSIGN_OR_RETURN(const v1::LogEntry entry,
+                   ledger.reader().EntryAt(ledger.size() - 1));
+  ASSIGN_OR_RETURN(const Record last, DecodeStored(entry));
+  ASSIGN_OR_RETURN(const absl::Time time, ParseTimestamp(last.commit.time()));
+  SetGauge(kCheckpointTime, static_cast<double>(absl::ToUnixSeconds(time)));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Upkeep::Upkeep(Ledger& ledger) : ledger_(ledger) {
+  const Settings& settings = ledger.settings_;
+  threads_.push_back(
+      Repeat(std::chrono::seconds(1), "watch", [&](const std::stop_token&) {
+        TakeReserve(settings);
+        return ledger.rollback_guard_->SaveLatest();
+      }));
+  threads_.push_back(Repeat(
+      std::chrono::hours(1), "verify", [this](const std::stop_token& stop) {
+        absl::Status checked = CheckItself(stop);
+        SetGauge(kVerified, checked.ok() ? 1 : 0);
+        SetGauge(kVerifiedTime, static_cast<double>(std::time(nullptr)));
+        return checked;
+      }));
+  // Each sweep rewrites the blobs' files, so they are few.
+  const Millis sweep = std::clamp<Millis>(
+      settings.retention / 4, std::chrono::seconds(1), std::chrono::hours(6));
+  threads_.push_back(
+      Repeat(settings.retention == Millis(0) ? std::chrono::hours(1) : sweep,
+             "erase", [&](const std::stop_token& stop) {
+               const std::stop_callback interrupt(
+                   stop, [&] { ledger.store_->Interrupt(); });
+               if (settings.retention > Millis(0))
+                 ReleaseReserveIfLow(settings);
+               return ledger.eraser_.Sweep(settings.retention, stop);
+             }));
+  for (WitnessClient& witness : ledger.witnesses_) {
+    threads_.push_back(Repeat(std::chrono::seconds(1), "witness",
+                              [&witness](const std::stop_token& stop) {
+                                return witness.Update(stop);
+                              }));
+  }
+}
+
+absl::Status Upkeep::Check(VerifyOptions options, const std::stop_token& stop) {
+  options.accepts_loss = AcceptAnyLoss;
+  options.on_progress = [&stop](uint64_t, uint64_t) {
+    return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(const v1::Verdict verdict, ledger_.Verify(options));
+  return verdict.ok() ? absl::OkStatus()
+                      : absl::DataLossError(DescribeFault(verdict.fault()));
+}
+
+absl::Status Upkeep::CheckItself(const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const v1::SignedCheckpoint note,
+                   ledger_.reader().GetCheckpoint());
+  ASSIGN_OR_RETURN(CheckpointNote latest, CheckpointNote::Parse(note.note()));
+  if (checked_ && checked_->checkpoint.size < latest.checkpoint.size) {
+    RETURN_IF_ERROR(Check({.since = checked_}, stop));
+  }
+  checked_ = std::move(latest);
+  if (Clock::now() >= scrub_at_) {
+    RETURN_IF_ERROR(Check({.quick = true}, stop));
+    RETURN_IF_ERROR(ledger_.store_->Scrub());
+    scrub_at_ = Clock::now() + std::chrono::hours(24);
+  }
+  return absl::IsDataLoss(ledger_.health()) ? ledger_.health()
+                                            : absl::OkStatus();
+}
+
+void ReportMetrics(const Settings& settings, const Ledger* ledger) {
+  SetGauge(kBytes, static_cast<double>(BytesIn(settings.LedgerDirectory())));
+  SetGauge(kFreeBytes, static_cast<double>(FreeBytes(settings)));
+  SetGauge(kWritable,
+           ledger != nullptr && ledger->GetStatus().problem().empty() ? 1 : 0);
+  if (ledger == nullptr || absl::IsDataLoss(ledger->health()))
+    SetGauge(kVerified, 0);
+  if (ledger == nullptr) return;
+  SetGauge(kCommits, static_cast<double>(ledger->size()));
+  // Damage shows in the gauges above.
+  ReportFromIndexes(*ledger).IgnoreError();
+}
+
+}  // namespace agentvault::ledger
