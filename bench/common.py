@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import statistics
 import subprocess
 import time
@@ -66,6 +67,8 @@ class Vault:
 
     @contextmanager
     def up(self) -> Iterator["Vault"]:
+        # So that `timeout`, like Ctrl-C, leaves no service running.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         self.info = self.json("up", "--detach", "--port", "0")
         try:
             yield self

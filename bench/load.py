@@ -11,7 +11,6 @@ import time
 import urllib.error
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 from chat import FINISH, NO_CONCERNS, PLAN, Messages, call, is_audit, serve_model
@@ -92,24 +91,28 @@ def overload(home: Path, limit: int) -> None:
     )
 
 
+def reports(vault: Vault) -> bool:
+    try:
+        return bool(vault.http("/report"))
+    except urllib.error.HTTPError:
+        raise
+    except OSError:
+        return False
+
+
 def restart_gateway(vault: Vault) -> tuple[float, float]:
-    """The seconds until it lists tasks again, and its peak MiB once it has reported."""
+    """The seconds until it serves the report again, and its peak MiB a second later."""
     time.sleep(1)  # The supervisor pauses before it restarts one that is younger.
     state = vault.home / "run/state.json"
     old = json.loads(state.read_text())["services"]["gateway"]["pid"]
     os.kill(old, signal.SIGKILL)
     while (new := json.loads(state.read_text())["services"]["gateway"]["pid"]) == old:
         time.sleep(0.002)
-    while True:
-        with suppress(OSError):
-            vault.http("/tasks?brief=true&page_size=1")
-            break
+    while not reports(vault):
         time.sleep(0.002)
     process = Path(f"/proc/{new}")
     ticks = int((process / "stat").read_text().rpartition(")")[2].split()[19])
     took = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
-    vault.http("/report")
-    vault.http("/tasks")
     time.sleep(1)
     return took, mib((process / "status").read_text(), "VmHWM")
 
@@ -127,7 +130,7 @@ def history(scratch: Path, few: int, many: int) -> None:
     heading(f"The gateway, with {few:,} and {many:,} finished tasks")
     for column, (name, scale, unit) in enumerate(
         (
-            ("From its start until it lists tasks", 1000, "ms"),
+            ("From its start until it serves the report", 1000, "ms"),
             ("Its peak memory", 1, "MiB"),
         )
     ):

@@ -41,8 +41,8 @@ GIVING_UP = (
     "kept being interrupted",
     "a step still failed after",
 )
-# The ledger's write buffers and block cache fill and empty by this much.
-LEDGER_SWING_MIB = 32
+# The ledger's three write buffers, of 16 MiB each, fill and empty.
+LEDGER_SWING_MIB = 48
 
 
 def kept(record: Record) -> Iterator[tuple[Promise, Task]]:

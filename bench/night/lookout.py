@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from loopback import Reply, serve
 
-from night.record import Record
+from night.record import AT_REST, Record
 
 
 class Lookout:
@@ -36,7 +36,12 @@ class Lookout:
         caught, released = threading.Event(), threading.Event()
         self.traps.put((caught, released))
         try:
-            caught.wait(10)  # Those under way may have no command left.
+            # Those under way may have no command left.
+            while not caught.wait(2) and any(
+                each.task_id and not each.refusal and each.last_state not in AT_REST
+                for each in self.record.promises
+            ):
+                pass
             yield
         finally:
             released.set()
