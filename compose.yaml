@@ -48,6 +48,7 @@ x-cli: &cli
   entrypoint: [/usr/share/agent-vault/compose/cli]
   environment:
     AGENT_VAULT_URL: http://page:8000
+    AGENT_VAULT_GATEWAY_ADDRESS: gateway:8001
     AGENT_VAULT_CA_FILE: /var/lib/agent-vault/tls/ca.crt
     PAGE_URL: http://127.0.0.1:${PAGE_PORT:-8000}
   volumes: [admin:/var/lib/agent-vault]

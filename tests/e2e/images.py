@@ -91,9 +91,13 @@ def build_images():
         ignore=shutil.ignore_patterns("*.deb"),
         dirs_exist_ok=True,
     )
-    shutil.copy(build_package(), context / "deploy/docker")
     files = sorted(filter(Path.is_file, context.rglob("*")))
-    version = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
+    shutil.copy(build_package(), context / "deploy/docker")
+    # A change to the manual alone is not worth new images.
+    sums = run("dpkg-deb", "--info", build_package(), "md5sums").splitlines()
+    contents = [line.encode() for line in sums if "usr/share/doc/" not in line]
+    contents += map(Path.read_bytes, files)
+    version = hashlib.sha256(b"".join(contents)).hexdigest()[:12]
     tags = {
         "service": f"agent-vault-test:{version}",
         "executor": f"agent-vault-test-executor:{version}",
