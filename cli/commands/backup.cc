@@ -40,8 +40,8 @@ namespace {
 
 constexpr const char* kSums = "SHA256SUMS";
 // What a restore replaces. Checkpoints are only ever added to.
-constexpr std::array kReplaced = {"ledger", "keys", "policy.toml", "chores",
-                                  "tools"};
+constexpr std::array kReplaced = {"ledger",       "keys",   "policy.toml",
+                                  "gateway.toml", "chores", "tools"};
 
 absl::StatusOr<std::string> HashFile(const Path& file) {
   Hasher hasher;

@@ -121,8 +121,12 @@ absl::StatusOr<std::string> BareRepo::Run(const GitCall& call) const {
   const std::string said =
       Masker({call.remote == nullptr ? "" : call.remote->token})
           .Mask(output.status().message());
-  return absl::StrContains(said, "File too large") ? absl::OutOfRangeError(said)
-                                                   : Precondition(said);
+  // For its standard output, git may not say why the write failed.
+  const bool too_large =
+      absl::StrContains(said, "File too large") ||
+      (call.max_bytes > 0 &&
+       absl::StrContains(said, "write failure on standard output"));
+  return too_large ? absl::OutOfRangeError(said) : Precondition(said);
 }
 
 absl::StatusOr<std::string> BareRepo::Line(const GitCall& call) const {

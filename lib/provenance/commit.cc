@@ -20,7 +20,8 @@ absl::StatusOr<v1::Commit> DecodeAnyJson(const std::string& data) {
   if (const uint64_t version = CountOf(object, "version");
       version != kCommitVersion) {
     return Invalid("its format version is ", version,
-                   ", and this release reads ", kCommitVersion);
+                   ", and this release reads ", kCommitVersion,
+                   version > kCommitVersion ? "; try a newer release" : "");
   }
   const std::string kind = TextOf(object, "kind");
   Json body = std::move(object["body"]);

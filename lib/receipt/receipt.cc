@@ -48,9 +48,10 @@ uint64_t BlobKey(const std::string& task_id, const std::string& hash) {
 absl::StatusOr<bool> ReadLine(int fd, std::string& rest, size_t& used,
                               std::string& line) {
   line.clear();
-  while (line.size() <= kMaxReceiptLineBytes) {
+  while (true) {
     const size_t end = rest.find('\n', used);
     line.append(rest, used, end - used);
+    if (line.size() > kMaxReceiptLineBytes) break;
     if (end != std::string::npos) {
       used = end + 1;
       return true;

@@ -308,3 +308,18 @@ def test_a_newer_backup_is_never_served(quick_vault, new_vault):
     assert "has format 2, and this release reads format 1; run a newer release" in said
     assert fingerprint(backup) == before
     assert vault.ldb("dump", "--hex") == newer.ldb("dump", "--hex")
+
+
+def test_a_store_with_a_newer_table_is_not_called_damaged(new_vault):
+    vault = new_vault(sandbox="bubblewrap").up()
+    vault.down()
+    vault.ldb("create_column_family", "later")
+    assert (
+        "run a newer release" in vault.run("up", "--detach", "--port", "0", code=2).text
+    )
+
+
+def test_a_backup_holds_the_gateways_settings(gateway, tmp_path):
+    gateway.write("gateway.toml", "max_repo_mib = 7")
+    gateway.run("backup", tmp_path / "backup")
+    assert (tmp_path / "backup/gateway.toml").read_text() == "max_repo_mib = 7"

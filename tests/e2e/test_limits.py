@@ -399,3 +399,23 @@ def test_the_depth_of_a_receipt(tmp_path):
 
     receipt = tmp_path / "receipt"
     assert "deeper" not in complaint(64) and "deeper than 64" in complaint(65)
+
+
+def test_the_diff_of_a_repository(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    commit(repo, {"big.txt": ("x" * 1022 + "\n") * 16 * KIB})
+    refused = gateway.run(
+        "submit", "review", "--repo", repo, "--base", "main~1", code=2
+    )
+    assert "the diff is past the limit of 16 MiB" in refused.text
+
+
+def test_a_line_of_a_receipt(tmp_path):
+    def complaint(size):
+        header = '{"format":"agent-vault-receipt","version":1}'
+        (tmp_path / "receipt").write_text(f"{header}\n{'x' * size}\n")
+        bundle = ("--bundle", "receipt", "--key", ROOT / "tests/fixtures/root.vkey")
+        return Vault(tmp_path).run("verify", *bundle, code=1).text
+
+    assert "48 MiB" not in complaint(48 * MIB)
+    assert "limit of 48 MiB" in complaint(48 * MIB + 1)

@@ -81,8 +81,18 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& directory,
 
   rocksdb::DB* db = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  RETURN_IF_ERROR(
-      Convert(rocksdb::DB::Open(options, directory, Tables(), &handles, &db)));
+  const auto tables = Tables();
+  const rocksdb::Status opened =
+      rocksdb::DB::Open(options, directory, tables, &handles, &db);
+  if (std::vector<std::string> names;
+      opened.IsInvalidArgument() &&
+      rocksdb::DB::ListColumnFamilies(options, directory, &names).ok() &&
+      names.size() > tables.size()) {
+    return Precondition(
+        "the ledger's store has tables that this release does not know; run a "
+        "newer release");
+  }
+  RETURN_IF_ERROR(Convert(opened));
   std::unique_ptr<Store> store(new Store());
   store->db_.reset(db);
   for (auto* handle : handles) store->tables_.emplace_back(handle);
