@@ -15,7 +15,7 @@ x-service: &service
   <<: *confined
   restart: unless-stopped
   depends_on:
-    ledger: {condition: service_healthy}
+    ledger: {condition: service_started}
 
 x-build: &build
   context: .
@@ -40,7 +40,7 @@ x-settings: &settings
   AGENT_VAULT_LLM_OUTPUT_PRICE:
 
 x-health: &health
-  interval: 2s
+  interval: 10s
   start_period: 5m
 
 x-cli: &cli
@@ -140,6 +140,7 @@ services:
     <<: *service
     command: [/usr/share/agent-vault/compose/replica, agent-vault-gateway]
     depends_on:
+      ledger: {condition: service_healthy}
       planner: {condition: service_healthy}
     environment:
       <<: *settings
@@ -154,9 +155,6 @@ services:
       AGENT_VAULT_RETENTION:
     extra_hosts: [host.docker.internal:host-gateway]
     volumes: [gateway:/var/lib/agent-vault]
-    healthcheck:
-      <<: *health
-      test: curl -fsS --cacert $$AGENT_VAULT_TLS_DIR/gateway/ca.crt https://localhost:8011/ready
 
   # A published port belongs to one container, and gateways may be many.
   page:
@@ -164,7 +162,7 @@ services:
     command: [/usr/sbin/haproxy, -f, /usr/share/agent-vault/compose/haproxy.cfg]
     ports: ["127.0.0.1:${PAGE_PORT:-8000}:8000"]
     depends_on:
-      gateway: {condition: service_healthy}
+      gateway: {condition: service_started}
     healthcheck:
       <<: *health
       test: curl -fsS http://localhost:8000/health

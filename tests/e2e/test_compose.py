@@ -70,7 +70,11 @@ class Stack:
             "agent-vault-executor": {"image": executor, "volumes": [archive]},
         }
         services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
-        override = {name: local[entry["image"]] for name, entry in services.items()}
+        sooner = {"healthcheck": {"interval": "2s"}}
+        override = {
+            name: local[entry["image"]] | (sooner if "healthcheck" in entry else {})
+            for name, entry in services.items()
+        }
         (directory / "compose.override.yaml").write_text(
             json.dumps({"services": override})
         )
