@@ -96,9 +96,10 @@ class GrpcConnection : public Connection {
   }
 
   absl::StatusOr<HttpRequest> PostTo(const std::string& path) const override {
-    if (page_.empty())
+    if (page_.empty()) {
       return Invalid(
           "set AGENT_VAULT_URL to the gateway's http:// or https:// address");
+    }
     return HttpRequest{
         .method = "POST", .url = page_ + path, .ca_file = ca_file_};
   }

@@ -103,9 +103,10 @@ absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
   const absl::StatusOr<RunState> state = RunState::Read(settings.home);
   const bool is_ours =
       state.ok() && absl::StripSuffix(settings.url, "/") == state->HttpUrl();
-  if (!settings.ca_file.empty())
+  if (!settings.ca_file.empty()) {
     RETURN_IF_ERROR(
         Annotate(ReadFile(settings.ca_file).status(), "AGENT_VAULT_CA_FILE"));
+  }
   if (!settings.url.empty() && !is_ours) return FindRemote(invocation);
   if (settings.ca_file.empty()) settings.ca_file = settings.TlsOf("gateway").ca;
   if (state.ok()) {

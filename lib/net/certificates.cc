@@ -206,7 +206,7 @@ absl::Status CheckServiceCertificate(const TlsFiles& files,
                    "'s: it lacks the DNS name ", name);
   }
   STACK_OF(X509)* chain = nullptr;
-  SSL_CTX_get0_chain_certs(context.get(), &chain);
+  SSL_CTX_get0_chain_certs(context.get(), static_cast<void*>(&chain));
   for (const int purpose : {X509_PURPOSE_SSL_SERVER, X509_PURPOSE_SSL_CLIENT}) {
     const std::unique_ptr<X509_STORE_CTX, void (*)(X509_STORE_CTX*)> check(
         X509_STORE_CTX_new(), X509_STORE_CTX_free);

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import shutil
+import subprocess
 import tarfile
 from contextlib import ExitStack
 
@@ -313,7 +314,10 @@ def test_a_newer_backup_is_never_served(quick_vault, new_vault):
 def test_a_store_with_a_newer_table_is_not_called_damaged(new_vault):
     vault = new_vault(sandbox="bubblewrap").up()
     vault.down()
-    vault.ldb("create_column_family", "later")
+    subprocess.run(
+        ["ldb", f"--db={vault.home}/ledger", "create_column_family", "later"],
+        check=True,
+    )
     assert (
         "run a newer release" in vault.run("up", "--detach", "--port", "0", code=2).text
     )
