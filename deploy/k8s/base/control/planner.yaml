@@ -60,7 +60,7 @@ spec:
               sleep: {seconds: 10}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 1Gi, ephemeral-storage: 256Mi}
+            limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
