@@ -29,4 +29,4 @@ if(NOT AGENT_VAULT_CLI_ONLY)
   endif()
 endif()
 
-include(cmake/install.cmake OPTIONAL)
+include(cmake/install.cmake)

@@ -23,6 +23,9 @@
 namespace agentvault::cli {
 namespace {
 
+constexpr const char* kImageCure =
+    "Run scripts/build or, if installed, agent-vault-image.";
+
 enum class Level : uint8_t { kOk, kWarning, kProblem };
 
 struct Check {
@@ -42,7 +45,7 @@ Check CheckPrograms() {
         ProgramDirectory() / absl::StrCat("agent-vault-", service);
     if (!Exists(program)) {
       return {"programs", Level::kProblem, program.string() + " is missing",
-              "Run scripts/build."};
+              "Run scripts/build, or install the package again."};
     }
   }
   return {"programs", Level::kOk, "version " AGENT_VAULT_VERSION};
@@ -115,7 +118,7 @@ Check CheckDocker(const Settings& settings) {
   }
   if (image->status != 200) {
     return {"docker", Level::kProblem, "it has no image agent-vault-sandbox",
-            "Run scripts/build."};
+            kImageCure};
   }
   return {"docker", Level::kOk,
           "API " + image->Header("api-version") + ", with the sandbox image"};
@@ -124,8 +127,12 @@ Check CheckDocker(const Settings& settings) {
 std::string UserNamespaceCure() {
   if (FirstLine("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") ==
       "1") {
+    const Path installed =
+        ProgramDirectory().parent_path() / "share/agent-vault/apparmor";
     return "Ubuntu limits user namespaces. Allow them for bubblewrap alone: "
-           "sudo cp deploy/apparmor/agent-vault-bwrap /etc/apparmor.d/ && "
+           "sudo cp " +
+           (Exists(installed) ? installed.string() : "deploy/apparmor") +
+           "/agent-vault-bwrap /etc/apparmor.d/ && "
            "sudo apparmor_parser -r /etc/apparmor.d/agent-vault-bwrap";
   }
   if (FirstLine("/proc/sys/kernel/unprivileged_userns_clone") == "0") {
@@ -146,7 +153,7 @@ Check CheckBubblewrap(const Settings& settings) {
           .status();
   if (absl::IsNotFound(works)) {
     return {"bubblewrap", Level::kProblem, "it is not installed",
-            "Run scripts/build."};
+            "sudo apt install bubblewrap"};
   }
   if (!works.ok()) {
     return {"bubblewrap", Level::kProblem, std::string(works.message()),
@@ -154,7 +161,7 @@ Check CheckBubblewrap(const Settings& settings) {
   }
   if (!Exists(settings.cache / "images/agent-vault-sandbox")) {
     return {"bubblewrap", Level::kProblem, "the sandbox image is missing",
-            "Run scripts/build."};
+            kImageCure};
   }
   return {"bubblewrap", Level::kOk, "works, with the sandbox image"};
 }

@@ -50,17 +50,21 @@ install_packages() {
     apt-get install -y -q --no-install-recommends "${missing[@]}" >&2
 }
 
-# Puts a program from conda-forge on PATH. Fails if it is neither there nor to
-# be had. Usage: use_conda_program PROGRAM PACKAGE
+# Installs packages from conda-forge into $cache/programs/NAME. Fails if they are
+# not to be had. Usage: install_conda_packages NAME PACKAGE...
+install_conda_packages() {
+  local prefix=$cache/programs/$1
+  shift
+  [[ ! -s $prefix/conda-meta/history ]] || return 0
+  command -v micromamba >/dev/null || return 1
+  say "Installing $*"
+  micromamba create -y -q -p "$prefix" -c conda-forge "$@" >&2
+}
+
+# Puts such a program on PATH, unless it is there. Usage: use_conda_program PROGRAM PACKAGE...
 use_conda_program() {
   command -v "$1" >/dev/null && return
-  local prefix=$cache/programs/$1
-  if [[ ! -x $prefix/bin/$1 ]]; then
-    command -v micromamba >/dev/null || return 1
-    say "Installing $2"
-    micromamba create -y -q -p "$prefix" -c conda-forge "$2" >&2 || return 1
-  fi
-  PATH=$PATH:$prefix/bin
+  install_conda_packages "$@" && PATH=$PATH:$cache/programs/$1/bin
 }
 
 # Makes a Python environment of pinned packages, and prints its directory.

@@ -107,7 +107,7 @@ class BubblewrapBackend : public Backend {
 
   absl::StatusOr<HostFacts> Connect() override {
     if (!Run({.arguments = {"bwrap", "--version"}}).ok()) {
-      return Precondition("bubblewrap is not installed; run scripts/build");
+      return Precondition("bubblewrap is not installed; install its package");
     }
     RETURN_IF_ERROR(MakeDirectories(workspaces_, 0755));
     ASSIGN_OR_RETURN(const std::vector<Path> existing,

@@ -89,7 +89,7 @@ class DockerBackend : public Backend {
         engine_.Call("GET", "/images/" + image + "/json");
     if (absl::IsNotFound(found.status())) {
       return Precondition("Docker has no image '", image,
-                          "'; run scripts/build");
+                          "'; run scripts/build or agent-vault-image");
     }
     RETURN_IF_ERROR(found.status());
     return TextOf(*found, "Id");

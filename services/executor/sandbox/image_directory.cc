@@ -15,7 +15,7 @@ absl::StatusOr<std::string> ImageDirectory::Digest() {
   changes_.Reset();
   if (!Exists(root_)) {
     return Precondition("there is no image at ", root_.string(),
-                        "; run scripts/build");
+                        "; run scripts/build or agent-vault-image");
   }
   UniqueFd watcher(inotify_init1(IN_CLOEXEC));
   bool watching = true;
