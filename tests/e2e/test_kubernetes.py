@@ -495,8 +495,11 @@ def test_a_pod_that_is_deleted_finishes_its_step_first(site):
         site.node.kubectl(
             "-n", EXECUTORS, "scale", "deployment/executor", "--replicas=0"
         )
-        ask = "curl -s --cacert /etc/agent-vault/tls/executor/ca.crt https://localhost:8013/ready"
-        site.node.until(lambda: "drain" in site.in_executor("executor", ask), "a drain")
+        ask = (
+            "curl -s -o /dev/null -w '%{http_code}' https://localhost:8013/ready"
+            " --cacert $AGENT_VAULT_TLS_DIR/executor/ca.crt"
+        )
+        site.node.until(lambda: site.in_executor("executor", ask) == "503", "a drain")
     site.node.until(lambda: not site.pods("executor"), "the pod's end")
 
 
