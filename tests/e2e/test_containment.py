@@ -227,7 +227,8 @@ def test_a_full_scratch_disk_even_if_it_is_emptied_again(sandbox):
 
 def test_a_process_left_behind_is_killed_at_once(sandbox):
     task = sandbox.sh(
-        "sleep 600 & setsid nohup sleep 601 >/dev/null 2>&1 & echo done",
+        "started() { until grep -qa ^sleep /proc/$!/cmdline; do :; done; }; "
+        "sleep 600 & started; setsid nohup sleep 601 >/dev/null 2>&1 & started; echo done",
         "--timeout",
         "500s",
     )

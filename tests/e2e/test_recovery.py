@@ -3,9 +3,12 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
+import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from harness import SERVICES, docker, eventually, has_docker, need, processes_with
@@ -84,6 +87,21 @@ def test_a_restarted_executor_removes_its_own_leftovers_and_nobody_elses(
         ours.down()
         assert docker("ps", "-aq", "--filter", ours.label()) == ""
         assert docker("volume", "ls", "-q", "--filter", ours.label()) == ""
+
+
+def test_what_a_dying_bubblewrap_leaves_in_its_cgroup_is_killed(new_vault):
+    vault = new_vault(sandbox="bubblewrap").up()
+    vault.need_limit("pids")
+    task_id = vault.start("exec sleep 303")
+    (step,) = eventually(lambda: processes_with("sleep 303"), "the step")
+    name = re.search(r"agent-vault-[\w-]+", Path(f"/proc/{step}/cgroup").read_text())[0]
+    with subprocess.Popen(["sleep", "100"]) as orphan:
+        next(
+            Path("/sys/fs/cgroup").glob(f"*/{name}/cgroup.procs"),
+            Path(f"/sys/fs/cgroup/{name}/cgroup.procs"),
+        ).write_text(str(orphan.pid))
+        vault.run("cancel", task_id)
+        assert orphan.wait(60) == -signal.SIGKILL
 
 
 def test_evidence_is_spooled_while_the_ledger_is_down(new_vault):

@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <thread>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
 #include "lib/base/unique_fd.h"
@@ -47,10 +50,15 @@ absl::Status Set(const Path& file, const std::string& value) {
   return Annotate(WriteAll(control.get(), value), file.string());
 }
 
-// The kernel takes a moment to empty the cgroup of a sandbox that was killed.
+// If bubblewrap is killed as it starts, its child waits for it for ever.
 void RemoveCgroup(const Path& path) {
   for (int tries = 0; rmdir(path.c_str()) != 0 && errno == EBUSY && tries < 500;
        ++tries) {
+    const std::string members = ReadFile(path / "cgroup.procs").value_or("");
+    for (const absl::string_view line : absl::StrSplit(members, '\n')) {
+      if (pid_t pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0)
+        kill(pid, SIGKILL);
+    }
     std::this_thread::sleep_for(Millis(10));
   }
 }

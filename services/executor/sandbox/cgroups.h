@@ -17,7 +17,7 @@ namespace agentvault::executor {
 // Directories by controller. Under cgroup v2 there is one, named "".
 using CgroupPaths = std::map<std::string, Path>;
 
-// One sandbox's cgroup. Destroying it removes it, so it must be empty by then.
+// One sandbox's cgroup. Destroying it kills what is left in it, and removes it.
 class Cgroup {
  public:
   explicit Cgroup(CgroupPaths paths) : paths_(std::move(paths)) {}
