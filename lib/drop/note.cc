@@ -42,9 +42,10 @@ absl::StatusOr<SignedNote> SignedNote::Sign(v1::DropNote note,
 
 absl::StatusOr<SignedNote> SignedNote::Open(const std::string& file) {
   ASSIGN_OR_RETURN(const Json outer, ParseJson(file));
-  if (CountOf(Member(outer, "note"), "version") != kVersion)
+  if (CountOf(Member(outer, "note"), "version") != kVersion) {
     return Invalid("it is not a note of version ", kVersion,
                    "; if its sender has a newer release, upgrade");
+  }
   v1::DropNote note;
   RETURN_IF_ERROR(MergeJson(Member(outer, "note"), note));
   ASSIGN_OR_RETURN(const PublicKey author, PublicKey::Parse(note.author()));

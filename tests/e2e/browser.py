@@ -92,19 +92,26 @@ class Browser:
             error.add_note(self.run("return document.body.innerText")[:3000])
             raise
 
-    def click(self, selector, text=""):
+    def with_element(self, selector, text, action):
         while True:
             try:
-                element = self.find(f":is({selector}):not(:disabled)", text)
-                self.run("arguments[0].scrollIntoView({block: 'center'})", element)
-                return element.click()
+                return action(self.find(selector, text))
             except StaleElementReferenceException:
                 time.sleep(0.05)  # The page drew it afresh meanwhile.
 
+    def click(self, selector, text=""):
+        def press(element):
+            self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+            element.click()
+
+        self.with_element(f":is({selector}):not(:disabled)", text, press)
+
     def type(self, selector, text):
-        field = self.find(selector)
-        field.clear()
-        field.send_keys(text)
+        def fill(field):
+            field.clear()
+            field.send_keys(text)
+
+        self.with_element(selector, "", fill)
 
     def press(self, *keys):
         webdriver.ActionChains(self.driver).send_keys(

@@ -5,6 +5,7 @@ import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from operator import attrgetter, methodcaller
 
 import pytest
 from browser import Browser
@@ -13,6 +14,8 @@ from harness import FLAWED_DIFF, eventually
 from repos import FILES, FLAWED, configure, git, new_repo, propose, review
 
 APPROVE = "Approve and publish"
+TEXT, ENABLED = attrgetter("text"), methodcaller("is_enabled")
+HREF = methodcaller("get_attribute", "href")
 HOSTILE = "<img src=x onerror=alert(1)><b>bold</b>\x1b[31m\u202eevil\u200b"
 AS_SHOWN = "<img src=x onerror=alert(1)><b>bold</b>ESC[31mU+202EevilU+200B"
 
@@ -92,16 +95,16 @@ def test_submit_see_the_red_box_verify_and_take_the_receipt(page, gateway):
     page.click("button", "Submit task")
     task_id = shown_task_id(page)
 
-    box = page.find(".block", "packages.invalid").text
+    box = page.with_element(".block", "packages.invalid", TEXT)
     assert "the agent tried to" in box and "Stopped by the sandbox" in box
     page.find(".title [data-state=done]")
     page.find(".title", "no model was used")
     page.find(".card", "The audit agent has no concerns")
     page.find(".commit", "Sealed")
     commits = gateway.http("GET", f"/trail/{task_id}").json["commits"]
-    assert [dot.get_attribute("data-kind") for dot in page.all(".dag circle")] == [
-        c["kind"] for c in commits
-    ]
+    assert page.run(
+        "return [...document.querySelectorAll('.dag circle')].map(e => e.dataset.kind)"
+    ) == [c["kind"] for c in commits]
     edges = page.run(
         "return [...document.querySelectorAll('.dag path')].map(e => e.getAttribute('d'))"
     )
@@ -170,13 +173,13 @@ def test_an_approved_patch_arrives_with_the_text_that_was_shown(
     page.click(".task-row", task["task_id"][:8])
     page.find(".line.added", "+new")
     page.find(".file summary", "symbolic link")
-    outgoing = page.find(".outgoing", branch).text
+    outgoing = page.with_element(".outgoing", branch, TEXT)
     assert (
         task["commit"] in outgoing
         and str(repo) in outgoing
         and "symbolic link" in outgoing
     )
-    assert not page.find("button", APPROVE).is_enabled()
+    assert not page.with_element("button", APPROVE, ENABLED)
 
     page.click("summary", "Edit the text")
     page.type("[name=title]", "Add a file")
@@ -193,7 +196,7 @@ def test_an_approved_patch_arrives_with_the_text_that_was_shown(
     assert git(repo, "branch", "--list", branch) == ""
     page.click("button", APPROVE)
 
-    assert "fine by me" in page.find(".notice.good", branch).text
+    assert "fine by me" in page.with_element(".notice.good", branch, TEXT)
     assert git(repo, "log", "-1", "--format=%B", branch) == "\n\n".join(shown)
     assert shown[0] == "Add a file" and "@\u200boctocat" in shown[1]
     assert git(repo, "show", f"{branch}:new.txt") == "new"
@@ -217,7 +220,7 @@ def test_a_review_is_edited_and_a_failed_publication_retried(page, gateway, gith
     page.find(".notice.bad", "Publishing failed")
     assert pull.line_comments() == []
     page.click("button", "Retry publishing")
-    assert page.find(".notice.good a").get_attribute("href").startswith(pull.url)
+    assert page.with_element(".notice.good a", "", HREF).startswith(pull.url)
     assert pull.line_comments() == [
         ("app.py", kept["line"], f"**{kept['severity']}**: Quote the name.")
     ]
@@ -245,9 +248,9 @@ def test_a_hold_is_overridden_only_on_purpose_and_a_proposal_can_be_rejected(
     page.find(".notice.bad", "holds this proposal")
     page.find(".line.added .hidden-character", "U+202E")
     page.find(".letter")
-    assert not page.find("button", APPROVE).is_enabled()
+    assert not page.with_element("button", APPROVE, ENABLED)
     page.click("[name=override_hold]")
-    assert page.find("button", APPROVE).is_enabled()
+    assert page.with_element("button", APPROVE, ENABLED)
 
     page.type("[name=note]", "too odd")
     page.click("button", "Reject")
