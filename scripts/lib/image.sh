@@ -22,6 +22,8 @@ make_overlay() {
   local to=$1 etc=$2 file
   mkdir -p "$to"/{etc,repo,input,home/agent,usr/local/bin,var/lib/extrausers}
   mkdir -p "$to/opt/agent-vault/tools"
+  # Docker gives a tmpfs the mode of the directory that it covers.
+  install -d -m 1777 "$to/tmp"
   install -m 755 "$programs/agent-vault-warden" "$to/opt/agent-vault/warden"
   install -m 755 "$source_directory/agent-tool" "$to/usr/local/bin/"
   install -m 644 "$source_directory/run.py" "$to/opt/agent-vault/tools/"

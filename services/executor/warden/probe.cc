@@ -40,6 +40,13 @@ void LookUpInvalidName() {
 }  // namespace
 
 void RunProbe() {
+  // Or programs would look elsewhere for room, and be given rows for it.
+  for (const auto& directories : {kVolumes, kScratch}) {
+    for (const char* directory : directories) {
+      Require(access(directory, W_OK) == 0,
+              std::string("the image must let the agent write ") + directory);
+    }
+  }
   const auto report = [](const std::string& protection, bool live) {
     if (live) WriteFully(STDOUT_FILENO, protection + "\n");
     return live;
