@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -111,6 +113,19 @@ absl::Status FetchStore(RemoteLedger& ledger, const Path& directory) {
               : absl::DataLossError("the ledger sent no files");
 }
 
+absl::Status CheckFormat(const Path& backup) {
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadFile(backup / "ledger" / kStoreFormatFile));
+  if (uint64_t format = 0;
+      absl::SimpleAtoi(text, &format) && format <= kStoreFormat) {
+    return absl::OkStatus();
+  }
+  return Precondition("the backup has format ",
+                      OneLine(absl::StripAsciiWhitespace(text), 20),
+                      ", and this release reads format ", kStoreFormat,
+                      "; run a newer release");
+}
+
 absl::Status CheckBackup(const Path& backup) {
   if (!Exists(backup / kSums) || !Exists(backup / "ledger/CURRENT")) {
     return Invalid(backup.string(), " is not a backup");
@@ -123,7 +138,7 @@ absl::Status CheckBackup(const Path& backup) {
   std::vector<std::string> differing;
   std::ranges::set_symmetric_difference(expected, actual,
                                         std::back_inserter(differing));
-  if (differing.empty()) return absl::OkStatus();
+  if (differing.empty()) return CheckFormat(backup);
   return absl::DataLossError(
       absl::StrCat("the backup is damaged: ",
                    OneLine(differing[0].substr(differing[0].rfind(' ') + 1)),

@@ -2,6 +2,7 @@
 #define LIB_PROVENANCE_BOOTSTRAP_H_
 
 #include <array>
+#include <cstdint>
 #include <map>
 #include <optional>
 
@@ -16,6 +17,11 @@ namespace agentvault {
 // first start. So the ledger never needs the root key, and one whose store is
 // lost cannot quietly begin again under the same keys.
 inline constexpr const char* kBootstrapFile = "bootstrap.pb";
+
+// Of the ledger's store. A higher one is refused. A backup names its format in
+// this file, so that it can be refused without being opened.
+inline constexpr uint64_t kStoreFormat = 1;
+inline constexpr const char* kStoreFormatFile = "FORMAT";
 
 // The roles whose keys the root grants.
 inline constexpr std::array<v1::Role, 5> kKeyRoles = {

@@ -46,9 +46,9 @@ absl::StatusOr<bool> CheckFormat(const Store& store) {
   const absl::StatusOr<std::string> format = store.Get(schema::Format());
   if (absl::IsNotFound(format.status())) return true;
   RETURN_IF_ERROR(format.status());
-  if (*format == absl::StrCat(schema::kFormat)) return false;
+  if (*format == absl::StrCat(kStoreFormat)) return false;
   return Precondition("the ledger's store has format ", OneLine(*format, 20),
-                      ", and this release reads format ", schema::kFormat,
+                      ", and this release reads format ", kStoreFormat,
                       "; run a newer release");
 }
 
@@ -272,6 +272,7 @@ absl::Status Ledger::Backup(
   };
   RETURN_IF_ERROR(store_->Snapshot(snapshot));
   ASSIGN_OR_RETURN(const std::vector<Path> files, ListDirectory(snapshot));
+  RETURN_IF_ERROR(sink(kStoreFormatFile, absl::StrCat(kStoreFormat, "\n")));
   for (const Path& file : files) {
     RETURN_IF_ERROR(sink(file.filename(), ""));  // It may be empty.
     RETURN_IF_ERROR(ReadInPieces(file, [&](absl::string_view bytes) {

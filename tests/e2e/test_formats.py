@@ -290,12 +290,12 @@ def test_a_newer_commit_is_not_appended(quick_vault):
     assert json.loads(call("ListCommits", topic="tokens"))["entries"] == [entry]
 
 
-def test_a_newer_backup_is_never_served(quick_vault, new_vault):
-    newer, vault = new_vault(), new_vault(sandbox="bubblewrap")
-    backup = newer.home
-    backup.rmdir()
+def test_a_newer_backup_is_refused_and_replaces_nothing(quick_vault, new_vault):
+    vault, backup = new_vault(), new_vault().directory / "backup"
+    vault.run("init")
     quick_vault.run("backup", backup)
-    newer.ldb("put", "format", "2")
+    assert (backup / "ledger/FORMAT").read_text() == "1\n"
+    (backup / "ledger/FORMAT").write_text("2\n")
     (backup / "SHA256SUMS").unlink()
     (backup / "SHA256SUMS").write_text(
         "".join(
@@ -303,12 +303,11 @@ def test_a_newer_backup_is_never_served(quick_vault, new_vault):
             for path, digest in sorted(fingerprint(backup).items())
         )
     )
-    before = fingerprint(backup)
-    vault.run("restore", backup)
-    said = vault.run("up", "--detach", "--port", "0", code=2).text
+    before = fingerprint(backup), fingerprint(vault.home / "keys")
+    said = vault.run("restore", backup, code=2).text
     assert "has format 2, and this release reads format 1; run a newer release" in said
-    assert fingerprint(backup) == before
-    assert vault.ldb("dump", "--hex") == newer.ldb("dump", "--hex")
+    assert (fingerprint(backup), fingerprint(vault.home / "keys")) == before
+    assert not (vault.home / "archive").exists()
 
 
 def test_a_store_with_a_newer_table_is_not_called_damaged(new_vault):

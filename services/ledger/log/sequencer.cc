@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lib/base/status.h"
+#include "lib/provenance/bootstrap.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/schema.h"
 
@@ -72,7 +73,7 @@ absl::Status Sequencer::LoadState() {
 }
 
 absl::Status Sequencer::Import(const v1::ListCommitsResponse& first) {
-  Batch batch = {{schema::Format(), absl::StrCat(schema::kFormat)}};
+  Batch batch = {{schema::Format(), absl::StrCat(kStoreFormat)}};
   std::map<std::string, uint64_t> placed;
   for (const v1::LogEntry& entry : first.entries()) {
     ASSIGN_OR_RETURN(Record record, DecodeCommit(entry.commit(), 0));

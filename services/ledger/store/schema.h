@@ -13,9 +13,7 @@
 
 namespace agentvault::ledger::schema {
 
-// A store with a higher format is refused. One with another index version has
-// its indexes made again.
-inline constexpr uint64_t kFormat = 1;
+// A store with another index version has its indexes made again.
 inline constexpr absl::string_view kIndexVersion = "2";
 
 inline constexpr size_t kNumberWidth = 16;
