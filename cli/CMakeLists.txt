@@ -1,5 +1,5 @@
 av_library(cli
-  SOURCES connection.cc console.cc follow.cc preview.cc route.cc task_text.cc
+  SOURCES connection.cc console.cc follow.cc invocation.cc preview.cc route.cc task_text.cc
           alethech/export.cc alethech/identities.cc alethech/records.cc alethech/verify.cc
           audit/branches.cc audit/scope.cc audit/verdict_text.cc
           commands/backup.cc commands/certs.cc commands/completion.cc

@@ -10,46 +10,11 @@
 
 #include "CLI/CLI.hpp"
 #include "cli/commands/commands.h"
+#include "cli/invocation.h"
 #include "cli/local/supervisor.h"
-#include "lib/base/status.h"
 
 namespace agentvault::cli {
 namespace {
-
-// How much of ./.env a command takes. Most take only AGENT_VAULT_HOME, so that
-// a stranger's checkout cannot point a command, and its token, at their server.
-enum class Dotenv : uint8_t { kNothing, kHomeOnly, kAll };
-
-absl::StatusOr<Invocation> Prepare(Dotenv scope, bool json) {
-  Environment environment = CurrentEnvironment();
-  // Such a command uses no home, and may run in a package's build.
-  if (scope == Dotenv::kNothing) environment.emplace("HOME", "/");
-  std::error_code ignored;
-  if (scope != Dotenv::kNothing &&
-      std::filesystem::is_regular_file(".env", ignored)) {
-    const absl::StatusOr<std::string> text = ReadFile(".env");
-    const absl::StatusOr<Environment> file =
-        text.ok() ? ParseDotenv(*text, environment) : text.status();
-    if (scope == Dotenv::kAll) RETURN_IF_ERROR(Annotate(file.status(), ".env"));
-    for (const auto& [name, value] : file.value_or(Environment())) {
-      const bool ours =
-          name.starts_with("AGENT_VAULT_") || IsPlannerSetting(name);
-      if (scope == Dotenv::kAll ? ours : name == "AGENT_VAULT_HOME") {
-        environment.emplace(name, value);
-      }
-    }
-  }
-  if (scope == Dotenv::kHomeOnly) {
-    // These matter only to the services, so a mistake in them stops nothing
-    // else.
-    std::erase_if(environment, [](const auto& entry) {
-      return entry.first.starts_with("AGENT_VAULT_LLM_") ||
-             IsPlannerSetting(entry.first);
-    });
-  }
-  ASSIGN_OR_RETURN(Settings settings, Settings::From(environment));
-  return Invocation{std::move(settings), std::move(environment), json};
-}
 
 class CommandLine {
  public:
@@ -92,7 +57,8 @@ class CommandLine {
       return app_.exit(error) == 0 ? kExitSuccess : kExitBadInput;
     }
     submit_.command = std::move(command);
-    const absl::StatusOr<Invocation> invocation = Prepare(dotenv_, json_);
+    const absl::StatusOr<Invocation> invocation =
+        ReadInvocation(dotenv_, json_);
     const Exit exit =
         invocation.ok() ? action_(*invocation) : invocation.status();
     return exit.ok() ? *exit : ReportError(exit.status(), json_);

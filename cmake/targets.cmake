@@ -6,7 +6,8 @@ target_link_libraries(common INTERFACE
   absl::statusor absl::strings absl::str_format absl::time
   nlohmann_json::nlohmann_json protobuf::libprotobuf Threads::Threads)
 if(AGENT_VAULT_SANITIZE)
-  target_compile_options(common INTERFACE -g1 -fsanitize=${AGENT_VAULT_SANITIZE}
+  # Optimising the checks would take longer than running them does.
+  target_compile_options(common INTERFACE -O0 -g1 -fsanitize=${AGENT_VAULT_SANITIZE}
     -fno-sanitize-recover=all -fno-omit-frame-pointer
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_link_options(common INTERFACE -fsanitize=${AGENT_VAULT_SANITIZE})

@@ -49,6 +49,6 @@ av_library(rpc_client
 if(NOT AGENT_VAULT_CLI_ONLY)
   av_library(metrics SOURCES rpc/metrics.cc LINK base prometheus-cpp::core)
   av_library(rpc_server
-    SOURCES net/http_server.cc rpc/guard.cc rpc/server.cc
+    SOURCES net/http_server.cc rpc/guard.cc rpc/monitoring.cc rpc/server.cc
     LINK metrics rpc_client gRPC::grpc++_reflection PkgConfig::httplib)
 endif()

@@ -13,7 +13,8 @@ from night.host import Sandboxes
 from night.lookout import Lookout
 from night.record import SERVICES, Fault
 
-# A restart would hide a leak, so these come only in the first half.
+# A restart would hide a leak, and the warming up after it would look like one.
+# So these come only in the first third.
 RESTARTING = (*(("kill", service) for service in SERVICES), ("fill", "ledger"))
 OTHERS = (*(("stall", link) for link in LINKS), ("remove", "executor"))
 # Past a lease and a call's deadline, past a keep-alive's, or past a planner's patience.
@@ -46,18 +47,24 @@ def choose_faults(seed: int, tasks: int, rounds: int) -> dict[int, Order]:
             and target.startswith(("gateway", "ledger")),
         )
 
-    first = [
-        order(*each, turn) for turn in range(rounds) for each in RESTARTING + OTHERS
-    ]
-    second = [order(*each) for each in OTHERS * (rounds - 1) + OTHERS[-1:]]
-    half = tasks // 2
-    if len(first) >= half:
-        raise SystemExit(f"{rounds} rounds of faults need {2 * len(first) + 2} tasks")
-    chance.shuffle(first)
-    chance.shuffle(second)
-    places = chance.sample(range(1, half), len(first))
-    places += chance.sample(range(half, tasks), len(second))
-    return dict(zip(places, first + second, strict=True))
+    orders: dict[int, Order] = {}
+
+    def scatter(chosen: list[Order], among: range) -> None:
+        free = [number for number in among if number not in orders]
+        if len(free) < len(chosen):
+            raise SystemExit(f"{rounds} rounds of faults need more than {tasks} tasks")
+        orders.update(zip(chance.sample(free, len(chosen)), chosen, strict=True))
+
+    for kinds, end in ((RESTARTING, tasks // 3), (OTHERS, tasks // 2)):
+        scatter(
+            [order(*each, turn) for turn in range(rounds) for each in kinds],
+            range(1, end),
+        )
+    scatter(
+        [order(*each) for each in OTHERS * (rounds - 1) + OTHERS[-1:]],
+        range(tasks // 2, tasks),
+    )
+    return orders
 
 
 class Injector:

@@ -53,7 +53,8 @@ absl::Status AddListing(Connection& connection, const std::string& repo,
   if (!task.has_exit_code() || task.exit_code() != 0) {
     return Precondition(
         "the MCP server '", server.name(),
-        "' does not list its tools (with --repo, it runs in that repository): ",
+        "' does not list its tools (with --repo, it runs in that repository; "
+        "`tools pin NAME` pins another by itself): ",
         OneLine(task.stderr() + task.error(), 1000));
   }
   server.set_listing(ToUtf8(absl::StripAsciiWhitespace(task.stdout())));

@@ -68,7 +68,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.AcquireLease", kGateway},
     {"Ledger.ListCommits", kServices | kPeople},
     {"Ledger.GetBlob", kServices | kUsers | kBlobReader},
-    {"Ledger.GetBlobs", kGateway | kUsers | kBlobReader},
+    {"Ledger.GetBlobs", kServices | kUsers | kBlobReader},
     {"Ledger.StreamCommits", kPeople},
     {"Ledger.FindRange", kGateway | kPeople},
     {"Ledger.FindTask", kGateway | kPeople},

@@ -30,7 +30,8 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Runs between fork and exec, so it may only make system calls.
+// Runs between fork and exec, perhaps in the parent's memory, so it may only
+// make system calls.
 bool PrepareChild(const Command& command) {
   sigset_t none;
   sigemptyset(&none);
@@ -63,6 +64,26 @@ bool PrepareChild(const Command& command) {
   return close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
+// Returns the child's id. If it cannot start, the child writes errno to
+// `report`.
+pid_t Spawn(const Command& command, char* const* argv, char* const* envp,
+            int report) {
+  // Copying a service's page tables takes as long as most Git commands do. But
+  // a change of user would mark the memory that the two share.
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
+  pid_t pid = -1;
+  if (command.user) {
+    pid = fork();
+  } else {
+    pid = vfork();
+  }
+  if (pid != 0) return pid;
+  if (PrepareChild(command)) execvpe(argv[0], argv, envp);
+  const int error = errno;
+  _exit(write(report, &error, sizeof error) > 0 ? 127 : 126);
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
+}
+
 absl::StatusOr<std::string> ReadBack(const UniqueFd& file) {
   lseek(file.get(), 0, SEEK_SET);
   return ReadAll(file.get(), "a program's output", size_t{16} << 20);
@@ -83,13 +104,8 @@ absl::StatusOr<Subprocess> Subprocess::Start(const Command& command) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("pipe");
   const UniqueFd failure(ends[0]);
   UniqueFd report(ends[1]);
-  const pid_t pid = fork();
+  const pid_t pid = Spawn(command, argv.data(), envp.data(), report.get());
   if (pid < 0) return SystemError("fork");
-  if (pid == 0) {
-    if (PrepareChild(command)) execvpe(argv[0], argv.data(), envp.data());
-    const int error = errno;
-    _exit(write(report.get(), &error, sizeof error) > 0 ? 127 : 126);
-  }
   report.Reset();
   Subprocess child(pid,
                    UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))));

@@ -1,5 +1,8 @@
 #include "lib/provenance/blocks.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "absl/strings/str_replace.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
@@ -43,6 +46,11 @@ absl::StatusOr<v1::Block> ReadBlock(LedgerApi& ledger, const Record& evidence) {
 absl::StatusOr<std::vector<v1::Block>> ReadBlocks(TaskReader& task,
                                                   const StepRecords& step) {
   const auto read = [&](const v1::BlobRef& blob) { return task.Blob(blob); };
+  std::vector<v1::BlobRef> blobs;
+  for (const Record* evidence : step.evidence) {
+    std::ranges::move(BlobsOf(evidence->commit), std::back_inserter(blobs));
+  }
+  task.ReadAhead(blobs);
   std::vector<v1::Block> blocks;
   for (const Record* evidence : step.evidence) {
     ASSIGN_OR_RETURN(v1::Block block, MakeBlock(*evidence, read));

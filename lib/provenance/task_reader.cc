@@ -7,6 +7,13 @@
 #include "lib/base/text.h"
 
 namespace agentvault {
+namespace {
+
+constexpr size_t kMaxCachedBytes = 16384;
+// So many small blobs fit one answer.
+constexpr int kBlobsInACall = 128;
+
+}  // namespace
 
 absl::Status TaskReader::Refresh(Millis wait) {
   const auto add = [this](Record record) {
@@ -26,7 +33,6 @@ absl::Status TaskReader::Refresh(Millis wait) {
 }
 
 absl::StatusOr<std::string> TaskReader::Blob(const v1::BlobRef& reference) {
-  constexpr size_t kMaxCachedBytes = 16384;
   if (const auto cached = small_blobs_.find(reference.hash());
       cached != small_blobs_.end()) {
     return cached->second;
@@ -36,6 +42,34 @@ absl::StatusOr<std::string> TaskReader::Blob(const v1::BlobRef& reference) {
     small_blobs_[reference.hash()] = content;
   }
   return content;
+}
+
+void TaskReader::ReadAhead(const std::vector<v1::BlobRef>& references) {
+  std::map<std::string, v1::BlobRef> wanted;
+  for (const v1::BlobRef& reference : references) {
+    if (reference.size() > 0 && reference.size() <= kMaxCachedBytes &&
+        !small_blobs_.contains(reference.hash())) {
+      wanted[reference.hash()] = reference;
+    }
+  }
+  for (auto next = wanted.begin(); next != wanted.end();) {
+    v1::GetBlobsRequest request;
+    for (; next != wanted.end() && request.blobs_size() < kBlobsInACall;
+         ++next) {
+      v1::GetBlobRequest& blob = *request.add_blobs();
+      blob.set_task_id(task_id_);
+      blob.set_hash(next->first);
+    }
+    const auto found = ledger_.GetBlobs(request);
+    if (!found.ok()) return;
+    for (int i = 0; i < std::min(found->results_size(), request.blobs_size());
+         ++i) {
+      const std::string& hash = request.blobs(i).hash();
+      const v1::Blob& blob = found->results(i).blob();
+      if (BlobMatches(blob, wanted.at(hash)))
+        small_blobs_[hash] = blob.content();
+    }
+  }
 }
 
 absl::StatusOr<std::vector<std::string>> TaskReader::ExecCommand() {

@@ -29,6 +29,10 @@ class TaskReader {
   // A reference that is not set gives "".
   absl::StatusOr<std::string> Blob(const v1::BlobRef& reference);
 
+  // Fetches the small ones among these in few calls, so that Blob need not make
+  // one for each. What goes wrong is left for Blob to report.
+  void ReadAhead(const std::vector<v1::BlobRef>& references);
+
   template <typename Message>
   absl::StatusOr<Message> BlobAs(const v1::BlobRef& reference) {
     ASSIGN_OR_RETURN(const std::string text, Blob(reference));

@@ -8,79 +8,31 @@
 #include <cstdlib>
 #include <iostream>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 
 #include "absl/strings/str_join.h"
-#include "grpc/health/v1/health.grpc.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/impl/service_type.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/base/text.h"
 #include "lib/net/certificates.h"
 #include "lib/net/http_server.h"
 #include "lib/rpc/client.h"
 #include "lib/rpc/metrics.h"
+#include "lib/rpc/monitoring.h"
 #include "lib/rpc/transport.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 namespace agentvault {
 namespace {
 
 constexpr Metric kStartTime = {"start_time_seconds",
                                "When this service started, in POSIX time."};
-constexpr Metric kCertificateExpiry = {
-    "certificate_expiry_time_seconds",
-    "When this service's certificate ends, in POSIX time."};
-
-// gRPC's built-in one is hidden from reflection, and so from grpcurl.
-class HealthService : public grpc::health::v1::Health::Service {
- public:
-  using Request = grpc::health::v1::HealthCheckRequest;
-  using Response = grpc::health::v1::HealthCheckResponse;
-
-  explicit HealthService(std::function<bool()> healthy)
-      : healthy_(std::move(healthy)) {}
-
-  void Stop() { stopping_.request_stop(); }
-
-  grpc::Status Check(grpc::ServerContext* /*context*/, const Request* request,
-                     Response* response) override {
-    response->set_status(StatusOf(request->service()));
-    return response->status() == Response::SERVICE_UNKNOWN
-               ? grpc::Status(grpc::NOT_FOUND, "there is no such service")
-               : grpc::Status::OK;
-  }
-
-  grpc::Status Watch(grpc::ServerContext* context, const Request* request,
-                     grpc::ServerWriter<Response>* writer) override {
-    Response last;
-    for (bool running = true; !context->IsCancelled();
-         running = SleepFor(stopping_.get_token(), Millis(500))) {
-      if (const auto status = StatusOf(request->service());
-          status != last.status()) {
-        last.set_status(status);
-        writer->Write(last);
-      }
-      if (!running) break;
-    }
-    return grpc::Status::OK;
-  }
-
- private:
-  Response::ServingStatus StatusOf(const std::string& service) const {
-    if (!service.empty() &&
-        google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
-            service) == nullptr) {
-      return Response::SERVICE_UNKNOWN;
-    }
-    return healthy_() ? Response::SERVING : Response::NOT_SERVING;
-  }
-
-  const std::function<bool()> healthy_;
-  std::stop_source stopping_;
-};
 
 sigset_t StopSignals() {
   sigset_t signals;
@@ -119,39 +71,6 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // Or, under load, a thread is made and ended for almost every call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 128);
-}
-
-void AddMonitoring(httplib::Server& server, const TlsFiles& tls,
-                   const std::function<absl::Status()>& readiness,
-                   const std::function<void()>& on_scrape) {
-  using httplib::Request;
-  using httplib::Response;
-  // The library's own routing would run std::regex on a stranger's path.
-  server.set_pre_routing_handler(
-      [=, scraping = std::make_shared<std::mutex>()](const Request& request,
-                                                     Response& response) {
-        if (request.path == "/metrics") {
-          // A scrape that hangs must leave threads for the probes.
-          if (const std::unique_lock alone(*scraping, std::try_to_lock); alone)
-            on_scrape();
-          if (const auto own = Certificate::Load(tls); own.ok()) {
-            SetGauge(kCertificateExpiry,
-                     static_cast<double>(absl::ToUnixSeconds(own->Expiry())));
-          }
-          response.set_content(RenderMetrics(),
-                               "text/plain; version=0.0.4; charset=utf-8");
-        } else if (request.path == "/live" || request.path == "/ready") {
-          const absl::Status ready =
-              request.path == "/live" ? absl::OkStatus() : readiness();
-          response.status = ready.ok() ? 200 : 503;
-          response.set_content(
-              ready.ok() ? "ok\n" : OneLine(ready.message()) + "\n",
-              "text/plain; charset=utf-8");
-        } else {
-          response.status = 404;
-        }
-        return httplib::Server::HandlerResponse::Handled;
-      });
 }
 
 void Drain(const std::function<bool()>& drain, Millis limit) {
@@ -193,6 +112,9 @@ int ServiceMain(const std::string& name, int argc, char** argv,
       settings.ok() ? run(*settings) : settings.status();
   status.ok() ? LogInfo("stopped") : LogError(status.message());
   const int failure = IsTransient(status) ? 1 : kExitMisconfigured;
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();
+#endif
   // With no static destructors, since gRPC is never shut down.
   std::quick_exit(status.ok() ? 0 : failure);
 }
@@ -208,13 +130,14 @@ absl::Status ServeUntilStopped(const std::string& name, grpc::Service& service,
     return stopping ? Unavailable("it is stopping") : hooks.readiness();
   };
 
-  HealthService health([&] { return readiness().ok(); });
+  std::stop_source end_watches;
+  const auto health = NewHealthService(readiness, end_watches.get_token());
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Configure(builder);
   builder.AddListeningPort(rpc.address.ToString(), ServerTransport(rpc.tls));
   builder.RegisterService(&service);
-  builder.RegisterService(&health);
+  builder.RegisterService(health.get());
 
   SetGauge(kStartTime, static_cast<double>(std::time(nullptr)));
   HttpServer monitoring(metrics, /*threads=*/4);
@@ -237,7 +160,7 @@ absl::Status ServeUntilStopped(const std::string& name, grpc::Service& service,
   LogInfo("stopping");
   stopping = true;
   if (signal == SIGTERM) Drain(hooks.drain, settings.drain_limit);
-  health.Stop();
+  end_watches.request_stop();
   hooks.on_stop();
   server->Shutdown(std::chrono::system_clock::now() + Millis(500));
   return absl::OkStatus();

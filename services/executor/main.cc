@@ -166,9 +166,15 @@ absl::Status Run(const Settings& settings) {
     return planners.Call(&v1::Planner::Stub::RelayChat, request,
                          settings.llm.timeout + std::chrono::minutes(2), stop);
   };
-  Executor executor(settings, *ledger,
-                    {key, std::move(policy), std::move(authority), relay_chat,
-                     std::move(backend), std::move(spool)});
+  Site site{settings,
+            *ledger,
+            key,
+            std::move(policy),
+            std::move(authority),
+            relay_chat,
+            std::move(backend),
+            std::move(spool)};
+  Executor executor(site);
   ExecutorService service(executor, *ledger);
   return ServeUntilStopped("executor", service, settings,
                            {.drain = [&] { return executor.Drain(); },

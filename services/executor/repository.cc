@@ -8,13 +8,15 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/status.h"
+#include "lib/provenance/crypto.h"
 #include "services/executor/warden/frames.h"
 
 namespace agentvault::executor {
 namespace {
 
-constexpr const char* kPackFile = "/home/agent/.source.pack";
 constexpr uint64_t kTimeoutMs = 600'000;
+constexpr uint64_t kSmallPackBytes = 4 << 20;
+constexpr uint32_t kSmallPackObjects = 1000;
 
 // What a fetch step sees. None is a program, or a package manager's settings.
 constexpr std::array kManifests = {"*requirements*.txt",
@@ -38,25 +40,27 @@ constexpr std::array kManifests = {"*requirements*.txt",
 
 // The commit is $1. Earlier steps could write the home directory, so none of
 // its settings count. No attribute may alter a file, or hide a change as
-// binary.
+// binary. Most of a small repository's time goes to starting programs, so these
+// scripts start few.
 constexpr const char* kReadPack = R"(
-export GIT_CONFIG_GLOBAL=/dev/null XDG_CONFIG_HOME=/nowhere GIT_WORK_TREE=/repo
-git init -q --template=
-git -c core.fsync=none index-pack --stdin < /home/agent/.source.pack > /dev/null
-rm -f /home/agent/.source.pack
+export LC_ALL=C GIT_CONFIG_GLOBAL=/dev/null XDG_CONFIG_HOME=/nowhere GIT_WORK_TREE=/repo
+mkdir "$GIT_DIR" "$GIT_DIR/info" "$GIT_DIR/refs" "$GIT_DIR/objects" "$GIT_DIR/objects/pack"
+echo 'ref: refs/heads/main' > "$GIT_DIR/HEAD"
+printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n' > "$GIT_DIR/config"
 echo "$1" > "$GIT_DIR/shallow"
-mkdir "$GIT_DIR/info"
 echo '* !diff -text -ident -filter -working-tree-encoding' > "$GIT_DIR/info/attributes"
+mv "$GIT_DIR/../.source.pack" "$GIT_DIR/objects/pack/pack-source.pack"
+git -c core.fsync=none index-pack "$GIT_DIR/objects/pack/pack-source.pack" > /dev/null
 )";
 
 constexpr const char* kInRepo = R"(
 export GIT_DIR=/repo/.git
-rm -rf "$GIT_DIR")";
+if [ -e "$GIT_DIR" ] || [ -L "$GIT_DIR" ]; then rm -rf "$GIT_DIR"; fi)";
 
-constexpr const char* kApart = R"(
-GIT_DIR=$(mktemp -d /home/agent/.git-XXXXXX)
-export GIT_DIR
-trap 'rm -rf "$GIT_DIR"' EXIT)";
+// Under a name that no earlier step could know.
+std::string Apart() {
+  return absl::StrCat("export GIT_DIR=/home/agent/.git-", NewUuid());
+}
 
 constexpr const char* kCheckOutAll =
     R"(git -c checkout.workers=2 checkout -qf -B main "$1")";
@@ -64,17 +68,20 @@ constexpr const char* kCheckOutAll =
 constexpr const char* kCheckOutSome = R"(
 git read-tree "$1"
 shift
-git ls-files -z -- "$@" | git checkout-index -fz --stdin)";
+git ls-files -z -- "$@" | git checkout-index -fz --stdin
+rm -rf "$GIT_DIR")";
 
 constexpr const char* kDiff = R"(
 git read-tree "$1"
-git add -A
+git -c core.fsync=none add -A
 git diff-index --cached --patch --binary --find-renames "$1"
-git diff-index --cached --numstat -z "$1" > "$GIT_DIR/changed"
-sed -zn 's/^-\t-\t//p' "$GIT_DIR/changed" > "$GIT_DIR/binary"
-xargs -0r git --literal-pathspecs diff-index --cached --text -U99999999 "$1" -- < "$GIT_DIR/binary" >&2)";
+case $(git diff-index --cached --numstat "$1") in *-?-*)
+  git diff-index --cached --numstat -z "$1" > "$GIT_DIR/changed"
+  sed -zn 's/^-\t-\t//p' "$GIT_DIR/changed" > "$GIT_DIR/binary"
+  xargs -0r git --literal-pathspecs diff-index --cached --text -U99999999 "$1" -- < "$GIT_DIR/binary" >&2
+esac)";
 
-warden::Run Script(const char* place, const char* work,
+warden::Run Script(const std::string& place, const char* work,
                    const std::string& commit) {
   warden::Run run;
   for (const std::string& argument : std::vector<std::string>{
@@ -87,29 +94,39 @@ warden::Run Script(const char* place, const char* work,
 
 }  // namespace
 
-absl::Status SendPack(Session& session, const PackReader& read,
-                      uint64_t disk_mib) {
-  for (uint64_t size = 0;;) {
-    ASSIGN_OR_RETURN(const std::string piece, read());
-    if (piece.empty()) return absl::OkStatus();
-    size += piece.size();
-    if (size >> 20 >= disk_mib) {
-      return Invalid("the repository is larger than the profile's ", disk_mib,
-                     " MiB of disk");
-    }
-    RETURN_IF_ERROR(session.SendFile(kPackFile, piece));
+absl::Status Pack::ReadMore() {
+  ASSIGN_OR_RETURN(const std::string piece, read_());
+  ended_ = piece.empty();
+  size_ += piece.size();
+  if (size_ >> 20 >= disk_mib_) {
+    return Invalid("the repository is larger than the profile's ", disk_mib_,
+                   " MiB of disk");
   }
+  unsent_ += piece;
+  return absl::OkStatus();
 }
 
-bool IsLargePack(absl::string_view start) {
+absl::StatusOr<bool> Pack::IsSmall() {
+  while (!ended_ && size_ <= kSmallPackBytes) RETURN_IF_ERROR(ReadMore());
   // The count of its objects follows "PACK" and the version.
-  return start.size() >= 12 &&
-         warden::ReadBigEndian32({start.data() + 8, 4}) >= 2000;
+  return ended_ && size_ >= 12 &&
+         warden::ReadBigEndian32({unsent_.data() + 8, 4}) <= kSmallPackObjects;
+}
+
+absl::Status Pack::SendTo(Session& session, const char* volume) {
+  const std::string path = absl::StrCat(volume, "/.source.pack");
+  while (!ended_ || !unsent_.empty()) {
+    if (unsent_.empty()) RETURN_IF_ERROR(ReadMore());
+    RETURN_IF_ERROR(session.SendFile(path, std::exchange(unsent_, {})));
+  }
+  return absl::OkStatus();
 }
 
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
-  if (!manifests_only) return Script(kInRepo, kCheckOutAll, commit);
-  warden::Run run = Script(kApart, kCheckOutSome, commit);
+  warden::Run run = manifests_only ? Script(Apart(), kCheckOutSome, commit)
+                                   : Script(kInRepo, kCheckOutAll, commit);
+  run.set_prepares(true);
+  if (!manifests_only) return run;
   for (const char* name : kManifests) {
     run.add_arguments(absl::StrCat(":(glob)**/", name));
   }
@@ -117,7 +134,42 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
 }
 
 warden::Run PatchCommand(const std::string& commit) {
-  return Script(kApart, kDiff, commit);
+  return Script(Apart(), kDiff, commit);
+}
+
+// Masking would change the bytes that a person approves, so a patch is whole or
+// absent.
+absl::Status TakePatch(const Masker& masker, const Path& held,
+                       Transcript& transcript, StepProducts& products) {
+  if (!transcript.finished.ok()) return absl::OkStatus();
+  warden::Finished& finished = *transcript.finished;
+  std::string patch =
+      std::exchange(transcript.output, {}) + finished.stdout().data();
+  const bool made = finished.has_exit_code() && finished.exit_code() == 0;
+  finished.mutable_stdout()->clear_data();
+  if (!made) return absl::OkStatus();
+
+  const std::string binaries =
+      std::exchange(transcript.errors, {}) + finished.stderr().data();
+  const bool whole =
+      finished.stdout().dropped_bytes() + finished.stderr().dropped_bytes() ==
+      0;
+  finished.clear_stdout();
+  finished.clear_stderr();
+  if (!whole) {
+    finished.set_exit_code(1);
+    transcript.errors =
+        "the patch is larger than the policy's output_head_kib and "
+        "output_tail_kib\n";
+    return absl::OkStatus();
+  }
+  if (!masker.Finds(patch) && !masker.Finds(binaries)) {
+    products.patch = std::move(patch);
+    return absl::OkStatus();
+  }
+  products.held_patch = held;
+  RETURN_IF_ERROR(MakeDirectories(held.parent_path()));
+  return WriteFile(held, patch);
 }
 
 }  // namespace agentvault::executor

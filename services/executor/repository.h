@@ -8,26 +8,45 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "lib/base/masker.h"
+#include "services/executor/record/step_recorder.h"
 #include "services/executor/sandbox/session.h"
 
 namespace agentvault::executor {
 
-// Gives the next piece of the repository's pack; "" is its end.
-using PackReader = std::function<absl::StatusOr<std::string>()>;
+// A repository's pack, on its way from the gateway.
+class Pack {
+ public:
+  // Gives the next piece; "" is the end.
+  using Reader = std::function<absl::StatusOr<std::string>()>;
 
-// Puts the pack where the two commands below expect it.
-absl::Status SendPack(Session& session, const PackReader& read,
-                      uint64_t disk_mib);
+  Pack(Reader read, uint64_t disk_mib)
+      : read_(std::move(read)), disk_mib_(disk_mib) {}
 
-// True if the pack that starts so is worth a sandbox of its own, with more CPU
-// than a step's.
-bool IsLargePack(absl::string_view start);
+  // True if unpacking it takes less than starting a sandbox with more CPU
+  // would. Call it before SendTo, if at all.
+  absl::StatusOr<bool> IsSmall();
+
+  // Puts it in the volume that will hold Git's directory: /repo for a whole
+  // checkout, and else the home.
+  absl::Status SendTo(Session& session, const char* volume);
+
+ private:
+  absl::Status ReadMore();
+
+  Reader read_;
+  uint64_t disk_mib_;
+  uint64_t size_ = 0;
+  std::string unsent_;
+  bool ended_ = false;
+};
 
 // Checks `commit` out into /repo: all of it, or only its manifests and lock
-// files.
+// files. The sandbox can then run a step.
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only);
 
 // Prints how /repo differs from `commit`. It trusts nothing that an earlier
@@ -35,6 +54,11 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only);
 // compressed, so they also go to standard error as they are, to be searched for
 // secrets.
 warden::Run PatchCommand(const std::string& commit);
+
+// Moves the patch from that command's output to `products` or, if it holds a
+// secret, to the file `held`.
+absl::Status TakePatch(const Masker& masker, const Path& held,
+                       Transcript& transcript, StepProducts& products);
 
 }  // namespace agentvault::executor
 

@@ -66,6 +66,9 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
                                           const StepRecords& step) {
   StepOrder order;
   const v1::Submission& submission = task.trail().submission();
+  std::vector<v1::BlobRef> blobs = BlobsOf(task.trail().first().commit);
+  blobs.push_back(step.cause->commit.move().call().arguments());
+  task.ReadAhead(blobs);
   ASSIGN_OR_RETURN(const std::string repo,
                    task.Blob(submission.source().url()));
   order.task.set_repo(ToUtf8(repo));

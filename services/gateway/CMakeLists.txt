@@ -6,17 +6,20 @@ file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/*.svg)
 av_embed(web_source WebFiles services/gateway/web/files.h ${web_files})
 
 av_library(gateway
-  SOURCES gateway.cc ${config_messages} ${web_source}
+  SOURCES ${config_messages} ${web_source}
+          gateway.cc
           api/api_routes.cc api/mcp_routes.cc api/page_routes.cc api/route.cc
           api/sign_in.cc api/submit_json.cc
-          config/config.cc config/cron.cc drop/answers.cc drop/watcher.cc
+          config/config.cc config/cron.cc
+          drop/answers.cc drop/watcher.cc
           forge/forge_api.cc forge/github.cc forge/gitlab.cc
-          gate/gate.cc gate/outgoing.cc gate/proposer.cc gate/publisher.cc
-          repo/location.cc repo/source.cc repo/source_store.cc repo/trees.cc
-          repo/workplace.cc
-          report/reporter.cc schedule/jobs.cc schedule/timetable.cc schedule/webhook.cc
-          tasks/clone_sweep.cc tasks/intake.cc tasks/precedents.cc tasks/runner.cc tasks/scheduler.cc
-          tasks/submission.cc tasks/task_api.cc
+          gate/gate.cc gate/outgoing.cc gate/precedents.cc gate/proposer.cc
+          gate/publisher.cc
+          repo/location.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
+          report/reporter.cc
+          schedule/jobs.cc schedule/timetable.cc schedule/webhook.cc
+          tasks/clone_sweep.cc tasks/intake.cc tasks/runner.cc tasks/scheduler.cc
+          tasks/source.cc tasks/submission.cc tasks/task_api.cc
   LINK audit catalog drop git mcp metrics net report)
 
 av_program(agent-vault-gateway

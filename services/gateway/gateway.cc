@@ -20,6 +20,13 @@ absl::StatusOr<v1::AcquireLeaseResponse> Gateway::Lease(
   return ledger.AcquireLease(request);
 }
 
+absl::StatusOr<bool> Gateway::HasDuty(const std::string& duty) const {
+  const absl::Status lease = Lease(duty).status();
+  if (absl::IsFailedPrecondition(lease)) return false;
+  RETURN_IF_ERROR(lease);
+  return true;
+}
+
 absl::StatusOr<TaskReader> Gateway::Read(const std::string& id) const {
   ASSIGN_OR_RETURN(const std::string task_id, ResolveTaskId(ledger, id));
   TaskReader task(ledger, task_id);

@@ -26,6 +26,8 @@ struct Gateway {
   // Takes or renews that lease. FailedPrecondition if another gateway has it.
   absl::StatusOr<v1::AcquireLeaseResponse> Lease(
       const std::string& task_id) const;
+  // The same for a duty. False if another gateway has it.
+  absl::StatusOr<bool> HasDuty(const std::string& duty) const;
   // The task that `id`, or a prefix of it, names, as it is now.
   absl::StatusOr<TaskReader> Read(const std::string& id) const;
   // Checks a task or a range of time, against this home's root key if it has

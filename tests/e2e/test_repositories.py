@@ -135,6 +135,22 @@ def test_a_patch_keeps_modes_renames_binaries_and_line_ends(gateway, tmp_path):
     assert preview["change"]["tree"] == git(repo, "write-tree")
 
 
+@pytest.mark.parametrize("files", [3, 1100], ids=["in place", "aside"])
+def test_unpacking_leaves_a_plain_checkout_and_a_watched_step(sandbox, tmp_path, files):
+    names = {f"d/{number}": str(number) for number in range(files)}
+    repo = new_repo(tmp_path, names | {".source.pack": "the user's own"})
+    task = sandbox.sh(
+        "git fsck && git status -sb && git ls-files | wc -l; ls -A /tmp ~;"
+        "cat .source.pack; echo x > /etc/planted",
+        "--repo",
+        repo,
+    )
+    assert task["stdout"] == (
+        f"## main\n{files + 1}\n/home/agent:\n\n/tmp:\nthe user's own"
+    )
+    assert [block["target"] for block in task["blocks"]] == ["/etc/planted"]
+
+
 def test_a_task_that_changed_nothing_has_no_patch(gateway, tmp_path):
     task = propose(gateway, new_repo(tmp_path), "touch app.py")
     assert (task["state"], task["proposal"]["patch"]) == ("done", "")

@@ -8,7 +8,7 @@
 #include "lib/base/defuse.h"
 #include "lib/base/text.h"
 #include "lib/git/diff.h"
-#include "services/gateway/tasks/precedents.h"
+#include "services/gateway/gate/precedents.h"
 #include "tests/support/must.h"
 
 namespace agentvault::gateway {

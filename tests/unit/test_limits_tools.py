@@ -7,14 +7,16 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-from agent_tools import ToolError, docs, memory, review
-from agent_tools.bump import discover, fetch, upstream
+from agent_tools import ToolError, diff, docs, memory, review
+from agent_tools.audit import inventory
+from agent_tools.audit import report as audit_report
+from agent_tools.bump import discover, fetch, rules, upstream
 from agent_tools.bump.model import Unavailable
 from agent_tools.bump.plan import Plan
 from agent_tools.bump.process import Clock
 from agent_tools.bump.sift import Outcome
 from agent_tools.review import semgrep
-from audit_samples import NOW, advisory, audit, commit
+from audit_samples import NOW, advisory, audit, commit, rerun
 
 MIB = 2**20
 FLAW = "result = eval(request.args['q'])"
@@ -69,6 +71,61 @@ def test_review_findings(reviewed, past):
     assert names("1 more findings are not listed", result["skipped"]) == past
 
 
+def test_review_a_diff():
+    def lines(count):
+        return new_file("a.txt", [""] * (count - 3)).encode()
+
+    (change,) = diff.parse(lines(500_000))
+    assert len(change.new.changed) == 500_000 - 3
+    with pytest.raises(ToolError, match="more than 500000 lines"):
+        diff.parse(lines(500_001))
+
+
+def stop_clock(monkeypatch, module, seconds):
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: seconds))
+
+
+@pytest.mark.parametrize(("now", "past"), [(27.9, False), (28.1, True)])
+def test_review_its_share_of_the_step(tmp_path, monkeypatch, now, past):
+    (tmp_path / "context").write_text(new_file("a.py", [FLAW]))
+    monkeypatch.setattr(review, "CONTEXT", tmp_path / "context")
+    monkeypatch.setattr(semgrep, "ENGINE", tmp_path / "absent")
+    monkeypatch.setenv("AGENT_VAULT_STEP_SECONDS", "100")
+    monkeypatch.chdir(tmp_path)
+    for module, seconds in ((review, 0), (review.line_scan, 0), (semgrep, now)):
+        stop_clock(monkeypatch, module, seconds)
+    result = json.loads(review.scan_diff())
+    assert names("semgrep ran out of time", result["skipped"]) == past
+    assert len(result["findings"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "error", "cause"),
+    [("-max_memory 280", "Out of memory", "memory"), ("-timeout 5", "Timeout", "time")],
+)
+def test_review_semgreps_own_limits(reviewed, option, error, cause):
+    """A stand-in for the engine passes the limit, if it is given it."""
+    errors = [{"error_type": error, "location": {"path": "0.python"}}]
+    output = {"results": [], "errors": errors, "paths": {"scanned": ["0.python"]}}
+    semgrep.ENGINE.write_text(
+        f"#!/bin/sh\ncase \"$*\" in *' {option} '*) echo '{json.dumps(output)}';; esac\n"
+    )
+    semgrep.ENGINE.chmod(0o755)
+    result = reviewed(new_file("a.py", [FLAW]))
+    gap = f"a.py: semgrep ran out of {cause}; checked only for patterns"
+    assert gap in result["skipped"] and len(result["findings"]) == 1
+
+
+def test_audit_its_share_of_the_step(tmp_path, monkeypatch):
+    audit(tmp_path, {"requirements.txt": "a==1\n"})
+    stop_clock(monkeypatch, audit_report, 0)
+    stop_clock(monkeypatch, inventory, 40)
+    assert rerun(tmp_path, seconds=100)["skipped"] == []
+    stop_clock(monkeypatch, inventory, 40.1)
+    with pytest.raises(ToolError, match="not read in time.*requirements.txt"):
+        rerun(tmp_path, seconds=100)
+
+
 @at_and_past
 def test_audit_the_age_of_a_database(tmp_path, past):
     newest = NOW - timedelta(days=7, seconds=past)
@@ -113,6 +170,14 @@ def test_bump_a_manifest(tmp_path, past):
     found = discover.discover(tmp_path)
     assert len(found.projects) == 1 - past
     assert names("larger than 16 MiB: package.json", found.skipped) == past
+
+
+@at_and_past
+def test_bump_the_age_of_a_release(monkeypatch, past):
+    monkeypatch.setattr(rules, "datetime", SimpleNamespace(now=lambda _: NOW))
+    published = NOW - timedelta(days=7, seconds=-past)
+    why = rules.Rules({"bump": {"min_age_days": 7}}).too_young(published)
+    assert why == "less than 7 days old" * past
 
 
 def test_bump_majors_that_are_made_ready(monkeypatch):
@@ -176,6 +241,19 @@ def test_docs_nested_schemas(tmp_path, past):
         schema = {"properties": {"inner": schema}}
     page, skipped = documented(tmp_path, components={"schemas": {"Deep": schema}})
     assert ("boolean" in page, names("more than 12 deep", skipped)) == (not past, past)
+
+
+def test_docs_the_files_of_a_spec_count_together(tmp_path):
+    def fill(total):
+        (tmp_path / "part.json").write_text('{"type": "boolean"}'.ljust(total - 4_000_000))
+        return docs.report(tmp_path, {})
+
+    spec = {"openapi": "3.1.0", "components": {"schemas": {"A": {"$ref": "part.json"}}}}
+    commit(tmp_path, {"openapi.json": json.dumps(spec).ljust(4_000_000)})
+    fill(8_000_000)
+    assert "boolean" in (tmp_path / "docs/api-reference.md").read_text()
+    with pytest.raises(ToolError, match="part.json takes the spec past 8 MB"):
+        fill(8_000_001)
 
 
 def test_docs_the_page(tmp_path):

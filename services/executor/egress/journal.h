@@ -11,7 +11,7 @@
 #include "lib/base/masker.h"
 #include "lib/provenance/key_file.h"
 #include "lib/provenance/ledger_api.h"
-#include "services/executor/egress/request.h"
+#include "services/executor/policy/request.h"
 #include "services/executor/record/step_recorder.h"
 
 namespace agentvault::executor {

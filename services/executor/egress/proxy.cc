@@ -18,7 +18,7 @@
 #include "lib/base/text.h"
 #include "lib/config/dotenv.h"
 #include "re2/re2.h"
-#include "services/executor/egress/rules.h"
+#include "services/executor/policy/egress_rules.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "services/executor/egress/request.h"
+#include "services/executor/policy/request.h"
 #include "services/executor/sandbox/stream.h"
 
 namespace agentvault::executor {

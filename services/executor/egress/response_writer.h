@@ -5,7 +5,7 @@
 
 #include "absl/strings/string_view.h"
 #include "lib/base/masker.h"
-#include "services/executor/egress/request.h"
+#include "services/executor/policy/request.h"
 #include "services/executor/sandbox/stream.h"
 
 namespace agentvault::executor {

@@ -13,7 +13,7 @@
 #include "lib/base/text.h"
 #include "openssl/err.h"
 #include "openssl/ssl.h"
-#include "services/executor/egress/addresses.h"
+#include "services/executor/policy/addresses.h"
 
 namespace agentvault::executor {
 namespace {

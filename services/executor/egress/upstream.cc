@@ -18,7 +18,7 @@
 #include "absl/strings/string_view.h"
 #include "curl/curl.h"
 #include "lib/base/status.h"
-#include "services/executor/egress/addresses.h"
+#include "services/executor/policy/addresses.h"
 
 namespace agentvault::executor {
 namespace {

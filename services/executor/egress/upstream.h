@@ -6,9 +6,9 @@
 
 #include "absl/status/status.h"
 #include "agentvault/v1/record.pb.h"
-#include "services/executor/egress/request.h"
 #include "services/executor/egress/response_writer.h"
 #include "services/executor/policy/policy.pb.h"
+#include "services/executor/policy/request.h"
 
 namespace agentvault::executor {
 

@@ -15,8 +15,8 @@
 #include "lib/config/toml.h"
 #include "lib/provenance/crypto.h"
 #include "re2/re2.h"
-#include "services/executor/egress/rules.h"
 #include "services/executor/policy/access.h"
+#include "services/executor/policy/egress_rules.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {

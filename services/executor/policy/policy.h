@@ -11,8 +11,8 @@
 #include "absl/status/statusor.h"
 #include "agentvault/v1/record.pb.h"
 #include "lib/base/files.h"
-#include "services/executor/egress/secrets.h"
 #include "services/executor/policy/policy.pb.h"
+#include "services/executor/policy/secrets.h"
 #include "services/executor/warden/warden.pb.h"
 
 namespace re2 {

@@ -7,7 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/rpc/metrics.h"
-#include "services/executor/egress/rules.h"
+#include "services/executor/policy/egress_rules.h"
 
 namespace agentvault::executor {
 namespace {

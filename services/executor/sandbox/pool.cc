@@ -109,21 +109,13 @@ absl::StatusOr<std::unique_ptr<Session>> Pool::Take(Workspace& workspace,
   return Session::Start(backend_, spec, workspace.name);
 }
 
-absl::StatusOr<std::unique_ptr<Session>> Pool::StartAside(
-    Workspace& workspace, const SandboxSpec& spec) {
-  // Two must not both make the workspace.
-  if (workspace.next.valid()) workspace.next.wait();
-  return Session::Start(backend_, spec, workspace.name);
-}
-
-void Pool::StartAhead(Workspace& workspace, const SandboxSpec& spec,
-                      Millis delay) {
+void Pool::StartAhead(Workspace& workspace, const SandboxSpec& spec) {
   workspace.next_spec = Fingerprint(spec);
-  workspace.next = std::async(std::launch::async,
-                              [this, spec, delay, name = workspace.name] {
-                                std::this_thread::sleep_for(delay);
-                                return Session::Start(backend_, spec, name);
-                              });
+  workspace.next =
+      std::async(std::launch::async, [this, spec, name = workspace.name] {
+        std::this_thread::sleep_for(kCourtesy);
+        return Session::Start(backend_, spec, name);
+      });
 }
 
 void Pool::Discard(std::unique_ptr<Session> session) {
@@ -134,7 +126,7 @@ void Pool::KeepSpare(const SandboxSpec& spec) {
   const std::scoped_lock lock(mutex_);
   if (spare_ && spare_->next_spec == Fingerprint(spec)) return;
   spare_ = NewWorkspace();
-  StartAhead(*spare_, spec, kCourtesy);
+  StartAhead(*spare_, spec);
 }
 
 bool Pool::SpareIsReady() const {

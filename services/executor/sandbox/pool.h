@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "services/executor/record/lineage.h"
 #include "services/executor/sandbox/backend.h"
+#include "services/executor/sandbox/lineage.h"
 #include "services/executor/sandbox/session.h"
 
 namespace agentvault::executor {
@@ -53,11 +53,8 @@ class Pool {
   // The sandbox that was started ahead, if it fits `spec`; else a new one.
   absl::StatusOr<std::unique_ptr<Session>> Take(Workspace& workspace,
                                                 const SandboxSpec& spec);
-  // A new one, which leaves the one that was started ahead for the step.
-  absl::StatusOr<std::unique_ptr<Session>> StartAside(Workspace& workspace,
-                                                      const SandboxSpec& spec);
-  void StartAhead(Workspace& workspace, const SandboxSpec& spec,
-                  Millis delay = Millis(0));
+  // For the workspace's next step. It waits a moment, for the present one.
+  void StartAhead(Workspace& workspace, const SandboxSpec& spec);
   void Discard(std::unique_ptr<Session> session);
 
   // Starts a spare unless there is one.

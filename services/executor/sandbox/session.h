@@ -33,8 +33,9 @@ struct RunHooks {
   Relay::Handler on_connection = {};
 };
 
-// The executor's end of the talk with one warden, which runs one step. One
-// thread at a time. Destroying it removes the sandbox.
+// The executor's end of the talk with one warden, which runs one step, and
+// perhaps a command that prepares it. One thread at a time. Destroying it
+// removes the sandbox.
 class Session {
  public:
   // Returns once the warden is ready.

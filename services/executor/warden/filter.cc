@@ -82,7 +82,7 @@ void Watch(Builder& builder, int number, const WatchedCall& call) {
 
 }  // namespace
 
-Filter::Filter() {
+Filter::Filter(bool watch_files) {
   // Spares libseccomp from probing the kernel; Install finds out soon enough.
   seccomp_api_set(5);
   Builder builder;
@@ -93,7 +93,11 @@ Filter::Filter() {
   for (const WatchedCall& call : WatchedCalls()) {
     const int number = seccomp_syscall_resolve_name(call.name);
     if (number < 0) continue;
-    Watch(builder, number, call);
+    if (watch_files || !IsAboutFiles(call.rule)) {
+      Watch(builder, number, call);
+    } else {
+      builder.Add(SCMP_ACT_ALLOW, number);
+    }
     by_number_.resize(std::max<size_t>(by_number_.size(), number + 1));
     by_number_[number] = &call;
   }

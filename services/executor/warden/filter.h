@@ -19,7 +19,7 @@ inline constexpr uint64_t kNamespaceFlags =
 // The step's seccomp filter.
 class Filter {
  public:
-  Filter();
+  explicit Filter(bool watch_files);
 
   // Puts the calling thread under it, and returns the listener.
   int Install();

@@ -70,8 +70,7 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
 
 }  // namespace
 
-Launch StartStep(const Setup& setup, const Run& run, Filter& filter,
-                 const UniqueFd& ruleset, int output, int error) {
+Launch StartStep(Walls& walls, const Run& run, int output, int error) {
   Require(!run.arguments().empty(), "no command");
   const UniqueFd input(memfd_create("input", MFD_CLOEXEC));
   WriteFully(input.get(), run.input());
@@ -88,8 +87,8 @@ Launch StartStep(const Setup& setup, const Run& run, Filter& filter,
   Require(pid >= 0, "clone");
   int listener = -1;
   if (pid == 0) {
-    Confine(setup, ruleset);
-    listener = filter.Install();
+    Confine(walls.setup, walls.ruleset);
+    listener = walls.filter.Install();
     Require(listener >= 0, "install the seccomp filter");
     Require(unshare(CLONE_FILES) == 0, "leave the warden's descriptors");
     Require(write(to_parent.get(), &listener, sizeof listener) > 0, "write");

@@ -50,12 +50,18 @@ void Serve() {
   umask(022);
 
   Channel channel;
-  Supervisor supervisor(channel, channel.Receive().setup());
+  Walls walls{channel.Receive().setup()};
   Report report;
   report.mutable_ready()->set_has_counters(Counters::Read().available);
   Channel::Send(report);
-  *report.mutable_finished() = supervisor.Supervise(ReceiveStep(channel));
-  Channel::Send(report);
+  const auto serve_command = [&] {
+    Supervisor supervisor(channel, walls);
+    const Run run = ReceiveStep(channel);
+    *report.mutable_finished() = supervisor.Supervise(run);
+    Channel::Send(report);
+    return run.prepares();
+  };
+  if (serve_command()) serve_command();
   // Tearing the sandbox down can wait until the executor is done with the
   // result.
   while (true) channel.Receive();

@@ -35,22 +35,13 @@ Monitor::Monitor(UniqueFd listener, const Filter& filter,
 }
 
 Verdict Monitor::Judge(const Trap& trap) const {
-  switch (trap.call.rule) {
-    case Rule::kDelete:
-      before_freeing_();
-      [[fallthrough]];
-    case Rule::kOpen:
-    case Rule::kCreate:
-    case Rule::kRename:
-    case Rule::kLink:
-    case Rule::kModify:
-      return files_.Judge(trap);
-    case Rule::kSocket:
-    case Rule::kAddress:
-      return JudgeNetwork(trap, files_, resolver_);
-    default:
-      return JudgePrivilege(trap);
+  const Rule rule = trap.call.rule;
+  if (rule == Rule::kDelete) before_freeing_();
+  if (IsAboutFiles(rule)) return files_.Judge(trap);
+  if (rule == Rule::kSocket || rule == Rule::kAddress) {
+    return JudgeNetwork(trap, files_, resolver_);
   }
+  return JudgePrivilege(trap);
 }
 
 void Monitor::AnswerCall() {

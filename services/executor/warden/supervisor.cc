@@ -10,7 +10,6 @@
 #include <csignal>
 #include <utility>
 
-#include "services/executor/warden/landlock.h"
 #include "services/executor/warden/launcher.h"
 #include "services/executor/warden/processes.h"
 
@@ -25,14 +24,12 @@ uint64_t InMillis(auto duration) {
 
 }  // namespace
 
-Supervisor::Supervisor(Channel& channel, Setup setup)
+Supervisor::Supervisor(Channel& channel, Walls& walls)
     : channel_(channel),
-      setup_(std::move(setup)),
-      files_(setup_),
-      ruleset_(MakeRuleset(files_.denied_reads())),
-      tally_(setup_.rows_per_class()),
-      output_(setup_, /*is_error=*/false),
-      errors_(setup_, /*is_error=*/true) {
+      walls_(walls),
+      tally_(walls.setup.rows_per_class()),
+      output_(walls.setup, /*is_error=*/false),
+      errors_(walls.setup, /*is_error=*/true) {
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
@@ -42,15 +39,15 @@ Supervisor::Supervisor(Channel& channel, Setup setup)
 }
 
 Finished Supervisor::Supervise(const Run& run) {
-  Resources resources(setup_, tally_);
+  Resources resources(walls_.setup, tally_);
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = start + Millis(run.timeout_ms());
   if (run.relay()) relay_.Listen();
-  Launch launch = StartStep(setup_, run, filter_, ruleset_, output_.write_end(),
-                            errors_.write_end());
+  Launch launch =
+      StartStep(walls_, run, output_.write_end(), errors_.write_end());
   first_process_ = launch.pid;
-  Monitor monitor(std::move(launch.listener), filter_, files_, resolver_,
-                  tally_, [&] { resources.CheckScratch(); });
+  Monitor monitor(std::move(launch.listener), walls_.filter, walls_.files,
+                  resolver_, tally_, [&] { resources.CheckScratch(); });
 
   ObeyOrders();
   bool timed_out = false;

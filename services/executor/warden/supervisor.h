@@ -7,8 +7,6 @@
 
 #include "lib/base/unique_fd.h"
 #include "services/executor/warden/channel.h"
-#include "services/executor/warden/file_rules.h"
-#include "services/executor/warden/filter.h"
 #include "services/executor/warden/monitor.h"
 #include "services/executor/warden/output.h"
 #include "services/executor/warden/relay.h"
@@ -16,14 +14,14 @@
 #include "services/executor/warden/resources.h"
 #include "services/executor/warden/system.h"
 #include "services/executor/warden/tally.h"
+#include "services/executor/warden/walls.h"
 
 namespace agentvault::warden {
 
 // Sees one step from its start until its last process is reaped.
 class Supervisor {
  public:
-  // Does all that can be done before the step is known.
-  Supervisor(Channel& channel, Setup setup);
+  Supervisor(Channel& channel, Walls& walls);
 
   Finished Supervise(const Run& run);
 
@@ -38,10 +36,7 @@ class Supervisor {
   void RecordLeftovers(Monitor& monitor);
 
   Channel& channel_;
-  const Setup setup_;
-  Filter filter_;
-  const FileRules files_;
-  const UniqueFd ruleset_;
+  Walls& walls_;
   UniqueFd child_signals_;
   Resolver resolver_;
   Tally tally_;

@@ -29,6 +29,12 @@ enum class Rule : uint8_t {
   kUnavailable,
 };
 
+constexpr bool IsAboutFiles(Rule rule) {
+  return rule == Rule::kOpen || rule == Rule::kCreate ||
+         rule == Rule::kDelete || rule == Rule::kRename ||
+         rule == Rule::kLink || rule == Rule::kModify;
+}
+
 inline constexpr int8_t kNone = -1;
 
 // Which arguments name a file.

@@ -75,9 +75,8 @@ absl::Status DropWatcher::ReadProgress() {
 
 absl::Status DropWatcher::Poll(const ConfigFile& config) {
   const Clock::time_point start = Clock::now();
-  const absl::Status lease = gateway_.Lease(kDropDuty).status();
-  if (!lease.ok())
-    return absl::IsFailedPrecondition(lease) ? absl::OkStatus() : lease;
+  ASSIGN_OR_RETURN(const bool is_ours, gateway_.HasDuty(kDropDuty));
+  if (!is_ours) return absl::OkStatus();
   ASSIGN_OR_RETURN(
       const Location location,
       Location::Find(config, config.drop().repo(), /*any_local=*/true));

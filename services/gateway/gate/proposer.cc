@@ -1,9 +1,9 @@
 #include "services/gateway/gate/proposer.h"
 
 #include "lib/base/status.h"
+#include "services/gateway/gate/precedents.h"
 #include "services/gateway/repo/trees.h"
 #include "services/gateway/repo/workplace.h"
-#include "services/gateway/tasks/precedents.h"
 
 namespace agentvault::gateway {
 namespace {

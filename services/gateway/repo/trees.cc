@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <set>
+#include <future>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
@@ -71,6 +71,11 @@ absl::StatusOr<std::string> DiffOf(const BareRepo& clone,
 
 absl::StatusOr<std::vector<std::string>> ListNotFetched(
     const BareRepo& clone, const std::string& commit) {
+  // Looking for pointers reads every file, so it is done only where LFS is
+  // used.
+  auto uses_lfs = std::async(std::launch::async, [&] {
+    return !FilesWith(clone, commit, "filter=lfs", "*.gitattributes").empty();
+  });
   ASSIGN_OR_RETURN(const std::string folders,
                    clone.Run({.arguments = {"ls-tree", "-rdz", commit},
                               .max_bytes = kMaxContextBytes}));
@@ -81,9 +86,7 @@ absl::StatusOr<std::vector<std::string>> ListNotFetched(
   }
   std::vector<std::string> lines;
   AddSome(submodules, "a submodule, which was not fetched", lines);
-  // Looking for pointers reads every file, so it is done only where LFS is
-  // used.
-  if (!FilesWith(clone, commit, "filter=lfs", "*.gitattributes").empty()) {
+  if (uses_lfs.get()) {
     AddSome(FilesWith(clone, commit,
                       "^version https://git-lfs.github.com/spec/v1$", "*"),
             "a Git LFS file, which was not fetched", lines);
@@ -118,22 +121,20 @@ absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
   v1::TreeDiff diff;
   ASSIGN_OR_RETURN(const std::string text, DiffOf(clone, base, tree));
   diff.set_text(ToUtf8(text));
-  ASSIGN_OR_RETURN(const std::string counts,
-                   clone.Run({{"diff-tree", "-r", "-z", "--numstat",
+  ASSIGN_OR_RETURN(const std::string listing,
+                   clone.Run({{"diff-tree", "-r", "-z", "--raw", "--numstat",
                                "--ignore-submodules=none", base, tree}}));
-  ASSIGN_OR_RETURN(const std::string raw,
-                   clone.Run({{"diff-tree", "-r", "-z", "--raw",
-                               "--ignore-submodules=none", base, tree}}));
-  const std::set<std::string> counted = absl::StrSplit(counts, '\0');
-  // Each file is ":MODE MODE ID ID STATUS", and then its path.
-  const std::vector<std::string> fields = Records(raw);
-  for (size_t i = 0; i + 1 < fields.size(); i += 2) {
+  // Each file is ":MODE MODE ID ID STATUS" and its path. Their counts follow.
+  const std::vector<std::string> fields = Records(listing);
+  const size_t files = fields.size() / 3;
+  for (size_t i = 0; i < 2 * files; i += 2) {
     v1::TreeDiff::File& file = *diff.add_files();
     file.set_path(ToUtf8(fields[i + 1]));
     for (const std::string& flag :
          FlagsOf(fields[i].substr(1, 6), fields[i].substr(8, 6)))
       file.add_flags(flag);
-    if (counted.contains("-\t-\t" + fields[i + 1])) file.add_flags("binary");
+    if (fields[2 * files + i / 2].starts_with("-\t-\t"))
+      file.add_flags("binary");
   }
   return diff;
 }

@@ -9,8 +9,8 @@
 #include "lib/report/report_text.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
+#include "services/gateway/gate/precedents.h"
 #include "services/gateway/tasks/intake.h"
-#include "services/gateway/tasks/precedents.h"
 
 namespace agentvault::gateway {
 namespace {

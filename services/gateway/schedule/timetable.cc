@@ -74,9 +74,8 @@ absl::Status Timetable::Advance(const ConfigFile& config,
 
   // A poke's tasks are made once whoever makes them.
   if (!was_poked) {
-    const absl::Status lease = jobs_.gateway.Lease(kScheduleDuty).status();
-    if (!lease.ok())
-      return absl::IsFailedPrecondition(lease) ? absl::OkStatus() : lease;
+    ASSIGN_OR_RETURN(const bool is_ours, jobs_.gateway.HasDuty(kScheduleDuty));
+    if (!is_ours) return absl::OkStatus();
   }
   // Another gateway may have got further.
   ASSIGN_OR_RETURN(const v1::ScheduleRun latest, LatestRun(schedule.name()));

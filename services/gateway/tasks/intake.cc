@@ -8,8 +8,8 @@
 #include "lib/base/status.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
-#include "services/gateway/repo/source.h"
-#include "services/gateway/tasks/precedents.h"
+#include "services/gateway/gate/precedents.h"
+#include "services/gateway/tasks/source.h"
 #include "services/gateway/tasks/submission.h"
 
 namespace agentvault::gateway {

@@ -10,10 +10,10 @@
 #include "lib/rpc/metrics.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/gate/gate.h"
+#include "services/gateway/gate/precedents.h"
 #include "services/gateway/gate/proposer.h"
 #include "services/gateway/gate/publisher.h"
 #include "services/gateway/repo/workplace.h"
-#include "services/gateway/tasks/precedents.h"
 
 namespace agentvault::gateway {
 namespace {

@@ -32,14 +32,16 @@ class NoLog : public rocksdb::Logger {
 
 std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
   rocksdb::BlockBasedTableOptions layout;
-  layout.block_cache = rocksdb::NewLRUCache(16 << 20);
+  layout.block_cache = rocksdb::NewLRUCache(8 << 20);
   layout.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   // A large value starts a block of its own, so that reading its neighbour does
   // not unpack it.
   layout.block_size_deviation = 99;
   rocksdb::ColumnFamilyOptions table;
   table.table_factory.reset(rocksdb::NewBlockBasedTableFactory(layout));
-  table.write_buffer_size = 16 << 20;
+  // Small, so that the ledger reaches its steady size within a few hundred
+  // tasks.
+  table.write_buffer_size = 4 << 20;
   table.compression = rocksdb::kLZ4Compression;
   // Blobs stay in ordinary, small tables. RocksDB's own blob files would keep
   // an erased blob until all its neighbours had been rewritten.

@@ -1,6 +1,7 @@
 #include "services/planner/agent/history.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <tuple>
 
@@ -55,10 +56,24 @@ absl::Status EndPart(TaskReader& task, const v1::Move& move, History& history) {
   return absl::OkStatus();
 }
 
+// Most of what the history is read from.
+std::vector<v1::BlobRef> BlobsOfTurns(const Trail& trail) {
+  std::vector<v1::BlobRef> blobs;
+  for (const Record& record : trail.records()) {
+    const v1::Commit& commit = record.commit;
+    if (commit.has_submission() || commit.has_move() ||
+        commit.has_step_result()) {
+      std::ranges::move(BlobsOf(commit), std::back_inserter(blobs));
+    }
+  }
+  return blobs;
+}
+
 }  // namespace
 
 absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
   const Trail& trail = task.trail();
+  task.ReadAhead(BlobsOfTurns(trail));
   History history;
   ASSIGN_OR_RETURN(history.chore, task.Chore());
   ASSIGN_OR_RETURN(history.task, task.Blob(trail.submission().task()));

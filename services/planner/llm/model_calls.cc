@@ -5,6 +5,7 @@
 #include <ranges>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
@@ -130,7 +131,9 @@ absl::StatusOr<std::string> ModelCalls::RecordRequest(TaskReader& task,
   std::map<std::string, v1::BlobRef> stored;
   for (const Record& record : std::views::reverse(task.trail().records())) {
     if (!record.commit.has_model_request()) continue;
-    for (const v1::BlobRef& blob : BlobsOf(record.commit)) {
+    const std::vector<v1::BlobRef> blobs = BlobsOf(record.commit);
+    task.ReadAhead(blobs);
+    for (const v1::BlobRef& blob : blobs) {
       ASSIGN_OR_RETURN(const std::string content, task.Blob(blob));
       stored[content] = blob;
     }

@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_EGRESS_ADDRESSES_H_
-#define SERVICES_EXECUTOR_EGRESS_ADDRESSES_H_
+#ifndef SERVICES_EXECUTOR_POLICY_ADDRESSES_H_
+#define SERVICES_EXECUTOR_POLICY_ADDRESSES_H_
 
 #include <sys/socket.h>
 
@@ -30,4 +30,4 @@ bool IsAddressRange(const std::string& range);
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_EGRESS_ADDRESSES_H_
+#endif  // SERVICES_EXECUTOR_POLICY_ADDRESSES_H_

@@ -1,7 +1,7 @@
 // What earlier tasks with the same subject mean for a new one.
 
-#ifndef SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
-#define SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
+#ifndef SERVICES_GATEWAY_GATE_PRECEDENTS_H_
+#define SERVICES_GATEWAY_GATE_PRECEDENTS_H_
 
 #include <map>
 #include <optional>
@@ -55,4 +55,4 @@ absl::StatusOr<std::vector<std::string>> SupersedeOlder(
 
 }  // namespace agentvault::gateway
 
-#endif  // SERVICES_GATEWAY_TASKS_PRECEDENTS_H_
+#endif  // SERVICES_GATEWAY_GATE_PRECEDENTS_H_

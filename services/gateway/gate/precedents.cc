@@ -1,4 +1,4 @@
-#include "services/gateway/tasks/precedents.h"
+#include "services/gateway/gate/precedents.h"
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"

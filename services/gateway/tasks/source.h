@@ -1,5 +1,5 @@
-#ifndef SERVICES_GATEWAY_REPO_SOURCE_H_
-#define SERVICES_GATEWAY_REPO_SOURCE_H_
+#ifndef SERVICES_GATEWAY_TASKS_SOURCE_H_
+#define SERVICES_GATEWAY_TASKS_SOURCE_H_
 
 #include <string>
 #include <vector>
@@ -31,4 +31,4 @@ struct Source {
 
 }  // namespace agentvault::gateway
 
-#endif  // SERVICES_GATEWAY_REPO_SOURCE_H_
+#endif  // SERVICES_GATEWAY_TASKS_SOURCE_H_

@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_RECORD_LINEAGE_H_
-#define SERVICES_EXECUTOR_RECORD_LINEAGE_H_
+#ifndef SERVICES_EXECUTOR_SANDBOX_LINEAGE_H_
+#define SERVICES_EXECUTOR_SANDBOX_LINEAGE_H_
 
 #include <cstddef>
 #include <mutex>
@@ -32,4 +32,4 @@ class Lineage {
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_RECORD_LINEAGE_H_
+#endif  // SERVICES_EXECUTOR_SANDBOX_LINEAGE_H_

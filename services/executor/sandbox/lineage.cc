@@ -1,4 +1,4 @@
-#include "services/executor/record/lineage.h"
+#include "services/executor/sandbox/lineage.h"
 
 #include <algorithm>
 #include <span>

@@ -1,4 +1,4 @@
-#include "services/executor/egress/request.h"
+#include "services/executor/policy/request.h"
 
 #include <algorithm>
 #include <array>

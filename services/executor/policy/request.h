@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_EGRESS_REQUEST_H_
-#define SERVICES_EXECUTOR_EGRESS_REQUEST_H_
+#ifndef SERVICES_EXECUTOR_POLICY_REQUEST_H_
+#define SERVICES_EXECUTOR_POLICY_REQUEST_H_
 
 #include <cstdint>
 #include <string>
@@ -58,4 +58,4 @@ bool IsHopByHop(absl::string_view lower_case_name);
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_EGRESS_REQUEST_H_
+#endif  // SERVICES_EXECUTOR_POLICY_REQUEST_H_

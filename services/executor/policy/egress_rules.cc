@@ -1,4 +1,4 @@
-#include "services/executor/egress/rules.h"
+#include "services/executor/policy/egress_rules.h"
 
 #include <fnmatch.h>
 
@@ -18,7 +18,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "re2/re2.h"
-#include "services/executor/egress/addresses.h"
+#include "services/executor/policy/addresses.h"
 
 namespace agentvault::executor {
 namespace {

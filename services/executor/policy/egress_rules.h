@@ -1,14 +1,14 @@
 // The policy's `egress` rules and `secrets`, as pure functions.
 
-#ifndef SERVICES_EXECUTOR_EGRESS_RULES_H_
-#define SERVICES_EXECUTOR_EGRESS_RULES_H_
+#ifndef SERVICES_EXECUTOR_POLICY_EGRESS_RULES_H_
+#define SERVICES_EXECUTOR_POLICY_EGRESS_RULES_H_
 
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "services/executor/egress/request.h"
 #include "services/executor/policy/policy.pb.h"
+#include "services/executor/policy/request.h"
 
 namespace agentvault::executor {
 
@@ -32,4 +32,4 @@ std::string NarrowestRule(const Origin& origin);
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_EGRESS_RULES_H_
+#endif  // SERVICES_EXECUTOR_POLICY_EGRESS_RULES_H_

@@ -1,4 +1,4 @@
-#include "services/executor/egress/addresses.h"
+#include "services/executor/policy/addresses.h"
 
 #include <arpa/inet.h>
 #include <netinet/in.h>

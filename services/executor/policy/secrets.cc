@@ -1,4 +1,4 @@
-#include "services/executor/egress/secrets.h"
+#include "services/executor/policy/secrets.h"
 
 #include <algorithm>
 #include <string>
@@ -14,7 +14,7 @@
 #include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/config/text_file.h"
-#include "services/executor/egress/rules.h"
+#include "services/executor/policy/egress_rules.h"
 
 namespace agentvault::executor {
 namespace {

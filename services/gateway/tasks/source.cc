@@ -1,4 +1,4 @@
-#include "services/gateway/repo/source.h"
+#include "services/gateway/tasks/source.h"
 
 #include <algorithm>
 #include <thread>

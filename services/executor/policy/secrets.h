@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_EGRESS_SECRETS_H_
-#define SERVICES_EXECUTOR_EGRESS_SECRETS_H_
+#ifndef SERVICES_EXECUTOR_POLICY_SECRETS_H_
+#define SERVICES_EXECUTOR_POLICY_SECRETS_H_
 
 #include <string>
 #include <utility>
@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/masker.h"
-#include "services/executor/egress/request.h"
 #include "services/executor/policy/policy.pb.h"
+#include "services/executor/policy/request.h"
 
 namespace agentvault::executor {
 
@@ -41,4 +41,4 @@ class Secrets {
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_EGRESS_SECRETS_H_
+#endif  // SERVICES_EXECUTOR_POLICY_SECRETS_H_

@@ -1,0 +1,363 @@
+#include "services/executor/step_runner.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "lib/base/log.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/catalog/mcp_tools.h"
+#include "services/executor/inputs.h"
+#include "services/executor/policy/access.h"
+#include "services/executor/record/step_recorder.h"
+#include "services/executor/repository.h"
+#include "services/executor/step_order.h"
+#include "services/executor/warden/layout.h"
+
+namespace agentvault::executor {
+namespace {
+
+// Unpacking is our own command, and a step's share would make it slow.
+constexpr uint64_t kUnpackCpuMillis = 2000;
+
+absl::Status CalledOff() {
+  return Unavailable("the step was called off before it started");
+}
+
+// Nothing that the server wrote is kept, so no changed text reaches the model.
+void CheckMcpTools(const StepOrder& order, Transcript& transcript,
+                   StepRecorder& recorder) {
+  if (!order.tool || !transcript.finished.ok() ||
+      transcript.finished->exit_code() != kMcpToolsChanged)
+    return;
+  const std::string actual(absl::StripAsciiWhitespace(transcript.output));
+  transcript.output.clear();
+  transcript.errors =
+      "The server's tools are not the pinned ones, so nothing that it says is "
+      "used.";
+  transcript.finished->clear_stdout();
+  transcript.finished->clear_stderr();
+  recorder.AddFromPolicy({v1::BLOCK_CLASS_TOOL_POISONING, "use the changed",
+                          order.tool->name,
+                          absl::StrCat("pinned ", order.tool->hash, ", actual ",
+                                       IsHashId(actual) ? actual : "unknown",
+                                       "; see `agent-vault tools pin`")});
+}
+
+class StepRunner {
+ public:
+  StepRunner(Site& site, TaskReader& task, const StepRecords& step,
+             StepPeer& peer)
+      : site_(site), task_(task), step_(step), peer_(peer) {}
+
+  absl::StatusOr<std::string> Run();
+
+ private:
+  absl::Status Describe(const HostFacts& host);
+  absl::StatusOr<std::optional<ExecutorBlock>> Screen();
+  absl::StatusOr<std::string> RunInSandbox(const HostFacts& host);
+  absl::StatusOr<std::shared_ptr<Workspace>> FindWorkspace();
+  absl::Status Fill(Workspace& workspace, Session& session);
+  absl::Status Unpack(Pack& pack, Session& session);
+  void StartNextSandbox(Workspace& workspace);
+  absl::Status SendInputs(Session& session);
+  absl::StatusOr<StepRecorder> RecordStart(Lineage* lineage = nullptr);
+  Transcript Watch(Session& session, Journal& journal, StepRecorder& recorder);
+  Doors OpenDoors() const;
+
+  bool HasDoors() const {
+    return !access_.profiles.empty() || order_.calls_model;
+  }
+  bool MustEnd() const {
+    return site_.stopping || peer_.wish() != StepPeer::Wish::kGoOn;
+  }
+  Pack AskForPack() {
+    return {[this] { return peer_.ReadSource(); }, spec_.limits.disk_mib()};
+  }
+  const Masker& masker() const { return site_.policy.secrets().masker(); }
+
+  Site& site_;
+  TaskReader& task_;
+  const StepRecords& step_;
+  StepPeer& peer_;
+
+  StepOrder order_;
+  SandboxSpec spec_;
+  v1::StepStart start_;
+  Access access_;
+};
+
+absl::StatusOr<std::string> StepRunner::Run() {
+  ASSIGN_OR_RETURN(order_, StepOrder::Read(task_, step_));
+  ASSIGN_OR_RETURN(const HostFacts host, site_.readiness.Connect());
+  RETURN_IF_ERROR(Describe(host));
+  ASSIGN_OR_RETURN(const std::optional<ExecutorBlock> block, Screen());
+  if (!block) return RunInSandbox(host);
+  ASSIGN_OR_RETURN(StepRecorder recorder, RecordStart());
+  return recorder.Refuse(*block);
+}
+
+// Chooses the sandbox, and writes it into the start.
+absl::Status StepRunner::Describe(const HostFacts& host) {
+  ASSIGN_OR_RETURN(const Profile profile,
+                   site_.policy.ProfileFor(
+                       order_.chore, task_.trail().submission().timeout_ms(),
+                       order_.task.repo()));
+  if (!step_.makes_patch()) {
+    order_.run.set_timeout_ms(profile.limits.timeout_ms());
+    order_.run.add_environment(absl::StrCat(
+        "AGENT_VAULT_STEP_SECONDS=", profile.limits.timeout_ms() / 1000));
+  }
+  ASSIGN_OR_RETURN(spec_, site_.readiness.SpecFor(profile));
+
+  start_.set_backend(site_.backend->name());
+  start_.set_image_digest(spec_.image_digest);
+  start_.set_policy_hash(site_.policy.hash());
+  start_.set_profile(profile.name);
+  *start_.mutable_limits() = profile.limits;
+  start_.mutable_unenforced()->Assign(host.unenforced.begin(),
+                                      host.unenforced.end());
+  start_.add_soft("disk");
+  start_.mutable_limits()->set_timeout_ms(order_.run.timeout_ms());
+  start_.set_manifests_only(order_.is_fetch());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
+  const Screening screening = site_.policy.Screen(order_.script);
+  start_.mutable_flags()->Assign(screening.flags.begin(),
+                                 screening.flags.end());
+  for (const std::optional<Pinnable>& actual :
+       {std::optional(site_.readiness.ImageOf(spec_)), order_.tool}) {
+    if (!actual) continue;
+    ASSIGN_OR_RETURN(const std::string pinned, site_.pins.PinnedHash(*actual));
+    if (pinned == actual->hash) continue;
+    return ExecutorBlock{
+        v1::BLOCK_CLASS_TOOL_POISONING,
+        pinned.empty() ? "use the unpinned" : "use the changed", actual->name,
+        absl::StrCat("pinned ", pinned.empty() ? "nothing" : pinned,
+                     ", actual ", actual->hash,
+                     "; see `agent-vault tools pin`")};
+  }
+  if (!screening.refused_by.empty()) {
+    return ExecutorBlock{
+        screening.block_class, "run", order_.script.substr(0, 4096),
+        "the policy's pattern '" + screening.refused_by + "' refuses it"};
+  }
+  if (step_.makes_patch()) return std::nullopt;
+
+  const std::optional<v1::PlannedStep>& standard = order_.standard;
+  const absl::StatusOr<Access> access = AccessFor(
+      site_.policy.file(), order_.task, standard ? &*standard : nullptr);
+  if (!access.ok()) {
+    const bool changed = absl::IsPermissionDenied(access.status());
+    return ExecutorBlock{changed ? v1::BLOCK_CLASS_TOOL_POISONING
+                                 : v1::BLOCK_CLASS_NETWORK_EXFIL,
+                         "use the egress of", order_.chore,
+                         std::string(access.status().message())};
+  }
+  access_ = *access;
+  start_.mutable_egress()->Assign(access->profiles.begin(),
+                                  access->profiles.end());
+  for (const std::string& name :
+       site_.policy.secrets().NamesIn(access->profiles)) {
+    start_.add_secrets(name);
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
+  Pool& pool = site_.pool;
+  ASSIGN_OR_RETURN(*start_.mutable_self_test(),
+                   site_.readiness.SelfTestFor(spec_));
+  ASSIGN_OR_RETURN(const Admission::Ticket room,
+                   site_.admission.Admit(spec_.limits.memory_mib(),
+                                         HostRoom::Measure(host.storage)));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Workspace> workspace, FindWorkspace());
+  const std::scoped_lock lock(workspace->in_use);
+  ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
+                   pool.Take(*workspace, spec_));
+  const absl::Cleanup discard = [&] { pool.Discard(std::move(session)); };
+  RETURN_IF_ERROR(Fill(*workspace, *session));
+  if (start_.profile() == "default") pool.KeepSpare(spec_);
+  RETURN_IF_ERROR(SendInputs(*session));
+  if (MustEnd()) return CalledOff();
+  StartNextSandbox(*workspace);
+
+  ASSIGN_OR_RETURN(StepRecorder recorder,
+                   RecordStart(workspace->lineage.get()));
+  Journal journal(site_.ledger, site_.key, masker(), task_.task_id(),
+                  step_.intent->id);
+  Transcript transcript = Watch(*session, journal, recorder);
+  if (order_.calls_mcp) CheckMcpTools(order_, transcript, recorder);
+  StepProducts products{.exchanges = journal.TakeExchanges()};
+  if (step_.makes_patch()) {
+    const Path held =
+        site_.settings.home / "executor/held" / (task_.task_id() + ".patch");
+    RETURN_IF_ERROR(TakePatch(masker(), held, transcript, products));
+  }
+  // Nothing of a lost sandbox may still be running when the step is called
+  // over.
+  if (!transcript.finished.ok()) session.reset();
+  const bool cancelled = peer_.wish() == StepPeer::Wish::kCancel;
+  absl::StatusOr<std::string> result = recorder.Finish(
+      std::move(transcript), std::move(products),
+      cancelled ? v1::OUTCOME_CANCELLED : v1::OUTCOME_INTERRUPTED);
+  if (task_.trail().is_exec() || cancelled) pool.Release(task_.task_id());
+  return result;
+}
+
+absl::StatusOr<std::shared_ptr<Workspace>> StepRunner::FindWorkspace() {
+  const Trail& trail = task_.trail();
+  if (auto workspace = site_.pool.Find(task_.task_id());
+      workspace && workspace->lineage->IsCurrent(trail)) {
+    return workspace;
+  }
+  site_.pool.Release(task_.task_id());
+  auto fresh = std::make_unique<Lineage>(trail.first_live_step());
+  if (fresh->IsCurrent(trail))
+    return site_.pool.Assign(task_.task_id(), std::move(fresh));
+  return absl::OutOfRangeError(
+      "the task's files were lost with their executor");
+}
+
+// Unpacks as much of the repository as this step may see.
+absl::Status StepRunner::Fill(Workspace& workspace, Session& session) {
+  const auto wanted = order_.is_fetch() ? Workspace::Content::kManifests
+                                        : Workspace::Content::kAll;
+  if (workspace.content > wanted) {
+    return Precondition(
+        "a fetch step cannot run once the whole repository is there");
+  }
+  if (workspace.content == wanted || !task_.trail().submission().has_source()) {
+    return absl::OkStatus();
+  }
+  // Half a repository must not be found by the next try.
+  absl::Cleanup abandon = [&] { site_.pool.Release(task_.task_id()); };
+  Pack pack = AskForPack();
+  ASSIGN_OR_RETURN(const bool is_small, pack.IsSmall());
+  if (is_small) {
+    StartNextSandbox(workspace);
+    RETURN_IF_ERROR(Unpack(pack, session));
+  } else {
+    SandboxSpec roomy = spec_;
+    roomy.setup.set_leaves_files_to_kernel(true);
+    roomy.limits.set_cpu_millis(
+        std::max<uint64_t>(roomy.limits.cpu_millis(), kUnpackCpuMillis));
+    ASSIGN_OR_RETURN(std::unique_ptr<Session> aside,
+                     site_.pool.Take(workspace, roomy));
+    const absl::Cleanup discard = [&] { site_.pool.Discard(std::move(aside)); };
+    RETURN_IF_ERROR(Unpack(pack, *aside));
+  }
+  std::move(abandon).Cancel();
+  workspace.content = wanted;
+  return absl::OkStatus();
+}
+
+absl::Status StepRunner::Unpack(Pack& pack, Session& session) {
+  RETURN_IF_ERROR(
+      pack.SendTo(session, order_.is_fetch() ? warden::kHome : warden::kRepo));
+  const Transcript transcript =
+      session.Run(UnpackCommand(task_.trail().submission().source().commit(),
+                                order_.is_fetch()),
+                  {.on_tick = [this] { return MustEnd(); }});
+  RETURN_IF_ERROR(transcript.finished.status());
+  if (transcript.finished->cause() == warden::Finished::CAUSE_KILLED) {
+    return CalledOff();
+  }
+  if (!transcript.finished->has_exit_code() ||
+      transcript.finished->exit_code() != 0) {
+    return Invalid("the repository cannot be unpacked: ",
+                   OneLine(masker().Mask(transcript.errors)));
+  }
+  return absl::OkStatus();
+}
+
+void StepRunner::StartNextSandbox(Workspace& workspace) {
+  if (task_.trail().is_exec() || step_.makes_patch()) return;
+  if (!workspace.next.valid()) site_.pool.StartAhead(workspace, spec_);
+}
+
+absl::Status StepRunner::SendInputs(Session& session) {
+  if (step_.makes_patch()) return AskForPack().SendTo(session, warden::kHome);
+  if (HasDoors()) {
+    RETURN_IF_ERROR(
+        session.SendFile(warden::kProxyCaFile, site_.authority.pem()));
+  }
+  return SendTaskInputs(session, task_, order_, masker(),
+                        site_.settings.DataDirectory(), start_);
+}
+
+// Not spooled: no step runs until the ledger has said that it is on the record,
+// and that no other executor has started it.
+absl::StatusOr<StepRecorder> StepRunner::RecordStart(Lineage* lineage) {
+  Draft draft(task_.task_id(), {step_.intent->id});
+  *draft.commit().mutable_step_start() = start_;
+  if (!access_.waiver.empty()) {
+    *draft.commit().mutable_step_start()->mutable_trifecta_waiver() =
+        draft.AddBlob(access_.waiver);
+  }
+  const v1::AppendRequest request = std::move(draft).Sign(site_.key.Current());
+  if (lineage != nullptr) lineage->Add(HashId({request.commit().data()}));
+  const auto started = site_.ledger.Append(request);
+  if (absl::IsFailedPrecondition(started.status())) {
+    return absl::AbortedError(started.status().message());
+  }
+  RETURN_IF_ERROR(started.status());
+  LogInfo("step started", {{"task_id", task_.task_id()}});
+  peer_.Started(started->id());
+  return StepRecorder(*site_.spool, site_.key, site_.policy, task_.task_id(),
+                      step_.intent->id);
+}
+
+// Runs the command, with the proxy behind it, and signs what is refused.
+Transcript StepRunner::Watch(Session& session, Journal& journal,
+                             StepRecorder& recorder) {
+  Proxy proxy(site_.policy, site_.authority, OpenDoors(), journal);
+  RunHooks hooks{
+      .on_attempt =
+          [&](const warden::Attempt& attempt) { recorder.Add(attempt); },
+      .on_tick =
+          [&] {
+            recorder.SignSettled();
+            recorder.AddFromProxy(journal.TakeBlocks());
+            return MustEnd();
+          }};
+  if (HasDoors()) {
+    hooks.on_connection = std::bind_front(&Proxy::Serve, &proxy);
+    for (const std::string& entry : proxy.Environment()) {
+      order_.run.add_environment(entry);
+    }
+  }
+  const Clock::time_point began = Clock::now();
+  Transcript transcript = session.Run(order_.run, hooks);
+  ObserveSince(kStepSeconds, began);
+  recorder.AddFromProxy(journal.TakeBlocks());
+  return transcript;
+}
+
+Doors StepRunner::OpenDoors() const {
+  if (!order_.calls_model) return {access_.profiles, nullptr};
+  v1::RelayChatRequest about;
+  about.set_task_id(task_.task_id());
+  about.set_intent(step_.intent->id);
+  return {access_.profiles,
+          [this, about](const std::string& body, const std::stop_token& stop) {
+            v1::RelayChatRequest request = about;
+            request.set_body(body);
+            return site_.relay_chat(request, stop);
+          }};
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> RunIntent(Site& site, TaskReader& task,
+                                      const StepRecords& step, StepPeer& peer) {
+  return StepRunner(site, task, step, peer).Run();
+}
+
+}  // namespace agentvault::executor

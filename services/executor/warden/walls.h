@@ -1,0 +1,22 @@
+#ifndef SERVICES_EXECUTOR_WARDEN_WALLS_H_
+#define SERVICES_EXECUTOR_WARDEN_WALLS_H_
+
+#include "lib/base/unique_fd.h"
+#include "services/executor/warden/file_rules.h"
+#include "services/executor/warden/filter.h"
+#include "services/executor/warden/landlock.h"
+#include "services/executor/warden/warden.pb.h"
+
+namespace agentvault::warden {
+
+// What confines a command. It is made before the command is known.
+struct Walls {
+  const Setup setup;
+  Filter filter = Filter(!setup.leaves_files_to_kernel());
+  const FileRules files = FileRules(setup);
+  const UniqueFd ruleset = MakeRuleset(files.denied_reads());
+};
+
+}  // namespace agentvault::warden
+
+#endif  // SERVICES_EXECUTOR_WARDEN_WALLS_H_
