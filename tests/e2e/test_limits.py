@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 import re
 import subprocess
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -10,13 +11,10 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 import pytest
 from gatekeeper import Gatekeeper, new_remote, watch
 from harness import CLI, ROOT, Vault, eventually
+from ledger_calls import ledger
 from repos import commit, git, new_repo, propose
 
 KIB, MIB = 2**10, 2**20
-
-
-def ledger(vault, method, **body):
-    return vault.grpcurl("ledger", f"agentvault.v1.Ledger/{method}", body=body)
 
 
 def padded(body, size):
@@ -419,3 +417,47 @@ def test_a_line_of_a_receipt(tmp_path):
 
     assert "48 MiB" not in complaint(48 * MIB)
     assert "limit of 48 MiB" in complaint(48 * MIB + 1)
+
+
+def test_a_log(new_vault):
+    vault = new_vault(sandbox="bubblewrap")
+    for service, size in (("gateway", 64 * MIB), ("planner", 64 * MIB + 1)):
+        os.truncate(vault.write(f"logs/{service}.log", ""), size)
+        vault.write(f"logs/{service}.log.1", "older")
+    vault.up()
+    size = {path.name: path.stat().st_size for path in (vault.home / "logs").iterdir()}
+    assert size["gateway.log"] > 64 * MIB and size["gateway.log.1"] == len("older")
+    assert size["planner.log"] < MIB and size["planner.log.1"] == 64 * MIB + 1
+
+
+def test_the_shortest_secret(new_vault):
+    def up(secret, code):
+        vault.write("secret", secret)
+        return vault.run("up", "--detach", "--port", "0", code=code).text
+
+    vault = new_vault(sandbox="bubblewrap")
+    place = 'profile = "p", host = "a.invalid", paths = ["/*"]'
+    vault.write(
+        "policy.toml",
+        f'egress = [{{ {place} }}]\nsecrets = [{{ name = "TOKEN", file = "{vault.home}/secret", {place} }}]',
+    )
+    assert "one word of at least 12" in up("Z" * 11, code=2)
+    up("Z" * 12, code=0)
+    assert vault.python("print('Z' * 12)")["stdout"] == "*" * 12 + "\n"
+
+
+@pytest.mark.parametrize("port", ["grpc", "metrics"])
+def test_the_oldest_tls(cluster, port):
+    def handshake(version):
+        options = ["-cipher", "DEFAULT@SECLEVEL=0", "-alpn", "h2,http/1.1", version]
+        return subprocess.run(
+            ["openssl", "s_client", "-connect", address, *options],
+            input="",
+            capture_output=True,
+            errors="replace",
+            timeout=60,
+        ).stdout
+
+    address = getattr(cluster.launch("ledger"), port)
+    assert "BEGIN CERTIFICATE" in handshake("-tls1_2")
+    assert "no peer certificate" in handshake("-tls1_1")

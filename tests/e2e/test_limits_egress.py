@@ -1,6 +1,9 @@
 """The proxy's stated limits: at each one, and just past it."""
 
+import threading
+
 import pytest
+from upstream import Handler
 
 KIB, MIB = 2**10, 2**20
 
@@ -87,3 +90,51 @@ held[0].close()
 print(last.recv(1000).startswith(b"HTTP/1.1 200"))
 """
     assert run(proxied, upstream, script)["stdout"].split() == ["True"] * 3
+
+
+def test_the_bodies_that_are_held_at_once(proxied, upstream, monkeypatch):
+    script = f"""
+held = [tunnel(), tunnel()]
+for connection in held:
+    connection.sendall(request("/inbox", body={8 * MIB}))
+status(request("/open/both-have-come"))
+print(status(request("/inbox", body=1)))
+status(request("/open/answer-them"))
+print(*(status(b"", connection) for connection in held))
+"""
+    come, answer = threading.Barrier(3, timeout=120), threading.Event()
+    send = Handler.send
+
+    def send_when_told(handler, body):
+        """The proxy holds a body until its answer comes."""
+        is_large = handler.headers["Content-Length"] == str(8 * MIB)
+        if is_large or handler.path == "/open/both-have-come":
+            come.wait()
+        if handler.path == "/open/answer-them":
+            answer.set()
+        if is_large:
+            answer.wait(120)
+        send(handler, body)
+
+    monkeypatch.setattr(Handler, "send", send_when_told)
+    task = run(proxied, upstream, script)
+    assert task["stdout"].split() == ["403", "200", "200"]
+    (block,) = task["blocks"]
+    assert "too many large bodies at once" in str(block)
+
+
+def test_the_record_of_a_steps_requests(proxied, upstream):
+    script = """
+connection, data, sent = tunnel(), request("/open/".ljust(8000, "x")), 0
+while sent < 2000 and (code := status(data, connection)) == 200:
+    sent += 1
+print(sent, code)
+"""
+    task = run(proxied, upstream, script)
+    (record,) = proxied.contents(task["task_id"], "step_result", "exchanges")
+    lines = record.splitlines(keepends=True)
+    assert len(record) - len(lines[-1]) < 8 * MIB <= len(record)
+    assert task["stdout"].split() == [str(len(lines)), "429"]
+    assert len(upstream.requests) == len(lines)
+    (block,) = task["blocks"]
+    assert "may fill 8 MiB of the record" in str(block)

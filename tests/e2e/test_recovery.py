@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import SERVICES, docker, eventually, has_docker, need, processes_with
+from repos import add_chore, new_repo
 
 SLOW_CHORE = """
 tools = ["run_command"]
@@ -60,6 +61,45 @@ def test_a_task_that_loses_its_executor_starts_again_on_the_record(new_vault, ba
     assert outcomes(task)[1] == ("slow", "interrupted")
     assert outcomes(task)[-2:] == [("first", "exited"), ("slow", "exited")]
     assert "Restarted from its base" in vault.run("verify", task_id).text
+
+
+def test_a_patch_whose_container_is_removed_is_made_again(new_vault, tmp_path):
+    need(has_docker(), "Docker")
+    vault = new_vault(sandbox="docker").up()
+
+    def maker(number):
+        """The container of that step, once it is about to read .gitignore."""
+
+        def probe():
+            for container in docker("ps", "-q", "--filter", vault.label()).split():
+                if "add -A\n" in docker("top", container, check=False):
+                    return container
+
+        vault.until(
+            task_id,
+            lambda task: len(task["steps"]) > number and task["steps"][number]["start"],
+        )
+        return eventually(probe, "git at work")
+
+    # Git waits at the pipe, which holds the step open.
+    add_chore(vault, "echo new > new.txt; mkfifo .gitignore")
+    options = ("--chore", "change", "--repo", new_repo(tmp_path))
+    task_id = vault.json("submit", "change it", *options)["task_id"]
+    docker("rm", "-f", maker(1))
+    # The step may end first, and take this command with it.
+    release = "cd /repo; exec 3<> .gitignore; rm .gitignore"
+    docker("exec", maker(2), "sh", "-c", release, check=False)
+
+    task = vault.until(task_id)
+    assert task["state"] == "awaiting_approval", task["error"]
+    assert [step["outcome"] for step in task["steps"]] == [
+        "exited",
+        "sandbox_lost",
+        "exited",
+    ]
+    assert task["proposal"]["patch"].endswith("@@ -0,0 +1 @@\n+new\n")
+    assert vault.json("approve", task_id, "--acknowledge-blocks")["state"] == "done"
+    vault.run("verify", task_id)
 
 
 def test_a_restarted_executor_removes_its_own_leftovers_and_nobody_elses(

@@ -1,10 +1,15 @@
 """Several planners, executors and gateways, found by name."""
 
+import hashlib
 import json
 import signal
+import time
+from datetime import UTC, datetime
 
 import pytest
+from gatekeeper import Gatekeeper, new_remote, watch
 from harness import eventually
+from ledger_calls import commits_of, over_tls, sign
 from repos import FILES, FLAWED, configure, git, new_repo, review
 
 
@@ -180,3 +185,56 @@ def test_two_gateways_run_and_publish_each_task_once(fleet, stand_in):
     assert [fleet.until(command)["exit_code"] for command in commands] == [0] * 6
     started = [found for node in fleet.executors for found in node.said("step started")]
     assert all(started.count(command) == 1 for command in commands)
+
+
+def test_with_two_gateways_a_schedule_fires_once_and_a_note_makes_one_task(
+    cluster, tmp_path
+):
+    def schedule(name):
+        return f'\n[[schedules]]\nname = "{name}"\ncron = "@yearly"\nzone = "UTC"\ntask = "{name}"\n'
+
+    def runs(name):
+        return [
+            row["body"] for row in commits_of(cluster, f"schedule/{name}", over_tls)
+        ]
+
+    def configure_with(drop, gateway):
+        """Its own schedule comes last, and so shows that it has seen to the shared one."""
+        draft = gateway.home / "draft"
+        draft.write_text(drop + schedule("shared") + schedule(gateway.home.name))
+        draft.replace(gateway.home / "gateway.toml")
+
+    cluster.launch("ledger")
+    cluster.launch("planner")
+    cluster.launch("executor")
+    gateways = [cluster.launch("gateway", number) for number in (1, 2)]
+    ann = Gatekeeper(tmp_path / "ann", new_remote(tmp_path), cluster)
+    watch(cluster, [ann], tmp_path)
+    first = ann.send("a haiku")
+
+    # It was registered last year, so it is due at once.
+    registration = {
+        "schedule": "shared",
+        "due": f"{datetime.now(UTC).year - 1}-06-01T00:00:00.000Z",
+        "outcome": "registered",
+        "timing": "sha256:" + hashlib.sha256(b"@yearly\nUTC").hexdigest(),
+    }
+    signed = sign(cluster, "gateway", "schedule_run", registration)
+    assert "ERROR" not in over_tls(cluster, "Append", commit=signed)
+    start = time.monotonic()
+    for gateway in gateways:
+        configure_with((cluster.home / "gateway.toml").read_text(), gateway)
+    ann.result(first)
+
+    # The other gateway gets each duty when its lease runs out, and finds the work done.
+    (poller,) = (node for node in gateways if (node.home / "gateway/drop.git").exists())
+    configure_with("", poller)
+    eventually(lambda: all(runs(node.home.name) for node in gateways), "both turns")
+    assert time.monotonic() - start >= 15
+    ann.result(ann.send("a limerick"))
+    assert all((node.home / "gateway/drop.git").exists() for node in gateways)
+
+    assert [run["outcome"] for run in runs("shared")] == ["registered", "ran"]
+    tasks = [task["task"] for task in cluster.json("list")["tasks"]]
+    assert sorted(tasks) == ["a haiku", "a limerick", "shared"]
+    cluster.run("verify")

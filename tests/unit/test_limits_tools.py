@@ -245,7 +245,9 @@ def test_docs_nested_schemas(tmp_path, past):
 
 def test_docs_the_files_of_a_spec_count_together(tmp_path):
     def fill(total):
-        (tmp_path / "part.json").write_text('{"type": "boolean"}'.ljust(total - 4_000_000))
+        (tmp_path / "part.json").write_text(
+            '{"type": "boolean"}'.ljust(total - 4_000_000)
+        )
         return docs.report(tmp_path, {})
 
     spec = {"openapi": "3.1.0", "components": {"schemas": {"A": {"$ref": "part.json"}}}}

@@ -1,0 +1,169 @@
+"""The stated limits of a task's work and of what is shown of it: at each, and just past it."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from browser import Browser
+from bumping import Bumper
+from registries import Registries
+from repos import add_chore, commit, git, new_repo, propose
+from scripted_model import FINISH, PLAN, run
+
+KIB, MIB = 2**10, 2**20
+
+
+def test_the_updates_in_one_bump(tmp_path_factory):
+    with Registries(tmp_path_factory.mktemp("index")) as index:
+        for name in "abc":
+            index.add_python(name, "1.0")
+            index.add_python(name, "1.1")
+        with Bumper(tmp_path_factory.mktemp("vault"), index) as bumper:
+            task = bumper.run(
+                {"requirements.txt": "a==1.0\nb==1.0\nc==1.0\n"},
+                bump={"max_updates": 2},
+            )
+    assert task["after"] == {"requirements.txt": b"a==1.1\nb==1.1\nc==1.0\n"}
+    assert "past the limit of 2 at once: `c` 1.0 → 1.1" in task["proposal"]["summary"]
+
+
+def test_a_patch(gateway, tmp_path):
+    def add_line(length, code=0):
+        command = f"yes | tr -d '\\n' | head -c {length} > new"
+        return propose(gateway, repo, command, code=code)
+
+    repo, limit = new_repo(tmp_path), 2 * MIB + 256 * KIB
+    room = limit - len(add_line(1)["proposal"]["patch"]) + 1
+    assert len(add_line(room)["proposal"]["patch"]) == limit
+    assert "the patch is larger than" in add_line(room + 1, code=1)["error"]
+
+
+def test_a_repository_on_the_profiles_disk(new_vault, tmp_path):
+    def run_with(content):
+        (repo / "big").write_bytes(content)
+        commit(repo, {})
+        return vault.json("exec", "--repo", repo, "--", "true", code=None)
+
+    vault, repo = new_vault(sandbox="bubblewrap"), new_repo(tmp_path)
+    vault.write("policy.toml", "profiles.default.disk_mib = 2")
+    vault.up()
+    assert run_with(os.urandom(MIB // 2))["exit_code"] == 0
+    error = run_with(os.urandom(2 * MIB))["error"]
+    assert error == "the repository is larger than the profile's 2 MiB of disk"
+
+
+def test_the_reports_nights_and_queue(gateway, tmp_path):
+    def submit(number):
+        # Each has a branch of its own, so that none supersedes another.
+        git(repo, "branch", f"b{number}")
+        body = {"task": "x", "chore": "change", "repo": str(repo), "base": f"b{number}"}
+        return gateway.http("POST", "/submit", body).json["task_id"]
+
+    repo, before = new_repo(tmp_path), gateway.json("report")["awaiting"]
+    add_chore(gateway)
+    tasks = [submit(number) for number in range(21)]
+    assert {gateway.until(task_id)["state"] for task_id in tasks} == {
+        "awaiting_approval"
+    }
+    report = gateway.json("report")
+    assert (report["awaiting"], len(report["nights"])) == (before + 21, 14)
+    assert [task["task_id"] for task in report["queue"]] == tasks[:0:-1]
+
+
+def test_notes_come_from_the_last_100_tasks(new_vault, tmp_path):
+    vault = new_vault(sandbox="bubblewrap", workers=1)
+    vault.write("policy.toml", "profiles.default.timeout_seconds = 3600")
+    vault.up()
+    script = (
+        "import json\n"
+        "given = json.load(open('/input/memory.json')).get('notes', [])\n"
+        "print(json.dumps({'summary': ' '.join(note['task'] for note in given) + '.', 'notes': ['a note']}))"
+    )
+    vault.write(
+        "tools/notes.toml",
+        f'description = "Notes"\nreports = true\ncommand = {json.dumps(["python3", "-c", script])}',
+    )
+    vault.write(
+        "chores/notes.toml",
+        'memory = true\nscripted = true\ntools = ["notes"]\nmax_steps = 2\n'
+        'steps = [{ title = "note", tool = "notes", arguments = "{}" }]',
+    )
+    vault.run("tools", "pin", "--yes")
+    repo = new_repo(tmp_path)
+
+    def recall():
+        return vault.json("submit", "x", "--chore", "notes", "--repo", repo, "--wait")
+
+    def submit_and_cancel(_):
+        body = {"task": "x", "chore": "notes", "repo": str(repo)}
+        task_id = vault.http("POST", "/submit", body).json["task_id"]
+        return vault.http("POST", f"/cancel/{task_id}").status
+
+    first = recall()["task_id"]
+    # With the one worker held, each of these is cancelled before it runs.
+    holder = vault.start("sleep 3000")
+    with ThreadPoolExecutor(2) as pool:
+        assert set(pool.map(submit_and_cancel, range(99))) == {200}
+    vault.run("cancel", holder)
+    at, past = recall(), recall()["proposal"]["summary"]
+    assert first in at["proposal"]["summary"]
+    assert first not in past and at["task_id"] in past
+
+
+@pytest.fixture
+def ask(new_vault, model):
+    vault = new_vault(sandbox="bubblewrap", **model.settings).up()
+
+    def ask(*script):
+        model.script = list(script)
+        return vault.json("submit", "do it", "--wait")
+
+    return ask
+
+
+def test_a_loop_has_up_to_three_steps(ask):
+    def cycle(length):
+        steps = [run(f"echo {number}") for number in range(length)]
+        task = ask(PLAN, *steps * 3, steps[0], FINISH)
+        return len(task["steps"]), task["proposal"]["cut_short"]
+
+    assert cycle(3) == (9, "the agent was repeating the same steps")
+    assert cycle(4) == (13, "")
+
+
+def test_a_tasks_tokens_by_default(ask):
+    def cut_short(tokens):
+        usage = {"prompt_tokens": tokens - 10, "completion_tokens": 10}
+        return ask((200, PLAN[1] | {"usage": usage}), FINISH)["proposal"]["cut_short"]
+
+    assert cut_short(1_999_999) == ""
+    assert cut_short(2_000_000) == "the task's budget of 2000000 tokens is spent"
+
+
+def test_the_nights_steps(new_vault):
+    vault = new_vault(sandbox="bubblewrap")
+    vault.write("gateway.toml", "[budget.night]\nsteps = 1")
+    assert vault.up().exec("true")["exit_code"] == 0
+    task = vault.until(
+        vault.http("POST", "/submit", {"command": ["true"]}).json["task_id"]
+    )
+    assert (task["steps"], task["error"]) == (
+        [],
+        "the night's budget of 1 step is spent",
+    )
+
+
+def test_an_upload_on_the_page(gateway, tmp_path):
+    (tmp_path / "big.diff").write_bytes(bytes(16 * MIB + 1))
+    page = Browser(tmp_path)
+    try:
+        page.sign_in(gateway)
+        page.click("nav a", "Submit")
+        page.type("[name=task]", "review this")
+        page.click("label", "Upload a diff")
+        page.find("[name=file]").send_keys(str(tmp_path / "big.diff"))
+        page.click("button", "Submit task")
+        assert "past the limit of 16 MiB" in page.find(".notice.bad").text
+    finally:
+        page.driver.quit()
