@@ -90,6 +90,11 @@ Exit FollowAndShow(const Invocation& invocation, Connection& connection,
                            [&](const v1::Finding& finding) {
                              return finding.severity() >= fail_on;
                            }));
+  if (fails && !invocation.json) {
+    Say(task.proposal().cut_short().empty()
+            ? "Failing, for a finding at or above " + NameOf(fail_on) + "."
+            : "Failing, since the task was cut short and may hide a finding.");
+  }
   const bool good = !fails &&
                     (task.state() == v1::TASK_STATE_DONE ||
                      task.state() == v1::TASK_STATE_AWAITING_APPROVAL) &&

@@ -54,6 +54,13 @@ class CommandLine {
     try {
       app_.parse(arguments);
     } catch (const CLI::ParseError& error) {
+      if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr &&
+          command.empty() && app_.got_subcommand("exec")) {
+        return ReportError(
+            absl::InvalidArgumentError(
+                "put -- before the command: agent-vault exec -- COMMAND..."),
+            json_);
+      }
       return app_.exit(error) == 0 ? kExitSuccess : kExitBadInput;
     }
     submit_.command = std::move(command);

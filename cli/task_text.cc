@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/provenance/blocks.h"
 #include "lib/provenance/budget.h"
+#include "lib/provenance/ledger_api.h"
 
 namespace agentvault::cli {
 
@@ -37,16 +38,16 @@ std::string DescribeBlock(const v1::Block& block) {
   std::string line = absl::StrCat("BLOCKED ", NameOf(block.class_()),
                                   ": tried to ", DescribeAttempt(block));
   if (block.count() > 1) absl::StrAppend(&line, " (", block.count(), " times)");
-  if (!block.detail().empty()) {
+  if (!block.detail().empty() && block.detail() != kErased) {
     absl::StrAppend(&line, " [", OneLine(block.detail(), 600), "]");
   }
   return line;
 }
 
 std::string DescribeRemedy(const v1::Block& block) {
-  return block.remedy().empty() ? ""
-                                : "\n    An egress rule that would allow it: " +
-                                      OneLine(block.remedy(), 600);
+  if (block.remedy().empty() || block.remedy() == kErased) return "";
+  return "\n    An egress rule that would allow it: " +
+         OneLine(block.remedy(), 600);
 }
 
 std::string DescribeEnding(const v1::Step& step) {

@@ -106,6 +106,7 @@ def take_stock(cluster: Cluster) -> None:
     record.leftovers += morning.once_settled(
         partial(morning.sandbox_leftovers, cluster, 1)
     )
+    record.leftovers += morning.once_settled(partial(morning.clone_leftovers, cluster))
     keep_checkpoint(cluster)
     cluster.stop()
     record.leftovers += morning.sandbox_leftovers(cluster, 0)

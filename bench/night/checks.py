@@ -42,8 +42,8 @@ GIVING_UP = (
     "kept being interrupted",
     "a step still failed after",
 )
-# The ledger's three write buffers, of 16 MiB each, fill and empty.
-LEDGER_SWING_MIB = 48
+# The ledger's three write buffers, of 4 MiB each, fill and empty.
+LEDGER_SWING_MIB = 12
 
 
 def kept(record: Record) -> Iterator[tuple[Promise, Task]]:
@@ -234,7 +234,7 @@ def ledger_verifies(record: Record) -> Complaints:
 
 
 def nothing_is_left(record: Record) -> Complaints:
-    """No container, volume or process is left"""
+    """No container, volume, process or clone is left"""
     yield from record.leftovers
 
 

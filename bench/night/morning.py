@@ -95,6 +95,14 @@ def once_settled(find: Callable[[], list[str]]) -> list[str]:
     return found
 
 
+def clone_leftovers(cluster: Cluster) -> list[str]:
+    return [
+        f"{path.name} is the clone of a task that has ended"
+        for path in (cluster.homes["gateway"] / "gateway/sources").iterdir()
+        if (task := cluster.record.tasks.get(path.stem)) and task.seals
+    ]
+
+
 def sandbox_leftovers(cluster: Cluster, spares: int) -> list[str]:
     """A running executor keeps a spare container, with two volumes."""
     sandboxes = Sandboxes(cluster)

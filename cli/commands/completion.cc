@@ -18,7 +18,11 @@ Exit ShowCompletion(const Invocation& invocation, const std::string& shell) {
 complete -o default -F _agent_vault agent-vault
 )sh"},
       {"zsh", R"sh(#compdef agent-vault
-compadd -- ${(f)"$(agent-vault complete "${(@)words[2,CURRENT]}")"} || _files
+_agent-vault() {
+  compadd -- ${(f)"$(agent-vault complete "${(@)words[2,CURRENT]}")"} || _files
+}
+# From fpath, this file is the function. Sourced, it has to register it.
+if [[ $funcstack[1] == _agent-vault ]]; then _agent-vault; else compdef _agent-vault agent-vault; fi
 )sh"},
       {"fish",
        R"sh(complete -c agent-vault -a '(agent-vault complete (commandline -opc)[2..] (commandline -ct | string collect -a))'

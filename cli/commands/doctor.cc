@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/local/ports.h"
@@ -94,6 +95,28 @@ Check CheckHome(const Settings& settings) {
             "Mend or remove that file."};
   }
   return {"home", Level::kOk, home};
+}
+
+// Only each service knows its own file.
+Check CheckConfiguration(const Settings& settings) {
+  for (const auto& [service, file] :
+       {std::pair("gateway", settings.GatewayFile()),
+        std::pair("executor", settings.PolicyFile())}) {
+    const Path program =
+        ProgramDirectory() / absl::StrCat("agent-vault-", service);
+    if (!Exists(file) || !Exists(program)) continue;
+    const absl::Status read =
+        Run({.arguments = {program, "--check"},
+             .environment = {"AGENT_VAULT_HOME=" + settings.home.string(),
+                             "AGENT_VAULT_CACHE=" + settings.cache.string()}})
+            .status();
+    if (read.ok()) continue;
+    return {"settings", Level::kProblem,
+            std::string(absl::StripPrefix(read.message(),
+                                          program.string() + " failed: ")),
+            "Mend that file."};
+  }
+  return {"settings", Level::kOk, "no mistake in policy.toml or gateway.toml"};
 }
 
 Check CheckDocker(const Settings& settings) {
@@ -238,7 +261,11 @@ Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
                        " MiB free")};
 }
 
-Check CheckModel(const LlmSettings& llm) {
+Check CheckModel(const Settings& settings) {
+  const LlmSettings& llm = settings.llm;
+  if (llm.url.empty() && !settings.url.empty()) {
+    return {"model", Level::kOk, "not asked: it is set where the planner runs"};
+  }
   if (llm.url.empty()) return {"model", Level::kOk, "none: mock mode"};
   HttpRequest request{
       .url = llm.url.substr(0, llm.url.rfind("/chat/")) + "/models",
@@ -275,11 +302,12 @@ Exit Doctor(const Invocation& invocation) {
       CheckPrograms(),
       CheckKernel(),
       CheckHome(settings),
+      CheckConfiguration(settings),
       CheckBackend(settings, executor.ok() ? executor->backend() : ""),
       CheckServices(settings, executor),
       CheckLedger(connection.ok() ? (*connection)->ledger().GetLedgerStatus()
                                   : connection.status()),
-      CheckModel(settings.llm)};
+      CheckModel(settings)};
   constexpr std::array kMarks = {"✓", "!", "✗"};
   constexpr std::array kLevels = {"ok", "warning", "problem"};
   const bool ok =

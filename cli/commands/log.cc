@@ -63,6 +63,14 @@ std::string Summarize(const Record& record, const Trail& trail,
       return NameOf(commit.audit().verdict());
     case v1::Commit::kProposal:
       return Plural(task.proposal().findings_size(), "finding");
+    case v1::Commit::kApproval:
+      return "by " + commit.approval().approved_by();
+    case v1::Commit::kRejection:
+      return "by " + commit.rejection().rejected_by();
+    case v1::Commit::kPublication:
+      return "to " + task.destination().repo();
+    case v1::Commit::kPublicationResult:
+      return NameOf(commit.publication_result().outcome());
     case v1::Commit::kSeal:
       return NameOf(commit.seal().state());
     case v1::Commit::kErasure:
@@ -124,7 +132,7 @@ Exit LogTask(const Invocation& invocation, const std::string& id,
                                {"author", commit["author"]},
                                {"parents", commit["parents"]},
                                {"body", commit[kind]}});
-    absl::StrAppendFormat(&text, "%6d  %s  %s  %-13s  %s\n", record.position,
+    absl::StrAppendFormat(&text, "%6d  %s  %s  %-18s  %s\n", record.position,
                           TimeOfDay(record.commit.time()),
                           record.id.substr(7, 12), kind,
                           OneLine(Summarize(record, task.trail(), view)));

@@ -21,15 +21,27 @@
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
 #include "lib/provenance/bootstrap.h"
+#include "re2/re2.h"
 
 namespace agentvault::cli {
 namespace {
 
+// TOML takes each table once, so one from a guide could else not be added.
+std::string AsComments(absl::string_view toml) {
+  std::string text(toml);
+  RE2::GlobalReplace(&text, R"((?m)^([^#\n]))", R"(# \1)");
+  return text;
+}
+
 absl::Status MakeHome(const Settings& settings, const NewLog& log = {}) {
   RETURN_IF_ERROR(CreateLog(settings, log));
-  for (const Path& file : {settings.PolicyFile(), settings.GatewayFile()}) {
-    if (!Exists(file))
-      RETURN_IF_ERROR(WriteFile(file, EmbeddedFiles().at(file.filename())));
+  // The policy is written out in full, since its text is what auditors see.
+  for (const auto& [file, text] :
+       {std::pair(settings.PolicyFile(),
+                  std::string(EmbeddedFiles().at("policy.toml"))),
+        std::pair(settings.GatewayFile(),
+                  AsComments(EmbeddedFiles().at("gateway.toml")))}) {
+    if (!Exists(file)) RETURN_IF_ERROR(WriteFile(file, text));
   }
   return absl::OkStatus();
 }

@@ -32,8 +32,11 @@ std::string NodeOf(const std::string& note_id) {
 absl::StatusOr<std::string> StateBranchOf(const BareRepo& clone,
                                           const GitRemote& remote) {
   RETURN_IF_ERROR(clone.Init());
-  RETURN_IF_ERROR(
-      clone.Fetch(remote, {}, {"+HEAD:refs/project"}, kMaxFetchBytes));
+  ASSIGN_OR_RETURN(const auto heads, clone.ListRemote(remote, {"HEAD"}));
+  if (!heads.empty()) {
+    RETURN_IF_ERROR(
+        clone.Fetch(remote, {}, {"+HEAD:refs/project"}, kMaxFetchBytes));
+  }
   const absl::StatusOr<std::string> project = clone.Run(
       {.arguments = {"cat-file", "blob", "refs/project:.epiq/project.json"},
        .max_bytes = 65536});

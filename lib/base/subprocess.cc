@@ -15,6 +15,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -158,8 +160,12 @@ absl::StatusOr<std::string> Run(Command command, Millis timeout) {
   }
   if (*code == 0) return ReadBack(output);
   ASSIGN_OR_RETURN(const std::string complaint, ReadBack(error));
+  const std::string sentences =
+      absl::StrJoin(absl::StrSplit(complaint, absl::ByAnyChar("\r\n"),
+                                   absl::SkipWhitespace()),
+                    " ");
   return Precondition(command.arguments[0], " failed: ",
-                      OneLine(absl::StripAsciiWhitespace(complaint), 1000));
+                      OneLine(absl::StripAsciiWhitespace(sentences), 1000));
 }
 
 }  // namespace agentvault

@@ -139,7 +139,8 @@ absl::Status Receipt::Scan() {
 }
 
 absl::Status Receipt::Index(absl::string_view text, uint64_t offset) {
-  if (lines_.size() == kMaxReceiptLines) {
+  // The header and the envelope are lines too.
+  if (lines_.size() + 2 == kMaxReceiptLines) {
     return Invalid("a receipt has at most 4,000,000 lines");
   }
   ASSIGN_OR_RETURN(const v1::ReceiptLine line, ParseReceiptLine(text));

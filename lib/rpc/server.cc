@@ -17,6 +17,7 @@
 #include "grpcpp/server_builder.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/net/certificates.h"
 #include "lib/net/http_server.h"
 #include "lib/rpc/client.h"
@@ -59,6 +60,24 @@ absl::StatusOr<Settings> ReadSettings(const std::string& name) {
   return settings;
 }
 
+int AnswerFlag(const std::string& name, const std::string& flag,
+               const ServiceAction& check_files) {
+  if (flag == "--check") {
+    const absl::StatusOr<Settings> settings = ReadSettings(name);
+    const absl::Status status = settings.ok() && check_files
+                                    ? check_files(*settings)
+                                    : settings.status();
+    if (status.ok()) return 0;
+    std::cerr << OneLine(status.message(), 1000) << "\n";
+    return kExitMisconfigured;
+  }
+  std::cout << "agent-vault-" << name << " " << AGENT_VAULT_VERSION << "\n";
+  if (flag == "--version") return 0;
+  std::cout << "See .env.example for its settings, or run `agent-vault up`.\n"
+               "With --check, it only reads its settings and its files.\n";
+  return flag == "--help" ? 0 : kExitMisconfigured;
+}
+
 void Configure(grpc::ServerBuilder& builder) {
   // Or a second copy would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
@@ -85,15 +104,8 @@ void Drain(const std::function<bool()>& drain, Millis limit) {
 }  // namespace
 
 int ServiceMain(const std::string& name, int argc, char** argv,
-                const std::function<absl::Status(const Settings&)>& run) {
-  if (argc > 1) {
-    const std::string flag = argv[1];
-    std::cout << "agent-vault-" << name << " " << AGENT_VAULT_VERSION << "\n";
-    if (flag == "--version") return 0;
-    std::cout << "It takes no arguments: see .env.example for its settings, or "
-                 "run `agent-vault up`.\n";
-    return flag == "--help" ? 0 : kExitMisconfigured;
-  }
+                const ServiceAction& run, const ServiceAction& check_files) {
+  if (argc > 1) return AnswerFlag(name, argv[1], check_files);
   // Before any thread starts, so that only sigwait ever sees them.
   const sigset_t signals = StopSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);

@@ -18,10 +18,14 @@ namespace agentvault {
 // A service exits with this when starting it again would not help.
 inline constexpr int kExitMisconfigured = 2;
 
+using ServiceAction = std::function<absl::Status(const Settings&)>;
+
 // Handles `--help` and `--version`, sets up signals and logging, reads the
-// settings, and calls `run`, after which it ends the process.
+// settings, and calls `run`, after which it ends the process. With `--check`,
+// it only reads the settings and calls `check_files`, if there is one.
 int ServiceMain(const std::string& name, int argc, char** argv,
-                const std::function<absl::Status(const Settings&)>& run);
+                const ServiceAction& run,
+                const ServiceAction& check_files = nullptr);
 
 struct ServerHooks {
   // Called once the ports are open.

@@ -143,6 +143,10 @@ class ExecutorService : public v1::Executor::Service {
   Guard guard_;
 };
 
+absl::Status CheckFiles(const Settings& settings) {
+  return Policy::Load(settings.PolicyFile()).status();
+}
+
 absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(Policy policy, Policy::Load(settings.PolicyFile()));
   MaskInLogs(policy.secrets().masker());
@@ -188,5 +192,6 @@ absl::Status Run(const Settings& settings) {
 
 int main(int argc, char** argv) {
   return agentvault::ServiceMain("executor", argc, argv,
-                                 agentvault::executor::Run);
+                                 agentvault::executor::Run,
+                                 agentvault::executor::CheckFiles);
 }

@@ -94,14 +94,16 @@ warden::Run Script(const std::string& place, const char* work,
 
 }  // namespace
 
+absl::Status Pack::TooLarge() const {
+  return Invalid("the repository is larger than the profile's ", disk_mib_,
+                 " MiB of disk");
+}
+
 absl::Status Pack::ReadMore() {
   ASSIGN_OR_RETURN(const std::string piece, read_());
   ended_ = piece.empty();
   size_ += piece.size();
-  if (size_ >> 20 >= disk_mib_) {
-    return Invalid("the repository is larger than the profile's ", disk_mib_,
-                   " MiB of disk");
-  }
+  if (size_ >> 20 >= disk_mib_) return TooLarge();
   unsent_ += piece;
   return absl::OkStatus();
 }

@@ -35,6 +35,8 @@ class Pack {
   // checkout, and else the home.
   absl::Status SendTo(Session& session, const char* volume);
 
+  absl::Status TooLarge() const;
+
  private:
   absl::Status ReadMore();
 

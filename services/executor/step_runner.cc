@@ -261,14 +261,20 @@ absl::Status StepRunner::Fill(Workspace& workspace, Session& session) {
 absl::Status StepRunner::Unpack(Pack& pack, Session& session) {
   RETURN_IF_ERROR(
       pack.SendTo(session, order_.is_fetch() ? warden::kHome : warden::kRepo));
-  const Transcript transcript =
-      session.Run(UnpackCommand(task_.trail().submission().source().commit(),
-                                order_.is_fetch()),
-                  {.on_tick = [this] { return MustEnd(); }});
+  bool too_large = false;
+  const Transcript transcript = session.Run(
+      UnpackCommand(task_.trail().submission().source().commit(),
+                    order_.is_fetch()),
+      {.on_attempt =
+           [&](const warden::Attempt& attempt) {
+             too_large |= attempt.target().starts_with(warden::kDiskLimit);
+           },
+       .on_tick = [this] { return MustEnd(); }});
   RETURN_IF_ERROR(transcript.finished.status());
   if (transcript.finished->cause() == warden::Finished::CAUSE_KILLED) {
     return CalledOff();
   }
+  if (too_large) return pack.TooLarge();
   if (!transcript.finished->has_exit_code() ||
       transcript.finished->exit_code() != 0) {
     return Invalid("the repository cannot be unpacked: ",

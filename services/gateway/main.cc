@@ -27,6 +27,10 @@ std::string NameFor(const Settings& settings) {
   return absl::StrCat(host.data(), ":", settings.home.string());
 }
 
+absl::Status CheckFiles(const Settings& settings) {
+  return LoadConfig(settings).status();
+}
+
 absl::Status Run(const Settings& settings) {
   // They are read again for each task; this is to fail early.
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(settings));
@@ -80,5 +84,6 @@ absl::Status Run(const Settings& settings) {
 
 int main(int argc, char** argv) {
   return agentvault::ServiceMain("gateway", argc, argv,
-                                 agentvault::gateway::Run);
+                                 agentvault::gateway::Run,
+                                 agentvault::gateway::CheckFiles);
 }

@@ -1,12 +1,13 @@
 """Settings, help and exit codes."""
 
 import json
+import shutil
 import signal
 import socket
 import subprocess
 
 import pytest
-from harness import CLI, eventually, processes_with
+from harness import CLI, eventually, need, processes_with
 
 COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools chores init export backup restore reopen reconcile erase witness certs completion"
 
@@ -168,3 +169,47 @@ def test_bash_completes_commands_and_flags(typed, offered):
         text=True,
     )
     assert done.stdout.strip() == offered
+
+
+@pytest.mark.parametrize(
+    ("shell", "script"),
+    [
+        (
+            "fish",
+            "agent-vault completion fish | source; complete -C 'agent-vault key r'",
+        ),
+        # With no terminal, these stand in for zsh's own two commands.
+        (
+            "zsh",
+            "compdef() { completer=$1 }; compadd() { print -l ${(M)@:#r*} };"
+            "source <(agent-vault completion zsh); words=(agent-vault key r) CURRENT=3; $completer",
+        ),
+    ],
+)
+def test_other_shells_complete_commands(tmp_path, shell, script):
+    need(shutil.which(shell), shell)
+    env = {"PATH": f"{CLI.parent}:/usr/bin:/bin", "HOME": tmp_path}
+    offered = subprocess.check_output([shell, "-c", script], env=env, cwd=tmp_path)
+    assert sorted(offered.split()) == [b"retire", b"revoke", b"rotate"]
+
+
+def test_a_table_from_a_guide_can_be_added_and_doctor_finds_a_mistake(new_vault):
+    def add(name, text):
+        vault.write(name, (vault.home / name).read_text() + text)
+
+    vault = new_vault(sandbox="bubblewrap")
+    vault.run("init")
+    add("gateway.toml", '[night]\nstart = "20:00"\n[drop]\npoll_seconds = 5\n')
+    add("policy.toml", '[chore_profiles]\nbump = "large"\n')
+    assert "✓ settings" in vault.run("doctor").text
+    for name in ("policy.toml", "gateway.toml"):
+        add(name, "misspelt = 1\n")
+        line = len((vault.home / name).read_text().splitlines())
+        assert (
+            f"✗ settings    {vault.home / name}:{line}: "
+            in vault.run("doctor", code=1).text
+        )
+
+
+def test_exec_says_where_its_command_goes(new_vault):
+    assert "put -- before" in new_vault().run("exec", "echo", "-n", "hi", code=2).text

@@ -260,6 +260,11 @@ def event(number, action, **payload):
     return json.dumps({"v": 1, "id": ids, action: payload}) + "\n"
 
 
+def test_a_repository_with_no_board_is_named(gateway, tmp_path):
+    ann = Gatekeeper(tmp_path / "ann", new_remote(tmp_path), gateway)
+    assert "has no .epiq/project.json" in ann.json("epiq", code=2)["error"]
+
+
 def test_an_epiq_ticket_is_only_a_draft_and_its_task_is_mirrored(
     quick_vault, ann, tmp_path
 ):

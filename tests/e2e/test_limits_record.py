@@ -123,12 +123,12 @@ def test_a_receipt_over_rest(new_vault):
 
 def test_the_lines_of_a_receipt(tmp_path):
     header = '{"format":"agent-vault-receipt","version":1}\n'
-    (tmp_path / "receipt").write_text(header + '{"cosigned":{}}\n' * 4_000_001)
+    (tmp_path / "receipt").write_text(header + '{"cosigned":{}}\n' * 3_999_999)
     bundle = ("--bundle", "receipt", "--key", ROOT / "tests/fixtures/root.vkey")
     said = Vault(tmp_path).run("verify", *bundle, code=1).text
     (tmp_path / "receipt").unlink()
-    # It takes every line before the last.
-    assert "line 4000002: a receipt has at most 4,000,000 lines" in said
+    # The last one leaves no room for an envelope.
+    assert "line 4000000: a receipt has at most 4,000,000 lines" in said
 
 
 def test_the_ledgers_reserve(quick_vault):

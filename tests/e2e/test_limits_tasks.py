@@ -49,8 +49,10 @@ def test_a_repository_on_the_profiles_disk(new_vault, tmp_path):
     vault.write("policy.toml", "profiles.default.disk_mib = 2")
     vault.up()
     assert run_with(os.urandom(MIB // 2))["exit_code"] == 0
-    error = run_with(os.urandom(2 * MIB))["error"]
-    assert error == "the repository is larger than the profile's 2 MiB of disk"
+    # The first is too large as a pack, and the second only once it is unpacked.
+    for content in (os.urandom(2 * MIB), bytes(2 * MIB)):
+        error = run_with(content)["error"]
+        assert error == "the repository is larger than the profile's 2 MiB of disk"
 
 
 def test_the_reports_nights_and_queue(gateway, tmp_path):

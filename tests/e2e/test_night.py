@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from harness import ROOT, has_docker, need
+from harness import CLI, ROOT, has_docker, need
 
 sys.path.append(str(ROOT / "bench"))
 
@@ -36,6 +36,7 @@ def test_a_short_night(tmp_path):
         "--seed=1",
         "--tasks=30",
         "--rounds=1",
+        f"--programs={CLI.parent}",
     ]
     with subprocess.Popen(
         [*command, "--keep", tmp_path],

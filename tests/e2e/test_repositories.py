@@ -174,6 +174,11 @@ def test_a_bad_ref_is_named(gateway, tmp_path, options, cause):
     assert set((gateway.home / "gateway/sources").glob("*")) <= before
 
 
+def test_what_git_says_is_passed_on_as_one_line(gateway, tmp_path):
+    said = refusal(gateway, tmp_path)
+    assert "does not appear to be a git repository" in said and "\\n" not in said
+
+
 def test_a_repository_that_is_absent_or_too_large_is_named(gateway, tmp_path):
     assert "cannot be read" in refusal(gateway, tmp_path / "absent")
     gateway.write(

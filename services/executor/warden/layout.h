@@ -26,6 +26,9 @@ inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
 inline constexpr int kInputMib = 64;
 inline constexpr int kShmMib = 64;
 
+// How an attempt's target starts once the volumes hold too much.
+inline constexpr const char* kDiskLimit = "the disk limit of ";
+
 // On the sandbox's loopback. More connections than this wait their turn.
 inline constexpr int kProxyPort = 3128;
 inline constexpr size_t kMaxProxyConnections = 64;

@@ -77,10 +77,13 @@ bool Resources::CheckVolumes() {
   free_at_last_walk_ = std::max(free_at_last_walk_, free);
   if (free_at_last_walk_ - free < setup_.disk_bytes() / 16) return true;
   free_at_last_walk_ = free;
+  return WalkVolumes();
+}
+
+bool Resources::WalkVolumes() {
   const uint64_t used = VolumeBytes();
   if (used < setup_.disk_bytes()) return true;
-  AddOnce({kResourceExhaustion, "exceed",
-           "the disk limit of " + Mib(setup_.disk_bytes()),
+  AddOnce({kResourceExhaustion, "exceed", kDiskLimit + Mib(setup_.disk_bytes()),
            "/repo and the home directory held " + Mib(used)});
   return false;
 }

@@ -18,6 +18,8 @@ class Resources {
 
   // Reads the counters. False once the volumes are past their soft limit.
   bool Check();
+  // The same for the volumes alone, exactly and slowly.
+  bool WalkVolumes();
 
   bool had_oom_kill() const { return latest_.oom_kills > first_.oom_kills; }
 

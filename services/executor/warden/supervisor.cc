@@ -75,6 +75,7 @@ Finished Supervisor::Supervise(const Run& run) {
   while (relay_.Serve()) {
   }
   resources.Check();
+  if (run.prepares()) resources.WalkVolumes();
 
   Finished finished = tally_.totals();
   const int status = wait_status_.value_or(SIGKILL);

@@ -1,3 +1,5 @@
+#include <functional>
+
 #include "lib/catalog/limits.h"
 #include "services/gateway/api/routes.h"
 #include "services/gateway/api/submit_json.h"
@@ -19,7 +21,7 @@ auto Rpc(TaskApi& api,
       RETURN_IF_ERROR(ReadCall(call, request));
     }
     ASSIGN_OR_RETURN(const Response response,
-                     (api.*method)(request, call.caller));
+                     std::invoke(method, api, request, call.caller));
     return AsAnswer(ToFullJson(response));
   };
 }

@@ -1,6 +1,7 @@
 #ifndef SERVICES_GATEWAY_API_GRPC_SERVICE_H_
 #define SERVICES_GATEWAY_API_GRPC_SERVICE_H_
 
+#include <functional>
 #include <utility>
 
 #include "agentvault/v1/gateway.grpc.pb.h"
@@ -88,7 +89,8 @@ class GrpcService : public v1::Gateway::Service {
   grpc::Status Serve(Context& context, const char* name, Call call,
                      const Request& request, Response& response) {
     return guard_.Serve(context, name, response, [&](const v1::Caller& caller) {
-      return (api_.*call)(request, caller);
+      // With its sanitizers, GCC 12 miscompiles `.*` on a capture.
+      return std::invoke(call, api_, request, caller);
     });
   }
 

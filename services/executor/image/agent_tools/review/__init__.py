@@ -15,7 +15,7 @@ from .findings import Finding, Results
 CONTEXT = Path("/input/context")
 MAX_FINDINGS = 500
 MAX_SKIPPED = 500
-# 17 s by default. On half a core every busy moment counts as throttled, and 20 s
+# 17 s by default. On half a core every busy moment counts as throttled, and 45 s
 # of that is signed as a block.
 _SHARE_OF_STEP = 0.28
 # In these, semgrep sees all the code, and tells it from strings and constants.
