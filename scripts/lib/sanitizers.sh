@@ -12,7 +12,8 @@ build_sanitized() {
   reports=$root/$BUILD_DIRECTORY/reports
   rm -rf "$reports"
   mkdir "$reports"
-  export ASAN_OPTIONS=log_path=$reports/address
+  # Some tests bound a service's memory, which the default quarantine would outgrow.
+  export ASAN_OPTIONS=log_path=$reports/address:quarantine_size_mb=32
   export UBSAN_OPTIONS=log_path=$reports/undefined:print_stacktrace=1
   export TSAN_OPTIONS=log_path=$reports/thread:suppressions=$root/tests/support/tsan.supp
   trap fail_on_reports EXIT

@@ -62,6 +62,7 @@ class StepRunner {
   absl::StatusOr<std::string> RunInSandbox(const HostFacts& host);
   absl::StatusOr<std::shared_ptr<Workspace>> FindWorkspace();
   absl::Status Fill(Workspace& workspace, Session& session);
+  absl::Status BringRepository(Workspace& workspace, Session& session);
   absl::Status Unpack(Pack& pack, Session& session);
   void StartNextSandbox(Workspace& workspace);
   absl::Status SendInputs(Session& session);
@@ -236,26 +237,32 @@ absl::Status StepRunner::Fill(Workspace& workspace, Session& session) {
   if (workspace.content == wanted || !task_.trail().submission().has_source()) {
     return absl::OkStatus();
   }
-  // Half a repository must not be found by the next try.
-  absl::Cleanup abandon = [&] { site_.pool.Release(task_.task_id()); };
+  if (absl::Status brought = BringRepository(workspace, session);
+      !brought.ok()) {
+    // Half a repository must not be found by the next try.
+    site_.pool.Release(task_.task_id());
+    return brought;
+  }
+  workspace.content = wanted;
+  return absl::OkStatus();
+}
+
+absl::Status StepRunner::BringRepository(Workspace& workspace,
+                                         Session& session) {
   Pack pack = AskForPack();
   ASSIGN_OR_RETURN(const bool is_small, pack.IsSmall());
   if (is_small) {
     StartNextSandbox(workspace);
-    RETURN_IF_ERROR(Unpack(pack, session));
-  } else {
-    SandboxSpec roomy = spec_;
-    roomy.setup.set_leaves_files_to_kernel(true);
-    roomy.limits.set_cpu_millis(
-        std::max<uint64_t>(roomy.limits.cpu_millis(), kUnpackCpuMillis));
-    ASSIGN_OR_RETURN(std::unique_ptr<Session> aside,
-                     site_.pool.Take(workspace, roomy));
-    const absl::Cleanup discard = [&] { site_.pool.Discard(std::move(aside)); };
-    RETURN_IF_ERROR(Unpack(pack, *aside));
+    return Unpack(pack, session);
   }
-  std::move(abandon).Cancel();
-  workspace.content = wanted;
-  return absl::OkStatus();
+  SandboxSpec roomy = spec_;
+  roomy.setup.set_leaves_files_to_kernel(true);
+  roomy.limits.set_cpu_millis(
+      std::max<uint64_t>(roomy.limits.cpu_millis(), kUnpackCpuMillis));
+  ASSIGN_OR_RETURN(std::unique_ptr<Session> aside,
+                   site_.pool.Take(workspace, roomy));
+  const absl::Cleanup discard = [&] { site_.pool.Discard(std::move(aside)); };
+  return Unpack(pack, *aside);
 }
 
 absl::Status StepRunner::Unpack(Pack& pack, Session& session) {
