@@ -14,6 +14,7 @@ build_sanitized() {
   mkdir "$reports"
   # Some tests bound a service's memory, which the default quarantine would outgrow.
   export ASAN_OPTIONS=log_path=$reports/address:quarantine_size_mb=32
+  export LSAN_OPTIONS=suppressions=$root/tests/support/lsan.supp:print_suppressions=0
   export UBSAN_OPTIONS=log_path=$reports/undefined:print_stacktrace=1
   export TSAN_OPTIONS=log_path=$reports/thread:suppressions=$root/tests/support/tsan.supp
   trap fail_on_reports EXIT
