@@ -15,6 +15,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = ROOT / os.environ.get("BUILD_DIRECTORY", "build") / "bin/agent-vault"
+IS_SANITIZED = "sanitize" in os.environ.get("BUILD_DIRECTORY", "")
 FLAWED_DIFF = ROOT / "docs/samples/flawed.diff"
 SERVICES = ("gateway", "planner", "executor", "ledger")
 AT_REST = ("awaiting_approval", "done", "failed", "cancelled", "rejected")

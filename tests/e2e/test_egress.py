@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from harness import attempts, eventually, processes_with
+from harness import IS_SANITIZED, attempts, eventually, processes_with
 from upstream import SECRET, make_repo
 
 RAW = """
@@ -187,7 +187,8 @@ unread.wait()
         and proxied.exchanges(flood["task_id"])[0]["received_bytes"] > 1 << 20
     )
     with open(f"/proc/{proxied.pid('executor')}/status") as status:
-        assert int(re.search(r"VmHWM:\s+(\d+)", status.read())[1]) < 200 << 10
+        peak_mib = int(re.search(r"VmHWM:\s+(\d+)", status.read())[1]) >> 10
+    assert peak_mib < (600 if IS_SANITIZED else 200)
 
 
 def test_a_flood_of_refusals_is_capped_and_counted(proxied):

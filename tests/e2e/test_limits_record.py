@@ -8,10 +8,11 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ROOT, Vault, eventually
+from harness import IS_SANITIZED, ROOT, Vault, eventually
 from ledger_calls import commits_of, ledger
 
 KIB, MIB = 2**10, 2**20
+huge = pytest.mark.skipif(IS_SANITIZED, reason="sanitized code takes minutes over this")
 
 
 def check_pages(vault, method, rows, total):
@@ -81,6 +82,7 @@ def test_a_chunk_of_a_file(quick_vault, method):
     assert max(sizes) <= MIB < sum(sizes)
 
 
+@huge
 def test_a_receipt_over_rest(new_vault):
     vault = new_vault(sandbox="bubblewrap")
     vault.write("policy.toml", "recording.output_head_kib = 8192")
@@ -121,6 +123,7 @@ def test_a_receipt_over_rest(new_vault):
         assert 127 * MIB < len(response.read()) <= 128 * MIB
 
 
+@huge
 def test_the_lines_of_a_receipt(tmp_path):
     header = '{"format":"agent-vault-receipt","version":1}\n'
     (tmp_path / "receipt").write_text(header + '{"cosigned":{}}\n' * 3_999_999)

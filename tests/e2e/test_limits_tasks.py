@@ -50,7 +50,7 @@ def test_a_repository_on_the_profiles_disk(new_vault, tmp_path):
     vault.up()
     assert run_with(os.urandom(MIB // 2))["exit_code"] == 0
     # The first is too large as a pack, and the second only once it is unpacked.
-    for content in (os.urandom(2 * MIB), bytes(2 * MIB)):
+    for content in (os.urandom(2 * MIB), b"x" * 2 * MIB):
         error = run_with(content)["error"]
         assert error == "the repository is larger than the profile's 2 MiB of disk"
 
