@@ -11,6 +11,7 @@
 #include <string>
 
 #include "services/executor/warden/layout.h"
+#include "services/executor/warden/system.h"
 
 namespace agentvault::warden {
 namespace {
@@ -20,8 +21,7 @@ constexpr uint64_t kPeriodMs = 100;
 std::string Mib(uint64_t bytes) { return std::to_string(bytes >> 20) + " MiB"; }
 
 uint64_t FreeBytes(const char* path) {
-  struct statvfs disk = {};
-  statvfs(path, &disk);
+  const struct statvfs disk = DiskUnder(path);
   return disk.f_bavail * disk.f_frsize;
 }
 
@@ -62,8 +62,8 @@ void Resources::AddOnce(const Refusal& refusal) {
 
 void Resources::CheckScratch() {
   for (const char* path : kScratch) {
-    struct statvfs disk = {};
-    if (statvfs(path, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0) {
+    const struct statvfs disk = DiskUnder(path);
+    if (disk.f_blocks > 0 && disk.f_bavail == 0) {
       AddOnce({kResourceExhaustion, "fill",
                std::string("the scratch disk ") + path,
                "it holds " + Mib(disk.f_blocks * disk.f_frsize)});

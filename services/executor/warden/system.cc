@@ -4,16 +4,54 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
 #include <climits>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 
 #include "lib/base/unique_fd.h"
+#include "services/executor/warden/layout.h"
 
 namespace agentvault::warden {
+namespace {
+
+struct Place {
+  int directory = AT_FDCWD;
+  const char* name;
+};
+
+// On fuse-overlayfs, each walk through "/" is a round trip to its daemon, for
+// an ACL that the kernel never caches. So a walk starts from a directory that
+// is held open. No step can replace one: each is a mount or is read-only.
+Place PlaceOf(const std::string& path) {
+  static constexpr std::array kHeld = {"/proc", kRepo,  "/home",
+                                       "/usr",  "/tmp", "/dev/shm",
+                                       "/dev",  "/etc", "/sys"};
+  static const auto held = [] {
+    std::array<int, kHeld.size()> opened;
+    std::ranges::transform(kHeld, opened.begin(), [](const char* directory) {
+      return open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    });
+    return opened;
+  }();
+  for (size_t i = 0; i < kHeld.size(); ++i) {
+    if (held[i] < 0 || !IsWithin(path, kHeld[i])) continue;
+    const size_t rest = path.find_first_not_of('/', std::strlen(kHeld[i]));
+    return {held[i], rest == std::string::npos ? "." : &path[rest]};
+  }
+  return {.name = path.c_str()};
+}
+
+UniqueFd Open(const std::string& path, int flags) {
+  const Place place = PlaceOf(path);
+  return UniqueFd(openat(place.directory, place.name, flags | O_CLOEXEC));
+}
+
+}  // namespace
 
 void Require(bool ok, std::string_view what) {
   if (ok) return;
@@ -32,7 +70,7 @@ void WriteFully(int fd, std::string_view bytes) {
 }
 
 std::string Slurp(const std::string& path, size_t max_bytes) {
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const UniqueFd file = Open(path, O_RDONLY);
   std::string content(max_bytes, '\0');
   size_t size = 0;
   while (size < max_bytes) {
@@ -46,9 +84,17 @@ std::string Slurp(const std::string& path, size_t max_bytes) {
 
 std::optional<std::string> ReadLink(const std::string& path) {
   std::array<char, PATH_MAX> target;
-  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  const Place place = PlaceOf(path);
+  const ssize_t size =
+      readlinkat(place.directory, place.name, target.data(), target.size());
   if (size < 0) return std::nullopt;
   return std::string(target.data(), size);
+}
+
+struct statvfs DiskUnder(const std::string& path) {
+  struct statvfs disk = {};
+  fstatvfs(Open(path, O_PATH).get(), &disk);
+  return disk;
 }
 
 std::vector<std::string> NamesIn(const std::string& directory) {

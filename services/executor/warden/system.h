@@ -4,6 +4,8 @@
 #ifndef SERVICES_EXECUTOR_WARDEN_SYSTEM_H_
 #define SERVICES_EXECUTOR_WARDEN_SYSTEM_H_
 
+#include <sys/statvfs.h>
+
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -26,6 +28,9 @@ std::string Slurp(const std::string& path, size_t max_bytes = 4096);
 
 // Sets errno if there is nothing.
 std::optional<std::string> ReadLink(const std::string& path);
+
+// All zeros if there is none.
+struct statvfs DiskUnder(const std::string& path);
 
 std::vector<std::string> NamesIn(const std::string& directory);
 
