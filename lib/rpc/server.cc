@@ -86,7 +86,8 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   // So that a connection takes no new calls long after its certificate's end.
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 3'600'000);
+  // gRPC adds up to a tenth, and the sum must stay under an hour.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 54 * 60'000);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // Or, under load, a thread is made and ended for almost every call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 128);

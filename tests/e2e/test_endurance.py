@@ -6,6 +6,7 @@ import threading
 import time
 
 import pytest
+from harness import eventually
 from repos import new_repo
 from scripted_model import FINISH, PLAN, call, run, say
 
@@ -62,6 +63,16 @@ def test_the_nights_budget_holds_for_all_tasks_and_shows_in_the_report(start, mo
     night = vault.json("report")["night"]
     assert (night["tasks"], night["spent"]["tokens"]) == ({"done": 3}, 660)
     assert "660 tokens" in vault.run("report", "--format", "markdown").text
+
+
+def test_the_nights_budget_of_money(start, model):
+    model.script = counting()
+    vault = start(
+        "[budget.night]\ncents = 1", llm_input_price="20", llm_output_price="50"
+    )
+    spent = "the night's budget of $0.01 is spent"
+    assert [ask(vault)["proposal"]["cut_short"] for _ in range(2)] == [spent] * 2
+    assert len(model.requests) == 4
 
 
 def test_every_reply_is_charged_and_an_outage_is_not(start, model):
@@ -166,6 +177,27 @@ def test_a_local_model_gets_one_call_at_a_time(start, model):
     tasks = [vault.json("submit", "do it")["task_id"] for _ in range(4)]
     assert [vault.until(task_id)["state"] for task_id in tasks] == ["done"] * 4
     assert (overlaps, len(model.requests)) == ([], 8)
+
+
+def test_one_call_more_than_the_models_concurrency_waits(start, model):
+    answer = threading.Event()
+
+    def when_told():
+        answer.wait(60)
+        return PLAN
+
+    model.script = [when_told]
+    vault = start(llm_concurrency=8, workers=9)
+    tasks = [vault.json("submit", "do it")["task_id"] for _ in range(9)]
+    for task_id in tasks:
+        vault.until(task_id, lambda task: task["state"] == "running")
+    eventually(lambda: len(model.requests) >= 8, "eight calls")
+    time.sleep(0.5)
+    at_once = len(model.requests)
+    answer.set()
+    assert at_once == 8
+    for task_id in tasks:
+        vault.until(task_id, lambda task: task["spent"]["tokens"])
 
 
 def test_a_large_change_is_reviewed_in_parts(start, model, tmp_path):

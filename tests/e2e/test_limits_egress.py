@@ -138,3 +138,29 @@ print(sent, code)
     assert len(upstream.requests) == len(lines)
     (block,) = task["blocks"]
     assert "may fill 8 MiB of the record" in str(block)
+
+
+@pytest.mark.slow
+def test_5000_requests_are_signed_ahead(proxied, upstream):
+    script = """
+connection, data, sent = tunnel(), request("/inbox", body=1), 0
+while sent < 6000 and (code := status(data, connection)) == 200:
+    sent += 1
+print(sent, code)
+"""
+    task = run(proxied, upstream, script)
+    assert (task["stdout"].split(), len(upstream.requests)) == (["5000", "429"], 5000)
+
+
+@pytest.mark.slow
+def test_a_silent_connection_is_closed_after_30_seconds(proxied, upstream):
+    script = """
+import time
+patient, late = tunnel(), tunnel()
+time.sleep(25)
+print(status(request(), patient))
+time.sleep(7)
+late.settimeout(5)
+print(status(request(), patient), late.recv(1))
+"""
+    assert run(proxied, upstream, script)["stdout"].split() == ["200", "200", "b''"]

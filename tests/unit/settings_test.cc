@@ -69,6 +69,16 @@ TEST(Settings, EveryWayToWriteAProvidersUrlWorks) {
   }
 }
 
+TEST(Settings, AModelGetsEightCallsAtOnceUnlessItIsOnThisHost) {
+  const auto calls_to = [](const char* url) {
+    return Must(With({{"AGENT_VAULT_LLM_URL", url},
+                      {"AGENT_VAULT_LLM_MODEL", "m"}}))
+        .llm.concurrency;
+  };
+  EXPECT_EQ(calls_to("http://llm.invalid"), 8);
+  EXPECT_EQ(calls_to("http://localhost:11434"), 1);
+}
+
 TEST(Settings, VultrsKeyGoesToVultrAlone) {
   Environment environment = {{"VULTR_INFERENCE_API_KEY", "secret"},
                              {"AGENT_VAULT_LLM_MODEL", "m"}};
