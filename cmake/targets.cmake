@@ -11,6 +11,11 @@ if(AGENT_VAULT_SANITIZE)
     -fno-sanitize-recover=all -fno-omit-frame-pointer
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_link_options(common INTERFACE -fsanitize=${AGENT_VAULT_SANITIZE})
+  if(AGENT_VAULT_SANITIZE STREQUAL "thread")
+    # Or protobuf's headers give its maps a field that Debian's library lacks.
+    # The standard library still needs to know.
+    target_compile_options(common INTERFACE -U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
+  endif()
 endif()
 
 # With the C library's allocator, a sixth of a verification is malloc and free.
