@@ -97,6 +97,7 @@ class Vault:
         "AGENT_VAULT_CACHE",
         "DOCKER_HOST",
         "ASAN_OPTIONS",
+        "LSAN_OPTIONS",
         "TSAN_OPTIONS",
         "UBSAN_OPTIONS",
     )
