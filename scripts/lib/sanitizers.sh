@@ -17,6 +17,8 @@ build_sanitized() {
   export LSAN_OPTIONS=suppressions=$root/tests/support/lsan.supp:print_suppressions=0
   export UBSAN_OPTIONS=log_path=$reports/undefined:print_stacktrace=1
   export TSAN_OPTIONS=log_path=$reports/thread:suppressions=$root/tests/support/tsan.supp
+  # Or it sees RocksDB's and gRPC's calls of memcpy, and not the atomics that order them.
+  TSAN_OPTIONS+=:ignore_interceptors_accesses=1
   trap fail_on_reports EXIT
 }
 
