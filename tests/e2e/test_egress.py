@@ -192,14 +192,15 @@ unread.wait()
 
 
 def test_a_flood_of_refusals_is_capped_and_counted(proxied):
-    task = proxied.python(f"""{RAW}
+    flood = f"""{RAW}
 with connect() as proxy:
     for number in range(1500):
         proxy.sendall(b"GET http://a.invalid/%d%s HTTP/1.1\\r\\nHost: a.invalid\\r\\n\\r\\n" % (number, b"x" * 8000))
         if proxy.recv(1000).startswith(b"HTTP/1.1 429"):
             break
 print(number)
-""")
+"""
+    task = proxied.python(flood, "--timeout", "170s")  # A sanitizer needs over 60.
     assert [block["class"] for block in task["blocks"]] == ["network_exfil"] * 50 + [
         "resource_exhaustion"
     ]
