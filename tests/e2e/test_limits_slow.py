@@ -34,7 +34,7 @@ def seconds_until_goaway(address):
             head = stream.read(9)
             kind, flags, payload = *head[3:5], stream.read(int.from_bytes(head[:3]))
             if kind == GOAWAY:
-                assert payload[8:] == b"max_age"
+                assert payload[4:8] == bytes(4), "an error, and not its age"
                 return time.monotonic() - start
             if kind in (SETTINGS, PING) and not flags & ACK:
                 connection.sendall(frame(kind, ACK, payload if kind == PING else b""))

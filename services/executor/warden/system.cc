@@ -31,7 +31,7 @@ Place PlaceOf(const std::string& path) {
   static constexpr std::array kHeld = {"/proc", kRepo,  "/home",
                                        "/usr",  "/tmp", "/dev/shm",
                                        "/dev",  "/etc", "/sys"};
-  static const auto held = [] {
+  static const auto kDescriptors = [] {
     std::array<int, kHeld.size()> opened;
     std::ranges::transform(kHeld, opened.begin(), [](const char* directory) {
       return open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -39,9 +39,9 @@ Place PlaceOf(const std::string& path) {
     return opened;
   }();
   for (size_t i = 0; i < kHeld.size(); ++i) {
-    if (held[i] < 0 || !IsWithin(path, kHeld[i])) continue;
+    if (kDescriptors[i] < 0 || !IsWithin(path, kHeld[i])) continue;
     const size_t rest = path.find_first_not_of('/', std::strlen(kHeld[i]));
-    return {held[i], rest == std::string::npos ? "." : &path[rest]};
+    return {kDescriptors[i], rest == std::string::npos ? "." : &path[rest]};
   }
   return {.name = path.c_str()};
 }
