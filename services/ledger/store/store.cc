@@ -42,12 +42,17 @@ std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
   // Small, so that the ledger reaches its steady size within a few hundred
   // tasks.
   table.write_buffer_size = 4 << 20;
+  // Every few buffers are merged with the whole first level, so that is small
+  // too. Deeper levels have larger files, so that there are fewer.
+  table.max_bytes_for_level_base = 16 << 20;
+  table.target_file_size_base = 16 << 20;
+  table.target_file_size_multiplier = 2;
   table.compression = rocksdb::kLZ4Compression;
   // Blobs stay in ordinary, small tables. RocksDB's own blob files would keep
   // an erased blob until all its neighbours had been rewritten.
   rocksdb::ColumnFamilyOptions blobs = table;
   blobs.compression = rocksdb::kZSTD;
-  blobs.target_file_size_base = 16 << 20;
+  blobs.target_file_size_multiplier = 1;
   blobs.max_compaction_bytes = 64 << 20;
 
   // Commits and each level of the tree are written in order, so each insert can
@@ -78,6 +83,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& directory,
       rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = options.stats_persist_period_sec = 0;
+  // The default opens every file, and a shell allows 1,024 descriptors.
+  options.max_open_files = 512;
   options.max_file_opening_threads = 2;
   options.max_total_wal_size = 64 << 20;
 
