@@ -167,10 +167,9 @@ class HeldTask:
         wait_for(
             lambda: all(tasks_at(one) == 0 for one in executors), "two idle executors"
         )
-        self.key = stack.directory / uuid.uuid4().hex
-        self.key.touch()
+        self.key = uuid.uuid4().hex
         self.id = stack.api.http(
-            "POST", "/submit", {"task": "go", "chore": "held", "context": self.key.name}
+            "POST", "/submit", {"task": "go", "chore": "held", "context": self.key}
         ).json["task_id"]
         stack.task(
             self.id, lambda task: len(task["steps"]) == 2 and task["steps"][1]["start"]
@@ -183,8 +182,11 @@ class HeldTask:
 
         def let_go(task):
             if len(task["steps"]) > 2:
+                # Not `docker cp`, which mounts a sandbox's volumes in its root: if
+                # it is being removed just then, Docker empties them too.
+                key = f"/home/agent/{self.key}"
                 for sandbox in docker("ps", "-q", *sandboxes).split():
-                    docker("cp", self.key, f"{sandbox}:/home/agent/", check=False)
+                    docker("exec", sandbox, "touch", key, check=False)
             return task["state"] in AT_REST
 
         task = self.stack.task(self.id, let_go)
