@@ -24,8 +24,12 @@ _agent-vault() {
 # From fpath, this file is the function. Sourced, it has to register it.
 if [[ $funcstack[1] == _agent-vault ]]; then _agent-vault; else compdef _agent-vault agent-vault; fi
 )sh"},
-      {"fish",
-       R"sh(complete -c agent-vault -a '(agent-vault complete (commandline -opc)[2..] (commandline -ct | string collect -a))'
+      {"fish", R"sh(function __agent_vault_words
+    set -l typed (commandline -ct | string collect -a)
+    agent-vault complete (commandline -opc)[2..] $typed | string match -- "$typed*"
+end
+# Files are offered only where no command or flag fits.
+complete -c agent-vault -f -n '__agent_vault_words >/dev/null' -a '(__agent_vault_words)'
 )sh"}};
   return invocation.Show({{"script", scripts.at(shell)}}, scripts.at(shell));
 }

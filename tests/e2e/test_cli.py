@@ -188,9 +188,19 @@ def test_bash_completes_commands_and_flags(typed, offered):
 )
 def test_other_shells_complete_commands(tmp_path, shell, script):
     need(shutil.which(shell), shell)
+    (tmp_path / "receipt").touch()
     env = {"PATH": f"{CLI.parent}:/usr/bin:/bin", "HOME": tmp_path}
     offered = subprocess.check_output([shell, "-c", script], env=env, cwd=tmp_path)
     assert sorted(offered.split()) == [b"retire", b"revoke", b"rotate"]
+
+
+def test_fish_completes_a_file_where_no_command_fits(tmp_path):
+    need(shutil.which("fish"), "fish")
+    (tmp_path / "receipt").touch()
+    script = "agent-vault completion fish | source; complete -C 'agent-vault verify --bundle r'"
+    env = {"PATH": f"{CLI.parent}:/usr/bin:/bin", "HOME": tmp_path}
+    offered = subprocess.check_output(["fish", "-c", script], env=env, cwd=tmp_path)
+    assert offered.split() == [b"receipt"]
 
 
 def test_a_table_from_a_guide_can_be_added_and_doctor_finds_a_mistake(new_vault):
