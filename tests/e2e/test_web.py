@@ -285,6 +285,15 @@ def test_a_submitter_is_told_who_can_approve(page, gateway, tmp_path):
     assert not {APPROVE, "Reject"} & set(page.texts("button"))
 
 
+def test_where_approvals_are_signed_the_page_gives_the_command(page, gateway, tmp_path):
+    gateway.write("gateway.toml", "[approval]\nrequire_signature = true")
+    task = propose(gateway, new_repo(tmp_path))
+    page.open_task(task)
+    page.find(".decision code", f"approve {task['task_id']} --key FILE")
+    assert not page.with_element("button", APPROVE, ENABLED)
+    assert page.with_element("button", "Reject", ENABLED)
+
+
 def test_a_limited_token_follows_its_own_task_without_the_ledger(page, gateway):
     token = gateway.json(
         "token", "create", "narrow", "--role", "submitter", "--chore", "review"

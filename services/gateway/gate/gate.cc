@@ -89,6 +89,9 @@ absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway,
   preview.set_salt(absl::Base64Escape(salt));
   preview.set_digest(HashId(
       {ApprovalStatement(task.task_id(), preview.head(), preview.change())}));
+  // Only advice. It is Approve that refuses while the file has a mistake.
+  const ConfigFile config = LoadConfig(gateway.settings).value_or(ConfigFile());
+  preview.set_signature_required(config.approval().require_signature());
   return preview;
 }
 

@@ -54,6 +54,7 @@ class LivePreview {
   node = el("div", "stack padded outgoing", loading("Loading what would be sent…"));
   /** @type {{ edits: object, digest: string } | null} Null while the screen is behind the edits. */
   shown = null;
+  signatureRequired = false;
   #version = 0;
   #task;
   #edits;
@@ -91,6 +92,7 @@ class LivePreview {
       if (version !== this.#version) return;
       fill(this.node, outgoingText(this.#task, preview));
       this.shown = { edits, digest: preview.digest };
+      this.signatureRequired = preview.signature_required;
     } catch (error) {
       if (version !== this.#version) return;
       fill(
@@ -157,6 +159,12 @@ function decisionForm(task, preview, decided) {
   );
 
   function update() {
+    if (preview.signatureRequired) {
+      approve.disabled = true;
+      const command = el("code", "", `agent-vault approve ${task.task_id} --key FILE`);
+      fill(hint, "An approval must be signed with your own key: ", command);
+      return;
+    }
     const lacking = [
       !preview.shown && "wait for the preview",
       blocks && !blocks.checked && "acknowledge the blocks",

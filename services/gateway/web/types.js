@@ -138,6 +138,7 @@
  * @property {{ branch: string, title: string, body: string, comments: { path: string, line: number, body: string }[] }} outgoing
  * @property {{ base: string, tree: string }} change
  * @property {string} digest
+ * @property {boolean} signature_required
  */
 
 /**
