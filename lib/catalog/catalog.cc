@@ -78,6 +78,11 @@ absl::Status CheckTool(const v1::Tool& tool) {
   if (!tool.data().empty() && !IsName(tool.data())) {
     return Invalid("data: expected the plain name of a folder");
   }
+  if (!tool.public_data().empty() &&
+      (!IsName(tool.public_data()) || tool.public_data() == tool.data())) {
+    return Invalid(
+        "public_data: expected the plain name of a folder other than `data`");
+  }
   for (int i = 0; i < tool.parameters_size(); ++i) {
     const v1::ToolParameter& parameter = tool.parameters(i);
     if (!IsName(parameter.name()) ||
@@ -292,7 +297,10 @@ std::string ChoreHash(const v1::Chore& chore) {
     server.clear_listing();
   written.clear_definitions();
   for (const v1::Tool& tool : chore.definitions()) {
-    if (tool.mcp_server().empty()) *written.add_definitions() = tool;
+    if (!tool.mcp_server().empty()) continue;
+    // A grant weighs what could leak, and public data cannot. The tool's pin
+    // still covers it.
+    (*written.add_definitions() = tool).clear_public_data();
   }
   return HashId({ToStoredJson(written)});
 }

@@ -50,6 +50,8 @@ absl::Status SendTaskInputs(Session& session, TaskReader& task,
     RETURN_IF_ERROR(session.SendFile(warden::kSettingsFile,
                                      masker.Mask(ToStoredJson(settings))));
   }
+  if (!order.public_data.empty())
+    RETURN_IF_ERROR(SendData(session, data / order.public_data, start));
   if (order.is_fetch()) return absl::OkStatus();
 
   const auto send = [&](const char* path,

@@ -102,6 +102,7 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
   order.calls_model = tool->calls_model();
   if (IsName(tool->data())) order.data = tool->data();
+  if (IsName(tool->public_data())) order.public_data = tool->public_data();
   if (const v1::PlannedStep* standard =
           FindStandardStep(chore, tool->name(), arguments)) {
     order.standard = *standard;

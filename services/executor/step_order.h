@@ -33,8 +33,9 @@ struct StepOrder {
   bool calls_model = false;
   // It calls the MCP server that `tool` names.
   bool calls_mcp = false;
-  // The folder of data that its tool names.
+  // The folders of data that its tool names.
   std::string data;
+  std::string public_data;
 
   bool is_fetch() const { return standard && standard->fetch(); }
 };
