@@ -4,7 +4,7 @@ av_library(cli
           audit/branches.cc audit/scope.cc audit/verdict_text.cc
           commands/backup.cc commands/certs.cc commands/completion.cc
           commands/doctor.cc commands/drop.cc commands/mcp.cc
-          commands/export.cc commands/gate.cc
+          commands/erase.cc commands/export.cc commands/gate.cc
           commands/keys.cc commands/osv.cc commands/report.cc
           commands/log.cc commands/submit.cc commands/tasks.cc commands/tokens.cc
           commands/tools.cc commands/up.cc commands/verify.cc commands/witness.cc

@@ -33,14 +33,14 @@ def test_a_review_lands_on_its_pull_request_once(gateway, any_forge):
     outgoing = gateway.json("approve", task["task_id"], "--dry-run")["outgoing"]
     pull.comment_as_stranger(outgoing["body"])
     assert (
-        gateway.json("approve", task["task_id"])["publication"]["outcome"]
+        gateway.json("approve", "--yes", task["task_id"])["publication"]["outcome"]
         == "published"
     )
     assert pull.summaries() == [outgoing["body"]] * 2
     assert pull.line_comments() == [("app.py", 9, outgoing["comments"][0]["body"])]
     assert task["receipt_hash"] in outgoing["body"]
 
-    again = gateway.json("approve", review(gateway, pull.url)["task_id"])
+    again = gateway.json("approve", "--yes", review(gateway, pull.url)["task_id"])
     assert again["publication"]["outcome"] == "duplicate"
     assert (len(pull.summaries()), len(pull.line_comments())) == (2, 1)
     (gateway.home / f"{any_forge.kind}.token").unlink()
@@ -51,7 +51,7 @@ def test_a_review_of_a_head_that_has_moved_is_stale(gateway, any_forge):
     repo, pull = open_flawed(gateway, any_forge)
     task_id = review(gateway, pull.url)["task_id"]
     repo.commit("topic", {"app.py": FILES["app.py"] + "X = 1\n"})
-    task = gateway.json("approve", task_id, code=1)
+    task = gateway.json("approve", "--yes", task_id, code=1)
     assert (task["state"], task["publication"]["outcome"]) == ("failed", "stale")
     assert pull.summaries() == pull.line_comments() == []
 
@@ -62,7 +62,7 @@ def test_a_patch_lands_as_a_branch_with_a_pull_request(gateway, any_forge):
     task_id = propose(gateway, repo.url + ".git")["task_id"]
     moved = repo.commit("main", {"later.txt": "x\n"})
     outgoing = gateway.json("approve", task_id, "--dry-run")["outgoing"]
-    publication = gateway.json("approve", task_id)["publication"]
+    publication = gateway.json("approve", "--yes", task_id)["publication"]
 
     assert repo.branches() == {"main": moved, outgoing["branch"]: publication["commit"]}
     (pull,) = repo.pulls()
@@ -82,7 +82,7 @@ def test_findings_can_be_dropped_or_reworded(gateway, stand_in):
     repo, pull = open_flawed(gateway, stand_in)
     repo.commit("topic", {"b é.py": "import pickle\npickle.loads(input())\n"})
     task_id = review(gateway, pull.url)["task_id"]
-    gateway.run("approve", task_id, "--drop", "1", "--reword", "2=Use JSON.")
+    gateway.run("approve", "--yes", task_id, "--drop", "1", "--reword", "2=Use JSON.")
     assert pull.line_comments() == [("b é.py", 2, "**medium**: Use JSON.")]
 
 
@@ -97,7 +97,7 @@ def test_a_models_text_does_nothing_on_the_forge(new_vault, model, stand_in):
     model.script = [PLAN, call("finish", summary=sly + "x" * 70_000, findings=found)]
     task = review(vault.up(), pull.url, code=None)
     assert "absent.py:3" in task["proposal"]["summary"]
-    vault.run("approve", task["task_id"], "--override-hold")
+    vault.run("approve", "--yes", task["task_id"], "--override-hold")
     assert sorted(line for _, line, _ in pull.line_comments()) == [5, 9, 9]
     assert stand_in.violations == []
 
@@ -123,7 +123,7 @@ def test_a_write_whose_answer_is_lost_is_not_repeated(gateway, stand_in, kind, f
     else:
         stand_in.fail("POST", WRITES, 502 if fault == "error" else 0, after=True)
     assert (
-        gateway.json("approve", task["task_id"])["publication"]["outcome"]
+        gateway.json("approve", "--yes", task["task_id"])["publication"]["outcome"]
         == "published"
     )
     assert bool(crashed) == (fault == "crash")
@@ -137,10 +137,10 @@ def test_a_refusal_keeps_the_approval_and_a_rate_limit_is_waited_out(gateway, st
     task_id = review(gateway, pull.url)["task_id"]
     stand_in.fail("POST", WRITES, 401)
     assert (
-        "HTTP 401" in gateway.json("approve", task_id, code=1)["publication"]["detail"]
+        "HTTP 401" in gateway.json("approve", "--yes", task_id, code=1)["publication"]["detail"]
     )
     stand_in.fail("POST", WRITES, 429, headers={"Retry-After": "1"})
-    assert gateway.json("approve", task_id)["state"] == "done"
+    assert gateway.json("approve", "--yes", task_id)["state"] == "done"
     assert (len(pull.summaries()), len(pull.line_comments())) == (1, 1)
 
 
@@ -205,7 +205,7 @@ def test_the_whole_path_on_a_real_gitea(gateway, any_forge):
     pull = repo.open_pull("topic")
     (task,) = eventually(lambda: reviewed(gateway, name), "a review")
     assert gateway.until(task["task_id"])["state"] == "awaiting_approval"
-    gateway.run("approve", task["task_id"])
+    gateway.run("approve", "--yes", task["task_id"])
     assert [comment[:2] for comment in pull.line_comments()] == [("app.py", 9)]
 
 
@@ -216,7 +216,7 @@ def test_a_token_that_cannot_know_its_reviews_posts_none(gateway, any_forge):
     gateway.write(
         "gitea.token", any_forge.call("POST", f"/users/{BOT}/tokens", scopes)["sha1"]
     )
-    task = gateway.json("approve", review(gateway, pull.url)["task_id"], code=1)
+    task = gateway.json("approve", "--yes", review(gateway, pull.url)["task_id"], code=1)
     assert "read:user" in task["publication"]["detail"] and pull.summaries() == []
 
 
@@ -225,10 +225,10 @@ def test_an_unanswered_review_is_sent_again_only_when_asked(gateway, stand_in):
     task_id = review(gateway, pull.url)["task_id"]
     stand_in.fail("POST", WRITES, 504)
     assert (
-        "HTTP 504" in gateway.json("approve", task_id, code=1)["publication"]["detail"]
+        "HTTP 504" in gateway.json("approve", "--yes", task_id, code=1)["publication"]["detail"]
     )
     assert pull.summaries() == []
-    gateway.run("approve", task_id)
+    gateway.run("approve", "--yes", task_id)
     assert (len(pull.summaries()), len(pull.line_comments())) == (1, 1)
 
 
@@ -236,7 +236,7 @@ def test_a_patch_that_is_half_published_is_not_offered_again(gateway, stand_in):
     repo, _ = open_flawed(gateway, stand_in)
     first = propose(gateway, repo.url)["task_id"]
     stand_in.fail("POST", WRITES, 403)
-    gateway.run("approve", first, code=1)
+    gateway.run("approve", "--yes", first, code=1)
     assert first in propose(gateway, repo.url)["withheld"]
 
 
@@ -246,9 +246,9 @@ def test_half_a_review_does_not_keep_the_whole_one_away(gateway, stand_in):
     configure(gateway, stand_in, "[budget.night]\nsteps = 1\n")
     half = review(gateway, pull.url)
     assert half["proposal"]["cut_short"] and half["audit"]["verdict"] == "warn"
-    gateway.run("approve", half["task_id"])
+    gateway.run("approve", "--yes", half["task_id"])
     configure(gateway, stand_in)
-    gateway.run("approve", review(gateway, pull.url)["task_id"])
+    gateway.run("approve", "--yes", review(gateway, pull.url)["task_id"])
     assert len(pull.line_comments()) == 1
 
 

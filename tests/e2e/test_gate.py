@@ -48,12 +48,12 @@ def test_an_approved_patch_lands_as_one_commit_on_its_base(gateway, tmp_path):
         "Approved by local, attested by the gateway"
         in gateway.run("verify", task_id).text
     )
-    assert "approved already" in gateway.run("approve", task_id, code=2).text
+    assert "approved already" in gateway.run("approve", "--yes", task_id, code=2).text
 
 
 def test_verify_matches_each_branch_to_its_approval(gateway, tmp_path):
     repo = new_repo(tmp_path)
-    good = gateway.json("approve", propose(gateway, repo)["task_id"])["task_id"]
+    good = gateway.json("approve", "--yes", propose(gateway, repo)["task_id"])["task_id"]
     assert (
         f"✓ agent-vault/{good}: approved by local"
         in gateway.run("verify", "--repo", repo).text
@@ -94,12 +94,12 @@ def test_blocks_and_a_hold_must_each_be_faced(gateway, tmp_path):
     repo = new_repo(tmp_path)
     change = "echo x > /etc/x; mkdir -p .github/workflows; echo 'on: push' > .github/workflows/a.yml"
     task_id = propose(gateway, repo, change, code=1)["task_id"]
-    assert "1 block" in gateway.run("approve", task_id, code=2).text
+    assert "1 block" in gateway.run("approve", "--yes", task_id, code=2).text
     assert (
-        "holds" in gateway.run("approve", task_id, "--acknowledge-blocks", code=2).text
+        "holds" in gateway.run("approve", "--yes", task_id, "--acknowledge-blocks", code=2).text
     )
     assert branches(repo) == []
-    gateway.run("approve", task_id, "--acknowledge-blocks", "--override-hold")
+    gateway.run("approve", "--yes", task_id, "--acknowledge-blocks", "--override-hold")
     assert len(branches(repo)) == 1
 
 
@@ -133,9 +133,9 @@ def test_an_approver_signs_with_a_key_that_the_root_granted(gateway, tmp_path):
     )
     gateway.write("gateway.toml", "[approval]\nrequire_signature = true")
     task_id = propose(gateway, new_repo(tmp_path))["task_id"]
-    assert "must be signed" in gateway.run("approve", task_id, code=2).text
+    assert "must be signed" in gateway.run("approve", "--yes", task_id, code=2).text
     assert (
-        "has not granted" in gateway.run("approve", task_id, "--key", key, code=2).text
+        "has not granted" in gateway.run("approve", "--yes", task_id, "--key", key, code=2).text
     )
 
     granted = gateway.json("key", "grant", "approver", "--name", "ann", "--pem", key)
@@ -148,7 +148,7 @@ def test_an_approver_signs_with_a_key_that_the_root_granted(gateway, tmp_path):
         gateway.http("POST", f"/approve/{task_id}", {"signature": forged}).status == 403
     )
     assert (
-        gateway.json("approve", task_id, "--key", key)["decision"]["signed_by"] == "ann"
+        gateway.json("approve", "--yes", task_id, "--key", key)["decision"]["signed_by"] == "ann"
     )
     gateway.run("export", task_id, "--out", tmp_path / "receipt", "--no-content")
     assert (
@@ -161,7 +161,7 @@ def test_an_existing_branch_is_never_moved_and_the_approval_is_kept(gateway, tmp
     task = propose(gateway, repo)
     branch = f"agent-vault/{task['task_id']}"
     git(repo, "branch", branch)
-    failed = gateway.json("approve", task["task_id"], code=1)
+    failed = gateway.json("approve", "--yes", task["task_id"], code=1)
     assert (failed["state"], failed["publication"]["outcome"]) == (
         "awaiting_approval",
         "failed",
@@ -170,7 +170,7 @@ def test_an_existing_branch_is_never_moved_and_the_approval_is_kept(gateway, tmp
     assert git(repo, "rev-parse", branch) == task["commit"]
 
     git(repo, "branch", "-D", branch)
-    assert gateway.json("approve", task["task_id"])["state"] == "done"
+    assert gateway.json("approve", "--yes", task["task_id"])["state"] == "done"
     assert gateway.kinds(task["task_id"]).count("approval") == 1
 
 
@@ -180,14 +180,15 @@ def test_a_proposal_outlives_a_restart_and_its_clone(gateway, tmp_path):
     subprocess.run(["rm", "-r", gateway.home / "gateway/sources"], check=True)
     gateway.kill("gateway")
     assert gateway.until(task_id)["state"] == "awaiting_approval"
-    assert gateway.json("approve", task_id)["state"] == "done"
+    assert gateway.json("approve", "--yes", task_id)["state"] == "done"
 
 
 @pytest.mark.parametrize("decision", ["reject", "approve"])
 def test_what_was_decided_is_not_proposed_again(gateway, tmp_path, decision):
     repo = new_repo(tmp_path)
     first = propose(gateway, repo)["task_id"]
-    gateway.run(decision, first, "--note", "because")
+    answer = ["--yes"] if decision == "approve" else []
+    gateway.run(decision, *answer, first, "--note", "because")
     commit(repo, {"later.txt": "x\n"})
     second = propose(gateway, repo)
     assert second["state"] == "done" and first in second["withheld"]
@@ -204,7 +205,7 @@ def test_a_newer_proposal_supersedes_the_older(gateway, tmp_path):
     newer = propose(gateway, repo, "echo newer > new.txt")["task_id"]
     task = gateway.until(older, lambda task: task["state"] == "cancelled")
     assert task["superseded_by"] == newer
-    gateway.run("approve", older, code=2)
+    gateway.run("approve", "--yes", older, code=2)
     assert gateway.json("status", elsewhere)["state"] == "awaiting_approval"
     assert gateway.json("cancel", newer)["state"] == "cancelled"
     assert branches(repo) == []
@@ -230,7 +231,7 @@ def test_purged_history_is_not_pushed_back(gateway, tmp_path):
         gateway, repo, "echo 2 > two", "--base", "main", "--head", "topic"
     )["task_id"]
     git(repo, "branch", "-D", "topic")
-    task = gateway.json("approve", task_id, code=1)
+    task = gateway.json("approve", "--yes", task_id, code=1)
     assert (task["publication"]["outcome"], branches(repo)) == ("stale", [])
 
 
@@ -244,6 +245,6 @@ def test_work_on_a_tag_lands_and_supersedes_nothing_on_the_branch(gateway, tmp_p
     for number in range(10):
         commit(repo, {"later": f"{number}\n"})
     on_tag = propose(gateway, repo, "echo 2 > two", "--head", "v1")["task_id"]
-    assert [gateway.json("approve", task)["state"] for task in (on_tag, on_main)] == [
+    assert [gateway.json("approve", "--yes", task)["state"] for task in (on_tag, on_main)] == [
         "done"
     ] * 2

@@ -55,7 +55,7 @@ def test_a_clone_that_awaits_approval_is_kept_for_the_retention(new_vault, tmp_p
         set_age(vault, younger, 30 * DAY - 5 * MINUTE),
         set_age(vault, older, 30 * DAY + 1),
     )
-    assert vault.json("approve", older)["state"] == "done"
+    assert vault.json("approve", "--yes", older)["state"] == "done"
 
 
 def test_the_ledgers_longest_waits(new_vault):

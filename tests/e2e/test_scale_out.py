@@ -143,7 +143,7 @@ def test_another_gateway_takes_over_with_the_repository_and_the_same_executor(
     fleet.launch("gateway", 2)
     assert "+new" in fleet.until(task_id)["proposal"]["patch"]
     fleet.gateway.signal(signal.SIGCONT)
-    assert fleet.json("approve", task_id)["state"] == "done"
+    assert fleet.json("approve", "--yes", task_id)["state"] == "done"
     assert git(repo, "show", f"agent-vault/{task_id}:new.txt") == "new"
     kinds = fleet.kinds(task_id)
     assert [kinds.count(kind) for kind in ("restart", "publication", "seal")] == [
@@ -176,7 +176,7 @@ def test_two_gateways_run_and_publish_each_task_once(fleet, stand_in):
     approvals, commands = [], set()
     for gateway in gateways:
         fleet.call(gateway)
-        approvals.append(fleet.spawn("approve", task_id))
+        approvals.append(fleet.spawn("approve", "--yes", task_id))
         for number in range(6):
             body = {"command": ["sleep", "1"], "request_id": str(number)}
             commands.add(fleet.http("POST", "/submit", body).json["task_id"])
