@@ -1,7 +1,8 @@
 # The data files that ship inside the programs, for base/embedded.h.
 file(GLOB data_files CONFIGURE_DEPENDS catalog/chores/*.toml catalog/tools/*.toml)
 list(APPEND data_files "${PROJECT_SOURCE_DIR}/services/executor/policy/policy.toml"
-     "${PROJECT_SOURCE_DIR}/services/gateway/config/gateway.toml")
+     "${PROJECT_SOURCE_DIR}/services/gateway/config/gateway.toml"
+     "${PROJECT_SOURCE_DIR}/services/executor/image/agent_tools/credentials.toml")
 av_embed(data_source EmbeddedFiles lib/base/embedded.h ${data_files})
 
 av_library(base
@@ -11,7 +12,7 @@ av_library(base
 target_link_libraries(base PRIVATE spdlog::spdlog PkgConfig::regex)
 
 av_library(config
-  SOURCES config/dotenv.cc config/settings.cc config/text_file.cc config/toml.cc
+  SOURCES config/credentials.cc config/dotenv.cc config/settings.cc config/text_file.cc config/toml.cc
   LINK base PkgConfig::regex)
 target_link_libraries(config PRIVATE PkgConfig::toml)
 

@@ -1,0 +1,139 @@
+#include "lib/config/credentials.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "lib/base/embedded.h"
+#include "re2/re2.h"
+#include "toml++/toml.h"
+
+namespace agentvault {
+namespace {
+
+// An armoured RSA key of 8,192 bits, quoted as source code, is smaller.
+constexpr size_t kMaxKeyBytes = 16 << 10;
+
+struct Rule {
+  std::string name;
+  std::unique_ptr<RE2> regex;
+  bool needs_digit;
+  bool starts_block;
+};
+
+struct Rules {
+  std::unique_ptr<RE2> placeholder;
+  std::vector<Rule> all;
+};
+
+// Latin-1, so that a byte that is not UTF-8 hides nothing.
+std::unique_ptr<RE2> Compile(const std::string& regex) {
+  return std::make_unique<RE2>(regex, RE2::Latin1);
+}
+
+Rules Load() {
+  const toml::table file = toml::parse(EmbeddedFiles().at("credentials.toml"));
+  Rules rules{Compile(file["placeholder"].ref<std::string>()), {}};
+  for (const toml::node& node : *file["rules"].as_array()) {
+    const toml::table& rule = *node.as_table();
+    rules.all.push_back({rule["name"].ref<std::string>(),
+                         Compile(rule["regex"].ref<std::string>()),
+                         rule["needs_digit"].value_or(false),
+                         rule["starts_block"].value_or(false)});
+  }
+  return rules;
+}
+
+// What the one group of `regex` matches, each time.
+std::vector<std::string_view> FindAll(const RE2& regex, std::string_view text) {
+  std::vector<std::string_view> found;
+  const re2::StringPiece whole(text.data(), text.size());
+  std::array<re2::StringPiece, 2> match;
+  for (size_t from = 0; regex.Match(whole, from, whole.size(), RE2::UNANCHORED,
+                                    match.data(), match.size());
+       from = match[1].end() - whole.begin()) {
+    found.emplace_back(match[1].data(), match[1].size());
+  }
+  return found;
+}
+
+// Only the long runs of base64 after a key's first line are secret. So code
+// that names the header has no key, and no header can hide the code below it.
+void AddKeyLines(const Rule& rule, std::string_view text,
+                 std::vector<FoundCredential>& found) {
+  static const LazyRE2 kLine = {
+      R"((?:\\+[nrt])?\+?((?:[A-Za-z0-9+/=]|\\/){32,}))", RE2::Latin1};
+  size_t searched = 0;
+  for (const std::string_view header : FindAll(*rule.regex, text)) {
+    const size_t start = header.data() + header.size() - text.data();
+    const size_t from = std::max(start, searched);
+    std::string_view block = text.substr(from, start + kMaxKeyBytes - from);
+    block = block.substr(0, block.find("-----END "));
+    searched = from + block.size();
+    for (const std::string_view line : FindAll(*kLine, block)) {
+      // A long name or a rule of '=' has no digit.
+      if (line.size() >= 60 || std::ranges::any_of(line, absl::ascii_isdigit))
+        found.push_back({rule.name, line});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<FoundCredential> FindCredentials(std::string_view text) {
+  static const Rules kRules = Load();
+  std::vector<FoundCredential> found;
+  for (const Rule& rule : kRules.all) {
+    if (rule.starts_block) {
+      AddKeyLines(rule, text, found);
+      continue;
+    }
+    for (const std::string_view secret : FindAll(*rule.regex, text)) {
+      if ((!rule.needs_digit ||
+           std::ranges::any_of(secret, absl::ascii_isdigit)) &&
+          !RE2::PartialMatch(re2::StringPiece(secret.data(), secret.size()),
+                             *kRules.placeholder)) {
+        found.push_back({rule.name, secret});
+      }
+    }
+  }
+  std::ranges::stable_sort(found, {}, [](const FoundCredential& credential) {
+    return credential.secret.data();
+  });
+  std::vector<FoundCredential> apart;
+  for (FoundCredential& next : found) {
+    if (apart.empty() || apart.back().secret.end() <= next.secret.begin()) {
+      apart.push_back(std::move(next));
+    } else {
+      std::string_view& last = apart.back().secret;
+      last = {last.begin(), std::max(last.end(), next.secret.end())};
+    }
+  }
+  return apart;
+}
+
+std::string MaskCredentials(std::string_view text) {
+  std::string masked;
+  std::string_view::const_iterator rest = text.begin();
+  for (const FoundCredential& credential : FindCredentials(text)) {
+    masked.append(rest, credential.secret.begin()).append(kCredentialMask);
+    rest = credential.secret.end();
+  }
+  return masked.append(rest, text.end());
+}
+
+void MaskCredentialsIn(Json& value) {
+  for (std::vector<Json*> left = {&value}; !left.empty();) {
+    Json& next = *left.back();
+    left.pop_back();
+    if (next.is_string()) {
+      next = MaskCredentials(next.get_ref<const std::string&>());
+    } else if (next.is_structured()) {
+      for (Json& member : next) left.push_back(&member);
+    }
+  }
+}
+
+}  // namespace agentvault
