@@ -36,8 +36,9 @@ drop_unused() {
   rm -f "$to"/usr/bin/{babeljs*,browserslist,eslint,handlebars,istanbul,nyc,tape,terser,webpack}
 }
 
-# Installs semgrep, uv and Poetry where no project's Python can import them. pip
-# takes its index from the host's configuration.
+# Installs semgrep, uv and Poetry where no project's Python can import them, and
+# cvss beside the tools' other libraries. pip takes its index from the host's
+# configuration.
 add_wheels() {
   local to=$1 wheels=$1/opt/poetry
   PYTHONPATH=$to/usr/lib/python3/dist-packages python_of "$to" -m pip install --quiet \
@@ -49,7 +50,9 @@ add_wheels() {
   mv "$wheels"/semgrep/bin/{semgrep-core,libs} "$wheels"/semgrep-*.dist-info/METADATA "$to/opt/semgrep/"
   chmod +x "$to/opt/semgrep/semgrep-core"
   mv "$wheels/bin/uv" "$to/usr/local/bin/"
-  rm -rf "${wheels:?}"/{bin,semgrep,semgrep-*,uv,uv-*}
+  mv "$wheels"/cvss-*.dist-info/LICENSE "$wheels/cvss/"
+  mv "$wheels/cvss" "$to/usr/lib/python3/dist-packages/"
+  rm -rf "${wheels:?}"/{bin,cvss-*,semgrep,semgrep-*,uv,uv-*}
   # It falls back on plain Python, and only suggests a command after a typo.
   find "$wheels/rapidfuzz" -name '*.so' -delete
   install -m 755 "$source_directory/poetry" "$to/usr/local/bin/"

@@ -6,6 +6,7 @@ from agent_tools.audit.records import Record
 from audit_samples import advisory, audit
 
 CRITICAL = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"
+NETWORK_4 = "AV:N/AC:L/AT:N/PR:N/UI:N"
 PIN = {"requirements.txt": "a==1.0\n"}
 
 
@@ -106,27 +107,34 @@ def test_aliases_merge_through_a_third_record_and_upstream_does_not(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("vector", "points"),
+    ("vector", "level"),
     [
-        (CRITICAL, 9.8),
-        ("CVSS:3.0/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N", 6.1),
-        ("CVSS:3.1/AV:N/AC:L/PR:L/UI:N/S:C/C:H/I:H/A:H/E:U", 9.9),
-        ("CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:N/I:N/A:N", 0.0),
-        ("AV:N/AC:L/Au:N/C:P/I:P/A:P", 7.5),
-        ("CVSS:3.1/AV:N", None),
-        ("9.8", None),
+        (CRITICAL, "critical"),
+        ("CVSS:3.0/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N", "medium"),
+        ("CVSS:3.1/AV:N/AC:L/PR:L/UI:N/S:C/C:H/I:H/A:H/E:U", "critical"),
+        ("CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:N/I:N/A:N", "info"),
+        (f"CVSS:4.0/{NETWORK_4}/VC:L/VI:L/VA:L/SC:N/SI:N/SA:N", "medium"),
+        (f"{NETWORK_4}/VC:L/VI:L/VA:L/SC:N/SI:N/SA:N", "medium"),
+        (f"CVSS:4.0/{NETWORK_4}/VC:N/VI:N/VA:H/SC:N/SI:N/SA:N", "high"),
+        (f"CVSS:4.0/{NETWORK_4}/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N/E:U/CR:X", "critical"),
+        ("(AV:N/AC:L/Au:N/C:C/I:C/A:C)", "high"),
     ],
 )
-def test_base_scores(vector, points):
-    assert severity.score(vector) == points
+def test_a_vector_is_rated_by_its_base_score(vector, level):
+    assert severity.rate([], [vector]) == severity.Rating(level)
 
 
-def test_a_label_wins_and_an_estimate_says_so():
-    version_4 = "CVSS:4.0/AV:N/AC:L/AT:N/PR:N/UI:N/VC:N/VI:N/VA:H/SC:N/SI:N/SA:N"
+@pytest.mark.parametrize("vector", ["CVSS:3.1/AV:N", "CVSS:4.0/AV:N", "9.8", "", "/:"])
+def test_what_is_no_vector_is_unrated(vector):
+    assert severity.rate([], [vector]) == severity.UNRATED
+
+
+def test_a_label_wins_and_then_the_graver_vector():
+    low_3 = "CVSS:3.1/AV:N/AC:H/PR:N/UI:N/S:U/C:L/I:N/A:N"
+    high_4 = f"CVSS:4.0/{NETWORK_4}/VC:N/VI:N/VA:H/SC:N/SI:N/SA:N"
     assert severity.rate(["MODERATE"], [CRITICAL]) == severity.Rating("medium")
-    assert severity.rate([""], [version_4, CRITICAL]) == severity.Rating("critical")
-    estimate = severity.rate([], [version_4])
-    assert estimate.level == "high" and "estimated" in estimate.remark
+    assert severity.rate([""], [high_4, CRITICAL]) == severity.Rating("critical")
+    assert severity.rate([""], [high_4, low_3]) == severity.Rating("high")
 
 
 def test_malware_is_critical_and_a_notice_is_not_a_flaw(tmp_path):
