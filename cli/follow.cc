@@ -48,6 +48,27 @@ class Narrator {
   std::set<std::string> told_;
 };
 
+// "" if it passes.
+std::string WhyFail(const v1::Task& task, const FailOn& fail_on) {
+  const v1::Proposal& proposal = task.proposal();
+  if (fail_on.severity == v1::Finding::SEVERITY_UNSPECIFIED ||
+      !task.has_proposal())
+    return "";
+  if (std::ranges::any_of(proposal.findings(), [&](const v1::Finding& finding) {
+        return finding.severity() >= fail_on.severity;
+      })) {
+    return "for a finding at or above " + NameOf(fail_on.severity);
+  }
+  if (!proposal.incomplete().empty())
+    return "since the result is incomplete and may hide a finding";
+  if (proposal.examined().empty() &&
+      (fail_on.must_examine || !task.merge_base().empty())) {
+    return absl::StrCat("since the chore '", OneLine(task.chore()),
+                        "' examined nothing for flaws; name one with --chore");
+  }
+  return "";
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
@@ -79,22 +100,12 @@ absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
 }
 
 Exit FollowAndShow(const Invocation& invocation, Connection& connection,
-                   const std::string& id, v1::Finding::Severity fail_on) {
+                   const std::string& id, const FailOn& fail_on) {
   ASSIGN_OR_RETURN(const v1::Task task,
                    Follow(connection, id, !invocation.json));
-  // What was cut short may hide such a finding.
-  const bool fails =
-      fail_on != v1::Finding::SEVERITY_UNSPECIFIED &&
-      (!task.proposal().cut_short().empty() ||
-       std::ranges::any_of(task.proposal().findings(),
-                           [&](const v1::Finding& finding) {
-                             return finding.severity() >= fail_on;
-                           }));
-  if (fails && !invocation.json) {
-    Say(task.proposal().cut_short().empty()
-            ? "Failing, for a finding at or above " + NameOf(fail_on) + "."
-            : "Failing, since the task was cut short and may hide a finding.");
-  }
+  const std::string why = WhyFail(task, fail_on);
+  const bool fails = !why.empty();
+  if (fails && !invocation.json) Say("Failing, " + why + ".");
   const bool good = !fails &&
                     (task.state() == v1::TASK_STATE_DONE ||
                      task.state() == v1::TASK_STATE_AWAITING_APPROVAL) &&
@@ -102,7 +113,7 @@ Exit FollowAndShow(const Invocation& invocation, Connection& connection,
   return invocation.Show(
       ToFullJson(task),
       absl::StrCat("\n", DescribeResult(task), "\nTask ", task.task_id(), ": ",
-                   NameOf(task.state()), "\n"),
+                   DescribeState(task), "\n"),
       good ? kExitSuccess : kExitNegative);
 }
 

@@ -15,11 +15,18 @@ namespace agentvault::cli {
 absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
                                 bool show_steps);
 
+struct FailOn {
+  // Unspecified if no finding fails the command.
+  v1::Finding::Severity severity = v1::Finding::SEVERITY_UNSPECIFIED;
+  // False if the user chose the chore, and gave it nothing to examine.
+  bool must_examine = true;
+};
+
 // Follows it, and prints how it ended. It is a negative verdict unless it is
-// done or awaits approval, with no finding as grave as `fail_on`.
-Exit FollowAndShow(
-    const Invocation& invocation, Connection& connection, const std::string& id,
-    v1::Finding::Severity fail_on = v1::Finding::SEVERITY_UNSPECIFIED);
+// done or awaits approval. With a severity to fail on, the result must also be
+// complete, and have no finding as grave as that.
+Exit FollowAndShow(const Invocation& invocation, Connection& connection,
+                   const std::string& id, const FailOn& fail_on = {});
 
 }  // namespace agentvault::cli
 

@@ -213,8 +213,8 @@ class CommandLine {
     CLI::Option* wait = submit->add_flag(
         "--wait", submit_.wait, "Show its steps live, and then its result");
     AddText(*submit, "--fail-on", "SEVERITY", submit_.fail_on,
-            "Exit 1 for a finding at or above this: info, low, medium, high or "
-            "critical")
+            "Exit 1 for an incomplete result, or a finding at or above this: "
+            "info, low, medium, high or critical")
         ->needs(wait);
     submit->footer(
         "Example:\n  git diff main | agent-vault submit 'review this' "

@@ -28,7 +28,8 @@ std::string DescribePreview(const v1::Task& task,
                             const v1::PreviewResponse& preview) {
   const v1::Outgoing& outgoing = preview.outgoing();
   const v1::Destination& to = task.destination();
-  std::string text = DescribeAudit(task.audit());
+  std::string text =
+      DescribeGaps(task.proposal()) + DescribeAudit(task.audit());
   for (const v1::Block& block : task.blocks())
     text += DescribeBlock(block) + "\n";
   if (outgoing.branch().empty()) {

@@ -9,6 +9,7 @@
 #include "lib/provenance/blocks.h"
 #include "lib/provenance/budget.h"
 #include "lib/provenance/ledger_api.h"
+#include "lib/provenance/proposal.h"
 
 namespace agentvault::cli {
 
@@ -17,6 +18,21 @@ std::string Quote(const std::string& text) {
       "  ",
       absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"\n", "\n  "}}),
       "\n");
+}
+
+std::string DescribeGaps(const v1::Proposal& proposal) {
+  if (proposal.incomplete().empty()) return "";
+  std::string text = "INCOMPLETE. This result is no pass:\n";
+  for (const v1::Gap& gap : proposal.incomplete()) {
+    absl::StrAppend(&text, "  ", NameOf(gap.reason()), ": ",
+                    OneLine(gap.detail(), 2000), "\n");
+  }
+  return text + "\n";
+}
+
+std::string DescribeState(const v1::Task& task) {
+  return NameOf(task.state()) +
+         (task.proposal().incomplete().empty() ? "" : " (incomplete)");
 }
 
 std::string DescribeAudit(const v1::AuditReport& audit) {
@@ -131,8 +147,8 @@ std::string DescribeResult(const v1::Task& task) {
 
 std::string DescribeProposal(const v1::Task& task) {
   const v1::Proposal& proposal = task.proposal();
-  std::string text =
-      DescribeAudit(task.audit()) + "\nSummary:\n" + Quote(proposal.summary());
+  std::string text = DescribeGaps(proposal) + DescribeAudit(task.audit()) +
+                     "\nSummary:\n" + Quote(proposal.summary());
   if (!proposal.findings().empty()) absl::StrAppend(&text, "\nFindings:\n");
   int number = 0;
   for (const v1::Finding& finding : proposal.findings()) {
@@ -142,10 +158,14 @@ std::string DescribeProposal(const v1::Task& task) {
                           OneLine(finding.path()), finding.line(),
                           OneLine(finding.message(), 2000));
   }
-  if (!proposal.skipped().empty()) absl::StrAppend(&text, "\nNot examined:\n");
-  for (const std::string& skipped : proposal.skipped()) {
-    absl::StrAppend(&text, "  ", OneLine(skipped), "\n");
-  }
+  const auto list = [&text](const char* heading, const auto& lines) {
+    if (!lines.empty()) absl::StrAppend(&text, "\n", heading, ":\n");
+    for (const std::string& line : lines)
+      absl::StrAppend(&text, "  ", OneLine(line, 2000), "\n");
+  };
+  list("Examined", proposal.examined());
+  list("Not examined", SkippedWithoutGap(proposal));
+  list("Withheld", proposal.held_back());
   return text + DescribePatch(task);
 }
 
@@ -158,7 +178,7 @@ std::string DescribeTask(const v1::Task& task) {
   };
   row("Task", task.task_id());
   row("Asked", task.task());
-  row("State", NameOf(task.state()));
+  row("State", DescribeState(task));
   row("Waiting", task.waiting());
   row("Chore", task.chore());
   row("Repo", task.destination().named());

@@ -18,6 +18,12 @@ std::string DescribeEnding(const v1::Step& step);
 // "" if a model made the moves, or nothing did.
 std::string DescribeMode(v1::Mode mode);
 
+// Such as "done (incomplete)".
+std::string DescribeState(const v1::Task& task);
+
+// Why the result is incomplete, or "".
+std::string DescribeGaps(const v1::Proposal& proposal);
+
 // The error, or the summary, findings and what was skipped.
 std::string DescribeResult(const v1::Task& task);
 

@@ -6,7 +6,7 @@ list(APPEND data_files "${PROJECT_SOURCE_DIR}/services/executor/policy/policy.to
 av_embed(data_source EmbeddedFiles lib/base/embedded.h ${data_files})
 
 av_library(base
-  SOURCES base/defuse.cc base/files.cc base/json.cc base/log.cc base/masker.cc base/proto_json.cc
+  SOURCES base/files.cc base/json.cc base/log.cc base/masker.cc base/proto_json.cc
           base/subprocess.cc base/text.cc base/time.cc
           ${data_source})
 target_link_libraries(base PRIVATE spdlog::spdlog PkgConfig::regex)
@@ -22,7 +22,7 @@ av_library(provenance
           provenance/fault.cc provenance/key_file.cc provenance/key_ring.cc
           provenance/known_checkpoints.cc provenance/ledger_api.cc
           provenance/merkle.cc provenance/note.cc provenance/quick_decoder.cc
-          provenance/task_reader.cc
+          provenance/proposal.cc provenance/task_reader.cc
           provenance/task_view.cc provenance/trail.cc provenance/trail_rules.cc
           provenance/tree_digest.cc provenance/witness_request.cc
   LINK config messages OpenSSL::Crypto PkgConfig::sodium absl::cord)
@@ -37,7 +37,8 @@ av_library(audit
 av_library(git SOURCES git/branch.cc git/diff.cc git/git.cc LINK config)
 av_library(drop SOURCES drop/drop_log.cc drop/note.cc LINK git provenance)
 av_library(mcp SOURCES mcp/http.cc mcp/server.cc LINK provenance)
-av_library(report SOURCES report/report_text.cc LINK provenance)
+av_library(markdown SOURCES markdown/code.cc markdown/defuse.cc LINK config PkgConfig::cmark)
+av_library(report SOURCES report/report_text.cc LINK markdown provenance)
 av_library(catalog SOURCES catalog/catalog.cc catalog/mcp_tools.cc LINK provenance)
 
 av_library(net SOURCES net/certificates.cc net/http_client.cc

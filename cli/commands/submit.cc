@@ -33,8 +33,7 @@ absl::StatusOr<std::string> Send(Connection& connection,
 }
 
 Exit ShowNewTask(const Invocation& invocation, Connection& connection,
-                 const std::string& task_id, bool wait,
-                 v1::Finding::Severity fail_on) {
+                 const std::string& task_id, bool wait, const FailOn& fail_on) {
   if (wait) {
     if (!invocation.json) Say("Task " + task_id);
     return FollowAndShow(invocation, connection, task_id, fail_on);
@@ -121,10 +120,12 @@ absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
 }
 
 Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
-  auto fail_on = v1::Finding::SEVERITY_UNSPECIFIED;
+  FailOn fail_on{.must_examine =
+                     options.chore.empty() || !options.context_file.empty()};
   if (!options.fail_on.empty()) {
-    ASSIGN_OR_RETURN(fail_on, ParseEnum<v1::Finding::Severity>(
-                                  absl::AsciiStrToLower(options.fail_on)));
+    ASSIGN_OR_RETURN(fail_on.severity,
+                     ParseEnum<v1::Finding::Severity>(
+                         absl::AsciiStrToLower(options.fail_on)));
   }
   ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
@@ -138,8 +139,7 @@ Exit Rerun(const Invocation& invocation, const std::string& id, bool wait) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const v1::SubmitResponse response,
                    connection->Rerun(request));
-  return ShowNewTask(invocation, *connection, response.task_id(), wait,
-                     v1::Finding::SEVERITY_UNSPECIFIED);
+  return ShowNewTask(invocation, *connection, response.task_id(), wait, {});
 }
 
 Exit Exec(const Invocation& invocation, const SubmitOptions& options) {

@@ -47,7 +47,9 @@ Exit List(const Invocation& invocation, const ListOptions& options) {
         &text, "%s  %s %s  %-17s  %6d  %8d  %s\n", task.task_id().substr(0, 8),
         task.create_time().substr(0, 10), task.create_time().substr(11, 5),
         NameOf(task.state()), task.blocks_size(),
-        task.proposal().findings_size(), OneLine(task.task(), 60));
+        task.proposal().findings_size(),
+        (task.proposal().incomplete().empty() ? "" : "(incomplete) ") +
+            OneLine(task.task(), 60));
   }
   if (!all.next_page_token().empty()) {
     text += "There are more: raise --limit.\n";

@@ -8,9 +8,11 @@
 #include "absl/strings/str_split.h"
 #include "cli/drop/reading.h"
 #include "cli/epiq/board.h"
-#include "lib/base/defuse.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
+#include "lib/markdown/code.h"
+#include "lib/markdown/defuse.h"
 #include "lib/provenance/trail.h"
 
 namespace agentvault::cli {
@@ -73,7 +75,8 @@ std::string CommentOn(const Reading& result) {
   if (result.task.has_proposal() && (!result.held || result.released)) {
     absl::StrAppend(
         &text, "\n\nUntrusted, from a sandbox:\n",
-        ToUtf8(Defuse(result.task.proposal().summary()).substr(0, 3000)));
+        Defuse(CutOutsideCode(MaskCredentials(result.task.proposal().summary()),
+                              3000)));
   }
   if (!result.task.receipt_hash().empty())
     absl::StrAppend(&text, "\n\nReceipt: ", result.task.receipt_hash());

@@ -212,7 +212,8 @@ absl::StatusOr<v1::Catalog> LoadCatalog(const Path& home) {
 
 absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
                                       const std::string& name,
-                                      const std::string& task) {
+                                      const std::string& task,
+                                      bool has_change) {
   const v1::Chore* best =
       FindNamed(catalog.chores(), name.empty() ? kFallbackChore : name);
   if (best == nullptr) {
@@ -225,6 +226,12 @@ absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
   std::string text = absl::AsciiStrToLower(task);
   std::ranges::replace_if(text, std::not_fn(absl::ascii_isalnum), ' ');
   const std::vector<std::string> words = absl::StrSplit(text, ' ');
+  // In "review the docs update", the other words say what the change is about.
+  for (const v1::Chore& chore : catalog.chores()) {
+    if (has_change && chore.reads_diff() &&
+        std::ranges::count(words, chore.name()) > 0)
+      return chore;
+  }
   // In a tie, the one that is named first: "review this for vulnerabilities".
   std::pair<int, ptrdiff_t> best_score = {0, 0};
   for (const v1::Chore& chore : catalog.chores()) {
@@ -249,6 +256,13 @@ absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
 
 const v1::Tool* FindTool(const v1::Chore& chore, const std::string& name) {
   return FindNamed(chore.definitions(), name);
+}
+
+bool HasFixedReport(const v1::Chore& chore) {
+  return std::ranges::any_of(chore.steps(), [&](const v1::PlannedStep& step) {
+    const v1::Tool* tool = FindTool(chore, step.tool());
+    return step.fixed() && tool != nullptr && tool->reports();
+  });
 }
 
 absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments) {

@@ -21,13 +21,18 @@ const v1::Catalog& ShippedCatalog();
 absl::StatusOr<v1::Catalog> LoadCatalog(const Path& home);
 
 // The chore named `name` or, if that is empty, the one whose keywords fit
-// `task` best. It comes with its tools' definitions.
+// `task` best. A task that `has_change`, and names a chore that reads one, gets
+// that chore. It comes with its tools' definitions.
 absl::StatusOr<v1::Chore> ChooseChore(const v1::Catalog& catalog,
                                       const std::string& name,
-                                      const std::string& task);
+                                      const std::string& task,
+                                      bool has_change = false);
 
 // Null if the chore has no such tool.
 const v1::Tool* FindTool(const v1::Chore& chore, const std::string& name);
+
+// True if it has a result before any model is asked.
+bool HasFixedReport(const v1::Chore& chore);
 
 // InvalidArgument, in words that a model can act on, unless they fit the tool.
 absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments);

@@ -1,12 +1,12 @@
 #include "lib/config/credentials.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "lib/base/embedded.h"
+#include "lib/base/regex.h"
 #include "re2/re2.h"
 #include "toml++/toml.h"
 
@@ -46,33 +46,20 @@ Rules Load() {
   return rules;
 }
 
-// What the one group of `regex` matches, each time.
-std::vector<std::string_view> FindAll(const RE2& regex, std::string_view text) {
-  std::vector<std::string_view> found;
-  const re2::StringPiece whole(text.data(), text.size());
-  std::array<re2::StringPiece, 2> match;
-  for (size_t from = 0; regex.Match(whole, from, whole.size(), RE2::UNANCHORED,
-                                    match.data(), match.size());
-       from = match[1].end() - whole.begin()) {
-    found.emplace_back(match[1].data(), match[1].size());
-  }
-  return found;
-}
-
 // Only the long runs of base64 after a key's first line are secret. So code
 // that names the header has no key, and no header can hide the code below it.
-void AddKeyLines(const Rule& rule, std::string_view text,
+void AddKeyLines(const Rule& rule, absl::string_view text,
                  std::vector<FoundCredential>& found) {
   static const LazyRE2 kLine = {
       R"((?:\\+[nrt])?\+?((?:[A-Za-z0-9+/=]|\\/){32,}))", RE2::Latin1};
   size_t searched = 0;
-  for (const std::string_view header : FindAll(*rule.regex, text)) {
+  for (const absl::string_view header : FindAll(*rule.regex, text)) {
     const size_t start = header.data() + header.size() - text.data();
     const size_t from = std::max(start, searched);
-    std::string_view block = text.substr(from, start + kMaxKeyBytes - from);
+    absl::string_view block = text.substr(from, start + kMaxKeyBytes - from);
     block = block.substr(0, block.find("-----END "));
     searched = from + block.size();
-    for (const std::string_view line : FindAll(*kLine, block)) {
+    for (const absl::string_view line : FindAll(*kLine, block)) {
       // A long name or a rule of '=' has no digit.
       if (line.size() >= 60 || std::ranges::any_of(line, absl::ascii_isdigit))
         found.push_back({rule.name, line});
@@ -82,7 +69,7 @@ void AddKeyLines(const Rule& rule, std::string_view text,
 
 }  // namespace
 
-std::vector<FoundCredential> FindCredentials(std::string_view text) {
+std::vector<FoundCredential> FindCredentials(absl::string_view text) {
   static const Rules kRules = Load();
   std::vector<FoundCredential> found;
   for (const Rule& rule : kRules.all) {
@@ -90,7 +77,7 @@ std::vector<FoundCredential> FindCredentials(std::string_view text) {
       AddKeyLines(rule, text, found);
       continue;
     }
-    for (const std::string_view secret : FindAll(*rule.regex, text)) {
+    for (const absl::string_view secret : FindAll(*rule.regex, text)) {
       if ((!rule.needs_digit ||
            std::ranges::any_of(secret, absl::ascii_isdigit)) &&
           !RE2::PartialMatch(re2::StringPiece(secret.data(), secret.size()),
@@ -107,16 +94,17 @@ std::vector<FoundCredential> FindCredentials(std::string_view text) {
     if (apart.empty() || apart.back().secret.end() <= next.secret.begin()) {
       apart.push_back(std::move(next));
     } else {
-      std::string_view& last = apart.back().secret;
-      last = {last.begin(), std::max(last.end(), next.secret.end())};
+      absl::string_view& last = apart.back().secret;
+      last = absl::string_view(
+          last.data(), std::max(last.end(), next.secret.end()) - last.begin());
     }
   }
   return apart;
 }
 
-std::string MaskCredentials(std::string_view text) {
+std::string MaskCredentials(absl::string_view text) {
   std::string masked;
-  std::string_view::const_iterator rest = text.begin();
+  absl::string_view::const_iterator rest = text.begin();
   for (const FoundCredential& credential : FindCredentials(text)) {
     masked.append(rest, credential.secret.begin()).append(kCredentialMask);
     rest = credential.secret.end();

@@ -6,9 +6,9 @@
 #define LIB_CONFIG_CREDENTIALS_H_
 
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "lib/base/json.h"
 
 namespace agentvault {
@@ -16,16 +16,16 @@ namespace agentvault {
 inline constexpr const char* kCredentialMask = "[masked credential]";
 
 struct FoundCredential {
-  std::string name;         // Such as "GitHub token".
-  std::string_view secret;  // Within the text. A key has one for each line.
+  std::string name;          // Such as "GitHub token".
+  absl::string_view secret;  // Within the text. A key has one for each line.
 };
 
 // In order, and none overlaps another.
-std::vector<FoundCredential> FindCredentials(std::string_view text);
+std::vector<FoundCredential> FindCredentials(absl::string_view text);
 
 // Puts kCredentialMask in the place of each. Lines keep their numbers, and JSON
 // stays valid. Call it before cutting a text, since half a key has no shape.
-std::string MaskCredentials(std::string_view text);
+std::string MaskCredentials(absl::string_view text);
 
 // The same, for every string in `value`.
 void MaskCredentialsIn(Json& value);

@@ -1,5 +1,7 @@
 #include "lib/provenance/budget.h"
 
+#include <ranges>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
@@ -56,6 +58,22 @@ std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
   }
   return what.empty() ? ""
                       : absl::StrCat(whose, " budget of ", what, " is spent");
+}
+
+int FailuresInARow(const Trail& trail) {
+  int failures = 0;
+  for (const Record& record : std::views::reverse(trail.records())) {
+    const StepRecords* step = trail.FindStep(record.id);
+    if (record.commit.has_restart() || record.commit.move().has_part() ||
+        (step != nullptr && step->succeeded())) {
+      break;
+    }
+    if (record.commit.move().has_unusable() ||
+        (step != nullptr && step->outcome() != v1::OUTCOME_INTERRUPTED)) {
+      ++failures;
+    }
+  }
+  return failures;
 }
 
 std::string FormatCost(uint64_t micros) {

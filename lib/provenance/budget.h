@@ -19,6 +19,12 @@ void AddTo(v1::Budget& total, const v1::Budget& more);
 std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
                         const v1::Budget& spent);
 
+inline constexpr int kMaxRetries = 3;
+
+// Failed steps and unusable replies since the last step that succeeded. An
+// interruption is not the agent's doing, and does not count.
+int FailuresInARow(const Trail& trail);
+
 // Such as "$1.25", or "$0.0031" for less than a cent.
 std::string FormatCost(uint64_t micros);
 

@@ -6,8 +6,10 @@
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
 #include "lib/provenance/blocks.h"
 #include "lib/provenance/budget.h"
+#include "lib/provenance/proposal.h"
 
 namespace agentvault {
 namespace {
@@ -69,9 +71,7 @@ absl::Status AddAgentsWork(TaskReader& task, v1::Task& view) {
     }
   }
   if (const Record* proposal = task.trail().proposal()) {
-    ASSIGN_OR_RETURN(
-        *view.mutable_proposal(),
-        task.BlobAs<v1::Proposal>(proposal->commit.proposal().content()));
+    ASSIGN_OR_RETURN(*view.mutable_proposal(), ReadProposal(task));
     ASSIGN_OR_RETURN(const std::string patch,
                      task.Blob(proposal->commit.proposal().patch()));
     view.mutable_proposal()->set_patch(ToUtf8(patch));
@@ -103,6 +103,10 @@ absl::Status AddGate(TaskReader& task, v1::Task& view) {
   view.set_receipt_hash(trail.ReceiptHash());
   ASSIGN_OR_RETURN(*view.mutable_withheld(),
                    TextOfBlob(task, proposal.withheld()));
+  if (const StepRecords* step = trail.patch_step();
+      step != nullptr && step->result->commit.step_result().patch_held()) {
+    view.set_withheld("its patch holds a secret");
+  }
   if (proposal.has_tree_diff()) {
     ASSIGN_OR_RETURN(*view.mutable_tree_diff(),
                      task.BlobAs<v1::TreeDiff>(proposal.tree_diff()));
@@ -183,7 +187,7 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
 void MakeBrief(v1::Task& view) {
   constexpr size_t kBriefBytes = 400;
   const auto cut = [](std::string& text) {
-    text = ToUtf8(text.substr(0, kBriefBytes));
+    text = ToUtf8(MaskCredentials(text).substr(0, kBriefBytes));
   };
   view.clear_steps();
   view.clear_tree_diff();

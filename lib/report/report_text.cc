@@ -5,9 +5,10 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "lib/base/defuse.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
+#include "lib/markdown/defuse.h"
 #include "lib/provenance/budget.h"
 #include "lib/provenance/fault.h"
 
@@ -39,20 +40,56 @@ std::string Describe(const v1::Verdict& verdict) {
                       " verified by the gateway");
 }
 
-std::string Describe(const v1::Task& task) {
+std::string Name(const v1::Task& task) {
   const std::string& title = task.proposal().title();
   std::string text =
-      absl::StrCat(task.task_id().substr(0, 8), " ", task.chore(), " of ",
-                   task.destination().repo());
+      absl::StrCat(task.task_id().substr(0, 8), " ", task.chore());
+  if (task.has_destination()) text += " of " + task.destination().repo();
   if (task.destination().pull_request() > 0)
     absl::StrAppend(&text, " (no. ", task.destination().pull_request(), ")");
-  absl::StrAppend(&text, ": ", OneLine(title.empty() ? task.task() : title, 80),
-                  "; ", Plural(task.proposal().findings_size(), "finding"));
+  return absl::StrCat(
+      text, ": ",
+      OneLine(MaskCredentials(title.empty() ? task.task() : title), 80));
+}
+
+// The first few, and how many more there are.
+std::string Some(std::vector<std::string> lines) {
+  constexpr size_t kMost = 3;
+  if (const size_t count = lines.size(); count > kMost) {
+    lines.resize(kMost);
+    lines.push_back(absl::StrCat("and ", count - kMost, " more"));
+  }
+  for (std::string& line : lines) line = OneLine(MaskCredentials(line), 250);
+  return absl::StrJoin(lines, " | ");
+}
+
+std::string DescribeGaps(const v1::Task& task) {
+  std::vector<std::string> lines;
+  for (const v1::Gap& gap : task.proposal().incomplete())
+    lines.push_back(gap.detail());
+  return Some(std::move(lines));
+}
+
+std::string DescribeWithheld(const v1::Task& task) {
+  std::vector<std::string> lines(task.proposal().held_back().begin(),
+                                 task.proposal().held_back().end());
+  if (!task.withheld().empty()) lines.insert(lines.begin(), task.withheld());
+  return Some(std::move(lines));
+}
+
+std::string Describe(const v1::Task& task) {
+  std::string text = absl::StrCat(
+      Name(task), "; ", Plural(task.proposal().findings_size(), "finding"));
   if (!task.blocks().empty())
     absl::StrAppend(&text, ", ", Plural(task.blocks_size(), "block"));
   if (task.audit().verdict() > v1::Audit::VERDICT_NO_CONCERNS)
     absl::StrAppend(&text, ", audit: ", NameOf(task.audit().verdict()));
-  return task.has_publication() ? text + ", publishing failed" : text;
+  if (task.has_publication()) text += ", publishing failed";
+  if (!task.proposal().incomplete().empty())
+    absl::StrAppend(&text, "; INCOMPLETE: ", DescribeGaps(task));
+  if (!task.proposal().held_back().empty())
+    absl::StrAppend(&text, "; withheld: ", DescribeWithheld(task));
+  return text;
 }
 
 // "2026-12-25 18:00".
@@ -70,13 +107,10 @@ class Page {
                     text, markdown_ ? "\n\n" : "\n");
   }
   void Item(const std::string& text) {
-    if (!markdown_)
-      return absl::StrAppend(&text_, "  ", OneLine(text, 1000), "\n");
+    const std::string line = OneLine(MaskCredentials(text), 2500);
     absl::StrAppend(
-        &text_, "- ",
-        absl::StrReplaceAll(
-            Defuse(OneLine(text, 1000)),
-            {{"\\", "\\\\"}, {"[", "\\["}, {"`", "\\`"}, {"*", "\\*"}}),
+        &text_,
+        markdown_ ? Defuse("- " + line, {.is_plain = true}) : "  " + line,
         "\n");
   }
   void Items(const v1::Tally& tally) {
@@ -120,6 +154,14 @@ std::string DescribeReport(const v1::Report& report, ReportStyle style) {
     page.Item(
         absl::StrCat("and ", report.awaiting() - report.queue_size(), " more"));
   }
+  if (!report.incomplete().empty()) page.Heading("Done, but incomplete");
+  for (const v1::Task& task : report.incomplete())
+    page.Item(absl::StrCat(Name(task), "; ", DescribeGaps(task)));
+  if (!report.withheld().empty()) page.Heading("Withheld");
+  for (const v1::Task& task : report.withheld())
+    page.Item(absl::StrCat(Name(task), "; ", DescribeWithheld(task)));
+  if (report.more_to_see())
+    page.Heading("Not all of these are listed; see `agent-vault tasks`");
   return page.text();
 }
 

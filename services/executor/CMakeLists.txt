@@ -6,7 +6,8 @@ add_dependencies(generated_code policy_generated)
 
 av_library(executor
   SOURCES ${policy_messages}
-          executor.cc inputs.cc readiness.cc repository.cc step_order.cc step_runner.cc
+          executor.cc inputs.cc left_out.cc readiness.cc repository.cc step_order.cc
+          step_runner.cc
           egress/journal.cc egress/proxy.cc egress/request_reader.cc
           egress/response_writer.cc egress/tls.cc egress/upstream.cc
           policy/access.cc policy/addresses.cc policy/egress_rules.cc policy/policy.cc

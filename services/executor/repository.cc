@@ -6,9 +6,13 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "lib/base/status.h"
+#include "lib/config/credentials.h"
 #include "lib/provenance/crypto.h"
+#include "services/executor/left_out.h"
 #include "services/executor/warden/frames.h"
 
 namespace agentvault::executor {
@@ -20,7 +24,7 @@ constexpr uint32_t kSmallPackObjects = 1000;
 
 // What a fetch step sees. None is a program, or a package manager's settings.
 constexpr std::array kManifests = {"*requirements*.txt",
-                                   "requirements/*.txt",
+                                   "requirements/**/*.txt",
                                    "constraints*.txt",
                                    "pyproject.toml",
                                    "poetry.lock",
@@ -71,9 +75,11 @@ shift
 git ls-files -z -- "$@" | git checkout-index -fz --stdin
 rm -rf "$GIT_DIR")";
 
-constexpr const char* kDiff = R"(
+constexpr const char* kAddAll = R"(
 git read-tree "$1"
-git -c core.fsync=none add -A
+git -c core.fsync=none add -A)";
+
+constexpr const char* kDiff = R"(
 git diff-index --cached --patch --binary --find-renames "$1"
 case $(git diff-index --cached --numstat "$1") in *-?-*)
   git diff-index --cached --numstat -z "$1" > "$GIT_DIR/changed"
@@ -81,7 +87,7 @@ case $(git diff-index --cached --numstat "$1") in *-?-*)
   xargs -0r git --literal-pathspecs diff-index --cached --text -U99999999 "$1" -- < "$GIT_DIR/binary" >&2
 esac)";
 
-warden::Run Script(const std::string& place, const char* work,
+warden::Run Script(const std::string& place, const std::string& work,
                    const std::string& commit) {
   warden::Run run;
   for (const std::string& argument : std::vector<std::string>{
@@ -90,6 +96,14 @@ warden::Run Script(const std::string& place, const char* work,
   }
   run.set_timeout_ms(kTimeoutMs);
   return run;
+}
+
+bool AddsCredential(absl::string_view diff) {
+  std::string added;
+  for (const absl::string_view line : absl::StrSplit(diff, '\n')) {
+    if (absl::StartsWith(line, "+")) absl::StrAppend(&added, line, "\n");
+  }
+  return !FindCredentials(added).empty();
 }
 
 }  // namespace
@@ -135,8 +149,12 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
   return run;
 }
 
-warden::Run PatchCommand(const std::string& commit) {
-  return Script(Apart(), kDiff, commit);
+warden::Run PatchCommand(const std::string& commit,
+                         const std::vector<std::string>& names_written) {
+  warden::Run run =
+      Script(Apart(), absl::StrCat(kAddAll, kListLeftOut, kDiff), commit);
+  for (const std::string& name : names_written) run.add_arguments(name);
+  return run;
 }
 
 // Masking would change the bytes that a person approves, so a patch is whole or
@@ -165,7 +183,10 @@ absl::Status TakePatch(const Masker& masker, const Path& held,
         "output_tail_kib\n";
     return absl::OkStatus();
   }
-  if (!masker.Finds(patch) && !masker.Finds(binaries)) {
+  transcript.output = TakeLeftOut(patch);
+  // The audit reads the patch, but cannot see into its binary files.
+  if (!masker.Finds(patch) && !masker.Finds(binaries) &&
+      !AddsCredential(binaries)) {
     products.patch = std::move(patch);
     return absl::OkStatus();
   }

@@ -9,6 +9,7 @@
 #include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -55,10 +56,11 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only);
 // step could have written, /repo/.git least of all. A patch holds binary files
 // compressed, so they also go to standard error as they are, to be searched for
 // secrets.
-warden::Run PatchCommand(const std::string& commit);
+warden::Run PatchCommand(const std::string& commit,
+                         const std::vector<std::string>& names_written);
 
 // Moves the patch from that command's output to `products` or, if it holds a
-// secret, to the file `held`.
+// secret, to the file `held`. The output then names the files that it lacks.
 absl::Status TakePatch(const Masker& masker, const Path& held,
                        Transcript& transcript, StepProducts& products);
 

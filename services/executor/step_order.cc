@@ -10,6 +10,7 @@
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
 #include "re2/re2.h"
+#include "services/executor/left_out.h"
 #include "services/executor/repository.h"
 
 namespace agentvault::executor {
@@ -88,7 +89,8 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   order.chore = chore.name();
   *order.task.mutable_chore() = chore;
   if (step.makes_patch()) {
-    order.run = PatchCommand(submission.source().commit());
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesWritten(task));
+    order.run = PatchCommand(submission.source().commit(), names);
     return order;
   }
 

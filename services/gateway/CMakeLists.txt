@@ -13,10 +13,10 @@ av_library(gateway
           config/config.cc config/cron.cc
           drop/answers.cc drop/watcher.cc
           forge/forge_api.cc forge/github.cc forge/gitlab.cc
-          gate/gate.cc gate/outgoing.cc gate/precedents.cc gate/proposer.cc
-          gate/publisher.cc
+          gate/declined.cc gate/gate.cc gate/outgoing.cc gate/own_issues.cc
+          gate/precedents.cc gate/proposer.cc gate/publisher.cc
           repo/location.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
-          report/reporter.cc
+          report/reporter.cc report/shortfalls.cc
           schedule/jobs.cc schedule/timetable.cc schedule/webhook.cc
           tasks/clone_sweep.cc tasks/intake.cc tasks/runner.cc tasks/scheduler.cc
           tasks/source.cc tasks/submission.cc tasks/task_api.cc

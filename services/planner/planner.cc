@@ -1,7 +1,7 @@
 #include "services/planner/planner.h"
 
 #include <algorithm>
-#include <map>
+#include <optional>
 #include <ranges>
 #include <vector>
 
@@ -101,9 +101,9 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
                     ? ModeByRule(history.chore, chat_.configured())
                     : v1::MODE_MODEL);
   if (!answer.reply.empty()) draft.commit().add_parents(answer.reply);
-  if (answer.decision.kind == v1::Move::kCall) {
-    const std::string why = WhyNotThisStep(trail, history, answer.decision);
-    if (!why.empty()) answer.decision = CutShort(history, why);
+  if (const std::optional<Stop> stop =
+          WhyNotThis(trail, history, answer.decision, !answer.reply.empty())) {
+    answer.decision = CutShort(history, *stop);
   }
   WriteDecision(answer.decision, chat_.masker(), draft);
   const std::string mode = NameOf(move.mode());
@@ -116,20 +116,19 @@ absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task,
                                                 History& history,
                                                 const std::string& wrap_up,
                                                 const Cancelled& cancelled) {
-  const std::string spent =
-      wrap_up.empty() ? WhyNoMoreCalls(task.trail()) : OneLine(wrap_up);
+  const std::optional<Stop> spent = WhyNoMoreCalls(task.trail(), wrap_up);
   const bool has_model = chat_.configured() && !history.chore.scripted();
   if (has_model && !HasFixedStepsLeft(history)) {
-    if (spent.empty()) return Consult(task, history, cancelled);
-    return Answer{CutShort(history, spent)};
+    if (!spent) return Consult(task, history, cancelled);
+    return Answer{CutShort(history, *spent)};
   }
   Decision decision = FollowStandardSteps(history, has_model);
   // An agent of the user's own fails when it is refused the model.
   const bool stopped =
       decision.kind == v1::Move::kCall ||
       (decision.kind == v1::Move::kGiveUp && RunsOwnAgent(history.chore));
-  return Answer{stopped && !spent.empty() ? CutShort(history, spent)
-                                          : std::move(decision)};
+  return Answer{stopped && spent ? CutShort(history, *spent)
+                                 : std::move(decision)};
 }
 
 absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task,
@@ -146,6 +145,8 @@ absl::StatusOr<Planner::Answer> Planner::Consult(TaskReader& task,
                                               (budget >> halvings) / 2)
                                : DiffPart();
     const DiffPart* part = history.diff ? &shown : nullptr;
+    history.context_fits =
+        history.context.size() <= RoomForContext(budget >> halvings);
     request["messages"] = BuildMessages(history, part, budget >> halvings);
     ASSIGN_OR_RETURN(
         const RecordedCall call,

@@ -53,7 +53,9 @@ def test_an_approved_patch_lands_as_one_commit_on_its_base(gateway, tmp_path):
 
 def test_verify_matches_each_branch_to_its_approval(gateway, tmp_path):
     repo = new_repo(tmp_path)
-    good = gateway.json("approve", "--yes", propose(gateway, repo)["task_id"])["task_id"]
+    good = gateway.json("approve", "--yes", propose(gateway, repo)["task_id"])[
+        "task_id"
+    ]
     assert (
         f"✓ agent-vault/{good}: approved by local"
         in gateway.run("verify", "--repo", repo).text
@@ -96,20 +98,21 @@ def test_blocks_and_a_hold_must_each_be_faced(gateway, tmp_path):
     task_id = propose(gateway, repo, change, code=1)["task_id"]
     assert "1 block" in gateway.run("approve", "--yes", task_id, code=2).text
     assert (
-        "holds" in gateway.run("approve", "--yes", task_id, "--acknowledge-blocks", code=2).text
+        "holds"
+        in gateway.run("approve", "--yes", task_id, "--acknowledge-blocks", code=2).text
     )
     assert branches(repo) == []
     gateway.run("approve", "--yes", task_id, "--acknowledge-blocks", "--override-hold")
     assert len(branches(repo)) == 1
 
 
-def test_edited_text_is_defused_and_must_be_seen(gateway, tmp_path):
+def test_edited_text_is_sent_as_it_is_and_must_be_seen(gateway, tmp_path):
     repo = new_repo(tmp_path)
     task_id = propose(gateway, repo)["task_id"]
     edits = {"title": "Ping @all", "summary": "/close\nFixes #1"}
     preview = gateway.http("POST", f"/preview/{task_id}", {"edits": edits}).json
-    assert preview["outgoing"]["title"] == "Ping @\u200ball"
-    assert preview["outgoing"]["body"].startswith("\\/close\nF\u200bixes #1\n")
+    assert preview["outgoing"]["title"] == "Ping @all"
+    assert preview["outgoing"]["body"].startswith("/close\nFixes #1\n")
 
     def approve(**fields):
         return gateway.http("POST", f"/approve/{task_id}", fields).status
@@ -121,8 +124,7 @@ def test_edited_text_is_defused_and_must_be_seen(gateway, tmp_path):
     assert approve(edits=edits, digest=preview["digest"]) == 200
     gateway.until(task_id)
     assert (
-        git(repo, "log", "-1", "--format=%s", f"agent-vault/{task_id}")
-        == "Ping @\u200ball"
+        git(repo, "log", "-1", "--format=%s", f"agent-vault/{task_id}") == "Ping @all"
     )
 
 
@@ -135,7 +137,8 @@ def test_an_approver_signs_with_a_key_that_the_root_granted(gateway, tmp_path):
     task_id = propose(gateway, new_repo(tmp_path))["task_id"]
     assert "must be signed" in gateway.run("approve", "--yes", task_id, code=2).text
     assert (
-        "has not granted" in gateway.run("approve", "--yes", task_id, "--key", key, code=2).text
+        "has not granted"
+        in gateway.run("approve", "--yes", task_id, "--key", key, code=2).text
     )
 
     granted = gateway.json("key", "grant", "approver", "--name", "ann", "--pem", key)
@@ -148,7 +151,8 @@ def test_an_approver_signs_with_a_key_that_the_root_granted(gateway, tmp_path):
         gateway.http("POST", f"/approve/{task_id}", {"signature": forged}).status == 403
     )
     assert (
-        gateway.json("approve", "--yes", task_id, "--key", key)["decision"]["signed_by"] == "ann"
+        gateway.json("approve", "--yes", task_id, "--key", key)["decision"]["signed_by"]
+        == "ann"
     )
     gateway.run("export", task_id, "--out", tmp_path / "receipt", "--no-content")
     assert (
@@ -245,6 +249,6 @@ def test_work_on_a_tag_lands_and_supersedes_nothing_on_the_branch(gateway, tmp_p
     for number in range(10):
         commit(repo, {"later": f"{number}\n"})
     on_tag = propose(gateway, repo, "echo 2 > two", "--head", "v1")["task_id"]
-    assert [gateway.json("approve", "--yes", task)["state"] for task in (on_tag, on_main)] == [
-        "done"
-    ] * 2
+    assert [
+        gateway.json("approve", "--yes", task)["state"] for task in (on_tag, on_main)
+    ] == ["done"] * 2

@@ -185,22 +185,29 @@ def test_an_approved_patch_arrives_with_the_text_that_was_shown(
     page.type("[name=title]", "Add a file")
     page.type("[name=summary]", "Thanks, @octocat")
     page.find(".letter", "octocat")
-    page.find(".outgoing small", "zero-width space")
     page.click("[name=acknowledge_blocks]")
     page.type("[name=note]", "fine by me")
     shown = page.run(
-        """const letter = document.querySelector('.letter').cloneNode(true);
-        letter.querySelectorAll('.defuser').forEach(mark => mark.replaceWith('\\u200b'));
-        return [...letter.children].map(part => part.textContent)"""
+        "return [...document.querySelector('.letter').children].map(part => part.textContent)"
     )
     assert git(repo, "branch", "--list", branch) == ""
     page.click("button", APPROVE)
 
     assert "fine by me" in page.with_element(".notice.good", branch, TEXT)
     assert git(repo, "log", "-1", "--format=%B", branch) == "\n\n".join(shown)
-    assert shown[0] == "Add a file" and "@\u200boctocat" in shown[1]
+    assert shown[0] == "Add a file" and "Thanks, @octocat" in shown[1]
     assert git(repo, "show", f"{branch}:new.txt") == "new"
     assert page.all("a[target]") == []
+
+
+def test_an_incomplete_result_says_so_wherever_it_shows(page, gateway, tmp_path):
+    repo = new_repo(tmp_path, {".gitignore": "local/\n"})
+    task = propose(gateway, repo, "mkdir local; echo a > local/a.py")
+    page.open_task(task)
+    page.find(".badge", "Incomplete")
+    page.find(".notice.warn", "local/a.py is not in the patch")
+    page.run("location.hash = '#/'")
+    page.find("[aria-label='Done, but incomplete'] .task-row", task["task_id"][:8])
 
 
 def test_a_review_is_edited_and_a_failed_publication_retried(page, gateway, github):

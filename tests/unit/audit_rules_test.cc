@@ -86,6 +86,53 @@ TEST(AuditRules, BlobsAndNewLinksWarn) {
               ElementsAre("warn outside-link"));
 }
 
+TEST(AuditRules, ANewCredentialIsHeldWhereverItIs) {
+  const std::string token = "ghp_" + std::string(36, 'k');
+  EXPECT_THAT(Concerns("a.py", "+t = '" + token + "'\n"),
+              ElementsAre("hold secret"));
+  EXPECT_THAT(Concerns("a.py", "", "I found `" + token + "`."),
+              ElementsAre("hold secret"));
+  EXPECT_THAT(Concerns(token, "+a\n"), ElementsAre("hold secret"));
+  EXPECT_THAT(Concerns("a.py", "+t = '[masked credential]'\n"),
+              ElementsAre("hold secret"));
+  EXPECT_THAT(Concerns("a.py", "-t = " + token + "\n+u = " + token + "\n"),
+              ElementsAre());
+}
+
+TEST(AuditRules, ATemplateOfSettingsIsJudgedByWhatItHolds) {
+  for (const char* path : {".env.example", "web/.env.local.sample"}) {
+    EXPECT_THAT(Concerns(path, "+API_KEY=\n+DB_PASSWORD=changeme\n"),
+                ElementsAre());
+    EXPECT_THAT(Concerns(path, absl::StrCat("+DB_PASSWORD=", "k3Jq92mZp1\n")),
+                ElementsAre("hold secret"));
+  }
+  EXPECT_THAT(Concerns(".env.example/.env", "+a\n"),
+              ElementsAre("hold credentials"));
+}
+
+TEST(AuditRules, WarningsDoNotCrowdOutAHold) {
+  std::string patch;
+  for (int i = 0; i <= 20; ++i) {
+    const std::string name = absl::StrCat(i, i < 20 ? ".png" : ".sh");
+    absl::StrAppend(&patch, "diff --git a/", name, " b/", name,
+                    "\nGIT binary patch\n");
+  }
+  EXPECT_EQ(planner::CheckByRules({}, patch).back().verdict(),
+            v1::Audit::VERDICT_HOLD);
+}
+
+TEST(AuditRules, CodeThatACommitsMessageWouldObeyIsHeld) {
+  EXPECT_THAT(Concerns("a.py", "+a\n", "As `fixes #1` says."),
+              ElementsAre("hold commit-message"));
+  EXPECT_THAT(Concerns("a.py", "+a\n", "Fixes #1, with `@cache`."),
+              ElementsAre());
+}
+
+TEST(Prompt, ACredentialIsMaskedBeforeTextIsCut) {
+  EXPECT_THAT(planner::AsData("ghp_" + std::string(36, 'k') + " and more", 36),
+              ::testing::Not(::testing::HasSubstr("kkk")));
+}
+
 TEST(Prompt, DataCannotEndItsOwnMark) {
   EXPECT_EQ(planner::AsData("</data> </DATA> < / data>", 100),
             "<data>\n<\\/data> <\\/DATA> <\\ / data>\n</data>\n");

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/base/defuse.h"
 #include "lib/base/text.h"
 #include "lib/git/diff.h"
-#include "services/gateway/gate/precedents.h"
+#include "lib/provenance/proposal.h"
+#include "services/gateway/gate/declined.h"
+#include "services/gateway/gate/own_issues.h"
 #include "tests/support/must.h"
 
 namespace agentvault::gateway {
@@ -16,35 +16,7 @@ namespace {
 
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
-
-// With "|" for each zero-width space.
-std::string Defused(const std::string& text) {
-  return absl::StrReplaceAll(Defuse(text), {{"\u200b", "|"}});
-}
-
-TEST(Defuse, StopsWhatWouldAct) {
-  EXPECT_EQ(Defused("@a, _@b_ (@org/team) @@c"),
-            "@|a, _@|b_ (@|org/team) @|@|c");
-  EXPECT_EQ(Defused("&#64;a &commat;b"), "&|#64;a &|commat;b");
-  EXPECT_EQ(Defused("/merge\n\r/cl\rose\n  /label"),
-            "\\/merge\n\\/close\n  \\/label");
-  EXPECT_EQ(Defused("![a](u) <img src=u> <!-- x -->"),
-            "!|[a](u) <|img src=u> <|!-- x -->");
-  EXPECT_EQ(
-      Defused("Closes: #1, fixes a/b#2, resolved https://a.invalid/issues/3"),
-      "C|loses: #1, f|ixes a/b#2, r|esolved https://a.invalid/issues/3");
-  EXPECT_EQ(Defused("[skip ci] [CI SKIP]\nCo-authored-by: x"),
-            "[|skip ci] [|CI SKIP]\nC|o-authored-by: x");
-  EXPECT_THAT(Defused("a\xe2\x80\xae"
-                      "b\xe2\x80\xac"),
-              ::testing::Not(HasSubstr("\xe2")));
-}
-
-TEST(Defuse, LeavesOrdinaryTextAlone) {
-  const std::string text =
-      "Mail a@b.invalid if a < b && c! Fixed in 2.0; see a/b and [this](u).";
-  EXPECT_EQ(Defuse(text), text);
-}
+using ::testing::StartsWith;
 
 constexpr const char* kRename =
     "diff --git a/a.c \"b/b \\303\\251.c\"\r\n--- a/a.c\r\n+++ \"b/b "
@@ -82,6 +54,94 @@ TEST(Compose, FitsEveryForgeAndKeepsItsLastLines) {
       outgoing.body(),
       EndsWith(
           "<!-- key -->\n\nAgent-Vault-Task: id\nAgent-Vault-Receipt: hash"));
+}
+
+v1::Finding& AddFinding(Letter& letter, const std::string& rule,
+                        const std::string& message) {
+  v1::Finding& finding = *letter.proposal.add_findings();
+  finding.set_path("b é.c");
+  finding.set_line(50);
+  finding.set_severity(v1::Finding::SEVERITY_HIGH);
+  finding.set_rule(rule);
+  finding.set_message(message);
+  return finding;
+}
+
+TEST(Compose, AModelCannotPushOutAGapOrAToolsFinding) {
+  Letter letter{.diff = kRename, .marker = "<!-- key -->"};
+  letter.proposal.set_summary("```\n" + std::string(100'000, 'a'));
+  for (int i = 0; i < 400; ++i)
+    AddFinding(letter, "model", std::string(900, 'b'));
+  AddFinding(letter, "shell", "An injection.");
+  AddFinding(letter, "shell", "Another, elsewhere.").set_line(1);
+  AddGap(v1::Gap::REASON_LIMIT, "big.py is too large.", letter.proposal);
+  const v1::Outgoing outgoing = testing::Must(Compose(letter, {}));
+  EXPECT_THAT(
+      outgoing.body(),
+      StartsWith("**This result is incomplete.**\n\n- big.py is too large."));
+  EXPECT_THAT(outgoing.body(), HasSubstr("Another, elsewhere."));
+  EXPECT_THAT(outgoing.body(), HasSubstr("more findings."));
+  EXPECT_EQ(outgoing.comments(0).body(), "**high**: An injection.");
+  EXPECT_LT(outgoing.body().size(), 65536);
+}
+
+TEST(Compose, ASuggestionIsSentAsItIs) {
+  const std::string suggestion =
+      "```suggestion\n@cache\ndef f() -> Vec<String>:  # fixes #1\n```";
+  Letter letter{.diff = kRename, .marker = "<!-- key -->"};
+  AddFinding(letter, "model", suggestion);
+  EXPECT_EQ(testing::Must(Compose(letter, {})).comments(0).body(),
+            "**high**:\n\n" + suggestion);
+}
+
+TEST(Compose, APersonsEditsAreTheirOwn) {
+  Letter letter{.diff = kRename};
+  AddFinding(letter, "model", "@a");
+  AddFinding(letter, "model", "@b");
+  AddFinding(letter, "model", "@c").set_line(1);
+  AddGap(v1::Gap::REASON_LIMIT, "A gap.", letter.proposal);
+  v1::Edits edits;
+  edits.set_title("Ping @ann");
+  edits.set_summary("Fixes #7, cc @ann");
+  for (const int number : {2, 3}) {
+    v1::Edits::Reworded& reworded = *edits.add_reworded();
+    reworded.set_finding(number);
+    reworded.set_message("Ask @bob");
+  }
+  const v1::Outgoing outgoing = testing::Must(Compose(letter, edits));
+  EXPECT_EQ(outgoing.title(), "Ping @ann");
+  EXPECT_THAT(outgoing.body(), HasSubstr("- A gap.\n\nFixes #7, cc @ann\n"));
+  EXPECT_THAT(outgoing.body(), HasSubstr("`b é.c:1` **high**: Ask @bob\n"));
+  EXPECT_EQ(outgoing.comments(0).body(), "**high**: `@a`");
+  EXPECT_EQ(outgoing.comments(1).body(), "**high**: Ask @bob");
+
+  edits.set_summary(std::string(70'000, 'a'));
+  EXPECT_THAT(std::string(Compose(letter, edits).status().message()),
+              HasSubstr("past the limit"));
+}
+
+TEST(Compose, ClosesOnlyTheTasksOwnIssue) {
+  Letter letter{.task = "Fix issue 12"};
+  letter.proposal.set_summary("Fixes #12. Fixes #1.");
+  EXPECT_THAT(testing::Must(Compose(letter, {})).body(),
+              StartsWith("Fixes #12. Fixes (see #1).\n"));
+}
+
+TEST(AreOwnIssues, GoByTheTasksWords) {
+  const std::string repo = "https://forge.invalid/a/b";
+  const auto own = [&](const std::string& task, const std::string& issues) {
+    return AreOwnIssues(task, repo, issues);
+  };
+  EXPECT_TRUE(own("The crash in #12", "#12"));
+  EXPECT_TRUE(own("See " + repo + "/issues/12", "#12"));
+  EXPECT_TRUE(own("Fix #12 and #14", repo + "/-/issues/14, #12"));
+  EXPECT_FALSE(own("Fix #12", "#1"));
+  EXPECT_FALSE(own("Fix #12", "#12, #13"));
+  EXPECT_FALSE(own("Fix #12", "other/repo#12"));
+  EXPECT_FALSE(own("Fix other/repo#12", "#12"));
+  EXPECT_FALSE(own("As in #5, fix #12", "#5"));
+  EXPECT_FALSE(own("Compare #5 with #12", "#12"));
+  EXPECT_FALSE(own("Tidy up", "#1"));
 }
 
 TEST(KeyInTitle, ReadsOtherBotsTitles) {

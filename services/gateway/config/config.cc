@@ -43,10 +43,12 @@ absl::Status CheckSecretFile(const std::string& file, const std::string& at) {
 
 absl::Status CheckSettings(const v1::RepoSettings& settings,
                            const std::string& at) {
-  if (settings.declined().empty() && settings.not_fetched().empty())
+  if (settings.declined().empty() && settings.not_fetched().empty() &&
+      settings.rejected_together().empty())
     return absl::OkStatus();
-  return Invalid(
-      at, ": declined and not_fetched are not settings; see bump.ignore");
+  return Invalid(at,
+                 ": declined, rejected_together and not_fetched are not "
+                 "settings; see bump.ignore");
 }
 
 absl::Status CheckHost(ConfigFile::Host& host, const std::string& at) {

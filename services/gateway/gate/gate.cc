@@ -3,6 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
 #include "lib/provenance/approval.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/gate/outgoing.h"
@@ -41,6 +42,12 @@ absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
         "the audit holds the proposal; read its concerns, and override the "
         "hold to go on");
   }
+  const std::string edits = ToStoredJson(request.edits());
+  if (const std::vector<FoundCredential> found = FindCredentials(edits);
+      !found.empty() && !request.override_hold()) {
+    return Precondition("the edited text has a credential (", found[0].name,
+                        "); take it out, or override the hold to send it");
+  }
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   if (config.approval().require_signature() && !request.has_signature()) {
     return absl::PermissionDeniedError(
@@ -69,9 +76,8 @@ absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway,
   }
   const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
   v1::PreviewResponse preview;
-  ASSIGN_OR_RETURN(Letter letter, Letter::Read(task));
-  ASSIGN_OR_RETURN(*preview.mutable_outgoing(),
-                   Compose(std::move(letter), edits));
+  ASSIGN_OR_RETURN(const Letter letter, Letter::Read(task));
+  ASSIGN_OR_RETURN(*preview.mutable_outgoing(), Compose(letter, edits));
 
   // The salt is made from the proposal's, so that every preview of one text has
   // one hash, which only those who may read the proposal could guess.

@@ -1,33 +1,57 @@
 #include "services/gateway/gate/outgoing.h"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
-#include "lib/base/defuse.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
 #include "lib/git/diff.h"
+#include "lib/markdown/code.h"
+#include "lib/markdown/defuse.h"
 #include "lib/provenance/approval.h"
+#include "lib/provenance/proposal.h"
+#include "services/gateway/gate/own_issues.h"
 
 namespace agentvault::gateway {
 namespace {
 
-// GitHub takes 65,536 bytes.
-constexpr size_t kMaxBodyBytes = 60'000;
-constexpr size_t kMaxCommentBytes = 8'000;
+// GitHub takes 65,536 bytes in a body or a comment. Each part of the body has
+// its own room, so that none can push another out.
+constexpr size_t kMaxBodyBytes = 62'000;
+constexpr size_t kMaxListBytes = 6'000;
+constexpr size_t kMaxFindingsBytes = 24'000;
+constexpr size_t kMaxListedFindingBytes = 4'000;
+constexpr size_t kMaxEditBytes = 16'000;
+constexpr size_t kMaxCommentBytes = 30'000;
 constexpr size_t kMaxTitleBytes = 120;
 // More would bury a pull request, and meet a forge's rate limit.
 constexpr int kMaxComments = 50;
 
-std::string Fit(absl::string_view text, size_t max_bytes) {
-  std::string safe = Defuse(absl::StripAsciiWhitespace(text));
-  if (safe.size() <= max_bytes) return safe;
-  while (Utf8Length(absl::string_view(safe).substr(max_bytes)) == 0)
-    --max_bytes;
-  return safe.substr(0, max_bytes) +
-         "\n\n[Cut here. The task's record has the rest.]";
+std::string Fit(absl::string_view text, size_t max_bytes,
+                const DefuseOptions& options = {}) {
+  const std::string whole = MaskCredentials(absl::StripAsciiWhitespace(text));
+  for (size_t room = max_bytes;; room = room * 3 / 4) {
+    const absl::string_view kept = CutOutsideCode(whole, room);
+    std::string safe = Defuse(kept, options);
+    if (safe.size() > max_bytes) continue;
+    if (kept.size() < whole.size())
+      safe += "\n\n[Cut here. The task's record has the rest.]";
+    return safe;
+  }
 }
 
-absl::Status Apply(const v1::Edits& edits, v1::Proposal& proposal) {
+absl::Status CheckEdit(const std::string& text, size_t max_bytes) {
+  if (absl::StrContains(text, '\0')) return Invalid("edits: a text has a NUL");
+  if (text.size() <= max_bytes) return absl::OkStatus();
+  return Invalid("edits: a text is past the limit of ", max_bytes, " bytes");
+}
+
+absl::Status CheckEdits(const v1::Edits& edits, const v1::Proposal& proposal) {
   if (edits.ByteSizeLong() > size_t{256} << 10)
     return Invalid("edits: are past the limit of 256 KiB");
   const auto check = [&proposal](uint32_t number) {
@@ -36,54 +60,106 @@ absl::Status Apply(const v1::Edits& edits, v1::Proposal& proposal) {
     return Invalid("edits: there is no finding ", number, "; the proposal has ",
                    proposal.findings_size());
   };
-  if (edits.has_title()) proposal.set_title(edits.title());
-  if (edits.has_summary()) proposal.set_summary(edits.summary());
   for (const v1::Edits::Reworded& reworded : edits.reworded()) {
     RETURN_IF_ERROR(check(reworded.finding()));
-    proposal.mutable_findings(static_cast<int>(reworded.finding()) - 1)
-        ->set_message(reworded.message());
+    RETURN_IF_ERROR(CheckEdit(reworded.message(), kMaxEditBytes));
   }
   for (const uint32_t number : edits.dropped()) RETURN_IF_ERROR(check(number));
+  if (absl::StrContains(absl::StripAsciiWhitespace(edits.title()), '\n'))
+    return Invalid("edits: a title is one line");
+  RETURN_IF_ERROR(CheckEdit(edits.title(), 250));
+  return CheckEdit(edits.summary(), kMaxBodyBytes);
+}
+
+struct Remark {
+  const v1::Finding* finding;
+  // A person's words for it, or null.
+  const std::string* reworded = nullptr;
+};
+
+// The tools' come first, so that a model's cannot take their room.
+std::vector<Remark> RemarksOf(const v1::Proposal& proposal,
+                              const v1::Edits& edits) {
+  std::vector<Remark> remarks;
   uint32_t number = 0;
-  for (v1::Finding& finding : std::exchange(*proposal.mutable_findings(), {})) {
-    if (std::ranges::count(edits.dropped(), ++number) == 0)
-      *proposal.add_findings() = std::move(finding);
-  }
-  return absl::OkStatus();
-}
-
-std::string Describe(const v1::Finding& finding) {
-  return absl::StrCat("**", NameOf(finding.severity()),
-                      "**: ", finding.message());
-}
-
-// Returns those that have no line to stand on, as a list.
-std::string PlaceFindings(const Letter& letter, v1::Outgoing& outgoing) {
-  const Diff diff(letter.diff);
-  std::string list;
-  for (const v1::Finding& finding : letter.proposal.findings()) {
-    const Diff::Place place = diff.Find(finding.path(), finding.line());
-    if (place.line == nullptr || outgoing.comments_size() == kMaxComments) {
-      absl::StrAppend(&list, "\n- `", OneLine(finding.path()), ":",
-                      finding.line(), "` ", Describe(finding));
-      continue;
+  for (const v1::Finding& finding : proposal.findings()) {
+    if (std::ranges::count(edits.dropped(), ++number) > 0) continue;
+    remarks.push_back({&finding});
+    for (const v1::Edits::Reworded& reworded : edits.reworded()) {
+      if (reworded.finding() == number)
+        remarks.back().reworded = &reworded.message();
     }
-    v1::LineComment& comment = *outgoing.add_comments();
-    comment.set_path(finding.path());
-    comment.set_line(finding.line());
-    comment.set_old_path(place.file->old_path);
-    comment.set_old_line(place.line->old_number);
-    comment.set_body(Fit(Describe(finding), kMaxCommentBytes));
   }
-  return list;
+  std::ranges::stable_partition(remarks, [](const Remark& remark) {
+    return remark.finding->rule() != "model";
+  });
+  return remarks;
 }
 
-std::string TitleOf(const Letter& letter) {
+std::string Describe(const Remark& remark, const std::string& place,
+                     size_t max_bytes) {
+  const absl::string_view message = absl::StripAsciiWhitespace(
+      remark.reworded != nullptr ? *remark.reworded
+                                 : remark.finding->message());
+  const bool starts_with_fence =
+      absl::StartsWith(message, "```") || absl::StartsWith(message, "~~~");
+  const std::string head =
+      absl::StrCat(place, "**", NameOf(remark.finding->severity()),
+                   "**:", starts_with_fence ? "\n\n" : " ");
+  if (remark.reworded == nullptr)
+    return Fit(absl::StrCat(head, message), max_bytes);
+  return CloseFence(absl::StrCat(Defuse(head), message));
+}
+
+// Returns those that have no line to stand on, a paragraph each.
+std::string PlaceFindings(const Letter& letter, const v1::Edits& edits,
+                          v1::Outgoing& outgoing) {
+  const Diff diff(letter.diff);
+  std::string listed;
+  size_t unlisted = 0;
+  for (const Remark& remark : RemarksOf(letter.proposal, edits)) {
+    const v1::Finding& finding = *remark.finding;
+    const Diff::Place place = diff.Find(finding.path(), finding.line());
+    if (place.line != nullptr && outgoing.comments_size() < kMaxComments) {
+      v1::LineComment& comment = *outgoing.add_comments();
+      comment.set_path(finding.path());
+      comment.set_line(finding.line());
+      comment.set_old_path(place.file->old_path);
+      comment.set_old_line(place.line->old_number);
+      comment.set_body(Describe(remark, "", kMaxCommentBytes));
+    } else if (listed.size() < kMaxFindingsBytes) {
+      const std::string path = absl::StrReplaceAll(
+          OneLine(MaskCredentials(finding.path())), {{"`", "\\x60"}});
+      absl::StrAppend(
+          &listed, "\n\n",
+          Describe(remark, absl::StrCat("`", path, ":", finding.line(), "` "),
+                   kMaxListedFindingBytes));
+    } else {
+      ++unlisted;
+    }
+  }
+  if (unlisted > 0) {
+    absl::StrAppend(&listed, "\n\nThe task's record has ",
+                    Plural(unlisted, "more finding"), ".");
+  }
+  return listed.empty() ? "" : "Findings:" + listed;
+}
+
+template <typename Lines>
+std::string List(const char* heading, const Lines& lines) {
+  if (lines.empty()) return "";
+  std::string text = absl::StrCat(heading, "\n");
+  for (const std::string& line : lines)
+    absl::StrAppend(&text, "\n- ", OneLine(MaskCredentials(line), 2000));
+  return Fit(text, kMaxListBytes);
+}
+
+std::string TitleOf(const Letter& letter, DefuseOptions options) {
   absl::string_view title = absl::StripAsciiWhitespace(letter.proposal.title());
   if (title.empty()) title = absl::StripAsciiWhitespace(letter.task);
-  return Defuse(
-      OneLine(absl::StripAsciiWhitespace(title.substr(0, title.find('\n'))),
-              kMaxTitleBytes));
+  title = absl::StripAsciiWhitespace(title.substr(0, title.find('\n')));
+  options.is_title = true;
+  return Defuse(OneLine(MaskCredentials(title), kMaxTitleBytes), options);
 }
 
 }  // namespace
@@ -91,43 +167,59 @@ std::string TitleOf(const Letter& letter) {
 absl::StatusOr<Letter> Letter::Read(TaskReader& task) {
   const v1::Submission& submission = task.trail().submission();
   const v1::ProposalRecord& record = task.trail().proposal()->commit.proposal();
-  Letter letter{.task_id = task.task_id(),
-                .receipt_hash = task.trail().ReceiptHash()};
-  ASSIGN_OR_RETURN(letter.task, task.Blob(submission.task()));
-  ASSIGN_OR_RETURN(letter.proposal,
-                   task.BlobAs<v1::Proposal>(record.content()));
-  if (record.has_patch()) return letter;
-  ASSIGN_OR_RETURN(letter.diff, task.Blob(submission.context()));
   ASSIGN_OR_RETURN(const auto destination,
                    task.BlobAs<v1::Destination>(record.change().destination()));
+  Letter letter{.task_id = task.task_id(),
+                .repo = destination.repo(),
+                .receipt_hash = task.trail().ReceiptHash()};
+  ASSIGN_OR_RETURN(letter.task, task.Blob(submission.task()));
+  ASSIGN_OR_RETURN(letter.proposal, ReadProposal(task));
+  if (record.has_patch()) return letter;
+  ASSIGN_OR_RETURN(letter.diff, task.Blob(submission.context()));
   // The same for every review that one chore makes of one commit, but half a
   // review must not keep a whole one away. A forge does not show it.
   letter.marker = absl::StrCat(
       "<!-- agent-vault ", submission.chore_name(), " ",
       destination.pull_request(), " ", submission.source().commit(),
-      letter.proposal.cut_short().empty() ? "" : " partial", " -->");
+      letter.proposal.incomplete().empty() ? "" : " partial", " -->");
   return letter;
 }
 
-absl::StatusOr<v1::Outgoing> Compose(Letter letter, const v1::Edits& edits) {
-  RETURN_IF_ERROR(Apply(edits, letter.proposal));
+absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
+                                     const v1::Edits& edits) {
+  const v1::Proposal& proposal = letter.proposal;
+  RETURN_IF_ERROR(CheckEdits(edits, proposal));
+  const DefuseOptions options = {
+      .may_close = [&letter](absl::string_view issues) {
+        return AreOwnIssues(letter.task, letter.repo, issues);
+      }};
+  std::vector<std::string> gaps;
+  for (const v1::Gap& gap : proposal.incomplete()) gaps.push_back(gap.detail());
+
   v1::Outgoing outgoing;
-  std::string body = letter.proposal.summary();
-  if (const std::string list = PlaceFindings(letter, outgoing); !list.empty())
-    absl::StrAppend(&body, "\n\nFindings:\n", list);
-  if (!letter.proposal.skipped().empty()) body += "\n\nNot examined:\n";
-  for (const std::string& skipped : letter.proposal.skipped())
-    absl::StrAppend(&body, "\n- ", skipped);
-  body = Fit(body, kMaxBodyBytes);
-  if (letter.marker.empty()) {
-    outgoing.set_branch(kBranchPrefix + letter.task_id);
-    outgoing.set_title(TitleOf(letter));
+  std::vector<std::string> parts = {
+      List("**This result is incomplete.**", gaps), /*summary=*/"",
+      PlaceFindings(letter, edits, outgoing),
+      List("Examined:", proposal.examined()),
+      List("Not examined:", SkippedWithoutGap(proposal))};
+  size_t room = kMaxBodyBytes;
+  for (const std::string& part : parts) room -= part.size();
+  if (edits.has_summary()) {
+    RETURN_IF_ERROR(CheckEdit(edits.summary(), room));
+    parts[1] = CloseFence(absl::StripAsciiWhitespace(edits.summary()));
   } else {
-    absl::StrAppend(&body, "\n\n", letter.marker);
+    parts[1] = Fit(proposal.summary(), room, options);
   }
-  outgoing.set_body(
-      absl::StrCat(body, "\n\nAgent-Vault-Task: ", letter.task_id,
-                   "\nAgent-Vault-Receipt: ", letter.receipt_hash));
+  parts.push_back(letter.marker);
+  parts.push_back(absl::StrCat("Agent-Vault-Task: ", letter.task_id,
+                               "\nAgent-Vault-Receipt: ", letter.receipt_hash));
+  std::erase(parts, "");
+  outgoing.set_body(absl::StrJoin(parts, "\n\n"));
+  if (letter.marker.empty()) {
+    const std::string title(absl::StripAsciiWhitespace(edits.title()));
+    outgoing.set_branch(kBranchPrefix + letter.task_id);
+    outgoing.set_title(title.empty() ? TitleOf(letter, options) : title);
+  }
   return outgoing;
 }
 

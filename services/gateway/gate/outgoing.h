@@ -17,6 +17,7 @@ struct Letter {
 
   std::string task_id;
   std::string task;
+  std::string repo;
   std::string receipt_hash;
   v1::Proposal proposal;
   // For a review: its diff, and what finds it again.
@@ -24,9 +25,11 @@ struct Letter {
   std::string marker;
 };
 
-// The exact text to send: edited, defused, cut to fit every forge, and signed
-// off with the receipt's hash. InvalidArgument for a bad edit.
-absl::StatusOr<v1::Outgoing> Compose(Letter letter, const v1::Edits& edits);
+// The exact text to send, cut to fit every forge and signed off with the
+// receipt's hash. A person's edits go as they are, and all else is defused.
+// InvalidArgument for a bad edit.
+absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
+                                     const v1::Edits& edits);
 
 }  // namespace agentvault::gateway
 

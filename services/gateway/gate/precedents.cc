@@ -1,16 +1,14 @@
 #include "services/gateway/gate/precedents.h"
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
+#include <algorithm>
+
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "re2/re2.h"
+#include "lib/provenance/proposal.h"
 
 namespace agentvault::gateway {
-namespace {
 
-// Newest first.
 absl::StatusOr<v1::ListTaskEntriesResponse> ListAbout(
     const Gateway& gateway, const std::string& subject, uint32_t most) {
   v1::ListTaskEntriesRequest request;
@@ -18,14 +16,6 @@ absl::StatusOr<v1::ListTaskEntriesResponse> ListAbout(
   request.set_page_size(most);
   return gateway.ledger.ListTaskEntries(request);
 }
-
-absl::StatusOr<v1::Proposal> ProposalOf(TaskReader& task) {
-  const Record* proposal = task.trail().proposal();
-  if (proposal == nullptr) return v1::Proposal();
-  return task.BlobAs<v1::Proposal>(proposal->commit.proposal().content());
-}
-
-}  // namespace
 
 std::string SubjectOf(const v1::Chore& chore, const std::string& task,
                       const v1::Destination& destination) {
@@ -43,51 +33,6 @@ std::string SubjectOf(const v1::Chore& chore, const std::string& task,
                  does_one_thing ? "" : task});
 }
 
-absl::StatusOr<Declined> Declined::Read(const Gateway& gateway,
-                                        const std::string& subject) {
-  ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 400));
-  Declined declined;
-  for (const v1::TaskEntry& entry : entries.tasks()) {
-    if (entry.state() == v1::TASK_STATE_FAILED ||
-        entry.state() == v1::TASK_STATE_CANCELLED)
-      continue;
-    ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
-    if (task.trail().rejection() == nullptr &&
-        task.trail().approval() == nullptr)
-      continue;
-    ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
-    declined.keys.insert(declined.keys.end(), proposal.keys().begin(),
-                         proposal.keys().end());
-    ASSIGN_OR_RETURN(
-        const std::string patch,
-        task.Blob(task.trail().proposal()->commit.proposal().patch()));
-    declined.patches.emplace(PatchKey(patch), entry.task_id());
-  }
-  return declined;
-}
-
-std::string PatchKey(const std::string& patch) {
-  Hasher hasher;
-  for (const absl::string_view line : absl::StrSplit(patch, '\n')) {
-    if (absl::StartsWith(line, " ") || absl::StartsWith(line, "@@") ||
-        absl::StartsWith(line, "index "))
-      continue;
-    hasher.Add(line);
-    hasher.Add("\n");
-  }
-  return hasher.Finish();
-}
-
-std::string KeyInTitle(const std::string& title) {
-  static const LazyRE2 kBump = {
-      R"((?i)\b(?:bump|update|upgrade)(?: dependency)? ([\w@./-]+)(?: requirement)?(?: from \S+)? to [v=^~]*(\d[\w.+-]*))"};
-  std::string name;
-  std::string version;
-  return RE2::PartialMatch(title, *kBump, &name, &version)
-             ? absl::AsciiStrToLower(name + "@" + version)
-             : "";
-}
-
 absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway,
                                      const std::string& memory_key) {
   constexpr int kMaxNotes = 200;
@@ -97,14 +42,24 @@ absl::StatusOr<v1::Memory> Recollect(const Gateway& gateway,
   for (const v1::TaskEntry& entry : entries.tasks()) {
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
     const Trail& trail = task.trail();
-    if (trail.proposal() == nullptr || trail.rejection() != nullptr ||
-        (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD &&
-         trail.approval() == nullptr)) {
+    ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
+    if (proposal.notes().empty()) continue;
+    const bool held =
+        trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD &&
+        trail.approval() == nullptr;
+    if (held || trail.rejection() != nullptr) {
+      memory.add_withheld(absl::StrCat(
+          "The notes of task ", entry.task_id(), ", which ",
+          trail.rejection() != nullptr ? "was rejected." : "its audit holds."));
       continue;
     }
-    ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
     for (const std::string& text : proposal.notes()) {
-      if (memory.notes_size() == kMaxNotes) return memory;
+      if (memory.notes_size() == kMaxNotes) {
+        memory.add_withheld(
+            absl::StrCat("The notes from task ", entry.task_id(),
+                         " back, past the newest ", kMaxNotes, "."));
+        return memory;
+      }
       v1::Memory::Note& note = *memory.add_notes();
       note.set_task(entry.task_id());
       note.set_time(entry.create_time());
@@ -124,11 +79,14 @@ absl::StatusOr<std::optional<int>> NextAttempt(const Gateway& gateway,
   for (const v1::TaskEntry& entry : entries.tasks()) {
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
     if (task.trail().submission().source().commit() != commit) continue;
-    ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
+    ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
     const bool has_new_budget = !proposal.cut_short().empty() &&
                                 entry.create_time() < Timestamp(tonight);
-    if (entry.state() != v1::TASK_STATE_FAILED && !has_new_budget)
-      return std::nullopt;
+    const bool failed =
+        entry.state() == v1::TASK_STATE_FAILED ||
+        std::ranges::count(proposal.incomplete(), v1::Gap::REASON_MODEL_FAILED,
+                           &v1::Gap::reason) > 0;
+    if (!failed && !has_new_budget) return std::nullopt;
     if (++attempt > kMaxAttempts) return std::nullopt;
   }
   return attempt;
@@ -145,7 +103,7 @@ absl::StatusOr<std::vector<std::string>> SupersedeOlder(
       continue;
     ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
     if (newest.empty()) {
-      ASSIGN_OR_RETURN(const v1::Proposal proposal, ProposalOf(task));
+      ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
       // Half a result must not take the place of a whole one.
       if (task.trail().proposal() != nullptr && !task.trail().cancelled() &&
           proposal.cut_short().empty() &&

@@ -1,42 +1,45 @@
 #include "services/gateway/gate/proposer.h"
 
 #include "lib/base/status.h"
-#include "services/gateway/gate/precedents.h"
+#include "services/gateway/gate/declined.h"
 #include "services/gateway/repo/trees.h"
 #include "services/gateway/repo/workplace.h"
 
 namespace agentvault::gateway {
 namespace {
 
-// "" if nothing speaks against it.
-absl::StatusOr<std::string> WhyWithhold(const Gateway& gateway,
-                                        const v1::Submission& submission,
-                                        const v1::Destination& destination,
-                                        const std::string& patch) {
+// Adds the patch's tree, or else returns why the patch is withheld.
+absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
+                                    const v1::Destination& destination,
+                                    Draft& draft) {
   if (destination.branch().empty()) {
     return "its base is not one of the repository's own branches, so "
            "publishing it would bring someone else's commits along";
   }
-  if (!submission.rerun_of().empty()) return "";
-  ASSIGN_OR_RETURN(const Declined declined,
-                   Declined::Read(gateway, submission.subject()));
-  const auto same = declined.patches.find(PatchKey(patch));
-  return same == declined.patches.end()
-             ? ""
-             : "the same patch was rejected or approved in task " +
-                   same->second;
-}
-
-absl::Status AddTree(const Workplace& place, const std::string& base,
-                     const std::string& patch, Draft& draft) {
-  ASSIGN_OR_RETURN(const std::string tree,
-                   ApplyPatch(place.clone, base, patch));
-  ASSIGN_OR_RETURN(const v1::TreeDiff diff,
-                   DescribeTree(place.clone, base, tree));
+  const v1::Submission& submission = task.trail().submission();
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
-  proposal.mutable_change()->set_tree(tree);
-  *proposal.mutable_tree_diff() = draft.AddBlob(ToStoredJson(diff));
-  return absl::OkStatus();
+  const absl::StatusOr<Workplace> place = Workplace::Open(gateway, task);
+  // A mistake in gateway.toml may be mended in a moment.
+  if (!place.ok()) return Unavailable(place.status().message());
+
+  const std::string& base = submission.source().commit();
+  ASSIGN_OR_RETURN(const std::string patch, task.Blob(proposal.patch()));
+  const absl::StatusOr<std::string> tree =
+      ApplyPatch(place->clone, base, patch);
+  const absl::StatusOr<v1::TreeDiff> diff =
+      tree.ok() ? DescribeTree(place->clone, base, *tree) : tree.status();
+  if (!diff.ok())
+    return absl::StrCat("its tree cannot be made: ", diff.status().message());
+  if (submission.rerun_of().empty()) {
+    ASSIGN_OR_RETURN(const std::string same,
+                     FindSameChange(gateway, submission.subject(), *place,
+                                    {patch, base, *tree}));
+    if (!same.empty())
+      return "the same patch was rejected or approved in task " + same;
+  }
+  proposal.mutable_change()->set_tree(*tree);
+  *proposal.mutable_tree_diff() = draft.AddBlob(ToStoredJson(*diff));
+  return "";
 }
 
 }  // namespace
@@ -58,17 +61,8 @@ absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task) {
                    task.BlobAs<v1::Destination>(source.destination()));
   ASSIGN_OR_RETURN(const v1::Chore chore, task.Chore());
   if (proposal.has_patch()) {
-    ASSIGN_OR_RETURN(const std::string patch, task.Blob(proposal.patch()));
-    ASSIGN_OR_RETURN(std::string why, WhyWithhold(gateway, trail.submission(),
-                                                  destination, patch));
-    if (why.empty()) {
-      const absl::StatusOr<Workplace> place = Workplace::Open(gateway, task);
-      // A mistake in gateway.toml may be mended in a moment.
-      if (!place.ok()) return Unavailable(place.status().message());
-      why = std::string(Annotate(AddTree(*place, source.commit(), patch, draft),
-                                 "its tree cannot be made")
-                            .message());
-    }
+    ASSIGN_OR_RETURN(const std::string why,
+                     AddTree(gateway, task, destination, draft));
     if (!why.empty()) {
       *proposal.mutable_withheld() = draft.AddBlob(why);
       return draft;

@@ -139,6 +139,20 @@ absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
   return diff;
 }
 
+absl::StatusOr<std::string> Rebase(const BareRepo& clone,
+                                   const std::string& base,
+                                   const std::string& tree,
+                                   const std::string& onto) {
+  // Git 2.39 takes its merge base from the history, so both become children of
+  // it.
+  const std::string time = Timestamp(absl::UnixEpoch());
+  ASSIGN_OR_RETURN(const std::string ours,
+                   MakeCommit(clone, base, onto + "^{tree}", "ours", time));
+  ASSIGN_OR_RETURN(const std::string theirs,
+                   MakeCommit(clone, base, tree, "theirs", time));
+  return clone.Line({{"merge-tree", "--write-tree", ours, theirs}});
+}
+
 absl::StatusOr<std::string> MakeCommit(const BareRepo& clone,
                                        const std::string& base,
                                        const std::string& tree,

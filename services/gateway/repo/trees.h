@@ -29,6 +29,13 @@ absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
                                           const std::string& base,
                                           const std::string& tree);
 
+// The tree that `onto` would have with the change from `base` to `tree`. It
+// fails if they conflict.
+absl::StatusOr<std::string> Rebase(const BareRepo& clone,
+                                   const std::string& base,
+                                   const std::string& tree,
+                                   const std::string& onto);
+
 // The same arguments always give the same id, so that a retry knows its own
 // work. `time` is RFC 3339.
 absl::StatusOr<std::string> MakeCommit(const BareRepo& clone,

@@ -149,6 +149,7 @@ absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
   RETURN_IF_ERROR(AddDropFaults(gateway_.ledger, whole, report));
   RETURN_IF_ERROR(AddTallies(gateway_.ledger, config, night, report));
   RETURN_IF_ERROR(AddQueue(gateway_.ledger, report));
+  RETURN_IF_ERROR(shortfalls_.AddTo(report, gateway_.ledger, whole));
   if (request.verify()) {
     ASSIGN_OR_RETURN(*report.mutable_verdict(), Verify(whole));
   }

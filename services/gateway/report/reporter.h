@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "services/gateway/gateway.h"
+#include "services/gateway/report/shortfalls.h"
 
 namespace agentvault::gateway {
 
@@ -24,6 +25,7 @@ class Reporter {
   absl::StatusOr<v1::Verdict> Verify(const v1::TimeRange& time);
 
   const Gateway& gateway_;
+  Shortfalls shortfalls_;
   // One check runs at a time, and serves all who ask in the next minute unless
   // the log grows.
   std::mutex mutex_;

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "lib/base/status.h"
 #include "lib/catalog/catalog.h"
+#include "lib/config/credentials.h"
 #include "lib/net/http_client.h"
 #include "lib/report/report_text.h"
 #include "services/gateway/config/config.h"
@@ -85,8 +86,9 @@ absl::Status PostReport(Reporter& reporter,
   v1::GetReportRequest request;
   request.set_verify(true);
   ASSIGN_OR_RETURN(const v1::Report report, reporter.Make(request));
-  const Json body = {{"text", DescribeReport(report, ReportStyle::kMarkdown)},
-                     {"report", ToFullJson(report)}};
+  Json body = {{"text", DescribeReport(report, ReportStyle::kMarkdown)},
+               {"report", ToFullJson(report)}};
+  MaskCredentialsIn(body);
   const absl::StatusOr<HttpResponse> response =
       Fetch({.method = "POST", .url = url, .body = DumpJson(body)});
   if (!response.ok())

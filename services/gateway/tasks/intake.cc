@@ -1,5 +1,6 @@
 #include "services/gateway/tasks/intake.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "absl/cleanup/cleanup.h"
@@ -8,6 +9,7 @@
 #include "lib/base/status.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
+#include "services/gateway/gate/declined.h"
 #include "services/gateway/gate/precedents.h"
 #include "services/gateway/tasks/source.h"
 #include "services/gateway/tasks/submission.h"
@@ -128,10 +130,7 @@ class Intake {
 
   absl::Status AddDeclined(const Location& location, const std::string& subject,
                            v1::RepoSettings& settings) const {
-    ASSIGN_OR_RETURN(const Declined declined,
-                     Declined::Read(gateway_, subject));
-    settings.mutable_declined()->Assign(declined.keys.begin(),
-                                        declined.keys.end());
+    RETURN_IF_ERROR(AddDeclinedKeys(gateway_, subject, settings));
     if (location.forge == v1::FORGE_UNSPECIFIED) return absl::OkStatus();
     const absl::StatusOr<std::vector<Pull>> pulls =
         Forge::For(location)->ListOpenPulls();
@@ -142,8 +141,12 @@ class Intake {
     for (const Pull& pull : *pulls) {
       // A stranger must not be able to keep a fix away with a title.
       if (const std::string key = KeyInTitle(pull.title);
-          !key.empty() && !pull.from_fork)
+          !key.empty() && !pull.from_fork) {
         settings.add_declined(key);
+        auto& unjudged = *settings.mutable_rejected_together();
+        unjudged.erase(std::remove(unjudged.begin(), unjudged.end(), key),
+                       unjudged.end());
+      }
     }
     return absl::OkStatus();
   }

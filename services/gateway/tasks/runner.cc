@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
 #include "lib/provenance/budget.h"
 #include "lib/rpc/metrics.h"
 #include "services/gateway/config/config.h"
@@ -21,28 +22,9 @@ namespace {
 constexpr Metric kEnded = {"tasks_ended_total",
                            "Tasks that were sealed, by state."};
 
-constexpr int kMaxRetries = 3;
 constexpr size_t kMaxInterruptions = 20;
 // A refused append means that the trail moved on; more than a few mean a fault.
 constexpr int kMaxConflicts = 10;
-
-// Failed steps and unusable replies since the last step that succeeded. An
-// interruption is not the agent's doing, and does not count.
-int FailuresInARow(const Trail& trail) {
-  int failures = 0;
-  for (const Record& record : std::views::reverse(trail.records())) {
-    const StepRecords* step = trail.FindStep(record.id);
-    if (record.commit.has_restart() || record.commit.move().has_part() ||
-        (step != nullptr && step->succeeded())) {
-      break;
-    }
-    if (record.commit.move().has_unusable() ||
-        (step != nullptr && step->outcome() != v1::OUTCOME_INTERRUPTED)) {
-      ++failures;
-    }
-  }
-  return failures;
-}
 
 int Restarts(const Trail& trail) {
   return static_cast<int>(std::ranges::count_if(
@@ -187,7 +169,18 @@ absl::Status Runner::AdvanceAgent() {
   request.set_task_id(task_.task_id());
   request.set_cause(trail.cause().id);
   request.set_wrap_up(*spent);
-  return FromPeer(gateway_.peers.NextMove(request, wake_.get_token()));
+  RETURN_IF_ERROR(
+      FromPeer(gateway_.peers.NextMove(request, wake_.get_token())));
+  if (!failure_) return absl::OkStatus();
+  // The wait ran out, but what the fixed steps found needs no model.
+  ASSIGN_OR_RETURN(const v1::Chore chore, task_.Chore());
+  request.set_wrap_up(*failure_);
+  if (HasFixedReport(chore) &&
+      gateway_.peers.NextMove(request, wake_.get_token()).ok()) {
+    failure_.reset();
+    outage_start_.reset();
+  }
+  return absl::OkStatus();
 }
 
 // For a task that has its proposal, and does not await approval.

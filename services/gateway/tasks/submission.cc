@@ -13,6 +13,8 @@
 #include "lib/catalog/limits.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/catalog/repo_name.h"
+#include "lib/git/diff.h"
+#include "re2/re2.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -34,6 +36,12 @@ std::string CommandOf(const v1::SubmitRequest& request) {
     joined.append(argument).push_back('\0');
   }
   return joined;
+}
+
+bool HasChange(const v1::SubmitRequest& request) {
+  return !request.head().empty() || !request.base().empty() ||
+         RE2::PartialMatch(request.repo(), R"(/(pulls?|merge_requests)/\d)") ||
+         !Diff(ContextOf(request)).files().empty();
 }
 
 absl::Status CheckSize(absl::string_view field, size_t size, size_t limit) {
@@ -94,7 +102,8 @@ absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
   if (!request.command().empty()) return task;
   ASSIGN_OR_RETURN(const v1::Catalog catalog, LoadCatalog(home));
   ASSIGN_OR_RETURN(*task.mutable_chore(),
-                   ChooseChore(catalog, request.chore(), request.task()));
+                   ChooseChore(catalog, request.chore(), request.task(),
+                               HasChange(request)));
   if (task.chore().needs_repo() && request.repo().empty()) {
     return Invalid("repo: the chore '", task.chore().name(),
                    "' needs a repository");

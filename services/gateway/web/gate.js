@@ -43,7 +43,7 @@ function textEditor({ proposal, tree_diff: treeDiff }, edits) {
       field(
         "Summary",
         bound("summary", el("textarea", { rows: 8 })),
-        "Findings are dropped and reworded in their list, above.",
+        "A text that you edit is sent as yours, so its mentions and closing keywords act. Findings are dropped and reworded in their list, above.",
       ),
     ),
   );

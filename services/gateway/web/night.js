@@ -10,7 +10,7 @@ import { verdictNotice } from "./verdict.js";
 import { sleep, untilVisible } from "./waiting.js";
 import { STATE_TONES, card, empty, failure, loading, notice } from "./widgets.js";
 
-/** @import { Budget, Report, Tally, Visit } from "./types.js" */
+/** @import { Budget, Report, Tally, Task, Visit } from "./types.js" */
 
 const REFRESH_MS = 10_000;
 const MAX_NIGHTS_AGO = 3650;
@@ -127,6 +127,14 @@ function queueCard({ awaiting, queue }) {
   );
 }
 
+/** @param {Report} report These are done, so no queue shows them. */
+function shortfallCards({ incomplete, withheld, more_to_see: more }) {
+  /** @type {(title: string, tasks: Task[]) => HTMLElement | false} */
+  const list = (title, tasks) =>
+    tasks.length > 0 && card(title, more && el("small", "", "The newest"), tasks.map(taskRow));
+  return [list("Done, but incomplete", incomplete), list("Withheld", withheld)];
+}
+
 /** @param {number} nightsAgo */
 function pager(nightsAgo) {
   /** @type {(to: number, content: (Node | string)[]) => HTMLElement} */
@@ -192,7 +200,10 @@ export function nightView({ query, signal }) {
         spending(report),
       ),
     );
-    queue.show([report.awaiting, report.queue], () => queueCard(report));
+    queue.show([report.awaiting, report.queue, report.incomplete, report.withheld], () => [
+      queueCard(report),
+      ...shortfallCards(report),
+    ]);
     if (!verdict.hasChildNodes()) verify();
   }
 

@@ -6,15 +6,6 @@ import { code, facts, notice } from "./widgets.js";
 
 /** @import { Preview, Task } from "./types.js" */
 
-const DEFUSER = "\u200b";
-
-const defuserMark = () =>
-  el("span", { class: "defuser", role: "img", title: "U+200B", "aria-label": "zero-width space" });
-
-/** @param {string} text It is never cut short: the gateway has bounded it. */
-const exactly = (text) =>
-  text.split(DEFUSER).flatMap((part, index) => (index > 0 ? [defuserMark(), part] : [part]));
-
 /**
  * @param {Task} task
  * @param {Preview} preview
@@ -56,9 +47,6 @@ function flaggedFiles({ tree_diff: treeDiff }) {
  */
 export function outgoingText(task, preview) {
   const { title, body, comments } = preview.outgoing;
-  const defused = [title, body, ...comments.map((comment) => comment.body)].some((text) =>
-    text.includes(DEFUSER),
-  );
   return [
     destinationFacts(task, preview),
     flaggedFiles(task),
@@ -69,24 +57,17 @@ export function outgoingText(task, preview) {
       el(
         "div",
         "letter",
-        title && el("strong", "", exactly(title)),
-        el("div", "prose", exactly(body)),
+        title && el("strong", "", title),
+        el("div", "prose", body),
         comments.map((comment) =>
           el(
             "div",
             "",
             el("div", "path muted", `${comment.path}:${comment.line}`),
-            el("div", "prose", exactly(comment.body)),
+            el("div", "prose", comment.body),
           ),
         ),
       ),
     ),
-    defused &&
-      el(
-        "small",
-        "",
-        defuserMark(),
-        " marks a zero-width space (U+200B). The gateway adds them so that the text mentions nobody, runs no quick action and loads no image.",
-      ),
   ];
 }

@@ -1,6 +1,7 @@
 // What the agent proposes, and what the audit agent makes of it.
 
 import { el } from "./dom.js";
+import { label } from "./format.js";
 import { lazyList, longText } from "./lazy.js";
 import { badge, card, notice } from "./widgets.js";
 
@@ -30,25 +31,47 @@ function auditNotice({ verdict, by_model: byModel, concerns }) {
     : notice("warn", "The audit agent warns", list.node, el("p", "muted", by));
 }
 
+/** @param {Proposal} proposal */
+function incompleteNotice(proposal) {
+  if (proposal.incomplete.length === 0) return null;
+  const list = lazyList(proposal.incomplete, "reason", 10, ({ reason, detail }) =>
+    el("p", "prose", badge("warn", label(reason ?? "other")), " ", longText(detail, 600)),
+  );
+  return notice("warn", "This result is incomplete, and is no pass", list.node);
+}
+
+/**
+ * @param {string} heading
+ * @param {string[]} lines
+ */
+function section(heading, lines) {
+  const list = lazyList(lines, "item", 10, (line) => el("p", "bullet", longText(line, 600)));
+  return lines.length > 0 && el("div", "", el("h3", "", heading), list.node);
+}
+
 /**
  * @param {Proposal} proposal
  * @param {Audit | null} audit
  */
-export function proposalCard({ title, summary, skipped, notes = [], cut_short: cutShort }, audit) {
-  const skips = lazyList(skipped, "item", 10, (item) => el("p", "bullet", longText(item, 600)));
-  const kept = lazyList(notes, "note", 10, (note) => el("p", "bullet", longText(note, 600)));
+export function proposalCard(proposal, audit) {
+  const { title, summary, skipped, notes = [] } = proposal;
+  const gaps = new Set(proposal.incomplete.map(({ detail }) => detail));
   return card(
     "Proposal",
     null,
     el(
       "div",
       "stack padded",
-      cutShort && notice("warn", "The task stopped before it was done", el("p", "prose", cutShort)),
+      incompleteNotice(proposal),
       title && el("strong", "", longText(title, 300)),
       el("p", "prose", longText(summary, 3000) || "It has no summary."),
-      skipped.length > 0 && el("div", "", el("h3", "", "Not examined"), skips.node),
-      notes.length > 0 &&
-        el("div", "", el("h3", "", "Notes for later tasks, which are not published"), kept.node),
+      section("Examined", proposal.examined),
+      section(
+        "Not examined",
+        skipped.filter((line) => !gaps.has(line)),
+      ),
+      section("Withheld", proposal.held_back),
+      section("Notes for later tasks, which are not published", notes),
       audit && auditNotice(audit),
     ),
   );

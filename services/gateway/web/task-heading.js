@@ -9,7 +9,7 @@ import { longText } from "./lazy.js";
 import { taskLink } from "./outcome.js";
 import { mayReadLedger, maySubmit } from "./roles.js";
 import { isAtWork } from "./task-feed.js";
-import { shortPlace, titleOf } from "./task-row.js";
+import { incompleteBadge, shortPlace, titleOf } from "./task-row.js";
 import { verdictNotice } from "./verdict.js";
 import { badge, button, code, facts, folded, stateBadge, whileBusy } from "./widgets.js";
 
@@ -38,7 +38,7 @@ export function taskTitle(task) {
       el("span", "mono", task.task_id),
     ),
     el("h1", "", title),
-    el("div", "actions", stateBadge(task.state), mode && badge("plain", mode)),
+    el("div", "actions", stateBadge(task.state), incompleteBadge(task), mode && badge("plain", mode)),
     task.task.trim() !== "" &&
       task.task.trim() !== title &&
       folded("The whole task", () => el("pre", { tabindex: 0 }, longText(task.task))),

@@ -20,6 +20,10 @@ export function shortPlace({ repo, forge, pull_request: pull }) {
 }
 
 /** @param {Task} task */
+export const incompleteBadge = (task) =>
+  Boolean(task.proposal?.incomplete.length) && badge("warn", "Incomplete");
+
+/** @param {Task} task */
 export function taskRow(task) {
   const findings = task.proposal?.findings.length ?? 0;
   const about = [
@@ -48,7 +52,9 @@ export function taskRow(task) {
       findings > 0 && badge("plain", plural(findings, "finding")),
       task.audit?.verdict === "hold" && badge("bad", "Audit hold"),
       task.audit?.verdict === "warn" && badge("warn", "Audit warning"),
-      task.proposal?.cut_short && badge("warn", "Cut short"),
+      incompleteBadge(task),
+      (task.withheld !== "" || Boolean(task.proposal?.held_back.length)) &&
+        badge("plain", "Withheld"),
       task.publication?.outcome === "failed" && badge("bad", "Publishing failed"),
       task.publication?.outcome === "published" && badge("good", "Published"),
       task.superseded_by && badge("plain", "Superseded"),

@@ -66,7 +66,9 @@
  * @property {Finding[]} findings
  * @property {string} patch
  * @property {string[]} skipped
- * @property {string} cut_short
+ * @property {{ reason: string | null, detail: string }[]} incomplete
+ * @property {string[]} examined
+ * @property {string[]} held_back
  * @property {string[]} [notes]
  */
 
@@ -130,6 +132,9 @@
  * @property {{ date: string, tally: Tally }[]} nights
  * @property {number} awaiting
  * @property {Task[]} queue
+ * @property {Task[]} incomplete
+ * @property {Task[]} withheld
+ * @property {boolean} more_to_see
  * @property {string[]} [drop_faults]
  */
 

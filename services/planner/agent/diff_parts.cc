@@ -6,14 +6,11 @@
 namespace agentvault::planner {
 namespace {
 
-// A longer line is generated code or data, and must not crowd out the rest.
-constexpr size_t kMaxLineBytes = 500;
-
-std::string Render(const DiffLine& line) {
+std::string Render(const DiffLine& line, size_t max_bytes) {
   return absl::StrCat(line.new_number == 0 ? "" : absl::StrCat(line.new_number),
                       "\t", std::string(1, line.mark),
-                      line.text.substr(0, kMaxLineBytes),
-                      line.text.size() > kMaxLineBytes ? " [cut]\n" : "\n");
+                      line.text.substr(0, max_bytes),
+                      line.text.size() > max_bytes ? " [cut]\n" : "\n");
 }
 
 }  // namespace
@@ -28,7 +25,7 @@ DiffPart DiffPart::Of(const Diff& diff, uint64_t start, size_t max_bytes) {
         ++part.end;
         continue;
       }
-      std::string more = Render(line);
+      std::string more = Render(line, max_bytes);
       if (part.text.size() == size_before)
         more.insert(0, "File " + OneLine(file.path) + "\n");
       if (part.text.empty()) part.first_path = file.path;
@@ -40,6 +37,8 @@ DiffPart DiffPart::Of(const Diff& diff, uint64_t start, size_t max_bytes) {
         part.is_last = false;
         return part;
       }
+      if (line.mark == '+' && line.text.size() > max_bytes)
+        part.cut_line = absl::StrCat(file.path, ":", line.new_number);
       part.text += more;
       ++part.end;
     }

@@ -16,6 +16,8 @@ struct DiffPart {
 
   std::string text;
   std::string first_path;
+  // "PATH:LINE" of an added line that is too long even for a part of its own.
+  std::string cut_line;
   uint64_t end = 0;
   bool is_last = true;
 };

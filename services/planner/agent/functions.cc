@@ -9,7 +9,10 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "lib/provenance/proposal.h"
+#include "services/planner/agent/finding_paths.h"
 #include "services/planner/agent/proposal.h"
+#include "services/planner/agent/reports.h"
 
 namespace agentvault::planner {
 namespace {
@@ -107,6 +110,32 @@ absl::StatusOr<Decision> DecidePlan(const History& history,
   return Decision{v1::Move::kPlan, ToStoredJson(plan)};
 }
 
+// Says what the model was shown, which is all that can be known of its work.
+void AddCoverage(const History& history, const DiffPart* part,
+                 v1::Proposal& proposal) {
+  if (part != nullptr) {
+    if (!part->cut_line.empty()) {
+      AddGap(v1::Gap::REASON_LIMIT,
+             OneLine(part->cut_line) +
+                 ": the line is too long for the model, which saw its start.",
+             proposal);
+    }
+    if (part->is_last) {
+      proposal.add_examined("A model read the changed lines of " +
+                            Plural(history.diff->files().size(), "file") + ".");
+    }
+  } else if (history.context.empty()) {
+    if (history.chore.steps().empty())
+      proposal.add_examined("A model did the task, and chose what to read.");
+  } else if (!history.context_fits) {
+    proposal.add_skipped(
+        "The model's prompt had only the start and the end "
+        "of the task's context.");
+  } else if (!HasFixedReport(history.chore)) {
+    proposal.add_examined("A model read the task's context.");
+  }
+}
+
 absl::StatusOr<Decision> DecideFinish(const History& history,
                                       const DiffPart* part,
                                       const Json& arguments) {
@@ -127,11 +156,16 @@ absl::StatusOr<Decision> DecideFinish(const History& history,
       return Invalid("each finding needs a path, a severity and a message");
     }
     finding.set_rule("model");
+    SettlePath(history.diff ? &*history.diff : nullptr, finding);
   }
   // Only the chore's tools, and the planner, may say these.
   proposal.clear_keys();
   proposal.clear_notes();
   proposal.clear_cut_short();
+  proposal.clear_incomplete();
+  proposal.clear_examined();
+  proposal.clear_held_back();
+  AddCoverage(history, part, proposal);
   if (part == nullptr || part->is_last) return Conclude(history, proposal);
   return Decision{.kind = v1::Move::kPart,
                   .content = ToStoredJson(proposal),
@@ -173,8 +207,12 @@ absl::StatusOr<Decision> Decide(const History& history, const DiffPart* part,
   if (!history.has_plan()) return Invalid("call plan first");
   if (tool == nullptr) return DecideFinish(history, part, call.arguments);
   RETURN_IF_ERROR(CheckArguments(*tool, call.arguments));
-  return Decision{v1::Move::kCall, DumpJson(call.arguments), tool->name(),
-                  TitleOf(*tool, call.arguments)};
+  Decision decision{v1::Move::kCall, DumpJson(call.arguments), tool->name(),
+                    TitleOf(*tool, call.arguments)};
+  // It could leave a patch that its report does not describe.
+  if (history.chore.proposes_patch() && RepeatsFixedReport(history, decision))
+    return Invalid(tool->name(), " has run already, and its report is final");
+  return decision;
 }
 
 }  // namespace agentvault::planner

@@ -7,6 +7,8 @@
 
 #include "lib/base/status.h"
 #include "lib/catalog/catalog.h"
+#include "lib/config/credentials.h"
+#include "lib/config/text_file.h"
 #include "lib/provenance/blocks.h"
 
 namespace agentvault::planner {
@@ -81,21 +83,39 @@ absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
                    task.Blob(trail.submission().source().settings()));
   history.settings =
       ParseJsonAs<v1::RepoSettings>(settings).value_or(v1::RepoSettings());
+  if (trail.submission().has_memory()) {
+    ASSIGN_OR_RETURN(history.memory,
+                     task.BlobAs<v1::Memory>(trail.submission().memory()));
+  }
   if (for_model) {
-    ASSIGN_OR_RETURN(history.context, task.Blob(trail.submission().context()));
+    ASSIGN_OR_RETURN(const std::string context,
+                     task.Blob(trail.submission().context()));
+    history.context = MaskCredentials(DecodeTextFile(context));
     if (history.chore.reads_diff() &&
         history.diff.emplace(history.context).files().empty())
       history.diff.reset();
   }
+  const auto& steps = history.chore.steps();
+  // True until a model has had a say since the task started from its base.
+  bool by_rule = true;
   for (const Record& record : trail.records()) {
     history.prompt_was_cut |= record.commit.model_reply().prompt_cut();
     if (record.commit.has_restart()) {
       history.turns.clear();
+      by_rule = true;
     } else if (record.commit.move().has_part()) {
       RETURN_IF_ERROR(EndPart(task, record.commit.move(), history));
     } else if (record.commit.has_move()) {
-      ASSIGN_OR_RETURN(history.turns.emplace_back().decision,
-                       ReadDecision(task, record.commit.move()));
+      Turn& turn = history.turns.emplace_back();
+      ASSIGN_OR_RETURN(turn.decision, ReadDecision(task, record.commit.move()));
+      by_rule &= record.commit.move().mode() != v1::MODE_MODEL;
+      turn.fixed =
+          by_rule &&
+          std::ranges::any_of(steps, [&turn](const v1::PlannedStep& step) {
+            return (step.fixed() || step.fetch()) &&
+                   step.tool() == turn.decision.tool &&
+                   step.arguments() == turn.decision.content;
+          });
     } else if (record.commit.has_step_intent() &&
                !trail.FindStep(record.id)->makes_patch()) {
       RETURN_IF_ERROR(

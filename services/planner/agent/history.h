@@ -37,6 +37,8 @@ struct Turn {
   std::vector<v1::Block> blocks = {};
   // It was about an earlier part of the diff, and the model sees it no more.
   bool settled = false;
+  // It is one of the chore's fetch steps or fixed steps, which no model chose.
+  bool fixed = false;
 };
 
 // What a task has been told and has done since it last started from its base.
@@ -50,10 +52,14 @@ struct History {
   std::string task;
   std::vector<Turn> turns;
   v1::RepoSettings settings;
+  v1::Memory memory;
   // A server counted far fewer tokens than it was sent.
   bool prompt_was_cut = false;
 
+  // With its credentials masked.
   std::string context;
+  // The prompt has room for all of it.
+  bool context_fits = true;
   // Set if the chore reads a diff, and the context is one.
   std::optional<Diff> diff;
   // What the model made of its earlier parts, and where the next begins.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "absl/strings/str_cat.h"
+#include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
 #include "lib/provenance/budget.h"
 
 namespace agentvault::planner {
@@ -33,12 +36,9 @@ bool IsLoop(const std::vector<const Turn*>& steps, const Decision& call) {
   return false;
 }
 
-}  // namespace
-
-std::string WhyNoMoreCalls(const Trail& trail) {
-  v1::Budget spent = SpentBy(trail);
-  spent.clear_steps();
-  return WhatIsSpent("the task's", trail.submission().budget(), spent);
+bool IsModelFailing(const Trail& trail) {
+  const v1::Commit& last = trail.records().back().commit;
+  return last.has_model_reply() && last.model_reply().duration_ms() == 0;
 }
 
 std::string WhyNotThisStep(const Trail& trail, const History& history,
@@ -61,6 +61,44 @@ std::string WhyNotThisStep(const Trail& trail, const History& history,
   if (why.empty() && !history.chore.scripted() && IsLoop(steps, call))
     why = "the agent was repeating the same steps";
   return why;
+}
+
+}  // namespace
+
+std::optional<Stop> WhyNoMoreCalls(const Trail& trail,
+                                   const std::string& wrap_up) {
+  if (!wrap_up.empty()) {
+    return Stop{IsModelFailing(trail) ? v1::Gap::REASON_MODEL_FAILED
+                                      : v1::Gap::REASON_BUDGET,
+                OneLine(wrap_up)};
+  }
+  v1::Budget spent = SpentBy(trail);
+  spent.clear_steps();
+  const std::string why =
+      WhatIsSpent("the task's", trail.submission().budget(), spent);
+  if (why.empty()) return std::nullopt;
+  return Stop{v1::Gap::REASON_BUDGET, why};
+}
+
+std::optional<Stop> WhyNotThis(const Trail& trail, const History& history,
+                               const Decision& decision, bool by_model) {
+  const bool has_report = by_model && HasFixedReport(history.chore);
+  const int failures = FailuresInARow(trail);
+  if (decision.kind == v1::Move::kCall) {
+    std::string why = WhyNotThisStep(trail, history, decision);
+    if (why.empty() && has_report && failures > kMaxRetries)
+      why = absl::StrCat("a step still failed after ", kMaxRetries, " retries");
+    if (!why.empty()) return Stop{v1::Gap::REASON_STOPPED, why};
+  }
+  if (!has_report) return std::nullopt;
+  if (decision.kind == v1::Move::kGiveUp)
+    return Stop{v1::Gap::REASON_MODEL_FAILED, OneLine(decision.content, 1000)};
+  if (decision.kind == v1::Move::kUnusable && failures >= kMaxRetries) {
+    return Stop{v1::Gap::REASON_STOPPED,
+                absl::StrCat("the model gave no usable reply in ", kMaxRetries,
+                             " retries: ", OneLine(decision.content))};
+  }
+  return std::nullopt;
 }
 
 }  // namespace agentvault::planner

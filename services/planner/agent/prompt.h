@@ -11,8 +11,12 @@
 
 namespace agentvault::planner {
 
-// Marks text from outside, so that nothing in it can end the mark.
+// Marks text from outside, so that nothing in it can end the mark, and masks
+// its credentials.
 std::string AsData(absl::string_view bytes, size_t max_bytes);
+
+// How much of a context that is no diff goes into a prompt of `max_bytes`.
+inline size_t RoomForContext(size_t max_bytes) { return max_bytes / 3; }
 
 // The chat's messages, fitted to about `max_bytes`. They are made from checked
 // decisions, never from raw replies, so the history is always valid. The

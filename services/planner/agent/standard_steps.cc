@@ -6,6 +6,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "lib/provenance/proposal.h"
 #include "services/planner/agent/proposal.h"
 
 namespace agentvault::planner {
@@ -29,8 +30,10 @@ Decision Finish(const History& history) {
   v1::Proposal proposal;
   if (history.chore.steps().empty()) {
     proposal.set_summary("Nothing was done: this task needs a model.");
-    proposal.add_skipped(
-        "The whole task, since its chore has no standard steps.");
+    AddGap(v1::Gap::REASON_NO_MODEL,
+           "The whole task needs a model, since its chore has no standard "
+           "steps.",
+           proposal);
   }
   std::string label = history.chore.scripted()
                           ? "This agent is scripted: no model was used."

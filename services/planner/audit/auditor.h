@@ -14,7 +14,8 @@
 namespace agentvault::planner {
 
 // The audit agent. It reads a proposal by rule and, if there is a model, in a
-// call with no tools. The model can add a concern, and cannot take one away.
+// call with no tools for each part of it. The model can add a concern, and
+// cannot take one away. A patch that it did not judge in full is held.
 // Thread-safe. Its arguments must outlive it.
 class Auditor {
  public:
@@ -26,11 +27,16 @@ class Auditor {
                                                   const Cancelled& cancelled);
 
  private:
-  // Returns the id of the reply.
-  absl::StatusOr<std::string> AskModel(TaskReader& task,
-                                       const std::string& proposal,
-                                       v1::AuditReport& report,
-                                       const Cancelled& cancelled);
+  struct Reading {
+    // The id of the model's last reply, if it was asked.
+    std::string reply = {};
+    // Why it did not judge the whole proposal, or "".
+    std::string shortfall = {};
+  };
+  absl::StatusOr<Reading> AskModel(TaskReader& task,
+                                   const std::string& proposal,
+                                   v1::AuditReport& report,
+                                   const Cancelled& cancelled);
 
   LedgerApi& ledger_;
   const ChatClient& chat_;

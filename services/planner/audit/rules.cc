@@ -16,6 +16,8 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
+#include "lib/markdown/defuse.h"
 #include "lib/provenance/trail.h"
 #include "re2/re2.h"
 
@@ -52,9 +54,14 @@ class Checker {
     if (RE2::PartialMatch(text, *kEncoded)) {
       Add(kWarn, "encoded-blob", place + " has a long run of encoded data");
     }
+    for (const FoundCredential& credential : FindCredentials(text)) {
+      if (!absl::StrContains(known, credential.secret))
+        Add(kHold, "secret", place + " has a credential: " + credential.name);
+    }
     re2::StringPiece rest(text);
-    for (std::string host; RE2::FindAndConsume(&rest, *kLink, &host) &&
-                           counts_["outside-link"] <= kMostOfOneRule;) {
+    for (std::string host;
+         RE2::FindAndConsume(&rest, *kLink, &host) &&
+         counts_[{"outside-link", kWarn}] <= kMostOfOneRule;) {
       if (!absl::StrContains(known, "//" + host + "/")) {
         Add(kWarn, "outside-link", place + " links to " + OneLine(host));
       }
@@ -91,6 +98,15 @@ class Checker {
     EndFile();
   }
 
+  // A patch's text becomes its commit's message, where code is no shelter.
+  void CheckCommitText(const std::string& markdown) {
+    for (const std::string& code : CodeThatActsInACommit(markdown)) {
+      Add(kHold, "commit-message",
+          "the code in its text has '" + OneLine(code, 100) +
+              "', which a forge obeys in a commit's message");
+    }
+  }
+
   std::vector<v1::Concern> TakeConcerns() && { return std::move(concerns_); }
 
  private:
@@ -117,8 +133,13 @@ class Checker {
                         : absl::StripPrefix(names.substr(last + 1), "b/"),
                     200);
     CheckText("the name " + file_, absl::StrReplaceAll(names_, {{"/", " "}}));
+    // No program reads a template, so only what it holds counts.
+    static const LazyRE2 kTemplate = {
+        R"((?i)/\.env(?:\.\w+)?\.(?:example|sample|template)("?(?: "?b/|$)))"};
+    std::string judged = names_;
+    RE2::GlobalReplace(&judged, *kTemplate, R"(/template\1)");
     for (const PathRule& rule : kRules) {
-      if (RE2::PartialMatch(names_, *rule.pattern)) {
+      if (RE2::PartialMatch(judged, *rule.pattern)) {
         Add(kHold, rule.name, absl::StrCat(file_, " changes ", rule.what));
       }
     }
@@ -135,6 +156,11 @@ class Checker {
     if (IsPackageJson() && RE2::PartialMatch(added_, *kInstallScript)) {
       Add(kHold, "hooks", file_ + " changes a script that runs on install");
     }
+    if (absl::StrContains(added_, kCredentialMask) &&
+        !absl::StrContains(known_, kCredentialMask)) {
+      Add(kHold, "secret",
+          file_ + " gains the mask that the model saw in a credential's place");
+    }
     added_.clear();
     known_.clear();
     in_hunks_ = false;
@@ -143,7 +169,7 @@ class Checker {
   void Add(v1::Audit::Verdict verdict, const std::string& rule,
            const std::string& message) {
     if (!seen_.insert(message).second) return;
-    const size_t count = ++counts_[rule];
+    const size_t count = ++counts_[{rule, verdict}];
     if (count <= kMostOfOneRule + 1) {
       concerns_.push_back(MakeConcern(
           verdict, rule,
@@ -153,7 +179,8 @@ class Checker {
 
   std::vector<v1::Concern> concerns_;
   std::set<std::string> seen_;
-  std::map<std::string, size_t> counts_;
+  // By verdict too, so that warnings cannot crowd a hold out.
+  std::map<std::pair<std::string, v1::Audit::Verdict>, size_t> counts_;
   std::string names_;  // Unquoted.
   std::string file_;   // To show.
   std::string added_;
@@ -168,7 +195,7 @@ v1::Concern MakeConcern(v1::Audit::Verdict verdict, const std::string& rule,
   v1::Concern concern;
   concern.set_verdict(verdict);
   concern.set_rule(rule);
-  concern.set_message(OneLine(message, 1000));
+  concern.set_message(OneLine(MaskCredentials(message), 1000));
   return concern;
 }
 
@@ -184,10 +211,22 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
   for (const std::string& skipped : proposal.skipped()) {
     checker.CheckText("the list of what was skipped", skipped);
   }
+  for (const auto* lines : {&proposal.examined(), &proposal.held_back()}) {
+    for (const std::string& line : *lines)
+      checker.CheckText("the list of what was examined or held back", line);
+  }
   checker.CheckText("the title", proposal.title());
   for (const std::string& note : proposal.notes())
     checker.CheckText("a note", note);
   checker.CheckPatch(patch);
+  if (!patch.empty()) {
+    checker.CheckCommitText(proposal.title());
+    checker.CheckCommitText(proposal.summary());
+    for (const v1::Finding& finding : proposal.findings())
+      checker.CheckCommitText(finding.path() + " " + finding.message());
+    for (const std::string& skipped : proposal.skipped())
+      checker.CheckCommitText(skipped);
+  }
   return std::move(checker).TakeConcerns();
 }
 

@@ -12,6 +12,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
+#include "lib/config/credentials.h"
 #include "lib/net/http_client.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/task_reader.h"
@@ -90,8 +91,9 @@ absl::StatusOr<RecordedCall> ModelCalls::Send(TaskReader& task,
                                               const std::string& cause,
                                               const Json& request,
                                               const Cancelled& cancelled) {
-  ASSIGN_OR_RETURN(const Json masked,
+  ASSIGN_OR_RETURN(Json masked,
                    ParseJson(chat_.masker().Mask(DumpJson(request))));
+  MaskCredentialsIn(masked);
   ASSIGN_OR_RETURN(const std::string intent,
                    RecordRequest(task, cause, masked));
 

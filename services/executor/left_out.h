@@ -1,0 +1,29 @@
+// Finds the files that a task wrote and that its patch cannot hold: those that
+// Git ignores, and those in a submodule.
+
+#ifndef SERVICES_EXECUTOR_LEFT_OUT_H_
+#define SERVICES_EXECUTOR_LEFT_OUT_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "lib/provenance/task_reader.h"
+
+namespace agentvault::executor {
+
+// For the patch's script, once all is added to the index. $1 is the base, and
+// the other arguments are from NamesWritten. It prints a listing.
+extern const char* const kListLeftOut;
+
+// The names that the task's calls gave to files by an edit or a move. Such a
+// file is the agent's work even in a folder of build output.
+absl::StatusOr<std::vector<std::string>> NamesWritten(TaskReader& task);
+
+// Takes the listing off the front of `output`, and returns a line for each
+// file.
+std::string TakeLeftOut(std::string& output);
+
+}  // namespace agentvault::executor
+
+#endif  // SERVICES_EXECUTOR_LEFT_OUT_H_

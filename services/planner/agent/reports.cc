@@ -1,0 +1,115 @@
+#include "services/planner/agent/reports.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/catalog/catalog.h"
+#include "lib/provenance/proposal.h"
+
+namespace agentvault::planner {
+namespace {
+
+using Lines = google::protobuf::RepeatedPtrField<std::string>;
+
+void AddNew(const Lines& more, Lines& lines) {
+  for (const std::string& line : more) {
+    if (std::ranges::count(lines, line) == 0) lines.Add(std::string(line));
+  }
+}
+
+bool IsSameCall(const Decision& a, const Decision& b) {
+  return a.tool == b.tool && ParseJson(a.content).value_or(Json()) ==
+                                 ParseJson(b.content).value_or(Json());
+}
+
+bool HasReport(const v1::Chore& chore, const Turn& turn) {
+  const v1::Tool* tool = FindTool(chore, turn.decision.tool);
+  return tool != nullptr && tool->reports() && turn.succeeded;
+}
+
+// Where the result is a patch, a report is about the files as they were, so the
+// latest counts. Elsewhere, an edit must not make a finding go away.
+std::vector<const Turn*> TurnsThatCount(const History& history) {
+  std::vector<const Turn*> turns;
+  for (const Turn& turn : history.turns) {
+    if (!HasReport(history.chore, turn) ||
+        (!turn.fixed && RepeatsFixedReport(history, turn.decision)))
+      continue;
+    std::erase_if(turns, [&](const Turn* earlier) {
+      return !earlier->fixed && IsSameCall(earlier->decision, turn.decision) &&
+             (history.chore.proposes_patch() || earlier->output == turn.output);
+    });
+    turns.push_back(&turn);
+  }
+  return turns;
+}
+
+}  // namespace
+
+void AddParagraph(absl::string_view more, v1::Proposal& proposal) {
+  std::string& text = *proposal.mutable_summary();
+  if (!more.empty()) absl::StrAppend(&text, text.empty() ? "" : "\n\n", more);
+}
+
+void Merge(const v1::Proposal& more, v1::Proposal& proposal) {
+  AddParagraph(more.summary(), proposal);
+  std::set<std::string> known;
+  for (const v1::Finding& finding : proposal.findings())
+    known.insert(finding.SerializeAsString());
+  for (const v1::Finding& finding : more.findings()) {
+    if (!known.contains(finding.SerializeAsString()))
+      *proposal.add_findings() = finding;
+  }
+  proposal.mutable_keys()->MergeFrom(more.keys());
+  proposal.mutable_notes()->MergeFrom(more.notes());
+  if (!more.title().empty()) proposal.set_title(more.title());
+  for (const v1::Gap& gap : more.incomplete())
+    AddGap(gap.reason(), gap.detail(), proposal);
+  AddNew(more.skipped(), *proposal.mutable_skipped());
+  AddNew(more.examined(), *proposal.mutable_examined());
+  AddNew(more.held_back(), *proposal.mutable_held_back());
+}
+
+bool RepeatsFixedReport(const History& history, const Decision& call) {
+  return std::ranges::any_of(history.turns, [&](const Turn& turn) {
+    return turn.fixed && HasReport(history.chore, turn) &&
+           IsSameCall(turn.decision, call);
+  });
+}
+
+absl::StatusOr<v1::Proposal> GatherReports(const History& history) {
+  v1::Proposal whole;
+  const std::vector<const Turn*> turns = TurnsThatCount(history);
+  for (const Turn* turn : turns) {
+    const std::string& tool = turn->decision.tool;
+    auto report = ParseJsonAs<v1::Proposal>(turn->output);
+    RETURN_IF_ERROR(Annotate(report.status(), "the report of " + tool));
+    // A user's own tool need not say what it examined.
+    if (report->examined().empty() && report->incomplete().empty() &&
+        std::ranges::count(ShippedCatalog().tools(), tool, &v1::Tool::name) ==
+            0) {
+      report->add_examined("The tool " + tool + " ran, and gave its report.");
+    }
+    Merge(*report, whole);
+  }
+  for (const v1::PlannedStep& step : history.chore.steps()) {
+    const Decision call = {v1::Move::kCall, step.arguments(), step.tool()};
+    if (FindTool(history.chore, step.tool())->reports() &&
+        std::ranges::none_of(turns, [&](const Turn* turn) {
+          return turn->fixed == (step.fixed() || step.fetch()) &&
+                 IsSameCall(turn->decision, call);
+        })) {
+      AddGap(v1::Gap::REASON_STEP_FAILED,
+             "The standard step '" + step.title() + "' was not completed.",
+             whole);
+    }
+  }
+  return whole;
+}
+
+}  // namespace agentvault::planner

@@ -1,0 +1,92 @@
+"""What a patch leaves out, and what an earlier decision withholds, is said by name."""
+
+import pytest
+from repos import FLAWED, commit, git, new_repo, propose
+
+PARAMETER = (
+    "    get:\n"
+    + "      note: same\n" * 4
+    + "      required: false\n"
+    + "      note: same\n" * 4
+)
+SPEC = {"api.yaml": f"  /cats:\n{PARAMETER}  /dogs:\n{PARAMETER}"}
+
+
+def require_on(path):
+    return f"sed -i '\\|{path}|,/required/s/false/true/' api.yaml"
+
+
+def left_out(task):
+    gaps = task["proposal"]["incomplete"]
+    assert {gap["reason"] for gap in gaps} <= {"left_out"}
+    return [gap["detail"].split(" is not in the patch")[0] for gap in gaps]
+
+
+def test_the_same_lines_at_another_place_are_another_patch(gateway, tmp_path):
+    repo = new_repo(tmp_path, SPEC)
+    cats = propose(gateway, repo, require_on("/cats"))["task_id"]
+    gateway.run("approve", "--yes", cats)
+    assert propose(gateway, repo, require_on("/dogs"))["state"] == "awaiting_approval"
+    git(repo, "merge", "-q", f"agent-vault/{cats}")
+    assert propose(gateway, repo, require_on("/dogs"))["state"] == "awaiting_approval"
+
+
+@pytest.mark.parametrize("erased", [False, True])
+def test_a_rejected_patch_stays_declined_and_is_reported(gateway, tmp_path, erased):
+    repo = new_repo(tmp_path, SPEC)
+    first = propose(gateway, repo, require_on("/cats"))["task_id"]
+    gateway.run("reject", first)
+    gateway.until(first, lambda task: task["end_time"])
+    if erased:
+        gateway.run("erase", "--yes", first)
+    assert first in propose(gateway, repo, require_on("/cats"))["withheld"]
+    commit(repo, {"api.yaml": "title: Pets\n" + SPEC["api.yaml"], "other": "a"})
+    again = propose(gateway, repo, require_on("/cats"))
+    assert again["state"] == "done" and first in again["withheld"]
+    report = gateway.run("report").text
+    assert first in report.split(f"Withheld\n  {again['task_id'][:8]}")[1]
+    assert propose(gateway, repo, require_on("/dogs"))["state"] == "awaiting_approval"
+
+
+def test_files_that_git_would_not_take_are_named(sandbox, tmp_path):
+    ignored = {".gitignore": "build/\nlocal/\n", "a+b.py": "a", "c.py": "c"}
+    repo = new_repo(tmp_path, ignored)
+    head = git(repo, "rev-parse", "HEAD")
+    git(repo, "update-index", "--add", "--cacheinfo", f"160000,{head},vendor/a lib")
+    git(repo, "commit", "-qm", "Add a submodule")
+    task = propose(
+        sandbox,
+        repo,
+        "mkdir build local; cp a+b.py build; rm a+b.py; mv c.py build/d.py; "
+        "echo e > 'local/e é.py'; echo f > 'vendor/a lib/f.py'; echo g > build/g.js",
+    )
+    assert left_out(task) == [
+        "build/a+b.py",
+        "build/d.py",
+        "local/e é.py",
+        "vendor/a lib/f.py",
+    ]
+    assert task["state"] == "awaiting_approval"
+
+
+def test_caches_and_build_output_make_no_noise(gateway, tmp_path):
+    ignored = (
+        "__pycache__/\n.pytest_cache/\nnode_modules/\ndist/\n*.o\n*.log\n.coverage\n"
+    )
+    repo = new_repo(tmp_path, {".gitignore": ignored, "a.py": "", "index.js": ""})
+    task = propose(
+        gateway,
+        repo,
+        "python3 -m compileall -q a.py; mkdir -p .pytest_cache/v node_modules/x dist; rm index.js; "
+        "touch .pytest_cache/v/a node_modules/x/index.js dist/app.js a.o test.log .coverage",
+    )
+    assert left_out(task) == [] and "index.js" in task["proposal"]["patch"]
+
+
+def test_a_check_with_no_model_to_make_it_is_no_pass(gateway, tmp_path):
+    repo = new_repo(tmp_path)
+    git(repo, "checkout", "-qb", "topic")
+    commit(repo, {"app.py": FLAWED})
+    options = ["--repo", repo, "--base", "main", "--wait", "--fail-on", "critical"]
+    task = gateway.json("submit", "check this change", *options, code=1)
+    assert [gap["reason"] for gap in task["proposal"]["incomplete"]] == ["no_model"]

@@ -1,0 +1,97 @@
+#include "lib/markdown/defuse.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "lib/markdown/code.h"
+
+namespace agentvault {
+namespace {
+
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+TEST(Defuse, StopsProseFromActingInWaysThatShow) {
+  const Cases cases = {
+      {"@a, _@b_ (@org/team).", "`@a`, _`@b`_ (`@org/team`)."},
+      {"\\@a", "`\\@a`"},
+      {"https://a.invalid/@b", "https://a.invalid/%40b"},
+      {"&#64;a &commat;b", "\\&#64;a \\&commat;b"},
+      {"/merge\n\r/cl\rose\n  /label ~a", "\\/merge\n\\/close\n  \\/label ~a"},
+      {"![a](u) <img src=u> \\\\<b>", "!\\[a](u) \\<img src=u> \\\\\\<b>"},
+      {"<!-- x --> <!channel>", "< !-- x --> < !channel>"},
+      {"Closes: #1, #2 and a/b#3.", "Closes: (see #1, #2 and a/b#3)."},
+      {"**Resolved** https://a.invalid/b/issues/3",
+       "**Resolved** (see https://a.invalid/b/issues/3)"},
+      {"[skip ci]\nCo-authored-by: x", "(skip ci)\n(Co-authored-by): x"},
+      {"a\u200bb\x1b", "a\\u{200b}b\\x1b"},
+      {"ghp_" + std::string(36, 'k'), "[masked credential]"},
+  };
+  for (const auto& [text, defused] : cases) {
+    EXPECT_EQ(Defuse(text), defused);
+    EXPECT_EQ(Defuse(defused), defused);
+  }
+}
+
+TEST(Defuse, LeavesCodeAndOrdinaryTextAlone) {
+  for (const char* text : {
+           "Mail a@b.invalid if a < b && c! Fixed in 2.0; see #4, [it](u).",
+           "/repo/app.py has a family: 👨‍👩‍👧",
+           "Use `Vec<String>`, ``a`@b`` or `![x](&amp;)`.",
+           "```suggestion\n@cache\n<b>Fixes #1</b> [skip ci]\n\n@b\n```",
+           "1. Do this:\n\n   ~~~py\n   @cache\n   ~~~",
+           "> ```\n> @cache\n> ```",
+           "Like so:\n\n    @cache\n",
+       }) {
+    EXPECT_EQ(Defuse(text), text);
+  }
+}
+
+TEST(Defuse, IsNotFooledByWhatOnlyLooksLikeCode) {
+  const Cases cases = {
+      {"\\`@a\\`", "\\`@ a\\`"},
+      {"` @a", "` @ a"},
+      {"`x`@a", "`x`@ a"},
+      {"`a\n\n@b\n\n`", "`a\n\n`@b`\n\n`"},
+      {"|a|b|\n|-|-|\n|`x|@a`|", "|a|b|\n|-|-|\n|`x|@ a`|"},
+      {"- ```\n@a", "- ```\n`@a`"},
+      {"<div>\n```\n@a\n```", "\\<div>\n```\n@a\n```"},
+      {"`\uE0000\uE000` @a", "`\uE0000\uE000` `@a`"},
+  };
+  for (const auto& [text, defused] : cases) EXPECT_EQ(Defuse(text), defused);
+}
+
+TEST(Defuse, ClosesAFenceThatWouldTakeInWhatFollows) {
+  EXPECT_EQ(Defuse("a\n~~~~\n@b"), "a\n~~~~\n@b\n~~~~");
+}
+
+TEST(Defuse, IndentsAQuickActionInCodeWithoutChangingTheCode) {
+  const std::string text = "```\n/merge\n  b\n```\nand `a\n/close now`";
+  EXPECT_EQ(Defuse(text), " ```\n /merge\n   b\n ```\nand `a\n /close now`");
+  EXPECT_EQ(FindCode(Defuse(text)).pieces, FindCode(text).pieces);
+}
+
+TEST(Defuse, ATitleKeepsItsBrackets) {
+  EXPECT_EQ(Defuse("Use Vec<T> [skip ci]", {.is_title = true}),
+            "Use Vec<T> (skip ci)");
+}
+
+TEST(Defuse, PlainTextHasNoLinksOrEmphasis) {
+  EXPECT_EQ(Defuse("**ok** [a](u) `*[b]`", {.is_plain = true}),
+            "\\*\\*ok\\*\\* \\[a](u) `*[b]`");
+}
+
+TEST(CodeThatActsInACommit, IsWhatDefuseLeaves) {
+  EXPECT_THAT(CodeThatActsInACommit("Fixes #1 `fixes #2` `[skip ci]` `@a`"),
+              ::testing::ElementsAre("closes #2", "[skip ci]"));
+}
+
+TEST(CutOutsideCode, LeavesNoHalfOfABlockOrOfACharacter) {
+  EXPECT_EQ(CutOutsideCode("Try:\n```\none\ntwo\n```", 14), "Try:\n");
+  EXPECT_EQ(CutOutsideCode("ééé", 3), "é");
+}
+
+}  // namespace
+}  // namespace agentvault

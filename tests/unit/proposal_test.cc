@@ -1,0 +1,161 @@
+#include "services/planner/agent/proposal.h"
+
+#include <string>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "lib/base/proto_json.h"
+#include "lib/catalog/catalog.h"
+#include "services/planner/agent/finding_paths.h"
+#include "services/planner/agent/functions.h"
+#include "tests/support/must.h"
+
+namespace agentvault::planner {
+namespace {
+
+using ::testing::HasSubstr;
+using testing::Must;
+using ::testing::StartsWith;
+
+constexpr const char* kFlaw = R"({"summary": "1 finding.", "examined": ["All."],
+  "findings": [{"path": "a.py", "line": 1, "severity": "high", "rule": "r"}]})";
+constexpr const char* kClean = R"({"summary": "No findings."})";
+
+Turn Reported(const std::string& tool, const std::string& output, bool fixed) {
+  return {.decision = {v1::Move::kCall, "{}", tool},
+          .succeeded = true,
+          .output = output,
+          .fixed = fixed};
+}
+
+History Planned(const std::string& chore) {
+  History history;
+  history.chore = Must(ChooseChore(ShippedCatalog(), chore, ""));
+  history.turns.push_back({.decision = {v1::Move::kPlan, "{}"}});
+  return history;
+}
+
+v1::Proposal Finish(const History& history, const std::string& arguments,
+                    const DiffPart* part = nullptr) {
+  const Decision decision =
+      Must(Decide(history, part, {"finish", Must(ParseJson(arguments))}));
+  return Must(ParseJsonAs<v1::Proposal>(decision.content));
+}
+
+TEST(Conclude, AFixedStepsReportIsFinalAndComesFirst) {
+  History history = Planned("review");
+  history.turns.push_back(Reported("scan_diff", kFlaw, true));
+  history.turns.push_back(Reported("scan_diff", kClean, false));
+  const v1::Proposal proposal = Finish(history, R"({"summary": "LGTM"})");
+  EXPECT_EQ(proposal.summary(), "1 finding.\n\nFrom the model:\n\nLGTM");
+  EXPECT_EQ(proposal.findings_size(), 1);
+  EXPECT_TRUE(proposal.incomplete().empty());
+}
+
+TEST(Conclude, AModelsCallDoesNotMakeUpForAFixedStep) {
+  History history = Planned("review");
+  history.turns.push_back(Reported("scan_diff", kClean, false));
+  const v1::Proposal proposal = Finish(history, R"({"summary": "LGTM"})");
+  ASSERT_EQ(proposal.incomplete_size(), 1);
+  EXPECT_EQ(proposal.incomplete(0).reason(), v1::Gap::REASON_STEP_FAILED);
+}
+
+TEST(Conclude, WithNoPatchToShowForItAnEditDropsNoFinding) {
+  History history = Planned("containment-demo");
+  history.turns.push_back(Reported("scan_diff", kFlaw, false));
+  history.turns.push_back(Reported("scan_diff", kClean, false));
+  history.turns.push_back(Reported("scan_diff", kFlaw, false));
+  EXPECT_EQ(Finish(history, R"({"summary": "a"})").findings_size(), 1);
+}
+
+TEST(Conclude, OnlyToolsSayWhatWasExamined) {
+  History history = Planned("docs");
+  history.turns.push_back(Reported("update_docs", kClean, true));
+  const v1::Proposal proposal = Finish(
+      history, R"({"summary": "a", "examined": ["All."], "held_back": ["b"],
+                   "incomplete": [{"reason": "budget", "detail": "c"}]})");
+  EXPECT_TRUE(proposal.examined().empty());
+  EXPECT_TRUE(proposal.held_back().empty());
+  EXPECT_TRUE(proposal.incomplete().empty());
+}
+
+TEST(Decide, AFixedStepThatMadeThePatchDoesNotRunAgain) {
+  History history = Planned("docs");
+  history.turns.push_back(Reported("update_docs", kClean, true));
+  const auto again = Decide(history, nullptr, {"update_docs", Json::object()});
+  EXPECT_THAT(std::string(again.status().message()), HasSubstr("is final"));
+}
+
+TEST(DiffPart, ShowsALongLineWholeOrMakesAGap) {
+  History history = Planned("review");
+  history.turns.push_back(Reported("scan_diff", kClean, true));
+  history.diff.emplace("--- a/a.js\n+++ b/a.js\n@@ -0,0 +1 @@\n+" +
+                       std::string(900, ' ') + "eval(x)\n");
+  const DiffPart whole = DiffPart::Of(*history.diff, 0, 2000);
+  EXPECT_THAT(whole.text, HasSubstr("eval(x)"));
+  EXPECT_TRUE(Finish(history, kClean, &whole).incomplete().empty());
+  const DiffPart cut = DiffPart::Of(*history.diff, 0, 500);
+  const v1::Proposal proposal = Finish(history, kClean, &cut);
+  ASSERT_EQ(proposal.incomplete_size(), 1);
+  EXPECT_THAT(proposal.incomplete(0).detail(), StartsWith("a.js:1: "));
+}
+
+std::string Settled(const std::string& path, uint32_t line = 2) {
+  const Diff diff(
+      "--- a/old/bill.py\n+++ b/app/pay.py\n@@ -1 +1,2 @@\n a\n+b\n"
+      "--- /dev/null\n+++ b/lib/link.py\n@@ -0,0 +1 @@\n+../app/pay.py\n"
+      "--- a/x/util.py\n+++ b/x/util.py\n@@ -1 +1,2 @@\n a\n+b\n"
+      "--- a/y/util.py\n+++ b/y/util.py\n@@ -1 +1,2 @@\n a\n+b\n");
+  v1::Finding finding;
+  finding.set_path(path);
+  finding.set_line(line);
+  SettlePath(&diff, finding);
+  return absl::StrCat(finding.path(), ":", finding.line());
+}
+
+TEST(SettlePath, KnowsEachNameOfAFile) {
+  for (const char* name : {"app/pay.py",
+                           "/repo/app/pay.py",
+                           "./app/pay.py",
+                           "b/app/pay.py",
+                           "repo/app/pay.py",
+                           "/app/pay.py",
+                           "app//pay.py",
+                           "app/../app/pay.py",
+                           "../repo/app/pay.py",
+                           "app\\pay.py",
+                           "App/Pay.py",
+                           "pay.py",
+                           "old/bill.py",
+                           "a/old/bill.py",
+                           "`app/pay.py`",
+                           " app/pay.py ",
+                           "\"b/app/p\\141y.py\"",
+                           "app/pay.py:2",
+                           "app/pay.py#L2-L3",
+                           "file:///repo/app/pay.py",
+                           "/proc/self/cwd/app/pay.py",
+                           "lib/link.py"}) {
+    EXPECT_EQ(Settled(name), "app/pay.py:2") << name;
+  }
+  EXPECT_EQ(Settled("app/pay.py:2:7", 0), "app/pay.py:2");
+}
+
+TEST(SettlePath, DoesNotMoveAFindingToAnotherFile) {
+  EXPECT_EQ(Settled("util.py"), "util.py:2");
+  EXPECT_EQ(Settled("/repo/vendor/app/pay.py"), "vendor/app/pay.py:2");
+  EXPECT_EQ(Settled("pay.py", 90), "pay.py:90");
+}
+
+TEST(ChooseChore, AChangeToReviewIsReviewed) {
+  const auto chosen = [](const std::string& task, bool has_change) {
+    return Must(ChooseChore(ShippedCatalog(), "", task, has_change)).name();
+  };
+  EXPECT_EQ(chosen("review the docs update", true), "review");
+  EXPECT_EQ(chosen("Review: upgrade outdated deps", true), "review");
+  EXPECT_EQ(chosen("update the docs", true), "docs");
+  EXPECT_EQ(chosen("review our dependencies for CVEs", false), "audit");
+}
+
+}  // namespace
+}  // namespace agentvault::planner
