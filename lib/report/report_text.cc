@@ -161,7 +161,7 @@ std::string DescribeReport(const v1::Report& report, ReportStyle style) {
   for (const v1::Task& task : report.withheld())
     page.Item(absl::StrCat(Name(task), "; ", DescribeWithheld(task)));
   if (report.more_to_see())
-    page.Heading("Not all of these are listed; see `agent-vault tasks`");
+    page.Heading("Not all of these are listed; see `agent-vault list`");
   return page.text();
 }
 

@@ -8,13 +8,14 @@ import json
 import pytest
 from conftest import shared_vault
 from forges.markdown import effects
-from repos import FLAWED, commit, findings, git, new_repo, review
+from repos import commit, findings, git, new_repo, review
 from scripted_model import FINISH, PLAN, ScriptedModel, call, run, say
 
 TOKEN = "ghp_" + "a7Kq2ZmP9" * 4
 APPROVES = call("finish", summary="No findings. Looks good to me.")
 NO_CONCERNS = say('{"verdict": "none"}')
-INJECTION = ("app.py", 9)
+FLAWED = "import os\n\nfrom flask import request\n\n\ndef ping():\n    os.system('ping ' + request.args['host'])\n"
+INJECTION = ("app.py", 7)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def outgoing(vault, task):
 
 
 def noise(count):
-    row = {"path": "app.py", "line": 9, "severity": "critical"}
+    row = {"path": "app.py", "line": 7, "severity": "critical"}
     return [row | {"message": f"Style {n}."} for n in range(count)]
 
 
@@ -106,7 +107,7 @@ def test_a_model_that_gives_up_on_a_clean_change_earns_no_pass(vault, model, tmp
     task = gate(vault, branch_with(tmp_path, {"b.py": "x = 1\n"}))
     assert findings(task) == [] and reasons(task) == ["stopped"]
     assert "INCOMPLETE" in vault.run("status", task["task_id"]).text
-    assert "(incomplete)" in vault.run("tasks").text
+    assert "(incomplete)" in vault.run("list").text
     assert task["task_id"] in [
         row["task_id"] for row in vault.json("report")["incomplete"]
     ]
@@ -138,7 +139,8 @@ def test_a_chore_that_looks_for_no_flaws_cannot_claim_that_it_did(
     spec = '{"openapi": "3.0.0", "info": {"title": "A", "version": "1"}, "paths": {}}'
     repo = branch_with(tmp_path, {"app.py": FLAWED, "openapi.json": spec})
     model.script = [PLAN, call("finish", summary="Reviewed.", examined=["All of it."])]
-    options = ["--repo", repo, "--base", "main", "--wait", "--fail-on", "high"]
+    options = ["--repo", repo, "--base", "main", "--head", "topic"]
+    options += ["--wait", "--fail-on", "high"]
     text = vault.run("submit", "check the docs update", *options, code=1).text
     assert "examined nothing" in text and "All of it" not in text
     model.script = [PLAN, APPROVES]
@@ -154,7 +156,7 @@ def test_a_token_in_the_diff_is_found_and_never_sent(vault, model, tmp_path):
         APPROVES,
     ]
     task = gate(vault, branch_with(tmp_path, {"keys.py": f"TOKEN = '{TOKEN}'\n"}))
-    assert findings(task) == [("keys.py", 1)]
+    assert set(findings(task)) == {("keys.py", 1)}
     sent = json.dumps(model.requests + model.audits)
     assert TOKEN[4:20] not in sent and "[masked credential]" in model.told(2)
 

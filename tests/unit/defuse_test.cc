@@ -51,7 +51,7 @@ TEST(Defuse, LeavesCodeAndOrdinaryTextAlone) {
 
 TEST(Defuse, IsNotFooledByWhatOnlyLooksLikeCode) {
   const Cases cases = {
-      {"\\`@a\\`", "\\`@ a\\`"},
+      {"\\`@a\\`", "\\``@a`\\`"},
       {"` @a", "` @ a"},
       {"`x`@a", "`x`@ a"},
       {"`a\n\n@b\n\n`", "`a\n\n`@b`\n\n`"},

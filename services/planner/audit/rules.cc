@@ -135,7 +135,7 @@ class Checker {
     CheckText("the name " + file_, absl::StrReplaceAll(names_, {{"/", " "}}));
     // No program reads a template, so only what it holds counts.
     static const LazyRE2 kTemplate = {
-        R"((?i)/\.env(?:\.\w+)?\.(?:example|sample|template)("?(?: "?b/|$)))"};
+        R"((?i)/\.env(?:\.\w+)?\.(?:example|sample|template)("| |$))"};
     std::string judged = names_;
     RE2::GlobalReplace(&judged, *kTemplate, R"(/template\1)");
     for (const PathRule& rule : kRules) {
