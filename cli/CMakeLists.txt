@@ -11,7 +11,8 @@ av_library(cli
           drop/gatekeeper.cc drop/reading.cc epiq/board.cc epiq/mirror.cc
           mcp/drop_tools.cc mcp/stdio.cc
           local/ports.cc local/run_state.cc local/supervisor.cc
-          osv/advisories.cc witness/witness.cc
+          osv/advisories.cc osv/archive.cc osv/database.cc osv/source.cc
+          witness/witness.cc
   LINK audit catalog drop git mcp net report rpc_client LibArchive::LibArchive PkgConfig::httplib)
 
 av_program(agent-vault SOURCES main.cc LINK fast_malloc cli CLI11::CLI11)

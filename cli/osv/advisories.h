@@ -1,43 +1,57 @@
 #ifndef CLI_OSV_ADVISORIES_H_
 #define CLI_OSV_ADVISORIES_H_
 
-#include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
+#include "cli/osv/database.h"
+#include "cli/osv/source.h"
 #include "lib/base/files.h"
 
 namespace agentvault::cli {
 
-// Gathers OSV records, and writes them as the `audit` chore reads them: for
-// each ecosystem a gzipped file with a line of JSON about itself, and then a
-// line "PACKAGE<tab>RECORD" for each package of each record.
+// Gathers OSV records, and changes only as much of the databases as their
+// sources cover.
 class Advisories {
  public:
-  static constexpr std::array kEcosystems = {"PyPI", "npm", "crates.io", "Go"};
+  // What a load did to one ecosystem's database, in records.
+  struct Change {
+    uint64_t before = 0;
+    uint64_t loaded = 0;
+    // Those that it had, and still has though no source has them.
+    uint64_t kept = 0;
+    bool replaced = false;
+    // A source has the ecosystem's records, but too few to be a whole copy.
+    bool fell_short = false;
+    bool partial = false;
+  };
 
-  // A zip as OSV publishes them, one record's JSON file, or a directory of
-  // either. An error names the record that is malformed.
-  absl::Status AddPath(const Path& path);
-  absl::Status AddZip(absl::string_view bytes, const std::string& name);
+  // Of two copies of a record, the one that was modified later counts.
+  void Add(OsvSource source);
 
-  // Replaces the file of each ecosystem that has records, and returns how many.
-  absl::StatusOr<std::map<std::string, uint64_t>> Write(
-      const Path& folder) const;
+  // By ecosystem. Those that are absent were left alone.
+  absl::StatusOr<std::map<std::string, Change>> Write(const Path& folder) const;
 
  private:
-  struct Shelf {
-    // By the record's id.
-    std::map<std::string, std::string> lines;
+  // What the sources hold for one ecosystem.
+  struct Delivery {
+    // The records to add, to change or to remove.
+    std::set<std::string> ids;
+    bool covered = false;
+    // Only a zip shows that nothing is missing from it.
+    bool covered_by_zip = false;
+    // Of the sources that cover it.
     std::string newest;
   };
 
-  absl::Status AddRecord(absl::string_view text);
+  Change Apply(const std::string& ecosystem, const Delivery& delivery,
+               OsvDatabase& database) const;
 
-  std::map<std::string, Shelf> shelves_;
+  std::map<std::string, OsvRecord> records_;
+  std::map<std::string, Delivery> deliveries_;
 };
 
 }  // namespace agentvault::cli

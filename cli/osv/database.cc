@@ -1,0 +1,58 @@
+#include "cli/osv/database.h"
+
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "cli/osv/archive.h"
+#include "lib/base/json.h"
+#include "lib/base/status.h"
+#include "lib/base/time.h"
+
+namespace agentvault::cli {
+namespace {
+
+constexpr size_t kMaxDatabaseBytes = size_t{2} << 30;
+
+Path FileOf(const Path& folder, const std::string& ecosystem) {
+  return folder / (ecosystem + ".gz");
+}
+
+}  // namespace
+
+absl::StatusOr<OsvDatabase> OsvDatabase::Read(const Path& folder,
+                                              const std::string& ecosystem) {
+  const Path file = FileOf(folder, ecosystem);
+  if (!Exists(file)) return absl::NotFoundError(file.string());
+  ASSIGN_OR_RETURN(const std::string text, ReadGzip(file, kMaxDatabaseBytes));
+  OsvDatabase database;
+  bool is_header = true;
+  for (const absl::string_view line :
+       absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    const absl::StatusOr<Json> value =
+        ParseJson(is_header ? line : line.substr(line.find('\t') + 1));
+    RETURN_IF_ERROR(Annotate(value.status(), file.string()));
+    if (is_header) {
+      database.newest = TextOf(*value, "newest");
+      database.partial = Member(*value, "partial") == true;
+    } else {
+      absl::StrAppend(&database.lines[TextOf(*value, "id")], line, "\n");
+    }
+    is_header = false;
+  }
+  return database;
+}
+
+absl::Status OsvDatabase::Write(const Path& folder,
+                                const std::string& ecosystem) const {
+  Json about = {
+      {"ecosystem", ecosystem}, {"loaded", TimestampNow()}, {"newest", newest}};
+  if (partial) about["partial"] = true;
+  const std::string header = DumpJson(about) + "\n";
+  std::vector<absl::string_view> pieces = {header};
+  for (const auto& [id, text] : lines) pieces.emplace_back(text);
+  RETURN_IF_ERROR(MakeDirectories(folder));
+  return WriteGzip(FileOf(folder, ecosystem), pieces);
+}
+
+}  // namespace agentvault::cli
