@@ -6,6 +6,7 @@ import subprocess
 from datetime import UTC, datetime
 
 from agent_tools.audit import report
+from agent_tools.decisions import Decisions
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
 ECOSYSTEMS = ("PyPI", "npm", "crates.io", "Go")
@@ -37,10 +38,11 @@ def commit(root, files):
     return root
 
 
-def write_databases(directory, records, ecosystems=ECOSYSTEMS, newest=NOW):
+def write_databases(directory, records, ecosystems=ECOSYSTEMS, newest=NOW, **header):
     """In the format that the loader gives a step."""
     for ecosystem in ecosystems:
-        lines = [json.dumps({"ecosystem": ecosystem, "newest": newest.isoformat()})]
+        about = {"ecosystem": ecosystem, "newest": newest.isoformat()}
+        lines = [json.dumps(about | header)]
         for record in [
             advisory("OTHER-1", ecosystem, "other", "introduced=0"),
             *records,
@@ -52,8 +54,9 @@ def write_databases(directory, records, ecosystems=ECOSYSTEMS, newest=NOW):
         (directory / f"osv-{ecosystem}.gz").write_bytes(gzip.compress(content))
 
 
-def rerun(directory, declined=(), seconds=3600):
-    return report.run(directory / "repo", directory, list(declined), NOW, seconds)
+def rerun(directory, declined=(), seconds=3600, together=()):
+    decisions = Decisions({"declined": declined, "rejected_together": together})
+    return report.run(directory / "repo", directory, decisions, NOW, seconds)
 
 
 def audit(directory, files, records=(), declined=(), **databases):

@@ -53,6 +53,6 @@ def test_an_ecosystem_with_no_database_is_never_clean(new_vault, tmp_path):
     task = audit(vault, repo)
     assert task["state"] == "done" and not task["proposal"].get("patch")
     assert [row["rule"] for row in task["proposal"]["findings"]] == ["GO-1"]
-    assert task["proposal"]["skipped"] == [
-        "uv/uv.lock: no PyPI database is loaded; run `agent-vault osv load`"
-    ]
+    detail = "uv/uv.lock: no PyPI database is loaded; run `agent-vault osv load`"
+    assert task["proposal"]["skipped"] == [detail]
+    assert task["proposal"]["incomplete"] == [{"reason": "no_data", "detail": detail}]

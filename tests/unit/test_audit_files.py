@@ -119,7 +119,7 @@ GO = "module m\ngo 1.21\nrequire a v1.0.0\n"
         ("go.mod", GO.replace("1.21", "1.16"), "may leave out indirect dependencies"),
         ("go.mod", GO + "require (\n", "its require block is not closed"),
         ("Gemfile.lock", "", "Files of a kind that is not read: Gemfile.lock"),
-        ("setup.py", "", "with no lock file that was read: setup.py"),
+        ("setup.py", "setup()", "with no lock file that was read: setup.py"),
         ("package.json", '{"dependencies": {"safe": "1"}}', "in no lock file that was read: safe"),
         ("Cargo.toml", '[dependencies]\nb = { package = "a" }', "that was read: a"),
         ("ok/pyproject.toml", '[project]\ndependencies = ["Safe>=1", "a"]', "that was read: a"),
@@ -130,7 +130,8 @@ def test_what_was_not_checked_is_named(tmp_path, path, text, gap):
     result = audit(tmp_path, CHECKABLE | {path: text})
     (skipped,) = result["skipped"]
     assert path in skipped and skipped.endswith(gap)
-    assert "The audit is incomplete" in result["summary"]
+    assert [row["detail"] for row in result["incomplete"]] == [skipped]
+    assert result["summary"].startswith("**The audit is incomplete**")
 
 
 def test_a_file_past_the_limit_is_named(tmp_path):
@@ -197,3 +198,123 @@ def test_past_the_limit_repeats_are_dropped_before_distinct_findings(
     result = audit(tmp_path, FILES, RECORDS)
     assert {rule for _, _, rule in places(result)} == {x["id"] for x in RECORDS}
     assert result["skipped"] == [f"{len(FILES) - 4} more findings are not listed"]
+
+
+def reasons(result):
+    return [row["reason"] for row in result["incomplete"]]
+
+
+@pytest.mark.parametrize(
+    ("files", "databases", "reason"),
+    [
+        ({"yarn.lock": 'a@^1:\n  version "1.0.0"'}, {"ecosystems": ["PyPI"]}, "no_data"),
+        ({}, {"newest": NOW - timedelta(days=8)}, "no_data"),
+        ({}, {"partial": True}, "no_data"),
+        ({"uv.lock": "["}, {}, "unreadable"),
+        ({"testdata/package.json": "{"}, {}, "unreadable"),
+        ({"requirements/a/b.txt": "<<<<<<< HEAD\na==1"}, {}, "unreadable"),
+        ({"requirements.txt": "# coding: utf-7\n#+AAo-a==1"}, {}, "unreadable"),
+        ({"composer.json": "{}"}, {}, "unsupported"),
+        ({"vendor/node_modules/a/yarn.lock": ""}, {}, "unsupported"),
+        ({"fixtures/package.json": '{"dependencies": {"a": "^1"}}'}, {}, "unsupported"),
+        ({"requirements/a/b.txt": "a>=1"}, {}, "unsupported"),
+        ({"requirements.in": "a"}, {}, "unsupported"),
+        ({"constraints.txt": " " * (repository.MAX_FILE_BYTES + 1)}, {}, "limit"),
+    ],
+)  # fmt: skip
+def test_each_gap_has_its_reason(tmp_path, files, databases, reason):
+    assert reasons(audit(tmp_path, CHECKABLE | files, **databases)) == [reason]
+
+
+def test_an_ordinary_project_is_complete_and_says_what_was_examined(tmp_path):
+    files = {
+        "requirements.in": "safe\n",
+        "requirements.txt": "safe==1.0\n",
+        "constraints.txt": "unused<2\n",
+        "pyproject.toml": '[project]\ndependencies = ["safe==1"]',
+        "setup.py": "if sys.version_info[0] == 2: print('no')",
+        "setup.cfg": "",
+        "tox.ini": "[testenv]\ncommands =\n  pytest",
+        "MANIFEST.in": "include README\n",
+        "words.txt": "apple\npear\n",
+        "docs/constraints.txt": "On constraints in the database.\n",
+        "docs/tutorial.txt": "Write this in a file:\n\n    acme-web==1.9\n",
+        "requirements/README": "Install these.",
+        "lib/Cargo.toml": '[package]\nname = "a"',
+        "Cargo.lock": toml_lock('[[package]]\nname = "b"\ndependencies = ["a"]'),
+    }
+    result = audit(tmp_path, files, RECORDS)
+    assert (result["incomplete"], result["findings"]) == ([], [])
+    assert result["skipped"] == ["Cargo.lock: the repository's own crates: a"]
+    assert result["examined"] == [
+        "Matched 1 PyPI package version in requirements.txt against OSV's advisories "
+        "(newest record: 2030-01-10)."
+    ]
+
+
+FLAWED = [
+    advisory(f"A-{ecosystem}", ecosystem, "a", "introduced=0 fixed=2.0.0")
+    for ecosystem in ("PyPI", "npm", "crates.io", "Go")
+]
+# Each has the fixed version, and must not speak for a manifest that has another.
+DECOYS = {
+    "requirements.txt": "a==2.0.0",
+    "yarn.lock": 'a@^2:\n  version "2.0.0"',
+    "decoy/package.json": '{"name": "a"}',
+    ".gitignore": "*",
+    ".gitattributes": "* export-ignore binary",
+}
+TARBALL = "https://a.invalid/a/-/a-1.0.0.tgz"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        *(
+            (path, "\na==1.0")
+            for path in (
+                "ci-requirements-3.12.txt", "requirements/py/3.12/ci.txt", "requirements/base.in",
+                "requirements/README.txt", "requirements/prod", "constraints-3.12.txt",
+                "requirements.pip", "requirements-dev.lock", "devrequirements.txt", "deps/prod.txt",
+                "vendor/requirements.txt", "tests/fixtures/requirements.txt", ".hidden/reqs.txt",
+            )
+        ),
+        ("deps.txt", "\r\nA[x] == 1.0\r\n".encode("utf-16")),
+        ("reqs.txt", "Not a requirement.\na==1.0"),
+        ("x/requirements.txt", "\n# A comment.\fa==1.0"),
+        ("pyproject.toml", '[project]\ndependencies = ["a[x] (>=0.1, ==1.0) ; os_name != \'nt\'"]'),
+        ("pyproject.toml", '[tool.uv]\ndev-dependencies = ["a==1.0"]'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\na = { version = "1.0" }'),
+        ("Pipfile", '[packages]\na = "==1.0"'),
+        ("setup.py", "setup(\n  install_requires=['b', 'a==1.0'])"),
+        ("setup.cfg", "[options]\ninstall_requires = a==1.0"),
+        ("tox.ini", "deps =\n  py311: a==1.0"),
+        ("fixtures/package.json", '{"dependencies":\n{"a": "1.0.0"}}'),
+        ("package.json", '{"dependencies":\n{"b": "npm:a@1.0.0"}}'),
+        ("Cargo.toml", '[workspace.dependencies]\na = "=1.0.0"'),
+        ("go.work", "go 1.21\nreplace a => a v1.0.0"),
+        ("x/yarn.lock", f'\nb@^9:\n  version "9.0.0"\n  resolved "{TARBALL}#00"'),
+        ("package-lock.json", f'{{"packages":\n{{"node_modules/a": {{"version": "9.0.0", "resolved": "{TARBALL}"}}}}}}'),
+    ],
+)  # fmt: skip
+def test_a_flawed_pin_is_found_wherever_it_is(tmp_path, path, text):
+    result = audit(tmp_path, DECOYS | {path: text}, FLAWED)
+    assert [(x["path"], x["line"], x["severity"]) for x in result["findings"]] == [
+        (path, 2, "medium")
+    ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["--requirem=x.cfg", "--pre -r x.cfg", "-i https://a.invalid -c 'x.cfg' --pre"],
+)
+def test_an_include_is_followed_however_pip_would_take_it(tmp_path, line):
+    result = audit(tmp_path, {"requirements.txt": line, "x.cfg": "a==1.0"}, FLAWED)
+    assert (places(result), reasons(result)) == ([("x.cfg", 1, "A-PyPI")], [])
+
+
+def test_a_link_does_not_give_a_lock_file_to_the_wrong_reader(tmp_path):
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo/Cargo.lock").symlink_to("x/poetry.lock")
+    result = audit(tmp_path, CHECKABLE | {"x/poetry.lock": toml_lock("")}, FLAWED)
+    assert reasons(result) == ["unreadable"] and "x/poetry.lock" in result["skipped"][0]

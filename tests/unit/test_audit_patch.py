@@ -66,6 +66,9 @@ PIN = {"requirements.txt": "a-b==1.0"}
         ({"tests/fixtures/requirements.txt": "a-b==1.0"}, FIXED, "is test data"),
         ({"requirements.txt": "-c limits\na-b==1.0", "limits": "a-b<1.1"}, FIXED, "limits:1 rules out the fix"),
         (PIN | {"uv.lock": '[[package]]\nname = "a-b"\nversion = "1.0"'}, FIXED, "must change first"),
+        ({"requirements.in": "a-b==1.0"}, FIXED, "change it and compile again"),
+        ({"notes.txt": "a-b==1.0"}, FIXED, "name does not say"),
+        ({"setup.py": "'a-b==1.0'"}, FIXED, "only requirements files are patched"),
         (PIN, flaws("introduced=0 fixed=2.0rc1"), "is a pre-release"),
         (PIN, flaws("introduced=0 fixed=1.1", "introduced=1.1"), "other advisories (A-2)"),
         (PIN, flaws("introduced=0"), "none known"),
@@ -87,3 +90,28 @@ def test_a_declined_update_is_reported_and_not_proposed(tmp_path, declined, pin)
     result = audit(tmp_path, PIN, FIXED, declined=[declined, "@scope/x@1"])
     assert (content(tmp_path), len(result["findings"])) == (f"a-b=={pin}", 1)
     assert ("rejected before" in result["summary"]) == (pin == "1.0")
+    assert len(result["held_back"]) == (pin == "1.0")
+
+
+@pytest.mark.parametrize(
+    ("declined", "together", "keys", "held"),
+    [
+        ("abc", "abc", "a", "bc"),
+        ("abc", "bc", "b", "ac"),
+        ("ab", "ab", "c", "ab"),
+        ("abc", "", "", "abc"),
+    ],
+)
+def test_fixes_that_were_rejected_together_come_back_one_by_one(
+    tmp_path, declined, together, keys, held
+):
+    def keys_of(names):
+        return [f"{name}@1.1" for name in names]
+
+    records = [advisory(x, "PyPI", x, "introduced=0 fixed=1.1") for x in "abc"]
+    audit(tmp_path, {"requirements.txt": "a==1.0\nb==1.0\nc==1.0"}, records)
+    result = rerun(tmp_path, keys_of(declined), together=keys_of(together))
+    assert result.get("keys", []) == keys_of(keys)
+    assert sorted(row.partition(":")[0] for row in result["held_back"]) == [
+        f"{name} 1.1" for name in held
+    ]

@@ -1,10 +1,12 @@
 """Matches an inventory against the databases."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from .. import plural
+from ..incomplete import Gap, Reason
 from . import database, matching
 from .dependencies import Dependency, Listing, is_test_data
 from .inventory import Inventory
@@ -27,19 +29,28 @@ class Affected:
 @dataclass
 class Outcome:
     affected: list[Affected] = field(default_factory=list)
-    # How many versions of packages were checked, and in which files.
-    checked: int = 0
-    files: set[str] = field(default_factory=set)
+    # How many versions of packages were checked, and in which files, by ecosystem.
+    counts: Counter[str] = field(default_factory=Counter)
+    files: dict[str, set[str]] = field(default_factory=dict)
     # The date of the newest record, by ecosystem.
     dates: dict[str, str] = field(default_factory=dict)
-    gaps: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+    @property
+    def checked(self) -> int:
+        return self.counts.total()
 
 
-def _listing_gaps(listing: Listing) -> list[str]:
-    return [f"{listing.path}: {gap}" for gap in listing.gaps] + [
-        f"{listing.path}: {plural(len(set(names)), 'package')} {why}: {some(names)}"
+def _listing_gaps(listing: Listing) -> list[Gap]:
+    gaps = listing.gaps + [
+        Gap(
+            Reason.UNSUPPORTED,
+            f"{plural(len(set(names)), 'package')} {why}: {some(names)}",
+        )
         for why, names in listing.unchecked.items()
+        if names
     ]
+    return [Gap(gap.reason, f"{listing.path}: {gap.detail}") for gap in gaps]
 
 
 def _check_package(
@@ -54,17 +65,21 @@ def _check_package(
             outcome.affected.append(Affected(places, verdict))
         where = f"{some((place.path for place in places), 3)}: {first.name} {version}"
         if key(version) is None:
-            outcome.gaps.append(f"{where} is not a version that can be ordered")
+            why = f"{where} is not a version that can be ordered"
+            outcome.gaps.append(Gap(Reason.UNSUPPORTED, why))
         elif verdict.undecided:
-            outcome.gaps.append(
+            why = (
                 f"{where} could not be compared with {some(verdict.undecided)}, which "
                 "names only Git commits, or versions that cannot be ordered"
             )
+            outcome.gaps.append(Gap(Reason.NO_DATA, why))
         if first.package in data.malformed:
-            outcome.gaps.append(f"{where} has a malformed record in the database")
+            why = f"{where} has a malformed record in the database"
+            outcome.gaps.append(Gap(Reason.NO_DATA, why))
         if key(version) is not None or verdict.advisories:
-            outcome.checked += 1
-            outcome.files.update(place.path for place in places)
+            outcome.counts[first.ecosystem] += 1
+            files = outcome.files.setdefault(first.ecosystem, set())
+            files.update(place.path for place in places)
 
 
 def check(inventory: Inventory, directory: Path, now: datetime) -> Outcome:
@@ -91,7 +106,12 @@ def check(inventory: Inventory, directory: Path, now: datetime) -> Outcome:
         outcome.dates[ecosystem] = (
             f"{data.newest:%Y-%m-%d}" if data.newest else "undated"
         )
-        if staleness := data.staleness(now):
+        if data.is_partial:
+            database_gaps.append(
+                f"The {ecosystem} database has only single records. For the rest, "
+                + database.CURE
+            )
+        elif staleness := data.staleness(now):
             database_gaps.append(
                 f"The {ecosystem} database {staleness}. For later advisories, {database.CURE}"
             )
@@ -100,7 +120,8 @@ def check(inventory: Inventory, directory: Path, now: datetime) -> Outcome:
 
     partial = [gap for row in inventory.listings.values() for gap in _listing_gaps(row)]
     # The widest gaps come first.
+    no_data = [Gap(Reason.NO_DATA, detail) for detail in database_gaps]
     outcome.gaps = (
-        database_gaps + inventory.gaps + partial + outcome.gaps + inventory.unlocked
+        no_data + inventory.gaps + partial + outcome.gaps + inventory.unlocked
     )
     return outcome

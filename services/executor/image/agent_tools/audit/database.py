@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from .dependencies import normalise
 from .records import Record
@@ -22,6 +23,8 @@ class Unusable(Exception):
 class Database:
     # When its latest record was modified, if it says.
     newest: datetime | None
+    # It was made of single records, and not of a copy of the whole ecosystem.
+    is_partial: bool = False
     # Both by normalised name.
     records: dict[str, list[Record]] = field(default_factory=dict)
     malformed: set[str] = field(default_factory=set)
@@ -37,10 +40,9 @@ class Database:
         )
 
 
-def _newest(header: bytes) -> datetime | None:
-    text = json.loads(header).get("newest")
+def _newest(header: dict[str, Any]) -> datetime | None:
     try:
-        time = datetime.fromisoformat(text)
+        time = datetime.fromisoformat(header.get("newest", ""))
     except (TypeError, ValueError):
         return None
     # Year 1 and 1970 are how programs write "unknown".
@@ -55,7 +57,8 @@ def load(directory: Path, ecosystem: str, packages: set[str]) -> Database:
     is_empty = True
     try:
         with gzip.open(path) as lines:
-            database = Database(_newest(lines.readline()))
+            header = json.loads(lines.readline())
+            database = Database(_newest(header), header.get("partial") is True)
             for line in lines:
                 is_empty = False
                 name, record = line.split(b"\t", 1)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from ..incomplete import Gap
+
 # As OSV spells them.
 PYPI, NPM, CRATES, GO = "PyPI", "npm", "crates.io", "Go"
 
@@ -53,10 +55,12 @@ class Listing:
     pinned: dict[tuple[str, str], Dependency] = field(default_factory=dict)
     # The names that cannot be checked, by a phrase that says what they are.
     unchecked: dict[str, list[str]] = field(default_factory=dict)
-    # Other gaps, as sentences.
-    gaps: list[str] = field(default_factory=list)
+    # Other gaps, which do not name the file.
+    gaps: list[Gap] = field(default_factory=list)
     # Every package that the file accounts for, normalised.
     packages: set[str] = field(default_factory=set)
+    # It has only the pins of a manifest, which no lock file agrees with.
+    is_manifest: bool = False
 
     def add(
         self, name: str, version: object, line: int, development_only: bool = False

@@ -6,22 +6,34 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
+from ..decisions import Decisions
 from .check import Affected
-from .dependencies import PYPI, is_test_data, normalise
+from .dependencies import is_test_data
 from .inventory import Inventory
 from .readers.requirements import Line, RequirementsFile
 from .repository import Repository
-from .versions import pep440
 from .wording import some
 
 _OLD_PYTHON = re.compile(r'python(_full)?_version (<=?|==) "[23]')
+_DECLINED = "the update was rejected before, or is in an open pull request"
+_WAITING = (
+    "the update was rejected along with others, and waits to be offered by itself"
+)
 
 
-@dataclass
+@dataclass(eq=False)
 class Update:
     affected: Affected
     # The path and the line of each pin that changes.
     pins: list[tuple[str, Line]]
+
+    @property
+    def package(self) -> str:
+        return self.affected.places[0].package
+
+    @property
+    def key(self) -> str:
+        return f"{self.package}@{self.affected.verdict.target}".lower()
 
 
 @dataclass
@@ -29,20 +41,21 @@ class Plan:
     updates: list[Update] = field(default_factory=list)
     # Pins that have a fix and stay as they are, as "name version", by the reason.
     left: dict[str, list[str]] = field(default_factory=dict)
+    # Sentences on the fixes that an earlier decision keeps out.
+    held_back: list[str] = field(default_factory=list)
+
+    def leave(self, affected: Affected, why: str) -> None:
+        first = affected.places[0]
+        self.left.setdefault(why, []).append(f"{first.name} {first.version}")
+        if why in (_DECLINED, _WAITING):
+            self.held_back.append(f"{first.name} {affected.verdict.target}: {why}")
 
 
-def _is_declined(package: str, target: str, declined: list[str]) -> bool:
-    return any(
-        normalise(PYPI, name) == package and pep440(version) == pep440(target)
-        for name, _, version in (key.rpartition("@") for key in declined)
-    )
-
-
-def _against_target(affected: Affected, declined: list[str]) -> str:
+def _against_target(affected: Affected, decisions: Decisions) -> str:
     place, verdict = affected.places[0], affected.verdict
     old, new = Version(place.version), Version(verdict.target)
-    if _is_declined(place.package, verdict.target, declined):
-        return "the update was rejected before, or is in an open pull request"
+    if decisions.rule_out(place.package, new, is_fix=True):
+        return _DECLINED
     if any(advisory.is_malware for advisory in verdict.advisories):
         return "it is malware, which needs more than an update"
     if verdict.brought:
@@ -55,6 +68,10 @@ def _against_target(affected: Affected, declined: list[str]) -> str:
 def _against_pin(file: RequirementsFile, line: Line) -> str:
     if is_test_data(file.listing.path):
         return "the file is test data"
+    if file.is_source:
+        return "another file is compiled from it, so change it and compile again"
+    if file.is_guessed:
+        return "the file's name does not say that it holds requirements"
     if file.has_hashes:
         return "the file has hashes, which cannot be made offline"
     if file.is_generated:
@@ -87,7 +104,7 @@ def _against_neighbours(inventory: Inventory, update: Update) -> str:
     return ""
 
 
-def plan(inventory: Inventory, found: list[Affected], declined: list[str]) -> Plan:
+def plan(inventory: Inventory, found: list[Affected], decisions: Decisions) -> Plan:
     result = Plan()
     for affected in found:
         first = affected.places[0]
@@ -105,7 +122,7 @@ def plan(inventory: Inventory, found: list[Affected], declined: list[str]) -> Pl
             affected, [pin for pin, why in zip(pins, reasons, strict=True) if not why]
         )
         if update.pins:
-            why = _against_target(affected, declined) or _against_neighbours(
+            why = _against_target(affected, decisions) or _against_neighbours(
                 inventory, update
             )
             if why:
@@ -113,8 +130,23 @@ def plan(inventory: Inventory, found: list[Affected], declined: list[str]) -> Pl
             else:
                 result.updates.append(update)
         for why in filter(None, reasons):
-            result.left.setdefault(why, []).append(f"{first.name} {first.version}")
+            result.leave(affected, why)
+    _take_turns(result, decisions)
     return result
+
+
+def _take_turns(result: Plan, decisions: Decisions) -> None:
+    """A fix that was rejected along with others comes back alone, after any new ones."""
+    again = [
+        update
+        for update in result.updates
+        if decisions.declined(update.package, Version(update.affected.verdict.target))
+    ]
+    fresh = [update for update in result.updates if update not in again]
+    result.updates = fresh or [x for x in again if x.key == again[0].key]
+    for update in again:
+        if update not in result.updates:
+            result.leave(update.affected, _WAITING)
 
 
 def apply(repository: Repository, updates: list[Update]) -> None:

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from .. import ToolError, settings
+from ..decisions import Decisions
+from ..incomplete import Gap, Reason, report_fields
 from . import patch, summary
 from .check import Affected, Outcome, check
 from .dependencies import Dependency, is_test_data
-from .inventory import Inventory, survey
+from .inventory import Inventory
 from .matching import Advisory
 from .repository import Repository
 from .severity import LEVELS
+from .survey import survey
 from .wording import one_line, sentence, some
 
 MAX_FINDINGS = 1000
@@ -89,7 +92,7 @@ def _urgency(affected: Affected) -> tuple[bool, int, bool, str, str]:
 def _require_something_checked(outcome: Outcome, inventory: Inventory) -> None:
     if outcome.checked or (inventory.listings and not outcome.gaps):
         return
-    causes = [one_line(gap, 350) for gap in outcome.gaps[:4]]
+    causes = [one_line(gap.detail, 350) for gap in outcome.gaps[:4]]
     if len(outcome.gaps) > len(causes):
         causes.append(f"and {len(outcome.gaps) - len(causes)} more")
     if not any(listing.pinned for listing in inventory.listings.values()):
@@ -102,7 +105,7 @@ def _require_something_checked(outcome: Outcome, inventory: Inventory) -> None:
 
 
 def run(
-    root: Path, databases: Path, declined: list[str], now: datetime, seconds: float
+    root: Path, databases: Path, decisions: Decisions, now: datetime, seconds: float
 ) -> dict[str, Any]:
     """Audits the commit that is checked out in `root`, and edits the files there."""
     with closing(Repository(root)) as repository:
@@ -110,26 +113,28 @@ def run(
         outcome = check(inventory, databases, now)
         _require_something_checked(outcome, inventory)
         outcome.affected.sort(key=_urgency)
-        plan = patch.plan(inventory, outcome.affected, declined)
+        plan = patch.plan(inventory, outcome.affected, decisions)
         patch.apply(repository, plan.updates)
 
     findings, unlisted = _findings(outcome.affected)
-    skipped = [one_line(gap, 1500) for gap in outcome.gaps[:MAX_SKIPPED]]
-    if len(outcome.gaps) > MAX_SKIPPED:
-        skipped.append(f"and {len(outcome.gaps) - MAX_SKIPPED} more")
     if unlisted:
-        skipped.insert(0, f"{unlisted} more findings are not listed")
-    report = {
+        outcome.gaps.insert(
+            0, Gap(Reason.LIMIT, f"{unlisted} more findings are not listed")
+        )
+    fields = report_fields(
+        (Gap(gap.reason, one_line(gap.detail, 1500)) for gap in outcome.gaps),
+        (one_line(each, 1500) for each in inventory.left_alone),
+        MAX_SKIPPED + bool(unlisted),
+    )
+    report = fields | {
         "summary": summary.write(outcome, plan, inventory),
         "findings": findings,
-        "skipped": skipped,
+        "examined": summary.examined(outcome, inventory),
+        "held_back": [one_line(each) for each in dict.fromkeys(plan.held_back)],
     }
     if not plan.updates:
         return report
-    keys = {
-        f"{update.affected.places[0].package}@{update.affected.verdict.target}".lower()
-        for update in plan.updates
-    }
+    keys = {update.key for update in plan.updates}
     return report | {"title": summary.title(plan.updates), "keys": sorted(keys)}
 
 
@@ -137,7 +142,7 @@ def audit_dependencies() -> str:
     report = run(
         Path.cwd(),
         Path("/input"),
-        settings.read().get("declined", []),
+        Decisions(settings.read()),
         datetime.now(UTC),
         float(os.environ.get("AGENT_VAULT_STEP_SECONDS", "60")),
     )

@@ -20,6 +20,14 @@ _MARKS = (
 )
 
 
+class TooLarge(ValueError):
+    pass
+
+
+class Empty(ValueError):
+    pass
+
+
 @dataclass
 class SavedText:
     """A file's text, with all that is needed to write the same bytes again."""
@@ -78,7 +86,7 @@ class Repository:
     def saved(self, path: str) -> SavedText:
         blob, size = self._blobs[path]
         if size > MAX_FILE_BYTES:
-            raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+            raise TooLarge(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
         assert self._git.stdin and self._git.stdout
         self._git.stdin.write(blob + b"\n")
         self._git.stdin.flush()
@@ -90,7 +98,7 @@ class Repository:
         """Valid Unicode with plain line ends, however the file was saved."""
         text = re.sub(r"\r\n?", "\n", self.saved(path).text)
         if not text.strip():
-            raise ValueError("it is empty")
+            raise Empty("it is empty")
         if text.startswith("version https://git-lfs"):
             raise ValueError("it is stored in Git LFS")
         if re.search(r"^<{7} ", text, re.MULTILINE):

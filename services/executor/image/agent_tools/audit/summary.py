@@ -38,7 +38,7 @@ def _level(rating: Rating) -> str:
 def _headline(outcome: Outcome) -> str:
     scope = (
         f"{plural(outcome.checked, 'package version')} in "
-        f"{plural(len(outcome.files), 'file')}"
+        f"{plural(sum(map(len, outcome.files.values())), 'file')}"
     )
     found = {x.id: x for row in outcome.affected for x in row.verdict.advisories}
     if found:
@@ -49,6 +49,11 @@ def _headline(outcome: Outcome) -> str:
         text = (
             f"Checked {scope}, and found {advisories(len(found))} ({levels}) "
             f"for {len(outcome.affected)} of them."
+        )
+    elif outcome.gaps:
+        return (
+            "**The audit is incomplete**: see what was skipped. It covers only "
+            f"{scope}, which match none of the advisories that are loaded."
         )
     elif outcome.checked:
         text = f"Checked {scope}, and found no advisory for those."
@@ -105,7 +110,12 @@ def _lock_advice(outcome: Outcome, inventory: Inventory) -> list[str]:
             if path not in inventory.requirements and not is_test_data(path):
                 locks.setdefault(posixpath.basename(path).lower(), []).append(path)
     return [
-        f"- {some(map(code, paths), 5)}: new checksums need the package manager"
+        f"- {some(map(code, paths), 5)}: "
+        + (
+            "only requirements files are patched"
+            if inventory.listings[paths[0]].is_manifest
+            else "new checksums need the package manager"
+        )
         + (f" (`{_UPDATE_COMMANDS[kind]}`)." if kind in _UPDATE_COMMANDS else ".")
         for kind, paths in list(locks.items())[:MAX_REASONS]
     ]
@@ -158,6 +168,17 @@ def write(outcome: Outcome, plan: Plan, inventory: Inventory) -> str:
         parts.append(f"No longer maintained: {some(unmaintained, MAX_ROWS)}.")
     parts += _patch(plan, outcome, inventory)
     return "\n\n".join(filter(None, [*parts, _scope(outcome, inventory)]))
+
+
+def examined(outcome: Outcome, inventory: Inventory) -> list[str]:
+    if not outcome.checked:
+        return [f"Read {some(inventory.listings)}, and found no dependency to check."]
+    return [
+        f"Matched {plural(count, f'{ecosystem} package version')} in "
+        f"{some(sorted(outcome.files[ecosystem]), 10)} against OSV's advisories "
+        f"(newest record: {outcome.dates[ecosystem]})."
+        for ecosystem, count in sorted(outcome.counts.items())
+    ]
 
 
 def title(updates: list[Update]) -> str:

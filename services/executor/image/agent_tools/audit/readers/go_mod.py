@@ -1,8 +1,9 @@
-"""Reads go.mod."""
+"""Reads go.mod and go.work."""
 
 import re
 from collections.abc import Iterator
 
+from ...incomplete import Gap, Reason
 from ..dependencies import FROM_PATH, Listing
 
 _TOKEN = re.compile(r'//.*|"[^"]*"|`[^`]*`|=>|[()]|(?:(?!//|=>)[^\s()])+')
@@ -58,9 +59,8 @@ def read(text: str, listing: Listing) -> None:
             case _ if verb not in _IGNORED:
                 raise ValueError(f"line {line} is not a directive")
     if required and not lists_indirect:
-        listing.gaps.append(
-            "it is for Go before 1.17, so it may leave out indirect dependencies"
-        )
+        why = "it is for Go before 1.17, so it may leave out indirect dependencies"
+        listing.gaps.append(Gap(Reason.UNSUPPORTED, why))
     for name, version, line in required:
         used, line = replacements.get(
             (name, version), replacements.get((name,), ([name, version], line))
@@ -73,3 +73,15 @@ def read(text: str, listing: Listing) -> None:
             listing.add(used[0], used[1], line)
             if used[0] != name:
                 listing.skip(name, "replaced by a fork, which was checked instead")
+
+
+def read_workspace(text: str, listing: Listing) -> None:
+    """Its replacements and its toolchain outrank those of every module."""
+    for line, verb, words in _directives(text):
+        match verb, words:
+            case "toolchain", [name]:
+                _add_toolchain(name, line, listing)
+            case "replace", [*_, "=>", name, version]:
+                listing.add(name, version, line)
+            case "replace", [name, *_]:
+                listing.skip(name, FROM_PATH)

@@ -6,14 +6,16 @@ from typing import Any
 
 from ..dependencies import FROM_PATH, NOT_FROM_REGISTRY, Listing
 from .edited_json import LINE, members, parse
-from .npm_sources import foreign_source, split_name
+from .npm_sources import add_tarball, foreign_source, split_name
 
 
 def _add(listing: Listing, name: str, version: object, entry: dict[str, Any]) -> None:
     if entry.get("resolved") and (source := foreign_source(entry["resolved"])):
         listing.skip(name, source)
     else:
-        listing.add(name, version, entry[LINE], entry.get("dev") is True)
+        for_dev = entry.get("dev") is True
+        listing.add(name, version, entry[LINE], for_dev)
+        add_tarball(entry.get("resolved") or "", entry[LINE], listing, for_dev)
 
 
 def _read_tree(holder: dict[str, Any], listing: Listing) -> None:

@@ -7,12 +7,27 @@ from dataclasses import dataclass, field
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
+from ...incomplete import Gap, Reason
 from ..dependencies import FROM_PATH, NOT_FROM_REGISTRY, PYPI, Listing, normalise
 from ..wording import some
 
 MAX_LINE = 2000
-_INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[\s=]*(.+)")
-_EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*")
+# pip takes these after any other option, and any prefix that fits only one.
+_INCLUDE = re.compile(
+    r"""(?:^|\s)["']?(?:-[rc]|--requirem\w*|--cons\w*)["']?[\s=]*("[^"]*"|'[^']*'|.+?(?=\s-|$))"""
+)
+_EDITABLE = re.compile(r"(?:^|\s)(?:-e|--ed\w*)[\s=]*")
+_CODING = re.compile(r"\A(?:.*\n)?#.*coding[:=]\s*([-\w.]+)")
+# Those in which a requirement is the same bytes as in UTF-8.
+_PLAIN_CODING = re.compile(
+    r"utf[-_]?8.*|(us-)?ascii|latin.*|iso[-_]?8859.*|(cp|windows-)125\d", re.IGNORECASE
+)
+# A line that could be a pin. Most text files have none, and need no parsing.
+_PIN_LINE = re.compile(
+    r"^[ \t]*+[A-Za-z0-9][\w.-]*+[\s\\]*+(\[[^\]]{0,200}\])?[\s\\(]*+"
+    r"([<>!~]=?[\w .*]++,[ \t]*+)*+===?[\s\\]*+v?\d",
+    re.MULTILINE,
+)
 _ARCHIVE = re.compile(r"\.(whl|zip|tar|tgz|gz|bz2|xz)$", re.IGNORECASE)
 # What pip took before PEP 440, such as "pytz==2013d".
 _OLD_PIN = re.compile(r"([\w.-]+)\s*(?:\[.*\])?\s*==\s*(\w[\w.+-]*)\s*(;.*)?")
@@ -49,18 +64,29 @@ class RequirementsFile:
     included_paths: list[str] = field(default_factory=list)
     has_hashes: bool = False
     is_generated: bool = False
+    # Only its content says that it is a requirements file.
+    is_guessed: bool = False
+
+    @property
+    def is_source(self) -> bool:
+        """Another file is compiled from it."""
+        return self.listing.path.lower().endswith(".in")
 
 
 def _logical_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
     """Joins continued lines and drops comments."""
     parts: list[str] = []
-    for number, line in enumerate([*lines, ""], 1):
-        content = re.sub(r"(^|\s)#.*", "", line).rstrip()
-        parts.append(content.removesuffix("\\"))
-        if not content.endswith("\\"):
-            if joined := " ".join("".join(parts).split()):
-                yield number - len(parts) + 1, joined
-            parts = []
+    first = 1
+    for number, physical in enumerate([*lines, ""], 1):
+        # For pip, a form feed or U+2028 ends a line too, and with it a comment.
+        for line in physical.splitlines() or [""]:
+            first = first if parts else number
+            content = re.sub(r"(^|\s)#.*", "", line).rstrip()
+            parts.append(content.removesuffix("\\"))
+            if not content.endswith("\\"):
+                if joined := " ".join("".join(parts).split()):
+                    yield first, joined
+                parts = []
 
 
 def _parse(number: int, text: str) -> Line | None:
@@ -99,12 +125,13 @@ def read(text: str, listing: Listing) -> RequirementsFile:
         file.has_hashes |= "--hash" in content or content == "--require-hashes"
         wanted = content.partition(" --")[0]
         location = wanted.partition(";")[0].strip()
-        if len(wanted) > MAX_LINE:
+        if len(content if content[0] == "-" else wanted) > MAX_LINE:
             unread.append(str(number))
-        elif include := _INCLUDE.fullmatch(content):
-            file.includes.append(include[1].strip("\"'"))
-        elif editable := _EDITABLE.match(wanted):
-            _skip_location(number, wanted[editable.end() :], listing)
+        elif content[0] == "-" and (editable := _EDITABLE.search(content)):
+            target = content[editable.end() :].partition(" --")[0]
+            _skip_location(number, target, listing)
+        elif content[0] == "-" and (includes := _INCLUDE.findall(content)):
+            file.includes += [name.strip("\"'") for name in includes]
         elif re.match(r"--\w|-[if]", wanted):
             continue
         elif re.search(r"^\.|[/\\]", location) or _ARCHIVE.search(location):
@@ -119,5 +146,18 @@ def read(text: str, listing: Listing) -> RequirementsFile:
         else:
             unread.append(str(number))
     if unread:
-        listing.gaps.append(f"these lines are not requirements: {some(unread)}")
+        why = f"these lines are not requirements: {some(unread)}"
+        listing.gaps.append(Gap(Reason.UNREADABLE, why))
+    if (coding := _CODING.match(text)) and not _PLAIN_CODING.fullmatch(coding[1]):
+        why = f"it tells pip to decode it as {some([coding[1]])}"
+        listing.gaps.append(Gap(Reason.UNREADABLE, why))
     return file
+
+
+def looks_like(text: str, has_likely_name: bool) -> bool:
+    """Whether it is a requirements file, and not prose or data."""
+    has_pin = "==" in text and bool(_PIN_LINE.search("\n".join(text.splitlines())))
+    if has_pin == has_likely_name:
+        return has_pin
+    lines = (content for _, content in _logical_lines(text.split("\n")))
+    return not any(read(line, Listing("", PYPI)).listing.gaps for line in lines)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from ..dependencies import FROM_PATH, NO_VERSION, NOT_FROM_REGISTRY, Listing
-from .npm_sources import foreign_source, split_name
+from .npm_sources import add_tarball, foreign_source, split_name
 from .yaml_leaves import leaves
 
 _CLASSIC_VERSION = re.compile(r'\s+"?version"?\s+"?([^"\s]*)"?')
@@ -18,6 +18,8 @@ class _Entry:
     line: int
     # Its version in Yarn 1, and its resolution later.
     value: str = ""
+    # Its address in Yarn 1.
+    resolved: str = ""
 
 
 def _classic_entries(text: str) -> list[_Entry]:
@@ -38,6 +40,8 @@ def _classic_entries(text: str) -> list[_Entry]:
             field_indent = field_indent or indent
             if indent == field_indent and (found := _CLASSIC_VERSION.match(line)):
                 entries[-1].value = found[1]
+            elif indent == field_indent and content.lstrip('"').startswith("resolved"):
+                entries[-1].resolved = content
     return entries
 
 
@@ -51,6 +55,7 @@ def _read_classic(text: str, listing: Listing) -> None:
             listing.skip(name, source)
         else:
             listing.add(name, entry.value, entry.line)
+            add_tarball(entry.resolved, entry.line, listing)
 
 
 def _read_berry(text: str, listing: Listing) -> None:
