@@ -299,7 +299,22 @@ def test_an_error_that_many_operations_share_is_described_once(repo):
 
 def test_yaml_that_contains_itself_ends(repo):
     spec = "openapi: 3.0.0\ncomponents: {schemas: {A: &a {example: *a, properties: {a: *a}}}}"
-    assert "nested more than 12 deep" in run(repo, {"openapi.yaml": spec})["skipped"][0]
+    (gap,) = run(repo, {"openapi.yaml": spec})["incomplete"]
+    assert gap["reason"] == "limit" and "nested more than 12 deep" in gap["detail"]
+
+
+@pytest.mark.parametrize(
+    ("reference", "reason"),
+    [
+        ("https://a.invalid/a.json", "unsupported"),
+        ("gone.json", "unreadable"),
+    ],
+)
+def test_a_reference_that_was_not_followed_is_a_gap(repo, reference, reason):
+    spec = {"openapi": "3.1.0", "components": {"schemas": {"A": {"$ref": reference}}}}
+    result = run(repo, {"openapi.json": json.dumps(spec)})
+    assert [gap["reason"] for gap in result["incomplete"]] == [reason]
+    assert result["summary"].startswith("**The reference is incomplete**")
 
 
 def test_a_generators_work_is_kept_and_the_set_ups_is_not(repo):

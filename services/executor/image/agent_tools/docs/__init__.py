@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import ToolError, plural, settings
+from ..incomplete import Gap, Reason, report_fields
 from . import files, generator, markdown
 from .reference import Reference
 from .spec import Spec
@@ -63,7 +64,9 @@ def _write(spec: Spec, file: Path, output: str) -> tuple[bool, str]:
     )
 
 
-def _jobs(repo: Path, wanted: dict[str, str], skipped: list[str]) -> dict[str, Spec]:
+def _jobs(
+    repo: Path, wanted: dict[str, str], gaps: list[Gap], skipped: list[str]
+) -> dict[str, Spec]:
     """The spec for each page to write."""
     pages = files.generated(repo)
     output = wanted.get("output", "")
@@ -79,7 +82,10 @@ def _jobs(repo: Path, wanted: dict[str, str], skipped: list[str]) -> dict[str, S
         page for page, source in pages.items() if not os.path.isfile(repo / source)
     ]
     if len(orphans) < len(pages):
-        skipped += [f"{page}: its spec {pages[page]} is gone" for page in orphans]
+        gaps += [
+            Gap(Reason.UNREADABLE, f"{page}: its spec {pages[page]} is gone")
+            for page in orphans
+        ]
         return {page: Spec(repo, pages[page]) for page in pages if page not in orphans}
     spec, others = files.find_spec(repo)
     skipped += [
@@ -90,18 +96,20 @@ def _jobs(repo: Path, wanted: dict[str, str], skipped: list[str]) -> dict[str, S
 
 
 def _from_spec(repo: Path, wanted: dict[str, str]) -> dict[str, Any]:
+    gaps: list[Gap] = []
     skipped: list[str] = []
     summaries, title = [], ""
-    for output, spec in _jobs(repo, wanted, skipped).items():
+    for output, spec in _jobs(repo, wanted, gaps, skipped).items():
         file = files.output_file(repo, output, named="output" in wanted)
         verb = "Update" if file.exists() else "Add"
         changed, summary = _write(spec, file, output)
         title = f"{verb} the API reference" if changed else title
         summaries.append(summary)
-        skipped += spec.gaps
-    if len(skipped) > MAX_SKIPPED:
-        skipped[MAX_SKIPPED:] = [f"and {len(skipped) - MAX_SKIPPED} more"]
-    return {"summary": "\n\n".join(summaries), "skipped": skipped, "title": title}
+        gaps += spec.gaps
+    if gaps:
+        summaries.insert(0, "**The reference is incomplete**: see what was skipped.")
+    fields = report_fields(gaps, skipped, MAX_SKIPPED)
+    return fields | {"summary": "\n\n".join(summaries), "title": title}
 
 
 def _from_generator(repo: Path, setup: str, command: str) -> dict[str, Any]:

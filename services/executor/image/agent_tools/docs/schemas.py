@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..incomplete import Reason
 from . import markdown as md
 from .spec import Node, Place, Spec, mapping, sequence, text
 
@@ -105,9 +106,10 @@ class Schemas:
         if self._visits > MAX_VISITS:
             raise md.too_large()
         if depth > MAX_DEPTH:
-            self._spec.gaps[
-                f"{self._spec.path}: what is nested more than {MAX_DEPTH} deep"
-            ] = None
+            self._spec.omit(
+                Reason.LIMIT,
+                f"{self._spec.path}: what is nested more than {MAX_DEPTH} deep",
+            )
             return {}
         target = self._spec.target(schema)
         if target and target[0] not in self._by_place:

@@ -12,6 +12,7 @@ import yaml
 
 from .. import ToolError, yaml_text
 from ..diff import decode
+from ..incomplete import Gap, Reason
 
 # Of all its files together. Parsed YAML takes about thirty times its size.
 MAX_BYTES = 8_000_000
@@ -62,7 +63,7 @@ class Spec:
     def __init__(self, repo: Path, path: str) -> None:
         self.path = path
         # What could not be shown, in the order that it was met.
-        self.gaps: dict[str, None] = {}
+        self.gaps: dict[Gap, None] = {}
         self._repo = repo
         self._files: dict[str, Any] = {}
         self._bytes = 0
@@ -79,6 +80,9 @@ class Spec:
                 f"{path} is OpenAPI {version}; only 2.0, 3.0 and 3.1 are read"
             )
         self.is_swagger = text(version).startswith("2")
+
+    def omit(self, reason: Reason, detail: str) -> None:
+        self.gaps[Gap(reason, detail)] = None
 
     def _is_file(self, path: str) -> bool:
         if "\0" in path:
@@ -102,7 +106,9 @@ class Spec:
         if not isinstance(reference, _Reference):
             return None
         if re.match(r"[A-Za-z][\w+.-]*:|//", reference):
-            self.gaps[f"{reference}: a remote $ref is never fetched"] = None
+            self.omit(
+                Reason.UNSUPPORTED, f"{reference}: a remote $ref is never fetched"
+            )
             return None
         name, _, pointer = (unquote(part) for part in reference.partition("#"))
         folder = posixpath.dirname(reference.file)
@@ -113,9 +119,10 @@ class Spec:
             found = _follow(self._load(path), pointer)
             if found is not None:
                 return (path, pointer), found
-        self.gaps[
-            f"{reference.file}: $ref {reference} leads nowhere in the repository"
-        ] = None
+        self.omit(
+            Reason.UNREADABLE,
+            f"{reference.file}: $ref {reference} leads nowhere in the repository",
+        )
         return None
 
     def resolve(self, node: Any) -> Node:
@@ -123,8 +130,9 @@ class Spec:
         seen: set[Place] = set()
         while target := self.target(node):
             if target[0] in seen:
-                self.gaps[f"{self.path}: $ref {node['$ref']} refers only to itself"] = (
-                    None
+                self.omit(
+                    Reason.UNREADABLE,
+                    f"{self.path}: $ref {node['$ref']} refers only to itself",
                 )
                 break
             seen.add(target[0])
