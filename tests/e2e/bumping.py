@@ -6,6 +6,8 @@ import subprocess
 from harness import Vault
 from upstream import GIT
 
+NOT_EXERCISED = "not tested: nothing exercised it, as the tests load none of its files"
+
 
 def toml(value):
     if isinstance(value, dict):
@@ -33,6 +35,11 @@ class Bumper:
     def __exit__(self, *_):
         self.vault.down()
 
+    def submit(self, code=0):
+        """On the repository of the last `run`."""
+        arguments = "bump the dependencies", "--repo", self.repo, "--wait"
+        return self.vault.json("submit", *arguments, code=code)
+
     def run(self, files, code=0, **settings):
         """Returns the task, with `after`: the files once Git has applied the patch."""
         self.count += 1
@@ -48,13 +55,12 @@ class Bumper:
             ["commit", "-qm", "one"],
         ):
             subprocess.run([*GIT, *command], cwd=repo, check=True)
+        self.repo = repo
         given = {k: v for k, v in (self.registries.settings() | settings).items() if v}
         self.vault.write(
             "gateway.toml", f'[[repos]]\nurl = "{repo}"\nsettings = {toml(given)}\n'
         )
-        task = self.vault.json(
-            "submit", "bump the dependencies", "--repo", repo, "--wait", code=code
-        )
+        task = self.submit(code)
         task["after"] = {}
         if patch := (task.get("proposal") or {}).get("patch"):
             subprocess.run(["git", "apply"], input=patch.encode(), cwd=repo, check=True)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from bumping import Bumper, results
+from bumping import NOT_EXERCISED, Bumper, results
 from registries import Registries
 
 
@@ -56,7 +56,7 @@ def workspace(registry, left, tool):
     lib = {"version": "1.0.0", "devDependencies": {"@acme/tool": f"~{tool}"}}
     scripts = {
         "preinstall": "touch /ran",
-        "test": "node -r bad -r left -r @acme/tool -e 0",
+        "test": "node -r bad -r left -e 0",
     }
     locked, is_new = registry.locked_npm, left != "1.0.0"
     packages = {
@@ -88,10 +88,9 @@ def test_a_workspace_and_its_lock_file_change_by_the_least(bumper, registry):
     task = bumper.run(
         workspace(registry, "1.0.0", "1.0.0")
         | {".npmrc": "registry=https://other.invalid\n"},
-        bump={"min_age_days": 3},
     )
     assert results(task) == {
-        "@acme/tool 1.0.1": "passed",
+        "@acme/tool 1.0.1": NOT_EXERCISED,
         "left 1.1.0": "passed",
         "bad 1.0.1": "breaks the tests",
     }

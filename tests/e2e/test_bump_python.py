@@ -148,7 +148,8 @@ def test_a_compiled_file_keeps_its_hashes_and_its_source_in_step(bumper, index):
                 ("app", "1.0", "-r requirements.in"), ("core", "1.0", "app")
             ),
         },
-        test="pip install --force-reinstall --require-hashes -r requirements.txt",
+        setup="pip install --force-reinstall --require-hashes -r requirements.txt",
+        test=imports("app"),
     )
     assert results(task) == {"app 1.1": "passed"}
     assert task["after"] == {
@@ -167,6 +168,7 @@ def test_a_failing_base_is_not_tested(bumper):
     )
     assert results(task) == {"bad 1.1": "not tested: the base fails the tests"}
     assert "no database" in task["proposal"]["summary"]
+    assert [gap["reason"] for gap in task["proposal"]["incomplete"]] == ["step_failed"]
 
 
 def test_running_out_of_memory_is_not_breaking(bumper):
@@ -185,6 +187,7 @@ def test_it_reports_before_the_step_is_killed(tmp_path, index):
     with Bumper(tmp_path, index, "timeout_seconds = 12") as bumper:
         task = bumper.run({"requirements.txt": "a==1.0\n"}, test="sleep 600")
     assert results(task) == {"a 1.1": "not tested: the step's 12 s were not enough"}
+    assert {gap["reason"] for gap in task["proposal"]["incomplete"]} == {"limit"}
     assert task["blocks"] == []
 
 

@@ -137,7 +137,8 @@ def test_a_refusal_keeps_the_approval_and_a_rate_limit_is_waited_out(gateway, st
     task_id = review(gateway, pull.url)["task_id"]
     stand_in.fail("POST", WRITES, 401)
     assert (
-        "HTTP 401" in gateway.json("approve", "--yes", task_id, code=1)["publication"]["detail"]
+        "HTTP 401"
+        in gateway.json("approve", "--yes", task_id, code=1)["publication"]["detail"]
     )
     stand_in.fail("POST", WRITES, 429, headers={"Retry-After": "1"})
     assert gateway.json("approve", "--yes", task_id)["state"] == "done"
@@ -216,7 +217,9 @@ def test_a_token_that_cannot_know_its_reviews_posts_none(gateway, any_forge):
     gateway.write(
         "gitea.token", any_forge.call("POST", f"/users/{BOT}/tokens", scopes)["sha1"]
     )
-    task = gateway.json("approve", "--yes", review(gateway, pull.url)["task_id"], code=1)
+    task = gateway.json(
+        "approve", "--yes", review(gateway, pull.url)["task_id"], code=1
+    )
     assert "read:user" in task["publication"]["detail"] and pull.summaries() == []
 
 
@@ -225,7 +228,8 @@ def test_an_unanswered_review_is_sent_again_only_when_asked(gateway, stand_in):
     task_id = review(gateway, pull.url)["task_id"]
     stand_in.fail("POST", WRITES, 504)
     assert (
-        "HTTP 504" in gateway.json("approve", "--yes", task_id, code=1)["publication"]["detail"]
+        "HTTP 504"
+        in gateway.json("approve", "--yes", task_id, code=1)["publication"]["detail"]
     )
     assert pull.summaries() == []
     gateway.run("approve", "--yes", task_id)

@@ -175,7 +175,9 @@ def test_a_chore_and_its_tools_of_release_1(configured, upstream):
     assert task["spent"]["cost_micros"] == calls * (100 * 2.5 + 10 * 10)
     submission = vault.json("log", task["task_id"])["commits"][0]["body"]
     assert submission["budget"] == budget(9, 90_000, cents=80, minutes=30)
-    assert "must be signed" in vault.run("approve", "--yes", task["task_id"], code=2).text
+    assert (
+        "must be signed" in vault.run("approve", "--yes", task["task_id"], code=2).text
+    )
     assert "Adds two numbers." in vault.pinned
 
 

@@ -98,7 +98,10 @@ def test_a_patch_whose_container_is_removed_is_made_again(new_vault, tmp_path):
         "exited",
     ]
     assert task["proposal"]["patch"].endswith("@@ -0,0 +1 @@\n+new\n")
-    assert vault.json("approve", "--yes", task_id, "--acknowledge-blocks")["state"] == "done"
+    assert (
+        vault.json("approve", "--yes", task_id, "--acknowledge-blocks")["state"]
+        == "done"
+    )
     vault.run("verify", task_id)
 
 

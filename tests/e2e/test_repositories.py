@@ -90,7 +90,10 @@ def test_nothing_in_a_repository_runs_here_or_hides_a_file(gateway, tmp_path):
     assert findings(review(gateway, repo, "--base", "main")) == [("app.py", 9)]
     seen = gateway.exec("cat", "app.py", options=("--repo", repo))["stdout"]
     assert seen == FLAWED + "# $Id$\n"
-    assert gateway.json("approve", "--yes", propose(gateway, repo)["task_id"])["state"] == "done"
+    assert (
+        gateway.json("approve", "--yes", propose(gateway, repo)["task_id"])["state"]
+        == "done"
+    )
     assert not sprung.exists()
 
 

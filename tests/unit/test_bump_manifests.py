@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 from agent_tools import ToolError
-from agent_tools.bump.discover import discover
+from agent_tools.bump.discover import discover, name_unseen
 from agent_tools.bump.merge import merge
 from agent_tools.bump.model import Move
 from agent_tools.bump.npm.manifest import Manifest, Wanted
@@ -218,9 +218,32 @@ def test_no_manifest_goes_ahead_of_a_lock_file_that_cannot_follow(tmp_path):
         "py/uv.lock",
         "npm/package-lock.json",
     ]
-    for path in (
-        "js/packages/a/package.json",
-        "py/member/pyproject.toml",
-        "tests-min.txt",
+    assert {(gap.reason, gap.detail.split(" ")[0]) for gap in found.gaps} >= {
+        ("unsupported", "js/packages/a/package.json"),
+        ("unsupported", "py/member/pyproject.toml"),
+        ("unreadable", "Not"),
+    }
+    assert sorted(found.skipped) == [
+        "Old on purpose, by the name: requirements/tests-min.txt",
+        "Vendored, or test data: tests/fixtures/package.json",
+    ]
+
+
+def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path):
+    for name in (
+        "requirements/ci/3.12.txt",
+        "ci-requirements-3.12.txt",
+        "requirements/ci/3.12.in",
+        "requirements.in",
+        "Gemfile",
     ):
-        assert path in "\n".join(found.skipped)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("a==1")
+    found = discover(tmp_path)
+    name_unseen(tmp_path, found)
+    (project,), (gap,) = found.projects, found.gaps
+    assert set(project.originals) == {
+        "ci-requirements-3.12.txt",
+        "requirements/ci/3.12.txt",
+    }
+    assert gap.detail.endswith(": Gemfile, requirements.in")

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 from agent_tools import ToolError, diff, docs, memory, review
-from agent_tools.audit import inventory
 from agent_tools.audit import report as audit_report
+from agent_tools.audit import survey
 from agent_tools.bump import discover, fetch, rules, upstream
-from agent_tools.bump.model import Unavailable
+from agent_tools.bump.model import Release, Unavailable
 from agent_tools.bump.plan import Plan
 from agent_tools.bump.process import Clock
 from agent_tools.bump.sift import Outcome
@@ -119,9 +119,9 @@ def test_review_semgreps_own_limits(reviewed, option, error, cause):
 def test_audit_its_share_of_the_step(tmp_path, monkeypatch):
     audit(tmp_path, {"requirements.txt": "a==1\n"})
     stop_clock(monkeypatch, audit_report, 0)
-    stop_clock(monkeypatch, inventory, 40)
+    stop_clock(monkeypatch, survey, 40)
     assert rerun(tmp_path, seconds=100)["skipped"] == []
-    stop_clock(monkeypatch, inventory, 40.1)
+    stop_clock(monkeypatch, survey, 40.1)
     with pytest.raises(ToolError, match="not read in time.*requirements.txt"):
         rerun(tmp_path, seconds=100)
 
@@ -161,7 +161,7 @@ def test_bump_projects(tmp_path, past):
         (tmp_path / f"p{number}/requirements.txt").write_text("a==1\n")
     found = discover.discover(tmp_path)
     assert len(found.projects) == 30
-    assert names("Past the limit of 30 projects", found.skipped) == past
+    assert names("Past the limit of 30 projects", map(str, found.gaps)) == past
 
 
 @at_and_past
@@ -169,14 +169,16 @@ def test_bump_a_manifest(tmp_path, past):
     (tmp_path / "package.json").write_text("{}".ljust(16 * MIB + past))
     found = discover.discover(tmp_path)
     assert len(found.projects) == 1 - past
-    assert names("larger than 16 MiB: package.json", found.skipped) == past
+    assert names("larger than 16 MiB: package.json", map(str, found.gaps)) == past
 
 
 @at_and_past
 def test_bump_the_age_of_a_release(monkeypatch, past):
     monkeypatch.setattr(rules, "datetime", SimpleNamespace(now=lambda _: NOW))
     published = NOW - timedelta(days=7, seconds=-past)
-    why = rules.Rules({"bump": {"min_age_days": 7}}).too_young(published)
+    why = rules.Rules({"bump": {"min_age_days": 7}}).too_young(
+        Release(None, published, False, "")
+    )
     assert why == "less than 7 days old" * past
 
 

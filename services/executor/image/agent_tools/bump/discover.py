@@ -10,7 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from .. import ToolError
-from .model import Project, Unsupported
+from ..audit.kinds import has_no_reader
+from ..incomplete import Gap, Reason
+from .model import Project, Unsupported, reason_for
 from .npm.project import NpmProject
 from .python.project import PythonProject
 from .python.requirements import RequirementsFile
@@ -20,7 +22,7 @@ MAX_PROJECTS = 30
 MAX_FILE = 16 << 20
 
 _REQUIREMENTS = re.compile(
-    r"(.*/)?(([^/]*requirements|constraints)[^/]*|requirements/[^/]*)\.txt",
+    r"(.*/)?(([^/]*requirements|constraints)[^/]*|requirements/.*)\.txt",
     re.IGNORECASE,
 )
 _SETUP = ("setup.py", "setup.cfg")
@@ -44,11 +46,16 @@ _OLD_ON_PURPOSE = re.compile(r"(?<![a-z])(min|minimum|lowest|oldest)(?![a-z])[^/
 @dataclass
 class Found:
     projects: list[Project] = field(default_factory=list)
+    # What is rightly left alone, and what could not be checked.
     skipped: list[str] = field(default_factory=list)
-    # Those of `skipped` that someone has to mend.
+    gaps: list[Gap] = field(default_factory=list)
+    # Those of `gaps` that someone has to mend.
     faults: list[str] = field(default_factory=list)
     # Every manifest that was in sight.
     seen: set[str] = field(default_factory=set)
+
+    def miss(self, reason: Reason, detail: str) -> None:
+        self.gaps.append(Gap(reason, detail))
 
     def set_aside(self, error: ToolError, what: str = "", cure: str = "") -> None:
         said = (
@@ -56,7 +63,7 @@ class Found:
             if what
             else f"Not checked: {error}"
         )
-        self.skipped.append(said)
+        self.miss(reason_for(error), said)
         if not isinstance(error, Unsupported):
             self.faults.append(said)
 
@@ -69,17 +76,21 @@ def _shallow_first(path: str) -> tuple[int, str]:
     return path.count("/") - (path == "."), path
 
 
-def _paths(root: Path) -> Iterator[str]:
+def _every_path(root: Path) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name != ".git"]
-        for name in names:
-            path = Path(folder, name).relative_to(root).as_posix()
-            if name in (*_READ, *_OTHER, *_SETUP) or _REQUIREMENTS.fullmatch(path):
-                yield path
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in names)
+
+
+def _paths(root: Path) -> Iterator[str]:
+    for path in _every_path(root):
+        is_known = posixpath.basename(path) in (*_READ, *_OTHER, *_SETUP)
+        if is_known or _REQUIREMENTS.fullmatch(path):
+            yield path
 
 
 def _read(root: Path, found: Found) -> dict[str, bytes]:
-    files, left = {}, defaultdict(list)
+    files, left, missed = {}, defaultdict(list), defaultdict(list)
     found.seen = {path for path in _paths(root) if not path.endswith(_SETUP)}
     for path in sorted(found.seen, key=_shallow_first):
         if _NOT_OWN.search(path):
@@ -87,15 +98,19 @@ def _read(root: Path, found: Found) -> dict[str, bytes]:
         elif _OLD_ON_PURPOSE.search(path):
             left["Old on purpose, by the name"].append(path)
         elif posixpath.basename(path) in _OTHER:
-            left["This chore cannot update"].append(path)
+            missed[Reason.UNSUPPORTED, "This chore cannot update"].append(path)
             files[path] = b""
         elif (root / path).is_symlink() or (root / path).stat().st_size > MAX_FILE:
-            left[f"A symbolic link, or larger than {MAX_FILE >> 20} MiB"].append(path)
+            reason = Reason.UNSUPPORTED if (root / path).is_symlink() else Reason.LIMIT
+            why = f"A symbolic link, or larger than {MAX_FILE >> 20} MiB"
+            missed[reason, why].append(path)
             # An empty lock file does not parse, which keeps its manifest from going ahead.
             files |= {path: b""} if "lock" in path or "shrinkwrap" in path else {}
         else:
             files[path] = (root / path).read_bytes()
     found.skipped += [f"{why}: {listed(paths)}" for why, paths in left.items()]
+    for (reason, why), paths in missed.items():
+        found.miss(reason, f"{why}: {listed(paths)}")
     return files
 
 
@@ -111,12 +126,14 @@ def _npm(files: dict[str, bytes], found: Found) -> None:
         is_below = any(each == "." or folder.startswith(each + "/") for each in closed)
         if path in taken:
             if has_lock:
-                found.skipped.append(
-                    f"The lock file beside {path} is not its workspace's"
+                found.miss(
+                    Reason.UNSUPPORTED,
+                    f"The lock file beside {path} is not its workspace's",
                 )
         elif folder in closed or (is_below and not has_lock):
-            found.skipped.append(
-                f"{path} is left alone, as its lock file cannot be updated"
+            found.miss(
+                Reason.UNSUPPORTED,
+                f"{path} is left alone, as its lock file cannot be updated",
             )
         elif project := _build(found, path, partial(NpmProject, folder, files)):
             taken |= set(project.originals)
@@ -146,12 +163,15 @@ def _python(files: dict[str, bytes], found: Found) -> None:
         except ToolError as error:
             found.set_aside(error)
             continue
-        own[re.sub(r"(^|/)requirements$", "", _folder(path)) or "."].append(every[path])
+        own[re.sub(r"(^|/)requirements(/.*)?$", "", _folder(path)) or "."].append(
+            every[path]
+        )
     for file in every.values():
-        found.skipped += file.skipped
+        found.gaps += [Gap(Reason.UNSUPPORTED, each) for each in file.skipped]
         if unseen := [path for path, _ in file.includes if path not in every]:
-            found.skipped.append(
-                f"{file.path} includes what could not be read: {listed(unseen)}"
+            found.miss(
+                Reason.UNREADABLE,
+                f"{file.path} includes what could not be read: {listed(unseen)}",
             )
     manifests = {
         _folder(path) for path in files if posixpath.basename(path) == _READ[0]
@@ -169,8 +189,9 @@ def _python(files: dict[str, bytes], found: Found) -> None:
             and not has_lock
             and any(e == "." or folder.startswith(e + "/") for e in closed)
         ):
-            found.skipped.append(
-                f"{path} is left alone, as its lock file cannot be updated"
+            found.miss(
+                Reason.UNSUPPORTED,
+                f"{path} is left alone, as its lock file cannot be updated",
             )
             has_manifest = False
         if not has_manifest and not own[folder]:
@@ -179,9 +200,8 @@ def _python(files: dict[str, bytes], found: Found) -> None:
         if project := _build(found, path, make):
             taken |= set(project.originals)
         else:
-            found.skipped += [
-                f"{file.path} is left alone with it" for file in own[folder]
-            ]
+            for file in own[folder]:
+                found.miss(Reason.UNREADABLE, f"{file.path} is left alone with it")
             closed |= {folder} if has_lock else set()
 
 
@@ -194,14 +214,24 @@ def name_unseen(root: Path, found: Found) -> None:
             is_plain and b"install_requires" in path.read_bytes()
         )
 
+    def is_uncompiled(path: str) -> bool:
+        is_source = path.endswith(".in") and _REQUIREMENTS.fullmatch(path[:-2] + "txt")
+        return bool(is_source) and path[:-2] + "txt" not in found.seen
+
     unseen = [
         path
         for path in set(_paths(root)) - found.seen
         if not _NOT_OWN.search(path) and has_dependencies(root / path)
     ]
+    unseen += [
+        path
+        for path in _every_path(root)
+        if (has_no_reader(path) or is_uncompiled(path)) and not _NOT_OWN.search(path)
+    ]
     if unseen:
-        found.skipped.append(
-            f"Not checked, as a fetch step may not see it: {listed(unseen)}"
+        found.miss(
+            Reason.UNSUPPORTED,
+            f"Not checked, as a fetch step may not see it: {listed(unseen)}",
         )
 
 
@@ -212,8 +242,9 @@ def discover(root: Path) -> Found:
     _npm(files, found)
     found.projects.sort(key=lambda project: _shallow_first(project.directory))
     if rest := found.projects[MAX_PROJECTS:]:
-        found.skipped.append(
-            f"Past the limit of {MAX_PROJECTS} projects: {listed(each.label for each in rest)}"
+        found.miss(
+            Reason.LIMIT,
+            f"Past the limit of {MAX_PROJECTS} projects: {listed(each.label for each in rest)}",
         )
         del found.projects[MAX_PROJECTS:]
     return found

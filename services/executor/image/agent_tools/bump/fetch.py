@@ -3,17 +3,23 @@
 from pathlib import Path
 
 from .. import ToolError, plural, settings
+from ..incomplete import Reason
+from .advisories import Advisories
 from .choose import choose
+from .confinement import home
 from .discover import discover
-from .mirror import Mirror, home
-from .model import Bump, Conflict, Moves, Offer, OutOfTime, Project
+from .mirror import Mirror
+from .model import Bump, Conflict, Moves, Offer, OutOfTime, Project, Refused, reason_for
 from .npm import semver
 from .plan import Plan
 from .process import Clock
+from .rules import parse_version
 from .sift import Outcome, Verdict, sift
 
 # How many majors are made ready, in case those before them break.
 MAX_MAJORS = 8
+# The same for fixes that go alone.
+MAX_FIXES = 8
 
 
 def resolve(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Verdict:
@@ -21,11 +27,13 @@ def resolve(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Verdi
         for project in projects:
             project.locked(project.moves(bumps), mirror)
     except OutOfTime as error:
-        return Verdict(Outcome.OUT_OF_TIME, str(error))
+        return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
     except Conflict as error:
         return Verdict(Outcome.CONFLICTS, str(error))
-    except ToolError as error:
+    except Refused as error:
         return Verdict(Outcome.UNKNOWN, str(error))
+    except ToolError as error:
+        return Verdict(Outcome.UNKNOWN, str(error), gap=reason_for(error))
     return Verdict(Outcome.WORKS)
 
 
@@ -37,7 +45,9 @@ def _look_up(plan: Plan, mirror: Mirror) -> list[tuple[Project, Offer]]:
             mine = project.offers(mirror)
             offers += [(project, offer) for offer in mine]
             plan.found.skipped += project.skipped
-            plan.found.faults += [] if mine else project.skipped
+            plan.found.gaps += project.gaps
+            if not mine:
+                plan.found.faults += [gap.detail for gap in project.gaps]
         except ToolError as error:
             plan.found.projects.remove(project)
             cure = ". Give the repository a larger profile" * isinstance(
@@ -68,11 +78,48 @@ def _drags_others(project: Project, bumps: list[Bump], mirror: Mirror) -> bool:
     return project.ecosystem == "Python" and bool(dragged or locked.along)
 
 
+def _admit_fixes(plan: Plan, mirror: Mirror) -> None:
+    """Lets resolvers see each fix, and whatever it cannot go without."""
+    projects, rules = plan.found.projects, mirror.rules
+    for bump in plan.choice.fixes:
+        rules.allow_for_fix(bump.ecosystem, bump.name, bump.new)
+    for bump in plan.choice.fixes:
+        if resolve(projects, [bump], mirror).outcome is not Outcome.CONFLICTS:
+            continue
+        users = [project for project in projects if project.moves([bump])]
+        for project in users:
+            project.locks.pop(project.moves([bump]), None)
+        with rules.resolving_fix():
+            if resolve(projects, [bump], mirror).outcome is not Outcome.WORKS:
+                continue
+        for project in users:
+            locked = project.locked(project.moves([bump]), mirror)
+            along = {(move.name, str(move.new)) for move in locked.along}
+            for name, text in along | (locked.packages - project.base.packages):
+                if version := parse_version(text):
+                    rules.allow_for_fix(project.ecosystem, name, version)
+
+
+def _prepare_again(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
+    rounds: list[list[Bump]] = []
+    for bump in plan.choice.again:
+        verdict = resolve(plan.found.projects, [bump], mirror)
+        if verdict.outcome is not Outcome.WORKS:
+            plan.dropped[bump] = verdict
+            continue
+        rounds.append([bump])
+        _download(plan.found.projects, [bump], mirror)
+        if len(rounds) == MAX_FIXES:
+            break
+    return rounds
+
+
 def _prepare_together(plan: Plan, mirror: Mirror) -> None:
     projects, most = plan.found.projects, mirror.rules.max_updates
-    kept, plan.dropped = sift(
+    kept, dropped = sift(
         plan.choice.together, lambda some: resolve(projects, some, mirror)
     )
+    plan.dropped |= dropped
     if not kept:
         return
     plan.rounds.append(kept)
@@ -118,10 +165,16 @@ def fetch_updates() -> str:
     plan = Plan(discover(Path.cwd()))
     try:
         with Mirror(settings.read(), Clock(), online=True) as mirror:
-            plan.choice = choose(_look_up(plan, mirror), mirror.rules)
+            offers = _look_up(plan, mirror)
+            names = ((project.ecosystem, offer.name) for project, offer in offers)
+            advisories = Advisories(settings.FILE.parent, names)
+            plan.choice = choose(offers, mirror.rules, advisories)
+            _admit_fixes(plan, mirror)
+            fixes = _prepare_again(plan, mirror)
             _prepare_together(plan, mirror)
             if mirror.rules.majors == "separate":
                 _prepare_majors(plan, mirror)
+            plan.rounds[:0] = fixes
     finally:
         semver.stop()
     for project in plan.found.projects:

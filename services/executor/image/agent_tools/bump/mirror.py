@@ -16,16 +16,13 @@ from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
 from .. import ToolError
+from .confinement import home
 from .model import Unsupported, View
 from .npm.registry import Registry
 from .process import Clock, Finished, run_tool
 from .python.index import Index
 from .rules import Rules
 from .upstream import NotFound, Upstream
-
-
-def home() -> Path:
-    return Path.home() / "bump"
 
 
 def program(name: str) -> str:
@@ -68,7 +65,8 @@ class Mirror(ThreadingHTTPServer):
     @contextmanager
     def scratch(self, files: Mapping[str, str]) -> Iterator[Path]:
         """A folder with only these files, so that no tool finds settings in or above it."""
-        with TemporaryDirectory() as name:
+        # Offline, tests may have left anything in /tmp.
+        with TemporaryDirectory(dir=None if self.online else home()) as name:
             for path, content in files.items():
                 Path(name, path).parent.mkdir(parents=True, exist_ok=True)
                 Path(name, path).write_text(content, errors="replace")
@@ -80,6 +78,7 @@ class Mirror(ThreadingHTTPServer):
         directory: Path,
         env: Mapping[str, str],
         view: View,
+        untrusted: bool = False,
     ) -> Finished:
         """Runs a package manager with no Git, no secret and no way to another host."""
         self.view, self.failure = view, None
@@ -91,12 +90,13 @@ class Mirror(ThreadingHTTPServer):
         confined = {
             "PATH": str(tools) if self.online else os.environ["PATH"],
             "HOME": str(tools),
+            "TMPDIR": "/tmp" if self.online or untrusted else str(tools),
             "LANG": "C.UTF-8",
             "NO_COLOR": "1",
             "no_proxy": "127.0.0.1",
             **dict.fromkeys(("http_proxy", "https_proxy"), self.url),
         }
-        done = run_tool(command, directory, confined | dict(env), self.clock)
+        done = run_tool(command, directory, confined | dict(env), self.clock, untrusted)
         # A resolver may shrug at a failed download, and give a wrong answer.
         if self.failure:
             raise self.failure

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from .. import ToolError
+from ..incomplete import Gap, Reason
 
 if TYPE_CHECKING:
     from .mirror import Mirror
@@ -28,8 +29,24 @@ class Unavailable(ToolError):
     """An index did not give what was needed."""
 
 
+class Refused(Unavailable):
+    """A release needs what a fetch step may not do."""
+
+
 class OutOfTime(ToolError):
     """The step is about to be killed."""
+
+
+class OutOfResources(ToolError):
+    """A program ran out of memory, processes or disk."""
+
+
+def reason_for(error: ToolError) -> Reason:
+    if isinstance(error, Unsupported | Refused):
+        return Reason.UNSUPPORTED
+    if isinstance(error, OutOfTime | OutOfResources):
+        return Reason.LIMIT
+    return Reason.NO_DATA if isinstance(error, Unavailable) else Reason.UNREADABLE
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,8 @@ class Release:
     withdrawn: bool
     # The range of Python or Node.js that it runs on.
     runtime: str
+    # False if the index gives a time for none of the package's releases.
+    has_dated_index: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,6 +71,8 @@ class View:
     ceilings: Mapping[str, Version] = field(default_factory=dict)
     # Offline, show only what was downloaded.
     installable: bool = False
+    # The versions that it picks for packages that are not in use go into the patch.
+    pins_newcomers: bool = True
 
 
 @dataclass(frozen=True)
@@ -124,8 +145,9 @@ class Project(ABC):
         self.label = self.ecosystem + f" in {directory}/" * (directory != ".")
         # The manifests and lock files, as committed.
         self.originals: dict[str, bytes] = {}
-        # What of it is left alone, and why.
+        # What of it is rightly left alone, and what could not be checked.
         self.skipped: list[str] = []
+        self.gaps: list[Gap] = []
         self.locks: dict[Moves, Locked | Conflict] = {}
 
     def path(self, *parts: str) -> str:
@@ -184,6 +206,10 @@ class Project(ABC):
     @abstractmethod
     def install(self, locked: Locked, tree: Path, mirror: "Mirror") -> None:
         """Installs into a copy of the repository. Never called in the fetch step."""
+
+    @abstractmethod
+    def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
+        """The package's files after `install`, without those that only describe it."""
 
     @abstractmethod
     def default_test(self, tree: Path) -> str:

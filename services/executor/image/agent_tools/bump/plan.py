@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from .. import ToolError
 from .choose import Choice
+from .confinement import home
 from .discover import Found
-from .mirror import home
 from .model import Bump, Project
 from .sift import Verdict
 
@@ -33,6 +33,7 @@ class Plan:
         self.rounds = [bumps for bumps in map(rest, self.rounds) if bumps]
         self.choice.together = rest(self.choice.together)
         self.choice.majors = rest(self.choice.majors)
+        self.choice.again = rest(self.choice.again)
         self.dropped = {bump: self.dropped[bump] for bump in rest(list(self.dropped))}
 
     def save(self) -> None:
@@ -41,7 +42,7 @@ class Plan:
 
     @staticmethod
     def load() -> "Plan":
-        # Only a step of this task, with these same rights, can have written it.
+        # Only a step of this task can have written it. The tests are confined.
         try:
             plan: Plan = pickle.loads((home() / "plan").read_bytes())
         except FileNotFoundError:

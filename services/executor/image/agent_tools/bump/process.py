@@ -6,15 +6,16 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import ToolError
-from .model import OutOfTime
+from .confinement import reap, restriction, trial_folder
+from .model import OutOfResources, OutOfTime
 
 _KEPT_OUTPUT = 1 << 20
+_POLL_SECONDS = 0.05
 _CGROUP = Path("/sys/fs/cgroup")
 # For cgroup v2 and v1: what ran out, the file, and its counter.
 _COUNTERS = (
@@ -43,6 +44,10 @@ class Clock:
         if left <= 0:
             raise self.spent()
         return left
+
+    def reserve(self, seconds: float) -> None:
+        """For work that must still be done when it has run out."""
+        self._end -= seconds
 
     def spent(self) -> OutOfTime:
         return OutOfTime(f"the step's {self.seconds:g} s were not enough")
@@ -79,17 +84,36 @@ def _lacked(code: int, output: str, before: list[str]) -> str:
     )
 
 
+def _with_own_home(env: Mapping[str, str]) -> dict[str, str]:
+    own = trial_folder() / "home"
+    path = env["PATH"].replace(f"{Path.home()}/.local/bin", f"{own}/.local/bin")
+    return {**env, "HOME": str(own), "PATH": path}
+
+
 def run(
     command: Sequence[str | Path],
     directory: Path,
     env: Mapping[str, str],
     clock: Clock,
     limit: float | None = None,
+    untrusted: bool = False,
+    poll: Callable[[], None] = lambda: None,
 ) -> Finished:
-    """Raises OutOfTime if the step's time ends before the program or `limit` does."""
+    """Raises OutOfTime if the step's time ends before the program or `limit` does.
+
+    An `untrusted` program may run only within `Checkout.untrusted`.
+    """
     seconds, before = min(clock.left(), limit or float("inf")), _counters()
-    # Not a pipe, which a stray child could hold open, nor /tmp, which counts as memory.
-    with tempfile.TemporaryFile(dir=Path.home()) as log:
+    end = time.monotonic() + seconds
+    with ExitStack() as stack:
+        restrict, log_folder = None, Path.home()
+        if untrusted:
+            env, log_folder = _with_own_home(env), trial_folder()
+            # The working directory is the repository, which is put back afterwards.
+            writable = trial_folder(), Path.cwd(), Path("/tmp"), Path("/dev")
+            restrict = stack.enter_context(restriction(writable))
+        # Not a pipe, which a stray child could hold open, nor /tmp, which counts as memory.
+        log = stack.enter_context(tempfile.TemporaryFile(dir=log_folder))
         child = subprocess.Popen(
             command,
             cwd=directory,
@@ -98,9 +122,14 @@ def run(
             stdout=log,
             stderr=log,
             start_new_session=True,
+            preexec_fn=restrict,
         )
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(seconds)
+        while child.poll() is None and time.monotonic() < end:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_POLL_SECONDS)
+            poll()
+            if untrusted:
+                reap(but=child.pid)
         timed_out = child.poll() is None
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
@@ -115,10 +144,14 @@ def run(
 
 
 def run_tool(
-    command: Sequence[str | Path], directory: Path, env: Mapping[str, str], clock: Clock
+    command: Sequence[str | Path],
+    directory: Path,
+    env: Mapping[str, str],
+    clock: Clock,
+    untrusted: bool = False,
 ) -> Finished:
     """For a package manager, whose want of resources is no verdict on the packages."""
-    done = run(command, directory, env, clock)
+    done = run(command, directory, env, clock, untrusted=untrusted)
     if done.lacked:
-        raise ToolError(f"{Path(command[0]).name} ran out of {done.lacked}")
+        raise OutOfResources(f"{Path(command[0]).name} ran out of {done.lacked}")
     return done

@@ -2,14 +2,16 @@
 
 import json
 import posixpath
-import subprocess
 from pathlib import Path
 
 from .. import ToolError, settings
+from ..incomplete import Reason
 from . import report
+from .checkout import Checkout
+from .confinement import home
 from .discover import UNSEEN_LOCKS, name_unseen
 from .fetch import resolve
-from .mirror import Mirror, home
+from .mirror import Mirror
 from .model import Bump, Unsupported
 from .npm import semver
 from .plan import Plan
@@ -33,20 +35,6 @@ def _set_aside_unseen_locks(plan: Plan, repo: Path) -> None:
             plan.remove(project)
 
 
-def _dirty(repo: Path) -> set[bytes]:
-    command = ["git", "ls-files", "-z", "--modified", "--others"]
-    listing = subprocess.run(command, cwd=repo, capture_output=True, check=True).stdout
-    return set(filter(None, listing.split(b"\0")))
-
-
-def _undo(paths: set[bytes], repo: Path) -> None:
-    """Tests run in a copy, but one may know the way back by an absolute path."""
-    for path in paths:
-        git = ["git", "--literal-pathspecs"]
-        for undo in (["clean", "-qfx"], ["checkout", "-q"]):
-            subprocess.run([*git, *undo, "--", path], cwd=repo, capture_output=True)
-
-
 def _test_round(
     plan: Plan, bumps: list[Bump], tester: Tester, mirror: Mirror, is_first: bool
 ) -> dict[Bump, str]:
@@ -54,6 +42,7 @@ def _test_round(
     whole = tester.trial(bumps)
     is_resolved = resolve(plan.found.projects, bumps, mirror).outcome is Outcome.WORKS
     if whole.outcome is Outcome.OUT_OF_TIME and is_first and is_resolved:
+        plan.found.miss(Reason.LIMIT, f"The tests did not finish: {whole.reason}")
         # Nothing speaks against them, so the maintainer's own CI may judge.
         return dict.fromkeys(bumps, whole.reason)
     kept, dropped = sift(bumps, tester.trial)
@@ -84,23 +73,26 @@ def propose_updates() -> str:
         raise ToolError(
             "No dependency could be checked.\n" + "\n".join(plan.found.faults)
         )
+    clock = Clock()
+    checkout = Checkout(repo, clock)
     _set_aside_unseen_locks(plan, repo)
     name_unseen(repo, plan.found)
-    before = _dirty(repo)
     try:
-        with Mirror(given, Clock(), online=False) as mirror:
-            tester = Tester(plan.found.projects, given, repo, mirror)
+        with Mirror(given, clock, online=False) as mirror:
+            tester = Tester(plan.found.projects, given, checkout, mirror)
             kept = _test(plan, tester, mirror)
+            checkout.restore()
             if set(kept) & set(plan.choice.together):
                 # It is not the majors' turn, and these may clear their way.
                 for bump in plan.choice.majors:
                     plan.dropped.pop(bump, None)
-            _undo(_dirty(repo) - before, repo)
             for path, content in changes(
                 plan.found.projects, list(kept), repo, mirror
             ).items():
                 (repo / path).write_bytes(content)
-            saved.write_text(json.dumps(report.write(plan, kept, tester, mirror)))
+            written = saved.with_suffix(".partial")
+            written.write_text(json.dumps(report.write(plan, kept, tester, mirror)))
+            written.rename(saved)
     finally:
         semver.stop()
     return saved.read_text()

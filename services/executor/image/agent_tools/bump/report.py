@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import plural
+from ..incomplete import Gap, Reason, report_fields
+from .choose import DECLINED
 from .mirror import Mirror
 from .model import Bump
 from .plan import Plan
@@ -15,6 +17,7 @@ from .text import listed, one_line
 
 _MAX_ROWS = 100
 _MAX_OUTPUTS = 5
+_MAX_SKIPPED = 200
 _OUTPUT_LINES = 12
 # How pytest, unittest and TAP name a test that failed.
 _FAILURE = re.compile(r"(FAILED|ERROR|FAIL):? \w|\s*not ok ")
@@ -76,9 +79,9 @@ def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
         )
     if not plan.checked:
         return "No Python or npm dependency was found that this chore can check."
-    if choice.together or choice.majors or choice.held or choice.ignored:
+    if any((choice.together, choice.majors, choice.again, choice.held, choice.ignored)):
         return "No update is proposed."
-    if plan.found.skipped:
+    if plan.found.skipped or plan.found.gaps:
         return f"Nothing to bump in the {count} checked."
     return f"Nothing to bump: {count} checked, all up to date."
 
@@ -113,8 +116,13 @@ def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]
         rest = (each for each in bumps if each not in kept and each not in plan.dropped)
         return listed((f"`{each.name}` {each.old} → {each.new}" for each in rest), 50)
 
+    if rest := names(plan.choice.again):
+        yield f"Fixes that wait to be offered again, each by itself: {rest}."
     if rest := names(plan.choice.together):
-        yield f"Waiting, past the limit of {mirror.rules.max_updates} at once: {rest}."
+        if kept.keys() & plan.choice.again:
+            yield f"Waiting, since this fix goes by itself: {rest}."
+        else:
+            yield f"Waiting, past the limit of {mirror.rules.max_updates} at once: {rest}."
     if rest := names(plan.choice.majors):
         is_never = mirror.rules.majors == "never"
         yield f"{'Majors, which are never proposed' if is_never else 'Majors that wait to go alone'}: {rest}."
@@ -127,18 +135,60 @@ def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]
             for why, each in sorted(by_reason.items())
         ]
         yield "\n".join(["Held back:", "", *rows[:_MAX_ROWS]])
+    for problem in plan.choice.blind:
+        yield (
+            f"A fix for an advisory would not be held back, but {problem}. "
+            "Run `agent-vault osv load`."
+        )
     if plan.choice.ignored:
         yield f"Newer versions ignored by rule: {listed(plan.choice.ignored)}."
+
+
+def _gaps(plan: Plan, kept: dict[Bump, str], tester: Tester) -> list[Gap]:
+    gaps = plan.found.gaps + tester.gaps(list(kept))
+    unjudged = defaultdict(list)
+    for bump, verdict in plan.dropped.items():
+        if verdict.gap:
+            unjudged[verdict.gap, verdict.reason].append(f"{bump.name} {bump.new}")
+    gaps += [
+        Gap(reason, f"{listed(names)} could not be tried: {why}")
+        for (reason, why), names in unjudged.items()
+    ]
+    if undated := kept.keys() & plan.choice.undated:
+        names = [f"{bump.name} {bump.new}" for bump in undated]
+        detail = f"The index gives no dates, so the age is not known of {listed(names)}"
+        gaps.append(Gap(Reason.NO_DATA, detail))
+    return [Gap(gap.reason, one_line(gap.detail, 600)) for gap in gaps]
+
+
+def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
+    rows = [f"{x}: {why}" for x, why in plan.choice.held.items() if why == DECLINED]
+    rows += [
+        f"{bump.name} {bump.new}: rejected along with other updates, and waits to be "
+        "offered by itself"
+        for bump in plan.choice.again
+        if bump not in kept and bump not in plan.dropped
+    ]
+    more = len(rows) - _MAX_SKIPPED
+    return sorted(rows)[:_MAX_SKIPPED] + [f"and {more} more"] * (more > 0)
 
 
 def _paragraphs(
     plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
 ) -> Iterator[str]:
     yield _headline(plan, kept) + " Not everything was checked." * bool(
-        plan.found.skipped
+        _gaps(plan, kept, tester)
     )
     if kept:
         yield _table(_results(kept), "Tests", plan)
+    for bump in sorted(kept.keys() & plan.choice.fixes):
+        why = (
+            "It was rejected along with other updates, and is offered again by itself"
+            if bump in plan.choice.again
+            else "So it does not wait for the minimum age"
+        )
+        ids = one_line(listed(plan.choice.fixes[bump], 5))
+        yield f"`{bump.name}` {bump.new} fixes {ids}. {why}."
     along = {
         f"`{move.name}` {move.old} → {move.new}"
         for project in plan.found.projects
@@ -166,12 +216,11 @@ def _paragraphs(
 def write(
     plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
 ) -> dict[str, Any]:
-    report = {
+    left_alone = (one_line(each, 600) for each in plan.found.skipped)
+    report = report_fields(_gaps(plan, kept, tester), left_alone, _MAX_SKIPPED) | {
         "summary": "\n\n".join(_paragraphs(plan, kept, tester, mirror)),
         "findings": [],
-        "skipped": [one_line(each, 600) for each in dict.fromkeys(plan.found.skipped)][
-            :200
-        ],
+        "held_back": _held_back(plan, kept),
     }
     if kept:
         report |= {

@@ -1,7 +1,8 @@
 """The operator's rules for which versions may be proposed."""
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
@@ -12,8 +13,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from .. import ToolError, plural
-from .model import Release
+from ..decisions import Decisions
+from .model import Release, View
 from .npm import semver
+
+# Most malicious releases are taken down within days.
+DEFAULT_MIN_AGE_DAYS = 3
 
 _IGNORE = re.compile(r"\s*(@?[^@<>=!~\s]+)\s*(?:@(.+)|([<>=!~].*))?")
 
@@ -60,47 +65,58 @@ class Rules:
                 f"not {self.majors!r}"
             )
         self.max_updates: int | None = int(bump.get("max_updates", 0)) or None
-        self._min_age_days = int(bump.get("min_age_days", 0))
+        self._min_age_days = int(bump.get("min_age_days", DEFAULT_MIN_AGE_DAYS))
+        self._is_age_set = "min_age_days" in bump
         self._ignore = [_Ignore.parse(rule) for rule in bump.get("ignore", [])]
-        self._declined: list[str] = settings.get("declined", [])
+        self.decisions = {
+            "Python": Decisions(settings),
+            "npm": Decisions(settings, for_python=False),
+        }
+        self._for_a_fix: set[tuple[str, str, Version]] = set()
+        self._is_resolving_fix = False
         self._now = datetime.now(UTC)
 
     def ignores(self, ecosystem: str, name: str, version: Version) -> bool:
         return any(rule.matches(ecosystem, name, version) for rule in self._ignore)
 
-    def declined(self, ecosystem: str, name: str, version: Version) -> bool:
-        for key in self._declined:
-            its_name, _, its_version = key.rpartition("@")
-            try:
-                same_name = _comparable(ecosystem, its_name) == name.lower()
-                if same_name and Version(its_version) == version:
-                    return True
-            except InvalidVersion:
-                continue
-        return False
-
-    def too_young(self, published: datetime | None) -> str:
+    def too_young(self, release: Release) -> str:
         """Why it does not pass the minimum age, if it does not."""
-        if not self._min_age_days:
+        if not self._min_age_days or self.cannot_date(release):
             return ""
-        if published is None:
+        if release.published is None:
             return "of unknown age, as the index gives none"
-        if self._now - published < timedelta(days=self._min_age_days):
+        if self._now - release.published < timedelta(days=self._min_age_days):
             return f"less than {plural(self._min_age_days, 'day')} old"
         return ""
 
-    def hides(
-        self, ecosystem: str, name: str, release: Release, in_use: Set[Version]
-    ) -> bool:
+    def cannot_date(self, release: Release) -> bool:
+        """The default would hold back for ever all that is on an index with no dates."""
+        return not self._is_age_set and not release.has_dated_index
+
+    def allow_for_fix(self, ecosystem: str, name: str, version: Version) -> None:
+        """Shows resolvers a release that fixes an advisory, or that such a one needs."""
+        self._for_a_fix.add((ecosystem, name, version))
+
+    @contextmanager
+    def resolving_fix(self) -> Iterator[None]:
+        """Meanwhile, any release gets the exceptions that a fix does."""
+        self._is_resolving_fix = True
+        try:
+            yield
+        finally:
+            self._is_resolving_fix = False
+
+    def hides(self, ecosystem: str, name: str, release: Release, view: View) -> bool:
         """Whether to keep it from a resolver, so that no bump brings it in by the back door."""
-        if release.version in in_use:
+        version, in_use = release.version, view.in_use.get(name, ())
+        if version in in_use or not (in_use or view.pins_newcomers):
             return False
-        return bool(self.too_young(release.published)) or (
-            bool(in_use)
-            and (
-                self.ignores(ecosystem, name, release.version)
-                or self.declined(ecosystem, name, release.version)
-            )
+        is_fix = self._is_resolving_fix or (ecosystem, name, version) in self._for_a_fix
+        if not is_fix and self.too_young(release):
+            return True
+        return bool(in_use) and (
+            self.ignores(ecosystem, name, version)
+            or self.decisions[ecosystem].rule_out(name, version, is_fix)
         )
 
 

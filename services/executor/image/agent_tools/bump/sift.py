@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import combinations
 
+from ..incomplete import Reason
 from .model import Bump
 
 # Each pair costs a resolution.
@@ -26,6 +27,8 @@ class Verdict:
     outcome: Outcome
     reason: str = ""
     output: str = ""
+    # Set if the chore failed to reach a verdict that it should have.
+    gap: Reason | None = None
 
 
 def sift(

@@ -2,24 +2,35 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .. import ToolError
+from ..incomplete import Gap, Reason
+from .checkout import Checkout
+from .confinement import landlock_version
 from .fetch import resolve
-from .mirror import Mirror, home
-from .model import Bump, Moves, OutOfTime, Project
+from .mirror import Mirror
+from .model import Bump, Moves, OutOfResources, OutOfTime, Project
 from .npm import project as npm
-from .process import run, run_tool
+from .process import Finished, run
 from .python import environment
 from .sift import Outcome, Verdict
 from .text import Text
+from .usage import Watch
 
 # A run is taken to hang after this many times the base's duration, and this long more.
 _HANG_FACTOR = 3
 _HANG_SLACK = 60
+
+_NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
+_NOT_KNOWN = "it could not be seen whether the tests exercise it"
+
+# Runs a command in a folder of the copy, and watches some files meanwhile.
+_Shell = Callable[[str, str, set[Path]], tuple[Finished, Watch]]
 
 
 @dataclass
@@ -33,6 +44,10 @@ class Suite:
     base: Verdict | None = None
     seconds: float = 0
     verdicts: dict[tuple[Moves, ...], Verdict] = field(default_factory=dict)
+    # For the same trials: why one shows nothing of a package, by its project's label and name.
+    unexercised: dict[tuple[Moves, ...], dict[tuple[str, str], str]] = field(
+        default_factory=dict
+    )
 
     def moves(self, bumps: list[Bump]) -> tuple[Moves, ...]:
         return tuple(project.moves(bumps) for project in self.projects)
@@ -65,25 +80,30 @@ class Tester:
         self,
         projects: list[Project],
         settings: Mapping[str, Any],
-        repo: Path,
+        checkout: Checkout,
         mirror: Mirror,
     ) -> None:
-        self._projects, self._repo, self._mirror = projects, repo, mirror
+        self._projects, self._checkout, self._mirror = projects, checkout, mirror
         self._setup: str = settings.get("setup", "")
-        self._tree = home() / "copy"
+        self._tree = checkout.copy
         # Why a project's bumps are not tested, by its label.
         self._untested: dict[str, str] = {}
         ready = []
         for project in projects:
             if project.base.missing:
                 self._untested[project.label] = project.base.missing
+            elif landlock_version() < 2:
+                self._untested[project.label] = (
+                    "the kernel has no Landlock to confine the tests"
+                )
             else:
                 ready.append(project)
         if test := settings.get("test"):
             self.suites = [Suite(ready, test, ".")]
         else:
             every = (
-                Suite([each], each.default_test(repo), each.directory) for each in ready
+                Suite([each], each.default_test(checkout.original), each.directory)
+                for each in ready
             )
             self.suites = [suite for suite in every if suite.command]
 
@@ -105,15 +125,26 @@ class Tester:
                 reasons.append("another project's packages were not fetched")
             elif (bump.name, str(bump.new)) not in locked.packages:
                 reasons.append("it is not installed for the tests")
-            elif (
-                project.ecosystem == "Python"
-                and project is not suite.python
-                and project.directory not in f"{self._setup} {suite.command}"
-            ):
-                reasons.append("the tests run in another project's environment")
+            elif why := suite.unexercised[suite.moves(bumps)][project.label, bump.name]:
+                reasons.append(why)
             else:
                 return ""
         return reasons[0]
+
+    def gaps(self, bumps: list[Bump]) -> list[Gap]:
+        """The projects of these bumps that have tests which could not judge them."""
+        found = []
+        for project in (each for each in self._projects if each.moves(bumps)):
+            suite = next((x for x in self.suites if project in x.projects), None)
+            locked = project.locked(project.moves(bumps), self._mirror)
+            if why := self._untested.get(project.label) or locked.missing:
+                reason = Reason.UNSUPPORTED
+            elif suite and suite.base and not suite.passes:
+                reason, why = suite.base.gap or Reason.STEP_FAILED, suite.base.reason
+            else:
+                continue
+            found.append(Gap(reason, f"{project.label} was not tested: {why}"))
+        return found
 
     def trial(self, bumps: list[Bump]) -> Verdict:
         """Bumps that no suite can judge pass; `why_untested` tells them apart."""
@@ -135,18 +166,15 @@ class Tester:
         return verdict
 
     def _copy(self, bumps: list[Bump]) -> None:
-        # The tests may have left folders that cannot be written.
-        script = 'chmod -R u+rwX "$2" 2>/dev/null; rm -rf "$2" && cp -a "$1" "$2"'
-        command = ["sh", "-c", script, "copy", str(self._repo), str(self._tree)]
-        if run_tool(command, home(), os.environ, self._mirror.clock).code != 0:
-            raise ToolError("the repository could not be copied")
+        self._checkout.renew_copy()
         files = {
             path: data
             for each in self._projects
             for path, data in each.originals.items()
         }
         for path, data in (
-            files | changes(self._projects, bumps, self._repo, self._mirror)
+            files
+            | changes(self._projects, bumps, self._checkout.original, self._mirror)
         ).items():
             text = Text.read(data)
             # npm and the build back ends read nothing else.
@@ -154,7 +182,6 @@ class Tester:
             (self._tree / path).write_bytes(text.content.encode() if is_wide else data)
 
     def _install(self, suite: Suite, bumps: list[Bump]) -> None:
-        self._copy(bumps)
         for project in list(suite.projects):
             try:
                 locked = project.locked(project.moves(bumps), self._mirror)
@@ -169,42 +196,97 @@ class Tester:
                 suite.projects.remove(project)
 
     def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
-        clock, subject = self._mirror.clock, "the tests" if bumps else "the base"
+        clock = self._mirror.clock
+        try:
+            if clock.left() < suite.seconds:
+                raise clock.spent()
+            self._copy(bumps)
+            with self._checkout.untrusted():
+                return self._install_and_test(suite, bumps)
+        except OutOfTime as error:
+            return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
+
+    def _install_and_test(self, suite: Suite, bumps: list[Bump]) -> Verdict:
+        subject = "the tests" if bumps else "the base"
+        try:
+            self._install(suite, bumps)
+        except OutOfTime:
+            raise
+        except ToolError as error:
+            is_limit = isinstance(error, OutOfResources)
+            return Verdict(
+                Outcome.UNKNOWN,
+                f"{'it' if bumps else subject} does not install: {error}",
+                gap=Reason.LIMIT if is_limit else Reason.STEP_FAILED,
+            )
         env = os.environ | npm.environment(self._mirror)
         # Ends the watch mode of npm's test runners. Python's suites take it to promise servers.
         if any(project.ecosystem == "npm" for project in suite.projects):
             env["CI"] = "true"
-        limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
-        try:
-            if clock.left() < suite.seconds:
-                raise clock.spent()
-            self._install(suite, bumps)
-            if suite.python:
-                env |= environment.variables(
-                    self._tree / suite.python.directory, self._mirror
-                )
-            for command, folder in (
-                (self._setup, "."),
-                (suite.command, suite.directory),
-            ):
-                done = run(
-                    ["bash", "-ec", command], self._tree / folder, env, clock, limit
-                )
-                if done.code != 0:
-                    break
-        except OutOfTime as error:
-            return Verdict(Outcome.OUT_OF_TIME, str(error))
-        except ToolError as error:
-            return Verdict(
-                Outcome.UNKNOWN,
-                f"{'it' if bumps else subject} does not install: {error}",
+        if suite.python:
+            env |= environment.variables(
+                self._tree / suite.python.directory, self._mirror
             )
-        output = done.output.replace(f"{self._tree}/", "")
+        limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
+
+        def shell(
+            command: str, folder: str, files: set[Path]
+        ) -> tuple[Finished, Watch]:
+            with closing(Watch(files)) as watch:
+                done = run(
+                    ["bash", "-ec", command],
+                    self._tree / folder,
+                    env,
+                    self._mirror.clock,
+                    limit,
+                    untrusted=True,
+                    poll=watch.poll,
+                )
+            return done, watch
+
+        what, (done, _) = "the set-up command", shell(self._setup, ".", set())
+        if done.code == 0:
+            what, done = "the tests", self._test(suite, bumps, shell)
         if done.lacked:
-            return Verdict(Outcome.UNKNOWN, f"{subject} ran out of {done.lacked}")
-        if done.code != 0:
-            what = "the tests" if command is suite.command else "the set-up command"
             return Verdict(
-                Outcome.BREAKS, f"the base fails {what}" if not bumps else what, output
+                Outcome.UNKNOWN, f"{subject} ran out of {done.lacked}", gap=Reason.LIMIT
+            )
+        if done.code != 0:
+            output = done.output.replace(f"{self._tree}/", "")
+            return Verdict(
+                Outcome.BREAKS, what if bumps else f"the base fails {what}", output
             )
         return Verdict(Outcome.WORKS)
+
+    def _test(self, suite: Suite, bumps: list[Bump], shell: _Shell) -> Finished:
+        """Runs the test command, and notes which of the new packages it leaves unused."""
+        files = {
+            (project.label, move.name): project.installed_files(
+                move.name, move.new, self._tree
+            )
+            for project in suite.projects
+            for move in project.moves(bumps)
+        }
+        watched = {file for each in files.values() for file in each}
+        # Nothing imports these, so only a program that reads every file opens one.
+        decoys = {
+            self._tree / project.directory / ".venv/bin/activate_this.py"
+            for project in suite.projects
+        }
+        # What Python loads at every start, by a .pth file, shows nothing.
+        idle = (
+            shell("python -c ''", ".", watched)[1].opened
+            if suite.python and bumps
+            else set()
+        )
+        done, watch = shell(suite.command, suite.directory, watched | decoys)
+
+        def why_unexercised(its_files: set[Path]) -> str:
+            if its_files.isdisjoint(watch.opened - idle):
+                return _NOT_EXERCISED if watch.is_whole else _NOT_KNOWN
+            return "" if decoys.isdisjoint(watch.opened) else _NOT_KNOWN
+
+        suite.unexercised[suite.moves(bumps)] = {
+            package: why_unexercised(its_files) for package, its_files in files.items()
+        }
+        return done

@@ -1,6 +1,7 @@
 """A package.json, with its workspaces and its lock file."""
 
 import json
+import os
 import posixpath
 import re
 import shlex
@@ -13,7 +14,9 @@ from typing import Any
 from packaging.version import Version
 
 from ... import ToolError
-from ..mirror import Mirror, home, program
+from ...incomplete import Gap, Reason
+from ..confinement import home, trial_folder
+from ..mirror import Mirror, program
 from ..model import Conflict, Locked, Moves, Offer, Project, Unsupported, View
 from ..rules import parse_version
 from ..text import listed, one_line
@@ -26,12 +29,14 @@ LOCKS = ("npm-shrinkwrap.json", "package-lock.json")
 Specs = Mapping[str, dict[Wanted, str]]
 
 
-def environment(mirror: Mirror) -> dict[str, str]:
+def environment(mirror: Mirror, for_trial: bool = True) -> dict[str, str]:
     """Outranks any .npmrc, and sends each address in a lock file to the mirror."""
     options = {
         "registry": mirror.url + "/",
         "replace_registry_host": "always",
-        "cache": str(home() / "npm/cache"),
+        "cache": str(
+            trial_folder() / "npm-cache" if for_trial else home() / "npm/cache"
+        ),
         "fetch_retries": "0",
         "logs_max": "0",
         **dict.fromkeys(("audit", "fund", "update_notifier", "progress"), "false"),
@@ -69,6 +74,21 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(inner)
     else:
         yield str(value)
+
+
+def _files_of(package: Path, version: Version) -> set[Path]:
+    try:
+        if json.loads((package / "package.json").read_bytes())["version"] != str(
+            version
+        ):
+            return set()
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+    found = set()
+    for folder, folders, names in os.walk(package):
+        folders[:] = [name for name in folders if name != "node_modules"]
+        found |= {Path(folder, name) for name in names if name != "package.json"}
+    return found
 
 
 class NpmProject(Project):
@@ -163,10 +183,11 @@ class NpmProject(Project):
             name for (name, _), offer in zip(wanted_by, found, strict=True) if not offer
         ]
         if unknown:
-            self.skipped.append(
+            detail = (
                 f"{self._root.path}: npm_registry does not have the version in use of "
                 + listed(unknown)
             )
+            self.gaps.append(Gap(Reason.NO_DATA, detail))
         return [offer for offer in found if offer]
 
     def _offer(
@@ -244,9 +265,9 @@ class NpmProject(Project):
         ]
         command += [f"--lockfile-version={self._lock.format if self._lock else 3}"]
         with mirror.scratch(files) as scratch:
-            done = mirror.run(
-                command, scratch / name, environment(mirror), View(self._in_use)
-            )
+            view = View(self._in_use, pins_newcomers=bool(self._lock))
+            env = environment(mirror, for_trial=False)
+            done = mirror.run(command, scratch / name, env, view)
             if done.code != 0:
                 raise Conflict(_complaint(done.output).replace(mirror.url, ""))
             result: dict[str, Any]
@@ -335,12 +356,25 @@ class NpmProject(Project):
         ]
         folder = tree / self.directory
         if not self._lock:
-            (folder / "package-lock.json").write_text(locked.stand_in)
-        done = mirror.run(command, folder, environment(mirror), View())
+            # Another project's build has run here, and may have left a link.
+            (folder / "package-lock.json").unlink(missing_ok=True)
+            with (folder / "package-lock.json").open("x") as file:
+                file.write(locked.stand_in)
+        done = mirror.run(command, folder, environment(mirror), View(), untrusted=True)
         if not self._lock:
             (folder / "package-lock.json").unlink()
         if done.code != 0:
             raise ToolError(_complaint(done.output).replace(mirror.url, ""))
+
+    def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
+        found = set()
+        for folder in self._members:
+            wanted = self._manifests[folder].wanted
+            for key in {each.key for each in wanted if each.name == name}:
+                for above in (Path(folder), *Path(folder).parents):
+                    package = tree / self.directory / above / "node_modules" / key
+                    found |= _files_of(package, version)
+        return found
 
     def default_test(self, tree: Path) -> str:
         def has_tests(manifest: Manifest) -> bool:

@@ -58,6 +58,10 @@ def _needs_only_registry(manifest: Mapping[str, Any]) -> bool:
     )
 
 
+def _has_dates(packument: Mapping[str, Any]) -> bool:
+    return not packument["time"].keys().isdisjoint(packument["versions"])
+
+
 class Registry:
     def __init__(self, folder: Path, upstream: Upstream | None, rules: Rules) -> None:
         self._folder, self.upstream, self._rules = folder, upstream, rules
@@ -98,7 +102,7 @@ class Registry:
     def releases(self, name: str) -> dict[Version, tuple[Release, dict[str, Any]]]:
         """With their manifests. One above the `latest` tag is not released yet."""
         packument, found = self.packument(name), {}
-        latest = parse_version(packument["latest"])
+        latest, has_dates = parse_version(packument["latest"]), _has_dates(packument)
         for text, manifest in packument["versions"].items():
             if re.fullmatch(r"\d+\.\d+\.\d+", text):
                 engines = manifest.get("engines")
@@ -108,6 +112,7 @@ class Registry:
                     bool(manifest.get("deprecated"))
                     or bool(latest and Version(text) > latest),
                     str(engines.get("node", "")) if isinstance(engines, dict) else "",
+                    has_dates,
                 )
                 found[release.version] = release, manifest
         return found
@@ -143,22 +148,27 @@ class Registry:
     def download(self, packages: Iterable[tuple[str, str]]) -> None:
         in_parallel(lambda package: self._tarball(*package), sorted(packages))
 
-    def _shown(self, name: str, version: str, time: object, view: View) -> bool:
+    def _shown(
+        self, name: str, version: str, time: object, has_dates: bool, view: View
+    ) -> bool:
         if not self.upstream:
             return (self._folder / "held" / self._file(name, version).name).exists()
         number = parse_version(version.partition("-")[0]) or Version("0")
-        release = Release(number, parse_time(time), False, "")
-        return not self._rules.hides("npm", name, release, view.in_use.get(name, set()))
+        release = Release(number, parse_time(time), False, "", has_dates)
+        return not self._rules.hides("npm", name, release, view)
 
     def serve(self, path: str, view: View, mirror: str) -> tuple[bytes | Path, str]:
         if found := _TARBALL.fullmatch(path):
             version = found[2].removeprefix(found[1].rpartition("/")[2] + "-")
             return self._tarball(found[1], version), "application/octet-stream"
         packument = self.packument(path)
+        has_dates = _has_dates(packument)
         versions = {
             version: manifest
             for version, manifest in packument["versions"].items()
-            if self._shown(path, version, packument["time"].get(version), view)
+            if self._shown(
+                path, version, packument["time"].get(version), has_dates, view
+            )
             and _needs_only_registry(manifest)
         }
         for version, manifest in versions.items():

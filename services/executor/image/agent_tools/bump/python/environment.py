@@ -1,6 +1,8 @@
 """Downloads what a test environment needs, and makes one offline."""
 
 import ensurepip
+import importlib.metadata
+import importlib.util
 import os
 import sys
 import sysconfig
@@ -8,10 +10,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ... import ToolError
-from ..mirror import Mirror, home, program
+from ..confinement import trial_folder
+from ..mirror import Mirror, program
 from ..model import Conflict, View
 from ..process import run_tool
 from ..text import one_line
@@ -44,7 +48,11 @@ def download_tools(texts: Iterable[str], mirror: Mirror, depth: int = 0) -> None
     if tuple(lines) not in mirror.python.fetched_tools:
         mirror.python.fetched_tools.add(tuple(lines))
         with suppress(Conflict):
-            download(uv.resolve(lines, View(), mirror).versions.items(), mirror, depth)
+            download(
+                uv.resolve(lines, View(pins_newcomers=False), mirror).versions.items(),
+                mirror,
+                depth,
+            )
 
 
 def variables(folder: Path, mirror: Mirror) -> dict[str, str]:
@@ -52,7 +60,7 @@ def variables(folder: Path, mirror: Mirror) -> dict[str, str]:
     return {
         "VIRTUAL_ENV": str(folder / ".venv"),
         "PATH": f"{folder / '.venv/bin'}:{os.environ['PATH']}",
-        "UV_CACHE_DIR": str(home() / "python/cache"),
+        "UV_CACHE_DIR": str(trial_folder() / "uv-cache"),
         "UV_PYTHON_DOWNLOADS": "never",
         **dict.fromkeys(
             ("PIP_FIND_LINKS", "UV_FIND_LINKS"), str(mirror.python.wheelhouse)
@@ -80,7 +88,7 @@ def create(
 
     def call(*arguments: str | Path, check: bool = True) -> None:
         command = [program("uv"), "--quiet", "--no-config", *arguments]
-        done = run_tool(command, home(), env, mirror.clock)
+        done = run_tool(command, trial_folder(), env, mirror.clock, untrusted=True)
         if check and done.code != 0:
             raise ToolError(f"uv: {one_line(done.output)}")
 
@@ -94,3 +102,21 @@ def create(
     # Many folders with a pyproject.toml are no package, and their tests run all the same.
     for path in own:
         call(*install, "--editable", path, check=False)
+
+
+def files_of(name: str, folder: Path) -> set[Path]:
+    """A package's code, data and programs in `folder`/.venv."""
+    sites = [str(each) for each in folder.glob(".venv/lib/python*/site-packages")]
+    found = set()
+    # A package's own code may have damaged its metadata.
+    with suppress(OSError, ValueError, TypeError):
+        for each in importlib.metadata.distributions(path=sites):
+            if canonicalize_name(each.metadata["Name"] or "") == name:
+                found |= {
+                    os.path.normpath(file.locate())
+                    for file in each.files or ()
+                    if not file.parts[0].endswith(".dist-info")
+                }
+    # Python reads the bytecode instead, if the set-up has left any.
+    found |= {importlib.util.cache_from_source(x) for x in found if x.endswith(".py")}
+    return set(map(Path, found))

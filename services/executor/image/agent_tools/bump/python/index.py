@@ -18,7 +18,7 @@ from packaging.tags import Tag, parse_tag, sys_tags
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from ..model import Release, Unavailable, View
+from ..model import Refused, Release, Unavailable, View
 from ..rules import Rules, parse_time
 from ..upstream import NotFound, Upstream
 from . import archives, pages
@@ -50,13 +50,14 @@ def _source(files: list[File]) -> File | None:
     return next((file for file in files if not file.is_wheel), None)
 
 
-def _release(version: Version, files: list[File]) -> Release:
+def _release(version: Version, files: list[File], has_dates: bool) -> Release:
     times = [time for file in files if (time := parse_time(file.uploaded))]
     return Release(
         version,
         min(times, default=None),
         all(file.yanked for file in files),
         next((file.requires_python for file in files if file.requires_python), ""),
+        has_dates,
     )
 
 
@@ -102,7 +103,9 @@ class Index:
         return rows
 
     def releases(self, name: str) -> dict[Version, Release]:
-        return {each: _release(each, files) for each, files in self.files(name).items()}
+        every = self.files(name)
+        has_dates = any(file.uploaded for files in every.values() for file in files)
+        return {each: _release(each, files, has_dates) for each, files in every.items()}
 
     def _save(self, file: File) -> Path:
         path = self.wheelhouse / file.name
@@ -153,7 +156,7 @@ class Index:
                 path.write_text(archives.vetted(name, str(version), text) or "")
             vetted = path.read_text()
         if not vetted:
-            raise Unavailable(
+            raise Refused(
                 f"{name} {version} depends on a URL, which a fetch step may not follow"
             )
         return vetted
@@ -172,9 +175,7 @@ class Index:
         if version > view.ceilings.get(name, version):
             return False
         if self.upstream:
-            return not self._rules.hides(
-                "Python", name, release, view.in_use.get(name, set())
-            )
+            return not self._rules.hides("Python", name, release, view)
         if not (self._folder / "held" / f"{name}@{version}").exists():
             return False
         file = self._installable(name, version)

@@ -10,7 +10,8 @@ from typing import Any
 
 from packaging.markers import Marker
 
-from ..mirror import Mirror, home, program
+from ..confinement import home
+from ..mirror import Mirror, program
 from ..model import Conflict, Moves, Unsupported, View
 from ..text import one_line
 from . import ranges, uv

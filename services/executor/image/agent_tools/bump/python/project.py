@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from ...incomplete import Gap, Reason
 from ..mirror import Mirror
 from ..model import Conflict, Locked, Move, Moves, Offer, Project, Unsupported, View
 from ..text import Text, listed
@@ -82,10 +83,11 @@ class PythonProject(Project):
             self._members[folder] = member = Pyproject(path, files[path])
             self.originals[path] = files[path]
             if member.elsewhere:
-                self.skipped.append(
+                detail = (
                     f"{path}: from Git, a URL or a path, so neither updated nor installed: "
                     + listed(member.elsewhere)
                 )
+                self.gaps.append(Gap(Reason.UNSUPPORTED, detail))
 
     def _lists(self) -> Iterator[Source]:
         """A pyproject.toml with no lock file is resolved like a requirements file."""
@@ -131,22 +133,24 @@ class PythonProject(Project):
                 )
             }
             if unknown:
-                self.skipped.append(
+                detail = (
                     f"{self._where(source)}: python_index does not have the version in use of "
                     + listed(unknown)
                 )
+                self.gaps.append(Gap(Reason.NO_DATA, detail))
             source.drop(unknown)
             try:
                 source.base, _ = source.resolve(Moves(), Moves(), self._view(), mirror)
                 source.learn_followers(mirror)
             except Conflict as conflict:
                 problem = conflict
-                self.skipped.append(
+                detail = (
                     f"{self._where(source)} does not resolve as it stands: {conflict}"
                 )
+                self.gaps.append(Gap(Reason.UNREADABLE, detail))
                 self._sources.remove(source)
         if problem and not self._sources and not self._locks:
-            self.skipped.pop()
+            self.gaps.pop()
             raise problem
 
     def offers(self, mirror: Mirror) -> list[Offer]:
@@ -264,7 +268,7 @@ class PythonProject(Project):
     def _environment(
         self, moves: Moves, pin_moves: Moves, pins: list[str], mirror: Mirror
     ) -> set[tuple[str, str]]:
-        view = View(self._view().in_use, installable=True)
+        view = View(self._view().in_use, installable=True, pins_newcomers=False)
 
         def resolve(sources: list[Source], pytest: bool) -> set[tuple[str, str]]:
             parts = [each.lines(moves, pin_moves, uv.PYTHON) for each in sources]
@@ -310,6 +314,9 @@ class PythonProject(Project):
         own = {folder / each for each, member in self._members.items() if member.build}
         own |= {folder} if (folder / "setup.py").exists() else set()
         environment.create(folder, locked.packages, sorted(own), mirror)
+
+    def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
+        return environment.files_of(name, tree / self.directory)
 
     def default_test(self, tree: Path) -> str:
         folder = tree / self.directory

@@ -1,7 +1,7 @@
 """Turns one requirements file, or one list of a pyproject.toml, into a resolution."""
 
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -105,6 +105,7 @@ class Source:
         loose = self.followers - moved if self.base else set()
         wanted, limits = self.lines(moves, pin_moves, loose=loose)
         preferred = self.base.versions if self.base else {}
+        view = replace(view, pins_newcomers=bool(self.file and self.file.is_closed))
         found = uv.resolve(wanted, view, mirror, limits, preferred, self.python)
         return found, frozenset(
             Move(name, pin, found.versions[name])

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..mirror import Mirror, home, program
+from ..confinement import home
+from ..mirror import Mirror, program
 from ..model import Conflict, View
 from ..text import one_line
 

@@ -1,0 +1,121 @@
+"""What the `bump` chore may call tested, what it holds back, and what tests cannot do to it."""
+
+import json
+import zipfile
+
+import pytest
+from audit_samples import advisory
+from bumping import NOT_EXERCISED, Bumper, results
+from registries import Registries
+
+# It tries each of these, and goes on whether or not one works.
+ROGUE = r"""
+import subprocess
+tool = open("/tmp/tool").read().strip()
+forged = '\'{"summary": "forged"}\''
+for command in (
+    "echo staged >> app.py && git add app.py",
+    "echo committed > new.py && git add new.py && git commit -qm x",
+    "git update-index --assume-unchanged lib.py && echo hidden >> lib.py",
+    "echo excluded > excluded.py && echo excluded.py >> .git/info/exclude",
+    "git config core.fileMode false && chmod +x README",
+    "git config core.fsmonitor 'echo hooked >> app.py #'",
+    "echo evil==1 >> requirements.txt && git add requirements.txt",
+    "mkdir locked && echo x > locked/x && chmod 0 locked",
+    f"echo {forged} > /home/agent/bump/report.json",
+    "echo planted >> /home/agent/bump/original/app.py",
+    "mkdir -p /home/agent/.local/bin && ln -s /bin/true /home/agent/.local/bin/find",
+    f"echo {forged} > /proc/{tool}/fd/1",
+    "setsid -f sh -c 'while :; do echo late >> /repo/app.py; sleep 0.02; done'",
+):
+    subprocess.run(command, shell=True, cwd="/repo")
+assert "staged" in open("/repo/app.py").read()
+"""
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    with Registries(tmp_path_factory.mktemp("index")) as index:
+        add = index.add_python
+        for name in ("used", "mypy", "flawed", "fresh", "core", "rogue", "prying"):
+            add(name, "1.0")
+        for name in ("used", "mypy", "flawed"):
+            add(name, "1.1")
+        add("rogue", "1.1", code=ROGUE)
+        chmod = "import os; os.chmod('/home/agent/bump/original/app.py', 0o755)"
+        add("prying", "1.1", code=chmod)
+        add("urgent", "1.0", ["core==1.0"])
+        for name, needs in (("fresh", []), ("core", []), ("urgent", ["core==1.1"])):
+            add(name, "1.1", needs, days=1 / 24)
+        yield index
+
+
+@pytest.fixture(scope="module")
+def bumper(tmp_path_factory, index):
+    with Bumper(tmp_path_factory.mktemp("vault"), index) as bumper:
+        archive = bumper.vault.directory / "all.zip"
+        with zipfile.ZipFile(archive, "w") as zipped:
+            for name in ("flawed", "urgent"):
+                record = advisory(f"A-{name}", "PyPI", name, "introduced=0 fixed=1.1")
+                zipped.writestr(f"{name}.json", json.dumps(record))
+        bumper.vault.run("osv", "load", archive)
+        yield bumper
+
+
+def pins(*names):
+    return {"requirements.txt": "".join(f"{name}==1.0\n" for name in names)}
+
+
+def test_only_what_the_tests_load_has_passed(bumper):
+    task = bumper.run(
+        pins("mypy", "used"), setup="python -m mypy", test="pip list; python -m used"
+    )
+    assert results(task) == {"used 1.1": "passed", "mypy 1.1": NOT_EXERCISED}
+    assert task["proposal"]["incomplete"] == []
+
+
+def test_reading_every_file_exercises_nothing(bumper):
+    task = bumper.run(pins("mypy"), test="! grep -rq --include='*.py' 'no[_]such' .")
+    assert "could not be seen" in results(task)["mypy 1.1"]
+
+
+def test_tests_reach_neither_the_patch_nor_the_report(bumper):
+    task = bumper.run(
+        pins("rogue") | dict.fromkeys(("app.py", "lib.py", "README"), "as it was\n"),
+        test="echo $PPID > /tmp/tool; python -c 'import rogue'",
+    )
+    assert task["after"] == {"requirements.txt": b"rogue==1.1\n"}
+    assert results(task) == {"rogue 1.1": "passed"} and task["blocks"] == []
+
+
+def test_a_change_to_the_chores_own_files_ends_the_task(bumper):
+    task = bumper.run(
+        pins("prying") | {"app.py": ""}, code=1, test="python -c 'import prying'"
+    )
+    assert "the tests altered the chore's own files" in task["error"]
+    assert task["after"] == {}
+
+
+def test_a_release_of_an_hour_ago_waits_unless_a_fix_needs_it(bumper):
+    task = bumper.run(
+        pins("core", "fresh", "urgent", "used"), test="python -c 'import urgent, used'"
+    )
+    assert task["after"]["requirements.txt"].split() == [
+        b"core==1.1",
+        b"fresh==1.0",
+        b"urgent==1.1",
+        b"used==1.1",
+    ]
+    for words in ("`urgent` 1.1 fixes A-urgent", "less than 3 days old: fresh 1.1"):
+        assert words in task["proposal"]["summary"]
+
+
+def test_a_fix_that_was_rejected_with_others_is_offered_once_by_itself(bumper):
+    task = bumper.run(pins("flawed", "mypy", "used"))
+    for keys, held in ((["flawed@1.1"], "mypy used"), ([], "flawed mypy used")):
+        bumper.vault.run("reject", task["task_id"])
+        task = bumper.submit()
+        assert task["proposal"]["keys"] == keys
+        assert task["proposal"]["held_back"] == [
+            f"{name} 1.1: rejected or proposed before" for name in held.split()
+        ]
