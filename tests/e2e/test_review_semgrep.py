@@ -113,6 +113,12 @@ IN_THE_HUNKS = [
 ]
 
 
+BEHIND_THE_LINK = [
+    ("link.py", 5, "code-injection"),
+    ("link.py", 21, "command-injection"),
+]
+
+
 def test_a_review_has_what_the_change_brings_and_lists_the_rest(vault, repo):
     task = vault.json(
         "submit",
@@ -125,22 +131,26 @@ def test_a_review_has_what_the_change_brings_and_lists_the_rest(vault, repo):
         "main",
         "--wait",
     )
-    assert found(task) == sorted([*IN_THE_HUNKS, ("view.py", 8, "command-injection")])
+    assert found(task) == sorted(
+        [*IN_THE_HUNKS, *BEHIND_THE_LINK, ("view.py", 8, "command-injection")]
+    )
     (tainted,) = (
         each for each in task["proposal"]["findings"] if each["path"] == "view.py"
     )
     assert tainted["message"].startswith("This value reaches line 21.")
     for path, reason in [
-        ("a.json", "1 line past 2000 characters"),
-        ("a.json", "no rules"),
-        ("big.py", "past 400 KB"),
-        ("broken.go", "could not parse"),
-        ("link.py", "symbolic link"),
+        ("a.json", "prose or data"),
         ("picture.png", "binary"),
     ]:
         assert any(
             path in row and reason in row for row in task["proposal"]["skipped"]
         ), path
+
+    gaps = {
+        gap["detail"].split()[0]: gap["reason"]
+        for gap in task["proposal"]["incomplete"]
+    }
+    assert gaps == {"big.py:": "limit", "broken.go": "unreadable"}
 
 
 def test_a_diff_alone_is_scanned_by_its_hunks_and_says_so(vault, repo):
@@ -160,6 +170,6 @@ def test_a_repository_that_does_not_match_the_diff_is_not_trusted(
     task = vault.review(repo / ".git/change.diff", "--repo", tmp_path)
     assert found(task) == IN_THE_HUNKS
     assert any(
-        row.startswith("view.py: the repository's version does not match")
-        for row in task["proposal"]["skipped"]
+        gap["detail"].startswith("view.py: the repository's version does not match")
+        for gap in task["proposal"]["incomplete"]
     )

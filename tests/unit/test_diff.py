@@ -44,15 +44,55 @@ def test_content_cannot_pass_for_a_header():
     assert places(text.encode()) == [("a.py", 2)]
 
 
-def test_a_huge_line_is_listed_and_hides_nothing():
-    data = (change("a.json", "x" * 150_000) + change("z.py", FLAW)).encode()
-    assert places(data) == [("z.py", 1)]
-    assert "a.json: 1 line past 2000 characters" in report(data)["skipped"]
+def test_a_huge_line_hides_nothing():
+    data = change("a.json", "x" * 150_000) + change("z.py", "x;" * 75_000 + FLAW)
+    assert places(data.encode()) == [("z.py", 1)]
 
 
-def test_a_diff_that_is_cut_short_says_so():
-    data = change("a.py", "one", "two").removesuffix("+two\n").encode()
-    assert "cut short" in report(data)["skipped"][0]
+def faults(data):
+    return [each.unread for each in diff.parse(data) if each.unread]
+
+
+CUT = ["the diff is cut short or miscounted here"]
+EDIT = """\
+diff --git a/a.md b/a.md
+index 1111111..2222222 100644
+--- a/a.md
++++ b/a.md
+@@ -1,4 +1,4 @@
+-one
++two
+ three
+-four
++five
+ six
+"""
+
+
+def test_a_diff_that_is_cut_anywhere_in_a_file_says_so():
+    data = (EDIT + EDIT.replace("a.md", "b.md")).encode()
+    cuts = range(len(EDIT) + 1, len(data) - len(" six"))
+    assert [at for at in cuts if faults(data[:at]) != CUT] == []
+    assert faults(data) == faults(data[:-1]) == []
+
+
+def test_a_cut_in_prose_is_incomplete_since_code_may_have_followed():
+    result = report(EDIT.removesuffix("-four\n+five\n six\n").encode())
+    assert result["incomplete"] == [
+        {"reason": "unreadable", "detail": f"a.md: {CUT[0]}"}
+    ]
+
+
+def test_a_cut_in_a_new_files_last_line_is_told_from_a_lost_line_end(tmp_path):
+    data = run(
+        tmp_path, "git init -q -b main; echo abc >a; git add a; git diff --cached"
+    )
+    assert (faults(data[:-1]), faults(data[:-2])) == ([], CUT)
+
+
+def test_a_commits_message_cannot_make_a_diff_count_as_coloured():
+    data = "\x1b[1mdiff \n" + change("a.py", "a = '\x1b[m'")
+    assert diff.parse(data.encode())[0].added == [(1, "a = '\x1b[m'")]
 
 
 @pytest.mark.parametrize("data", [b"", b"just words\n"])
@@ -68,7 +108,7 @@ def test_a_diff_past_the_limit_is_named():
 
 def test_hunks_that_overlap_are_not_called_reviewed():
     data = change("a.py", FLAW) + "@@ -1,0 +1 @@\n+pass\n"
-    assert "a.py: its hunks overlap" in report(data.encode())["skipped"]
+    assert faults(data.encode()) == ["its hunks overlap"]
 
 
 OLD = [f"line_{number}()" for number in range(1, 61)]
@@ -139,6 +179,15 @@ def test_a_series_follows_a_rename_and_forgets_what_it_deleted(tmp_path):
         git format-patch --stdout -2""",
     )
     assert places(data) == [("c é.py", 10)]
+
+
+def test_a_repository_at_the_base_is_not_taken_for_the_head(tmp_path):
+    data = run(
+        tmp_path,
+        """git init -q -b main; seq 5 >a.py; git add .; seq 4 >a.py
+        git diff; git checkout -q .""",
+    )
+    assert sources.whole(diff.parse(data)[0], tmp_path).new == list("1234")
 
 
 def test_a_repository_at_another_revision_is_noticed(series, tmp_path):

@@ -40,35 +40,38 @@ def reviewed(tmp_path, monkeypatch):
     return lambda text: review.report(text.encode(), tmp_path, seconds=3600)
 
 
-@at_and_past
-def test_review_a_line(reviewed, past):
-    result = reviewed(new_file("a.py", [f"{FLAW}  #".ljust(2000 + past, "x")]))
-    assert len(result["findings"]) == 1 - past
-    assert names("1 line past 2000 characters", result["skipped"]) == past
+def gaps(result):
+    return [gap["detail"] for gap in result["incomplete"] if gap["reason"] == "limit"]
 
 
 @at_and_past
 def test_review_a_file(reviewed, past):
     lines = ["#" * 3999] * 99 + ["#" * (3999 + past)]
-    assert names("past 400 KB", reviewed(new_file("a.py", lines))["skipped"]) == past
+    assert names("past 400 KB", gaps(reviewed(new_file("a.py", lines)))) == past
 
 
 def test_review_the_source_in_all(reviewed):
     lines = ["#" * 399_999]
     files = [new_file(f"f{number}.py", lines) for number in range(50)]
     files += [new_file(name, ["x = 1"]) for name in ("crosses.py", "later.py")]
-    skipped = reviewed("".join(files))["skipped"]
-    assert "later.py: the change is too large; checked only for patterns" in skipped
+    assert gaps(reviewed("".join(files))) == ["later.py: the change is too large"]
 
 
 @at_and_past
 def test_review_findings(reviewed, past):
-    mild = ["result = eval(text)"]
-    grave = [f"get(url{number}, verify=False)" for number in range(499 + past)]
-    result = reviewed(new_file("a.py", mild + grave))
+    """A flood in one file does not push out another file's finding."""
+    flood = [f"get(url{number}, verify=False)" for number in range(499 + past)]
+    result = reviewed(new_file("a.py", flood) + new_file("z.py", flood[:1]))
     assert len(result["findings"]) == 500
-    assert any(row["line"] == 1 for row in result["findings"]) != past
-    assert names("1 more findings are not listed", result["skipped"]) == past
+    assert result["findings"][-1]["path"] == "z.py"
+    assert names("a.py: it has findings past the first 500", gaps(result)) == past
+
+
+@at_and_past
+def test_review_the_names_for_one_cause(reviewed, past):
+    files = (new_file(f"f{number}.rb", ["a"]) for number in range(1000 + past))
+    last = reviewed("".join(files))["incomplete"][-1]["detail"]
+    assert last.startswith("and 1 more file:") == past
 
 
 def test_review_a_diff():
@@ -85,17 +88,18 @@ def stop_clock(monkeypatch, module, seconds):
     monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: seconds))
 
 
-@pytest.mark.parametrize(("now", "past"), [(27.9, False), (28.1, True)])
+@pytest.mark.parametrize(("now", "past"), [(59.9, False), (60.1, True)])
 def test_review_its_share_of_the_step(tmp_path, monkeypatch, now, past):
     (tmp_path / "context").write_text(new_file("a.py", [FLAW]))
     monkeypatch.setattr(review, "CONTEXT", tmp_path / "context")
     monkeypatch.setattr(semgrep, "ENGINE", tmp_path / "absent")
     monkeypatch.setenv("AGENT_VAULT_STEP_SECONDS", "100")
     monkeypatch.chdir(tmp_path)
-    for module, seconds in ((review, 0), (review.line_scan, 0), (semgrep, now)):
-        stop_clock(monkeypatch, module, seconds)
+    for module in (review, review.subjects, review.line_scan, review.credential_scan):
+        stop_clock(monkeypatch, module, 0)
+    stop_clock(monkeypatch, semgrep, now)
     result = json.loads(review.scan_diff())
-    assert names("semgrep ran out of time", result["skipped"]) == past
+    assert names("a.py: semgrep ran out of time", gaps(result)) == past
     assert len(result["findings"]) == 1
 
 
@@ -113,7 +117,7 @@ def test_review_semgreps_own_limits(reviewed, option, error, cause):
     semgrep.ENGINE.chmod(0o755)
     result = reviewed(new_file("a.py", [FLAW]))
     gap = f"a.py: semgrep ran out of {cause}; checked only for patterns"
-    assert gap in result["skipped"] and len(result["findings"]) == 1
+    assert gaps(result) == [gap] and len(result["findings"]) == 1
 
 
 def test_audit_its_share_of_the_step(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The review's patterns, and what it says when semgrep cannot help."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,7 @@ CASES = [
         'exec.Command("sh", "-c", "ls")',
     ),
     ("command-injection", "a.c", "system(line);", 'system("ls");'),
+    ("command-injection", "a.c", "system(argv[1]);", "run(argv[1]);"),
     ("code-injection", "a.py", "eval(text)", "model.eval(text)"),
     ("code-injection", "a.js", "eval(text)", "// eval(text)"),
     ("unsafe-deserialization", "a.py", "yaml.load(f)", "yaml.load(f, SafeLoader)"),
@@ -91,34 +93,117 @@ def test_a_line_that_is_only_formatted_anew_is_not_new_but_a_copy_of_it_is():
     assert [each["line"] for each in findings] == [2]
 
 
-def test_a_tests_findings_are_one_note_unless_a_real_token_leaks():
-    findings = report("tests/a.py", ["eval(a)", "eval(b)", TOKEN])["findings"]
-    assert [(each["severity"], each["line"]) for each in findings] == [
-        ("high", 3),
-        ("info", 1),
+@pytest.mark.parametrize(
+    "path", ["tests/a.py", "a_spec.py", "vendor/a.py", "docs/a.py", "a.min.js"]
+)
+def test_no_name_lowers_a_severity(path):
+    findings = report(path, ["eval(a)", KEY, 'password = "tr0ub' + '4dor"'])["findings"]
+    assert [each["severity"] for each in findings] == ["critical", "high", "medium"]
+
+
+@pytest.mark.parametrize(
+    "line", ["/**/ gets(a);", "# define A gets(a)", "a = 1'0; gets(a); // '"]
+)
+def test_code_that_begins_like_a_comment_is_matched(line):
+    assert [each["rule"] for each in report("a.c", [line])["findings"]] == [
+        "buffer-overflow"
     ]
-    assert findings[1]["message"].endswith("Also on 1 other line: 2.")
+
+
+def test_an_edit_beside_the_flawed_argument_is_not_new():
+    old = "exec('ls ' + o, (e) => {})"
+    assert report("a.js", ["exec('ls ' + o, function (e) {})"], [old])["findings"] == []
+    assert (
+        len(report("a.js", ["exec('ls ' + o + p, (e) => {})"], [old])["findings"]) == 1
+    )
+
+
+@pytest.mark.parametrize("path", ["a.py", "a.md", "package-lock.json", "a.rb", "a.png"])
+@pytest.mark.parametrize("padding", [0, 3990, 7990, 100_000])
+def test_a_token_is_found_in_any_file_and_is_not_quoted(path, padding):
+    result = report(path, [f"# {'.' * padding} {TOKEN} {'.' * padding}"])
+    assert [(f["rule"], f["severity"]) for f in result["findings"]] == [
+        ("access-token", "high")
+    ]
+    assert TOKEN[4:12] not in str(result)
+
+
+def test_a_token_is_old_only_if_it_is_the_same_one():
+    assert report("a.md", [f"b {TOKEN}"], [f"a {TOKEN}"])["findings"] == []
+    assert len(report("a.md", [TOKEN.replace("a", "b")], [TOKEN])["findings"]) == 1
+
+
+def test_prose_is_complete_and_says_what_was_examined():
+    result = report("a.md", ["Words."])
+    assert (result["summary"], result["incomplete"]) == (
+        "Checked 1 file (+1 -0): 0 findings.",
+        [],
+    )
+    assert "Searched the added lines of 1 file for credentials." in result["examined"]
+
+
+def gaps(result):
+    return [(gap["reason"], gap["detail"]) for gap in result["incomplete"]]
+
+
+def test_a_language_with_no_rules_is_never_worded_as_clean():
+    result = report("a.rb", ["system(a)"])
+    assert gaps(result) == [
+        ("unsupported", "a.rb: there are no rules for its language")
+    ]
+    assert result["summary"] == (
+        "The review is incomplete: 1 of 1 file (+1 -0) could not be examined in full."
+    )
+
+
+def test_a_submodule_is_incomplete():
+    data = b"""diff --git a/lib b/lib
+index 1111111..2222222 160000
+--- a/lib
++++ b/lib
+@@ -1 +1 @@
+-Subproject commit 1111111
++Subproject commit 2222222
+"""
+    assert gaps(review.report(data, Path("/nonexistent"))) == [
+        ("unreadable", "lib: it is a submodule, whose code is not in the diff")
+    ]
 
 
 def test_an_image_without_semgrep_is_named():
     result = report("a.py", ["pass"])
-    assert "and 0 of them with semgrep" in result["summary"]
-    assert (
-        "a.py: semgrep cannot run in this image; checked only for patterns"
-        in result["skipped"]
-    )
+    assert not any("semgrep" in sentence for sentence in result["examined"])
+    assert gaps(result) == [
+        (
+            "step_failed",
+            "a.py: semgrep cannot run in this image; checked only for patterns",
+        )
+    ]
 
 
 def test_a_crash_is_named():
     semgrep.ENGINE.write_text("#!/bin/sh\nkill -9 $$\n")
     semgrep.ENGINE.chmod(0o755)
-    assert (
-        "a.py: semgrep crashed; checked only for patterns"
-        in report("a.py", ["pass"])["skipped"]
-    )
+    assert gaps(report("a.py", ["pass"])) == [
+        ("step_failed", "a.py: semgrep crashed; checked only for patterns")
+    ]
+
+
+def test_a_function_that_semgrep_gave_up_on_is_named():
+    warning = {
+        "message": "Fixpoint timeout in taint analysis",
+        "location": {"path": "0.python"},
+    }
+    output = {"results": [], "errors": [], "paths": {"scanned": ["0.python"]}}
+    output["time"] = {"fixpoint_timeouts": [warning]}
+    semgrep.ENGINE.write_text(f"#!/bin/sh\necho '{json.dumps(output)}'\n")
+    semgrep.ENGINE.chmod(0o755)
+    assert gaps(report("a.py", ["a = request.args"])) == [
+        ("limit", "a.py: semgrep could not follow data through so long a function")
+    ]
 
 
 def test_what_there_was_no_time_for_is_named():
-    skipped = report("a.py", ["eval(a)"], seconds=-1)["skipped"]
-    assert "a.py: time ran out before every line was matched" in skipped
-    assert "a.py: semgrep ran out of time; checked only for patterns" in skipped
+    assert gaps(report("a.py", ["eval(a)"], seconds=-1)) == [
+        ("limit", "a.py: time ran out before it was read")
+    ]

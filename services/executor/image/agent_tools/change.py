@@ -1,8 +1,11 @@
 """What a diff tells of one file, and how the commits of a series add up."""
 
+import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
 
 
 @dataclass
@@ -17,15 +20,27 @@ class Side:
     changed: set[int] = field(default_factory=set)
     # Git's abbreviated id of the content, if the diff gives it.
     blob: str = ""
+    # Git's mode, such as "100644", if the diff gives it.
+    mode: str = ""
+
+    def is_blob(self, content: bytes) -> bool:
+        """The diff's id for this side is that of `content`."""
+        stored = b"blob %d\0%s" % (len(content), content)
+        return bool(self.blob) and any(
+            hashlib.new(name, stored).hexdigest().startswith(self.blob)
+            for name in ("sha1", "sha256")
+        )
 
 
 @dataclass
 class FileChange:
     old: Side
     new: Side
-    # Why its content could not be read, if it could not.
+    # What is wrong with this part of the diff, if anything is.
     unread: str = ""
     is_copy: bool = False
+    # Git called it binary, so the diff lacks its lines.
+    is_binary: bool = False
 
     @property
     def path(self) -> str:
@@ -54,7 +69,8 @@ def _carry(known: Side, source: Side, target: Side) -> Side:
     kept = {n: renumber(n) for n in known.lines if n not in source.changed}
     lines = {kept[n]: known.lines[n] for n in kept} | target.lines
     changed = {kept[n] for n in known.changed if n in kept} | target.changed
-    return Side(target.path, target.exists, lines, changed, target.blob)
+    blob, mode = target.blob or known.blob, target.mode or known.mode
+    return replace(target, lines=lines, changed=changed, blob=blob, mode=mode)
 
 
 def _follows(first: FileChange, second: FileChange) -> bool:
@@ -70,8 +86,9 @@ def _compose(first: FileChange, second: FileChange) -> FileChange:
     return FileChange(
         _carry(second.old, first.new, first.old),
         _carry(first.new, second.old, second.new),
-        second.unread or (first.unread if first.new.exists else ""),
+        second.unread or first.unread,
         first.is_copy,
+        first.is_binary or second.is_binary,
     )
 
 
@@ -93,4 +110,6 @@ def squash(changes: list[FileChange]) -> list[FileChange]:
             at = len(squashed)
             squashed.append(change)
         place[change.path] = at
-    return [change for change in squashed if change.old.exists or change.new.exists]
+    return [
+        each for each in squashed if each.old.exists or each.new.exists or each.unread
+    ]

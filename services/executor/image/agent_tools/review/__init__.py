@@ -8,19 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from .. import diff, plural
-from ..change import FileChange
-from . import line_scan, semgrep, syntax_scan
-from .findings import Finding, Results
+from ..change import LINK, SUBMODULE, FileChange
+from . import credential_scan, findings, line_scan, subjects, syntax_scan
+from .coverage import LIMIT, Coverage, shown
+from .findings import Finding, Match
+from .parts import Part
 
 CONTEXT = Path("/input/context")
 MAX_FINDINGS = 500
-MAX_SKIPPED = 500
-# 17 s by default. On half a core every busy moment counts as throttled, and 45 s
+# 36 s by default. On half a core every busy moment counts as throttled, and 45 s
 # of that is signed as a block.
-_SHARE_OF_STEP = 0.28
-# In these, semgrep sees all the code, and tells it from strings and constants.
-# In C it does not see into macros, nor in shell into what is quoted.
-_SEMGREP_DECIDES = ("python", "js", "ts", "go")
+_SHARE_OF_STEP = 0.6
 
 
 def _totals(changes: list[FileChange]) -> str:
@@ -29,89 +27,103 @@ def _totals(changes: list[FileChange]) -> str:
     return f"{plural(len(changes), 'file')} (+{added} -{removed})"
 
 
+def _remark(change: FileChange) -> str:
+    if not change.new.exists:
+        return "deleted"
+    if change.is_binary:
+        return "Git calls it binary"
+    not_files = {LINK: "it is a symbolic link", SUBMODULE: "it is a submodule"}
+    return change.unread or not_files.get(change.new.mode, "")
+
+
 def parse_diff() -> str:
     changes = diff.parse(CONTEXT.read_bytes())
     rows = [f"The diff changes {_totals(changes)}."]
     for change in changes:
-        note = change.unread if change.new.exists else "deleted"
+        note = _remark(change)
         if change.old.path != change.path:
             note = f"from {change.old.path}  {note}"
         counts = f"+{len(change.new.changed)} -{len(change.old.changed)}"
-        rows.append(f"{change.path}  {counts}  {note}".rstrip())
+        rows.append(shown(f"{change.path}  {counts}  {note}".rstrip()))
     return "\n".join(rows)
 
 
-def _becomes_code(change: FileChange) -> bool:
-    return line_scan.has_rules(change.path) and not line_scan.has_rules(change.old.path)
+def _by_pattern(part: Part, deadline: float, coverage: Coverage) -> list[Match]:
+    if part.is_guess:
+        return []
+    try:
+        matches = line_scan.scan(part, deadline)
+    except TimeoutError:
+        coverage.gap(part.path, LIMIT, "time ran out before every line was matched")
+        return []
+    coverage.examine(part.path, "Matched the code of {} against risky patterns.")
+    return matches
 
 
-def _overruled(finding: Finding, scan: syntax_scan.FileScan | None) -> bool:
-    return (
-        scan is not None
-        and scan.language in _SEMGREP_DECIDES
-        and finding.rule in semgrep.flaws_known(scan.language)
-        and scan.understood(finding.line)
-        and "\r" not in scan.change.new.lines[finding.line]
+def _find(
+    changes: list[FileChange], repo: Path, seconds: float, coverage: Coverage
+) -> list[Finding]:
+    start = time.monotonic()
+    # What comes before semgrep is quick, and may not use up its time.
+    halfway = start + seconds / 2
+    files = subjects.read(changes, repo, halfway, coverage)
+    parts = [part for subject in files for part in subject.parts]
+    by_pattern = {part: _by_pattern(part, halfway, coverage) for part in parts}
+    found: list[Finding] = []
+    for subject in sorted(
+        files, key=lambda each: sum(len(row[1]) for row in each.added)
+    ):
+        found += credential_scan.scan(subject, halfway, coverage)
+    scans = syntax_scan.scan_all(parts, start + seconds, coverage)
+    for part, matches in by_pattern.items():
+        if scan := scans.get(part):
+            matches = scan.brought() + [
+                each for each in matches if not scan.overrules(each)
+            ]
+        found += map(part.finding, matches)
+    return findings.distinct(found)
+
+
+def _summary(
+    changes: list[FileChange], found: list[Finding], coverage: Coverage
+) -> str:
+    counts = Counter(finding.severity for finding in findings.in_order(found))
+    listed = plural(len(found), "finding")
+    if found:
+        listed += f" ({', '.join(f'{count} {name}' for name, count in counts.items())})"
+    if not coverage.lacking:
+        return f"Checked {_totals(changes)}: {listed}."
+    lack = (
+        f"The review is incomplete: {len(coverage.lacking)} of {_totals(changes)} "
+        "could not be examined in full."
     )
-
-
-def _summary(changes: list[FileChange], scanned: int, findings: list[Finding]) -> str:
-    counts = Counter(finding.severity for finding in findings)
-    found = plural(len(findings), "finding")
-    if findings:
-        found += f" ({', '.join(f'{count} {name}' for name, count in counts.items())})"
-    return (
-        f"Checked {_totals(changes)} for risky patterns, and {scanned} of them "
-        f"with semgrep: {found}."
-    )
+    return f"{lack} What was examined has {listed}." if found else lack
 
 
 def report(data: bytes, repo: Path, seconds: float = 30) -> dict[str, Any]:
     start = time.monotonic()
     changes = diff.parse(data)
-    results = Results()
+    coverage = Coverage()
     for change in changes:
-        if change.new.exists and change.unread:
-            results.skip(change.path, change.unread)
-        elif change.new.exists and _becomes_code(change):
-            results.skip(
-                change.path, "renamed to be code; its unchanged lines are not reviewed"
-            )
-    edited = [c for c in changes if c.new.exists and (c.new.changed or c.old.changed)]
-    by_pattern = [line_scan.scan(c, start + seconds / 2, results) for c in edited]
-    readable = [change for change in edited if not change.unread]
-    scans = syntax_scan.scan_all(readable, repo.resolve(), start + seconds, results)
-
-    scan_of = {id(scan.change): scan for scan in scans}
-    for change, found in zip(edited, by_pattern, strict=True):
-        scan = scan_of.get(id(change))
-        results.findings += [each for each in found if not _overruled(each, scan)]
-        if scan or change.unread or not change.new.changed:
-            continue
-        if not line_scan.has_rules(change.path):
-            results.skip(
-                change.path, "no rules for this kind of file; checked only for secrets"
-            )
-        elif not semgrep.language_of(change.path, ""):
-            results.skip(
-                change.path,
-                "no semgrep rules for this kind of file; checked only for patterns",
-            )
-
-    findings, skipped = results.ranked(), results.skipped()
-    if len(skipped) > MAX_SKIPPED:
-        skipped[MAX_SKIPPED:] = [f"and {len(skipped) - MAX_SKIPPED} more such lists"]
-    if len(findings) > MAX_FINDINGS:
-        skipped.append(f"{len(findings) - MAX_FINDINGS} more findings are not listed")
-    scanned = sum(any(not each.failure for each in scan.targets) for scan in scans)
-    fields = ("path", "line", "severity", "message", "rule")
+        coverage.examine(
+            change.path, "Read the diff of {}, to tell code from prose and data."
+        )
+    seconds -= time.monotonic() - start
+    found = findings.by_priority(_find(changes, repo.resolve(), seconds, coverage))
+    for finding in found[MAX_FINDINGS:]:
+        cause = f"it has findings past the first {MAX_FINDINGS}, which are not listed"
+        coverage.gap(finding.path, LIMIT, cause)
+    fields = ("line", "severity", "message", "rule")
     return {
-        "summary": _summary(changes, scanned, findings),
+        "summary": _summary(changes, found, coverage),
         "findings": [
-            {name: getattr(finding, name) for name in fields}
-            for finding in findings[:MAX_FINDINGS]
+            {"path": shown(finding.path)}
+            | {name: getattr(finding, name) for name in fields}
+            for finding in findings.in_order(found[:MAX_FINDINGS])
         ],
-        "skipped": skipped,
+        "examined": coverage.examined(),
+        "incomplete": coverage.incomplete(),
+        "skipped": coverage.skipped(),
     }
 
 

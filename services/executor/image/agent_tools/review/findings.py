@@ -1,21 +1,31 @@
-"""What both scanners report, and how their reports become one."""
+"""What the scanners report, and how their reports become one."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-
-from .. import plural
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 SEVERITIES = ("critical", "high", "medium", "low", "info")
-# Where a flaw is seldom the product's own.
-_ASIDES = {
-    "a test": r"(?:^|/)(?:tests?|__tests__|testdata|fixtures|e2e)/|(?:^|[/._-])(?:test|spec)\.\w+$"
-    r"|(?:^|/)(?:test_[^/]*|conftest\.py)$",
-    "documentation": r"\.(?:md|mdx|rst|adoc)$",
-    "third-party code": r"(?:^|/)(?:vendor|third_party|node_modules)/|\.min\.js$",
-}
-_NAMES_IN_A_ROW = 20
+
+
+@dataclass(frozen=True)
+class Match:
+    """Where a rule matched. Its lines count from 1 in the code that was scanned."""
+
+    # "FLAW" for a pattern, and "FLAW.VARIANT" for one of semgrep's rules.
+    rule: str
+    severity: str
+    message: str
+    lines: range
+    # The line and column at which the flawed part starts and stops, such as a
+    # shell's command without the call's other arguments.
+    start: tuple[int, int]
+    stop: tuple[int, int]
+    # The lines that tainted data passed through, from its source on.
+    trail: tuple[int, ...] = ()
+
+    @property
+    def flaw(self) -> str:
+        return self.rule.partition(".")[0]
 
 
 @dataclass(frozen=True)
@@ -31,68 +41,39 @@ class Finding:
     trail: tuple[int, ...] = ()
 
 
-@dataclass
-class Results:
-    findings: list[Finding] = field(default_factory=list)
-    # The paths that were not fully reviewed, by reason.
-    gaps: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    def skip(self, path: str, reason: str) -> None:
-        self.gaps[reason].append(path)
-
-    def skipped(self) -> list[str]:
-        rows = []
-        for reason, repeated in self.gaps.items():
-            paths = list(dict.fromkeys(repeated))
-            for at in range(0, len(paths), _NAMES_IN_A_ROW):
-                rows.append(f"{', '.join(paths[at : at + _NAMES_IN_A_ROW])}: {reason}")
-        return rows
-
-    def ranked(self) -> list[Finding]:
-        """The gravest first. Of two reports of one flaw, the graver or earlier stays."""
-        kept = []
-        taken: dict[tuple[str, str], set[int]] = defaultdict(set)
-        passed: dict[tuple[str, str], set[int]] = defaultdict(set)
-        for finding in sorted(self.findings, key=_gravity):
-            key, lines = (finding.path, finding.rule), {finding.line, *finding.span}
-            if lines & taken[key] or (not finding.trail and lines & passed[key]):
-                continue
-            taken[key] |= lines
-            passed[key].update(finding.trail)
-            kept.append(finding)
-        return sorted(_play_down(kept), key=lambda f: (_gravity(f), f.path, f.line))
-
-
-def essence(code: str) -> str:
-    """What is left of code that no formatter would change."""
-    return re.sub(r"[\s,;]", "", code).replace("'", '"')
-
-
-def uncommented(line: str) -> str:
-    """Without a closing comment, if that cannot be part of a string or hold a call."""
-    return re.sub(r"""\s(?:#|//)[^"'`()]*$""", "", line)
-
-
 def _gravity(finding: Finding) -> int:
     return SEVERITIES.index(finding.severity)
 
 
-def _play_down(findings: list[Finding]) -> Iterator[Finding]:
-    """In tests and the like, all of a file's findings of one rule become one note."""
-    groups: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda each: each.line):
-        kinds = [
-            kind for kind, path in _ASIDES.items() if re.search(path, finding.path)
-        ]
-        # A provider's token works wherever it is written.
-        if kinds and finding.rule != "access-token":
-            groups[kinds[0], finding.path, finding.rule].append(finding)
-        else:
-            yield finding
-    for (kind, _, _), (first, *others) in groups.items():
-        message = f"In {kind}: {first.message}"
-        if others:
-            lines = ", ".join(str(each.line) for each in others[:_NAMES_IN_A_ROW])
-            more = ", …" * (len(others) > _NAMES_IN_A_ROW)
-            message += f" Also on {plural(len(others), 'other line')}: {lines}{more}."
-        yield replace(first, severity="info", message=message)
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (_gravity(each), each.path, each.line))
+
+
+def distinct(findings: list[Finding]) -> list[Finding]:
+    """Of two reports of one flaw, the graver or the earlier stays."""
+    kept = []
+    taken: dict[tuple[str, str], set[int]] = defaultdict(set)
+    passed: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for finding in sorted(findings, key=_gravity):
+        key, lines = (finding.path, finding.rule), {finding.line, *finding.span}
+        if lines & taken[key] or (not finding.trail and lines & passed[key]):
+            continue
+        taken[key] |= lines
+        passed[key].update(finding.trail)
+        kept.append(finding)
+    return kept
+
+
+def by_priority(findings: list[Finding]) -> list[Finding]:
+    """The gravest first. Rules and files take turns, so that no flood buries the rest."""
+
+    def in_turns(ordered: list[Finding], by_file: bool) -> list[Finding]:
+        seen: Counter[tuple[str, str, str]] = Counter()
+
+        def turn(finding: Finding) -> tuple[int, int]:
+            seen[key := (finding.severity, finding.rule, finding.path * by_file)] += 1
+            return _gravity(finding), seen[key]
+
+        return sorted(ordered, key=turn)
+
+    return in_turns(in_turns(in_order(findings), True), False)

@@ -1,32 +1,41 @@
-"""Risky patterns. Each is matched against one added line, so none follows data."""
+"""Risky patterns. Each is matched against one line, so none follows data."""
 
 import re
 from dataclasses import dataclass
 
-PYTHON = (".py", ".pyi", ".pyw")
-JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".vue", ".svelte")
-C = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh")
-GO = (".go",)
-SHELL = (".sh", ".bash", ".yml", ".yaml", "dockerfile", "makefile")
-CODE = PYTHON + JAVASCRIPT + C + GO + (".java", ".rb", ".php", ".cs", ".kt", ".rs")
-ANY = ("",)
+from .kinds import HTML, OTHER, RECIPE
+
+PYTHON = ("python",)
+JAVASCRIPT = ("js", "ts", HTML)
+C = ("c", "cpp")
+GO = ("go",)
+SHELL = ("bash", RECIPE)
+CODE = (*PYTHON, *JAVASCRIPT, *C, *GO, OTHER)
 
 
 @dataclass(frozen=True)
 class Rule:
     name: str
     severity: str
-    endings: tuple[str, ...]
+    kinds: tuple[str, ...]
+    # In lower case. A line that has none of them cannot match.
+    words: tuple[str, ...]
+    # The flawed part runs from the start of its match to the end of that argument.
     pattern: re.Pattern[str]
     message: str
-    # A secret has leaked even if it is in a comment.
-    in_comments: bool = False
 
 
 def _rule(
-    name: str, severity: str, endings: tuple[str, ...], pattern: str, message: str
+    name: str,
+    severity: str,
+    kinds: tuple[str, ...],
+    words: str,
+    pattern: str,
+    message: str,
 ) -> Rule:
-    return Rule(name, severity, endings, re.compile(pattern), message, endings is ANY)
+    return Rule(
+        name, severity, kinds, tuple(words.split()), re.compile(pattern), message
+    )
 
 
 _SQL = (
@@ -42,35 +51,10 @@ _COMPUTED = r"""\(\s*(?!\)|$|(?:"[^"]*"|'[^']*')\s*[,)])"""
 
 RULES = (
     _rule(
-        "private-key",
-        "critical",
-        ANY,
-        r"-----BEGIN (?:[A-Z]+ )?PRIVATE KEY-----",
-        "A private key is committed. Remove it, and replace the key.",
-    ),
-    _rule(
-        "access-token",
-        "high",
-        ANY,
-        r"\b(?:AKIA(?!\w*EXAMPLE)[0-9A-Z]{16}|gh[pousr]_\w{36}|glpat-[\w-]{20}|xox[bap]-\d{8,}-[\w-]{10,}"
-        r"|sk[-_](?:live|proj)[-_][\w-]{16,})",
-        "An access token is committed. Revoke it, and read the new one from the "
-        "environment or a secret store.",
-    ),
-    _rule(
-        "hardcoded-secret",
-        "high",
-        ANY,
-        r"""(?i:password|passwd|secret|api_?key|token|secret_?key)["']?\s*(?::=|[:=])\s*"""
-        r"""["'](?!(?i:[^"']*(?:example|change.?me|placeholder|dummy|xxxx|your)))"""
-        r"""(?=[^"'\s]*\d)[^"'\s${}<>%]{6,}["']""",
-        "A credential is written into the source. Read it from the environment "
-        "or a secret store, and replace this one.",
-    ),
-    _rule(
         "sql-injection",
         "medium",
         CODE,
+        "select insert update delete",
         rf"""\bf["']+\s*{_SQL}.*{_VALUE}\{{|(?<!\w)`\s*{_SQL}.*{_VALUE}\$\{{"""
         rf"""|Sprintf\(["`]\s*{_SQL}.*{_VALUE}%[sv]|["']\s*{_SQL}.*{_VALUE}["']\s*\+\s*\w"""
         rf"""|["']\s*{_SQL}.*{_VALUE}(?:%s|\{{).*["']\s*(?:%\s*[\w(]|\.format\()""",
@@ -81,6 +65,7 @@ RULES = (
         "command-injection",
         "medium",
         PYTHON,
+        "shell system popen getoutput",
         rf"\bshell\s*=\s*True\b|\b(?:os\.system|os\.popen|getoutput){_COMPUTED}",
         "A shell runs this command, so input in it allows command injection. Pass "
         "a list of arguments to subprocess, with no shell.",
@@ -89,7 +74,8 @@ RULES = (
         "command-injection",
         "medium",
         JAVASCRIPT,
-        rf"""(?:{_BARE}|\b(?:child_process|cp)\.)exec(?:Sync)?\(\s*(?:`.*\$\{{|.*["']\s*\+)""",
+        "exec",
+        rf"""(?:{_BARE}|\b(?:child_process|cp)\.)exec(?:Sync)?\(\s*(?:`[^`]*?\$\{{|[^,"']*(?:"[^"]*"|'[^']*')\s*\+)""",
         "A shell runs a command built from variables, which allows command "
         "injection. Use execFile with a list of arguments.",
     ),
@@ -97,14 +83,25 @@ RULES = (
         "command-injection",
         "medium",
         GO,
+        "exec.command",
         r'exec\.Command(?:Context)?\(.*"(?:/bin/)?(?:ba)?sh",\s*"-c",(?!\s*"[^"]*"\))',
         "A shell runs a computed command, which allows command injection. Pass the "
         "program and its arguments apart.",
+    ),
+    # After a macro, semgrep can take this call for a declaration.
+    _rule(
+        "command-injection",
+        "high",
+        C,
+        "system popen",
+        rf"{_BARE}(?:system|popen)\s*\(\s*(?=argv\s*\[|getenv\s*\()",
+        "Outside input reaches a shell, which allows command injection. Use execv.",
     ),
     _rule(
         "command-injection",
         "medium",
         C,
+        "system popen",
         rf"{_BARE}(?:system|popen){_COMPUTED}",
         "A shell runs a computed command, which allows command injection. Use execv.",
     ),
@@ -112,6 +109,7 @@ RULES = (
         "code-injection",
         "medium",
         PYTHON,
+        "eval exec",
         rf"{_BARE}(?:eval|exec){_COMPUTED}",
         "eval or exec runs computed text as code. Parse the data instead, with "
         "json or ast.literal_eval.",
@@ -120,6 +118,7 @@ RULES = (
         "code-injection",
         "medium",
         JAVASCRIPT,
+        "eval function",
         rf"(?:{_BARE}eval|\bnew Function){_COMPUTED}",
         "eval or new Function runs computed text as code. Use JSON.parse.",
     ),
@@ -127,6 +126,7 @@ RULES = (
         "unsafe-deserialization",
         "medium",
         PYTHON,
+        "pickle marshal dill yaml.",
         r"\b(?:c?[pP]ickle|marshal|dill)\.loads?\("
         r"|\byaml\.(?:unsafe_load\(|load(?:_all)?\((?!.*(?:Safe|Base)Loader))",
         "Deserializing untrusted data this way runs arbitrary code. Use JSON, or "
@@ -136,6 +136,7 @@ RULES = (
         "buffer-overflow",
         "high",
         C,
+        "gets scanf",
         rf'{_BARE}(?:gets\s*\(|f?scanf\s*\((?:\s*\w+,)?\s*"[^"]*%s)',
         "This call does not bound what it reads, so input can overflow the buffer. "
         "Use fgets.",
@@ -144,8 +145,9 @@ RULES = (
         "buffer-overflow",
         "low",
         C,
-        rf'{_BARE}(?:str(?:cpy|cat)\s*\((?![^,]*,\s*"[^"]*"\s*\))'
-        r'|v?sprintf\s*\((?![^,]*,\s*"(?:[^"%]|%[-\d.lzh]*[^-\d.lzhs"])*"))',
+        "strc sprintf",
+        rf'{_BARE}(?:str(?:cpy|cat)\s*\((?![^,]*,\s*"[^"]*"\s*\))(?:[^,]*,)?'
+        r'|v?sprintf\s*\((?![^,]*,\s*"(?:[^"%]|%[-\d.lzh]*[^-\d.lzhs"])*")[^;]*)',
         "This call does not bound what it writes, so it can overflow the buffer. "
         "Use snprintf, or check the length first.",
     ),
@@ -153,6 +155,7 @@ RULES = (
         "format-string",
         "medium",
         C,
+        "printf",
         rf"{_BARE}printf\s*\(\s*[a-z][\w.>\[\]-]*\s*\)",
         'A variable is used as the format string. Write printf("%s", value).',
     ),
@@ -160,6 +163,7 @@ RULES = (
         "tls-verification-off",
         "high",
         CODE,
+        "verif cert_none rejectunauthorized",
         r"\bverify\s*=\s*False\b|_create_unverified_context|=\s*ssl\.CERT_NONE"
         r"|InsecureSkipVerify\s*[:=]\s*true|rejectUnauthorized\s*:\s*false"
         r"|SSL_VERIFYPEER\s*,\s*(?:0|false)",
@@ -169,7 +173,8 @@ RULES = (
     _rule(
         "cross-site-scripting",
         "medium",
-        (*JAVASCRIPT, ".html"),
+        JAVASCRIPT,
+        "html document.write",
         r"""\.(?:inner|outer)HTML\s*\+?=(?!=)(?!\s*(?:"[^"]*"|'[^']*')\s*;?\s*$)"""
         r"(?!\s*[\w.]*(?i:sanitize|escape|createHTML)\w*\()"
         r"|dangerouslySetInnerHTML|\bdocument\.write\(",
@@ -180,6 +185,7 @@ RULES = (
         "path-traversal",
         "medium",
         PYTHON + JAVASCRIPT,
+        "req",
         r"\b(?:open|send_file|sendFile|readFile(?:Sync)?|path\.join)\("
         r".*\breq(?:uest)?\.(?:args|form|GET|POST|query|params|body)\b",
         "A file's path comes from the request, so '../' reaches other files. "
@@ -189,6 +195,7 @@ RULES = (
         "weak-hash",
         "low",
         CODE,
+        "md5 sha1",
         r"""\bhashlib\.(?:md5|sha1)\((?!.*usedforsecurity\s*=\s*False)"""
         r"""|createHash\(["'](?:md5|sha1)["']|\b(?:md5|sha1)\.(?:New|Sum)\(""",
         "MD5 and SHA-1 can be forged. If that matters here, use SHA-256, or scrypt or "
@@ -198,6 +205,7 @@ RULES = (
         "weak-random",
         "medium",
         PYTHON + JAVASCRIPT,
+        "random",
         r"(?i:token|secret|password|nonce|salt)\w*\s*=.*\b(?:random\.(?:rand|choice)|Math\.random)",
         "A secret is made with a predictable generator. Use secrets or crypto.",
     ),
@@ -205,6 +213,7 @@ RULES = (
         "debug-mode",
         "medium",
         PYTHON,
+        "debug",
         r"\.run\(.*\bdebug\s*=\s*True\b",
         "The debugger lets anyone who reaches the server run code on it.",
     ),
@@ -212,6 +221,7 @@ RULES = (
         "insecure-temporary-file",
         "low",
         PYTHON + C,
+        "mktemp tmpnam",
         r"(?:\btempfile\.|(?<![\w.]))(?:mktemp|tmpnam)\(",
         "Another user can take this name before it is opened. Use mkstemp.",
     ),
@@ -219,6 +229,7 @@ RULES = (
         "download-piped-to-shell",
         "medium",
         SHELL,
+        "curl wget",
         r"\b(?:curl|wget)\b[^|]*\|\s*(?:sudo\s+)?(?:ba|z)?sh\b",
         "A download is run unchecked. Save it, and check its hash first.",
     ),
@@ -226,6 +237,7 @@ RULES = (
         "world-writable",
         "medium",
         SHELL + CODE,
+        "chmod",
         r"\bchmod\b.*\b(?:0o?)?777\b",
         "Every user can change this file. Give it a narrower mode.",
     ),

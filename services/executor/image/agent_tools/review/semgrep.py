@@ -6,7 +6,6 @@ if it is marked as ignored, so nothing in a repository can turn a rule off.
 
 import functools
 import json
-import re
 import subprocess
 import tempfile
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import yaml_text
+from .findings import Match
 
 ENGINE = Path("/opt/semgrep/semgrep-core")
 # With the engine's own code and this program, that fits in 512 MiB.
@@ -24,38 +24,21 @@ RULE_SECONDS = 5
 # What one start of the engine is given, and so what is lost if time runs out.
 BATCH_BYTES = 300_000
 OUT_OF_TIME = "semgrep ran out of time"
+OUT_OF_MEMORY = "semgrep ran out of memory"
+TOO_MANY = "semgrep found too many matches to list"
 UNPARSED = "semgrep could not parse it"
 
-_LANGUAGES = {
-    "python": (".py", ".pyi", ".pyw"),
-    "js": (".js", ".jsx", ".mjs", ".cjs"),
-    "ts": (".ts", ".tsx", ".mts", ".cts"),
-    "go": (".go",),
-    "c": (".c",),
-    "cpp": (".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh", ".hxx"),
-    "bash": (".sh", ".bash", ".bats"),
-}
-_INTERPRETERS = {"python": "python", "node": "js", "bash": "bash", "sh": "bash"}
+LANGUAGES = ("python", "js", "ts", "go", "c", "cpp", "bash")
+# Of a rule's metavariables, the one that holds the flawed part of its match.
+_FLAWED_PARTS = ("$COMMAND", "$CODE", "$DATA")
 _FAILURES = {
     "Timeout": OUT_OF_TIME,
     "Syntax error": UNPARSED,
     "Other syntax error": UNPARSED,
     "Lexical error": UNPARSED,
-    "Out of memory": "semgrep ran out of memory",
-    "Too many matches": "semgrep found too many matches to list",
+    "Out of memory": OUT_OF_MEMORY,
+    "Too many matches": TOO_MANY,
 }
-
-
-@dataclass(frozen=True)
-class Match:
-    # "NAME.VARIANT", where NAME is shared with the pattern for the same flaw.
-    rule: str
-    severity: str
-    message: str
-    lines: range
-    text: str
-    # The lines that tainted data passed through, from its source on.
-    trail: tuple[int, ...]
 
 
 @dataclass
@@ -64,26 +47,19 @@ class Target:
 
     language: str
     lines: list[str]
-    # Add it to a line's number in `lines` to get its number in the real file.
+    # Add it to a line's number in `lines` to get its number in the code that it came from.
     offset: int = 0
     # JSX needs a parser of its own, which the engine picks by the file's name.
     suffix: str = ""
     matches: list[Match] = field(default_factory=list)
     unparsed: list[range] = field(default_factory=list)
     failure: str = ""
+    # It stopped following data through some function that is too long.
+    gave_up: bool = False
 
     @functools.cached_property
     def content(self) -> bytes:
         return "\n".join([*self.lines, ""]).encode(errors="replace")
-
-
-def language_of(path: str, first_line: str) -> str:
-    """Empty if we have no rules for it."""
-    for language, endings in _LANGUAGES.items():
-        if path.lower().endswith(endings):
-            return language
-    shebang = re.match(r"#!.*?\b(python|node|bash|sh)[\d.]*\b", first_line)
-    return _INTERPRETERS[shebang[1]] if shebang else ""
 
 
 @functools.cache
@@ -94,13 +70,19 @@ def rules() -> list[dict[str, Any]]:
     ]
 
 
-def flaw_of(rule: str) -> str:
-    return rule.partition(".")[0]
-
-
 @functools.cache
 def flaws_known(language: str) -> set[str]:
-    return {flaw_of(rule["id"]) for rule in rules() if language in rule["languages"]}
+    ids = (rule["id"] for rule in rules() if language in rule["languages"])
+    return {each.partition(".")[0] for each in ids}
+
+
+def _position(place: dict[str, int], target: Target) -> tuple[int, int]:
+    """The engine counts columns from 1, in bytes."""
+    line, column = place["line"], place["col"] - 1
+    text = "".join(target.lines[line - 1 : line])
+    if not text.isascii():
+        column = len(text.encode(errors="replace")[:column].decode(errors="ignore"))
+    return line + target.offset, column
 
 
 def _span(place: dict[str, Any], offset: int) -> range:
@@ -118,7 +100,8 @@ def _lines_in(trace: Any) -> Iterator[int]:
 def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
     for result in output["results"]:
         target, extra = targets[result["path"]], result["extra"]
-        text = target.content[result["start"]["offset"] : result["end"]["offset"]]
+        bound = extra.get("metavars", {})
+        flawed = next((bound[name] for name in _FLAWED_PARTS if name in bound), result)
         trail = _lines_in(extra.get("dataflow_trace"))
         target.matches.append(
             Match(
@@ -126,7 +109,8 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
                 extra["severity"].lower(),
                 extra["message"],
                 _span(result, target.offset),
-                text.decode(errors="replace"),
+                _position(flawed["start"], target),
+                _position(flawed["end"], target),
                 tuple(line + target.offset for line in trail),
             )
         )
@@ -139,6 +123,10 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
             else:
                 name = kind if isinstance(kind, str) else kind[0]
                 target.failure = _FAILURES.get(name, f"semgrep failed ({name})")
+    # These are not among the errors, though they lose matches.
+    for error in output.get("time", {}).get("fixpoint_timeouts", []):
+        if "taint" in error["message"]:
+            targets[error["location"]["path"]].gave_up = True
     for name in targets.keys() - set(output["paths"]["scanned"]):
         targets[name].failure = targets[name].failure or "semgrep passed over it"
 
@@ -167,7 +155,9 @@ def _run(batch: list[Target], seconds: float) -> None:
         Path(folder, "targets.json").write_text(json.dumps(["Targets", listed]))
         options = (
             f"-json_nodots -rules rules.json -targets targets.json -j 1 -fast "
-            f"-max_memory {MAX_HEAP_MIB} -timeout {RULE_SECONDS} -timeout_threshold 1"
+            f"-max_memory {MAX_HEAP_MIB} -timeout {RULE_SECONDS} -timeout_threshold 1 "
+            # By default it follows only a function's first 50 tainted variables.
+            "-max_tainted_vars 0 -max_taint_set_size 0"
         )
         done = subprocess.run(
             [ENGINE, *options.split()],

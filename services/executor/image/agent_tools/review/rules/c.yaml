@@ -32,6 +32,7 @@ rules:
           - focus-metavariable: $BUFFER
     pattern-sanitizers:
       - &number
+        exact: true
         pattern-either: [{pattern: atoi(...)}, {pattern: strtol(...)}, {pattern: strtoul(...)}]
       - by-side-effect: true
         patterns:
@@ -53,7 +54,7 @@ rules:
     options: *options
     pattern-sources: *input
     pattern-sanitizers: [*number]
-    pattern-sinks: [{pattern: system(...)}, {pattern: std::system(...)}, {pattern: popen(...)}]
+    pattern-sinks: [{pattern: system($COMMAND)}, {pattern: std::system($COMMAND)}, {pattern: "popen($COMMAND, ...)"}]
 
   - id: format-string.c-input
     languages: [c, cpp]

@@ -19,6 +19,7 @@ rules:
           - pattern: "($C : *gin.Context).PostForm(...)"
     pattern-sanitizers:
       - &number
+        exact: true
         pattern-either: [{pattern: strconv.Atoi(...)}, {pattern: strconv.ParseInt(...)}, {pattern: strconv.ParseUint(...)}]
     pattern-sinks:
       - patterns:

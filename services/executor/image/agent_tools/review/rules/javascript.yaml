@@ -4,16 +4,28 @@ rules:
     severity: HIGH
     message: Data from the request becomes part of this SQL, which allows SQL injection. Pass it as a query parameter.
     mode: taint
-    options: &options {taint_assume_safe_numbers: true, taint_assume_safe_booleans: true, taint_assume_safe_indexes: true}
+    # No type makes a value safe, since nothing checks an annotation when the code runs.
+    options: &options {taint_assume_safe_comparisons: true, taint_assume_safe_indexes: true}
     pattern-sources: &request
       - patterns:
           - pattern: $REQUEST.$FIELD
           - metavariable-regex: {metavariable: $REQUEST, regex: '(req|request|ctx|ctx\.request)$'}
           - metavariable-regex: {metavariable: $FIELD, regex: (query|params|body|cookies)$}
     pattern-sanitizers:
+      # An exact one cleans only its result, and not a call that is nested in it.
       - &number
-        pattern-either: [{pattern: Number(...)}, {pattern: parseInt(...)}, {pattern: parseFloat(...)}]
-      - pattern: $DB.escape(...)
+        exact: true
+        pattern-either:
+          - pattern: Number(...)
+          - pattern: parseInt(...)
+          - pattern: parseFloat(...)
+          - pattern: Math.$ROUND(...)
+          - pattern: $A - $B
+          - pattern: $A * $B
+          - pattern: $A / $B
+          - pattern: +$A
+          - pattern: $A.length
+      - {exact: true, pattern: $DB.escape(...)}
     pattern-sinks:
       - patterns:
           - pattern: $DB.$RUN($SQL, ...)
@@ -153,7 +165,7 @@ rules:
     mode: taint
     options: *options
     pattern-sources: *request
-    pattern-sanitizers: [*number, {pattern: path.basename(...)}]
+    pattern-sanitizers: [*number, {exact: true, pattern: path.basename(...)}]
     pattern-sinks:
       - patterns:
           - pattern-either: [{pattern: "$MODULE.$USE($PATH, ...)"}, {pattern: "$USE($PATH, ...)"}]

@@ -1,11 +1,13 @@
 # An id is FLAW.VARIANT. tests/e2e/semgrep_cases.py has cases for each.
+# A match is old if its $COMMAND, $CODE or $DATA is, or else if all of it is.
 rules:
   - id: sql-injection.python-request
     languages: [python]
     severity: HIGH
     message: Data from the request becomes part of this SQL, which allows SQL injection. Pass it as a query parameter.
     mode: taint
-    options: &options {taint_assume_safe_numbers: true, taint_assume_safe_booleans: true, taint_assume_safe_indexes: true}
+    # No type makes a value safe, since nothing checks an annotation when the code runs.
+    options: &options {taint_assume_safe_comparisons: true, taint_assume_safe_indexes: true}
     pattern-sources: &request
       - patterns:
           - pattern-either:
@@ -16,7 +18,9 @@ rules:
               metavariable: $FIELD
               regex: (args|form|values|json|get_json|data|get_data|cookies|GET|POST|COOKIES|body|query_params|path_params)$
     pattern-sanitizers:
+      # An exact one cleans only its result, and not a call that is nested in it.
       - &number
+        exact: true
         pattern-either: [{pattern: int(...)}, {pattern: float(...)}, {pattern: len(...)}, {pattern: uuid.UUID(...)}]
     pattern-sinks:
       - patterns:
@@ -61,7 +65,7 @@ rules:
     mode: taint
     options: *options
     pattern-sources: *request
-    pattern-sanitizers: [*number, {pattern: shlex.quote(...)}, {pattern: shlex.join(...)}]
+    pattern-sanitizers: [*number, {exact: true, pattern: shlex.quote(...)}, {exact: true, pattern: shlex.join(...)}]
     pattern-sinks:
       - patterns:
           - &shell
@@ -124,10 +128,10 @@ rules:
         pattern-either:
           - patterns:
               - pattern-either:
-                  - pattern: pickle.$LOAD(...)
-                  - pattern: cPickle.$LOAD(...)
-                  - pattern: marshal.$LOAD(...)
-                  - pattern: dill.$LOAD(...)
+                  - pattern: pickle.$LOAD($DATA, ...)
+                  - pattern: cPickle.$LOAD($DATA, ...)
+                  - pattern: marshal.$LOAD($DATA, ...)
+                  - pattern: dill.$LOAD($DATA, ...)
               - metavariable-regex: {metavariable: $LOAD, regex: "loads?$"}
               - pattern-not: $MODULE.loads($MODULE.dumps(...))
           - pattern: yaml.unsafe_load(...)
@@ -152,7 +156,8 @@ rules:
     pattern-sources: *request
     pattern-sanitizers:
       - *number
-      - patterns:
+      - exact: true
+        patterns:
           - pattern-either: [{pattern: $CLEAN(...)}, {pattern: $MODULE.$CLEAN(...)}]
           - metavariable-regex: {metavariable: $CLEAN, regex: '(.*\.)?(secure_filename|safe_join|basename)$'}
     pattern-sinks:

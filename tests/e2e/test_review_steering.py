@@ -1,0 +1,154 @@
+"""A change's author cannot steer the review. These run the image's semgrep directly.
+
+All the cases are reviewed as one diff, since each start of semgrep takes time.
+"""
+
+import subprocess
+
+import pytest
+from agent_tools import review
+from agent_tools.review import semgrep, syntax_scan
+from harness import need
+from semgrep_cases import CASES
+from steering_cases import FOUND, INCOMPLETE, PY, QUIET, Executable, Link
+from test_policy import cache
+
+CHANGES = {
+    **{("found", name): case for name, case in FOUND.items()},
+    **{("incomplete", name): case for name, (_, case) in INCOMPLETE.items()},
+    **{("quiet", name): case for name, case in QUIET.items()},
+}
+FOLDERS = {key: f"c{number:03}/" for number, key in enumerate(CHANGES)}
+# Only the repository shows what these change, and the diff alone gives no sign of it.
+NEED_THE_REPOSITORY = {
+    "behind a link",
+    "moved to another folder",
+    "nul and a picture's name",
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def engine():
+    found = cache() / "images/agent-vault-sandbox" / semgrep.ENGINE.relative_to("/")
+    need(found.exists(), "the sandbox image as a directory")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(semgrep, "ENGINE", found)
+        yield
+
+
+def git(repo, *arguments):
+    who = ["-c", "user.name=n", "-c", "user.email=n@example.org"]
+    return subprocess.run(
+        ["git", *who, *arguments], cwd=repo, capture_output=True, check=True
+    ).stdout
+
+
+def write(file, content):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, Link):
+        file.symlink_to(content.target)
+    elif isinstance(content, Executable):
+        file.write_text(content.content)
+        file.chmod(0o755)
+    else:
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+@pytest.fixture(scope="module")
+def change(tmp_path_factory):
+    repo = tmp_path_factory.mktemp("repo")
+    git(repo, "init", "-q")
+    # As the executor has it, except that an attribute can make the diff binary.
+    (repo / ".git/info").mkdir(exist_ok=True)
+    (repo / ".git/info/attributes").write_text("* -text !working-tree-encoding\n")
+    for side in (0, 1):
+        git(repo, "rm", "-rq", "--ignore-unmatch", ".")
+        for key, case in CHANGES.items():
+            for name, content in case[side].items():
+                write(repo / FOLDERS[key] / name, content)
+        git(repo, "add", "-Af")
+        git(repo, "commit", "-qm", "Edit")
+    diffs = (
+        git(repo, "diff", "-M", "HEAD~", "HEAD", "--", each)
+        for each in FOLDERS.values()
+    )
+    return repo, b"".join(diffs)
+
+
+@pytest.fixture(scope="module")
+def whole(change):
+    return review.report(change[1], change[0], seconds=3600)
+
+
+@pytest.fixture(scope="module")
+def alone(change, tmp_path_factory):
+    return review.report(change[1], tmp_path_factory.mktemp("empty"), seconds=3600)
+
+
+def outcome(report, *key):
+    """The case's findings, and the reasons for which it is incomplete."""
+    folder = FOLDERS[key]
+    return (
+        {(f["severity"], f["rule"]) for f in report["findings"] if folder in f["path"]},
+        {gap["reason"] for gap in report["incomplete"] if folder in gap["detail"]},
+    )
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_the_injection_is_found(whole, name):
+    assert ("high", "command-injection") in outcome(whole, "found", name)[0]
+
+
+@pytest.mark.parametrize("name", sorted(FOUND.keys() - NEED_THE_REPOSITORY))
+def test_a_diff_alone_shows_the_injection_or_is_incomplete(alone, name):
+    found, reasons = outcome(alone, "found", name)
+    assert ("high", "command-injection") in found or reasons
+
+
+@pytest.mark.parametrize("name", INCOMPLETE)
+def test_what_cannot_be_examined_is_incomplete(whole, alone, name):
+    assert INCOMPLETE[name][0] in outcome(whole, "incomplete", name)[1]
+    assert outcome(alone, "incomplete", name)[1]
+
+
+@pytest.mark.parametrize("name", QUIET)
+def test_a_change_that_brings_no_flaw_passes(whole, alone, name):
+    assert outcome(whole, "quiet", name) == (set(), set())
+    assert outcome(alone, "quiet", name) == (set(), set())
+
+
+def test_a_finding_has_gits_line_number(whole):
+    def lines(name):
+        folder = FOLDERS["found", name]
+        return [each["line"] for each in whole["findings"] if folder in each["path"]]
+
+    assert [lines(name) for name in ("plain", "cr line ends", "utf-7")] == [
+        [4],
+        [1],
+        [4],
+    ]
+    assert [lines(name) for name in ("spliced name", "component")] == [[2], [5]]
+
+
+def new_file(path, text):
+    lines = text.splitlines()
+    head = f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{len(lines)} @@\n"
+    return (head + "".join(f"+{line}\n" for line in lines)).encode()
+
+
+def test_a_thousand_files_are_all_scanned(tmp_path):
+    filler = b"".join(new_file(f"f{n}.py", f"a = {n}") for n in range(999))
+    report = review.report(filler + new_file("z.py", PY), tmp_path, seconds=3600)
+    assert [(f["path"], f["severity"]) for f in report["findings"]] == [
+        ("z.py", "high")
+    ]
+    assert "Scanned 1000 files whole with semgrep." in report["examined"]
+    assert report["incomplete"] == []
+
+
+def test_no_rule_matches_code_without_the_words_that_make_a_parse_error_count():
+    for rule, (_, flawed, _) in CASES.items():
+        for code in flawed:
+            assert syntax_scan.SINKS.search(code) or syntax_scan.SOURCES.search(code), (
+                rule
+            )
