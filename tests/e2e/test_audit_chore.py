@@ -6,7 +6,7 @@ import zipfile
 from datetime import UTC, datetime
 
 from audit_lock_files import FILES, PLACES, RECORDS
-from audit_samples import commit, places
+from audit_samples import advisory, commit, places
 
 
 def load(vault, records):
@@ -19,9 +19,9 @@ def load(vault, records):
     vault.run("osv", "load", archive)
 
 
-def audit(vault, repo, code=0):
+def audit(vault, repo, *options, code=0):
     task = "check our dependencies for known vulnerabilities"
-    return vault.json("submit", task, "--repo", repo, "--wait", code=code)
+    return vault.json("submit", task, "--repo", repo, "--wait", *options, code=code)
 
 
 def test_every_format_is_matched_and_the_patch_applies(new_vault, tmp_path):
@@ -56,3 +56,16 @@ def test_an_ecosystem_with_no_database_is_never_clean(new_vault, tmp_path):
     detail = "uv/uv.lock: no PyPI database is loaded; run `agent-vault osv load`"
     assert task["proposal"]["skipped"] == [detail]
     assert task["proposal"]["incomplete"] == [{"reason": "no_data", "detail": detail}]
+
+
+def test_no_database_for_npm_fails_the_gate_until_one_is_loaded(new_vault, tmp_path):
+    vault = new_vault(sandbox="bubblewrap").up()
+    files = {
+        "requirements.txt": "safe==1.0",
+        "yarn.lock": 'safe@^1:\n  version "1.0.0"',
+    }
+    repo = commit(tmp_path, files)
+    for ecosystem, reasons in (("PyPI", ["no_data"]), ("npm", [])):
+        load(vault, [advisory("A", ecosystem, "other", "introduced=0")])
+        task = audit(vault, repo, "--fail-on", "info", code=len(reasons))
+        assert [gap["reason"] for gap in task["proposal"]["incomplete"]] == reasons

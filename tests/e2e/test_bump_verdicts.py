@@ -42,8 +42,7 @@ def index(tmp_path_factory):
         for name in ("used", "mypy", "flawed"):
             add(name, "1.1")
         add("rogue", "1.1", code=ROGUE)
-        chmod = "import os; os.chmod('/home/agent/bump/original/app.py', 0o755)"
-        add("prying", "1.1", code=chmod)
+        add("prying", "1.1")
         add("urgent", "1.0", ["core==1.0"])
         for name, needs in (("fresh", []), ("core", []), ("urgent", ["core==1.1"])):
             add(name, "1.1", needs, days=1 / 24)
@@ -88,12 +87,17 @@ def test_tests_reach_neither_the_patch_nor_the_report(bumper):
     assert results(task) == {"rogue 1.1": "passed"} and task["blocks"] == []
 
 
-def test_a_change_to_the_chores_own_files_ends_the_task(bumper):
-    task = bumper.run(
-        pins("prying") | {"app.py": ""}, code=1, test="python -c 'import prying'"
-    )
-    assert "the tests altered the chore's own files" in task["error"]
-    assert task["after"] == {}
+@pytest.mark.parametrize(
+    ("cover", "error"),
+    [
+        ("", "the tests altered the chore's own files"),
+        ("chmod 300 .", "Permission denied"),
+    ],
+)
+def test_a_change_to_the_chores_own_files_ends_the_task(bumper, cover, error):
+    test = f"cd /home/agent/bump; chmod +x original/app.py; {cover}"
+    task = bumper.run(pins("prying") | {"app.py": ""}, code=1, test=test)
+    assert error in task["error"] and task["after"] == {}
 
 
 def test_a_release_of_an_hour_ago_waits_unless_a_fix_needs_it(bumper):

@@ -50,7 +50,8 @@ def _seal() -> str:
 
 def _break_seal() -> None:
     """Landlock does not stop chmod, nor truncate before Linux 6.2."""
-    for seal in home().glob("seal-*"):
+    # Not glob, which finds nothing in a folder that has been made unreadable.
+    for seal in [each for each in home().iterdir() if each.name.startswith("seal-")]:
         if seal.name != _seal():
             raise ToolError(
                 "the tests altered the chore's own files, so nothing is proposed"
