@@ -88,7 +88,7 @@ def test_each_pattern_has_a_case():
 
 def test_a_line_that_is_only_formatted_anew_is_not_new_but_a_copy_of_it_is():
     findings = report(
-        "a.py", ["  eval(a['b'])  # noqa", "eval(a['b'])"], ['eval(a["b"])']
+        "a.py", ["eval( a['b'] )  # noqa", "eval(a['b'])"], ['eval(a["b"])']
     )["findings"]
     assert [each["line"] for each in findings] == [2]
 
