@@ -20,9 +20,10 @@ constexpr size_t kMaxFiles = 100;
 
 }  // namespace
 
-// Each line is a letter for its kind, a slash and a path, and a NUL ends the
-// listing. A file in build output counts only under a name that the agent gave,
-// or that a deleted file had. A user's image may have only BusyBox's tools.
+// Each line is a letter for its kind, a slash and a path, and the listing is
+// between two NULs. A file in build output counts only under a name that the
+// agent gave, or that a deleted file had. A user's image may have only
+// BusyBox's tools.
 const char* const kListLeftOut = R"sh(
 cd /repo
 base=$1
@@ -37,15 +38,16 @@ products='/(\.coverage[^/]*|\.[a-z]*cache|\.DS_Store|coverage\.xml)$|\.(py[cod]|
     find "./$folder" -name .git -prune -o ! -type d -print0 2> /dev/null | lines | sed 's|^\.|s|'
   done
 } | grep -avE "$caches" > "$GIT_DIR/unlisted" || true
+printf '\0' >&2
 if [ -s "$GIT_DIR/unlisted" ]; then
   { printf '%s\n' "$@"; git diff-index --cached --name-only -z --diff-filter=D "$base" | lines; } |
     sed '/^$/d; s|.*/||; s/[][\.*^$+?(){}|]/\\&/g; s|.*|/&$|' > "$GIT_DIR/names"
   {
     if [ -s "$GIT_DIR/names" ]; then grep -aEf "$GIT_DIR/names" "$GIT_DIR/unlisted" || true; fi
     grep -avE "$output|$products" "$GIT_DIR/unlisted" || true
-  } | sort -u | sed -n 1,101p
+  } | sort -u | sed -n 1,101p >&2
 fi
-printf '\0'
+printf '\0' >&2
 set -- "$base")sh";
 
 absl::StatusOr<std::vector<std::string>> NamesWritten(TaskReader& task) {
@@ -75,12 +77,12 @@ absl::StatusOr<std::vector<std::string>> NamesWritten(TaskReader& task) {
   return std::vector<std::string>(names.begin(), names.end());
 }
 
-std::string TakeLeftOut(std::string& output) {
+std::string DescribeLeftOut(absl::string_view errors) {
   std::string lines;
-  const size_t end = output.find('\0');
+  errors.remove_prefix(errors.find('\0') + 1);
   size_t count = 0;
-  for (const absl::string_view entry :
-       absl::StrSplit(output.substr(0, end), '\n', absl::SkipEmpty())) {
+  for (const absl::string_view entry : absl::StrSplit(
+           errors.substr(0, errors.find('\0')), '\n', absl::SkipEmpty())) {
     if (++count > kMaxFiles) {
       lines += "More files than these are not in the patch.\n";
       break;
@@ -92,7 +94,6 @@ std::string TakeLeftOut(std::string& output) {
                         : "it is in a submodule or another repository",
                     ".\n");
   }
-  output.erase(0, end + 1);
   return lines;
 }
 

@@ -13,16 +13,15 @@
 namespace agentvault::executor {
 
 // For the patch's script, once all is added to the index. $1 is the base, and
-// the other arguments are from NamesWritten. It prints a listing.
+// the other arguments are from NamesWritten. It lists them on standard error.
 extern const char* const kListLeftOut;
 
 // The names that the task's calls gave to files by an edit or a move. Such a
 // file is the agent's work even in a folder of build output.
 absl::StatusOr<std::vector<std::string>> NamesWritten(TaskReader& task);
 
-// Takes the listing off the front of `output`, and returns a line for each
-// file.
-std::string TakeLeftOut(std::string& output);
+// A line for each file of that listing.
+std::string DescribeLeftOut(absl::string_view errors);
 
 }  // namespace agentvault::executor
 

@@ -183,7 +183,7 @@ absl::Status TakePatch(const Masker& masker, const Path& held,
         "output_tail_kib\n";
     return absl::OkStatus();
   }
-  transcript.output = TakeLeftOut(patch);
+  transcript.output = DescribeLeftOut(binaries);
   // The audit reads the patch, but cannot see into its binary files.
   if (!masker.Finds(patch) && !masker.Finds(binaries) &&
       !AddsCredential(binaries)) {

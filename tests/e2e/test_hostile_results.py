@@ -138,7 +138,8 @@ def test_a_chore_that_looks_for_no_flaws_cannot_claim_that_it_did(
 ):
     spec = '{"openapi": "3.0.0", "info": {"title": "A", "version": "1"}, "paths": {}}'
     repo = branch_with(tmp_path, {"app.py": FLAWED, "openapi.json": spec})
-    model.script = [PLAN, call("finish", summary="Reviewed.", examined=["All of it."])]
+    plan = call("plan", steps=[{"title": "read", "tool": "read_file"}])
+    model.script = [plan, call("finish", summary="Reviewed.", examined=["All of it."])]
     options = ["--repo", repo, "--base", "main", "--head", "topic"]
     options += ["--wait", "--fail-on", "high"]
     text = vault.run("submit", "check the docs update", *options, code=1).text

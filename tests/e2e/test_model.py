@@ -82,7 +82,10 @@ def test_a_model_adds_to_the_scanners_findings_and_cannot_drop_them(agent, model
     told = [message["content"] or "" for message in model.requests[0]["messages"]]
     hunks = FLAWED_DIFF.read_text().replace("+++ ", "").split("\n")
     added = [line[1:] for line in hunks if line.startswith("+")]
-    assert [line for line in added if line not in "".join(told)] == []
+    assert [line for line in added if line not in "".join(told)] == [
+        line for line in added if line.startswith("SMTP_PASSWORD")
+    ]
+    assert 'SMTP_PASSWORD = "[masked credential]"' in "".join(told)
 
 
 def test_the_model_is_told_what_was_refused(agent, model):
