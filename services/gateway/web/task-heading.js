@@ -38,7 +38,13 @@ export function taskTitle(task) {
       el("span", "mono", task.task_id),
     ),
     el("h1", "", title),
-    el("div", "actions", stateBadge(task.state), incompleteBadge(task), mode && badge("plain", mode)),
+    el(
+      "div",
+      "actions",
+      stateBadge(task.state),
+      incompleteBadge(task),
+      mode && badge("plain", mode),
+    ),
     task.task.trim() !== "" &&
       task.task.trim() !== title &&
       folded("The whole task", () => el("pre", { tabindex: 0 }, longText(task.task))),
