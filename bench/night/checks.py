@@ -145,14 +145,9 @@ def interruptions_have_causes(record: Record) -> Complaints:
 
 
 def services_stay_up(record: Record) -> Complaints:
-    """No service ended by itself, but for a ledger whose disk was full"""
+    """No service ended by itself"""
     for ending in record.exits:
-        faults = faults_between(record, ending.time, ending.time)
-        full = ending.service == "ledger" and any(
-            each.kind == "fill" for each in faults
-        )
-        # 2 would tell a supervisor that a restart cannot help.
-        if (ending.asked, ending.code) != (True, 0) and not (full and ending.code == 1):
+        if (ending.asked, ending.code) != (True, 0):
             yield str(ending)
     yield from record.sanitizer_reports
 

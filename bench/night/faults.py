@@ -106,7 +106,6 @@ class Injector:
                 with self.moment(order, fault):
                     pass
                 keep_full(cluster.disk, 2 + order.seconds)
-                time.sleep(1)  # A ledger that failed a write may be on its way out.
-                cluster.await_listening("ledger")
+                time.sleep(2)  # The ledger looks for room once a second.
         fault.end = time.time()
         cluster.record.faults.append(fault)

@@ -33,10 +33,6 @@ def print_figures(record: Record, title: str) -> None:
         f"{sum(is_touched(record, task) for task in tasks):,}",
     )
     row("Interrupted steps", f"{sum(step.interrupted for step in steps):,}")
-    row(
-        "Restarts of the ledger on a full disk",
-        f"{sum(not each.asked and each.service == 'ledger' for each in record.exits)}",
-    )
     row("Rows", f"{sum(len(step.rows) for step in steps):,}")
     row("Branches published", f"{len(record.pushes):,}")
     row("Checkpoints kept", f"{len(record.checkpoints):,}")

@@ -39,6 +39,7 @@ bool PrepareChild(const Command& command) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   signal(SIGPIPE, SIG_DFL);
+  signal(SIGXFSZ, SIG_DFL);
   setsid();
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
   int target = 0;

@@ -111,6 +111,7 @@ int ServiceMain(const std::string& name, int argc, char** argv,
   const sigset_t signals = StopSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // The write fails, as on a full disk.
   umask(0077);
   // Fixing the threshold makes glibc hand large buffers back when freed.
   mallopt(M_MMAP_THRESHOLD, 256 << 10);

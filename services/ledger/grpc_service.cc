@@ -1,8 +1,5 @@
 #include "services/ledger/grpc_service.h"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <memory>
 
 #include "agentvault/v1/ledger.grpc.pb.h"
@@ -64,12 +61,7 @@ class LedgerService
     grpc::ServerUnaryReactor* call = context->DefaultReactor();
     const auto done = [=, this, start = Clock::now()](
                           absl::StatusOr<v1::AppendResponse> appended) {
-      if (appended.ok()) {
-        *response = std::move(*appended);
-      } else if (ledger_ != nullptr && absl::IsUnavailable(ledger_->health())) {
-        // After a failed write, only a fresh start knows what reached the disk.
-        kill(getpid(), SIGTERM);
-      }
+      if (appended.ok()) *response = std::move(*appended);
       call->Finish(guard_.Leave(*context, "Append", start, appended.status()));
     };
     absl::Status started = guard_.Enter(*context, "Append").status();

@@ -61,7 +61,7 @@ Ledger::Ledger(const Settings& settings, std::unique_ptr<Store> store,
       key_(std::move(key)),
       reader_(*store_),
       leases_(*store_),
-      provenance_log_(settings.home / "provenance.log", *this, reader_),
+      provenance_log_(settings.home / "provenance.log", *this, *store_),
       eraser_(*this, *store_, key_, provenance_log_) {}
 
 absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(const Settings& settings,
@@ -118,8 +118,23 @@ absl::Status Ledger::Start() {
   for (int block_class = 1; block_class <= v1::BlockClass_MAX; ++block_class) {
     CountBlocks(block_class, counts[block_class]);
   }
-  provenance_log_.CatchUp();
+  // Upkeep does the rest of a long file, and reports a failure.
+  if (health().ok()) provenance_log_.Advance().IgnoreError();
   return absl::OkStatus();
+}
+
+absl::Status Ledger::Recover() {
+  if (!absl::IsUnavailable(health())) return absl::OkStatus();
+  ReleaseReserveIfLow(settings_);
+  RETURN_IF_ERROR(sequencer_->Recover());
+  LogInfo("the ledger takes writes again");
+  return absl::OkStatus();
+}
+
+absl::Status Ledger::MendProvenanceLog(const std::stop_token& stop) {
+  // The file may hold rows that a damaged store has lost.
+  if (absl::IsDataLoss(health())) return absl::OkStatus();
+  return provenance_log_.CatchUp(stop);
 }
 
 absl::Status Ledger::LoadTokens() {
@@ -139,7 +154,7 @@ void Ledger::OnCommit(const Record& record) {
   tokens_.Add(record);
   if (record.commit.has_evidence()) {
     CountBlocks(record.commit.evidence().class_(), 1);
-    provenance_log_.Append(record);
+    provenance_log_.Advance().IgnoreError();
   }
   LogInfo("appended", {{"task_id", record.commit.task()},
                        {"kind", KindOf(record.commit)},
@@ -285,6 +300,7 @@ absl::Status Ledger::Backup(
 absl::StatusOr<v1::EraseResponse> Ledger::Erase(const v1::EraseRequest& request,
                                                 const std::string& admin) {
   ReleaseReserveIfLow(settings_);
+  RETURN_IF_ERROR(Recover());
   return eraser_.Erase(request, admin);
 }
 

@@ -106,6 +106,11 @@ class Ledger : public LedgerApi {
   // Why it takes no appends, if it does not.
   absl::Status health() const { return sequencer_->health(); }
 
+  // Upkeep calls these two each second.
+  // After a failed write, takes writes again if the disk has room.
+  absl::Status Recover();
+  absl::Status MendProvenanceLog(const std::stop_token& stop = {});
+
  private:
   friend class Upkeep;
 

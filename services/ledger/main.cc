@@ -37,8 +37,7 @@ absl::Status Run(const Settings& settings) {
            }}));
   upkeep.reset();
   ReleaseReserve(settings);
-  return ledger.ok() && IsTransient((*ledger)->health()) ? (*ledger)->health()
-                                                         : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 }  // namespace

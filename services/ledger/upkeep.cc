@@ -4,6 +4,7 @@
 #include <ctime>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
@@ -27,6 +28,9 @@ constexpr Metric kVerified = {"self_verification_ok",
                               "1 if the ledger's last check of itself passed."};
 constexpr Metric kVerifiedTime = {"self_verification_time_seconds",
                                   "When that check ended, in POSIX time."};
+
+// Retention erases nothing early for a clock that is wrong for less than this.
+constexpr absl::Duration kClockHold = absl::Hours(6);
 
 // Runs `chore` now, and again after each `period`.
 std::jthread Repeat(Millis period, const char* name,
@@ -82,6 +86,13 @@ Upkeep::Upkeep(Ledger& ledger) : ledger_(ledger) {
         TakeReserve(settings);
         return ledger.rollback_guard_->SaveLatest();
       }));
+  threads_.push_back(
+      Repeat(std::chrono::seconds(1), "recover",
+             [&](const std::stop_token&) { return ledger.Recover(); }));
+  threads_.push_back(Repeat(std::chrono::seconds(1), "provenance.log",
+                            [&](const std::stop_token& stop) {
+                              return ledger.MendProvenanceLog(stop);
+                            }));
   threads_.push_back(Repeat(
       std::chrono::hours(1), "verify", [this](const std::stop_token& stop) {
         absl::Status checked = CheckItself(stop);
@@ -89,24 +100,56 @@ Upkeep::Upkeep(Ledger& ledger) : ledger_(ledger) {
         SetGauge(kVerifiedTime, static_cast<double>(std::time(nullptr)));
         return checked;
       }));
-  // Each sweep rewrites the blobs' files, so they are few.
-  const Millis sweep = std::clamp<Millis>(
-      settings.retention / 4, std::chrono::seconds(1), std::chrono::hours(6));
-  threads_.push_back(
-      Repeat(settings.retention == Millis(0) ? std::chrono::hours(1) : sweep,
-             "erase", [&](const std::stop_token& stop) {
-               const std::stop_callback interrupt(
-                   stop, [&] { ledger.store_->Interrupt(); });
-               if (settings.retention > Millis(0))
-                 ReleaseReserveIfLow(settings);
-               return ledger.eraser_.Sweep(settings.retention, stop);
-             }));
+  StartRetention();
   for (WitnessClient& witness : ledger.witnesses_) {
     threads_.push_back(Repeat(std::chrono::seconds(1), "witness",
                               [&witness](const std::stop_token& stop) {
                                 return witness.Update(stop);
                               }));
   }
+}
+
+void Upkeep::StartRetention() {
+  const Millis retention = ledger_.settings_.retention;
+  Millis period = std::chrono::hours(1);
+  if (retention > Millis(0)) {
+    // Each sweep rewrites the blobs' files, so they are few.
+    period = std::clamp<Millis>(retention / 4, std::chrono::seconds(1),
+                                std::chrono::hours(6));
+    absl::StatusOr<TrustedClock> clock = TrustedClock::Load(
+        *ledger_.store_, std::min(absl::FromChrono(retention), kClockHold));
+    if (clock.ok()) {
+      trusted_time_ = absl::ToUnixMillis(clock->Observe(absl::Now(), {}));
+      threads_.emplace_back(std::bind_front(&Upkeep::KeepTime, this), *clock);
+    } else {
+      LogError("retention is off", {{"error", clock.status().message()}});
+    }
+  }
+  threads_.push_back(
+      Repeat(period, "erase", [this, retention](const std::stop_token& stop) {
+        const std::stop_callback interrupt(
+            stop, [this] { ledger_.store_->Interrupt(); });
+        if (retention == Millis(0)) return ledger_.eraser_.Sweep({}, stop);
+        ReleaseReserveIfLow(ledger_.settings_);
+        return ledger_.eraser_.Sweep(
+            absl::FromUnixMillis(trusted_time_ - retention.count()), stop);
+      }));
+}
+
+void Upkeep::KeepTime(const std::stop_token& stop, TrustedClock clock) {
+  // If it is not saved, the next start is only slower to trust the clock.
+  const auto save = [&] {
+    if (ledger_.health().ok()) clock.Save(*ledger_.store_).IgnoreError();
+  };
+  Clock::time_point before = Clock::now();
+  for (uint64_t tick = 0; !stop.stop_requested(); ++tick) {
+    if (tick % 60 == 0) save();
+    SleepFor(stop, std::chrono::seconds(1));
+    const Clock::time_point now = Clock::now();
+    trusted_time_ = absl::ToUnixMillis(clock.Observe(
+        absl::Now(), absl::FromChrono(now - std::exchange(before, now))));
+  }
+  save();
 }
 
 absl::Status Upkeep::Check(VerifyOptions options, const std::stop_token& stop) {
@@ -130,6 +173,7 @@ absl::Status Upkeep::CheckItself(const std::stop_token& stop) {
   if (Clock::now() >= scrub_at_) {
     RETURN_IF_ERROR(Check({.quick = true}, stop));
     RETURN_IF_ERROR(ledger_.store_->Scrub());
+    if (scrub_at_ != Clock::time_point()) ledger_.provenance_log_.Distrust();
     scrub_at_ = Clock::now() + std::chrono::hours(24);
   }
   return absl::IsDataLoss(ledger_.health()) ? ledger_.health()

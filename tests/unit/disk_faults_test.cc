@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cstdint>
 #include <random>
 #include <thread>
 #include <vector>
@@ -63,6 +65,67 @@ TEST(DiskFaults, AFullDiskLosesNothingAcknowledged) {
 
 TEST(DiskFaults, APowerCutLosesNothingAcknowledged) {
   FailAtEachWrite(/*cut_power=*/true);
+}
+
+TEST(DiskFaults, TheLedgerTakesWritesAgainOnceThereIsRoom) {
+  FaultyDisk disk;
+  const TestLedger ledger({}, disk.env());
+  Acknowledgements acknowledged;
+  // Each append is a write and a sync, so the second leaves its commit behind.
+  for (int writes = 0; writes < 16; ++writes) {
+    SCOPED_TRACE(absl::StrCat("after ", writes, " writes"));
+    const TaskWriter task = WholeTask(ledger.keys());
+    disk.FillUpAfter(writes);
+    for (const v1::AppendRequest& request : task.appends()) {
+      const auto response = ledger->Append(request);
+      if (response.ok()) acknowledged.Add(request, *response);
+    }
+    ASSERT_THAT(ledger->Recover(), FailsWith("disk is full"));
+    ASSERT_THAT(acknowledged.CheckKeptBy(*ledger), IsOk());
+
+    disk.FillUpAfter(INT32_MAX);
+    ASSERT_THAT(ledger->Recover(), IsOk());
+    ledger.Append(task.appends());
+  }
+  EXPECT_EQ(ledger->size(), kFirstCommits + 16 * 15);
+  EXPECT_EQ(Outcome(Verify(*ledger, ledger.Options())), "ok");
+  EXPECT_EQ(
+      std::ranges::count(
+          Must(ReadFile(ledger.settings().home / "provenance.log")), '\n'),
+      16);
+}
+
+TEST(DiskFaults, RoomThatRunsOutAgainDuringRecoveryLosesNothing) {
+  FaultyDisk disk;
+  const TestLedger ledger({}, disk.env());
+  const TaskWriter task = WholeTask(ledger.keys());
+  Must(ledger->Append(task.appends()[0]));
+  disk.FillUpAfter(0);
+  ASSERT_THAT(ledger->Append(task.appends()[1]), FailsWith("disk is full"));
+  for (int writes = 0; writes < 200 && !ledger->Recover().ok(); ++writes) {
+    ASSERT_THAT(ledger->Append(task.appends()[1]),
+                HasCode(absl::StatusCode::kUnavailable));
+    disk.FillUpAfter(writes);
+  }
+  disk.FillUpAfter(INT32_MAX);
+  ASSERT_THAT(ledger->health(), IsOk());
+  EXPECT_EQ(ledger->size(), kFirstCommits + 1);
+  ledger.Append(task.appends());
+  EXPECT_EQ(Outcome(Verify(*ledger, ledger.Options())), "ok");
+}
+
+TEST(DiskFaults, ALeaseThatMeetsAFullDiskIsRecoveredFromToo) {
+  FaultyDisk disk;
+  const TestLedger ledger({}, disk.env());
+  v1::AcquireLeaseRequest lease;
+  lease.set_task_id(NewUuid());
+  lease.set_holder("gateway");
+  disk.FillUpAfter(0);
+  EXPECT_THAT(ledger->AcquireLease(lease), FailsWith("disk is full"));
+  EXPECT_THAT(ledger->health(), FailsWith("disk is full"));
+  disk.FillUpAfter(INT32_MAX);
+  EXPECT_THAT(ledger->Recover(), IsOk());
+  EXPECT_THAT(ledger->AcquireLease(lease), IsOk());
 }
 
 TEST(DiskFaults, APowerCutUnderConcurrentAppends) {

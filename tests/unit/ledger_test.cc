@@ -220,12 +220,12 @@ TEST(Ledger, ALogThatNamesALossPublishesOnlyOnceReconciled) {
 
 TEST(Ledger, RetentionErasesOnlyTasksThatEndedLongAgo) {
   const TestLedger ledger;
-  const std::string long_ago = Timestamp(absl::Now() - absl::Hours(48));
+  const absl::Time later = absl::Now() + absl::Hours(48);
   VerifyOptions options = ledger.Options();
-  const std::string old = ledger.AddTask("old", long_ago);
-  ledger.AddTask("new");
-  ledger.Append(TaskWriter(ledger.keys(), "still running", long_ago).appends());
-  Must(ledger->eraser().Sweep(std::chrono::hours(24), {}));
+  const std::string old = ledger.AddTask("old");
+  ledger.Append(TaskWriter(ledger.keys(), "still running").appends());
+  ledger.AddTask("new", Timestamp(later));
+  Must(ledger->eraser().Sweep(later - absl::Hours(24), {}));
 
   const v1::Verdict verdict = Must(Verify(*ledger, options));
   EXPECT_EQ(Outcome(verdict), "ok");

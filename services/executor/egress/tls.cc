@@ -89,6 +89,15 @@ absl::StatusOr<CertificateAuthority> CertificateAuthority::Make() {
   CertificateAuthority authority;
   ASSIGN_OR_RETURN(authority.own_,
                    Certificate::NewAuthority("Agent Vault egress CA"));
+  // It lasts as long as the process, whatever the clock said at its start.
+  X509* x509 = authority.own_.x509.get();
+  if (ASN1_TIME_set_string_X509(X509_getm_notBefore(x509), "19700102000000Z") !=
+          1 ||
+      ASN1_TIME_set_string_X509(X509_getm_notAfter(x509), "99991231235959Z") !=
+          1 ||
+      X509_sign(x509, authority.own_.key.get(), EVP_sha256()) <= 0) {
+    return absl::InternalError("OpenSSL could not make the proxy's CA");
+  }
   authority.pem_ = authority.own_.Pem();
   authority.host_key_ = Certificate::NewKey();
   authority.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);

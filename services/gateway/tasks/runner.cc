@@ -95,7 +95,10 @@ void Runner::TidyUp() {
 }
 
 absl::Status Runner::Advance() {
-  RETURN_IF_ERROR(task_.Refresh());
+  if (absl::Status read = task_.Refresh(); !read.ok()) {
+    outage_start_.reset();
+    return read;
+  }
   const Trail& trail = task_.trail();
   if (IsResting()) return absl::OkStatus();
   if (!leased_) {
@@ -287,6 +290,12 @@ absl::Status Runner::FromPeer(const absl::Status& status) {
   if (!absl::IsUnavailable(status)) {
     outage_start_.reset();
     return status;
+  }
+  // No peer can work while the ledger takes no writes, and that has no limit.
+  if (absl::Status lease = gateway_.Lease(task_.task_id()).status();
+      IsTransient(lease)) {
+    outage_start_.reset();
+    return lease;
   }
   if (!outage_start_) outage_start_ = Clock::now();
   if (Clock::now() - *outage_start_ < gateway_.settings.outage_limit)

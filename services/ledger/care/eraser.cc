@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/time/clock.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/provenance/commit.h"
@@ -28,21 +27,32 @@ absl::StatusOr<v1::EraseResponse> Eraser::Erase(const v1::EraseRequest& request,
   return response;
 }
 
-absl::Status Eraser::Sweep(Millis retention, const std::stop_token& stop) {
-  const std::string cutoff =
-      Timestamp(absl::Now() - absl::FromChrono(retention));
-  for (std::string from; retention > Millis(0) && !stop.stop_requested();) {
+absl::Status Eraser::Sweep(std::optional<absl::Time> cutoff,
+                           const std::stop_token& stop) {
+  if (cutoff) RETURN_IF_ERROR(SignErasuresBefore(*cutoff, stop));
+  const std::scoped_lock lock(mutex_);
+  return Purge();
+}
+
+// By its place in the log, since a seal's own time may be a wrong clock's.
+absl::Status Eraser::SignErasuresBefore(absl::Time cutoff,
+                                        const std::stop_token& stop) {
+  v1::TimeRange kept;
+  kept.set_from(Timestamp(std::max(cutoff, absl::UnixEpoch())));
+  ASSIGN_OR_RETURN(const v1::Range range, ledger_.FindRange(kept));
+  for (uint64_t next = 0; !stop.stop_requested();) {
     ASSIGN_OR_RETURN(const auto oldest,
-                     store_.Scan(schema::Unerased(), from, 1));
-    if (oldest.empty() || oldest[0].name > cutoff) break;
-    from = oldest[0].name + " ";
+                     store_.Scan(schema::Unerased(), schema::Number(next), 1));
+    // The range starts one commit early.
+    if (oldest.empty() || schema::LastNumber(oldest[0].name) > range.start())
+      break;
+    next = schema::LastNumber(oldest[0].name) + 1;
     v1::EraseRequest request;
     request.set_task_id(oldest[0].value);
     const std::scoped_lock lock(mutex_);
     RETURN_IF_ERROR(SignErasure(request, "").status());
   }
-  const std::scoped_lock lock(mutex_);
-  return Purge();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
@@ -87,7 +97,7 @@ absl::Status Eraser::Purge() {
   ASSIGN_OR_RETURN(const std::vector<Row> tasks,
                    store_.Scan(schema::Unpurged(), "", SIZE_MAX));
   if (tasks.empty()) return absl::OkStatus();
-  std::map<std::string, Record> evidence;
+  std::optional<Record> first_evidence;
   Batch purged;
   for (const Row& row : tasks) {
     TaskReader task(ledger_, row.name);
@@ -98,13 +108,16 @@ absl::Status Eraser::Purge() {
     }
     RETURN_IF_ERROR(store_.Write(deletions, Durability::kBuffered));
     for (const Record& record : task.trail().records()) {
-      if (record.commit.has_evidence()) evidence[record.id] = record;
+      if (record.commit.has_evidence() &&
+          (!first_evidence || record.position < first_evidence->position)) {
+        first_evidence = record;
+      }
     }
     purged.push_back({schema::Unpurged() + row.name, std::nullopt});
   }
   RETURN_IF_ERROR(store_.Compact(schema::Blob(tasks.front().name, ""),
                                  schema::Blob(tasks.back().name, "\xff")));
-  RETURN_IF_ERROR(rows_.Redact(evidence));
+  if (first_evidence) RETURN_IF_ERROR(rows_.Redact(*first_evidence));
   return store_.Write(purged, Durability::kSynced);
 }
 

@@ -2,6 +2,7 @@
 #define SERVICES_LEDGER_CARE_ERASER_H_
 
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -25,13 +26,16 @@ class Eraser {
   absl::StatusOr<v1::EraseResponse> Erase(const v1::EraseRequest& request,
                                           const std::string& admin);
 
-  // Erases the tasks that ended longer ago than `retention`, unless that is 0,
-  // and finishes any erasure that a crash cut short.
-  absl::Status Sweep(Millis retention, const std::stop_token& stop);
+  // Erases the tasks that ended before `cutoff`, if there is one, and finishes
+  // any erasure that a crash cut short.
+  absl::Status Sweep(std::optional<absl::Time> cutoff,
+                     const std::stop_token& stop);
 
  private:
   absl::StatusOr<v1::EraseResponse> SignErasure(const v1::EraseRequest& request,
                                                 const std::string& admin);
+  absl::Status SignErasuresBefore(absl::Time cutoff,
+                                  const std::stop_token& stop);
   absl::Status Purge();
 
   LedgerApi& ledger_;

@@ -27,6 +27,7 @@ absl::Status RollbackGuard::CheckKnown() {
   uint64_t held = 0;
   for (const CheckpointNote& note : known) {
     const absl::StatusOr<bool> holds = StoreHolds(note.checkpoint);
+    if (IsTransient(holds.status())) return holds.status();
     if (!holds.ok()) {
       sequencer_.Fence(holds.status());
     } else if (!*holds) {

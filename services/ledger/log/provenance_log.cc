@@ -1,105 +1,176 @@
 #include "services/ledger/log/provenance_log.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <fstream>
-#include <ranges>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/base/unique_fd.h"
 #include "lib/provenance/blocks.h"
 #include "services/ledger/store/indexer.h"
+#include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {
 namespace {
 
-UniqueFd OpenForAppend(const Path& file) {
-  return UniqueFd(
-      open(file.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+// Appends wait while a page is checked.
+constexpr size_t kPageRows = 64;
+constexpr size_t kMaxRowBytes = 8192;
+
+std::string ReadAt(int fd, off_t offset, size_t size) {
+  std::string bytes(size, '\0');
+  bytes.resize(std::max<ssize_t>(0, pread(fd, bytes.data(), size, offset)));
+  return bytes;
 }
 
-void Report(const absl::Status& status) {
-  if (status.ok()) return;
-  LogWarning("provenance.log is behind", {{"error", status.message()}});
+off_t SizeOf(int fd) { return lseek(fd, 0, SEEK_END); }
+
+// A target cannot hold the dash, so it cannot pass for another row's id.
+bool IsRowOf(absl::string_view row, const Record& evidence) {
+  return absl::StrContains(row, "— evidence signed " + evidence.id);
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ProvenanceLog::RowOf(const Record& evidence) {
-  ASSIGN_OR_RETURN(const v1::Block block, ReadBlock(ledger_, evidence));
-  return FormatRow(block) + "\n";
+ProvenanceLog::Fingerprint ProvenanceLog::FingerprintOf(int fd) {
+  struct stat file = {};
+  fstat(fd, &file);
+  return {static_cast<int64_t>(file.st_dev),
+          static_cast<int64_t>(file.st_ino),
+          file.st_size,
+          file.st_mtim.tv_sec,
+          file.st_mtim.tv_nsec,
+          file.st_ctim.tv_sec,
+          file.st_ctim.tv_nsec};
 }
 
-absl::Status ProvenanceLog::WriteRow(const Record& evidence) {
+absl::StatusOr<UniqueFd> ProvenanceLog::Open() {
+  // A link is replaced, so that nothing else is ever written over.
+  if (struct stat found = {};
+      lstat(file_.c_str(), &found) == 0 &&
+      (!S_ISREG(found.st_mode) ||
+       (access(file_.c_str(), R_OK | W_OK) != 0 && errno == EACCES))) {
+    std::remove(file_.c_str());
+  }
+  UniqueFd file(open(file_.c_str(),
+                     O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+                     0600));
+  if (!file.valid()) return SystemError("cannot write " + file_.string());
+  if (FingerprintOf(file.get()) != fingerprint_) {
+    fingerprint_ = FingerprintOf(file.get());
+    checked_bytes_ = 0;
+    next_position_ = 0;
+  }
+  return file;
+}
+
+absl::StatusOr<bool> ProvenanceLog::Advance() {
   const std::scoped_lock lock(mutex_);
-  ASSIGN_OR_RETURN(const std::string row, RowOf(evidence));
-  const UniqueFd output = OpenForAppend(file_);
-  if (!output.valid()) return SystemError(file_.string());
-  return WriteAll(output.get(), row);
+  ASSIGN_OR_RETURN(const UniqueFd file, Open());
+  return WritePage(file.get());
 }
 
-absl::Status ProvenanceLog::WriteMissingRows() {
-  const bool existed = Exists(file_);
-  const UniqueFd input = OpenForAppend(file_);
-  // The last row's commit id lies within this many bytes of the end.
-  constexpr off_t kTailBytes = 128;
-  const off_t size = lseek(input.get(), 0, SEEK_END);
-  if (existed && size == 0) return absl::OkStatus();
-  lseek(input.get(), std::max<off_t>(0, size - kTailBytes), SEEK_SET);
-  ASSIGN_OR_RETURN(const std::string tail,
-                   ReadAll(input.get(), file_.string(), kTailBytes));
+absl::StatusOr<bool> ProvenanceLog::WritePage(int fd) {
+  ASSIGN_OR_RETURN(const std::vector<Row> page,
+                   store_.Scan(schema::Evidence(0),
+                               schema::Number(next_position_), kPageRows));
+  for (const Row& entry : page) {
+    const uint64_t position = schema::LastNumber(entry.name);
+    ASSIGN_OR_RETURN(const std::string row, RowAt(position, fd));
+    if (FingerprintOf(fd) != fingerprint_) return false;
+    RETURN_IF_ERROR(Put(fd, row));
+    next_position_ = position + 1;
+  }
+  if (page.size() == kPageRows || FingerprintOf(fd) != fingerprint_)
+    return false;
+  if (SizeOf(fd) > checked_bytes_) {
+    LogWarning("provenance.log ended in text that is no block's row");
+  }
+  RETURN_IF_ERROR(CutOffTheRest(fd));
+  return true;
+}
 
-  std::vector<uint64_t> missing;
-  v1::ListEvidenceRequest request;
-  request.set_page_size(100);
-  do {
-    ASSIGN_OR_RETURN(const auto page, reader_.ListEvidence(request));
-    request.set_page_token(page.next_page_token());
-    for (const v1::LogEntry& entry : page.entries()) {
-      if (absl::StrContains(tail, HashId({entry.commit().data()}))) {
-        request.clear_page_token();
-        break;
-      }
-      missing.push_back(entry.position());
+absl::StatusOr<std::string> ProvenanceLog::RowAt(uint64_t position, int fd) {
+  ASSIGN_OR_RETURN(const v1::LogEntry entry, Reader(store_).EntryAt(position));
+  ASSIGN_OR_RETURN(Record evidence, DecodeStored(entry));
+  absl::StatusOr<v1::Block> block = ReadBlock(ledger_, evidence);
+  if (absl::IsDataLoss(block.status())) {
+    // The row may be all that is left of a damaged blob.
+    const std::string rest = ReadAt(fd, checked_bytes_, kMaxRowBytes);
+    std::string found = rest.substr(0, rest.find('\n') + 1);
+    if (IsRowOf(found, evidence)) return found;
+    v1::Evidence& body = *evidence.commit.mutable_evidence();
+    body.clear_target();
+    body.clear_process();
+    body.clear_detail();
+    body.clear_remedy();
+    block = ReadBlock(ledger_, evidence);
+    if (block.ok()) block->set_target("[damaged]");
+  }
+  RETURN_IF_ERROR(block.status());
+  return FormatRow(*block) + "\n";
+}
+
+absl::Status ProvenanceLog::Put(int fd, const std::string& row) {
+  const off_t end = checked_bytes_ + static_cast<off_t>(row.size());
+  if (ReadAt(fd, checked_bytes_, row.size()) != row) {
+    RETURN_IF_ERROR(CutOffTheRest(fd));
+    if (const absl::Status written = WriteAll(fd, row); !written.ok()) {
+      CutOffTheRest(fd).IgnoreError();  // Half a row.
+      return Annotate(written, file_.string());
     }
-  } while (!request.page_token().empty());
-  for (const uint64_t position : std::views::reverse(missing)) {
-    ASSIGN_OR_RETURN(const v1::LogEntry entry, reader_.EntryAt(position));
-    ASSIGN_OR_RETURN(const Record evidence, DecodeStored(entry));
-    RETURN_IF_ERROR(WriteRow(evidence));
+    // Any other size means that another program wrote at the same moment.
+    fingerprint_ = SizeOf(fd) == end ? FingerprintOf(fd) : Fingerprint();
+  }
+  checked_bytes_ = end;
+  return absl::OkStatus();
+}
+
+absl::Status ProvenanceLog::CutOffTheRest(int fd) {
+  if (SizeOf(fd) <= checked_bytes_) return absl::OkStatus();
+  if (ftruncate(fd, checked_bytes_) != 0) {
+    return SystemError("cannot write " + file_.string());
+  }
+  fingerprint_ = FingerprintOf(fd);
+  return absl::OkStatus();
+}
+
+absl::Status ProvenanceLog::CatchUp(const std::stop_token& stop) {
+  for (bool done = false; !done && !stop.stop_requested();) {
+    ASSIGN_OR_RETURN(done, Advance());
+    // Or an append could wait for the lock until the last page.
+    if (!done) SleepFor(stop, Millis(1));
   }
   return absl::OkStatus();
 }
 
-void ProvenanceLog::Append(const Record& evidence) {
-  Report(WriteRow(evidence));
+void ProvenanceLog::Distrust() {
+  const std::scoped_lock lock(mutex_);
+  fingerprint_ = {};
 }
 
-void ProvenanceLog::CatchUp() { Report(WriteMissingRows()); }
-
-absl::Status ProvenanceLog::Redact(
-    const std::map<std::string, Record>& evidence) {
-  constexpr size_t kIdSize = 71;
-  const std::scoped_lock lock(mutex_);
-  if (evidence.empty() || !Exists(file_)) return absl::OkStatus();
-  std::ifstream input(file_);
-  ASSIGN_OR_RETURN(NewFile output, NewFile::Create(file_));
-  for (std::string row; std::getline(input, row);) {
-    const auto erased = evidence.find(
-        row.substr(std::min(row.rfind("sha256:"), row.size()), kIdSize));
-    row += '\n';
-    if (erased != evidence.end()) {
-      ASSIGN_OR_RETURN(row, RowOf(erased->second));
-    }
-    RETURN_IF_ERROR(output.Append(row));
+absl::Status ProvenanceLog::Redact(const Record& evidence) {
+  std::unique_lock lock(mutex_);
+  ASSIGN_OR_RETURN(const UniqueFd file, Open());
+  if (evidence.position < next_position_) {
+    std::ifstream input(file_);
+    off_t offset = 0;
+    for (std::string row; std::getline(input, row) && !IsRowOf(row, evidence);)
+      offset += static_cast<off_t>(row.size()) + 1;
+    const bool found = input.good() && offset < checked_bytes_;
+    checked_bytes_ = found ? offset : 0;
+    next_position_ = found ? evidence.position : 0;
   }
-  return input.eof() ? output.Commit()
-                     : SystemError("cannot read " + file_.string());
+  lock.unlock();
+  RETURN_IF_ERROR(CatchUp());
+  return fsync(file.get()) == 0 ? absl::OkStatus()
+                                : SystemError("cannot write " + file_.string());
 }
 
 }  // namespace agentvault::ledger

@@ -19,56 +19,101 @@ constexpr Millis kLinger{3};
 
 }  // namespace
 
-Sequencer::Sequencer(Store& store, KeyFile log_key, Observer observer,
-                     Indexer indexer)
+Sequencer::Sequencer(Store& store, KeyFile log_key, Observer observer)
     : store_(store),
       log_key_(std::move(log_key)),
-      observer_(std::move(observer)),
-      indexer_(std::move(indexer)) {}
+      observer_(std::move(observer)) {}
 
 absl::StatusOr<std::unique_ptr<Sequencer>> Sequencer::Open(Store& store,
                                                            KeyFile log_key,
                                                            Observer observer) {
-  ASSIGN_OR_RETURN(Indexer indexer, Indexer::Open(store));
-  std::unique_ptr<Sequencer> sequencer(new Sequencer(
-      store, std::move(log_key), std::move(observer), std::move(indexer)));
+  std::unique_ptr<Sequencer> sequencer(
+      new Sequencer(store, std::move(log_key), std::move(observer)));
   RETURN_IF_ERROR(sequencer->LoadState());
+  sequencer->observed_ = sequencer->size();
   return sequencer;
 }
 
 absl::Status Sequencer::LoadState() {
+  ASSIGN_OR_RETURN(Indexer indexer, Indexer::Open(store_));
+  indexer_ = std::make_unique<Indexer>(std::move(indexer));
   if (absl::IsNotFound(store_.Get(schema::Format()).status())) {
     return absl::OkStatus();  // New: Import comes next.
   }
-  const Reader reader(store_);
   auto keys = std::make_shared<KeyRing>();
-  RETURN_IF_ERROR(ForEachEntry(
-      reader, "keys", [&](const v1::LogEntry& entry, const Record& record) {
-        if (!HasValidSignature(entry.commit(), record.commit)) {
-          return Invalid("its signature does not match its bytes");
-        }
-        return keys->Add(record);
-      }));
-  keys_ = next_keys_ = keys;
+  RETURN_IF_ERROR(
+      ForEachEntry(Reader(store_), "keys",
+                   [&](const v1::LogEntry& entry, const Record& record) {
+                     if (!HasValidSignature(entry.commit(), record.commit)) {
+                       return Invalid("its signature does not match its bytes");
+                     }
+                     return keys->Add(record);
+                   }));
+  {
+    const std::scoped_lock lock(mutex_);
+    keys_ = next_keys_ = keys;
+  }
 
-  // From here on a fault stops appends only, so that Verify can still name it.
-  health_ = [&]() -> absl::Status {
-    v1::SignedCheckpoint note;
-    ASSIGN_OR_RETURN(const Checkpoint checkpoint, reader.ReadCheckpoint(&note));
-    ASSIGN_OR_RETURN(tree_,
-                     merkle::Frontier::Load(checkpoint.size, reader.Nodes()));
-    ASSIGN_OR_RETURN(const auto last,
-                     store_.Scan(schema::Commits(), "", 1, Order::kDescending));
-    if (tree_.Root() != checkpoint.root || last.empty() ||
-        schema::LastNumber(last[0].name) + 1 != checkpoint.size) {
-      return absl::DataLossError(
-          "the ledger's store does not match its own checkpoint; run "
-          "`agent-vault verify`");
-    }
-    size_ = checkpoint.size;
-    checkpoint_ = note.note();
-    return absl::OkStatus();
-  }();
+  // From here on damage stops appends only, so that Verify can still name it.
+  absl::Status loaded = LoadTree();
+  if (IsTransient(loaded)) return loaded;
+  Fence(loaded);
+  return absl::OkStatus();
+}
+
+absl::Status Sequencer::LoadTree() {
+  const Reader reader(store_);
+  v1::SignedCheckpoint note;
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint, reader.ReadCheckpoint(&note));
+  ASSIGN_OR_RETURN(tree_,
+                   merkle::Frontier::Load(checkpoint.size, reader.Nodes()));
+  ASSIGN_OR_RETURN(const auto last,
+                   store_.Scan(schema::Commits(), "", 1, Order::kDescending));
+  if (tree_.Root() != checkpoint.root || last.empty() ||
+      schema::LastNumber(last[0].name) + 1 != checkpoint.size) {
+    return absl::DataLossError(
+        "the ledger's store does not match its own checkpoint; run "
+        "`agent-vault verify`");
+  }
+  const std::scoped_lock lock(mutex_);
+  if (checkpoint.size < size_) {
+    return absl::DataLossError(
+        "the ledger's store has lost commits that it acknowledged");
+  }
+  size_ = checkpoint.size;
+  checkpoint_ = note.note();
+  return absl::OkStatus();
+}
+
+absl::Status Sequencer::Recover() {
+  const std::scoped_lock writing(write_mutex_);
+  const absl::Status why = health();
+  if (!absl::IsUnavailable(why)) return absl::OkStatus();
+  {
+    const std::scoped_lock lock(mutex_);
+    outage_ = why;
+  }
+  RETURN_IF_ERROR(store_.Reopen());
+  absl::Status loaded = LoadState();
+  // The write that failed may be in the store all the same.
+  if (loaded.ok()) loaded = ObserveUpTo(size());
+  if (IsTransient(loaded)) return loaded;
+  {
+    const std::scoped_lock lock(mutex_);
+    health_.Update(loaded);
+    outage_ = absl::OkStatus();
+  }
+  changed_.notify_all();
+  return health();
+}
+
+absl::Status Sequencer::ObserveUpTo(uint64_t size) {
+  for (; observed_ < size; ++observed_) {
+    ASSIGN_OR_RETURN(const v1::LogEntry entry,
+                     Reader(store_).EntryAt(observed_));
+    ASSIGN_OR_RETURN(const Record record, DecodeStored(entry));
+    observer_(record);
+  }
   return absl::OkStatus();
 }
 
@@ -83,6 +128,7 @@ absl::Status Sequencer::Import(const v1::ListCommitsResponse& first) {
     Pending pending{entry.commit(), std::move(record), {}};
     RETURN_IF_ERROR(Place(pending, batch, placed));
   }
+  observed_ = tree_.size();
   return Seal(batch);
 }
 
@@ -107,9 +153,14 @@ void Sequencer::WriteQueue(const std::stop_token& stop) {
     std::vector<Pending> group = std::exchange(queue_, {});
     busy = group.size() >= kBusyGroup;
     lock.unlock();
+    std::unique_lock writing(write_mutex_);
     absl::Status status = health();
     if (status.ok()) status = WriteGroup(group);
-    Fence(status);
+    lock.lock();
+    (absl::IsUnavailable(status) ? outage_ : health_).Update(status);
+    const std::string checkpoint = checkpoint_;
+    lock.unlock();
+    writing.unlock();
     changed_.notify_all();
 
     for (const Pending& pending : group) {
@@ -120,7 +171,7 @@ void Sequencer::WriteQueue(const std::stop_token& stop) {
       v1::AppendResponse response;
       response.set_id(pending.record.id);
       response.set_position(pending.record.position);
-      response.mutable_checkpoint()->set_note(checkpoint_);
+      response.mutable_checkpoint()->set_note(checkpoint);
       pending.done(std::move(response));
     }
     group.clear();
@@ -133,7 +184,8 @@ absl::Status Sequencer::WriteGroup(std::vector<Pending>& group) {
   std::map<std::string, uint64_t> placed;
   for (Pending& pending : group) pending.status = Place(pending, batch, placed);
   if (!batch.empty()) RETURN_IF_ERROR(Seal(batch));
-  indexer_.Settle();
+  indexer_->Settle();
+  observed_ = tree_.size();
   for (const Pending& pending : group) {
     if (pending.is_new) observer_(pending.record);
   }
@@ -168,7 +220,7 @@ absl::Status Sequencer::Place(Pending& pending, Batch& batch,
     }
     keys = std::make_shared<KeyRing>(std::move(changed));
   }
-  RETURN_IF_ERROR(indexer_.Add(record, batch));
+  RETURN_IF_ERROR(indexer_->Add(record, batch));
   next_keys_ = std::move(keys);
 
   std::string leaf = LeafData(pending.signed_commit);
@@ -237,7 +289,11 @@ std::shared_ptr<const KeyRing> Sequencer::keys() const {
 
 absl::Status Sequencer::health() const {
   const std::scoped_lock lock(mutex_);
-  return health_.ok() ? store_.damage() : health_;
+  absl::Status status = health_;
+  status.Update(store_.damage());
+  status.Update(outage_);
+  status.Update(store_.outage());
+  return status;
 }
 
 }  // namespace agentvault::ledger

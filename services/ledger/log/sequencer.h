@@ -54,10 +54,13 @@ class Sequencer {
   // A snapshot.
   std::shared_ptr<const KeyRing> keys() const;
 
-  // OK until a write fails, damage is met or Fence is called. The sequencer
-  // then takes nothing more until the store is opened again.
+  // Why it takes no appends, if it does not. After a write has failed, that is
+  // Unavailable until Recover succeeds. Damage, and Fence, are final.
   absl::Status health() const;
   void Fence(const absl::Status& why);
+
+  // After a failed write, opens the store again and goes on from what it holds.
+  absl::Status Recover();
 
   // FailedPrecondition unless the log's key file may sign the next checkpoint.
   // For use before the first append.
@@ -66,7 +69,7 @@ class Sequencer {
   }
 
   // For use before the first append.
-  const Indexer& indexer() const { return indexer_; }
+  const Indexer& indexer() const { return *indexer_; }
 
  private:
   struct Pending {
@@ -78,9 +81,11 @@ class Sequencer {
     bool is_new = false;
   };
 
-  Sequencer(Store& store, KeyFile log_key, Observer observer, Indexer indexer);
+  Sequencer(Store& store, KeyFile log_key, Observer observer);
 
   absl::Status LoadState();
+  absl::Status LoadTree();
+  absl::Status ObserveUpTo(uint64_t size);
   void WriteQueue(const std::stop_token& stop);
   absl::Status WriteGroup(std::vector<Pending>& group);
   absl::Status Place(Pending& pending, Batch& batch,
@@ -92,8 +97,9 @@ class Sequencer {
   const KeyFile log_key_;
   const Observer observer_;
 
-  // Once there has been an append, only the writer's thread uses these.
-  Indexer indexer_;
+  std::mutex write_mutex_;  // Once there has been an append, guards these.
+  std::unique_ptr<Indexer> indexer_;
+  uint64_t observed_ = 0;
   SigningKey last_signer_ = log_key_.Current();
   merkle::Frontier tree_;
   std::shared_ptr<const KeyRing> next_keys_ = std::make_shared<KeyRing>();
@@ -106,6 +112,8 @@ class Sequencer {
   std::string checkpoint_;
   std::shared_ptr<const KeyRing> keys_ = next_keys_;
   absl::Status health_;
+  // While it is set, the tree and the indexer may be ahead of the store.
+  absl::Status outage_;
 
   // Last, so that it stops first.
   std::jthread writer_{std::bind_front(&Sequencer::WriteQueue, this)};

@@ -58,12 +58,6 @@ absl::StatusOr<Indexer> Indexer::Open(Store& store) {
     indexer.evidence_counts_[static_cast<int>(schema::LastNumber(name))] =
         schema::LastNumber(value);
   }
-  ASSIGN_OR_RETURN(const auto latest,
-                   store.Scan(schema::Seconds(), "", 1, Order::kDescending));
-  if (!latest.empty()) {
-    indexer.latest_second_ =
-        static_cast<int64_t>(schema::LastNumber(latest[0].name));
-  }
   return indexer;
 }
 
@@ -101,11 +95,7 @@ absl::Status Indexer::Add(const Record& record, Batch& batch) {
   batch.push_back({schema::Ids() + record.id, position});
   batch.push_back({schema::Topic(TopicOf(record.commit)) + position, ""});
   ASSIGN_OR_RETURN(const absl::Time time, ParseTimestamp(record.commit.time()));
-  if (absl::ToUnixSeconds(time) > latest_second_) {
-    latest_second_ = absl::ToUnixSeconds(time);
-    batch.push_back(
-        {schema::Seconds() + schema::Number(latest_second_), position});
-  }
+  times_.Add(record.position, time, batch);
   if (record.commit.has_evidence()) {
     const int block_class = record.commit.evidence().class_();
     batch.push_back({schema::Evidence(0) + position, ""});
@@ -151,7 +141,8 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
     batch.push_back({schema::Cancellations() + task_id, ""});
   }
   if (commit.has_seal()) {
-    batch.push_back({schema::Unerased() + (commit.time() + task_id), task_id});
+    batch.push_back(
+        {schema::Unerased() + schema::Number(record.position), task_id});
   }
   if (commit.has_erasure()) {
     batch.push_back(
@@ -159,7 +150,7 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
     batch.push_back({schema::Unpurged() + task_id, ""});
     if (commit.erasure().blobs().empty()) {
       batch.push_back(
-          {schema::Unerased() + (trail->seal()->commit.time() + task_id),
+          {schema::Unerased() + schema::Number(trail->seal()->position),
            std::nullopt});
     }
   }

@@ -12,6 +12,7 @@
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/store.h"
 #include "services/ledger/store/tallies.h"
+#include "services/ledger/store/time_index.h"
 
 namespace agentvault::ledger {
 
@@ -43,11 +44,11 @@ class Indexer {
 
   const Store& store_;
   TallyWriter tallies_;
+  TimeIndexWriter times_;
   std::map<std::string, Trail> trails_;
   // What batches that are not in the store yet have added.
   std::set<std::string> unsettled_requests_;
   std::map<int, uint64_t> evidence_counts_;
-  int64_t latest_second_ = -1;
 };
 
 // Decodes a stored commit; DataLoss, naming the position, if it cannot be.

@@ -16,6 +16,7 @@
 #include "lib/base/time.h"
 #include "lib/provenance/commit.h"
 #include "services/ledger/store/schema.h"
+#include "services/ledger/store/time_index.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -96,16 +97,6 @@ absl::Status AddTreeHashes(const Store& store, v1::ListCommitsResponse& page) {
     }
   }
   return absl::OkStatus();
-}
-
-// The position of the first commit whose time reached that second, or `none`.
-absl::StatusOr<uint64_t> FirstAt(const Store& store, int64_t second,
-                                 uint64_t none) {
-  ASSIGN_OR_RETURN(const auto rows,
-                   store.Scan(schema::Seconds(),
-                              schema::Number(std::max<int64_t>(second, 0)), 1));
-  return rows.empty() ? none
-                      : std::min(schema::LastNumber(rows[0].value), none);
 }
 
 // For what the store must have.
@@ -252,25 +243,16 @@ absl::StatusOr<v1::GetBlobsResponse> Reader::GetBlobs(
 absl::StatusOr<v1::Range> Reader::FindRange(
     const v1::TimeRange& request) const {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint());
-  absl::Time from = absl::UnixEpoch();
-  v1::Range range;
-  range.set_end(checkpoint.size);
+  absl::Time from = absl::InfinitePast();
+  absl::Time until = absl::InfiniteFuture();
   if (!request.from().empty()) {
     ASSIGN_OR_RETURN(from, ParseTimestamp(request.from()));
-    ASSIGN_OR_RETURN(
-        const uint64_t first,
-        FirstAt(store_, absl::ToUnixSeconds(from), checkpoint.size));
-    range.set_start(std::max<uint64_t>(first, 1) - 1);
   }
   if (!request.until().empty()) {
-    ASSIGN_OR_RETURN(const absl::Time until, ParseTimestamp(request.until()));
-    if (until < from) return Invalid("the range of time ends before it starts");
-    ASSIGN_OR_RETURN(
-        const uint64_t after,
-        FirstAt(store_, absl::ToUnixSeconds(until) + 1, checkpoint.size));
-    range.set_end(std::min(after + 1, checkpoint.size));
+    ASSIGN_OR_RETURN(until, ParseTimestamp(request.until()));
   }
-  return range;
+  if (until < from) return Invalid("the range of time ends before it starts");
+  return FindTimeRange(store_, checkpoint.size, from, until);
 }
 
 absl::StatusOr<v1::TaskEntry> Reader::TaskById(

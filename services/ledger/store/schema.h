@@ -14,7 +14,7 @@
 namespace agentvault::ledger::schema {
 
 // A store with another index version has its indexes made again.
-inline constexpr absl::string_view kIndexVersion = "2";
+inline constexpr absl::string_view kIndexVersion = "3";
 
 inline constexpr size_t kNumberWidth = 16;
 
@@ -79,15 +79,18 @@ inline Key Evidence(int block_class) {
 }
 // + class: how much evidence it has.
 inline Key EvidenceCounts() { return {Table::kIndex, "count/"}; }
-// + POSIX second: the position of the first commit whose time reached it.
-inline Key Seconds() { return {Table::kIndex, "second/"}; }
+// + POSIX second + position: the last position of the run of commits that
+// starts there and has that time.
+inline Key Runs() { return {Table::kIndex, "run/"}; }
+// The time that retention goes by.
+inline Key TrustedTime() { return {Table::kIndex, "trusted-time"}; }
 // + position.
 inline Key Erasures(const std::string& task_id) {
   return {Table::kIndex, absl::StrCat("erasure/", task_id, "/")};
 }
 // + task id: present while blobs that it erased may still be on disk.
 inline Key Unpurged() { return {Table::kIndex, "unpurged/"}; }
-// + the seal's time + task id: present until all of its blobs are erased.
+// + the seal's position: the task's id, until all of its blobs are erased.
 inline Key Unerased() { return {Table::kIndex, "unerased/"}; }
 // + task id: present once it has a cancellation.
 inline Key Cancellations() { return {Table::kIndex, "cancelled/"}; }

@@ -1,10 +1,13 @@
 #include "services/ledger/store/store.h"
 
+#include <utility>
+
 #include "lib/base/status.h"
 #include "rocksdb/cache.h"
 #include "rocksdb/db.h"
 #include "rocksdb/env.h"
 #include "rocksdb/filter_policy.h"
+#include "rocksdb/listener.h"
 #include "rocksdb/slice_transform.h"
 #include "rocksdb/table.h"
 #include "rocksdb/utilities/checkpoint.h"
@@ -15,6 +18,9 @@ namespace {
 absl::Status Convert(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   if (status.IsNotFound()) return absl::NotFoundError("not found");
+  if (status.IsNoSpace()) {
+    return Unavailable("the ledger's disk is full: ", status.ToString());
+  }
   if (!status.IsCorruption() && !status.IsPathNotFound() &&
       !status.IsInvalidArgument()) {
     return Unavailable("the ledger's disk failed: ", status.ToString());
@@ -28,6 +34,15 @@ class NoLog : public rocksdb::Logger {
  public:
   using Logger::Logv;
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+// Store::Reopen is the one way back from a failed write.
+class NoRecovery : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/,
+                            rocksdb::Status /*error*/, bool* recover) override {
+    *recover = false;
+  }
 };
 
 std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
@@ -67,15 +82,25 @@ std::vector<rocksdb::ColumnFamilyDescriptor> Tables() {
 
 }  // namespace
 
+Store::Store(Path directory, rocksdb::Env* disk)
+    : directory_(std::move(directory)),
+      disk_(disk != nullptr ? disk : rocksdb::Env::Default()) {}
+
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& directory,
                                                    bool create,
                                                    rocksdb::Env* disk) {
+  std::unique_ptr<Store> store(new Store(directory, disk));
+  RETURN_IF_ERROR(store->OpenDatabase(create));
+  return store;
+}
+
+absl::Status Store::OpenDatabase(bool create) {
   rocksdb::DBOptions options;
-  if (disk != nullptr) options.env = disk;
+  options.env = disk_;
   // Space that is set aside would be missing when the disk runs low.
   options.allow_fallocate = false;
-  // After a failed write, the ledger starts again.
   options.max_bgerror_resume_count = 0;
+  options.listeners.push_back(std::make_shared<NoRecovery>());
   options.create_if_missing = options.create_missing_column_families = create;
   // The default would silently drop all that follows a damaged record. This
   // forgives only a torn last write, which was never acknowledged.
@@ -92,29 +117,62 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& directory,
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const auto tables = Tables();
   const rocksdb::Status opened =
-      rocksdb::DB::Open(options, directory, tables, &handles, &db);
+      rocksdb::DB::Open(options, directory_, tables, &handles, &db);
   if (std::vector<std::string> names;
       opened.IsInvalidArgument() &&
-      rocksdb::DB::ListColumnFamilies(options, directory, &names).ok() &&
+      rocksdb::DB::ListColumnFamilies(options, directory_, &names).ok() &&
       names.size() > tables.size()) {
     return Precondition(
         "the ledger's store has tables that this release does not know; run a "
         "newer release");
   }
-  RETURN_IF_ERROR(Convert(opened));
-  std::unique_ptr<Store> store(new Store());
-  store->db_.reset(db);
-  for (auto* handle : handles) store->tables_.emplace_back(handle);
-  return store;
+  RETURN_IF_ERROR(Checked(opened));
+  db_.reset(db);
+  for (auto* handle : handles) tables_.emplace_back(handle);
+  return absl::OkStatus();
 }
 
 Store::~Store() = default;
+
+absl::Status Store::Reopen() {
+  // Until it can be opened again, it is left open for reading.
+  RETURN_IF_ERROR(CheckRoom());
+  const std::scoped_lock alone(open_mutex_);
+  tables_.clear();
+  db_.reset();
+  absl::Status opened = OpenDatabase(/*create=*/false);
+  const std::scoped_lock lock(status_mutex_);
+  outage_ = opened;
+  return opened;
+}
+
+absl::Status Store::CheckRoom() {
+  std::error_code unknown;
+  const uint64_t free = std::filesystem::space(directory_, unknown).free;
+  if (const std::scoped_lock lock(status_mutex_);
+      !unknown && free < bytes_to_reopen_ && !outage_.ok()) {
+    return outage_;
+  }
+  // A quota does not show in the free space.
+  const std::string probe = directory_ / "probe";
+  const rocksdb::Status written = rocksdb::WriteStringToFile(
+      disk_, std::string(size_t{64} << 10, '\0'), probe, /*should_sync=*/true);
+  disk_->DeleteFile(probe).PermitUncheckedError();
+  return Convert(written);
+}
+
+absl::StatusOr<std::shared_lock<std::shared_mutex>> Store::Use() const {
+  std::shared_lock lock(open_mutex_);
+  if (db_ == nullptr) return outage();
+  return lock;
+}
 
 rocksdb::ColumnFamilyHandle* Store::Handle(Table table) const {
   return tables_[static_cast<size_t>(table)].get();
 }
 
 absl::StatusOr<std::string> Store::Get(const Key& key) const {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
   std::string value;
   RETURN_IF_ERROR(Checked(db_->Get({}, Handle(key.table), key.name, &value)));
   return value;
@@ -123,6 +181,7 @@ absl::StatusOr<std::string> Store::Get(const Key& key) const {
 absl::StatusOr<std::vector<Row>> Store::Scan(const Key& prefix,
                                              const std::string& from,
                                              size_t limit, Order order) const {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
   // Longer, and so greater, than any name that follows a prefix.
   const std::string end = prefix.name + std::string(64, '\xff');
   const rocksdb::Slice lower(prefix.name);
@@ -151,6 +210,8 @@ absl::StatusOr<std::vector<Row>> Store::Scan(const Key& prefix,
 }
 
 absl::Status Store::Write(const Batch& batch, Durability durability) {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
+  RETURN_IF_ERROR(outage());
   rocksdb::WriteBatch changes;
   for (const auto& [key, value] : batch) {
     RETURN_IF_ERROR(
@@ -159,14 +220,27 @@ absl::Status Store::Write(const Batch& batch, Durability durability) {
   }
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::kSynced;
-  return Checked(db_->Write(options, &changes));
+  absl::Status written = Checked(db_->Write(options, &changes));
+  if (absl::IsUnavailable(written)) {
+    // Opening writes out what is in memory.
+    uint64_t in_memory = 0;
+    db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables,
+                                  &in_memory);
+    const std::scoped_lock lock(status_mutex_);
+    outage_.Update(written);
+    bytes_to_reopen_ = in_memory + (uint64_t{256} << 10);
+  }
+  return written;
 }
 
 absl::Status Store::Clear(Table table) {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
   return Checked(db_->DeleteRange({}, Handle(table), "", "\xff"));
 }
 
 absl::Status Store::Compact(const Key& first, const Key& last) {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
+  RETURN_IF_ERROR(outage());
   // The write-ahead log is dropped only once every table has left it.
   for (const auto& table : tables_) {
     RETURN_IF_ERROR(Checked(db_->Flush({}, table.get())));
@@ -181,28 +255,41 @@ absl::Status Store::Compact(const Key& first, const Key& last) {
 }
 
 absl::Status Store::Snapshot(const Path& directory) {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
+  // Its files may end in a write that was never acknowledged.
+  RETURN_IF_ERROR(outage());
   rocksdb::Checkpoint* made = nullptr;
   RETURN_IF_ERROR(Checked(rocksdb::Checkpoint::Create(db_.get(), &made)));
   const std::unique_ptr<rocksdb::Checkpoint> snapshot(made);
   return Checked(snapshot->CreateCheckpoint(directory));
 }
 
-absl::Status Store::Scrub() { return Checked(db_->VerifyChecksum()); }
+absl::Status Store::Scrub() {
+  ASSIGN_OR_RETURN(const auto in_use, Use());
+  return Checked(db_->VerifyChecksum());
+}
 
-void Store::Interrupt() { db_->DisableManualCompaction(); }
+void Store::Interrupt() {
+  if (const auto in_use = Use(); in_use.ok()) db_->DisableManualCompaction();
+}
 
 absl::Status Store::Checked(const rocksdb::Status& status) const {
   absl::Status converted = Convert(status);
   if (absl::IsDataLoss(converted)) {
-    const std::scoped_lock lock(damage_mutex_);
+    const std::scoped_lock lock(status_mutex_);
     damage_.Update(converted);
   }
   return converted;
 }
 
 absl::Status Store::damage() const {
-  const std::scoped_lock lock(damage_mutex_);
+  const std::scoped_lock lock(status_mutex_);
   return damage_;
+}
+
+absl::Status Store::outage() const {
+  const std::scoped_lock lock(status_mutex_);
+  return outage_;
 }
 
 }  // namespace agentvault::ledger

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 #include <vector>
 
@@ -66,8 +67,15 @@ class Store {
                                         const std::string& from, size_t limit,
                                         Order order = Order::kAscending) const;
 
-  // All of it or none.
+  // All of it or none. Once one has failed, all do until Reopen.
   absl::Status Write(const Batch& batch, Durability durability);
+
+  // Why writes fail, if they do. Reads go on meanwhile.
+  absl::Status outage() const;
+
+  // Ends an outage, if the disk has room again. Only opening the database anew
+  // tells whether the write that failed reached the disk.
+  absl::Status Reopen();
 
   absl::Status Clear(Table table);
 
@@ -88,15 +96,26 @@ class Store {
   void Interrupt();
 
  private:
-  Store() = default;
+  Store(Path directory, rocksdb::Env* disk);
 
+  absl::Status OpenDatabase(bool create);
+  absl::Status CheckRoom();
+  // Keeps the database open while it is held.
+  absl::StatusOr<std::shared_lock<std::shared_mutex>> Use() const;
   absl::Status Checked(const rocksdb::Status& status) const;
   rocksdb::ColumnFamilyHandle* Handle(Table table) const;
 
-  std::unique_ptr<rocksdb::DB> db_;
+  const Path directory_;
+  rocksdb::Env* const disk_;
+
+  mutable std::shared_mutex open_mutex_;  // Guards the next two.
+  std::unique_ptr<rocksdb::DB> db_;       // Null if Reopen could only close it.
   std::vector<std::unique_ptr<rocksdb::ColumnFamilyHandle>> tables_;
-  mutable std::mutex damage_mutex_;
+
+  mutable std::mutex status_mutex_;  // Guards what follows.
   mutable absl::Status damage_;
+  absl::Status outage_;
+  uint64_t bytes_to_reopen_ = 0;
 };
 
 }  // namespace agentvault::ledger
