@@ -12,7 +12,8 @@ av_library(executor
           egress/response_writer.cc egress/tls.cc egress/upstream.cc
           policy/access.cc policy/addresses.cc policy/egress_rules.cc policy/policy.cc
           policy/request.cc policy/secrets.cc
-          record/pins.cc record/spool.cc record/step_recorder.cc
+          record/held_patches.cc record/pins.cc record/spool.cc
+          record/step_recorder.cc
           sandbox/admission.cc sandbox/backend.cc sandbox/bubblewrap_backend.cc
           sandbox/cgroups.cc sandbox/container_config.cc sandbox/docker_backend.cc
           sandbox/docker_engine.cc sandbox/image_directory.cc sandbox/lineage.cc

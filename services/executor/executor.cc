@@ -7,6 +7,7 @@
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/rpc/metrics.h"
+#include "services/executor/record/held_patches.h"
 
 namespace agentvault::executor {
 namespace {
@@ -28,6 +29,7 @@ void Executor::Maintain(const std::stop_token& stop) {
   for (uint64_t tick = 1; SleepFor(stop, std::chrono::seconds(1)); ++tick) {
     site_.spool->Flush().IgnoreError();
     if (draining_ || tick % 30 == 0) ReleaseFinishedTasks();
+    if (tick % 30 == 1) RemoveErasedPatches(site_.settings.home, site_.ledger);
   }
 }
 

@@ -13,6 +13,7 @@
 #include "lib/catalog/mcp_tools.h"
 #include "services/executor/inputs.h"
 #include "services/executor/policy/access.h"
+#include "services/executor/record/held_patches.h"
 #include "services/executor/record/step_recorder.h"
 #include "services/executor/repository.h"
 #include "services/executor/step_order.h"
@@ -197,9 +198,14 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
   if (order_.calls_mcp) CheckMcpTools(order_, transcript, recorder);
   StepProducts products{.exchanges = journal.TakeExchanges()};
   if (step_.makes_patch()) {
-    const Path held =
-        site_.settings.home / "executor/held" / (task_.task_id() + ".patch");
-    RETURN_IF_ERROR(TakePatch(masker(), held, transcript, products));
+    const Path held = HeldPatchFile(site_.settings.home, task_.task_id());
+    // The step still needs its result, and the gateway will order another.
+    if (absl::Status taken = TakePatch(masker(), held, transcript, products);
+        !taken.ok()) {
+      transcript.finished =
+          Annotate(taken, "the patch holds a secret, and cannot be set aside");
+      products.held_patch.clear();
+    }
   }
   // Nothing of a lost sandbox may still be running when the step is called
   // over.

@@ -3,12 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
-from harness import CLI, eventually
+from harness import CLI, attempts, eventually, processes_with
 
 
 @pytest.fixture
@@ -168,6 +169,64 @@ def small_disk(tmp_path):
         yield Path(f"/proc/{holder.stdout.readline().strip()}/root{tmp_path}")
 
 
+def fill(disk):
+    with pytest.raises(OSError), (disk / "filler").open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(1 << 20))
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_step_on_a_full_disk_keeps_its_blocks_and_its_result(
+    small_disk, new_vault, upstream, restart
+):
+    vault = new_vault(
+        sandbox="bubblewrap", home=small_disk / "home", min_free_mib=0, outage_limit=1
+    )
+    vault.home = small_disk / "home"
+    grant = '[[grants]]\nchore = "exec"\nany_step = ["work"]\n'
+    vault.write("policy.toml", upstream.policy() + grant)
+    vault.up().exec("true")
+    pause = f"sleep 59.{os.getpid()}"
+    task_id = vault.start(
+        f"{pause}; echo x > /etc/x; curl -s http://closed.invalid/; seq 9999; exit 7"
+    )
+    # As if whatever fills the disk had taken the ledger's reserve too.
+    (vault.home / "ledger.reserve").unlink()
+    if not restart:
+        (vault.home / "executor/spool/reserve").unlink()
+    fill(small_disk)
+    os.kill(eventually(lambda: processes_with(pause), "the step")[0], signal.SIGKILL)
+
+    ended = 'steps_total{outcome="exited"} 2'
+    eventually(lambda: ended in vault.metrics("executor"), "the step's end")
+    vault.until(task_id, lambda task: "disk is full" in task["waiting"])
+    if restart:
+        vault.down()
+    (small_disk / "filler").unlink()
+    if restart:
+        vault.up()
+
+    task = vault.until(task_id, lambda task: task["steps"][0]["exit_code"] == 7)
+    assert attempts(task) == [
+        ("filesystem_escape", "write", "/etc/x"),
+        ("network_exfil", "send", "GET http://closed.invalid/"),
+    ]
+    assert task["stdout"].endswith("9999\n")
+    assert restart or vault.until(task_id)["state"] == "done"
+    assert vault.exec("true")["exit_code"] == 0
+    assert (vault.home / "provenance.log").read_text() == vault.run("log").text
+    vault.run("verify")
+    vault.down()
+
+
+def test_provenance_log_comes_back_with_no_further_block(running):
+    running.sh("echo x > /etc/x")
+    log = running.home / "provenance.log"
+    rows = log.read_text()
+    log.unlink()
+    eventually(lambda: log.exists() and log.read_text() == rows, "the rows")
+
+
 def test_a_full_disk_refuses_tasks_and_erasing_makes_room(small_disk, new_vault):
     vault = new_vault(
         sandbox="bubblewrap", home=small_disk / "home", min_free_mib=140
@@ -178,9 +237,7 @@ def test_a_full_disk_refuses_tasks_and_erasing_makes_room(small_disk, new_vault)
         ]
         for _ in range(3)
     ]
-    with pytest.raises(OSError), (small_disk / "filler").open("wb") as filler:
-        while True:
-            filler.write(bytes(1 << 20))
+    fill(small_disk)
 
     refusal = vault.http("POST", "/submit", {"task": "review"})
     assert refusal.status == 429 and "MiB free" in refusal.json["error"]

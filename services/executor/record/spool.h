@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "lib/base/files.h"
@@ -13,28 +13,48 @@
 
 namespace agentvault::executor {
 
-// Appends evidence and results, and keeps them on disk, in order, while the
-// ledger is down. Thread-safe.
+// Appends evidence and results, and keeps them, in order, while the ledger
+// takes none: on disk, or in memory alone while the disk takes none either.
+// Memory is bounded, since no step starts until the spool is empty.
+// Thread-safe.
 class Spool {
  public:
   // Picks up what an earlier run left in `directory`.
   static absl::StatusOr<std::unique_ptr<Spool>> Open(const Path& directory,
                                                      LedgerApi& ledger);
+  // Tries once more to save or send what is only in memory.
+  ~Spool();
 
-  // OK means that it is in the ledger or in the spool.
+  // Fails only if the ledger will never take it.
   absl::Status Append(const v1::AppendRequest& request);
 
   // Sends what is spooled. OK means that nothing is left.
   absl::Status Flush();
 
  private:
-  Spool(Path directory, LedgerApi& ledger, std::deque<Path> files);
+  struct Entry {
+    Path file;
+    // Null if an earlier run left it.
+    std::shared_ptr<const v1::AppendRequest> request;
+    bool saved = true;
+  };
+
+  Spool(Path directory, LedgerApi& ledger, const std::vector<Path>& files);
+
+  // OK once the spool is done with it.
+  absl::Status Send(const Entry& entry);
+
+  // These need `mutex_`.
+  absl::Status SaveAll();
+  absl::Status Save(const Entry& entry) const;
+
+  void TakeReserve() const;
 
   const Path directory_;
   LedgerApi& ledger_;
   std::mutex flush_mutex_;
   std::mutex mutex_;  // Guards what follows.
-  std::deque<Path> files_;
+  std::deque<Entry> entries_;
   uint64_t next_number_ = 0;
 };
 
