@@ -17,7 +17,8 @@ av_library(gateway
           gate/precedents.cc gate/proposer.cc gate/publisher.cc
           repo/location.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
           report/reporter.cc report/shortfalls.cc
-          schedule/jobs.cc schedule/timetable.cc schedule/webhook.cc
+          schedule/history.cc schedule/jobs.cc schedule/timetable.cc
+          schedule/webhook.cc
           tasks/clone_sweep.cc tasks/intake.cc tasks/runner.cc tasks/scheduler.cc
           tasks/source.cc tasks/submission.cc tasks/task_api.cc
   LINK audit catalog drop git mcp metrics net report)

@@ -175,6 +175,59 @@ TEST_F(Schedules, RunOnceForEachDueTimeAndOnceAfterDowntime) {
   EXPECT_TRUE(Must(gateway.Verify("")).ok());
 }
 
+TEST_F(Schedules, GoOnAfterTheClockWasAMonthAhead) {
+  Configure("");
+  Timetable running({gateway, scheduler, reporter});
+  running.Tick(start + absl::Minutes(1));
+  running.Tick(start + absl::Hours(24 * 31));
+  running.Tick(start + absl::Minutes(2));
+  EXPECT_EQ(Tasks(), 1);
+  running.Tick(start + absl::Hours(1));
+  running.Tick(start + absl::Hours(2));
+  EXPECT_EQ(Tasks(), 3);
+  const v1::Report report = Must(reporter.Make({}));
+  ASSERT_EQ(report.missed_size(), 1);
+  EXPECT_THAT(report.missed(0).reason(), HasSubstr("the clock went back"));
+
+  // The time that the wrong clock used gets its own run, even a late one.
+  running.Tick(start + absl::Hours(24 * 31 - 1));
+  running.Tick(start + absl::Hours(24 * 31 + 0.5));
+  EXPECT_EQ(Tasks(), 5);
+  EXPECT_TRUE(Must(gateway.Verify("")).ok());
+}
+
+TEST_F(Schedules, MissedNothingWhileTheClockWasAhead) {
+  Configure("");
+  for (const double hours : {0.1, 20.0, 0.2, 1.0})
+    TickAfter(absl::Hours(hours));
+  const v1::Report report = Must(reporter.Make({}));
+  ASSERT_EQ(report.missed_size(), 1);
+  EXPECT_THAT(report.missed(0).reason(), HasSubstr("the clock went back"));
+}
+
+TEST_F(Schedules, GoOnAfterTheClockWasALittleAheadAtTheirStart) {
+  Configure("");
+  TickAfter(absl::Hours(1.5));
+  TickAfter(absl::Minutes(1));
+  TickAfter(absl::Hours(1));
+  EXPECT_EQ(Tasks(), 1);
+}
+
+TEST_F(Schedules, RepeatNothingAfterTheClockWasAMonthBehind) {
+  Configure("");
+  TickAfter(absl::Minutes(1));
+  TickAfter(absl::Hours(1));
+  TickAfter(absl::Hours(-24 * 31));
+  TickAfter(absl::Hours(1.1));
+  EXPECT_EQ(Tasks(), 1);
+  TickAfter(absl::Hours(2));
+  EXPECT_EQ(Tasks(), 2);
+  const v1::Report report = Must(reporter.Make({}));
+  ASSERT_EQ(report.missed_size(), 2);
+  EXPECT_THAT(report.missed(0).reason(), HasSubstr("the clock went back"));
+  EXPECT_THAT(report.missed(1).reason(), HasSubstr("the clock had gone back"));
+}
+
 TEST_F(Schedules, ThatCannotSubmitAreFirstInTheReport) {
   Configure("repo = '/absent'");
   TickAfter(absl::Minutes(1));

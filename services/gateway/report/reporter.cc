@@ -1,6 +1,7 @@
 #include "services/gateway/report/reporter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -61,6 +62,27 @@ void AddMissed(const std::string& schedule, const std::string& due,
   missed.set_count(missed.count() + count);
 }
 
+// A clock that ran ahead missed nothing: it skipped times that had not come.
+// Its run is due in the future, or later runs have gone back behind it.
+absl::StatusOr<std::vector<Record>> ReadRunsFrom(RemoteLedger& ledger,
+                                                 const std::string& schedule,
+                                                 uint64_t position) {
+  std::vector<Record> runs;
+  const auto keep = [&runs](Record record) {
+    runs.push_back(std::move(record));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ReadTopic(ledger, "schedule/" + schedule, keep, position));
+  std::string reached = Timestamp(absl::Now() + absl::Minutes(5));
+  for (Record& record : std::views::reverse(runs)) {
+    v1::ScheduleRun& run = *record.commit.mutable_schedule_run();
+    if (run.due() > reached) run.clear_missed();
+    if (run.outcome() != v1::ScheduleRun::OUTCOME_REGISTERED)
+      reached = std::min(reached, run.due());
+  }
+  return runs;
+}
+
 // A run that was missed is known only once a gateway is back, which may be in a
 // later night.
 absl::Status AddMissedRuns(RemoteLedger& ledger, const ConfigFile& config,
@@ -81,8 +103,9 @@ absl::Status AddMissedRuns(RemoteLedger& ledger, const ConfigFile& config,
     return absl::OkStatus();
   };
   for (const ConfigFile::Schedule& schedule : config.schedules()) {
-    RETURN_IF_ERROR(
-        ReadTopic(ledger, "schedule/" + schedule.name(), visit, range.start()));
+    ASSIGN_OR_RETURN(const std::vector<Record> runs,
+                     ReadRunsFrom(ledger, schedule.name(), range.start()));
+    for (const Record& run : runs) RETURN_IF_ERROR(visit(run));
   }
   return absl::OkStatus();
 }

@@ -104,7 +104,7 @@ absl::Status PostReport(Reporter& reporter,
 
 absl::Status Jobs::Do(const ConfigFile& config,
                       const ConfigFile::Schedule& schedule,
-                      v1::ScheduleRun& run) const {
+                      const std::string& after, v1::ScheduleRun& run) const {
   if (schedule.has_pull_requests())
     return ReviewPulls(*this, config, schedule, run);
   if (!schedule.report_url_file().empty())
@@ -115,7 +115,8 @@ absl::Status Jobs::Do(const ConfigFile& config,
   request.set_repo(schedule.repo());
   request.set_base(schedule.base());
   request.set_head(schedule.head());
-  request.set_request_id(run.due());
+  // A clock that ran ahead may have used this due time already.
+  request.set_request_id(absl::StrCat(run.due(), " after ", after));
   ASSIGN_OR_RETURN(const std::string task_id,
                    TakeIn(gateway, scheduler, request, CallerFor(schedule)));
   run.add_tasks(task_id);

@@ -15,10 +15,10 @@ namespace agentvault::gateway {
 // What a schedule does when its time comes. Thread-safe.
 struct Jobs {
   // Adds the tasks that it submits to `run`. Doing it again for the same due
-  // time submits none twice.
+  // time, after the same commit of the schedule, submits none twice.
   absl::Status Do(const ConfigFile& config,
                   const ConfigFile::Schedule& schedule,
-                  v1::ScheduleRun& run) const;
+                  const std::string& after, v1::ScheduleRun& run) const;
 
   const Gateway& gateway;
   Scheduler& scheduler;

@@ -4,6 +4,7 @@
 #include "lib/base/status.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/config/cron.h"
+#include "services/gateway/schedule/history.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -43,6 +44,7 @@ void Timetable::Poke(const std::string& schedule) {
 }
 
 void Timetable::Tick(absl::Time now) {
+  const Clock::time_point began = Clock::now();
   std::unique_lock lock(mutex_);
   const std::set<std::string> poked = std::exchange(poked_, {});
   lock.unlock();
@@ -50,8 +52,10 @@ void Timetable::Tick(absl::Time now) {
   absl::Status problem = config.status();
   if (config.ok()) {
     for (const ConfigFile::Schedule& schedule : config->schedules()) {
+      // After a slow run, a stale time would look like a clock that went back.
+      const absl::Time then = now + absl::FromChrono(Clock::now() - began);
       problem.Update(Annotate(
-          Advance(*config, schedule, now, poked.contains(schedule.name())),
+          Advance(*config, schedule, then, poked.contains(schedule.name())),
           schedule.name()));
     }
   }
@@ -66,11 +70,14 @@ absl::Status Timetable::Advance(const ConfigFile& config,
   const absl::TimeZone zone = ZoneOf(config, schedule);
   const std::string timing = HashId({schedule.cron(), "\n", zone.name()});
   Progress& progress = progress_[schedule.name()];
-  if (progress.timing == timing && now < progress.next && !poked)
+  if (progress.timing == timing && progress.checked <= now &&
+      now < progress.next && !poked) {
+    progress.checked = now;
     return absl::OkStatus();
+  }
   // Should this fail, the next tick tries again, poke and all.
   const bool was_poked = poked || progress.poked;
-  progress = {timing, absl::InfinitePast(), progress.failures, was_poked};
+  progress = {timing, now, absl::InfinitePast(), progress.failures, was_poked};
 
   // A poke's tasks are made once whoever makes them.
   if (!was_poked) {
@@ -78,15 +85,11 @@ absl::Status Timetable::Advance(const ConfigFile& config,
     if (!is_ours) return absl::OkStatus();
   }
   // Another gateway may have got further.
-  ASSIGN_OR_RETURN(const v1::ScheduleRun latest, LatestRun(schedule.name()));
+  ASSIGN_OR_RETURN(const Record latest, LatestRun(schedule, zone, timing, now));
   v1::ScheduleRun run;
   run.set_schedule(schedule.name());
   run.set_timing(timing);
-  run.set_due(latest.timing() == timing ? latest.due() : Timestamp(now));
-  if (latest.timing() != timing) {
-    run.set_outcome(v1::ScheduleRun::OUTCOME_REGISTERED);
-    RETURN_IF_ERROR(Record(run, absl::OkStatus()));
-  }
+  run.set_due(latest.commit.schedule_run().due());
 
   // One that only a webhook starts has no cron.
   const absl::StatusOr<Cron> cron = Cron::Parse(schedule.cron());
@@ -95,7 +98,7 @@ absl::Status Timetable::Advance(const ConfigFile& config,
       cron.ok() ? cron->NextAfter(dealt_with, zone) : absl::InfiniteFuture();
   if (first <= now) CatchUp(*cron, zone, first, now, run);
   if (first <= now || was_poked) {
-    absl::Status done = jobs_.Do(config, schedule, run);
+    absl::Status done = jobs_.Do(config, schedule, latest.id, run);
     if (absl::IsUnavailable(done)) return done;
     // A laptop that has just woken has no network yet.
     if (!done.ok() && first < now - absl::Minutes(2) &&
@@ -106,32 +109,47 @@ absl::Status Timetable::Advance(const ConfigFile& config,
     run.set_outcome(done.ok() ? v1::ScheduleRun::OUTCOME_RAN
                               : v1::ScheduleRun::OUTCOME_FAILED);
     if (first <= now || !done.ok() || !run.tasks().empty())
-      RETURN_IF_ERROR(Record(run, done));
+      RETURN_IF_ERROR(Sign(run, done.message()));
   }
-  progress = {timing, first <= now ? cron->NextAfter(now, zone) : first};
+  progress = {timing, now, first <= now ? cron->NextAfter(now, zone) : first};
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::ScheduleRun> Timetable::LatestRun(
-    const std::string& schedule) const {
-  v1::ListCommitsRequest request;
-  request.set_topic("schedule/" + schedule);
-  request.set_newest_first(true);
-  request.set_page_size(1);
-  ASSIGN_OR_RETURN(const auto page, jobs_.gateway.ledger.ListCommits(request));
-  if (page.entries().empty()) return v1::ScheduleRun();
-  ASSIGN_OR_RETURN(const auto record,
-                   DecodeCommit(page.entries(0).commit(), 0));
-  return record.commit.schedule_run();
+absl::StatusOr<Record> Timetable::LatestRun(
+    const ConfigFile::Schedule& schedule, const absl::TimeZone& zone,
+    const std::string& timing, absl::Time now) const {
+  LedgerApi& ledger = jobs_.gateway.ledger;
+  ASSIGN_OR_RETURN(std::vector<Record> runs,
+                   ReadRuns(ledger, schedule.name(), 1));
+  Correction start{now};
+  if (!runs.empty() && runs[0].commit.schedule_run().timing() == timing) {
+    const absl::StatusOr<Cron> cron = Cron::Parse(schedule.cron());
+    if (!cron.ok()) return runs[0];
+    ASSIGN_OR_RETURN(
+        start, CorrectForClock(ledger, runs[0].commit.schedule_run(), *cron,
+                               zone, now));
+    if (start.why.empty()) return runs[0];
+  }
+  v1::ScheduleRun run;
+  run.set_schedule(schedule.name());
+  run.set_timing(timing);
+  run.set_due(Timestamp(start.due));
+  run.set_outcome(v1::ScheduleRun::OUTCOME_REGISTERED);
+  RETURN_IF_ERROR(Sign(std::move(run), start.why));
+  ASSIGN_OR_RETURN(runs, ReadRuns(ledger, schedule.name(), 1));
+  if (runs.empty()) return Unavailable("the ledger lists no run of it");
+  return runs[0];
 }
 
-absl::Status Timetable::Record(v1::ScheduleRun run,
-                               const absl::Status& outcome) const {
+absl::Status Timetable::Sign(v1::ScheduleRun run,
+                             absl::string_view error) const {
   Draft draft;
-  if (!outcome.ok()) {
-    LogWarning("a scheduled run failed",
-               {{"schedule", run.schedule()}, {"error", outcome.message()}});
-    *run.mutable_error() = draft.AddBlob(std::string(outcome.message()));
+  if (!error.empty()) {
+    LogWarning(run.outcome() == v1::ScheduleRun::OUTCOME_FAILED
+                   ? "a scheduled run failed"
+                   : "a schedule was corrected",
+               {{"schedule", run.schedule()}, {"error", error}});
+    *run.mutable_error() = draft.AddBlob(std::string(error));
   }
   *draft.commit().mutable_schedule_run() = std::move(run);
   return jobs_.gateway.Append(std::move(draft));

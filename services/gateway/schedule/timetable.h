@@ -29,6 +29,8 @@ class Timetable {
  private:
   struct Progress {
     std::string timing;
+    // Nothing is due while the clock is between these two.
+    absl::Time checked = absl::InfinitePast();
     absl::Time next = absl::InfinitePast();
     int failures = 0;
     bool poked = false;
@@ -37,8 +39,13 @@ class Timetable {
   absl::Status Advance(const ConfigFile& config,
                        const ConfigFile::Schedule& schedule, absl::Time now,
                        bool poked);
-  absl::StatusOr<v1::ScheduleRun> LatestRun(const std::string& schedule) const;
-  absl::Status Record(v1::ScheduleRun run, const absl::Status& outcome) const;
+  // The run that the schedule goes on from. It signs one first if the schedule
+  // is new or changed, or the clock has jumped.
+  absl::StatusOr<Record> LatestRun(const ConfigFile::Schedule& schedule,
+                                   const absl::TimeZone& zone,
+                                   const std::string& timing,
+                                   absl::Time now) const;
+  absl::Status Sign(v1::ScheduleRun run, absl::string_view error) const;
 
   const Jobs jobs_;
   std::map<std::string, Progress> progress_;
