@@ -17,7 +17,7 @@ av_library(config
 target_link_libraries(config PRIVATE PkgConfig::toml)
 
 av_library(provenance
-  SOURCES access/credentials.cc access/roles.cc provenance/blocks.cc
+  SOURCES access/credentials.cc access/ownership.cc access/roles.cc provenance/blocks.cc
           provenance/approval.cc provenance/bootstrap.cc provenance/budget.cc provenance/commit.cc provenance/crypto.cc
           provenance/fault.cc provenance/key_file.cc provenance/key_ring.cc
           provenance/known_checkpoints.cc provenance/ledger_api.cc

@@ -33,6 +33,8 @@ constexpr Roles kLimited = Only(31);
 constexpr Roles kServices = kGateway | kPlanner | kExecutor;
 constexpr Roles kUsers = kSubmitter | kApprover | kAdmin;
 constexpr Roles kPeople = kUsers | kAuditor;
+// Those who may see what is not about any one task of their own.
+constexpr Roles kOverseers = kPeople & ~kSubmitter;
 
 struct Rule {
   absl::string_view action;
@@ -70,10 +72,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.GetBlob", kServices | kUsers | kBlobReader},
     {"Ledger.GetBlobs", kServices | kUsers | kBlobReader},
     {"Ledger.StreamCommits", kPeople},
-    {"Ledger.FindRange", kGateway | kPeople},
+    {"Ledger.FindRange", kGateway | kOverseers},
     {"Ledger.FindTask", kGateway | kPeople},
     {"Ledger.ListTaskEntries", kGateway | kPeople},
-    {"Ledger.GetTallies", kGateway | kPeople},
+    {"Ledger.GetTallies", kGateway | kOverseers},
     {"Ledger.ListEvidence", kPeople},
     {"Ledger.GetCheckpoint", kGateway | kPeople},
     {"Ledger.GetInclusionProofs", kGateway | kPeople},
@@ -154,6 +156,13 @@ absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
   return absl::PermissionDeniedError(
       absl::StrCat("'", caller.name(), "' may not call ", rpc,
                    ", which is for: ", absl::StrJoin(needed, ", ")));
+}
+
+bool IsHeldToOwnTasks(const v1::Caller& caller, absl::string_view rpc) {
+  return caller.has_scope() ||
+         std::ranges::none_of(caller.roles(), [rpc](int role) {
+           return role != v1::ROLE_SUBMITTER && Allows(rpc, role);
+         });
 }
 
 bool IsService(const v1::Caller& caller) {

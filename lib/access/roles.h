@@ -12,6 +12,10 @@ namespace agentvault {
 // `rpc` is such as "Gateway.Submit". PermissionDenied names the roles that may.
 absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc);
 
+// True if the caller may make this call only about the tasks that it submitted:
+// that is, if no role of its but `submitter` allows the call.
+bool IsHeldToOwnTasks(const v1::Caller& caller, absl::string_view rpc);
+
 // False for a person's token.
 bool IsService(const v1::Caller& caller);
 

@@ -40,7 +40,8 @@ struct Tool {
   const char* description;
   std::vector<Parameter> parameters;
   bool read_only;
-  // The arguments have their types. It returns an object.
+  // The arguments have their types. It returns an object, in which the server
+  // masks credentials. A tool that cuts a text must mask it first.
   std::function<absl::StatusOr<Json>(const Json& arguments)> call;
   // Its result can hold text from a sandbox, a model or a repository.
   bool untrusted = true;

@@ -16,7 +16,7 @@ av_library(gateway
           gate/declined.cc gate/gate.cc gate/outgoing.cc gate/own_issues.cc
           gate/precedents.cc gate/proposer.cc gate/publisher.cc
           repo/location.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
-          report/reporter.cc report/shortfalls.cc
+          report/own_tallies.cc report/reporter.cc report/shortfalls.cc
           schedule/history.cc schedule/jobs.cc schedule/timetable.cc
           schedule/webhook.cc
           tasks/clone_sweep.cc tasks/intake.cc tasks/runner.cc tasks/scheduler.cc

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "agentvault/v1/ledger.grpc.pb.h"
-#include "lib/access/roles.h"
 #include "lib/base/status.h"
 #include "lib/rpc/guard.h"
+#include "services/ledger/caller_view.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -81,33 +81,36 @@ class LedgerService
   grpc::Status ListCommits(grpc::ServerContext* context,
                            const v1::ListCommitsRequest* request,
                            v1::ListCommitsResponse* response) override {
-    return guard_.Serve(
-        *context, "ListCommits", *response,
-        [&](const v1::Caller&) { return ledger_->ListCommits(*request); });
+    return guard_.Serve(*context, "ListCommits", *response,
+                        [&](const v1::Caller& caller) {
+                          return As(caller).ListCommits(*request);
+                        });
   }
 
   grpc::Status GetBlob(grpc::ServerContext* context,
                        const v1::GetBlobRequest* request,
                        v1::Blob* response) override {
-    return guard_.Serve(*context, "GetBlob", *response, [&](const v1::Caller&) {
-      return ledger_->GetBlob(*request);
-    });
+    return guard_.Serve(
+        *context, "GetBlob", *response,
+        [&](const v1::Caller& caller) { return As(caller).GetBlob(*request); });
   }
 
   grpc::Status FindTask(grpc::ServerContext* context,
                         const v1::FindTaskRequest* request,
                         v1::TaskEntry* response) override {
-    return guard_.Serve(
-        *context, "FindTask", *response,
-        [&](const v1::Caller&) { return ledger_->FindTask(*request); });
+    return guard_.Serve(*context, "FindTask", *response,
+                        [&](const v1::Caller& caller) {
+                          return As(caller).FindTask(*request);
+                        });
   }
 
   grpc::Status ListTaskEntries(grpc::ServerContext* context,
                                const v1::ListTaskEntriesRequest* request,
                                v1::ListTaskEntriesResponse* response) override {
-    return guard_.Serve(
-        *context, "ListTaskEntries", *response,
-        [&](const v1::Caller&) { return ledger_->ListTaskEntries(*request); });
+    return guard_.Serve(*context, "ListTaskEntries", *response,
+                        [&](const v1::Caller& caller) {
+                          return As(caller).ListTaskEntries(*request);
+                        });
   }
 
   grpc::Status GetTallies(grpc::ServerContext* context,
@@ -132,8 +135,8 @@ class LedgerService
                             const v1::ListEvidenceRequest* request,
                             v1::ListCommitsResponse* response) override {
     return guard_.Serve(*context, "ListEvidence", *response,
-                        [&](const v1::Caller&) {
-                          return ledger_->reader().ListEvidence(*request);
+                        [&](const v1::Caller& caller) {
+                          return As(caller).ListEvidence(*request);
                         });
   }
 
@@ -158,9 +161,10 @@ class LedgerService
   grpc::Status GetBlobs(grpc::ServerContext* context,
                         const v1::GetBlobsRequest* request,
                         v1::GetBlobsResponse* response) override {
-    return guard_.Serve(
-        *context, "GetBlobs", *response,
-        [&](const v1::Caller&) { return ledger_->GetBlobs(*request); });
+    return guard_.Serve(*context, "GetBlobs", *response,
+                        [&](const v1::Caller& caller) {
+                          return As(caller).GetBlobs(*request);
+                        });
   }
 
   grpc::Status FindRange(grpc::ServerContext* context,
@@ -229,9 +233,10 @@ class LedgerService
   grpc::Status Verify(grpc::ServerContext* context,
                       const v1::VerifyRequest* request,
                       grpc::ServerWriter<v1::VerifyResponse>* writer) override {
-    return guard_.Serve(*context, "Verify", [&](const v1::Caller&) {
+    return guard_.Serve(*context, "Verify", [&](const v1::Caller& caller) {
       v1::VerifyResponse update;
       ASSIGN_OR_RETURN(VerifyOptions options, OptionsFor(*request));
+      ASSIGN_OR_RETURN(options.task_id, As(caller).ScopeOf(options.task_id));
       options.on_progress = [&](uint64_t checked, uint64_t total) {
         update.mutable_progress()->set_checked(checked);
         update.mutable_progress()->set_total(total);
@@ -256,7 +261,7 @@ class LedgerService
           while (!context->IsCancelled()) {
             const bool complete = request->end_position() > 0 &&
                                   ledger_->size() >= request->end_position();
-            ASSIGN_OR_RETURN(const auto page, ledger_->ListCommits(next));
+            ASSIGN_OR_RETURN(const auto page, As(caller).ListCommits(next));
             // A stream must not outlast its token.
             if (const auto token = ledger_->tokens().Find(caller.name());
                 token.ok() && token->revoked()) {
@@ -280,7 +285,10 @@ class LedgerService
                       grpc::ServerWriter<v1::FileChunk>* writer) override {
     return guard_.Serve(*context, "Export", [&](const v1::Caller& caller) {
       v1::ExportRequest allowed = *request;
-      const absl::Status may_read = Authorize(caller, "Ledger.GetBlobs");
+      ASSIGN_OR_RETURN(*allowed.mutable_task_id(),
+                       As(caller).ScopeOf(request->task_id()));
+      const absl::Status may_read =
+          As(caller).CheckMayReadContent(allowed.task_id());
       if (request->content() == v1::CONTENT_UNSPECIFIED) {
         allowed.set_content(may_read.ok() ? v1::CONTENT_ALL : v1::CONTENT_NONE);
       }
@@ -311,6 +319,8 @@ class LedgerService
   }
 
  private:
+  CallerView As(const v1::Caller& caller) const { return {*ledger_, caller}; }
+
   Ledger* ledger_;
   Guard guard_;
 };

@@ -1,5 +1,6 @@
 """Local repositories, forges in gateway.toml, and a chore that makes patches with no model."""
 
+import itertools
 import json
 import subprocess
 
@@ -7,6 +8,7 @@ from upstream import GIT, make_repo
 
 FILES = {"app.py": "import os\n\n\ndef run(name):\n    return name\n"}
 FLAWED = FILES["app.py"] + "\n\ndef shell(name):\n    os.system('ls ' + name)\n"
+_numbers = itertools.count()
 
 
 def git(directory, *arguments, **options):
@@ -38,6 +40,13 @@ def configure(vault, forge, more="", repos='["acme/*"]'):
     )
 
 
+def open_flawed(vault, forge, **options):
+    configure(vault, forge)
+    repo = forge.create(f"acme/flawed{next(_numbers)}", FILES)
+    repo.commit("topic", {"app.py": FLAWED})
+    return repo, repo.open_pull("topic", **options)
+
+
 def add_chore(vault, command="echo new > new.txt"):
     """The chore `change`, which runs one command in the repository."""
     vault.write(
@@ -48,7 +57,7 @@ def add_chore(vault, command="echo new > new.txt"):
     )
 
 
-def propose(vault, repo, command="echo new > new.txt", *options, code=0):
+def propose(vault, repo, command="echo new > new.txt", *options, **more):
     add_chore(vault, command)
     return vault.json(
         "submit",
@@ -59,7 +68,7 @@ def propose(vault, repo, command="echo new > new.txt", *options, code=0):
         repo,
         "--wait",
         *options,
-        code=code,
+        **more,
     )
 
 

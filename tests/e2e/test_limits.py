@@ -215,7 +215,9 @@ def test_the_output_that_an_agent_is_shown(quick_vault, token):
 
 
 def test_the_17th_call_of_an_agent_does_not_wait(quick_vault, token):
-    task_id = quick_vault.start("sleep 311")
+    own = quick_vault.http("POST", "/submit", {"command": ["sleep", "311"]}, token)
+    task_id = own.json["task_id"]
+    quick_vault.until(task_id, lambda task: task["steps"] and task["steps"][0]["start"])
 
     def state():
         arguments = {"task_id": task_id, "wait_seconds": 300}

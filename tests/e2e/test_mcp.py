@@ -100,7 +100,9 @@ def test_no_token_that_can_approve_is_taken(gateway):
 
 
 def test_a_held_proposal_is_not_shown_to_an_agent(gateway, token, tmp_path):
-    task_id = propose(gateway, new_repo(tmp_path), HELD, code=1)["task_id"]
+    gateway.write("gateway.toml", f'local_folders = ["{tmp_path}"]')
+    own = {"AGENT_VAULT_TOKEN": token}
+    task_id = propose(gateway, new_repo(tmp_path), HELD, code=1, env=own)["task_id"]
     for name, arguments in [
         ("status", {"task_id": task_id}),
         ("list", {}),
@@ -115,6 +117,19 @@ def test_a_held_proposal_is_not_shown_to_an_agent(gateway, token, tmp_path):
         assert "only a person may read it" in str(
             answer.json
         ) and "workflows" not in str(answer.json)
+
+
+def test_a_credential_is_masked_before_the_output_is_cut(gateway, token):
+    half = "u8Jq2LmX5vB7nR1cT4"
+    script = (
+        "head -c 37470 /dev/zero | tr '\\0' ' '; "
+        f"printf ' gh%s_%s%s ' p {half} {half[::-1]}; seq 20000"
+    )
+    arguments = {"command": ["sh", "-c", script]}
+    call = request("tools/call", name="exec", arguments=arguments)
+    result = gateway.http("POST", "/mcp", call, token=token).json["result"]
+    output = result["structuredContent"]["untrusted"]["stdout"]
+    assert "[masked credential]" in output and half not in output
 
 
 def test_malformed_messages_get_errors_and_the_process_lives_on(gateway):
@@ -253,10 +268,10 @@ def test_notes_reach_later_tasks_on_that_repository_as_data(
         'memory = true\ntools = ["remember", "recall", "run_command"]\nmax_steps = 5',
     )
 
-    def ask(where, *calls, code=0):
+    def ask(where, *calls, **options):
         model.script = [PLAN, *calls, FINISH]
         vault.run(
-            "submit", "learn", "--chore", "learn", "--repo", where, "--wait", code=code
+            "submit", "learn", "--chore", "learn", "--repo", where, "--wait", **options
         )
         return model.told(-1)
 
@@ -274,3 +289,7 @@ def test_notes_reach_later_tasks_on_that_repository_as_data(
         f"The notes of task {held['task_id']}, which its audit holds."
     ]
     assert "No earlier note" in ask(other, call("recall"))
+
+    vault.write("gateway.toml", f'local_folders = ["{repo}"]')
+    token = vault.json("token", "create", "ci", "--role", "submitter")["token"]
+    assert "make" not in ask(repo, call("recall"), env={"AGENT_VAULT_TOKEN": token})

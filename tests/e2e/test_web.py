@@ -282,10 +282,10 @@ def test_a_newer_proposal_takes_the_gate_off_an_open_page(page, gateway, tmp_pat
 
 
 def test_a_submitter_is_told_who_can_approve(page, gateway, tmp_path):
-    task = propose(gateway, new_repo(tmp_path))
-    page.sign_in(
-        gateway, gateway.json("token", "create", "ci", "--role", "submitter")["token"]
-    )
+    gateway.write("gateway.toml", f'local_folders = ["{tmp_path}"]')
+    token = gateway.json("token", "create", "ci", "--role", "submitter")["token"]
+    task = propose(gateway, new_repo(tmp_path), env={"AGENT_VAULT_TOKEN": token})
+    page.sign_in(gateway, token)
     page.open_task(task)
     page.find(".letter")
     page.find(".notice", "cannot approve")

@@ -2,6 +2,7 @@
 
 #include "lib/access/roles.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
 #include "lib/mcp/http.h"
 #include "lib/provenance/task_view.h"
 #include "services/gateway/api/routes.h"
@@ -30,9 +31,16 @@ void Withhold(v1::Task& task) {
   bare.set_task_id(task.task_id());
   bare.set_state(task.state());
   bare.mutable_audit()->set_verdict(v1::Audit::VERDICT_HOLD);
+  for (const v1::Gap& gap : task.proposal().incomplete())
+    bare.mutable_proposal()->add_incomplete()->set_reason(gap.reason());
   bare.set_withheld(
       "The audit agent holds this proposal, so only a person may read it.");
   task = std::move(bare);
+}
+
+// Half a credential has no shape to be found by, so masking comes first.
+std::string Cut(const std::string& bytes) {
+  return ToUtf8(Abridge(MaskCredentials(bytes), kMaxTextBytes));
 }
 
 Json Shorten(v1::Task task) {
@@ -44,13 +52,10 @@ Json Shorten(v1::Task task) {
   task.clear_tree_diff();
   task.clear_exact_patch();
   if (task.has_proposal()) {
-    task.mutable_proposal()->set_patch(
-        ToUtf8(Abridge(task.proposal().patch(), kMaxTextBytes)));
+    task.mutable_proposal()->set_patch(Cut(task.proposal().patch()));
   }
-  if (task.has_stdout())
-    task.set_stdout(ToUtf8(Abridge(task.stdout(), kMaxTextBytes)));
-  if (task.has_stderr())
-    task.set_stderr(ToUtf8(Abridge(task.stderr(), kMaxTextBytes)));
+  if (task.has_stdout()) task.set_stdout(Cut(task.stdout()));
+  if (task.has_stderr()) task.set_stderr(Cut(task.stderr()));
   return ToCompactJson(task);
 }
 
@@ -99,21 +104,22 @@ class Session {
          false,
          std::bind_front(&Session::Exec, this)},
         {"status",
-         "Show a task's state, steps, blocks and proposal.",
+         "Show a task's state, steps, blocks and proposal. A proposal with "
+         "`incomplete` is no pass, even with no findings.",
          {id,
           {"wait_seconds", "integer",
            "Wait this long for it to end or await approval."}},
          true,
          std::bind_front(&Session::Status, this)},
         {"list",
-         "List tasks in brief, newest first.",
+         "List your tasks in brief, newest first.",
          {{"state", "string", "Such as running, awaiting_approval or failed."},
           {"page_size", "integer", "By default 50."},
           {"page_token", "string", "From the page before."}},
          true,
          std::bind_front(&Session::List, this)},
         {"report",
-         "Sum up last night.",
+         "Sum up your tasks of last night.",
          {{"nights_ago", "integer", "For an earlier night."}},
          true,
          std::bind_front(&Session::Report, this)},
@@ -177,7 +183,10 @@ class Session {
     ASSIGN_OR_RETURN(auto request, As<v1::GetReportRequest>(arguments));
     request.set_verify(true);
     ASSIGN_OR_RETURN(v1::Report report, api_.GetReport(request, caller_));
-    std::ranges::for_each(*report.mutable_queue(), Withhold);
+    for (auto* tasks : {report.mutable_queue(), report.mutable_incomplete(),
+                        report.mutable_withheld()}) {
+      std::ranges::for_each(*tasks, Withhold);
+    }
     return ToCompactJson(report);
   }
 

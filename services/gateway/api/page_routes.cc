@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "lib/access/ownership.h"
 #include "lib/base/text.h"
 #include "services/gateway/api/routes.h"
 #include "services/gateway/api/seats.h"
@@ -41,7 +42,7 @@ class Page {
 
   Answer Trail(const HttpCall& call) {
     ASSIGN_OR_RETURN(const std::string task_id,
-                     ResolveTaskId(gateway_.ledger, ToUtf8(call.tail)));
+                     Resolve(call, "Ledger.ListCommits", call.tail));
     const std::shared_ptr<void> seat = watchers_.Take();
     uint64_t next = NumberIn(call, "from");
     Json commits = Json::array();
@@ -73,7 +74,7 @@ class Page {
     v1::GetBlobRequest request;
     ASSIGN_OR_RETURN(
         *request.mutable_task_id(),
-        ResolveTaskId(gateway_.ledger, ToUtf8(call.tail.substr(0, slash))));
+        Resolve(call, "Ledger.GetBlob", call.tail.substr(0, slash)));
     request.set_hash(ToUtf8(call.tail.substr(slash + 1)));
     ASSIGN_OR_RETURN(const v1::Blob blob, gateway_.ledger.GetBlob(request));
     if (BlobHash(blob) != request.hash())
@@ -84,8 +85,9 @@ class Page {
 
   Answer Verify(const HttpCall& call) {
     ASSIGN_OR_RETURN(const std::shared_ptr<void> seat, TakeCheckersSeat(call));
-    ASSIGN_OR_RETURN(const v1::Verdict verdict,
-                     gateway_.Verify(ToUtf8(call.tail)));
+    ASSIGN_OR_RETURN(const std::string task_id,
+                     Resolve(call, "Ledger.Verify", call.tail));
+    ASSIGN_OR_RETURN(const v1::Verdict verdict, gateway_.Verify(task_id));
     return AsAnswer(ToFullJson(verdict));
   }
 
@@ -94,7 +96,7 @@ class Page {
     ASSIGN_OR_RETURN(const std::shared_ptr<void> seat, TakeCheckersSeat(call));
     v1::ExportRequest request;
     ASSIGN_OR_RETURN(*request.mutable_task_id(),
-                     ResolveTaskId(gateway_.ledger, ToUtf8(call.tail)));
+                     Resolve(call, "Ledger.GetBlobs", call.tail));
     HttpAnswer answer{"", "application/x-ndjson",
                       request.task_id() + ".receipt"};
     RETURN_IF_ERROR(gateway_.ledger.Export(request, [&answer](
@@ -110,6 +112,16 @@ class Page {
   }
 
  private:
+  // The gateway reads the ledger in its own name, so the caller's limits are
+  // applied here. `rule` is the route's.
+  absl::StatusOr<std::string> Resolve(const HttpCall& call, const char* rule,
+                                      const std::string& prefix) const {
+    ASSIGN_OR_RETURN(
+        const v1::TaskEntry entry,
+        FindTaskFor(gateway_.ledger, call.caller, rule, ToUtf8(prefix)));
+    return entry.task_id();
+  }
+
   absl::StatusOr<std::shared_ptr<void>> TakeCheckersSeat(const HttpCall& call) {
     if (call.tail.empty()) return Invalid("task_id: is required");
     if (std::shared_ptr<void> seat = checkers_.Take()) return seat;

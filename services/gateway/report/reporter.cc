@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "lib/access/ownership.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/provenance/task_view.h"
@@ -24,7 +25,10 @@ v1::TimeRange Between(absl::Time from, absl::Time until) {
   return range;
 }
 
-absl::Status AddTallies(RemoteLedger& ledger, const ConfigFile& config,
+using Tallier = std::function<absl::StatusOr<v1::GetTalliesResponse>(
+    const v1::GetTalliesRequest&)>;
+
+absl::Status AddTallies(const Tallier& tally, const ConfigFile& config,
                         const Night& night, v1::Report& report) {
   v1::GetTalliesRequest request;
   request.add_ranges();
@@ -36,7 +40,7 @@ absl::Status AddTallies(RemoteLedger& ledger, const ConfigFile& config,
     report.add_nights()->set_date(
         absl::FormatTime("%Y-%m-%d", earlier.start, ZoneOf(config)));
   }
-  ASSIGN_OR_RETURN(v1::GetTalliesResponse found, ledger.GetTallies(request));
+  ASSIGN_OR_RETURN(v1::GetTalliesResponse found, tally(request));
   if (found.tallies_size() != request.ranges_size())
     return absl::InternalError("the ledger left out some tallies");
   report.set_awaiting((*found.mutable_tallies(0)->mutable_tasks())[NameOf(
@@ -133,8 +137,10 @@ absl::Status AddDropFaults(RemoteLedger& ledger, const v1::TimeRange& time,
   return absl::OkStatus();
 }
 
-absl::Status AddQueue(RemoteLedger& ledger, v1::Report& report) {
+absl::Status AddQueue(RemoteLedger& ledger, const std::string& submitter,
+                      v1::Report& report) {
   v1::ListTaskEntriesRequest request;
+  if (!submitter.empty()) request.set_subject(SubmitterSubject(submitter));
   request.set_state(v1::TASK_STATE_AWAITING_APPROVAL);
   request.set_page_size(kQueueShown);
   ASSIGN_OR_RETURN(const auto page, ledger.ListTaskEntries(request));
@@ -148,9 +154,25 @@ absl::Status AddQueue(RemoteLedger& ledger, v1::Report& report) {
   return absl::OkStatus();
 }
 
+// Whether the night's record holds, without what it says of others' tasks.
+v1::Verdict OwnShareOf(const v1::Verdict& night, uint64_t commits) {
+  v1::Verdict own;
+  own.set_ok(night.ok());
+  own.set_commits(commits);
+  own.set_checkpoint(night.checkpoint());
+  own.set_root_key(night.root_key());
+  *own.mutable_caveats() = night.caveats();
+  if (!night.ok()) {
+    own.mutable_fault()->set_kind(night.fault().kind());
+    own.mutable_fault()->set_reason("an auditor's token shows where");
+  }
+  return own;
+}
+
 }  // namespace
 
-absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
+absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request,
+                                          const std::string& submitter) {
   if (request.nights_ago() > 3650)
     return Invalid("nights_ago: may be at most 3650");
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway_.settings));
@@ -168,13 +190,24 @@ absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
                       ? absl::FormatTime("%Z", night.start, zone)
                       : config.night().zone());
   *report.mutable_budget() = ToBudget(config.budget().night());
-  RETURN_IF_ERROR(AddMissedRuns(gateway_.ledger, config, whole, report));
-  RETURN_IF_ERROR(AddDropFaults(gateway_.ledger, whole, report));
-  RETURN_IF_ERROR(AddTallies(gateway_.ledger, config, night, report));
-  RETURN_IF_ERROR(AddQueue(gateway_.ledger, report));
-  RETURN_IF_ERROR(shortfalls_.AddTo(report, gateway_.ledger, whole));
+  if (submitter.empty()) {
+    RETURN_IF_ERROR(AddMissedRuns(gateway_.ledger, config, whole, report));
+    RETURN_IF_ERROR(AddDropFaults(gateway_.ledger, whole, report));
+  }
+  const Tallier tally = [&](const v1::GetTalliesRequest& ranges) {
+    return submitter.empty() ? gateway_.ledger.GetTallies(ranges)
+                             : own_tallies_.Get(submitter, ranges);
+  };
+  RETURN_IF_ERROR(AddTallies(tally, config, night, report));
+  RETURN_IF_ERROR(AddQueue(gateway_.ledger, submitter, report));
+  RETURN_IF_ERROR(shortfalls_.AddTo(report, gateway_.ledger, whole, submitter));
   if (request.verify()) {
     ASSIGN_OR_RETURN(*report.mutable_verdict(), Verify(whole));
+  }
+  if (request.verify() && !submitter.empty()) {
+    ASSIGN_OR_RETURN(const uint64_t commits,
+                     own_tallies_.CountCommits(submitter, whole));
+    *report.mutable_verdict() = OwnShareOf(report.verdict(), commits);
   }
   return report;
 }
@@ -182,8 +215,9 @@ absl::StatusOr<v1::Report> Reporter::Make(const v1::GetReportRequest& request) {
 absl::Status Reporter::ReportMetrics() const {
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway_.settings));
   v1::Report report;
-  RETURN_IF_ERROR(AddTallies(gateway_.ledger, config,
-                             NightAt(config, absl::Now()), report));
+  RETURN_IF_ERROR(
+      AddTallies(std::bind_front(&RemoteLedger::GetTallies, &gateway_.ledger),
+                 config, NightAt(config, absl::Now()), report));
   int ago = kNights;
   for (auto& night : *report.mutable_nights()) {
     const std::string label = absl::StrCat(absl::Dec(--ago, absl::kZeroPad2));

@@ -1,5 +1,6 @@
 #include "services/gateway/report/shortfalls.h"
 
+#include "lib/access/ownership.h"
 #include "lib/base/status.h"
 #include "lib/provenance/proposal.h"
 #include "lib/provenance/task_view.h"
@@ -14,8 +15,10 @@ constexpr size_t kMaxRemembered = 20'000;
 }  // namespace
 
 absl::Status Shortfalls::AddTo(v1::Report& report, RemoteLedger& ledger,
-                               const v1::TimeRange& time) {
+                               const v1::TimeRange& time,
+                               const std::string& submitter) {
   v1::ListTaskEntriesRequest request;
+  if (!submitter.empty()) request.set_subject(SubmitterSubject(submitter));
   request.set_state(v1::TASK_STATE_DONE);
   request.set_since(time.from());
   int looked_at = 0;

@@ -16,9 +16,10 @@ namespace agentvault::gateway {
 class Shortfalls {
  public:
   // Fills the report's `incomplete` and `withheld` from the tasks that were
-  // submitted in that time and are done.
+  // submitted in that time and are done. With a `submitter`, only from that
+  // token's.
   absl::Status AddTo(v1::Report& report, RemoteLedger& ledger,
-                     const v1::TimeRange& time);
+                     const v1::TimeRange& time, const std::string& submitter);
 
  private:
   absl::Status Look(const std::string& task_id, RemoteLedger& ledger,

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/cleanup/cleanup.h"
+#include "lib/access/ownership.h"
 #include "lib/access/roles.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
@@ -101,12 +102,13 @@ class Intake {
       *submission.mutable_context() = draft.AddBlob(fetched->diff);
     }
     if (task_.has_chore()) {
-      submission.set_subject(
-          SubjectOf(chore, request_.task(), fetched->destination));
+      submission.set_subject(KeyFor(
+          caller_, SubjectOf(chore, request_.task(), fetched->destination)));
     }
 
     if (chore.memory()) {
-      submission.set_memory_key(HashId({"memory\n", location.repo}));
+      submission.set_memory_key(
+          KeyFor(caller_, HashId({"memory\n", location.repo})));
       ASSIGN_OR_RETURN(const v1::Memory memory,
                        Recollect(gateway_, submission.memory_key()));
       *submission.mutable_memory() = draft.AddBlob(ToStoredJson(memory));

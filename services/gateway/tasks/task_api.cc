@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/access/ownership.h"
+#include "lib/access/roles.h"
 #include "lib/base/status.h"
-#include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/provenance/task_view.h"
 #include "services/gateway/gate/gate.h"
@@ -12,13 +13,6 @@
 #include "services/gateway/tasks/submission.h"
 
 namespace agentvault::gateway {
-namespace {
-
-bool MaySee(const v1::Caller& caller, const Trail& trail) {
-  return !caller.has_scope() || trail.submission().submitter() == caller.name();
-}
-
-}  // namespace
 
 absl::StatusOr<v1::SubmitResponse> TaskApi::Submit(
     const v1::SubmitRequest& request, const Caller& caller) {
@@ -43,9 +37,10 @@ absl::StatusOr<v1::SubmitResponse> TaskApi::Rerun(
 
 absl::StatusOr<TaskReader> TaskApi::Open(const std::string& id,
                                          const Caller& caller) const {
-  ASSIGN_OR_RETURN(TaskReader task, gateway_.Read(id));
-  if (!MaySee(caller, task.trail()))
-    return NotFound("no task has the id '", OneLine(id, 80), "'");
+  ASSIGN_OR_RETURN(const v1::TaskEntry entry,
+                   FindTaskFor(gateway_.ledger, caller, "Gateway.Get", id));
+  TaskReader task(gateway_.ledger, entry.task_id());
+  RETURN_IF_ERROR(task.Refresh());
   return task;
 }
 
@@ -71,13 +66,14 @@ absl::StatusOr<v1::ListResponse> TaskApi::List(const v1::ListRequest& request,
   query.set_page_size(
       request.page_size() == 0 ? 50 : std::min(request.page_size(), 200U));
   query.set_page_token(request.page_token());
+  if (IsHeldToOwnTasks(caller, "Gateway.List"))
+    query.set_subject(SubmitterSubject(caller.name()));
   ASSIGN_OR_RETURN(const auto page, gateway_.ledger.ListTaskEntries(query));
   v1::ListResponse response;
   response.set_next_page_token(page.next_page_token());
   for (const v1::TaskEntry& entry : page.tasks()) {
     TaskReader task(gateway_.ledger, entry.task_id());
     RETURN_IF_ERROR(task.Refresh());
-    if (!MaySee(caller, task.trail())) continue;
     v1::Task& view = *response.add_tasks();
     ASSIGN_OR_RETURN(view, View(task, /*with_output=*/false));
     if (request.brief()) MakeBrief(view);
@@ -162,8 +158,10 @@ absl::StatusOr<v1::Task> TaskApi::RetryPublication(
 }
 
 absl::StatusOr<v1::Report> TaskApi::GetReport(
-    const v1::GetReportRequest& request, const Caller& /*caller*/) {
-  return reporter_.Make(request);
+    const v1::GetReportRequest& request, const Caller& caller) {
+  return reporter_.Make(request, IsHeldToOwnTasks(caller, "Gateway.GetReport")
+                                     ? caller.name()
+                                     : "");
 }
 
 absl::StatusOr<v1::Catalog> TaskApi::GetCatalog(

@@ -55,7 +55,7 @@ class TaskApi {
   bool stopping() const { return scheduler_.stopped(); }
 
  private:
-  // To a limited token, another's task does not exist.
+  // To a submitter, another's task does not exist.
   Or<TaskReader> Open(const std::string& id, const Caller& caller) const;
   Or<v1::Task> View(TaskReader& task, bool with_output);
   // Signs a decision, and has a runner act on it.

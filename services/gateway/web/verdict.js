@@ -27,9 +27,10 @@ export function verdictNotice(verdict, command) {
       ? ` ${plural(verdict.blobs_erased, "blob")} erased on the record.`
       : "";
   const caveats = verdict.caveats.map((caveat) => el("li", "", caveat));
+  const blobs = verdict.blobs > 0 ? ` and ${plural(verdict.blobs, "blob")}` : "";
   return notice(
     "good",
-    `The record holds: ${plural(verdict.commits, "commit")} and ${plural(verdict.blobs, "blob")} verified`,
+    `The record holds: ${plural(verdict.commits, "commit")}${blobs} verified`,
     el("p", "muted", whoseWord, erased),
     caveats.length > 0 &&
       el("details", "", el("summary", "", "What this check could not show"), el("ul", "", caveats)),

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "lib/access/ownership.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
@@ -127,6 +128,9 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
   if (commit.has_submission()) {
     batch.push_back({schema::TasksInState(0) + first, task_id});
     batch.push_back({schema::TasksByTime() + (commit.time() + first), task_id});
+    const std::string submitter =
+        SubmitterSubject(commit.submission().submitter());
+    batch.push_back({schema::TasksAbout(submitter) + first, task_id});
   }
   for (const std::string& subject :
        {commit.submission().subject(), commit.submission().memory_key()}) {

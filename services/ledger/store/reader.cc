@@ -293,13 +293,11 @@ absl::StatusOr<v1::ListTaskEntriesResponse> Reader::ListTaskEntries(
     ASSIGN_OR_RETURN(const absl::Time time, ParseTimestamp(request.since()));
     since = Timestamp(time);
   }
+  if (!request.subject().empty()) return ListTasksAbout(request, since);
   const bool any_state = request.state() == v1::TASK_STATE_UNSPECIFIED;
-  const bool by_subject = !request.subject().empty();
-  if (by_subject && !any_state) return Invalid("subject: cannot go with state");
-  const bool by_time = !since.empty() && any_state && !by_subject;
-  Key index =
+  const bool by_time = !since.empty() && any_state;
+  const Key index =
       by_time ? schema::TasksByTime() : schema::TasksInState(request.state());
-  if (by_subject) index = schema::TasksAbout(request.subject());
   ASSIGN_OR_RETURN(const Page page,
                    ReadPage(store_, index, request, Order::kDescending));
   v1::ListTaskEntriesResponse response;
@@ -312,6 +310,33 @@ absl::StatusOr<v1::ListTaskEntriesResponse> Reader::ListTaskEntries(
     }
   }
   response.set_next_page_token(page.next_token);
+  return response;
+}
+
+// No index has both a subject and a state, so it reads on until a page is full.
+absl::StatusOr<v1::ListTaskEntriesResponse> Reader::ListTasksAbout(
+    v1::ListTaskEntriesRequest request, const std::string& since) const {
+  v1::ListTaskEntriesResponse response;
+  do {
+    ASSIGN_OR_RETURN(const Page page,
+                     ReadPage(store_, schema::TasksAbout(request.subject()),
+                              request, Order::kDescending));
+    for (const Row& row : page.rows) {
+      ASSIGN_OR_RETURN(v1::TaskEntry entry, TaskById(row.value));
+      if (entry.create_time() < since ||
+          (request.state() != v1::TASK_STATE_UNSPECIFIED &&
+           request.state() != entry.state())) {
+        continue;
+      }
+      if (std::cmp_equal(response.tasks_size(),
+                         PageSize(request.page_size()))) {
+        response.set_next_page_token(MakePageToken(row.name));
+        return response;
+      }
+      *response.add_tasks() = std::move(entry);
+    }
+    request.set_page_token(page.next_token);
+  } while (!request.page_token().empty());
   return response;
 }
 

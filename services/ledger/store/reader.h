@@ -49,6 +49,8 @@ class Reader {
   absl::StatusOr<v1::BlobResult> FindBlob(const std::string& task_id,
                                           const std::string& hash) const;
   absl::StatusOr<v1::TaskEntry> TaskById(const std::string& task_id) const;
+  absl::StatusOr<v1::ListTaskEntriesResponse> ListTasksAbout(
+      v1::ListTaskEntriesRequest request, const std::string& since) const;
 
   const Store& store_;
 };

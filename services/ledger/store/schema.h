@@ -65,7 +65,8 @@ inline Key TasksInState(int state) {
 }
 // + time + position: the task's id.
 inline Key TasksByTime() { return {Table::kIndex, "time/"}; }
-// + the submission's position: the task's id.
+// + the submission's position: the task's id. A task is listed under its
+// subject, its memory key and its submitter.
 inline Key TasksAbout(const std::string& subject) {
   return {Table::kIndex, absl::StrCat("subject/", subject, "/")};
 }
