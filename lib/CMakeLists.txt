@@ -34,7 +34,7 @@ av_library(audit
           receipt/statement.cc receipt/writer.cc
   LINK provenance absl::flat_hash_map absl::flat_hash_set)
 
-av_library(git SOURCES git/branch.cc git/diff.cc git/git.cc LINK config)
+av_library(git SOURCES git/branch.cc git/diff.cc git/git.cc git/local_end.cc LINK config)
 av_library(drop SOURCES drop/drop_log.cc drop/note.cc LINK git provenance)
 av_library(mcp SOURCES mcp/http.cc mcp/server.cc LINK provenance)
 av_library(markdown SOURCES markdown/code.cc markdown/defuse.cc LINK config PkgConfig::cmark)

@@ -14,20 +14,13 @@
 #include "lib/base/subprocess.h"
 #include "lib/base/text.h"
 #include "lib/config/dotenv.h"
+#include "lib/git/local_end.h"
 #include "re2/re2.h"
 
 namespace agentvault {
 namespace {
 
 using Options = std::vector<std::pair<std::string, std::string>>;
-
-// The other end of a local repository runs here too. Its own configuration
-// cannot be turned off, so each setting that names a program is overridden.
-constexpr absl::string_view kLocalGit =
-    "git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c "
-    "core.fsmonitor=false "
-    "-c core.alternateRefsCommand=true -c receive.autogc=false -c "
-    "receive.denyCurrentBranch=refuse ";
 
 Options OptionsFor(const GitRemote* remote) {
   Options options = {
@@ -80,18 +73,20 @@ std::vector<std::string> EnvironmentFor(const GitCall& call) {
   return environment;
 }
 
-std::vector<std::string> Talk(const char* verb, const char* far_end,
+// `local_end` is the option that starts the other end of a local repository.
+std::vector<std::string> Talk(const char* verb, const std::string& local_end,
                               const GitRemote& remote,
                               const std::vector<std::string>& options,
                               const std::vector<std::string>& refs) {
   std::vector<std::string> arguments = {verb};
-  if (remote.url.starts_with('/'))
-    arguments.push_back(absl::StrCat("--", far_end, "=", kLocalGit, far_end));
+  if (remote.url.starts_with('/')) arguments.push_back(local_end);
   arguments.insert(arguments.end(), options.begin(), options.end());
   arguments.insert(arguments.end(), {"--", remote.url});
   arguments.insert(arguments.end(), refs.begin(), refs.end());
   return arguments;
 }
+
+std::string UploadPackOption() { return "--upload-pack=" + LocalUploadPack(); }
 
 }  // namespace
 
@@ -142,7 +137,8 @@ absl::Status BareRepo::Fetch(const GitRemote& remote,
   std::vector<std::string> all = {"--quiet", "--no-tags",
                                   "--no-recurse-submodules"};
   all.insert(all.end(), options.begin(), options.end());
-  return Run({.arguments = Talk("fetch", "upload-pack", remote, all, refspecs),
+  return Run({.arguments =
+                  Talk("fetch", UploadPackOption(), remote, all, refspecs),
               .remote = &remote,
               .max_bytes = max_bytes})
       .status();
@@ -152,8 +148,8 @@ absl::StatusOr<std::vector<std::pair<std::string, std::string>>>
 BareRepo::ListRemote(const GitRemote& remote,
                      const std::vector<std::string>& patterns) const {
   ASSIGN_OR_RETURN(const std::string output,
-                   Run({.arguments = Talk("ls-remote", "upload-pack", remote,
-                                          {"--symref"}, patterns),
+                   Run({.arguments = Talk("ls-remote", UploadPackOption(),
+                                          remote, {"--symref"}, patterns),
                         .remote = &remote,
                         .max_bytes = 16 << 20}));
   std::vector<std::pair<std::string, std::string>> refs;
@@ -164,12 +160,30 @@ BareRepo::ListRemote(const GitRemote& remote,
   return refs;
 }
 
+absl::Status BareRepo::PushWith(const std::vector<std::string>& options,
+                                const GitRemote& remote,
+                                const std::string& branch,
+                                const std::string& commit) const {
+  std::string local_end;
+  if (remote.url.starts_with('/')) {
+    ASSIGN_OR_RETURN(local_end, LocalReceivePack(remote.url));
+  }
+  // Given a whole name, Git would move a tag or a branch that is only named
+  // like it, such as refs/tags/refs/heads/NAME. A pattern matches exactly.
+  const std::string outbox = "refs/outbox/" + commit + "/";
+  RETURN_IF_ERROR(Run({{"update-ref", outbox + branch, commit}}).status());
+  absl::Status pushed =
+      Run({.arguments = Talk("push", "--receive-pack=" + local_end, remote,
+                             options, {outbox + "*:refs/heads/*"}),
+           .remote = &remote})
+          .status();
+  Run({{"update-ref", "-d", outbox + branch}}).IgnoreError();
+  return pushed;
+}
+
 absl::Status BareRepo::Push(const GitRemote& remote, const std::string& branch,
                             const std::string& commit) const {
-  return Run({.arguments = Talk("push", "receive-pack", remote, {"--quiet"},
-                                {commit + ":refs/heads/" + branch}),
-              .remote = &remote})
-      .status();
+  return PushWith({"--quiet"}, remote, branch, commit);
 }
 
 absl::Status BareRepo::CreateBranch(const GitRemote& remote,
@@ -177,12 +191,8 @@ absl::Status BareRepo::CreateBranch(const GitRemote& remote,
                                     const std::string& commit) const {
   // A lease on nothing forces nothing: it holds only if there is no such
   // branch. A plain push would move one that is behind.
-  const std::string ref = "refs/heads/" + branch;
-  return Run({.arguments = Talk("push", "receive-pack", remote,
-                                {"--quiet", "--force-with-lease=" + ref + ":"},
-                                {commit + ":" + ref}),
-              .remote = &remote})
-      .status();
+  return PushWith({"--quiet", "--force-with-lease=refs/heads/" + branch + ":"},
+                  remote, branch, commit);
 }
 
 bool IsSafeForTokens(const std::string& url) {

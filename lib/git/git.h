@@ -61,6 +61,10 @@ class BareRepo {
                             const std::string& commit) const;
 
  private:
+  absl::Status PushWith(const std::vector<std::string>& options,
+                        const GitRemote& remote, const std::string& branch,
+                        const std::string& commit) const;
+
   Path directory_;
 };
 

@@ -15,7 +15,7 @@ av_library(gateway
           forge/forge_api.cc forge/github.cc forge/gitlab.cc
           gate/declined.cc gate/gate.cc gate/outgoing.cc gate/own_issues.cc
           gate/precedents.cc gate/proposer.cc gate/publisher.cc
-          repo/location.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
+          repo/location.cc repo/refs.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
           report/own_tallies.cc report/reporter.cc report/shortfalls.cc
           schedule/history.cc schedule/jobs.cc schedule/timetable.cc
           schedule/webhook.cc

@@ -13,6 +13,7 @@ from repos import (
     findings,
     git,
     new_repo,
+    open_flawed,
     propose,
     review,
 )
@@ -95,6 +96,43 @@ def test_nothing_in_a_repository_runs_here_or_hides_a_file(gateway, tmp_path):
         == "done"
     )
     assert not sprung.exists()
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "text eol=crlf ident export-subst filter=x whitespace=trailing-space",
+        "binary export-ignore working-tree-encoding=UTF-16LE",
+    ],
+)
+def test_no_attribute_alters_what_is_seen_or_published(gateway, tmp_path, attributes):
+    old, added = "$Id$ $Format:%H$\r\nlf\n", "$Id: x $ \r\nend \n"
+    repo = new_repo(tmp_path, {"d/a.txt": old})
+    for path in (".gitattributes", "d/.gitattributes"):
+        (repo / path).write_text(f"*.txt {attributes}\n")
+        git(repo, "add", path)
+    git(repo, "commit", "-qm", "attributes")
+    git(repo, "config", "core.autocrlf", "true")
+    git(repo, "config", "filter.x.clean", "tr a-z A-Z")
+
+    task = propose(gateway, repo, f"printf '{added}' >> d/a.txt; cp d/a.txt b.txt")
+    assert "+$Id: x $ \r\n+end \n" in task["tree_diff"]["text"]
+    published = gateway.json("approve", "--yes", task["task_id"])["publication"]
+    wanted = git(repo, "hash-object", "--stdin", input=(old + added).encode())
+    for path in ("d/a.txt", "b.txt"):
+        assert git(repo, "rev-parse", f"{published['commit']}:{path}") == wanted
+
+
+def test_a_tag_stands_in_for_neither_base_nor_head(gateway, stand_in):
+    repo, _ = open_flawed(gateway, stand_in)
+    main, topic = (repo.branches()[name] for name in ("main", "topic"))
+    git(repo.remote, "tag", "main", topic)
+    git(repo.remote, "tag", "topic", main)
+    task = review(gateway, repo.url, "--base", "main", "--head", "topic")
+    assert (task["merge_base"], task["commit"]) == (main, topic)
+    git(repo.remote, "branch", main, topic)
+    said = refusal(gateway, repo.url, "--base", main, "--head", "topic")
+    assert f"the commit {main} and refs/heads/{main}" in said
 
 
 def test_submodules_and_lfs_files_are_named(gateway, tmp_path):

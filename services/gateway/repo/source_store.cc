@@ -6,35 +6,15 @@
 #include <set>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "re2/re2.h"
+#include "services/gateway/repo/refs.h"
 
 namespace agentvault::gateway {
 namespace {
 
 constexpr int kDeepest = 1 << 21;
-
-struct Revision {
-  std::string ref;
-  int generations = 0;
-};
-
-absl::StatusOr<Revision> ParseRevision(const std::string& text) {
-  static const LazyRE2 kForm = {R"(([^~^]+)(?:(\^{1,9}|~)|~(\d{1,4}))?)"};
-  Revision revision;
-  std::string marks;
-  std::string count;
-  if (!RE2::FullMatch(text, *kForm, &revision.ref, &marks, &count) ||
-      !IsRefName(revision.ref)) {
-    return Invalid("'", OneLine(text, 80), "' is not a branch, tag or commit");
-  }
-  if (!absl::SimpleAtoi(count, &revision.generations))
-    revision.generations = static_cast<int>(marks.size());
-  return revision;
-}
 
 bool IsUnknownRef(const absl::Status& fetched) {
   return absl::StrContains(fetched.message(), "couldn't find remote ref") ||
@@ -49,10 +29,7 @@ absl::Status Explain(const absl::Status& fetched, const std::string& ref,
         "the repository is larger than max_repo_mib in gateway.toml, which is ",
         max_bytes >> 20);
   }
-  if (IsUnknownRef(fetched)) {
-    return Invalid("the repository has no branch, tag or whole commit id '",
-                   OneLine(ref, 80), "'");
-  }
+  if (IsUnknownRef(fetched)) return NoSuchRef(ref);
   return Invalid("the repository cannot be read: ", fetched.message());
 }
 
@@ -74,7 +51,7 @@ absl::StatusOr<std::string> FetchCommit(const BareRepo& clone,
                                         const GitRemote& remote,
                                         const std::string& ref,
                                         uint64_t max_bytes) {
-  ASSIGN_OR_RETURN(const Revision revision, ParseRevision(ref));
+  ASSIGN_OR_RETURN(const Revision revision, Revision::Parse(ref));
   RETURN_IF_ERROR(Explain(
       clone.Fetch(remote, {absl::StrCat("--depth=", revision.generations + 1)},
                   {revision.ref}, max_bytes),
@@ -95,8 +72,8 @@ absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
                                           const FetchedRef& base,
                                           const FetchedRef& head,
                                           uint64_t max_bytes) {
-  ASSIGN_OR_RETURN(const Revision older, ParseRevision(base.ref));
-  ASSIGN_OR_RETURN(const Revision newer, ParseRevision(head.ref));
+  ASSIGN_OR_RETURN(const Revision older, Revision::Parse(base.ref));
+  ASSIGN_OR_RETURN(const Revision newer, Revision::Parse(head.ref));
   for (int depth = 8;; depth *= 8) {
     // Behind a cut, a nearer ancestor could be hidden.
     ASSIGN_OR_RETURN(const bool is_cut,
@@ -117,7 +94,7 @@ absl::StatusOr<std::string> FindMergeBase(const BareRepo& clone,
 
 absl::StatusOr<bool> IsInHistory(const BareRepo& clone, const GitRemote& remote,
                                  const FetchedRef& wanted, uint64_t max_bytes) {
-  ASSIGN_OR_RETURN(const Revision revision, ParseRevision(wanted.ref));
+  ASSIGN_OR_RETURN(const Revision revision, Revision::Parse(wanted.ref));
   for (int depth = 1; depth <= kDeepest; depth *= 8) {
     const absl::Status fetched = clone.Fetch(
         remote, {absl::StrCat("--depth=", depth)}, {revision.ref}, max_bytes);

@@ -44,6 +44,7 @@ class SourceStore {
 
 // Fetches the one commit that `ref` names, which may end in "~N" or "^", and
 // returns its id. InvalidArgument, naming the cause, if that cannot be done.
+// A name that a user gave goes through Resolve first.
 absl::StatusOr<std::string> FetchCommit(const BareRepo& clone,
                                         const GitRemote& remote,
                                         const std::string& ref,

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "services/gateway/forge/forge.h"
+#include "services/gateway/repo/refs.h"
 #include "services/gateway/repo/trees.h"
 
 namespace agentvault::gateway {
@@ -38,8 +40,9 @@ absl::StatusOr<Refs> RefsOfPull(const BareRepo& clone, const Location& location,
                      listed.status().message());
     }
     if (std::ranges::count(*listed, std::pair(pull->head, ref)) > 0) {
-      return Refs{ref, "refs/heads/" + pull->base_branch,
-                  pull->from_fork ? "" : pull->head_branch};
+      const std::string base = "refs/heads/" + pull->base_branch;
+      RETURN_IF_ERROR(CheckRefExists(clone, location.remote, base));
+      return Refs{ref, base, pull->from_fork ? "" : pull->head_branch};
     }
     if (tries == 4) {
       return Invalid(ref, " is not yet at the pull request's head, ",
@@ -55,31 +58,23 @@ absl::StatusOr<Refs> RefsAsNamed(const BareRepo& clone,
                                  bool needs_diff) {
   Refs refs{request.head(), request.base(), ""};
   if (!needs_diff && refs.head.empty()) std::swap(refs.head, refs.base);
+  for (std::string* name : {&refs.head, &refs.base}) {
+    if (name->empty()) continue;
+    ASSIGN_OR_RETURN(const Revision revision,
+                     Resolve(clone, location.remote, *name));
+    *name = revision.ToString();
+  }
+  if (needs_diff && refs.base.empty())
+    RETURN_IF_ERROR(CheckRefExists(clone, location.remote, "HEAD"));
   if (refs.head.empty()) refs.head = "HEAD";
   if (needs_diff && refs.base.empty()) refs.base = "HEAD";
-  if (!IsRefName(refs.head.substr(0, refs.head.find_first_of("~^")))) {
-    return Invalid("'", OneLine(refs.head, 80),
-                   "' is not a branch, tag or commit");
+  if (refs.head.starts_with("refs/heads/") &&
+      !absl::StrContains(refs.head, '~')) {
+    refs.branch = std::string(absl::StripPrefix(refs.head, "refs/heads/"));
+  } else if (refs.head == "HEAD" || location.forge == v1::FORGE_UNSPECIFIED) {
+    // A forge serves any fork's commits by their ids.
+    ASSIGN_OR_RETURN(refs.branch, DefaultBranch(clone, location.remote));
   }
-  const std::string name(absl::StripPrefix(refs.head, "refs/heads/"));
-  const auto listed =
-      clone.ListRemote(location.remote, {"HEAD", "refs/heads/" + name});
-  if (!listed.ok()) {
-    return Invalid("the repository cannot be read: ",
-                   listed.status().message());
-  }
-  std::string usual = "HEAD";
-  for (const auto& [value, ref] : *listed) {
-    if (ref == "HEAD" && value.starts_with("ref: refs/heads/"))
-      usual = value.substr(value.find("heads/") + 6);
-    // A tag of the same name must not stand in for it.
-    if (ref == "refs/heads/" + name && name != "HEAD")
-      refs = {ref, refs.base, name};
-  }
-  // A forge serves any fork's commits by their ids.
-  if (refs.branch.empty() &&
-      (name == "HEAD" || location.forge == v1::FORGE_UNSPECIFIED))
-    refs.branch = usual;
   return refs;
 }
 
