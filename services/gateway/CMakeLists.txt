@@ -12,9 +12,9 @@ av_library(gateway
           api/sign_in.cc api/submit_json.cc
           config/config.cc config/cron.cc
           drop/answers.cc drop/watcher.cc
-          forge/forge_api.cc forge/github.cc forge/gitlab.cc
+          forge/forge_api.cc forge/gitea.cc forge/github.cc forge/gitlab.cc forge/marker.cc
           gate/declined.cc gate/gate.cc gate/outgoing.cc gate/own_issues.cc
-          gate/precedents.cc gate/proposer.cc gate/publisher.cc
+          gate/precedents.cc gate/proposer.cc gate/publisher.cc gate/write_journal.cc
           repo/location.cc repo/refs.cc repo/source_store.cc repo/trees.cc repo/workplace.cc
           report/own_tallies.cc report/reporter.cc report/shortfalls.cc
           schedule/history.cc schedule/jobs.cc schedule/timetable.cc

@@ -9,18 +9,11 @@ import pytest
 from forges import Gitea
 from forges.gitea import BOT
 from harness import eventually
-from repos import FILES, FLAWED, configure, findings, git, propose, review
+from repos import FILES, FLAWED, configure, findings, git, open_flawed, propose, review
 from scripted_model import PLAN, call
 
 WRITES = r"/(reviews|notes|pulls|merge_requests)$"
 numbers = itertools.count()
-
-
-def open_flawed(vault, forge, **options):
-    configure(vault, forge)
-    repo = forge.create(f"acme/app{next(numbers)}", FILES)
-    repo.commit("topic", {"app.py": FLAWED})
-    return repo, repo.open_pull("topic", **options)
 
 
 def test_a_review_lands_on_its_pull_request_once(gateway, any_forge):

@@ -2,14 +2,15 @@
 #define SERVICES_GATEWAY_FORGE_FORGE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/publish.pb.h"
+#include "services/gateway/forge/forge_api.h"
 #include "services/gateway/repo/location.h"
 
 namespace agentvault::gateway {
@@ -29,6 +30,13 @@ struct Pull {
   std::vector<std::string> labels;
 };
 
+// One request that posts something. It must not outlive its forge.
+struct ForgeWrite {
+  // The forge shows it already.
+  bool done = false;
+  std::function<absl::Status()> send;
+};
+
 // One project on GitHub, GitLab or Gitea. Unavailable means that the call may
 // or may not have taken effect, so look before you repeat it. One thread at a
 // time.
@@ -36,7 +44,7 @@ class Forge {
  public:
   // `location` must be on a forge.
   static std::unique_ptr<Forge> For(const Location& location,
-                                    std::stop_token stop = {});
+                                    ForgeControl control = {});
   virtual ~Forge() = default;
 
   // The Git ref that holds its head, and the URL that a task names it by.
@@ -54,24 +62,26 @@ class Forge {
   // The bodies of the finished reviews that our own token wrote.
   virtual absl::StatusOr<std::vector<std::string>> OwnReviews(
       uint64_t number) = 0;
-  // Its body shows last, so a review that can be found is whole.
-  virtual absl::Status PostReview(uint64_t number, const std::string& commit,
-                                  const v1::Outgoing& text) = 0;
+  // The writes that post a review, which are the same for the same text. Its
+  // body is in the last, so a review that can be found is whole. This only
+  // reads, and whether that last one is done is for OwnReviews to show.
+  virtual absl::StatusOr<std::vector<ForgeWrite>> PlanReview(
+      uint64_t number, const std::string& commit, const v1::Outgoing& text) = 0;
 };
 
 std::unique_ptr<Forge> NewGitHub(const Location& location,
-                                 std::stop_token stop);
-std::unique_ptr<Forge> NewGitea(const Location& location, std::stop_token stop);
+                                 ForgeControl control);
+std::unique_ptr<Forge> NewGitea(const Location& location, ForgeControl control);
 std::unique_ptr<Forge> NewGitLab(const Location& location,
-                                 std::stop_token stop);
+                                 ForgeControl control);
 
 inline std::unique_ptr<Forge> Forge::For(const Location& location,
-                                         std::stop_token stop) {
+                                         ForgeControl control) {
   if (location.forge == v1::FORGE_GITLAB)
-    return NewGitLab(location, std::move(stop));
+    return NewGitLab(location, std::move(control));
   return location.forge == v1::FORGE_GITEA
-             ? NewGitea(location, std::move(stop))
-             : NewGitHub(location, std::move(stop));
+             ? NewGitea(location, std::move(control))
+             : NewGitHub(location, std::move(control));
 }
 
 }  // namespace agentvault::gateway

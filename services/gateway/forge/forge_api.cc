@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "lib/base/masker.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -46,18 +47,19 @@ std::vector<std::string> HeadersFor(const Location& location) {
 
 }  // namespace
 
-ForgeApi::ForgeApi(const Location& location, std::stop_token stop)
-    : location_(location), stop_(std::move(stop)) {}
+ForgeApi::ForgeApi(const Location& location, ForgeControl control)
+    : location_(location), control_(std::move(control)) {}
 
-absl::StatusOr<Json> ForgeApi::Call(const char* method, const std::string& path,
-                                    const Json& body) {
-  const HttpRequest request{
+absl::StatusOr<Json> ForgeApi::Call(const char* method, const std::string& url,
+                                    const Json& body, Effect effect) {
+  HttpRequest request{
       .method = method,
-      .url = location_.api + path,
+      .url = url,
       .headers = HeadersFor(location_),
       .body = body.is_null() ? "" : DumpJson(body),
       .ca_file = location_.remote.ca_file,
-      .cancelled = [this] { return stop_.stop_requested(); }};
+      .cancelled = [this] { return control_.stop.stop_requested(); }};
+  if (effect == Effect::kWrites) request.timeout = kWriteTimeout;
   for (int tries = 1;; ++tries) {
     const absl::StatusOr<HttpResponse> response = Fetch(request);
     if (response.ok() && response->status / 100 == 2) {
@@ -69,12 +71,23 @@ absl::StatusOr<Json> ForgeApi::Call(const char* method, const std::string& path,
                       : Annotate(response.status(), "the forge did not answer");
     std::optional<Millis> wait =
         response.ok() ? RateLimitIn(*response) : std::nullopt;
-    if (!wait && absl::IsUnavailable(error) && request.method == "GET")
+    if (!wait && absl::IsUnavailable(error) && effect == Effect::kReads)
       wait = Millis(500 * tries);
     if (!wait || *wait > kLongestWait || tries == kTries ||
-        !SleepFor(stop_, *wait))
+        !SleepFor(control_.stop, *wait))
       return error;
+    if (effect == Effect::kWrites && control_.may_still_write)
+      RETURN_IF_ERROR(control_.may_still_write());
   }
+}
+
+absl::StatusOr<Json> ForgeApi::Query(const std::string& query) {
+  // GitHub Enterprise Server has /api/graphql beside /api/v3.
+  const std::string url =
+      absl::StrCat(absl::StripSuffix(location_.api, "/v3"), "/graphql");
+  ASSIGN_OR_RETURN(const Json answer,
+                   Call("POST", url, {{"query", query}}, Effect::kReads));
+  return Member(answer, "data");
 }
 
 absl::Status ForgeApi::ErrorOf(const HttpRequest& request,

@@ -1,12 +1,15 @@
-#include "absl/strings/match.h"
+#include "services/gateway/forge/github.h"
+
 #include "lib/base/status.h"
-#include "services/gateway/forge/forge.h"
-#include "services/gateway/forge/forge_api.h"
 
 namespace agentvault::gateway {
-namespace {
 
-Pull ReadPull(const Json& json) {
+GitHub::GitHub(const Location& location, ForgeControl control)
+    : api_(location, std::move(control)),
+      repo_(location.repo),
+      project_(location.project) {}
+
+Pull GitHub::ReadPull(const Json& json) {
   const Json& head = Member(json, "head");
   const Json& base = Member(json, "base");
   const std::string author = TextOf(Member(json, "user"), "login");
@@ -28,172 +31,114 @@ Pull ReadPull(const Json& json) {
   return pull;
 }
 
-class GitHub : public Forge {
- public:
-  GitHub(const Location& location, std::stop_token stop)
-      : api_(location, std::move(stop)),
-        repo_(location.repo),
-        project_(location.project) {}
-
-  std::string RefOf(uint64_t number) const override {
-    return absl::StrCat("refs/pull/", number, "/head");
-  }
-  std::string UrlOf(uint64_t number) const override {
-    return absl::StrCat(repo_, "/pull/", number);
-  }
-
-  absl::StatusOr<Pull> GetPull(uint64_t number) override {
-    ASSIGN_OR_RETURN(const Json json,
-                     api_.Get(absl::StrCat(Pulls(), "/", number)));
-    return ReadPull(json);
-  }
-
-  absl::StatusOr<std::vector<Pull>> ListOpenPulls() override {
-    std::vector<Pull> pulls;
-    RETURN_IF_ERROR(api_.List(Pulls() + "?state=open", [&](const Json& json) {
-      pulls.push_back(ReadPull(json));
-    }));
-    return pulls;
-  }
-
-  absl::StatusOr<std::optional<Pull>> FindPull(
-      const std::string& branch, const std::string& /*base*/) override {
-    const std::string owner = project_.substr(0, project_.find('/'));
-    ASSIGN_OR_RETURN(const Json found,
-                     api_.Get(Pulls() + "?state=all&head=" +
-                              UrlEscape(owner + ":" + branch)));
-    for (const Json& json : found) {
-      if (Pull pull = ReadPull(json);
-          pull.head_branch == branch && !pull.from_fork)
-        return pull;
-    }
-    return std::nullopt;
-  }
-
-  absl::Status OpenPull(const v1::Outgoing& text,
-                        const std::string& base) override {
-    return api_.Post(Pulls(), {{"title", text.title()},
-                               {"body", text.body()},
-                               {"head", text.branch()},
-                               {"base", base}});
-  }
-
-  absl::StatusOr<std::vector<std::string>> OwnReviews(
-      uint64_t number) override {
-    std::vector<std::string> bodies;
-    RETURN_IF_ERROR(VisitOwnReviews(number, [&](const Json& review) {
-      if (TextOf(review, "state") != "PENDING")
-        bodies.push_back(TextOf(review, "body"));
-    }));
-    return bodies;
-  }
-
-  absl::Status PostReview(uint64_t number, const std::string& commit,
-                          const v1::Outgoing& text) override {
-    Json comments = Json::array();
-    for (const v1::LineComment& comment : text.comments())
-      comments.push_back(Anchor(comment));
-    // With no event it would stay pending, and with no commit it would attach
-    // to the newest.
-    return api_.Post(Reviews(number), {{"event", "COMMENT"},
-                                       {"commit_id", commit},
-                                       {"body", text.body()},
-                                       {"comments", comments}});
-  }
-
- protected:
-  virtual Json Anchor(const v1::LineComment& comment) const {
-    return {{"path", comment.path()},
-            {"body", comment.body()},
-            {"line", comment.line()},
-            {"side", "RIGHT"}};
-  }
-
-  // An app's token may not ask who it is. Its reviews are a bot's.
-  virtual absl::Status CheckAnonymousToken() const { return absl::OkStatus(); }
-
-  absl::Status VisitOwnReviews(uint64_t number,
-                               const std::function<void(const Json&)>& visit) {
-    const absl::StatusOr<Json> self = api_.Get("/user");
-    RETURN_IF_ERROR(absl::IsPermissionDenied(self.status())
-                        ? CheckAnonymousToken()
-                        : self.status());
-    return api_.List(Reviews(number), [&](const Json& review) {
-      const Json& author = Member(review, "user");
-      if (self.ok() ? TextOf(author, "login") == TextOf(*self, "login")
-                    : TextOf(author, "type") == "Bot")
-        visit(review);
-    });
-  }
-
-  std::string Pulls() const { return "/repos/" + project_ + "/pulls"; }
-  std::string Reviews(uint64_t number) const {
-    return absl::StrCat(Pulls(), "/", number, "/reviews");
-  }
-  ForgeApi& api() { return api_; }
-  const std::string& repo() const { return repo_; }
-
- private:
-  ForgeApi api_;
-  const std::string repo_;
-  const std::string project_;
-};
-
-// Its API is modelled on GitHub's. These are the differences.
-class Gitea : public GitHub {
- public:
-  using GitHub::GitHub;
-
-  std::string UrlOf(uint64_t number) const override {
-    return absl::StrCat(repo(), "/pulls/", number);
-  }
-
-  absl::StatusOr<std::optional<Pull>> FindPull(
-      const std::string& branch, const std::string& base) override {
-    const absl::StatusOr<Json> found =
-        api().Get(absl::StrCat(Pulls(), "/", UrlEscape(base), "/", branch));
-    if (absl::IsNotFound(found.status())) return std::nullopt;
-    RETURN_IF_ERROR(found.status());
-    return ReadPull(*found);
-  }
-
-  // A try that failed midway leaves a pending review, which the next would
-  // take in.
-  absl::Status PostReview(uint64_t number, const std::string& commit,
-                          const v1::Outgoing& text) override {
-    std::vector<uint64_t> pending;
-    RETURN_IF_ERROR(VisitOwnReviews(number, [&](const Json& review) {
-      if (TextOf(review, "state") == "PENDING")
-        pending.push_back(CountOf(review, "id"));
-    }));
-    for (const uint64_t id : pending)
-      RETURN_IF_ERROR(api().Delete(absl::StrCat(Reviews(number), "/", id)));
-    return GitHub::PostReview(number, commit, text);
-  }
-
- protected:
-  absl::Status CheckAnonymousToken() const override {
-    return Precondition(
-        "the token needs the scope read:user, to know its own reviews");
-  }
-
-  Json Anchor(const v1::LineComment& comment) const override {
-    return {{"path", comment.path()},
-            {"body", comment.body()},
-            {"new_position", comment.line()}};
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<Forge> NewGitHub(const Location& location,
-                                 std::stop_token stop) {
-  return std::make_unique<GitHub>(location, std::move(stop));
+std::string GitHub::RefOf(uint64_t number) const {
+  return absl::StrCat("refs/pull/", number, "/head");
 }
 
-std::unique_ptr<Forge> NewGitea(const Location& location,
-                                std::stop_token stop) {
-  return std::make_unique<Gitea>(location, std::move(stop));
+std::string GitHub::UrlOf(uint64_t number) const {
+  return absl::StrCat(repo_, "/pull/", number);
+}
+
+absl::StatusOr<Pull> GitHub::GetPull(uint64_t number) {
+  ASSIGN_OR_RETURN(const Json json,
+                   api_.Get(absl::StrCat(Pulls(), "/", number)));
+  return ReadPull(json);
+}
+
+absl::StatusOr<std::vector<Pull>> GitHub::ListOpenPulls() {
+  std::vector<Pull> pulls;
+  RETURN_IF_ERROR(api_.List(Pulls() + "?state=open", [&](const Json& json) {
+    pulls.push_back(ReadPull(json));
+  }));
+  return pulls;
+}
+
+absl::StatusOr<std::optional<Pull>> GitHub::FindPull(
+    const std::string& branch, const std::string& /*base*/) {
+  const std::string owner = project_.substr(0, project_.find('/'));
+  ASSIGN_OR_RETURN(
+      const Json found,
+      api_.Get(Pulls() + "?state=all&head=" + UrlEscape(owner + ":" + branch)));
+  for (const Json& json : found) {
+    if (Pull pull = ReadPull(json);
+        pull.head_branch == branch && !pull.from_fork)
+      return pull;
+  }
+  return std::nullopt;
+}
+
+absl::Status GitHub::OpenPull(const v1::Outgoing& text,
+                              const std::string& base) {
+  return api_.Post(Pulls(), {{"title", text.title()},
+                             {"body", text.body()},
+                             {"head", text.branch()},
+                             {"base", base}});
+}
+
+std::string GitHub::Reviews(uint64_t number) const {
+  return absl::StrCat(Pulls(), "/", number, "/reviews");
+}
+
+// An App's token is refused there, but GraphQL names the App's bot.
+absl::StatusOr<Json> GitHub::AccountOfRefusedToken() {
+  const absl::StatusOr<Json> data = api_.Query("query { viewer { login } }");
+  RETURN_IF_ERROR(Annotate(data.status(), "the token's account is not known"));
+  return Member(*data, "viewer");
+}
+
+absl::StatusOr<std::vector<Json>> GitHub::ListOwnReviews(uint64_t number) {
+  absl::StatusOr<Json> self = api_.Get("/user");
+  if (absl::IsPermissionDenied(self.status())) self = AccountOfRefusedToken();
+  RETURN_IF_ERROR(self.status());
+  const std::string login = TextOf(*self, "login");
+  if (login.empty())
+    return Precondition("the forge does not say whose the token is");
+  std::vector<Json> own;
+  RETURN_IF_ERROR(api_.List(Reviews(number), [&](const Json& review) {
+    if (TextOf(Member(review, "user"), "login") == login) own.push_back(review);
+  }));
+  return own;
+}
+
+absl::StatusOr<std::vector<std::string>> GitHub::OwnReviews(uint64_t number) {
+  ASSIGN_OR_RETURN(const std::vector<Json> reviews, ListOwnReviews(number));
+  std::vector<std::string> bodies;
+  for (const Json& review : reviews) {
+    if (TextOf(review, "state") != "PENDING")
+      bodies.push_back(TextOf(review, "body"));
+  }
+  return bodies;
+}
+
+absl::StatusOr<std::vector<ForgeWrite>> GitHub::PlanReview(
+    uint64_t number, const std::string& commit, const v1::Outgoing& text) {
+  return std::vector<ForgeWrite>{
+      {.send = [=, this] { return PostReview(number, commit, text); }}};
+}
+
+absl::Status GitHub::PostReview(uint64_t number, const std::string& commit,
+                                const v1::Outgoing& text) {
+  Json comments = Json::array();
+  for (const v1::LineComment& comment : text.comments())
+    comments.push_back(Anchor(comment));
+  // With no event it would stay pending, and with no commit it would attach to
+  // the newest.
+  return api_.Post(Reviews(number), {{"event", "COMMENT"},
+                                     {"commit_id", commit},
+                                     {"body", text.body()},
+                                     {"comments", comments}});
+}
+
+Json GitHub::Anchor(const v1::LineComment& comment) const {
+  return {{"path", comment.path()},
+          {"body", comment.body()},
+          {"line", comment.line()},
+          {"side", "RIGHT"}};
+}
+
+std::unique_ptr<Forge> NewGitHub(const Location& location,
+                                 ForgeControl control) {
+  return std::make_unique<GitHub>(location, std::move(control));
 }
 
 }  // namespace agentvault::gateway

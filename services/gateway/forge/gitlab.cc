@@ -5,6 +5,7 @@
 #include "re2/re2.h"
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/forge/forge_api.h"
+#include "services/gateway/forge/marker.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -45,8 +46,8 @@ Json PositionOf(const v1::LineComment& comment, const Json& refs) {
 
 class GitLab : public Forge {
  public:
-  GitLab(const Location& location, std::stop_token stop)
-      : api_(location, std::move(stop)),
+  GitLab(const Location& location, ForgeControl control)
+      : api_(location, std::move(control)),
         repo_(location.repo),
         requests_("/projects/" + UrlEscape(location.project) +
                   "/merge_requests") {}
@@ -90,14 +91,17 @@ class GitLab : public Forge {
       uint64_t number) override {
     std::vector<std::string> bodies;
     RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) {
-      bodies.push_back(TextOf(note, "body"));
+      // A line comment ends in a model's text, so it is never a review's body.
+      if (Member(note, "position").is_null() && Member(note, "system") != true)
+        bodies.push_back(TextOf(note, "body"));
     }));
     return bodies;
   }
 
   // There is no review in one call, so each thread that is missing is posted.
-  absl::Status PostReview(uint64_t number, const std::string& commit,
-                          const v1::Outgoing& text) override {
+  absl::StatusOr<std::vector<ForgeWrite>> PlanReview(
+      uint64_t number, const std::string& commit,
+      const v1::Outgoing& text) override {
     ASSIGN_OR_RETURN(const Json request, api_.Get(PathOf(number)));
     const Json& refs = Member(request, "diff_refs");
     if (TextOf(refs, "head_sha") != commit)
@@ -106,17 +110,25 @@ class GitLab : public Forge {
     RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) {
       const Json& position = Member(note, "position");
       posted.emplace(TextOf(position, "new_path"),
-                     CountOf(position, "new_line"), TextOf(note, "body"));
+                     CountOf(position, "new_line"),
+                     AsStored(TextOf(note, "body")));
     }));
+    std::vector<ForgeWrite> writes;
+    const auto add = [&](bool done, const char* kind, const Json& fields) {
+      writes.push_back({done, [this, path = PathOf(number) + kind, fields] {
+                          return api_.Post(path, fields);
+                        }});
+    };
     for (const v1::LineComment& comment : text.comments()) {
-      if (!posted.emplace(comment.path(), comment.line(), comment.body())
-               .second)
-        continue;
-      RETURN_IF_ERROR(api_.Post(
-          PathOf(number) + "/discussions",
-          {{"body", comment.body()}, {"position", PositionOf(comment, refs)}}));
+      const bool is_new =
+          posted
+              .emplace(comment.path(), comment.line(), AsStored(comment.body()))
+              .second;
+      add(!is_new, "/discussions",
+          {{"body", comment.body()}, {"position", PositionOf(comment, refs)}});
     }
-    return api_.Post(PathOf(number) + "/notes", {{"body", text.body()}});
+    add(false, "/notes", {{"body", text.body()}});
+    return writes;
   }
 
  private:
@@ -135,6 +147,8 @@ class GitLab : public Forge {
   absl::Status VisitOwnNotes(uint64_t number,
                              const std::function<void(const Json&)>& visit) {
     ASSIGN_OR_RETURN(const Json self, api_.Get("/user"));
+    if (CountOf(self, "id") == 0)
+      return Precondition("the forge does not say whose the token is");
     return api_.List(PathOf(number) + "/discussions", [&](const Json& thread) {
       for (const Json& note : Member(thread, "notes")) {
         if (CountOf(Member(note, "author"), "id") == CountOf(self, "id"))
@@ -151,8 +165,8 @@ class GitLab : public Forge {
 }  // namespace
 
 std::unique_ptr<Forge> NewGitLab(const Location& location,
-                                 std::stop_token stop) {
-  return std::make_unique<GitLab>(location, std::move(stop));
+                                 ForgeControl control) {
+  return std::make_unique<GitLab>(location, std::move(control));
 }
 
 }  // namespace agentvault::gateway

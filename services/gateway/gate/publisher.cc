@@ -1,12 +1,14 @@
 #include "services/gateway/gate/publisher.h"
 
-#include "absl/strings/match.h"
+#include <algorithm>
+
 #include "lib/base/status.h"
 #include "lib/provenance/approval.h"
 #include "lib/provenance/fault.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
-#include "services/gateway/gate/outgoing.h"
+#include "services/gateway/forge/marker.h"
+#include "services/gateway/gate/write_journal.h"
 #include "services/gateway/repo/trees.h"
 #include "services/gateway/repo/workplace.h"
 
@@ -25,14 +27,16 @@ struct Delivery {
 
 class Publisher {
  public:
-  Publisher(const Gateway& gateway, TaskReader& task, std::stop_token stop)
+  Publisher(const Gateway& gateway, TaskReader& task, WriteJournal& journal,
+            std::stop_token stop)
       : gateway_(gateway),
         task_(task),
+        journal_(journal),
         stop_(std::move(stop)),
         approval_(task.trail().approval()->commit),
         change_(approval_.approval().change()) {}
 
-  absl::StatusOr<Delivery> Try() {
+  absl::StatusOr<Delivery> Try() const {
     RETURN_IF_ERROR(CheckApproval());
     ASSIGN_OR_RETURN(const Workplace place, Workplace::Open(gateway_, task_));
     ASSIGN_OR_RETURN(const auto text,
@@ -68,26 +72,23 @@ class Publisher {
     return absl::OkStatus();
   }
 
-  // A gateway that stalled since it last looked must not write what another has
-  // written meanwhile.
-  absl::Status CheckStillOurs() const {
-    RETURN_IF_ERROR(gateway_.Lease(task_.task_id()).status());
-    ASSIGN_OR_RETURN(const TaskReader now, gateway_.Read(task_.task_id()));
-    return now.trail().head().id == task_.trail().head().id
-               ? absl::OkStatus()
-               : Precondition("another gateway has taken the task over");
+  std::unique_ptr<Forge> OpenForge(const Workplace& place) const {
+    return Forge::For(place.location,
+                      {stop_, [this] { return journal_.CheckStillOurs(); }});
   }
 
-  absl::StatusOr<std::optional<Delivery>> FindReview(
-      Forge& forge, const v1::Destination& destination) const {
-    ASSIGN_OR_RETURN(const Letter letter, Letter::Read(task_));
-    const std::string url = forge.UrlOf(destination.pull_request());
+  static absl::StatusOr<std::optional<Delivery>> FindReview(
+      Forge& forge, uint64_t number, const v1::Outgoing& text) {
+    const std::optional<SignOff> own = SignOff::Of(text.body());
+    if (!own) return Precondition("the approved review has no marker");
+    const std::string url = forge.UrlOf(number);
     ASSIGN_OR_RETURN(const std::vector<std::string> bodies,
-                     forge.OwnReviews(destination.pull_request()));
+                     forge.OwnReviews(number));
     std::optional<Delivery> found;
     for (const std::string& body : bodies) {
-      if (!absl::StrContains(body, letter.marker)) continue;
-      if (absl::StrContains(body, task_.trail().ReceiptHash()))
+      const std::optional<SignOff> end = SignOff::Of(body);
+      if (!end || end->marker != own->marker) continue;
+      if (end->receipt_hash == own->receipt_hash)
         return Delivery{Result::OUTCOME_PUBLISHED, url};
       found = Delivery{Result::OUTCOME_DUPLICATE, url};
     }
@@ -95,14 +96,17 @@ class Publisher {
   }
 
   absl::StatusOr<Delivery> SendReview(const Workplace& place,
-                                      const v1::Outgoing& text) {
-    const std::unique_ptr<Forge> forge = Forge::For(place.location, stop_);
+                                      const v1::Outgoing& text) const {
+    const std::unique_ptr<Forge> forge = OpenForge(place);
     const uint64_t number = place.destination.pull_request();
+    RETURN_IF_ERROR(journal_.CheckTurn(place.destination));
     ASSIGN_OR_RETURN(std::optional<Delivery> found,
-                     FindReview(*forge, place.destination));
+                     FindReview(*forge, number, text));
     if (found) return *std::move(found);
-    RETURN_IF_ERROR(unanswered_);
     ASSIGN_OR_RETURN(const Pull pull, forge->GetPull(number));
+    // A write that is on its way may yet complete the review.
+    if ((!pull.open || pull.head != change_.base()) && journal_.IsWaiting())
+      return journal_.unsettled();
     if (!pull.open) {
       return Delivery{Result::OUTCOME_STALE,
                       "the review is stale: the pull request is closed"};
@@ -113,14 +117,12 @@ class Publisher {
           absl::StrCat("the review is stale: it is of ", change_.base(),
                        ", and the head has moved to ", pull.head)};
     }
-    RETURN_IF_ERROR(CheckStillOurs());
-    const absl::Status posted = forge->PostReview(number, change_.base(), text);
-    if (absl::IsUnavailable(posted)) unanswered_ = posted;
-    RETURN_IF_ERROR(posted);
-    ASSIGN_OR_RETURN(found, FindReview(*forge, place.destination));
+    ASSIGN_OR_RETURN(const std::vector<ForgeWrite> writes,
+                     forge->PlanReview(number, change_.base(), text));
+    RETURN_IF_ERROR(journal_.Send(writes));
+    ASSIGN_OR_RETURN(found, FindReview(*forge, number, text));
     if (found) return *std::move(found);
-    // Not worth another try by itself, which could post it twice.
-    return Precondition("the forge took the review, and does not show it");
+    return journal_.unsettled();
   }
 
   // "" if there is no such branch.
@@ -183,6 +185,19 @@ class Publisher {
                      MakeCommit(place.clone, change_.base(), tree,
                                 CommitMessage(text), approval_.time()));
     ASSIGN_OR_RETURN(const std::string tip, TipOf(place, text.branch()));
+    const std::string& base = place.destination.branch();
+    const std::unique_ptr<Forge> forge =
+        place.location.forge == v1::FORGE_UNSPECIFIED ? nullptr
+                                                      : OpenForge(place);
+    std::optional<Pull> pull;
+    if (forge) {
+      ASSIGN_OR_RETURN(pull, forge->FindPull(text.branch(), base));
+    }
+    // It was merged or closed since, and its branch must not come back.
+    if (pull && !pull->open && tip.empty()) {
+      return Delivery{Result::OUTCOME_PUBLISHED, forge->UrlOf(pull->number),
+                      commit};
+    }
     ASSIGN_OR_RETURN(const bool may_push,
                      tip.empty() ? IsBaseStillThere(place) : true);
     if (!may_push) {
@@ -191,53 +206,47 @@ class Publisher {
           absl::StrCat("the patch is stale: its base, ", change_.base(),
                        ", is no longer in the branch's history")};
     }
+    RETURN_IF_ERROR(journal_.CheckStillOurs());
     RETURN_IF_ERROR(PushOnce(place, text.branch(), tip, commit));
-    if (place.location.forge == v1::FORGE_UNSPECIFIED) {
+    if (!forge) {
       return Delivery{Result::OUTCOME_PUBLISHED,
                       absl::StrCat("the branch ", text.branch(), " of ",
                                    place.destination.repo()),
                       commit};
     }
 
-    const std::unique_ptr<Forge> forge = Forge::For(place.location, stop_);
-    const std::string& base = place.destination.branch();
-    ASSIGN_OR_RETURN(std::optional<Pull> pull,
-                     forge->FindPull(text.branch(), base));
     if (!pull) {
-      RETURN_IF_ERROR(CheckStillOurs());
-      RETURN_IF_ERROR(forge->OpenPull(text, base));
+      RETURN_IF_ERROR(journal_.Send(
+          {{.send = [&] { return forge->OpenPull(text, base); }}}));
       ASSIGN_OR_RETURN(pull, forge->FindPull(text.branch(), base));
     }
-    if (!pull) {
-      return Unavailable(
-          "the forge took the pull request, and does not show it");
-    }
+    if (!pull) return journal_.unsettled();
     return Delivery{Result::OUTCOME_PUBLISHED, forge->UrlOf(pull->number),
                     commit};
   }
 
   const Gateway& gateway_;
   TaskReader& task_;
+  WriteJournal& journal_;
   const std::stop_token stop_;
   const v1::Commit& approval_;
   const v1::Change& change_;
-
-  // The forge may still be at work on that review, so later tries only look.
-  absl::Status unanswered_;
 };
 
 }  // namespace
 
 absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task,
                               const std::stop_token& stop) {
-  Publisher publisher(gateway, task, stop);
+  WriteJournal journal(gateway, task, stop);
+  const Publisher publisher(gateway, task, journal, stop);
   absl::StatusOr<Delivery> tried = publisher.Try();
-  // The pause lets a write that timed out show before it is looked for.
-  for (int tries = 1; tries < kTries && IsTransient(tried.status()) &&
-                      SleepFor(stop, std::chrono::seconds(tries));
-       ++tries) {
+  // The pause lets a write that got no answer show before it is looked for.
+  for (int tries = 1, pause = 1; IsTransient(tried.status()); ++pause) {
+    if (!journal.IsWaiting() && ++tries > kTries) break;
+    if (!SleepFor(stop, std::chrono::seconds(std::min(pause, 3)))) break;
     tried = publisher.Try();
   }
+  if (journal.overtaken()) return tried.status();
   if (!tried.ok() && stop.stop_requested())
     return Unavailable("the gateway is stopping");
   // With the ledger down, work waits: that is no failure of the publication.

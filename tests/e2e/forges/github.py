@@ -60,6 +60,14 @@ class GitHub(StandIn):
     def api(self, request):
         self.admit(request)
         match request.method, request.path.split("/")[1:]:
+            case "GET", ["api", "v3", "user"] if self.user.bot:
+                raise Refusal(
+                    403, {"message": "Resource not accessible by integration"}
+                )
+            case "POST", ["api", "graphql"]:
+                if self.parse(request) != {"query": "query { viewer { login } }"}:
+                    self.forbid(400, {"message": "The stand-in knows one query"})
+                return 200, {"data": {"viewer": {"login": self.user.name}}}, {}
             case "GET", ["api", "v3", "user"]:
                 return 200, user_json(self.user), {}
             case _, ["api", "v3", "repos", owner, name, *rest]:

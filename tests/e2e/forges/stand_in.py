@@ -39,7 +39,7 @@ class StandIn:
         self.requests = []  # (method, path with its query, headers)
         self.violations = []
         self.max_page_size = 100
-        self.on_request = None
+        self.before_request = self.on_request = None
         self.redirect_to = None
         self.repos = {}
         self.faults = []
@@ -79,6 +79,8 @@ class StandIn:
             return 301, "", {"Location": self.redirect_to.rstrip("/") + target}
         path, _, query = target.partition("?")
         request = Request(method, path, dict(parse_qsl(query)), headers, body)
+        if self.before_request:
+            self.before_request(method, target)
         with self.lock:
             fault = self.take_fault(method, target)
             if fault and not fault.after:
