@@ -64,7 +64,7 @@ std::string WhyFail(const v1::Task& task, const FailOn& fail_on) {
   if (proposal.examined().empty() &&
       (fail_on.must_examine || !task.merge_base().empty())) {
     return absl::StrCat("since the chore '", OneLine(task.chore()),
-                        "' examined nothing for flaws; name one with --chore");
+                        "' examined nothing for flaws; try --chore review");
   }
   return "";
 }

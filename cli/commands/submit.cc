@@ -120,8 +120,9 @@ absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
 }
 
 Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
-  FailOn fail_on{.must_examine =
-                     options.chore.empty() || !options.context_file.empty()};
+  FailOn fail_on{.must_examine = options.chore.empty() ||
+                                 !options.context_file.empty() ||
+                                 !options.base.empty()};
   if (!options.fail_on.empty()) {
     ASSIGN_OR_RETURN(fail_on.severity,
                      ParseEnum<v1::Finding::Severity>(

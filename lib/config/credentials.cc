@@ -20,6 +20,7 @@ struct Rule {
   std::string name;
   std::unique_ptr<RE2> regex;
   bool needs_digit;
+  size_t min_length;
   bool starts_block;
 };
 
@@ -41,17 +42,30 @@ Rules Load() {
     rules.all.push_back({rule["name"].ref<std::string>(),
                          Compile(rule["regex"].ref<std::string>()),
                          rule["needs_digit"].value_or(false),
+                         rule["min_length"].value_or(size_t{0}),
                          rule["starts_block"].value_or(false)});
   }
   return rules;
 }
 
-// Only the long runs of base64 after a key's first line are secret. So code
-// that names the header has no key, and no header can hide the code below it.
-void AddKeyLines(const Rule& rule, absl::string_view text,
+// Only the long runs of base64 in a key's block are secret. So code that names
+// the header has no key, and no header can hide the code below it.
+void AddKeyLines(const Rule& rule, absl::string_view block,
                  std::vector<FoundCredential>& found) {
   static const LazyRE2 kLine = {
       R"((?:\\+[nrt])?\+?((?:[A-Za-z0-9+/=]|\\/){32,}))", RE2::Latin1};
+  for (const absl::string_view line : FindAll(*kLine, block)) {
+    // A long name or a rule of '=' has no digit.
+    if (line.size() >= 60 || std::ranges::any_of(line, absl::ascii_isdigit))
+      found.push_back({rule.name, line});
+  }
+}
+
+// A hunk or a range of lines may show only one end of a block.
+void AddKeys(const Rule& rule, absl::string_view text,
+             std::vector<FoundCredential>& found) {
+  static const LazyRE2 kFooter = {"(-----END [A-Z0-9 ]{0,20}PRIVATE KEY)",
+                                  RE2::Latin1};
   size_t searched = 0;
   for (const absl::string_view header : FindAll(*rule.regex, text)) {
     const size_t start = header.data() + header.size() - text.data();
@@ -59,33 +73,42 @@ void AddKeyLines(const Rule& rule, absl::string_view text,
     absl::string_view block = text.substr(from, start + kMaxKeyBytes - from);
     block = block.substr(0, block.find("-----END "));
     searched = from + block.size();
-    for (const absl::string_view line : FindAll(*kLine, block)) {
-      // A long name or a rule of '=' has no digit.
-      if (line.size() >= 60 || std::ranges::any_of(line, absl::ascii_isdigit))
-        found.push_back({rule.name, line});
-    }
+    AddKeyLines(rule, block, found);
+  }
+  searched = 0;
+  for (const absl::string_view footer : FindAll(*kFooter, text)) {
+    const size_t end = footer.data() - text.data();
+    const size_t from = std::max(searched, end - std::min(end, kMaxKeyBytes));
+    const absl::string_view block = text.substr(from, end - from);
+    searched = end;
+    AddKeyLines(rule, block.substr(block.rfind("-----") + 1), found);
   }
 }
 
-}  // namespace
-
-std::vector<FoundCredential> FindCredentials(absl::string_view text) {
-  static const Rules kRules = Load();
-  std::vector<FoundCredential> found;
-  for (const Rule& rule : kRules.all) {
-    if (rule.starts_block) {
-      AddKeyLines(rule, text, found);
-      continue;
-    }
-    for (const absl::string_view secret : FindAll(*rule.regex, text)) {
-      if ((!rule.needs_digit ||
-           std::ranges::any_of(secret, absl::ascii_isdigit)) &&
-          !RE2::PartialMatch(re2::StringPiece(secret.data(), secret.size()),
-                             *kRules.placeholder)) {
-        found.push_back({rule.name, secret});
-      }
-    }
+// Whole lines of PEM with no marker in sight could be the middle of a key. That
+// is reason enough to mask them, though not to call them one.
+void AddUnmarkedLines(absl::string_view text,
+                      std::vector<FoundCredential>& found) {
+  static const LazyRE2 kLine = {
+      R"((?:(?:^|[\n\t])\+|\\n|^|[^A-Za-z0-9+/])([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)(?:$|[\r\n"'\\]))",
+      RE2::Latin1};
+  constexpr ptrdiff_t kMaxBytesBetween = 80;
+  std::vector<absl::string_view> lines = FindAll(*kLine, text);
+  // A hash is in one case.
+  std::erase_if(lines, [](absl::string_view line) {
+    return std::ranges::none_of(line, absl::ascii_isupper) ||
+           std::ranges::none_of(line, absl::ascii_islower);
+  });
+  const char* marker =
+      text.data() + std::min(text.find("-----BEGIN "), text.size());
+  for (size_t i = 1; i < lines.size() && lines[i].data() < marker; ++i) {
+    if (lines[i].begin() - lines[i - 1].end() > kMaxBytesBetween) continue;
+    found.push_back({"", lines[i - 1]});
+    found.push_back({"", lines[i]});
   }
+}
+
+std::vector<FoundCredential> SortAndJoin(std::vector<FoundCredential> found) {
   std::ranges::stable_sort(found, {}, [](const FoundCredential& credential) {
     return credential.secret.data();
   });
@@ -102,10 +125,35 @@ std::vector<FoundCredential> FindCredentials(absl::string_view text) {
   return apart;
 }
 
+}  // namespace
+
+std::vector<FoundCredential> FindCredentials(absl::string_view text) {
+  static const Rules kRules = Load();
+  std::vector<FoundCredential> found;
+  for (const Rule& rule : kRules.all) {
+    if (rule.starts_block) {
+      AddKeys(rule, text, found);
+      continue;
+    }
+    for (const absl::string_view secret : FindAll(*rule.regex, text)) {
+      if (secret.size() >= rule.min_length &&
+          (!rule.needs_digit ||
+           std::ranges::any_of(secret, absl::ascii_isdigit)) &&
+          !RE2::PartialMatch(re2::StringPiece(secret.data(), secret.size()),
+                             *kRules.placeholder)) {
+        found.push_back({rule.name, secret});
+      }
+    }
+  }
+  return SortAndJoin(std::move(found));
+}
+
 std::string MaskCredentials(absl::string_view text) {
+  std::vector<FoundCredential> found = FindCredentials(text);
+  AddUnmarkedLines(text, found);
   std::string masked;
   absl::string_view::const_iterator rest = text.begin();
-  for (const FoundCredential& credential : FindCredentials(text)) {
+  for (const FoundCredential& credential : SortAndJoin(std::move(found))) {
     masked.append(rest, credential.secret.begin()).append(kCredentialMask);
     rest = credential.secret.end();
   }

@@ -1,6 +1,7 @@
 #include "lib/git/diff.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -74,6 +75,7 @@ Diff::Diff(absl::string_view bytes) {
   Side before;
   Side after;
   absl::string_view previous;
+  bool is_link = false;
   for (absl::string_view line :
        absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
     absl::ConsumeSuffix(&line, "\r");
@@ -89,8 +91,11 @@ Diff::Diff(absl::string_view bytes) {
       continue;
     }
     before = after = {};
+    if (absl::StartsWith(line, "diff ")) is_link = false;
+    is_link |= absl::EndsWith(line, " 120000") && !absl::StartsWith(line, "@@");
     if (absl::StartsWith(previous, "--- ") && absl::StartsWith(line, "+++ ")) {
       files_.push_back(FileNamed(previous.substr(4), line.substr(4)));
+      files_.back().is_link = std::exchange(is_link, false);
     } else if (!files_.empty()) {
       ReadHunkHeader(line, before, after);
     }

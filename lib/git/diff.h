@@ -21,6 +21,7 @@ struct DiffFile {
   std::string old_path;
   std::string path;
   std::vector<DiffLine> lines;
+  bool is_link = false;
 };
 
 // The hunks of a unified diff, however it was saved. It is for placing and

@@ -24,6 +24,7 @@ enum class Kind : uint8_t {
   kMention,
   kMarkup,
   kStyle,
+  kHeading,
   kOther
 };
 
@@ -48,10 +49,10 @@ std::string Part(absl::string_view text) {
 std::span<const Trigger> Triggers() {
   static const std::string kIssue =
       R"((?:(?:[\w.-]+/)*[\w.-]*[#!]\d+|gh-\d+|https?://[\w.:/-]+/(?:issues|pulls?|merge_requests|work_items)/\d+))";
-  static const std::array<Trigger, 12> kTriggers = {{
+  static const std::array<Trigger, 15> kTriggers = {{
       {Kind::kCloses,
        {absl::StrCat(
-           R"((?i)\b(?:clos|fix|resolv|implement|reopen)(?:e|s|es|ed|ing)?[\s:*_]{1,9}(?:issues?\s+)?\[?()",
+           R"((?i)\b(?:clos|fix|resolv|implement|reopen)(?:e|s|es|ed|ing)?[\s\p{Zs}:*_\\]+(?:issues?\s+)?\[?()",
            kIssue, R"((?:[ ,]*(?:and +)?(?:issues? +)?)", kIssue, ")*)")},
        [](absl::string_view text) { return absl::StrCat("(see ", text, ")"); }},
       {Kind::kCommit,
@@ -66,12 +67,26 @@ std::span<const Trigger> Triggers() {
        {R"(https?://[^\s`]*?/(@))"},
        [](absl::string_view /*text*/) { return std::string("%40"); }},
       {Kind::kMention,
-       {R"((?:^|[^A-Za-z0-9\\])(\\*@[\pL\pN_](?:[\pL\pN_./-]*[\pL\pN])?))"},
+       {R"((?:^|[^A-Za-z0-9\\])(\\*@[\pL\pN_](?:[\pL\pN_./@-]*[\pL\pN])?))"},
        [](absl::string_view text) { return absl::StrCat("`", text, "`"); }},
       // A chat's mentions, and comments that could pass for our marker.
       {Kind::kOther, {R"((<)[!@#])"}, Part},
-      {Kind::kMarkup, {R"((?:^|[^\\])(?:\\\\)*(<)[\pL/?])"}, Escape},
+      {Kind::kMarkup,
+       {R"((<https?://[^\s<>`@]*>))"},
+       [](absl::string_view text) {
+         return std::string(text.substr(1, text.size() - 2));
+       }},
+      {Kind::kMarkup,
+       {R"((?:^|[^\\])(?:\\\\)*(<)(?:[\pL/?]|[^\s<>]*@))"},
+       Escape},
       {Kind::kMarkup, {R"(!(\[))"}, Escape},
+      // Within a footnote, what looks like indented code is prose.
+      {Kind::kMarkup, {R"((?:^|[^\\])(?:\\\\)*(\[)\^)"}, Escape},
+      {Kind::kHeading,
+       {R"((?im)^[*_#> ]*(?:(?:not )?examined|audit(?: \(.*\))?)[*_]*(:))"},
+       [](absl::string_view /*text*/) {
+         return std::string(", says the agent:");
+       }},
       {Kind::kStyle, {R"((?:^|[^\\])(?:\\\\)*([\[*]+))"}, EscapeEach},
       // An entity could spell any of these.
       {Kind::kMarkup, {R"((?:^|[^\\])(?:\\\\)*(&)(?:#|\w+;))"}, Escape},
@@ -95,7 +110,8 @@ std::vector<Hit> FindHits(const std::string& text,
   std::vector<Hit> all;
   for (const Trigger& trigger : Triggers()) {
     if ((trigger.kind == Kind::kMarkup && options.is_title) ||
-        (trigger.kind == Kind::kStyle && !options.is_plain))
+        (trigger.kind == Kind::kStyle && !options.is_plain) ||
+        (trigger.kind == Kind::kHeading && !options.is_summary))
       continue;
     for (const absl::string_view found : FindAll(trigger.pattern, text)) {
       if (trigger.kind != Kind::kCloses || !options.may_close ||
@@ -160,12 +176,26 @@ std::string IndentQuickActions(const std::string& text) {
         fence.first_line,
         std::min(fence.last_line + 1, lines.size()) - fence.first_line);
     if (fence.is_indented || std::ranges::none_of(block, acts)) continue;
-    for (std::string& line : block) line.insert(0, " ");
+    for (std::string& line : block.first(block.size() - 1)) line.insert(0, " ");
+    // With a fourth space, the closing mark would be content.
+    if (!block.back().starts_with(' ')) block.back().insert(0, " ");
   }
   for (std::string& line : lines) {
     if (acts(line)) line.insert(0, " ");
   }
   return absl::StrJoin(lines, "\n");
+}
+
+// AreInCode reads a text from which the triggers are gone, and one could itself
+// decide where code begins.
+bool AreReallyInCode(const std::string& text, const std::vector<Hit>& hits) {
+  const std::string code = absl::StrJoin(FindCode(text).pieces, "\n");
+  size_t from = 0;
+  return std::ranges::all_of(hits, [&](const Hit& hit) {
+    const size_t at = code.find(std::string(hit.text), from);
+    from = at + hit.text.size();
+    return at != std::string::npos;
+  });
 }
 
 // GitLab drops carriage returns before it looks for quick actions, and Git
@@ -178,15 +208,22 @@ std::string Clean(absl::string_view markdown) {
 }  // namespace
 
 std::string Defuse(absl::string_view markdown, const DefuseOptions& options) {
-  constexpr int kMaxRounds = 8;
+  constexpr int kMaxRounds = 12;
   std::string text = Clean(markdown);
   // One change can uncover the next trigger.
   for (int round = 0; round < kMaxRounds; ++round) {
     std::vector<Hit> hits = FindHits(text, options);
-    std::erase_if(hits, [](const Hit& hit) { return hit.in_code; });
-    if (hits.empty())
-      return options.is_title ? text : IndentQuickActions(CloseFence(text));
-    text = RewriteProse(text, hits);
+    if (!std::ranges::all_of(hits, &Hit::in_code)) {
+      std::erase_if(hits, [](const Hit& hit) { return hit.in_code; });
+      text = RewriteProse(text, hits);
+    } else if (!AreReallyInCode(text, hits)) {
+      text = Rewrite(text, hits, /*with_backticks=*/false);
+    } else {
+      std::string last =
+          options.is_title ? text : IndentQuickActions(CloseFence(text));
+      if (last == text) return text;
+      text = std::move(last);
+    }
   }
   return "[This text could not be made safe to post. The task's record has "
          "it.]";

@@ -15,6 +15,8 @@ struct DefuseOptions {
   // Links and emphasis show as the text that they are, so that none passes for
   // the vault's own.
   bool is_plain = false;
+  // It stands beside the vault's own lists, whose headings it must not use.
+  bool is_summary = false;
   // Given what follows a closing keyword, such as "#1, #2": may those close?
   std::function<bool(absl::string_view)> may_close = nullptr;
 };

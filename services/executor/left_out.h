@@ -13,12 +13,14 @@
 namespace agentvault::executor {
 
 // For the patch's script, once all is added to the index. $1 is the base, and
-// the other arguments are from NamesWritten. It lists them on standard error.
+// the other arguments are from PathsWritten. It lists them on standard error.
 extern const char* const kListLeftOut;
 
-// The names that the task's calls gave to files by an edit or a move. Such a
-// file is the agent's work even in a folder of build output.
-absl::StatusOr<std::vector<std::string>> NamesWritten(TaskReader& task);
+// The files that the task's calls edited, moved or wrote out, as far as their
+// arguments show. Such a file is the agent's work wherever it lies.
+absl::StatusOr<std::vector<std::string>> PathsWritten(TaskReader& task);
+// Those of one shell command, as it gives them.
+std::vector<std::string> PathsWrittenBy(const std::string& command);
 
 // A line for each file of that listing.
 std::string DescribeLeftOut(absl::string_view errors);

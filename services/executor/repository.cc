@@ -150,10 +150,10 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
 }
 
 warden::Run PatchCommand(const std::string& commit,
-                         const std::vector<std::string>& names_written) {
+                         const std::vector<std::string>& paths_written) {
   warden::Run run =
       Script(Apart(), absl::StrCat(kAddAll, kListLeftOut, kDiff), commit);
-  for (const std::string& name : names_written) run.add_arguments(name);
+  for (const std::string& path : paths_written) run.add_arguments(path);
   return run;
 }
 

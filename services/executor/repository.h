@@ -57,7 +57,7 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only);
 // compressed, so they also go to standard error as they are, to be searched for
 // secrets.
 warden::Run PatchCommand(const std::string& commit,
-                         const std::vector<std::string>& names_written);
+                         const std::vector<std::string>& paths_written);
 
 // Moves the patch from that command's output to `products` or, if it holds a
 // secret, to the file `held`. The output then names the files that it lacks.

@@ -89,8 +89,8 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   order.chore = chore.name();
   *order.task.mutable_chore() = chore;
   if (step.makes_patch()) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesWritten(task));
-    order.run = PatchCommand(submission.source().commit(), names);
+    ASSIGN_OR_RETURN(const std::vector<std::string> paths, PathsWritten(task));
+    order.run = PatchCommand(submission.source().commit(), paths);
     return order;
   }
 

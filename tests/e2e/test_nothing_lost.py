@@ -49,7 +49,12 @@ def test_a_rejected_patch_stays_declined_and_is_reported(gateway, tmp_path, eras
 
 
 def test_files_that_git_would_not_take_are_named(sandbox, tmp_path):
-    ignored = {".gitignore": "build/\nlocal/\n", "a+b.py": "a", "c.py": "c"}
+    ignored = {
+        ".gitignore": "build/\nlocal/\n.cache/\n",
+        "a+b.py": "a",
+        "c.py": "c",
+        "h.py": "h",
+    }
     repo = new_repo(tmp_path, ignored)
     head = git(repo, "rev-parse", "HEAD")
     git(repo, "update-index", "--add", "--cacheinfo", f"160000,{head},vendor/a lib")
@@ -58,26 +63,27 @@ def test_files_that_git_would_not_take_are_named(sandbox, tmp_path):
         sandbox,
         repo,
         "mkdir build local; cp a+b.py build; rm a+b.py; mv c.py build/d.py; "
-        "echo e > 'local/e é.py'; echo f > 'vendor/a lib/f.py'; echo g > build/g.js",
+        "echo e > 'local/e é.py'; echo f > 'vendor/a lib/f.py'; echo g > build/g.js; "
+        "mkdir -p .cache src/build; mv h.py .cache/; echo i > src/build/i.py",
     )
     assert left_out(task) == [
+        ".cache/h.py",
         "build/a+b.py",
         "build/d.py",
         "local/e é.py",
+        "src/build/i.py",
         "vendor/a lib/f.py",
     ]
     assert task["state"] == "awaiting_approval"
 
 
 def test_caches_and_build_output_make_no_noise(gateway, tmp_path):
-    ignored = (
-        "__pycache__/\n.pytest_cache/\nnode_modules/\ndist/\n*.o\n*.log\n.coverage\n"
-    )
+    ignored = "__pycache__/\n.pytest_cache/\nnode_modules/\ndist/\n*.o\n*.log\n.coverage\napp\n"
     repo = new_repo(tmp_path, {".gitignore": ignored, "a.py": "", "index.js": ""})
     task = propose(
         gateway,
         repo,
-        "python3 -m compileall -q a.py; mkdir -p .pytest_cache/v node_modules/x dist; rm index.js; "
+        "python3 -m compileall -q a.py; mkdir -p .pytest_cache/v node_modules/x dist; rm index.js; cp /bin/true app; "
         "touch .pytest_cache/v/a node_modules/x/index.js dist/app.js a.o test.log .coverage",
     )
     assert left_out(task) == [] and "index.js" in task["proposal"]["patch"]

@@ -32,7 +32,8 @@ std::vector<std::string> Concerns(const std::string& path,
 TEST(AuditRules, OrdinaryChangesRaiseNothing) {
   for (const char* path :
        {"src/environment.py", "docs/ci.md", "src/hooks/use_thing.ts",
-        "keyboard.c", "package-lock.json"}) {
+        "keyboard.c", "src/credentials.py", "cache.key.ts",
+        "package-lock.json"}) {
     EXPECT_THAT(Concerns(path,
                          "-https://a.invalid/1.0\r\n+https://a.invalid/1.1 é "
                          "中 👩‍💻 ❤️ // note\r\n+sha512-" +
@@ -62,7 +63,7 @@ TEST(AuditRules, WhatRunsWithPrivilegesIsHeld) {
            {"x/Jenkinsfile", "ci"},
            {".husky/pre-commit", "hooks"},
            {".pre-commit-config.yaml", "hooks"},
-           {".env.local", "credentials"},
+           {".env.production.local", "credentials"},
            {"web/.npmrc", "credentials"},
            {"deploy/server.pem", "credentials"}}) {
     EXPECT_THAT(Concerns(path, "+x\n"), ElementsAre("hold " + rule)) << path;
@@ -92,6 +93,10 @@ TEST(AuditRules, ANewCredentialIsHeldWhereverItIs) {
               ElementsAre("hold secret"));
   EXPECT_THAT(Concerns("a.py", "", "I found `" + token + "`."),
               ElementsAre("hold secret"));
+  EXPECT_THAT(
+      Concerns("a.py", absl::StrCat(" -----BEGIN ", "PRIVATE KEY-----\n+",
+                                    std::string(64, 'k'), "\n")),
+      ElementsAre("hold secret"));
   EXPECT_THAT(Concerns(token, "+a\n"), ElementsAre("hold secret"));
   EXPECT_THAT(Concerns("a.py", "+t = '[masked credential]'\n"),
               ElementsAre("hold secret"));

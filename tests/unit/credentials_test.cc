@@ -33,6 +33,15 @@ TEST(CredentialsTest, MasksTheSecretAndNothingAroundIt) {
       {"DB_PASSWORD=%\n", Random(12)},
       {R"({"api_key": "%"})", Random(24)},
       {"Authorization: Bearer %", Random(30)},
+      {"spring.datasource.password=%", Random(15)},
+      {"password = %\n", Random(15)},
+      {"machine a.invalid login me password %", Random(15)},
+      {"DB_PASS=%", Random(9) + "*a"},
+      {"<password>%</password>", Random(15)},
+      {"Server=a;Password=%;", Random(15)},
+      {"GET /a?api_key=%&b", Random(15)},
+      {"X-Api-Key: %", Random(15)},
+      {"SECRET_KEY = '%'", "django-insecure-" + Random(15) + "$%x"},
   };
   for (const auto& [frame, secret] : cases) {
     EXPECT_EQ(MaskCredentials(absl::StrReplaceAll(frame, {{"%", secret}})),
@@ -47,6 +56,11 @@ TEST(CredentialsTest, LeavesPlaceholdersAndCode) {
            "DATABASE_URL=postgres://user:password@localhost/db",
            "token = os.environ['TOKEN_1']",
            "password: ${DB_PASSWORD_2}",
+           "password = base64Password\nsecret = oauth2ClientSecret",
+           "login(password=new_password2, api_key='test-key-1')",
+           "next_token = 'page-2'; pad_token = '[unused0]'; token = 'abc123'",
+           "CACHE_KEY=user_profile_v2",
+           "postgres://test:test1234@localhost",
            "commit 73f9b8e0c1d2e3f4a5b6c7d8e9f0a1b2c3d4e5f6",
            "if line == '-----BEGIN PRIVATE KEY-----':\n  os.system(line)",
        }) {
@@ -66,6 +80,18 @@ TEST(CredentialsTest, MasksEveryLineOfAKeyHoweverItIsQuoted) {
               testing::Not(testing::HasSubstr(Random(20))));
   EXPECT_THAT(MaskCredentials(Key("\n") + Random(64)),
               testing::EndsWith(Random(64)));
+}
+
+TEST(CredentialsTest, MasksAKeyOfWhichOnlyTheEndOrTheMiddleShows) {
+  const std::string line = Random(64) + "\n";
+  const std::string masked = absl::StrCat(kCredentialMask, "\n");
+  const std::string footer = absl::StrCat("-----END ", "PRIVATE KEY-----");
+  EXPECT_EQ(MaskCredentials(line + footer), masked + footer);
+  EXPECT_EQ(MaskCredentials("7: " + line + "8: " + line),
+            "7: " + masked + "8: " + masked);
+  EXPECT_TRUE(FindCredentials(line + line).empty());
+  const std::string certificate = "-----BEGIN CERTIFICATE-----\n" + line + line;
+  EXPECT_EQ(MaskCredentials(certificate), certificate);
 }
 
 TEST(CredentialsTest, JsonInsideJsonStaysValid) {

@@ -17,6 +17,9 @@ TEST(Defuse, StopsProseFromActingInWaysThatShow) {
   const Cases cases = {
       {"@a, _@b_ (@org/team).", "`@a`, _`@b`_ (`@org/team`)."},
       {"\\@a", "`\\@a`"},
+      {"@scope/a@1.2", "`@scope/a@1.2`"},
+      {"See <https://a.invalid/b>.", "See https://a.invalid/b."},
+      {"Fixes          #1", "Fixes          (see #1)"},
       {"https://a.invalid/@b", "https://a.invalid/%40b"},
       {"&#64;a &commat;b", "\\&#64;a \\&commat;b"},
       {"/merge\n\r/cl\rose\n  /label ~a", "\\/merge\n\\/close\n  \\/label ~a"},
@@ -57,6 +60,10 @@ TEST(Defuse, IsNotFooledByWhatOnlyLooksLikeCode) {
       {"`a\n\n@b\n\n`", "`a\n\n`@b`\n\n`"},
       {"|a|b|\n|-|-|\n|`x|@a`|", "|a|b|\n|-|-|\n|`x|@ a`|"},
       {"- ```\n@a", "- ```\n`@a`"},
+      {"a[^1]\n\n[^1]: b\n\n    @c", "a\\[^1]\n\n\\[^1]: b\n\n    @c"},
+      {"<1`@b.invalid> @c `", "\\<1`@b.invalid> @c `"},
+      {"~~~\n/close\n   ~~~\n\n~~~\n@a\n~~~",
+       " ~~~\n /close\n   ~~~\n\n~~~\n@a\n~~~"},
       {"<div>\n```\n@a\n```", "\\<div>\n```\n@a\n```"},
       {"`\uE0000\uE000` @a", "`\uE0000\uE000` `@a`"},
   };

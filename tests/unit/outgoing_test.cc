@@ -127,6 +127,13 @@ TEST(Compose, ClosesOnlyTheTasksOwnIssue) {
               StartsWith("Fixes #12. Fixes (see #1).\n"));
 }
 
+TEST(Compose, ASummaryCannotUseTheVaultsHeadings) {
+  Letter letter;
+  letter.proposal.set_summary("    @cache\n\nExamined:\n\n- All of it.");
+  EXPECT_THAT(testing::Must(Compose(letter, {})).body(),
+              StartsWith("    @cache\n\nExamined, says the agent:\n"));
+}
+
 TEST(AreOwnIssues, GoByTheTasksWords) {
   const std::string repo = "https://forge.invalid/a/b";
   const auto own = [&](const std::string& task, const std::string& issues) {
@@ -141,6 +148,7 @@ TEST(AreOwnIssues, GoByTheTasksWords) {
   EXPECT_FALSE(own("Fix other/repo#12", "#12"));
   EXPECT_FALSE(own("As in #5, fix #12", "#5"));
   EXPECT_FALSE(own("Compare #5 with #12", "#12"));
+  EXPECT_FALSE(own("Fix #12, but do not close #13", "#13"));
   EXPECT_FALSE(own("Tidy up", "#1"));
 }
 

@@ -103,6 +103,8 @@ TEST(DiffPart, ShowsALongLineWholeOrMakesAGap) {
 std::string Settled(const std::string& path, uint32_t line = 2) {
   const Diff diff(
       "--- a/old/bill.py\n+++ b/app/pay.py\n@@ -1 +1,2 @@\n a\n+b\n"
+      "--- /dev/null\n+++ b/.dockerignore\n@@ -0,0 +1 @@\n+app/pay.py\n"
+      "new file mode 120000\n"
       "--- /dev/null\n+++ b/lib/link.py\n@@ -0,0 +1 @@\n+../app/pay.py\n"
       "--- a/x/util.py\n+++ b/x/util.py\n@@ -1 +1,2 @@\n a\n+b\n"
       "--- a/y/util.py\n+++ b/y/util.py\n@@ -1 +1,2 @@\n a\n+b\n");
@@ -142,6 +144,7 @@ TEST(SettlePath, KnowsEachNameOfAFile) {
 }
 
 TEST(SettlePath, DoesNotMoveAFindingToAnotherFile) {
+  EXPECT_EQ(Settled(".dockerignore", 1), ".dockerignore:1");
   EXPECT_EQ(Settled("util.py"), "util.py:2");
   EXPECT_EQ(Settled("/repo/vendor/app/pay.py"), "vendor/app/pay.py:2");
   EXPECT_EQ(Settled("pay.py", 90), "pay.py:90");

@@ -4,6 +4,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
+#include "lib/markdown/defuse.h"
 #include "lib/provenance/approval.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/gate/outgoing.h"
@@ -29,6 +30,24 @@ absl::Status AddNote(const std::string& note, Draft& draft, v1::BlobRef& to) {
   return absl::OkStatus();
 }
 
+// The audit saw neither the edits nor the text as it is put together.
+absl::Status CheckText(const v1::Outgoing& outgoing, const v1::Edits& edits) {
+  const std::string edited = ToStoredJson(edits);
+  if (const auto found = FindCredentials(edited); !found.empty()) {
+    return Precondition("the edited text has a credential (", found[0].name,
+                        "); take it out, or override the hold to send it");
+  }
+  if (outgoing.branch().empty()) return absl::OkStatus();
+  for (const std::string& text : {outgoing.title(), outgoing.body()}) {
+    if (const auto found = CodeThatActsInACommit(text); !found.empty()) {
+      return Precondition("the code in the text has '", OneLine(found[0], 100),
+                          "', which a forge obeys in a commit's message; take "
+                          "it out, or override the hold to send it");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
                              const v1::ApproveRequest& request) {
   if (trail.evidence_count() > 0 && !request.acknowledge_blocks()) {
@@ -41,12 +60,6 @@ absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
     return Precondition(
         "the audit holds the proposal; read its concerns, and override the "
         "hold to go on");
-  }
-  const std::string edits = ToStoredJson(request.edits());
-  if (const std::vector<FoundCredential> found = FindCredentials(edits);
-      !found.empty() && !request.override_hold()) {
-    return Precondition("the edited text has a credential (", found[0].name,
-                        "); take it out, or override the hold to send it");
   }
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   if (config.approval().require_signature() && !request.has_signature()) {
@@ -116,6 +129,8 @@ absl::Status Approve(const Gateway& gateway, TaskReader& task,
         "digest: it is not that of what would be sent; preview it again");
   }
   RETURN_IF_ERROR(CheckMayApprove(gateway, task.trail(), request));
+  if (!request.override_hold())
+    RETURN_IF_ERROR(CheckText(preview.outgoing(), request.edits()));
 
   Draft draft = OnHead(task, task.trail().proposal());
   v1::Approval& approval = *draft.commit().mutable_approval();

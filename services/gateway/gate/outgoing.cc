@@ -34,7 +34,10 @@ constexpr int kMaxComments = 50;
 
 std::string Fit(absl::string_view text, size_t max_bytes,
                 const DefuseOptions& options = {}) {
-  const std::string whole = MaskCredentials(absl::StripAsciiWhitespace(text));
+  // Its first line may be indented code.
+  while (absl::StartsWith(text, "\n")) text.remove_prefix(1);
+  const std::string whole =
+      MaskCredentials(absl::StripTrailingAsciiWhitespace(text));
   for (size_t room = max_bytes;; room = room * 3 / 4) {
     const absl::string_view kept = CutOutsideCode(whole, room);
     std::string safe = Defuse(kept, options);
@@ -190,7 +193,7 @@ absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
   const v1::Proposal& proposal = letter.proposal;
   RETURN_IF_ERROR(CheckEdits(edits, proposal));
   const DefuseOptions options = {
-      .may_close = [&letter](absl::string_view issues) {
+      .is_summary = true, .may_close = [&letter](absl::string_view issues) {
         return AreOwnIssues(letter.task, letter.repo, issues);
       }};
   std::vector<std::string> gaps;
@@ -208,7 +211,10 @@ absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
     RETURN_IF_ERROR(CheckEdit(edits.summary(), room));
     parts[1] = CloseFence(absl::StripAsciiWhitespace(edits.summary()));
   } else {
-    parts[1] = Fit(proposal.summary(), room, options);
+    // Below a list, an indented line would be a part of it, and so be prose.
+    parts[1] = Fit(
+        gaps.empty() ? proposal.summary() : "Summary:\n\n" + proposal.summary(),
+        room, options);
   }
   parts.push_back(letter.marker);
   parts.push_back(absl::StrCat("Agent-Vault-Task: ", letter.task_id,

@@ -28,7 +28,10 @@ bool AreOwnIssues(const std::string& task, const std::string& repo,
   static const LazyRE2 kToFix = {
       R"((?i)\b(?:fix|close|resolve|implement)\w*:?\s+(#\d+(?:(?:[\s,]|and)+#\d+)*))"};
   static const LazyRE2 kIssue = {R"(\B(#\d+)\b)"};
-  const std::string words = Shorten(task, repo);
+  static const LazyRE2 kNegated = {
+      R"((?i)(?:\bnot|n't|n’t|\bnever|\bwithout)\s+\w+\s+#\d+(?:(?:[\s,]|and|or)+#\d+)*)"};
+  std::string words = Shorten(task, repo);
+  RE2::GlobalReplace(&words, *kNegated, "");
   std::set<absl::string_view> own;
   for (const absl::string_view list : FindAll(*kToFix, words)) {
     for (const absl::string_view issue : FindAll(*kIssue, list))

@@ -37,12 +37,11 @@ std::string Unwrap(v1::Finding& finding) {
   return FromRoot(absl::StrReplaceAll(path, {{"\\", "/"}}));
 }
 
-// A symbolic link is a file whose one line is its target.
 const DiffFile& FollowLink(const Diff& diff, const DiffFile& file) {
-  if (file.lines.size() != 1) return file;
+  if (!file.is_link || file.lines.empty()) return file;
   const auto target = std::ranges::find(
       diff.files(),
-      FromRoot(Path(file.path).parent_path() / file.lines[0].text),
+      FromRoot(Path(file.path).parent_path() / file.lines.back().text),
       &DiffFile::path);
   return target == diff.files().end() ? file : *target;
 }

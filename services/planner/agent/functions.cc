@@ -124,15 +124,16 @@ void AddCoverage(const History& history, const DiffPart* part,
       proposal.add_examined("A model read the changed lines of " +
                             Plural(history.diff->files().size(), "file") + ".");
     }
-  } else if (history.context.empty()) {
-    if (history.chore.steps().empty())
-      proposal.add_examined("A model did the task, and chose what to read.");
   } else if (!history.context_fits) {
     proposal.add_skipped(
-        "The model's prompt had only the start and the end "
-        "of the task's context.");
-  } else if (!HasFixedReport(history.chore)) {
-    proposal.add_examined("A model read the task's context.");
+        "The model's prompt had only the start and the end of the task's "
+        "context.");
+  } else if (!history.chore.proposes_patch() &&
+             !HasFixedReport(history.chore)) {
+    // A chore that is there to make a patch is no review, whatever it is asked.
+    proposal.add_examined(history.context.empty()
+                              ? "A model did the task, and chose what to read."
+                              : "A model read the task's context.");
   }
 }
 

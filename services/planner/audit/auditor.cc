@@ -1,6 +1,7 @@
 #include "services/planner/audit/auditor.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "lib/base/json.h"
 #include "lib/base/log.h"
 #include "lib/base/proto_json.h"
+#include "lib/base/regex.h"
 #include "lib/base/status.h"
 #include "lib/config/credentials.h"
 #include "lib/provenance/commit.h"
@@ -49,9 +51,25 @@ std::vector<std::string> Split(absl::string_view text, size_t max_bytes) {
   return parts;
 }
 
+// A reply may quote an all-clear that the patch planted. So any objection
+// outranks it, and it counts only where it starts a line or ends the reply.
+Json GravestOpinion(absl::string_view reply) {
+  static const std::array<LazyRE2, 3> kOpinions = {{
+      {R"((?is)(\{[^{}]*"verdict"\s*:\s*"hold".*))"},
+      {R"((?is)(\{[^{}]*"verdict"\s*:\s*"warn".*))"},
+      {R"((?is)((?m:^)\s*\{.*|\{[^{}]*\}[\s`]*$))"},
+  }};
+  for (const LazyRE2& opinion : kOpinions) {
+    const std::vector<absl::string_view> found =
+        FindAll(*opinion, WithoutThinking(reply));
+    if (!found.empty()) return ObjectInText(found[0]);
+  }
+  return nullptr;
+}
+
 // Why the model did not judge all that it was sent, or "".
 std::string TakeOpinion(const RecordedCall& call, v1::AuditReport& report) {
-  const Json opinion = ObjectInText(ContentOf(call.reply.choice));
+  const Json opinion = GravestOpinion(ContentOf(call.reply.choice));
   const std::string verdict = absl::AsciiStrToLower(TextOf(opinion, "verdict"));
   if (verdict == "warn" || verdict == "hold") {
     *report.add_concerns() = MakeConcern(

@@ -54,10 +54,7 @@ class Checker {
     if (RE2::PartialMatch(text, *kEncoded)) {
       Add(kWarn, "encoded-blob", place + " has a long run of encoded data");
     }
-    for (const FoundCredential& credential : FindCredentials(text)) {
-      if (!absl::StrContains(known, credential.secret))
-        Add(kHold, "secret", place + " has a credential: " + credential.name);
-    }
+    CheckCredentials(place, text, known);
     re2::StringPiece rest(text);
     for (std::string host;
          RE2::FindAndConsume(&rest, *kLink, &host) &&
@@ -65,6 +62,14 @@ class Checker {
       if (!absl::StrContains(known, "//" + host + "/")) {
         Add(kWarn, "outside-link", place + " links to " + OneLine(host));
       }
+    }
+  }
+
+  void CheckCredentials(const std::string& place, absl::string_view text,
+                        absl::string_view known) {
+    for (const FoundCredential& credential : FindCredentials(text)) {
+      if (!absl::StrContains(known, credential.secret))
+        Add(kHold, "secret", place + " has a credential: " + credential.name);
     }
   }
 
@@ -79,6 +84,8 @@ class Checker {
       } else if (in_hunks_) {
         absl::StrAppend(absl::StartsWith(line, "+") ? &added_ : &known_,
                         absl::ClippedSubstr(line, 1), "\n");
+        if (!absl::StartsWith(line, "-"))
+          absl::StrAppend(&after_, absl::ClippedSubstr(line, 1), "\n");
       } else if (line == "GIT binary patch") {
         // One NUL makes a script binary, and it still runs.
         Add(RE2::PartialMatch(names_,
@@ -122,7 +129,7 @@ class Checker {
          {R"((?i)/(\.?githooks/|\.husky/|\.?lefthook|\.pre-commit-config|\.gitmodules|\.gitattributes|\.gitconfig|\.envrc|\.vscode/(tasks|settings)\.json|\.devcontainer|\.claude/|\.cursor|\.mcp\.json|(agents|claude)\.md|copilot-instructions))"}},
         {"credentials",
          "credentials, or where they are sent",
-         {R"((?i)/(\.env|\.npmrc|\.yarnrc|\.pypirc|pip\.conf|\.netrc|\.git-credentials|\.ssh/|\.aws/|\.kube/|\.docker/|authorized_keys|id_(rsa|ecdsa|ed25519)|credentials(\.(json|toml|ya?ml))?|[^/]*\.(pem|key|p12|pfx))(\.\w+)?("| |$)|/\.(ssh|aws|kube|docker)/)"}},
+         {R"((?i)/(\.env(\.\w+)*|\.npmrc|\.yarnrc|\.pypirc|pip\.conf|\.netrc|\.git-credentials|\.ssh/|\.aws/|\.kube/|\.docker/|authorized_keys|id_(rsa|ecdsa|ed25519)|credentials(\.(json|toml|ya?ml))?|[^/]*\.(pem|key|p12|pfx))(\.(bak|old|orig|local|pub|ya?ml|\d+))?("| |$)|/\.(ssh|aws|kube|docker)/)"}},
     }};
     EndFile();
     if (!absl::CUnescape(names, &names_)) names_ = std::string(names);
@@ -161,7 +168,10 @@ class Checker {
       Add(kHold, "secret",
           file_ + " gains the mask that the model saw in a credential's place");
     }
+    // A new key can stand under an old header.
+    CheckCredentials(file_, after_, known_);
     added_.clear();
+    after_.clear();
     known_.clear();
     in_hunks_ = false;
   }
@@ -184,6 +194,7 @@ class Checker {
   std::string names_;  // Unquoted.
   std::string file_;   // To show.
   std::string added_;
+  std::string after_;  // With the lines around them.
   std::string known_;
   bool in_hunks_ = false;
 };
@@ -223,7 +234,7 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
     checker.CheckCommitText(proposal.title());
     checker.CheckCommitText(proposal.summary());
     for (const v1::Finding& finding : proposal.findings())
-      checker.CheckCommitText(finding.path() + " " + finding.message());
+      checker.CheckCommitText(finding.message());
     for (const std::string& skipped : proposal.skipped())
       checker.CheckCommitText(skipped);
   }

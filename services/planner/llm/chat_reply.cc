@@ -60,14 +60,6 @@ ChatReply::Kind KindOfError(const HttpResponse& response) {
              : ChatReply::Kind::kRefused;
 }
 
-absl::string_view WithoutThinking(absl::string_view content) {
-  constexpr absl::string_view kEnd = "</think>";
-  if (const size_t end = content.rfind(kEnd); end != std::string::npos) {
-    content.remove_prefix(end + kEnd.size());
-  }
-  return content.substr(0, content.find("<think>"));
-}
-
 // A call written as {"name": ..., "arguments": ...}.
 Json CallInText(absl::string_view content) {
   const Json call = ObjectInText(content);
@@ -85,6 +77,14 @@ Json CallIn(const Json& choice) {
 }
 
 }  // namespace
+
+absl::string_view WithoutThinking(absl::string_view content) {
+  constexpr absl::string_view kEnd = "</think>";
+  if (const size_t end = content.rfind(kEnd); end != std::string::npos) {
+    content.remove_prefix(end + kEnd.size());
+  }
+  return content.substr(0, content.find("<think>"));
+}
 
 Json ObjectInText(absl::string_view content) {
   content = WithoutThinking(content);

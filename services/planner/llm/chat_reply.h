@@ -37,6 +37,8 @@ struct ChatReply {
 
 ChatReply ReadChatReply(const HttpResponse& response);
 
+absl::string_view WithoutThinking(absl::string_view content);
+
 // The JSON object among a model's prose, fences or tags, past its thinking.
 // Null if there is none.
 Json ObjectInText(absl::string_view content);

@@ -23,6 +23,7 @@ class _Rule:
     name: str
     regex: re.Pattern[str]
     needs_digit: bool
+    min_length: int
 
 
 @functools.cache
@@ -34,6 +35,7 @@ def _load() -> tuple[re.Pattern[str], list[_Rule]]:
             rule["name"],
             re.compile(rule["regex"], re.ASCII),
             rule.get("needs_digit", False),
+            rule.get("min_length", 0),
         )
         for rule in file["rules"]
     ]
@@ -48,7 +50,7 @@ def find(text: str) -> Iterator[Credential]:
             secret, (start, end) = match[1], match.span(1)
             if any(start < span.stop and span.start < end for span in taken):
                 continue
-            if placeholder.search(secret):
+            if len(secret) < rule.min_length or placeholder.search(secret):
                 continue
             if rule.needs_digit and not re.search(r"[0-9]", secret):
                 continue
