@@ -8,7 +8,7 @@ import pytest
 from agent_tools import ToolError
 from agent_tools.audit import report, repository
 from audit_lock_files import FILES, PLACES, RECORDS
-from audit_samples import NOW, advisory, audit, places, rerun
+from audit_samples import NOW, advisory, audit, commit, places, rerun
 
 CHECKABLE = {"ok/requirements.txt": "safe==1.0\n"}
 SAVED = {
@@ -224,6 +224,15 @@ def reasons(result):
 )  # fmt: skip
 def test_each_gap_has_its_reason(tmp_path, files, databases, reason):
     assert reasons(audit(tmp_path, CHECKABLE | files, **databases)) == [reason]
+
+
+def test_a_submodule_is_a_gap(tmp_path):
+    commit(tmp_path / "repo/lib", {"requirements.txt": "flawed==1.0"})
+    (gap,) = audit(tmp_path, CHECKABLE)["incomplete"]
+    assert gap == {
+        "reason": "unreadable",
+        "detail": "Submodules, which are not fetched: lib",
+    }
 
 
 def test_an_ordinary_project_is_complete_and_says_what_was_examined(tmp_path):

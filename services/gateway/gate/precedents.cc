@@ -81,7 +81,8 @@ absl::StatusOr<std::optional<int>> NextAttempt(const Gateway& gateway,
     if (task.trail().submission().source().commit() != commit) continue;
     ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
     const bool has_new_budget = !proposal.cut_short().empty() &&
-                                entry.create_time() < Timestamp(tonight);
+                                (entry.create_time() < Timestamp(tonight) ||
+                                 entry.create_time() > TimestampNow());
     const bool failed =
         entry.state() == v1::TASK_STATE_FAILED ||
         std::ranges::count(proposal.incomplete(), v1::Gap::REASON_MODEL_FAILED,

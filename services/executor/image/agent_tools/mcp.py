@@ -1,6 +1,5 @@
 """A client of either era for an MCP server that runs in this sandbox."""
 
-import ctypes
 import hashlib
 import itertools
 import json
@@ -10,10 +9,12 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import IO, Any
 
 from . import ToolError
+from .landlock import landlock_version, restriction
 
 # lib/catalog/mcp_tools.h has the same number.
 TOOLS_CHANGED = 86
@@ -21,7 +22,6 @@ MAX_MESSAGE_BYTES = 16 << 20
 MAX_PAGES = 100
 PROBE_SECONDS = 20
 
-_PR_SET_DUMPABLE = 4
 _UNSUPPORTED_VERSION = -32022
 _CLIENT = {"name": "agent-vault", "version": "1"}
 _MODERN = {
@@ -131,10 +131,14 @@ def _canonical(value: object) -> str:
 @contextmanager
 def _running(command: list[str], show_errors: bool) -> Iterator[_Client]:
     # The server has the same user, and must not write to our output through /proc.
-    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
-    with tempfile.TemporaryFile() as errors:
+    apart = restriction([Path("/")]) if landlock_version() else nullcontext()
+    with tempfile.TemporaryFile() as errors, apart as restrict:
         server = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            preexec_fn=restrict,
         )
         assert server.stdin and server.stdout
         try:

@@ -60,11 +60,14 @@ class Repository:
         if tree.returncode != 0:
             raise ToolError("there is no repository to audit; name one with --repo")
         self._blobs: dict[str, tuple[bytes, int]] = {}
+        self.submodules: list[str] = []
         for row in tree.stdout.split(b"\0")[:-1]:
             facts, _, path = row.partition(b"\t")
             _, kind, blob, size = facts.split()
             if kind == b"blob":
                 self._blobs[os.fsdecode(path)] = (blob, int(size))
+            else:
+                self.submodules.append(os.fsdecode(path))
         self._git = subprocess.Popen(
             [*git, "cat-file", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

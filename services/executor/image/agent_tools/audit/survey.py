@@ -53,6 +53,11 @@ class _Survey:
         unlocked.add_manifests(self._manifests, self._found)
         for reason, what, files in (
             (
+                Reason.UNREADABLE,
+                "Submodules, which are not fetched",
+                self._repository.submodules,
+            ),
+            (
                 Reason.UNSUPPORTED,
                 "Files of a kind that is not read",
                 list(filter(kinds.has_no_reader, paths)),

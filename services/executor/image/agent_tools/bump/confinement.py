@@ -7,20 +7,11 @@ them from writing to the chore's files, and from reaching its memory or its outp
 import ctypes
 import os
 import signal
-import struct
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 _LIBC = ctypes.CDLL(None, use_errno=True)
-# The same on x86-64 and arm64.
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_ASK_VERSION = _PATH_BENEATH = 1
-# Every right of Landlock's version 2 but to execute, to read and to list.
-_CHANGE = (1 << 14) - 1 - 0b1101
-_TRUNCATE = 1 << 14
-_SCOPE_SIGNALS = 1 << 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -32,43 +23,6 @@ def home() -> Path:
 def trial_folder() -> Path:
     """The part of `home` that untrusted code may change. Each trial gets a new one."""
     return home() / "trial"
-
-
-def _call(number: int, *arguments: int | bytes | None) -> int:
-    wide = (ctypes.c_long(x) if isinstance(x, int) else x for x in arguments)
-    result: int = _LIBC.syscall(ctypes.c_long(number), *wide)
-    if result < 0:
-        raise OSError(
-            ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}"
-        )
-    return result
-
-
-def landlock_version() -> int:
-    try:
-        return _call(_CREATE_RULESET, None, 0, _ASK_VERSION)
-    except OSError:
-        return 0
-
-
-@contextmanager
-def restriction(writable: Iterable[Path]) -> Iterator[Callable[[], object]]:
-    """A function for a child to call. It can then change only what is below those folders."""
-    version = landlock_version()
-    rights = _CHANGE | _TRUNCATE * (version >= 3)
-    handled = struct.pack("=QQQ", rights, 0, _SCOPE_SIGNALS * (version >= 6))
-    ruleset = _call(_CREATE_RULESET, handled, len(handled), 0)
-    try:
-        for folder in writable:
-            opened = os.open(folder, os.O_PATH | os.O_NOFOLLOW)
-            try:
-                rule = struct.pack("=Qi", rights, opened)
-                _call(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
-            finally:
-                os.close(opened)
-        yield lambda: _call(_RESTRICT_SELF, ruleset, 0)
-    finally:
-        os.close(ruleset)
 
 
 def adopt_orphans() -> None:

@@ -11,7 +11,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .confinement import reap, restriction, trial_folder
+from ..landlock import restriction
+from .confinement import reap, trial_folder
 from .model import OutOfResources, OutOfTime
 
 _KEPT_OUTPUT = 1 << 20

@@ -10,8 +10,8 @@ from typing import Any
 
 from .. import ToolError
 from ..incomplete import Gap, Reason
+from ..landlock import landlock_version
 from .checkout import Checkout
-from .confinement import landlock_version
 from .fetch import resolve
 from .mirror import Mirror
 from .model import Bump, Moves, OutOfResources, OutOfTime, Project
