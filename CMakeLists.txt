@@ -6,6 +6,11 @@ option(AGENT_VAULT_CLI_ONLY "Build only the agent-vault command, as for an audit
 option(AGENT_VAULT_WERROR "Treat warnings as errors" OFF)
 set(AGENT_VAULT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
+# CMake otherwise pads a build's RUNPATH with an empty entry, which has the loader take
+# libraries from the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)

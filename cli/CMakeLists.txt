@@ -1,5 +1,5 @@
 av_library(cli
-  SOURCES connection.cc console.cc follow.cc invocation.cc preview.cc route.cc task_text.cc
+  SOURCES arguments.cc connection.cc console.cc follow.cc invocation.cc preview.cc route.cc task_text.cc
           alethech/export.cc alethech/identities.cc alethech/records.cc alethech/verify.cc
           audit/branches.cc audit/scope.cc audit/verdict_text.cc
           commands/backup.cc commands/certs.cc commands/completion.cc
@@ -10,7 +10,7 @@ av_library(cli
           commands/tools.cc commands/up.cc commands/verify.cc commands/witness.cc
           drop/gatekeeper.cc drop/reading.cc epiq/board.cc epiq/mirror.cc
           mcp/drop_tools.cc mcp/stdio.cc
-          local/ports.cc local/run_state.cc local/supervisor.cc
+          local/local_token.cc local/ports.cc local/run_state.cc local/supervisor.cc
           osv/advisories.cc osv/archive.cc osv/database.cc osv/source.cc
           witness/witness.cc
   LINK audit catalog drop git mcp net report rpc_client LibArchive::LibArchive PkgConfig::httplib)

@@ -19,6 +19,13 @@ Exit Invocation::Show(const Json& value, absl::string_view text,
   return code;
 }
 
+absl::Status Invocation::CheckCanAsk(absl::string_view flags) const {
+  if (!json && isatty(STDIN_FILENO) == 1) return absl::OkStatus();
+  return Invalid(
+      "nothing was done, since an answer is taken only at a terminal",
+      json ? " and without --json" : "", "; pass ", flags);
+}
+
 void Say(absl::string_view line) {
   WriteAll(STDERR_FILENO, Printable(line) + "\n").IgnoreError();
 }
@@ -28,7 +35,9 @@ bool Confirm(absl::string_view question) {
   std::cerr << question << " [y/N] ";
   std::string answer;
   std::getline(std::cin, answer);
-  return absl::StartsWithIgnoreCase(answer, "y");
+  absl::StripAsciiWhitespace(&answer);
+  return absl::EqualsIgnoreCase(answer, "y") ||
+         absl::EqualsIgnoreCase(answer, "yes");
 }
 
 int ReportError(const absl::Status& error, bool json) {

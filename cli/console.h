@@ -3,6 +3,9 @@
 #ifndef CLI_CONSOLE_H_
 #define CLI_CONSOLE_H_
 
+#include <string>
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "lib/base/json.h"
@@ -24,10 +27,16 @@ struct Invocation {
   Exit Show(const Json& value, absl::string_view text,
             int code = kExitSuccess) const;
 
+  // InvalidArgument, naming `flags`, unless a person can be asked. A pipe is
+  // not a person, and neither is whatever reads --json.
+  absl::Status CheckCanAsk(absl::string_view flags = "--yes") const;
+
   Settings settings;
   // The environment that `settings` came from.
   Environment environment;
   bool json = false;
+  // About the settings. They have been said on standard error.
+  std::vector<std::string> warnings = {};
 };
 
 // For what is not the command's result: a line on standard error.

@@ -8,11 +8,18 @@
 
 namespace agentvault::cli {
 
-// How much of ./.env a command takes. Most take only AGENT_VAULT_HOME, so that
-// a stranger's checkout cannot point a command, and its token, at their server.
-enum class Dotenv : uint8_t { kNothing, kHomeOnly, kAll };
+// Which settings a command needs. A mistake in any other does not stop it.
+enum class Needs : uint8_t {
+  kNothing,
+  kHome,    // Only where the home is.
+  kClient,  // Also how to reach the services.
+  kImage,   // The home, and what the sandbox image is made with.
+  kAll,
+};
 
-absl::StatusOr<Invocation> ReadInvocation(Dotenv scope, bool json);
+// `env_file` is what --env-file gave, if anything.
+absl::StatusOr<Invocation> ReadInvocation(Needs needs, const Path& env_file,
+                                          bool json);
 
 }  // namespace agentvault::cli
 

@@ -1,6 +1,7 @@
 // The agent-vault command: its flags and help. commands/ does the work.
 
 #include <algorithm>
+#include <csignal>
 #include <functional>
 #include <iostream>
 #include <span>
@@ -11,7 +12,9 @@
 #include "CLI/CLI.hpp"
 #include "cli/commands/commands.h"
 #include "cli/invocation.h"
+#include "cli/local/local_token.h"
 #include "cli/local/supervisor.h"
+#include "lib/config/env_files.h"
 
 namespace agentvault::cli {
 namespace {
@@ -20,10 +23,12 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "agent-vault " AGENT_VAULT_VERSION);
-    app_.add_flag("--json", json_, "Print the result as JSON");
+    AddCommonFlags(app_);
     app_.require_subcommand(1);
     app_.footer(
         "An ID may be any unique prefix of a task's id.\n"
+        "Settings come from the environment, then --env-file, then\n"
+        "AGENT_VAULT_HOME/.env.\n"
         "Exit codes: 0 success, 1 a negative verdict, 2 bad usage or input,\n"
         "3 a service cannot be reached.");
     AddServiceCommands();
@@ -65,10 +70,13 @@ class CommandLine {
     }
     submit_.command = std::move(command);
     const absl::StatusOr<Invocation> invocation =
-        ReadInvocation(dotenv_, json_);
-    const Exit exit =
-        invocation.ok() ? action_(*invocation) : invocation.status();
-    return exit.ok() ? *exit : ReportError(exit.status(), json_);
+        ReadInvocation(needs_, env_file_, json_);
+    if (!invocation.ok()) return ReportError(invocation.status(), json_);
+    for (const std::string& warning : invocation->warnings)
+      Say("warning: " + warning);
+    const Exit exit = action_(*invocation);
+    if (exit.ok()) return *exit;
+    return ReportError(AdviseOnLocalToken(*invocation, exit.status()), json_);
   }
 
  private:
@@ -95,13 +103,19 @@ class CommandLine {
     return kExitSuccess;
   }
 
+  void AddCommonFlags(CLI::App& command) {
+    command.add_flag("--json", json_, "Print the result as JSON");
+    AddText(command, "--env-file", "FILE", env_file_,
+            "Take settings from this file, unless the environment has them");
+  }
+
   CLI::App* Add(CLI::App& parent, const char* name, const char* help,
-                const Action& action, Dotenv dotenv = Dotenv::kHomeOnly) {
+                const Action& action, Needs needs = Needs::kClient) {
     CLI::App* command = parent.add_subcommand(name, help)->footer("");
-    command->add_flag("--json", json_, "Print the result as JSON");
+    AddCommonFlags(*command);
     return command->callback([=, this] {
       action_ = action;
-      dotenv_ = dotenv;
+      needs_ = needs;
     });
   }
 
@@ -135,7 +149,7 @@ class CommandLine {
   void AddServiceCommands() {
     CLI::App* up = Add(
         app_, "up", "Run the four services, and restart any that dies",
-        [this](auto& run) { return Up(run, up_); }, Dotenv::kAll);
+        [this](auto& run) { return Up(run, up_); }, Needs::kAll);
     up->add_flag("-d,--detach", up_.detach,
                  "Return once they are ready, and leave them running");
     up->add_option_function<int>(
@@ -143,12 +157,13 @@ class CommandLine {
           "The HTTP port (8000); 0 picks free ports for everything")
         ->check(CLI::Range(0, 65535));
     up->footer(
-        "Settings come from the environment, then from ./.env. See "
-        ".env.example.");
+        "Settings come from the environment, then --env-file, then\n"
+        "AGENT_VAULT_HOME/.env. See .env.example.");
     Add(app_, "down",
-        "Stop the services; unfinished tasks resume at the next start", Down);
+        "Stop the services; unfinished tasks resume at the next start", Down,
+        Needs::kHome);
     Add(app_, "doctor", "Say what is wrong with this host, and the cure",
-        Doctor, Dotenv::kAll);
+        Doctor, Needs::kAll);
     Add(app_, "init",
         "Make the keys and the first commits of a new log, as `up` does",
         [this](auto& run) { return Init(run, names_); })
@@ -161,7 +176,7 @@ class CommandLine {
         app_, "certs",
         "Make a CA and the services' certificates, or renew them",
         [this](auto& run) { return MakeCertificates(run, certs_); },
-        Dotenv::kNothing);
+        Needs::kNothing);
     AddText(*certs, "DIRECTORY", "", certs_.directory,
             "For AGENT_VAULT_TLS_DIR")
         ->required();
@@ -170,12 +185,14 @@ class CommandLine {
     AddText(*certs, "--valid-for", "DURATION", certs_.valid_for, "(90d)");
     Add(
         app_, "completion", "Print a shell's completion script",
-        [this](auto& run) { return ShowCompletion(run, id_); },
-        Dotenv::kNothing)
+        [this](auto& run) { return ShowCompletion(run, id_); }, Needs::kNothing)
         ->add_option("SHELL", id_)
         ->check(CLI::IsMember({"bash", "zsh", "fish"}))
         ->required();
-    Add(app_, "supervise", "What `up` starts", Supervise, Dotenv::kNothing)
+    Add(app_, "supervise", "What `up` starts", Supervise, Needs::kAll)
+        ->group("");
+    Add(app_, "image-settings", "What the image's scripts read",
+        ShowImageSettings, Needs::kImage)
         ->group("");
   }
 
@@ -308,11 +325,10 @@ class CommandLine {
                       "Only show it, with its digest");
     AddText(*approve, "--digest", "HASH", approve_.digest,
             "Approve only what an earlier --dry-run showed");
-    approve->add_flag("-y,--yes", approve_.yes,
-                      "Do not ask, even at a terminal");
+    approve->add_flag("-y,--yes", approve_.yes, "Publish without being asked");
     approve->footer(
-        "After a publication has failed, this tries again under the same "
-        "approval.");
+        "It needs a yes at a terminal, --yes or --digest. After a publication "
+        "has\nfailed, it tries again under the same approval.");
 
     CLI::App* reject = Add(
         app_, "reject", "End a task that awaits approval, and publish nothing",
@@ -457,13 +473,15 @@ class CommandLine {
     command->add_option("--format", export_.format, "(bundle)")
         ->check(CLI::IsMember({"bundle", "alethech"}));
     command
-        ->add_option("--content", export_.content,
-                     "Which blobs to include (all that the token may read)")
+        ->add_option(
+            "--content", export_.content,
+            "Add the proposals, or all diffs, prompts and output (none)")
         ->check(CLI::IsMember({"all", "proposal", "none"}));
     command->add_flag_callback(
         "--no-content", [this] { export_.content = "none"; },
         "The same as --content none");
     command->footer(
+        "By default it holds commits and hashes, and no content.\n\n"
         "Example:\n  agent-vault export --since 12h --out night.receipt");
   }
 
@@ -535,7 +553,8 @@ class CommandLine {
 
     AddRootCommand(app_, "reopen",
                    "After a loss, open a new log whose first commit names it",
-                   [this](auto& run) { return Reopen(run, keys_.root); });
+                   [this](auto& run) { return Reopen(run, keys_.root, flag_); })
+        ->add_flag("-y,--yes", flag_, "Reopen without being asked");
     AddRootCommand(app_, "reconcile",
                    "Sign that the lost range is accounted for",
                    [this](auto& run) { return Reconcile(run, keys_); });
@@ -543,10 +562,11 @@ class CommandLine {
     CLI::App* erase =
         Add(app_, "erase",
             "Delete an ended task's content from the disk, on the record",
-            [this](auto& run) { return Erase(run, id_, names_); });
+            [this](auto& run) { return Erase(run, id_, names_, flag_); });
     AddText(*erase, "ID", "", id_, "The task")->required();
     AddText(*erase, "--blob", "HASH", names_,
             "Only this blob, from `log ID --json`; may be repeated");
+    erase->add_flag("-y,--yes", flag_, "Erase without being asked");
   }
 
   void AddWitnessCommand() {
@@ -584,6 +604,11 @@ class CommandLine {
         ->delimiter(',')
         ->allow_extra_args(false);
     Add(token, "list", "List tokens and their roles", ListTokens);
+    AddRootCommand(
+        token, "recover",
+        "Replace keys/local.token by means of the root key, and revoke the old "
+        "one",
+        [this](auto& run) { return RecoverToken(run, keys_.root); });
     Add(token, "revoke", "Revoke a token at once",
         [this](auto& run) { return RevokeToken(run, id_); })
         ->add_option("NAME", id_, "The token")
@@ -617,8 +642,10 @@ class CommandLine {
               "The repository that holds an MCP server's files");
     }
     pin->add_flag("-y,--yes", flag_, "Accept without asking");
-    Add(tools, "digest", "Print the digest of an unpacked image",
-        [this](auto& run) { return ShowTreeDigest(run, file_); })
+    Add(
+        tools, "digest", "Print the digest of an unpacked image",
+        [this](auto& run) { return ShowTreeDigest(run, file_); },
+        Needs::kNothing)
         ->add_option("DIRECTORY", file_, "The image's root")
         ->required();
   }
@@ -628,13 +655,14 @@ class CommandLine {
       "all that it did.",
       "agent-vault"};
   Action action_;
-  Dotenv dotenv_ = Dotenv::kHomeOnly;
+  Needs needs_ = Needs::kClient;
 
   // Only one command runs, so they share these.
   bool json_ = false;
   bool flag_ = false;
   std::string id_;
   std::string file_;
+  std::string env_file_;
   std::vector<std::string> names_;
   uint32_t block_limit_ = 1000;
   UpOptions up_;
@@ -655,6 +683,9 @@ class CommandLine {
 }  // namespace agentvault::cli
 
 int main(int argc, char** argv) {
+  agentvault::DropRelativeFoldersFromPath();
+  // The write then fails, and the error can name the file.
+  std::signal(SIGXFSZ, SIG_IGN);
   std::vector<std::string> arguments(argv + 1, argv + argc);
   if (agentvault::Path(argv[0]).filename() == "alethech-verify") {
     arguments.insert(arguments.begin(), "verify");

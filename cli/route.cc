@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "agentvault/v1/gateway.grpc.pb.h"
+#include "cli/local/local_token.h"
 #include "cli/local/run_state.h"
 #include "lib/base/text.h"
 #include "lib/net/http_client.h"
@@ -95,8 +96,29 @@ absl::StatusOr<Route> FindRemote(const Invocation& invocation) {
 
 }  // namespace
 
-absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
+absl::StatusOr<Route> FindLocalRoute(const Invocation& invocation) {
   Settings settings = invocation.settings;
+  if (settings.ca_file.empty()) settings.ca_file = settings.TlsOf("gateway").ca;
+  const absl::StatusOr<RunState> state = RunState::Await(settings.home);
+  if (state.ok()) {
+    state->ApplyTo(settings);
+  } else if (!invocation.environment.contains("AGENT_VAULT_GATEWAY_ADDRESS")) {
+    return state.status();
+  }
+  const char* scheme =
+      settings.TlsOf("gateway", "http").empty() ? "http://" : "https://";
+  return Route{
+      settings.gateway.grpc,
+      settings.ledger.grpc,
+      settings.executor.grpc,
+      /*token=*/"",
+      settings.ca_file,
+      /*local=*/true,
+      state.ok() ? state->HttpUrl() : scheme + settings.http.ToString()};
+}
+
+absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
   if (!std::ranges::all_of(settings.token, absl::ascii_isgraph)) {
     return Invalid("AGENT_VAULT_TOKEN is not a token");
   }
@@ -108,27 +130,12 @@ absl::StatusOr<Route> FindRoute(const Invocation& invocation) {
         Annotate(ReadFile(settings.ca_file).status(), "AGENT_VAULT_CA_FILE"));
   }
   if (!settings.url.empty() && !is_ours) return FindRemote(invocation);
-  if (settings.ca_file.empty()) settings.ca_file = settings.TlsOf("gateway").ca;
-  if (state.ok()) {
-    state->ApplyTo(settings);
-  } else if (!invocation.environment.contains("AGENT_VAULT_GATEWAY_ADDRESS")) {
-    return state.status();
+  ASSIGN_OR_RETURN(Route route, FindLocalRoute(invocation));
+  route.token = settings.token;
+  if (route.token.empty()) {
+    ASSIGN_OR_RETURN(route.token, LocalToken(invocation));
   }
-  if (settings.token.empty()) {
-    ASSIGN_OR_RETURN(settings.token, ReadFile(settings.LocalTokenFile()));
-    absl::StripAsciiWhitespace(&settings.token);
-  }
-  return Route{settings.gateway.grpc,
-               settings.ledger.grpc,
-               settings.executor.grpc,
-               settings.token,
-               settings.ca_file,
-               /*local=*/true,
-               state.ok()
-                   ? state->HttpUrl()
-                   : (settings.TlsOf("gateway", "http").empty() ? "http://"
-                                                                : "https://") +
-                         settings.http.ToString()};
+  return route;
 }
 
 }  // namespace agentvault::cli

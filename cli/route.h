@@ -26,6 +26,9 @@ struct Route {
   std::string page = {};
 };
 
+// To this home's own services, whatever AGENT_VAULT_URL says. It has no token.
+absl::StatusOr<Route> FindLocalRoute(const Invocation& invocation);
+
 // See Connection::Open.
 absl::StatusOr<Route> FindRoute(const Invocation& invocation);
 

@@ -12,7 +12,8 @@ av_library(base
 target_link_libraries(base PRIVATE spdlog::spdlog PkgConfig::regex)
 
 av_library(config
-  SOURCES config/credentials.cc config/dotenv.cc config/settings.cc config/text_file.cc config/toml.cc
+  SOURCES config/credentials.cc config/dotenv.cc config/env_files.cc
+          config/settings.cc config/text_file.cc config/toml.cc
   LINK base PkgConfig::regex)
 target_link_libraries(config PRIVATE PkgConfig::toml)
 

@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_split.h"
+#include "cli/arguments.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
@@ -79,9 +80,8 @@ absl::StatusOr<std::vector<BranchVerdict>> CheckBranches(
     RemoveTree(clone.directory()).IgnoreError();
   };
   RETURN_IF_ERROR(clone.Init());
-  const std::string path(absl::StripPrefix(repo, "file://"));
   const GitRemote remote{
-      Exists(path) ? std::filesystem::absolute(path, ignored).string() : repo};
+      RepositoryArgument(std::string(absl::StripPrefix(repo, "file://")))};
   const auto listed =
       clone.ListRemote(remote, {absl::StrCat(kBranchPrefix, "*")});
   if (!listed.ok()) {

@@ -32,11 +32,12 @@ absl::StatusOr<Scope> Scope::From(const ScopeFlags& flags) {
     ASSIGN_OR_RETURN(*scope.time.mutable_until(), ParseMoment(flags.until));
   }
   if (flags.since.empty()) return scope;
-  if (Exists(flags.since)) {
+  // A time comes first, or a file named "12h" would decide what is checked.
+  const absl::StatusOr<std::string> from = ParseMoment(flags.since);
+  if (!from.ok() && Exists(flags.since)) {
     ASSIGN_OR_RETURN(scope.since, ReadCheckpointFile(flags.since));
     return scope;
   }
-  const absl::StatusOr<std::string> from = ParseMoment(flags.since);
   if (!from.ok()) {
     return Invalid("--since: '", OneLine(flags.since),
                    "' is not a checkpoint's file, an RFC 3339 time, or a time "

@@ -22,6 +22,7 @@
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/console.h"
+#include "cli/local/local_token.h"
 #include "cli/local/run_state.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
@@ -158,14 +159,13 @@ Path ArchiveFor(const Path& home) {
 }
 
 absl::StatusOr<v1::Loss> FindLoss(const Invocation& invocation,
-                                  const VerifierKey& root) {
+                                  const VerifierKey& root,
+                                  const SigningKey& root_key) {
   const Settings& settings = invocation.settings;
   if (Exists(settings.LedgerDirectory() / "CURRENT")) {
-    Invocation local = invocation;
-    local.settings.url.clear();
-    ASSIGN_OR_RETURN(const auto connection, Connection::Open(local));
-    ASSIGN_OR_RETURN(const v1::LedgerStatus status,
-                     connection->ledger().GetLedgerStatus());
+    // A read-only ledger could not grant a token in the place of a lost one.
+    ASSIGN_OR_RETURN(const auto ledger, ConnectAsRoot(invocation, root_key));
+    ASSIGN_OR_RETURN(const v1::LedgerStatus status, ledger->GetLedgerStatus());
     if (status.has_shortfall()) return status.shortfall();
     return Precondition(
         "the ledger is not behind any checkpoint that it knows, so there is no "
@@ -279,7 +279,8 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
           "the ledger will be read-only.\n"));
 }
 
-Exit Reopen(const Invocation& invocation, const std::string& root_file) {
+Exit Reopen(const Invocation& invocation, const std::string& root_file,
+            bool confirmed) {
   const Settings& settings = invocation.settings;
   ASSIGN_OR_RETURN(const VerifierKey pinned,
                    ReadVerifierKey(settings.RootKeyFile()));
@@ -289,7 +290,16 @@ Exit Reopen(const Invocation& invocation, const std::string& root_file) {
   if (root.public_key().bytes() != pinned.key.bytes()) {
     return Invalid("that is not this log's root key");
   }
-  ASSIGN_OR_RETURN(const v1::Loss loss, FindLoss(invocation, pinned));
+  ASSIGN_OR_RETURN(const v1::Loss loss, FindLoss(invocation, pinned, root));
+  if (!confirmed) {
+    RETURN_IF_ERROR(invocation.CheckCanAsk());
+    Say(absl::StrCat(
+        "This gives up positions ", LostRange(loss), " of ",
+        OneLine(loss.origin()), ". It stops the services, archives the log in ",
+        settings.home.string(), ", and ends every token and service key."));
+    if (!Confirm("Open a new log?"))
+      return invocation.Show({}, "Nothing was changed.\n", kExitNegative);
+  }
   RETURN_IF_ERROR(StopServices(settings.home).status());
 
   // Keys and tokens are all new, since their revocation may be among the loss.

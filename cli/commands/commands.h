@@ -23,6 +23,8 @@ struct UpOptions {
 Exit Init(const Invocation& invocation, const std::vector<std::string>& keys);
 Exit Up(const Invocation& invocation, const UpOptions& options);
 Exit Down(const Invocation& invocation);
+// For the scripts: NAME=value, a line each.
+Exit ShowImageSettings(const Invocation& invocation);
 
 // submit.cc
 struct SubmitOptions {
@@ -52,8 +54,9 @@ Exit Status(const Invocation& invocation, const std::string& id, bool wait);
 Exit List(const Invocation& invocation, const ListOptions& options);
 Exit Cancel(const Invocation& invocation, const std::string& id);
 
+// erase.cc
 Exit Erase(const Invocation& invocation, const std::string& id,
-           const std::vector<std::string>& blobs);
+           const std::vector<std::string>& blobs, bool confirmed);
 
 // gate.cc
 struct ApproveFlags {
@@ -143,7 +146,7 @@ struct ExportFlags {
   ScopeFlags scope;
   std::string out;
   std::string format = "bundle";
-  std::string content;
+  std::string content = "none";
 };
 Exit Export(const Invocation& invocation, const ExportFlags& flags);
 
@@ -166,7 +169,8 @@ Exit Reconcile(const Invocation& invocation, const KeyFlags& flags);
 Exit Backup(const Invocation& invocation, const std::string& directory);
 Exit Restore(const Invocation& invocation, const std::string& directory,
              const std::string& checkpoint);
-Exit Reopen(const Invocation& invocation, const std::string& root_file);
+Exit Reopen(const Invocation& invocation, const std::string& root_file,
+            bool confirmed);
 
 // witness.cc
 struct WitnessFlags {
@@ -187,6 +191,7 @@ struct TokenFlags {
 Exit CreateToken(const Invocation& invocation, const TokenFlags& flags);
 Exit RevokeToken(const Invocation& invocation, const std::string& name);
 Exit ListTokens(const Invocation& invocation);
+Exit RecoverToken(const Invocation& invocation, const std::string& root_file);
 
 // tools.cc
 Exit ListChores(const Invocation& invocation);

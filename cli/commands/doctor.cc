@@ -14,11 +14,13 @@
 #include "absl/strings/strip.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
+#include "cli/local/local_token.h"
 #include "cli/local/ports.h"
 #include "cli/local/run_state.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
 #include "lib/catalog/catalog.h"
+#include "lib/config/env_files.h"
 #include "lib/net/http_client.h"
 
 namespace agentvault::cli {
@@ -98,7 +100,13 @@ Check CheckHome(const Settings& settings) {
 }
 
 // Only each service knows its own file.
-Check CheckConfiguration(const Settings& settings) {
+Check CheckConfiguration(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  if (const absl::Status names = CheckSettingNames(invocation.environment);
+      !names.ok()) {
+    return {"settings", Level::kProblem, std::string(names.message()),
+            "Correct the name."};
+  }
   for (const auto& [service, file] :
        {std::pair("gateway", settings.GatewayFile()),
         std::pair("executor", settings.PolicyFile())}) {
@@ -108,13 +116,17 @@ Check CheckConfiguration(const Settings& settings) {
     const absl::Status read =
         Run({.arguments = {program, "--check"},
              .environment = {"AGENT_VAULT_HOME=" + settings.home.string(),
-                             "AGENT_VAULT_CACHE=" + settings.cache.string()}})
+                             "AGENT_VAULT_CACHE=" + settings.cache.string(),
+                             absl::StrCat(kSettingsAreGiven, "=1")}})
             .status();
     if (read.ok()) continue;
     return {"settings", Level::kProblem,
             std::string(absl::StripPrefix(read.message(),
                                           program.string() + " failed: ")),
             "Mend that file."};
+  }
+  if (!invocation.warnings.empty()) {
+    return {"settings", Level::kWarning, invocation.warnings.front()};
   }
   return {"settings", Level::kOk, "no mistake in policy.toml or gateway.toml"};
 }
@@ -302,9 +314,12 @@ Exit Doctor(const Invocation& invocation) {
       CheckPrograms(),
       CheckKernel(),
       CheckHome(settings),
-      CheckConfiguration(settings),
+      CheckConfiguration(invocation),
       CheckBackend(settings, executor.ok() ? executor->backend() : ""),
-      CheckServices(settings, executor),
+      CheckServices(settings,
+                    executor.ok()
+                        ? executor
+                        : AdviseOnLocalToken(invocation, executor.status())),
       CheckLedger(connection.ok() ? (*connection)->ledger().GetLedgerStatus()
                                   : connection.status()),
       CheckModel(settings)};

@@ -1,6 +1,3 @@
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -70,6 +67,52 @@ Exit AwaitOutcome(const Invocation& invocation, Connection& connection,
       task.state() == wanted ? kExitSuccess : kExitNegative);
 }
 
+// The flags are a script's answer. A person at a terminal is asked.
+bool IsAnswered(const ApproveFlags& flags) {
+  return flags.yes || !flags.digest.empty();
+}
+
+constexpr const char* kAnswers = "--yes or --digest";
+
+absl::Status CheckDigestOfApproval(LogReader& ledger,
+                                   const std::string& task_id,
+                                   const std::string& digest) {
+  std::string approved;
+  RETURN_IF_ERROR(ReadTopic(ledger, task_id, [&](const Record& record) {
+    const v1::Commit& commit = record.commit;
+    if (commit.has_approval() && !commit.parents().empty()) {
+      approved = HashId({ApprovalStatement(task_id, commit.parents(0),
+                                           commit.approval().change())});
+    }
+    return absl::OkStatus();
+  }));
+  if (digest == approved) return absl::OkStatus();
+  return Precondition("--digest: the task was approved with another digest");
+}
+
+Exit PublishAgain(const Invocation& invocation, Connection& connection,
+                  const v1::Task& task, const ApproveFlags& flags) {
+  if (!flags.digest.empty()) {
+    RETURN_IF_ERROR(CheckDigestOfApproval(connection.ledger(), task.task_id(),
+                                          flags.digest));
+  }
+  if (!IsAnswered(flags)) {
+    RETURN_IF_ERROR(invocation.CheckCanAsk(kAnswers));
+    Say(absl::StrCat(
+        "Task ", task.task_id(), " was approved by ",
+        OneLine(task.decision().by()), ", for ",
+        OneLine(task.destination().named()),
+        ".\nPublishing failed: ", OneLine(task.publication().detail(), 1000)));
+    if (!Confirm("Try to publish it again?"))
+      return invocation.Show({}, "Nothing was published.\n", kExitNegative);
+  }
+  v1::RetryPublicationRequest retry;
+  retry.set_task_id(task.task_id());
+  RETURN_IF_ERROR(connection.RetryPublication(retry).status());
+  return AwaitOutcome(invocation, connection, task.task_id(),
+                      v1::TASK_STATE_DONE);
+}
+
 }  // namespace
 
 Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
@@ -80,11 +123,7 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   ASSIGN_OR_RETURN(*asked.mutable_edits(), EditsIn(flags));
   if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL && task.has_decision() &&
       asked.edits().ByteSizeLong() == 0 && !flags.dry_run) {
-    v1::RetryPublicationRequest retry;
-    retry.set_task_id(task.task_id());
-    RETURN_IF_ERROR(connection->RetryPublication(retry).status());
-    return AwaitOutcome(invocation, *connection, task.task_id(),
-                        v1::TASK_STATE_DONE);
+    return PublishAgain(invocation, *connection, task, flags);
   }
 
   ASSIGN_OR_RETURN(const v1::PreviewResponse preview,
@@ -96,16 +135,8 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
     RETURN_IF_ERROR(
         invocation.Show({}, DescribePreview(task, preview)).status());
   }
-  // The flags are a script's answer. A person at a terminal is asked.
-  const bool answered = !flags.digest.empty() || flags.yes;
-  const bool asks = !invocation.json && !answered && isatty(STDIN_FILENO) == 1;
-  // `echo n | agent-vault approve` must not pass for a yes.
-  if (int waiting = 0; !asks && !answered &&
-                       ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
-                       waiting > 0) {
-    return Invalid(
-        "an answer is taken only at a terminal; pass --yes or --digest");
-  }
+  const bool asks = !IsAnswered(flags);
+  if (asks) RETURN_IF_ERROR(invocation.CheckCanAsk(kAnswers));
   if (asks &&
       !Confirm(
           task.blocks().empty()

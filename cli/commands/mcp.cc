@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/drop/gatekeeper.h"
+#include "cli/local/local_token.h"
 #include "cli/mcp/drop_tools.h"
 #include "cli/mcp/stdio.h"
 #include "lib/base/status.h"
@@ -17,7 +18,8 @@ absl::StatusOr<std::string> TokenForAgents(const Invocation& invocation,
                                            Connection& connection) {
   if (!invocation.settings.token.empty()) return invocation.settings.token;
   const Path file = invocation.settings.home / "keys/mcp.token";
-  if (Exists(file)) return ReadFile(file);
+  if (auto kept = ReadTokenFile(file); !absl::IsNotFound(kept.status()))
+    return kept;
   std::string token = NewToken();
   v1::CreateTokenRequest request;
   request.set_name("mcp-" + absl::BytesToHexString(RandomBytes(4)));

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/follow.h"
@@ -97,14 +98,7 @@ absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
   request.set_head(ToUtf8(options.head));
   request.mutable_command()->Assign(options.command.begin(),
                                     options.command.end());
-  if (!options.repo.empty()) {
-    std::error_code ignored;
-    const bool is_url =
-        absl::StrContains(options.repo, ":") && !Exists(options.repo);
-    request.set_repo(ToUtf8(
-        is_url ? options.repo
-               : std::filesystem::absolute(options.repo, ignored).string()));
-  }
+  request.set_repo(ToUtf8(RepositoryArgument(options.repo)));
   if (!options.timeout.empty()) {
     ASSIGN_OR_RETURN(const Millis timeout, ParseDuration(options.timeout));
     request.set_timeout_ms(timeout.count());

@@ -2,6 +2,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
+#include "cli/local/local_token.h"
 #include "lib/access/credentials.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
@@ -39,6 +40,15 @@ Exit RevokeToken(const Invocation& invocation, const std::string& name) {
   ASSIGN_OR_RETURN(const v1::Token token,
                    connection->ledger().RevokeToken(request));
   return invocation.Show(ToFullJson(token), "Revoked " + token.name() + ".\n");
+}
+
+Exit RecoverToken(const Invocation& invocation, const std::string& root_file) {
+  ASSIGN_OR_RETURN(const RenewedToken renewed,
+                   RenewLocalToken(invocation, root_file));
+  return invocation.Show({{"name", renewed.name},
+                          {"file", invocation.settings.LocalTokenFile()},
+                          {"revoked", renewed.revoked}},
+                         renewed.Describe(invocation.settings) + "\n");
 }
 
 Exit ListTokens(const Invocation& invocation) {

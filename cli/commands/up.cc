@@ -2,6 +2,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <string>
 #include <vector>
@@ -11,15 +12,16 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
+#include "cli/local/local_token.h"
 #include "cli/local/ports.h"
 #include "cli/local/run_state.h"
 #include "lib/base/embedded.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
+#include "lib/config/env_files.h"
 #include "lib/provenance/bootstrap.h"
 #include "re2/re2.h"
 
@@ -55,24 +57,35 @@ absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
   Environment environment = invocation.environment;
   RETURN_IF_ERROR(AssignPorts(options.port, environment));
   environment["AGENT_VAULT_HOME"] = home;
+  environment[kSettingsAreGiven] = "1";
   const Path log_file = LogFileOf(home, "supervisor");
   RETURN_IF_ERROR(MakeDirectories(log_file.parent_path()));
   const UniqueFd log(
       open(log_file.c_str(), O_WRONLY | O_TRUNC | O_CREAT | O_CLOEXEC, 0600));
+  // Its error comes through a pipe, since on a full disk the log stays empty.
+  std::array<int, 2> ends;
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("pipe");
+  const UniqueFd failure(ends[0]);
+  UniqueFd report(ends[1]);
   Command command{
-      .arguments = {ProgramDirectory() / "agent-vault", "supervise"},
+      .arguments = {ProgramDirectory() / "agent-vault", "supervise", "--json"},
+      .output = report.get(),
       .error = log.get(),
       .parent_death_signal = options.detach ? 0 : SIGTERM};
   for (const auto& [name, value] : environment) {
     command.environment.push_back(absl::StrCat(name, "=", value));
   }
   ASSIGN_OR_RETURN(Subprocess supervisor, Subprocess::Start(command));
+  report.Reset();
   while (!RunState::Read(home).ok()) {
-    if (supervisor.Wait(Millis(5))) {
-      const std::string said = ReadFile(log_file).value_or("");
-      return Invalid(
-          absl::StripPrefix(absl::StripAsciiWhitespace(said), "agent-vault: "));
-    }
+    const std::optional<int> code = supervisor.Wait(Millis(5));
+    if (!code) continue;
+    const std::string said =
+        ReadAll(failure.get(), "its error", 1 << 16).value_or("");
+    const std::string why = TextOf(ParseJson(said).value_or(nullptr), "error");
+    return why.empty() ? Invalid("the supervisor ended with status ", *code,
+                                 "; see ", log_file.string())
+                       : Invalid(why);
   }
   return supervisor;
 }
@@ -94,14 +107,32 @@ absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(
   }
 }
 
+// As the owner. AGENT_VAULT_TOKEN may be meant for another vault.
+absl::StatusOr<std::unique_ptr<Connection>> ConnectLocally(Invocation local) {
+  Settings& settings = local.settings;
+  // An owner who keeps the token elsewhere has not lost it.
+  if (!settings.url.empty() || Exists(settings.LocalTokenFile())) {
+    settings.token.clear();
+  }
+  settings.url.clear();
+  ASSIGN_OR_RETURN(auto connection, Connection::Open(local));
+  // The file is damaged, or is another log's. A revocation, though, was meant.
+  const absl::Status asked = connection->ledger().GetLedgerStatus().status();
+  if (!settings.token.empty() || !absl::IsUnauthenticated(asked) ||
+      absl::StrContains(asked.message(), "revoked")) {
+    return connection;
+  }
+  const absl::StatusOr<RenewedToken> renewed = RenewLocalToken(local);
+  RETURN_IF_ERROR(Annotate(renewed.status(), asked.message()));
+  Say("The local token was not valid. " + renewed->Describe(settings));
+  return Connection::Open(local);
+}
+
 Exit Announce(const Invocation& invocation, bool already) {
   const Settings& settings = invocation.settings;
-  ASSIGN_OR_RETURN(const RunState state, RunState::Read(settings.home));
+  ASSIGN_OR_RETURN(const RunState state, RunState::Await(settings.home));
   std::vector<std::string> warnings;
-  Invocation local = invocation;
-  local.settings.url.clear();
-  local.settings.token.clear();
-  const auto connection = Connection::Open(local);
+  const auto connection = ConnectLocally(invocation);
   const absl::StatusOr<v1::ExecutorStatus> executor =
       connection.ok() ? AwaitExecutor(**connection, warnings)
                       : connection.status();
@@ -109,7 +140,8 @@ Exit Announce(const Invocation& invocation, bool already) {
       connection.ok() ? (*connection)->SignInLink().value_or(state.HttpUrl())
                       : state.HttpUrl();
   if (!executor.ok()) {
-    warnings.emplace_back(executor.status().message());
+    warnings.emplace_back(
+        AdviseOnLocalToken(invocation, executor.status()).message());
   } else if (!executor->problem().empty()) {
     warnings.push_back("steps cannot run: " + executor->problem());
   }
@@ -119,11 +151,12 @@ Exit Announce(const Invocation& invocation, bool already) {
         absl::StrJoin(executor->unenforced(), ", "));
   }
   for (const std::string& warning : warnings) Say("warning: " + warning);
+  warnings.insert(warnings.end(), invocation.warnings.begin(),
+                  invocation.warnings.end());
 
   const std::string backend = executor.ok() ? executor->backend() : "unknown";
   Json json = state.ToJson();
-  json["token"] = std::string(absl::StripAsciiWhitespace(
-      ReadFile(settings.LocalTokenFile()).value_or("")));
+  json["token"] = ReadTokenFile(settings.LocalTokenFile()).value_or("");
   json["page"] = page;
   json["sandbox"] = backend;
   json["warnings"] = warnings;
@@ -208,10 +241,25 @@ Exit Up(const Invocation& invocation, const UpOptions& options) {
 }
 
 Exit Down(const Invocation& invocation) {
-  ASSIGN_OR_RETURN(const bool stopped, StopServices(invocation.settings.home));
-  return invocation.Show({{"stopped", stopped}}, stopped
-                                                     ? "Agent Vault is down.\n"
-                                                     : "Nothing is running.\n");
+  const Path& home = invocation.settings.home;
+  ASSIGN_OR_RETURN(const bool stopped, StopServices(home));
+  return invocation.Show(
+      {{"stopped", stopped}},
+      stopped ? "Agent Vault is down.\n"
+              : "Nothing is running in " + home.string() + ".\n");
+}
+
+Exit ShowImageSettings(const Invocation& invocation) {
+  Json json = Json::object();
+  std::string text;
+  for (const auto& [name, value] : invocation.environment) {
+    if (!LooksLikeSetting(name)) continue;
+    if (absl::StrContains(value, '\n'))
+      return Invalid(name, ": is not one line");
+    json[name] = value;
+    absl::StrAppend(&text, name, "=", value, "\n");
+  }
+  return invocation.Show(json, text);
 }
 
 }  // namespace agentvault::cli

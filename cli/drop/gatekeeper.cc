@@ -161,11 +161,15 @@ bool Gatekeeper::Trusts(const SignedNote& note) const {
 absl::StatusOr<GitRemote> Gatekeeper::RemoteAt(const std::string& url) const {
   GitRemote remote{std::string(absl::StripPrefix(url, "file://")),
                    "x-access-token"};
+  // A relative path in drop.toml starts at its folder.
+  if (remote.url.find(':') >= remote.url.find('/'))
+    remote.url = (folder_ / remote.url).string();
   // The token is the workflow repository's alone.
   if (url != config_.remote() || config_.token_file().empty()) return remote;
   if (!IsSafeForTokens(url))
     return Invalid("remote: a token is sent only over https, or to this host");
-  ASSIGN_OR_RETURN(remote.token, ReadFile(config_.token_file(), 8192));
+  ASSIGN_OR_RETURN(remote.token,
+                   ReadFile(folder_ / config_.token_file(), 8192));
   absl::StripAsciiWhitespace(&remote.token);
   return remote;
 }

@@ -29,6 +29,15 @@ struct flock WholeFile() {
   return lock;
 }
 
+// The kernel names the lock's holder, so a stale pid is never signalled.
+pid_t HolderOf(const Path& path) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock lock = WholeFile();
+  return fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK
+             ? lock.l_pid
+             : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<RunState> RunState::Read(const Path& home) {
@@ -54,6 +63,19 @@ absl::StatusOr<RunState> RunState::Read(const Path& home) {
   }
   return state;
 }
+
+absl::StatusOr<RunState> RunState::Await(const Path& home) {
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(3);
+  while (true) {
+    absl::StatusOr<RunState> state = Read(home);
+    if (state.ok() || FindSupervisor(home) == 0 || Clock::now() > deadline) {
+      return state;
+    }
+    SleepFor({}, Millis(20));
+  }
+}
+
+bool RunState::IsWritten(const Path& home) { return Exists(StateFile(home)); }
 
 absl::Status RunState::Write(const Path& home) const {
   return WriteFile(StateFile(home), DumpJson(ToJson(), 2));
@@ -90,19 +112,25 @@ absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home) {
       open(LockFile(home).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!file.valid()) return SystemError(LockFile(home).string());
   const struct flock lock = WholeFile();
-  if (fcntl(file.get(), F_SETLK, &lock) != 0) {
+  if (fcntl(file.get(), F_SETLK, &lock) != 0 || HolderOf(home) != 0) {
     return Precondition("the services are already running in ", home.string());
   }
   return file;
 }
 
-// The kernel names the lock's holder, so a stale pid is never signalled.
-pid_t FindSupervisor(const Path& home) {
-  const UniqueFd file(open(LockFile(home).c_str(), O_RDONLY | O_CLOEXEC));
+absl::StatusOr<UniqueFd> MarkAsSupervised(const Path& home) {
+  UniqueFd folder(open(home.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!folder.valid()) return SystemError("cannot open " + home.string());
+  // A folder takes no write lock. Where it takes none, the first lock must do.
   struct flock lock = WholeFile();
-  return fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK
-             ? lock.l_pid
-             : 0;
+  lock.l_type = F_RDLCK;
+  fcntl(folder.get(), F_SETLK, &lock);
+  return folder;
+}
+
+pid_t FindSupervisor(const Path& home) {
+  const pid_t holder = HolderOf(LockFile(home));
+  return holder != 0 ? holder : HolderOf(home);
 }
 
 absl::StatusOr<bool> StopServices(const Path& home) {

@@ -28,7 +28,10 @@ struct RunState {
 
   // Unavailable unless a supervisor is running and has started the services.
   static absl::StatusOr<RunState> Read(const Path& home);
+  // The same, but a supervisor that runs gets a moment to write it.
+  static absl::StatusOr<RunState> Await(const Path& home);
   absl::Status Write(const Path& home) const;
+  static bool IsWritten(const Path& home);
   static void Remove(const Path& home);
 
   // As `up --json` shows it.
@@ -50,6 +53,11 @@ struct RunState {
 // The supervisor holds this lock for as long as it lives. FailedPrecondition if
 // another does.
 absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home);
+
+// A second lock, on the home itself, by which the supervisor is found even if
+// run/ is deleted. Closing any other descriptor of that folder would release
+// it.
+absl::StatusOr<UniqueFd> MarkAsSupervised(const Path& home);
 
 // 0 if none is running.
 pid_t FindSupervisor(const Path& home);

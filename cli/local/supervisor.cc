@@ -1,6 +1,7 @@
 #include "cli/local/supervisor.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -53,6 +54,37 @@ int AwaitSignal(const sigset_t& signals, Millis wait) {
   return std::max(0, sigtimedwait(&signals, nullptr, &limit));
 }
 
+// The last whole line that was written at `start` or later, or "".
+std::string LastLine(const Path& log, off_t start) {
+  constexpr off_t kTailBytes = 16'384;
+  const UniqueFd file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t end = lseek(file.get(), 0, SEEK_END);
+  start = std::max(start, end - kTailBytes);
+  if (end <= start) return "";
+  std::string tail(end - start, '\0');
+  if (pread(file.get(), tail.data(), tail.size(), start) != end - start ||
+      !tail.ends_with('\n')) {
+    return "";
+  }
+  absl::StripAsciiWhitespace(&tail);
+  return tail.substr(tail.rfind('\n') + 1);
+}
+
+// Writes a block's worth, since the file's last block may have room left.
+absl::Status CheckWritable(const Path& log) {
+  const std::string what = "cannot write " + log.string();
+  const UniqueFd file(
+      open(log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  if (!file.valid()) return SystemError(what);
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  const absl::Status written =
+      WriteAll(file.get(), std::string(4096, '\n')).ok() ? absl::OkStatus()
+                                                         : SystemError(what);
+  std::error_code ignored;
+  std::filesystem::resize_file(log, size, ignored);
+  return written;
+}
+
 class Service {
  public:
   Service(std::string name, const Invocation& invocation)
@@ -71,6 +103,7 @@ class Service {
     }
     const UniqueFd log(
         open(log_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+    log_start_ = lseek(log.get(), 0, SEEK_END);
     started_ = Clock::now();
     ASSIGN_OR_RETURN(Subprocess process,
                      Subprocess::Start({.arguments = {ProgramDirectory() /
@@ -101,14 +134,23 @@ class Service {
     process_.reset();
   }
 
-  absl::Status LastWords() const {
-    const std::string log = ReadFile(log_, 2 * kMaxLogBytes).value_or("");
-    absl::string_view line = absl::StripAsciiWhitespace(log);
-    line.remove_prefix(line.rfind('\n') + 1);
-    const std::string message =
-        TextOf(ParseJson(line).value_or(nullptr), "message");
-    return Precondition("the ", name_,
-                        " did not start: ", message.empty() ? line : message);
+  absl::Status LastWords() {
+    const std::optional<int> code =
+        process_ ? process_->Wait(Millis(0)) : std::nullopt;
+    const std::string line = LastLine(log_, log_start_);
+    std::string why = TextOf(ParseJson(line).value_or(nullptr), "message");
+    if (why.empty()) why = line;
+    // It could not log why, or only what came before.
+    if (const absl::Status log = code ? CheckWritable(log_) : absl::OkStatus();
+        !log.ok()) {
+      why = absl::StrCat(log.message(),
+                         why.empty() ? "" : "; it last said: ", why);
+    }
+    if (why.empty()) {
+      why = code ? absl::StrCat("it ended with status ", *code)
+                 : "it opened no port in ten minutes";
+    }
+    return Precondition("the ", name_, " did not start: ", why);
   }
 
  private:
@@ -117,6 +159,7 @@ class Service {
   const std::vector<std::string> environment_;
   std::optional<Subprocess> process_;
   Clock::time_point started_;
+  off_t log_start_ = 0;
 };
 
 absl::Status StartAll(std::list<Service>& services, const Settings& settings) {
@@ -153,6 +196,12 @@ absl::Status Publish(const std::list<Service>& services,
   return state.Write(settings.home);
 }
 
+// With the home gone, no command could find the services to stop them.
+bool IsDeleted(const UniqueFd& folder) {
+  struct stat status;
+  return fstat(folder.get(), &status) == 0 && status.st_nlink == 0;
+}
+
 }  // namespace
 
 Exit Supervise(const Invocation& invocation) {
@@ -164,6 +213,8 @@ Exit Supervise(const Invocation& invocation) {
   }
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockAsSupervisor(settings.home));
+  ASSIGN_OR_RETURN(const UniqueFd home, MarkAsSupervised(settings.home));
+  if (chdir("/") != 0) return SystemError("cannot enter /");
   StartLogging("supervisor");
 
   std::list<Service> services;
@@ -172,8 +223,13 @@ Exit Supervise(const Invocation& invocation) {
   if (status.ok()) status = Publish(services, settings);
   for (bool all_running = false; status.ok();) {
     const int signal =
-        AwaitSignal(signals, all_running ? std::chrono::hours(1) : Millis(100));
-    if (signal != 0 && signal != SIGCHLD) break;
+        AwaitSignal(signals, all_running ? Millis(1000) : Millis(100));
+    if ((signal != 0 && signal != SIGCHLD) || IsDeleted(home)) break;
+    // Not its parents too, in case the home has been moved.
+    if (!RunState::IsWritten(settings.home)) {
+      mkdir((settings.home / "run").c_str(), 0700);
+      Publish(services, settings).IgnoreError();
+    }
     all_running = true;
     for (Service& service : services) {
       if (service.running()) continue;

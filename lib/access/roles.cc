@@ -82,13 +82,14 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.GetConsistencyProof", kGateway | kPeople},
     {"Ledger.Verify", kPeople},
     {"Ledger.Export", kGateway | kPeople},
-    {"Ledger.GetLedgerStatus", kGateway | kPeople},
+    {"Ledger.GetLedgerStatus", kGateway | kPeople | kRoot},
     {"Ledger.Erase", kAdmin},
     {"Ledger.Backup", kAdmin},
     {"Ledger.Authenticate", kServices},
-    {"Ledger.CreateToken", kAdmin},
-    {"Ledger.RevokeToken", kAdmin},
-    {"Ledger.ListTokens", kAdmin},
+    // The root's own pass replaces a lost admin token.
+    {"Ledger.CreateToken", kAdmin | kRoot},
+    {"Ledger.RevokeToken", kAdmin | kRoot},
+    {"Ledger.ListTokens", kAdmin | kRoot},
 
     // Parts of an RPC that reach further than the rest of it.
     {"Gateway.Submit with any local repo", kAdmin},
@@ -167,7 +168,7 @@ bool IsHeldToOwnTasks(const v1::Caller& caller, absl::string_view rpc) {
 
 bool IsService(const v1::Caller& caller) {
   return std::ranges::any_of(caller.roles(), [](int role) {
-    return (Only(role) & (kPeople | kBlobReader)) == 0;
+    return (Only(role) & (kPeople | kBlobReader | kRoot)) == 0;
   });
 }
 

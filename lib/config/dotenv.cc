@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
+#include "lib/config/env_files.h"
 #include "lib/config/text_file.h"
 #include "re2/re2.h"
 
@@ -87,6 +88,15 @@ absl::StatusOr<std::pair<std::string, std::string>> TakeAssignment(
   return std::pair(name, literal ? value : Expand(value, known));
 }
 
+// Docker and others take a line such as `DEBUG`, with no value.
+bool IsAnothersBareName(absl::string_view rest) {
+  static const LazyRE2 kBare = {
+      R"((?:export[ \t]+)?([A-Z_][A-Z0-9_]*)[ \t]*(?:[ \t]#.*)?)"};
+  std::string name;
+  return RE2::FullMatch(std::string(TakeLine(rest)), *kBare, &name) &&
+         !LooksLikeSetting(name);
+}
+
 }  // namespace
 
 Environment CurrentEnvironment() {
@@ -104,7 +114,7 @@ absl::StatusOr<Environment> ParseDotenv(absl::string_view text,
   Environment settings;
   Environment known = outer;
   while (!(rest = absl::StripLeadingAsciiWhitespace(rest)).empty()) {
-    if (rest[0] == '#') {
+    if (rest[0] == '#' || IsAnothersBareName(rest)) {
       TakeLine(rest);
       continue;
     }

@@ -7,7 +7,6 @@
 #include <functional>
 #include <numeric>
 #include <set>
-#include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -16,6 +15,7 @@
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/config/env_files.h"
 #include "re2/re2.h"
 
 namespace agentvault {
@@ -69,8 +69,10 @@ class Reader {
 };
 
 absl::StatusOr<Path> ParsePath(const std::string& text) {
-  std::error_code ignored;
-  return std::filesystem::absolute(text, ignored).lexically_normal();
+  if (text.starts_with('/')) return Path(text).lexically_normal();
+  return Invalid("'", OneLine(text),
+                 "' would depend on the working directory; give an absolute "
+                 "path");
 }
 
 // "30" must not quietly mean seconds where a mistake erases.
@@ -99,13 +101,17 @@ absl::StatusOr<bool> ParseSwitch(const std::string& text) {
 
 void ReadDirectories(Reader& reader, Settings& settings) {
   const Path user = reader.Text("HOME");
-  if (!user.empty()) settings.home = user / ".agent-vault";
+  if (user.is_absolute()) settings.home = user / ".agent-vault";
   reader.Read("AGENT_VAULT_HOME", settings.home, ParsePath);
-  if (settings.home.empty()) reader.Refuse("set HOME or AGENT_VAULT_HOME");
+  if (settings.home.empty()) {
+    reader.Refuse("set HOME or AGENT_VAULT_HOME to an absolute path");
+  }
 
   // Root's sandboxes run as nobody, who cannot look inside root's home.
-  Path caches = user / ".cache";
-  reader.Read("XDG_CACHE_HOME", caches, ParsePath);
+  // XDG's specification has a relative path ignored.
+  const Path caches =
+      ParsePath(reader.Text("XDG_CACHE_HOME"))
+          .value_or((user.is_absolute() ? user : settings.home) / ".cache");
   settings.cache = (geteuid() == 0 ? "/var/cache" : caches) / "agent-vault";
   reader.Read("AGENT_VAULT_CACHE", settings.cache, ParsePath);
 }
@@ -208,7 +214,8 @@ void ReadSandbox(Reader& reader, Settings& settings) {
   }
   const std::string docker_host = reader.Text("DOCKER_HOST");
   if (absl::string_view socket = docker_host;
-      absl::ConsumePrefix(&socket, "unix://")) {
+      absl::ConsumePrefix(&socket, "unix://") &&
+      absl::StartsWith(socket, "/")) {
     settings.docker_socket = std::string(socket);
   }
   reader.Read("AGENT_VAULT_DOCKER_SOCKET", settings.docker_socket, ParsePath);
@@ -343,11 +350,12 @@ absl::Status CheckSettingNames(const Environment& environment) {
   Reader reader(none);
   ReadAllSettings(reader);
   std::set<std::string> known = reader.asked();
-  known.insert({"AGENT_VAULT_MIRROR", "AGENT_VAULT_TEST_VECTORS"});
+  known.insert(
+      {"AGENT_VAULT_MIRROR", "AGENT_VAULT_TEST_VECTORS", kSettingsAreGiven});
   for (const auto& [name, value] : environment) {
-    if (!name.starts_with("AGENT_VAULT_") || known.contains(name)) continue;
-    const std::string nearest =
-        std::ranges::min(known, {}, std::bind_front(EditDistance, name));
+    if (!LooksLikeSetting(name) || known.contains(name)) continue;
+    const std::string nearest = std::ranges::min(
+        known, {}, std::bind_front(EditDistance, absl::AsciiStrToUpper(name)));
     return Invalid(OneLine(name), " is not a setting; did you mean ", nearest,
                    "? See .env.example");
   }

@@ -2,13 +2,16 @@
 
 #include <malloc.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <stop_token>
+#include <vector>
 
 #include "absl/strings/str_join.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
@@ -18,6 +21,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/config/env_files.h"
 #include "lib/net/certificates.h"
 #include "lib/net/http_server.h"
 #include "lib/rpc/client.h"
@@ -43,8 +47,17 @@ sigset_t StopSignals() {
   return signals;
 }
 
-absl::StatusOr<Settings> ReadSettings(const std::string& name) {
-  const Environment environment = CurrentEnvironment();
+absl::StatusOr<Settings> ReadSettings(const std::string& name,
+                                      const Path& env_file) {
+  Environment environment = CurrentEnvironment();
+  ResolveCertificatePaths(environment);
+  if (!env_file.empty()) RETURN_IF_ERROR(AddEnvFile(env_file, environment));
+  RETURN_IF_ERROR(AddHomeEnvFile(environment));
+  // A file may be shared, and only the planner keeps the model's key.
+  std::erase_if(environment, [&name](const auto& entry) {
+    return entry.first == "AGENT_VAULT_TOKEN" ||
+           (IsPlannerSetting(entry.first) && name != "planner");
+  });
   RETURN_IF_ERROR(CheckSettingNames(environment));
   ASSIGN_OR_RETURN(Settings settings, Settings::From(environment));
   for (const char* port : {"grpc", "metrics"}) {
@@ -61,9 +74,9 @@ absl::StatusOr<Settings> ReadSettings(const std::string& name) {
 }
 
 int AnswerFlag(const std::string& name, const std::string& flag,
-               const ServiceAction& check_files) {
+               const Path& env_file, const ServiceAction& check_files) {
   if (flag == "--check") {
-    const absl::StatusOr<Settings> settings = ReadSettings(name);
+    const absl::StatusOr<Settings> settings = ReadSettings(name, env_file);
     const absl::Status status = settings.ok() && check_files
                                     ? check_files(*settings)
                                     : settings.status();
@@ -74,6 +87,8 @@ int AnswerFlag(const std::string& name, const std::string& flag,
   std::cout << "agent-vault-" << name << " " << AGENT_VAULT_VERSION << "\n";
   if (flag == "--version") return 0;
   std::cout << "See .env.example for its settings, or run `agent-vault up`.\n"
+               "They come from the environment, --env-file FILE and "
+               "AGENT_VAULT_HOME/.env.\n"
                "With --check, it only reads its settings and its files.\n";
   return flag == "--help" ? 0 : kExitMisconfigured;
 }
@@ -106,7 +121,15 @@ void Drain(const std::function<bool()>& drain, Millis limit) {
 
 int ServiceMain(const std::string& name, int argc, char** argv,
                 const ServiceAction& run, const ServiceAction& check_files) {
-  if (argc > 1) return AnswerFlag(name, argv[1], check_files);
+  DropRelativeFoldersFromPath();
+  std::vector<std::string> flags(argv + 1, argv + argc);
+  Path env_file;
+  if (const auto flag = std::ranges::find(flags, "--env-file");
+      flags.end() - flag >= 2) {
+    env_file = flag[1];
+    flags.erase(flag, flag + 2);
+  }
+  if (!flags.empty()) return AnswerFlag(name, flags[0], env_file, check_files);
   // Before any thread starts, so that only sigwait ever sees them.
   const sigset_t signals = StopSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
@@ -121,9 +144,11 @@ int ServiceMain(const std::string& name, int argc, char** argv,
   StartLogging(name);
   StartGrpc();
 
-  const absl::StatusOr<Settings> settings = ReadSettings(name);
-  const absl::Status status =
-      settings.ok() ? run(*settings) : settings.status();
+  const absl::StatusOr<Settings> settings = ReadSettings(name, env_file);
+  // So that no program which it starts finds itself in a repository.
+  const absl::Status moved =
+      chdir("/") == 0 ? settings.status() : SystemError("cannot enter /");
+  const absl::Status status = moved.ok() ? run(*settings) : moved;
   status.ok() ? LogInfo("stopped") : LogError(status.message());
   const int failure = IsTransient(status) ? 1 : kExitMisconfigured;
 #ifdef __SANITIZE_ADDRESS__

@@ -4,8 +4,20 @@
 set -euo pipefail
 umask 022
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-export PATH="$PATH:/usr/sbin:/sbin"
+# The caller's directory may be a stranger's repository. No program, Python module or
+# configuration is to be found there, so PATH keeps only absolute folders, and we leave.
+IFS=: read -ra folders <<<"$PATH"
+kept=
+for folder in "${folders[@]}"; do
+  [[ $folder != /* ]] || kept+=$folder:
+done
+export PATH=$kept/usr/sbin:/sbin
+called_from=$PWD
+CDPATH='' cd "${BASH_SOURCE[0]%/*}/../.."
+root=$PWD
+
+# For a path that was given as an argument.
+absolute() { (cd "$called_from" && realpath -m -- "$1"); }
 
 say() { printf '\n==> %s\n' "$*" >&2; }
 
@@ -15,14 +27,45 @@ die() {
 }
 
 # The same rule as lib/config/settings.cc.
-if [[ -n ${AGENT_VAULT_CACHE:-} ]]; then
-  cache=$AGENT_VAULT_CACHE
-elif ((EUID == 0)); then
-  cache=/var/cache/agent-vault
-else
-  cache=${XDG_CACHE_HOME:-$HOME/.cache}/agent-vault
-fi
+find_cache() {
+  if [[ -n ${AGENT_VAULT_CACHE:-} ]]; then
+    cache=$AGENT_VAULT_CACHE
+  elif ((EUID == 0)); then
+    cache=/var/cache/agent-vault
+  elif [[ ${XDG_CACHE_HOME:-} == /* ]]; then
+    cache=$XDG_CACHE_HOME/agent-vault
+  else
+    cache=${HOME:-${AGENT_VAULT_HOME:-}}/.cache/agent-vault
+  fi
+  [[ $cache == /* ]] || die "the cache '$cache' would depend on the working directory; give an absolute path"
+}
+find_cache
 export root cache
+
+# Such a flag is the first of a script's arguments, and is taken from them here.
+env_file=()
+if [[ ${1:-} == --env-file ]]; then
+  (($# > 1)) || die "--env-file needs a file"
+  env_file=(--env-file "$(absolute "$2")")
+  shift 2
+fi
+
+# Adds what --env-file and AGENT_VAULT_HOME/.env say about the sandbox image. The command
+# reads them, so that they mean the same here. Usage: read_settings PROGRAMS
+read_settings() {
+  local settings setting
+  settings=$("$1/agent-vault" image-settings "${env_file[@]}")
+  while IFS= read -r setting; do
+    [[ -z $setting ]] || export "${setting?}"
+  done <<<"$settings"
+  find_cache
+}
+
+# Runs scripts/build, and then agrees with it on where the image is.
+build_all() {
+  "$root/scripts/build" "${env_file[@]}" "$@"
+  read_settings "$root/build/bin"
+}
 
 as_root() {
   if ((EUID == 0)); then

@@ -8,9 +8,11 @@ agent_id=10001
 if [[ -d $root/services ]]; then
   programs=$root/build/bin
   source_directory=$root/services/executor/image
+  read_settings "$programs"
   manifest=$root/build/share/agent-vault/image.json
 else
   programs=$root/../../bin
+  read_settings "$programs"
   source_directory=$root/image
   manifest=$cache/images/image.json
 fi

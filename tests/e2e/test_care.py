@@ -71,7 +71,10 @@ def test_a_restore_that_loses_commits(running, new_vault, tmp_path):
     assert vault.json("checkpoint")["size"] == start
     assert f"rollback at position {start}" in vault.run("verify", code=1).text
 
-    archive = vault.json("reopen")["archive"]
+    # A read-only ledger can grant no token, so the root key must do without.
+    token = (vault.home / "keys/local.token").rename(tmp_path / "token")
+    archive = vault.json("reopen", "--yes")["archive"]
+    token.rename(Path(archive) / "keys/local.token")
     assert vault.up().exec("true")["exit_code"] == 0
     audit = ("verify", "--key", pinned, "--checkpoint", kept)
     assert f"--accept-loss {lost}" in vault.run(*audit, code=1).text
@@ -88,7 +91,7 @@ def test_a_store_that_is_gone(running):
     size = running.json("checkpoint")["size"]
     running.down()
     shutil.rmtree(running.home / "ledger")
-    assert running.json("reopen")["loss"]["end"] >= size
+    assert running.json("reopen", "--yes")["loss"]["end"] >= size
     assert running.up().exec("true")["exit_code"] == 0
 
 
@@ -117,19 +120,20 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     running.up()
     assert running.holds_anywhere(secret)
     assert (
-        "has not ended" in running.run("erase", running.start("sleep 305"), code=2).text
+        "has not ended"
+        in running.run("erase", "--yes", running.start("sleep 305"), code=2).text
     )
 
     result = running.json("log", task_id)["commits"][-2]["body"]
     assert (
-        running.json("erase", task_id, "--blob", result["stdout"]["kept"]["hash"])[
-            "blobs"
-        ]
+        running.json(
+            "erase", "--yes", task_id, "--blob", result["stdout"]["kept"]["hash"]
+        )["blobs"]
         == 1
     )
     assert running.json("status", task_id)["stdout"] == "[erased]"
-    assert running.json("erase", task_id)["blobs"] > 1
-    assert running.json("erase", task_id)["blobs"] == 0
+    assert running.json("erase", "--yes", task_id)["blobs"] > 1
+    assert running.json("erase", "--yes", task_id)["blobs"] == 0
 
     said = running.run("verify", task_id).text
     assert "Content erased by local" in said and "Erased on the record: " in said
@@ -242,7 +246,7 @@ def test_a_full_disk_refuses_tasks_and_erasing_makes_room(small_disk, new_vault)
     refusal = vault.http("POST", "/submit", {"task": "review"})
     assert refusal.status == 429 and "MiB free" in refusal.json["error"]
     for task_id in large:
-        vault.run("erase", task_id)
+        vault.run("erase", "--yes", task_id)
     assert vault.exec("true")["exit_code"] == 0
     vault.run("verify")
     vault.down()

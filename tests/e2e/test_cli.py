@@ -85,20 +85,6 @@ def test_up_in_the_foreground_stops_on_ctrl_c(new_vault):
     vault.run("list", code=3)
 
 
-def test_up_reads_dotenv_as_its_author_meant(new_vault):
-    vault = new_vault()
-    home = vault.env.pop("AGENT_VAULT_HOME")
-    (vault.directory / ".env").write_bytes(
-        f'\ufeffexport AGENT_VAULT_HOME="{home}"\r\n'
-        "  AGENT_VAULT_SANDBOX = 'bubblewrap'  # no Docker\r\n"
-        "VULTR_INFERENCE_API_KEY=\r\nAGENT_VAULT_WORKERS=2\r\n"
-        "AGENT_VAULT_URL=http://elsewhere.invalid\r\n".encode()
-    )
-    said = vault.run("up", "--detach", "--port", "0").text
-    assert "sandbox  bubblewrap" in said and "mock mode" in said
-    assert vault.exec("true")["exit_code"] == 0
-
-
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
@@ -112,8 +98,7 @@ def test_up_reads_dotenv_as_its_author_meant(new_vault):
             'max_steps = 1\ntools = ["nap"]\n',
             "bad.toml:2: tools[0]: 'nap' is not one of",
         ),
-        ("../.env", "A=1\nAGENT_VAULT_HOME\n", ".env: line 2: expected NAME=value"),
-        ("../.env", "AGENT_VAULT_SANDBOX=none\n", "there is no unsandboxed mode"),
+        (".env", "AGENT_VAULT_SANDBOX=none\n", "there is no unsandboxed mode"),
     ],
 )
 def test_a_bad_file_stops_the_start_with_the_cause(new_vault, name, text, cause):

@@ -30,7 +30,7 @@ def install(vault, values):
             r"@([A-Z_\d]+)@", lambda name: str(values[name[1]]), path.read_text()
         )
         path.write_text(text)
-    (vault.home / "env").rename(vault.directory / ".env")
+    (vault.home / "env").rename(vault.home / ".env")
 
 
 def start_witness(vault, stack):
@@ -79,7 +79,7 @@ def configured(tmp_path_factory, upstream):
         (vault.home / "data/words").mkdir(parents=True)
         vault.write("data/words/list", "the operator's data\n")
 
-        del vault.env["AGENT_VAULT_HOME"], vault.env["AGENT_VAULT_SANDBOX"]
+        del vault.env["AGENT_VAULT_SANDBOX"]
         vault.info = vault.json("up", "--detach")
         vault.pinned = vault.run("tools", "pin", "--yes").text
         yield vault

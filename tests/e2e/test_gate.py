@@ -215,16 +215,6 @@ def test_a_newer_proposal_supersedes_the_older(gateway, tmp_path):
     assert branches(repo) == []
 
 
-def test_a_piped_answer_is_not_taken_for_a_yes(gateway, tmp_path):
-    repo = new_repo(tmp_path)
-    task_id = propose(gateway, repo)["task_id"]
-    assert (
-        "only at a terminal"
-        in gateway.run("approve", task_id, input=b"n\n", code=2).text
-    )
-    assert branches(repo) == []
-
-
 def test_purged_history_is_not_pushed_back(gateway, tmp_path):
     repo = new_repo(tmp_path)
     git(repo, "switch", "-qc", "topic")

@@ -435,7 +435,7 @@ def test_errors_name_their_cause(page, gateway):
     page.find(".empty", "no such task")
 
     task = gateway.review()
-    gateway.run("erase", task["task_id"])
+    gateway.run("erase", "--yes", task["task_id"])
     page.open_task(task)
     page.find(".notice", "content was erased")
     page.click(".step summary")

@@ -43,6 +43,12 @@ TEST(Roles, AnAuditorOnlyReadsAndSeesNoBlobs) {
   EXPECT_THAT(RpcsOpenTo(v1::ROLE_UNSPECIFIED), ElementsAre());
 }
 
+TEST(Roles, TheRootsPassManagesTokensAndReadsNoRecord) {
+  EXPECT_THAT(RpcsOpenTo(v1::ROLE_ROOT),
+              ::testing::UnorderedElementsAre("CreateToken", "RevokeToken",
+                                              "ListTokens", "GetLedgerStatus"));
+}
+
 TEST(Roles, EachKindOfCommitHasExactlyOneWriter) {
   const google::protobuf::OneofDescriptor& kinds =
       *v1::Commit::descriptor()->FindOneofByName("body");
