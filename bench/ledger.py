@@ -63,7 +63,15 @@ def verification(vault: Vault, evening: Path, scratch: Path) -> None:
         )
         store = scratch / "alethech"
         night = vault.json(
-            "export", "--since", evening, "--format", "alethech", "--out", store
+            "export",
+            "--since",
+            evening,
+            "--format",
+            "alethech",
+            "--content",
+            "all",
+            "--out",
+            store,
         )["commits"]
     v = rates["v"]
     heading("100,000 commits")

@@ -52,6 +52,23 @@ absl::StatusOr<v1::Verdict> Consume(const Path& file,
   return verdict;
 }
 
+const char* DescribeContent(v1::Content content, bool is_receipt) {
+  if (content == v1::CONTENT_ALL) {
+    return is_receipt
+               ? "It holds all content: every task's text, diffs, prompts, "
+                 "commands and output."
+               : "It holds content: the steps' output, and the target and the "
+                 "command of each block.";
+  }
+  if (content == v1::CONTENT_PROPOSAL && is_receipt) {
+    return "It holds content: each proposal with its patch, audit, approval "
+           "and destination. The rest is there as hashes only.";
+  }
+  return "It holds hashes only, and no diff, prompt or output; --content all "
+         "adds those. Its commits show times, sizes, Git ids and the names in "
+         "your configuration.";
+}
+
 }  // namespace
 
 Exit Export(const Invocation& invocation, const ExportFlags& flags) {
@@ -60,10 +77,8 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
   request.set_task_id(scope.task_id);
   *request.mutable_time() = scope.time;
   if (scope.since) request.set_since(scope.since->text);
-  if (!flags.content.empty()) {
-    ASSIGN_OR_RETURN(const auto content, ParseEnum<v1::Content>(flags.content));
-    request.set_content(content);
-  }
+  ASSIGN_OR_RETURN(const auto content, ParseEnum<v1::Content>(flags.content));
+  request.set_content(content);
   const bool is_receipt = flags.format == "bundle";
   const Path out =
       is_receipt ? Path(flags.out) : (Path(flags.out) / "").parent_path();
@@ -88,6 +103,8 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
   Json json = ToFullJson(verdict);
   json["out"] = flags.out;
   json["format"] = flags.format;
+  json["content"] = flags.content;
+  json["holds"] = DescribeContent(content, is_receipt);
   std::string text = absl::StrCat("Wrote ", flags.out, ": ",
                                   Plural(verdict.commits(), "commit"));
   if (is_receipt) absl::StrAppend(&text, ", ", Plural(verdict.blobs(), "blob"));
@@ -99,7 +116,9 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
     absl::StrAppend(&text, ", ", Plural(verdict.open_tasks(), "task"),
                     " still open");
   }
-  return invocation.Show(json, text + ".\n");
+  return invocation.Show(
+      json,
+      absl::StrCat(text, ".\n", DescribeContent(content, is_receipt), "\n"));
 }
 
 }  // namespace agentvault::cli

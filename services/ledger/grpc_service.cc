@@ -290,7 +290,7 @@ class LedgerService
       const absl::Status may_read =
           As(caller).CheckMayReadContent(allowed.task_id());
       if (request->content() == v1::CONTENT_UNSPECIFIED) {
-        allowed.set_content(may_read.ok() ? v1::CONTENT_ALL : v1::CONTENT_NONE);
+        allowed.set_content(v1::CONTENT_NONE);
       }
       if (!v1::Content_IsValid(allowed.content())) {
         return Invalid("content: is not a known value");

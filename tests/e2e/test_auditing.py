@@ -1,8 +1,11 @@
 """An auditor on another machine, who has a token and the root key."""
 
+import base64
 import json
 import re
 import subprocess
+import urllib.request
+from pathlib import Path
 
 import pytest
 from harness import ROOT, run_documented
@@ -40,7 +43,11 @@ def test_an_auditor_verifies_without_seeing_content(auditor, task_id):
         ).text
     )
     assert not (auditor.directory / "more").exists()
-    for change in (["erase", task_id], ["exec", "--", "true"], ["backup", "copy"]):
+    for change in (
+        ["erase", "--yes", task_id],
+        ["exec", "--", "true"],
+        ["backup", "copy"],
+    ):
         assert "may not call" in auditor.run(*change, code=2).text
 
 
@@ -93,6 +100,47 @@ def test_a_receipt_verifies_with_no_service(vault, new_vault, task_id, scope):
         in stranger.run("verify", "--bundle", receipt, "--key", key, code=1).text
     )
     assert "is not a receipt" in stranger.run("verify", "--bundle", key, code=2).text
+
+
+def readable_in(*files):
+    """All their text, and all that is base64 in it, decoded."""
+    text = b"".join(file.read_bytes() for file in files)
+    return text + b"".join(
+        base64.b64decode(run + b"==")
+        for run in re.findall(
+            rb'"((?:[A-Za-z0-9+/]{4}){2,}(?:[A-Za-z0-9+/]{2,3})?)=*"', text
+        )
+    )
+
+
+def test_an_export_holds_content_only_when_asked(vault, task_id, tmp_path):
+    marker = b"private-marker"
+    for content in ([], ["--content", "all"]):
+        for kind in ("bundle", "alethech"):
+            out = tmp_path / f"{kind}{len(content)}"
+            said = vault.run(
+                "export", "--since", "12h", "--format", kind, "--out", out, *content
+            ).text
+            files = [out] if out.is_file() else filter(Path.is_file, out.rglob("*"))
+            assert (marker in readable_in(*files)) == bool(content)
+            assert ("It holds hashes only" in said) != bool(content)
+            vault.run("verify", "--bundle", out)
+
+    receipt = tmp_path / "receipt"
+    for query in ("", "?content=all"):
+        request = urllib.request.Request(
+            f"{vault.info['http']}/receipt/{task_id}{query}",
+            headers={"Authorization": f"Bearer {vault.info['token']}"},
+        )
+        receipt.write_bytes(vault.opener().open(request).read())
+        assert (marker in readable_in(receipt)) == bool(query)
+    assert vault.http("GET", f"/receipt/{task_id}?content=some").status == 400
+
+    chunk = vault.grpcurl(
+        "ledger", "agentvault.v1.Ledger/Export", body={"task_id": task_id}
+    )
+    receipt.write_bytes(base64.b64decode(json.loads(chunk)["data"]))
+    assert vault.json("verify", "--bundle", receipt)["blobs"] == 0
 
 
 def test_an_auditors_mistakes_are_not_called_faults(

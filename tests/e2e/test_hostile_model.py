@@ -83,7 +83,7 @@ def victim(request, tmp_path_factory, upstream):
         }
         try:
             yield vault
-            vault.run("export", "--out", "receipt")
+            vault.run("export", "--content", "all", "--out", "receipt")
         finally:
             vault.down()
 

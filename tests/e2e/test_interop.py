@@ -90,7 +90,7 @@ def test_go_accepts_our_checkpoints_and_proofs(vault, task_id, tmp_path):
 
 def test_securesystemslib_accepts_the_envelope(vault, task_id, tmp_path):
     receipt = tmp_path / "receipt"
-    vault.run("export", task_id, "--out", receipt)
+    vault.run("export", task_id, "--content", "all", "--out", receipt)
     keys = {key["role"]: key["key"] for key in vault.json("key", "list")["keys"]}
     check = ("python", ROOT / "tests/interop/check_envelope.py", receipt)
     statement = json.loads(outside_python(*check, keys["ledger"]))
@@ -112,7 +112,14 @@ def test_securesystemslib_accepts_the_envelope(vault, task_id, tmp_path):
 def test_alethech_accepts_our_export(vault, task_id, tmp_path, whole):
     store = tmp_path / "store"
     vault.run(
-        "export", *([] if whole else [task_id]), "--format", "alethech", "--out", store
+        "export",
+        *([] if whole else [task_id]),
+        "--format",
+        "alethech",
+        "--content",
+        "all",
+        "--out",
+        store,
     )
     assert "result: OK" in alethech(store, "verify", "--strict")
     assert vault.json("verify", "--bundle", store)["evidence"] >= 4

@@ -52,7 +52,7 @@ def test_a_page_of_evidence_and_the_absent_blobs_of_a_verdict(new_vault):
     verdict = new_vault(url=vault.info["http"], token=token).json("verify")
     assert len(verdict["withheld"]) == 1000 < verdict["blobs_withheld"]
     for task_id in tasks:
-        vault.run("erase", task_id)
+        vault.run("erase", "--yes", task_id)
     verdict = vault.json("verify")
     assert len(verdict["erased"]) == 1000 < verdict["blobs_erased"]
 
@@ -76,7 +76,11 @@ def test_a_chunk_of_a_file(quick_vault, method):
     task = quick_vault.json(
         "exec", "--context", "-", "--", "true", input=os.urandom(MIB + 1)
     )
-    body = {"task_id": task["task_id"]} if method == "Export" else {}
+    body = (
+        {"task_id": task["task_id"], "content": "CONTENT_ALL"}
+        if method == "Export"
+        else {}
+    )
     chunks = re.findall(r'"data": "(.*)"', ledger(quick_vault, method, **body))
     sizes = [len(base64.b64decode(chunk)) for chunk in chunks]
     assert max(sizes) <= MIB < sum(sizes)
@@ -109,14 +113,14 @@ def test_a_receipt_over_rest(new_vault):
         180,
     )
 
-    refused = vault.http("GET", f"/receipt/{task_id}")
+    refused = vault.http("GET", f"/receipt/{task_id}?content=all")
     assert refused.status == 413
     assert "past 128 MiB; use `agent-vault export`" in refused.json["error"]
 
     context = commits_of(vault, task_id)[0]["body"]["context"]["hash"]
-    vault.run("erase", task_id, "--blob", context)
+    vault.run("erase", "--yes", task_id, "--blob", context)
     request = urllib.request.Request(
-        f"{vault.info['http']}/receipt/{task_id}",
+        f"{vault.info['http']}/receipt/{task_id}?content=all",
         headers={"Authorization": f"Bearer {vault.info['token']}"},
     )
     with vault.opener().open(request, timeout=180) as response:

@@ -97,6 +97,13 @@ class Page {
     v1::ExportRequest request;
     ASSIGN_OR_RETURN(*request.mutable_task_id(),
                      Resolve(call, "Ledger.GetBlobs", call.tail));
+    // With no content, it holds hashes only.
+    if (const auto asked = call.query.find("content");
+        asked != call.query.end()) {
+      const auto content = ParseEnum<v1::Content>(asked->second);
+      RETURN_IF_ERROR(Annotate(content.status(), "content"));
+      request.set_content(*content);
+    }
     HttpAnswer answer{"", "application/x-ndjson",
                       request.task_id() + ".receipt"};
     RETURN_IF_ERROR(gateway_.ledger.Export(request, [&answer](
