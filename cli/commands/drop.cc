@@ -3,13 +3,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/drop/reading.h"
 #include "cli/epiq/mirror.h"
 #include "cli/preview.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/config/text_file.h"
+#include "lib/config/credentials.h"
 #include "lib/provenance/approval.h"
 
 namespace agentvault::cli {
@@ -26,6 +27,29 @@ bool IsConfirmed(const DropFlags& flags, const std::string& shown,
   if (flags.decision.yes) return true;
   Say(Printable(shown));
   return Confirm(question);
+}
+
+// A note stays in the workflow repository's history for good.
+absl::Status Mask(v1::DropNote& note) {
+  size_t count = 0;
+  const auto mask = [&count](std::string& text) {
+    count += FindCredentials(text).size();
+    text = MaskCredentials(text);
+  };
+  if (note.has_comment()) mask(*note.mutable_comment()->mutable_text());
+  if (note.has_approval()) mask(*note.mutable_approval()->mutable_note());
+  if (note.has_task()) {
+    v1::TaskNote& task = *note.mutable_task();
+    if (!FindCredentials(task.repo()).empty()) {
+      return Invalid("--repo: it holds a credential; the worker uses its own");
+    }
+    mask(*task.mutable_task());
+    ASSIGN_OR_RETURN(std::string context, DecodeBase64(task.context_base64()));
+    mask(context);
+    task.set_context_base64(absl::Base64Escape(context));
+  }
+  if (count > 0) Say("Masked " + Plural(count, "credential") + " in the note.");
+  return absl::OkStatus();
 }
 
 Exit SendAndSync(const Invocation& invocation, const Gatekeeper& gatekeeper,
@@ -88,6 +112,11 @@ absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading,
   approval.set_task_id(reading.task.task_id());
   approval.set_note(ToUtf8(flags.decision.note));
   approval.set_rejects(flags.rejects);
+  if (!flags.rejects && !result.refusal().empty()) {
+    return Precondition(
+        "the proposal holds a credential, and is not in the drop; approve it "
+        "at the worker, or add --reject");
+  }
   // With no preview, it has its approval, and this asks for another try.
   if (flags.rejects || !result.has_preview()) return absl::OkStatus();
   if (!reading.task.blocks().empty() && !flags.decision.acknowledge_blocks) {
@@ -116,12 +145,6 @@ absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading,
   return absl::OkStatus();
 }
 
-std::string AsRemote(const std::string& text) {
-  std::error_code ignored;
-  return ToUtf8(Exists(text) ? std::filesystem::absolute(text, ignored).string()
-                             : text);
-}
-
 }  // namespace
 
 Path DropFolder(const Invocation& invocation, const std::string& given) {
@@ -132,10 +155,11 @@ Path DropFolder(const Invocation& invocation, const std::string& given) {
 
 Exit DropInit(const Invocation& invocation, const DropFlags& flags) {
   v1::GatekeeperConfig config;
-  config.set_remote(AsRemote(flags.remote));
-  config.set_token_file(AsRemote(flags.token_file));
-  config.set_ledger(ToUtf8(absl::StripAsciiWhitespace(
-      NormalizeTextFile(ReadFile(flags.ledger).value_or(flags.ledger)))));
+  config.set_remote(ToUtf8(RepositoryArgument(flags.remote)));
+  config.set_token_file(ToUtf8(AbsolutePath(flags.token_file)));
+  const absl::StatusOr<VerifierKey> root = ReadVerifierKey(flags.ledger);
+  RETURN_IF_ERROR(Annotate(root.status(), "--ledger"));
+  config.set_ledger(root->ToString());
   ASSIGN_OR_RETURN(
       const Gatekeeper gatekeeper,
       Gatekeeper::Create(DropFolder(invocation, flags.folder), config));
@@ -156,6 +180,7 @@ Exit DropSend(const Invocation& invocation, const DropFlags& flags) {
     ASSIGN_OR_RETURN(draft, FindDraft(gatekeeper, flags.draft));
   }
   RETURN_IF_ERROR(Fill(flags, draft.second));
+  RETURN_IF_ERROR(Mask(draft.second));
   if (!IsConfirmed(flags, DescribeBody(draft.second), "Sign and send this?")) {
     if (draft.first.empty()) {
       ASSIGN_OR_RETURN(draft.first, gatekeeper.SaveDraft(draft.second));
@@ -163,7 +188,7 @@ Exit DropSend(const Invocation& invocation, const DropFlags& flags) {
     return invocation.Show(
         {{"draft", draft.first}},
         "Nothing was sent. To send it: agent-vault drop send --draft " +
-            draft.first.substr(0, 8) + "\n",
+            draft.first.substr(0, 8) + " --yes\n",
         kExitNegative);
   }
   Exit sent = SendAndSync(invocation, gatekeeper, draft.second);
@@ -229,6 +254,7 @@ Exit DropApprove(const Invocation& invocation, const DropFlags& flags) {
   v1::DropNote note;
   RETURN_IF_ERROR(
       FillApproval(gatekeeper, reading, flags, *note.mutable_approval()));
+  RETURN_IF_ERROR(Mask(note));
   const v1::ResultNote& result = reading.note.note.result();
   const bool approves = !flags.rejects && result.has_preview();
   if (!IsConfirmed(
@@ -249,8 +275,10 @@ Exit DropRelease(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Reading reading,
                    FindNote(gatekeeper, flags.decision.id));
   if (!IsConfirmed(flags, reading.Describe(), "Let an agent read this?")) {
-    return invocation.Show({{"released", nullptr}}, "It is still held.\n",
-                           kExitNegative);
+    return invocation.Show(
+        {{"released", nullptr}},
+        "It is still held. To confirm without a terminal, add --yes.\n",
+        kExitNegative);
   }
   RETURN_IF_ERROR(gatekeeper.Release(reading.note.id));
   return invocation.Show({{"released", reading.note.id}}, "Released.\n");
@@ -273,10 +301,11 @@ Exit DropSync(const Invocation& invocation, const DropFlags& flags) {
 
 Exit DropEpiq(const Invocation& invocation, const DropFlags& flags) {
   ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Mirrored mirrored,
-                   MirrorToEpiq(gatekeeper, flags.remote.empty()
-                                                ? gatekeeper.config().remote()
-                                                : AsRemote(flags.remote)));
+  ASSIGN_OR_RETURN(
+      const Mirrored mirrored,
+      MirrorToEpiq(gatekeeper, flags.remote.empty()
+                                   ? gatekeeper.config().remote()
+                                   : RepositoryArgument(flags.remote)));
   return invocation.Show(
       {{"events", mirrored.events}, {"drafts", mirrored.drafts}},
       absl::StrCat("Wrote ", Plural(mirrored.events, "event"), ", and took ",

@@ -13,6 +13,7 @@
 #include "lib/base/text.h"
 #include "lib/provenance/approval.h"
 #include "lib/provenance/fault.h"
+#include "lib/provenance/proposal.h"
 #include "lib/provenance/trail.h"
 #include "lib/receipt/receipt.h"
 
@@ -73,6 +74,32 @@ absl::Status AddProposal(Receipt& receipt, const Trail& trail, v1::Task& task) {
                                : absl::OkStatus();
 }
 
+// For one that holds a credential: the worker sent only a masked account of it.
+void AddKeptProposal(const Trail& trail, const std::string& account,
+                     v1::Task& task) {
+  task.mutable_audit()->set_verdict(trail.audit()->commit.audit().verdict());
+  v1::Proposal& proposal = *task.mutable_proposal();
+  proposal.set_summary(account);
+  AddGap(v1::Gap::REASON_LEFT_OUT,
+         "The proposal holds a credential, and is not in the drop.", proposal);
+}
+
+// As ReadProposal does, from what a drop's receipt has.
+void AddGapsOnRecord(const Trail& trail, v1::Proposal& proposal) {
+  if (!proposal.cut_short().empty() && proposal.incomplete().empty()) {
+    AddGap(v1::Gap::REASON_STOPPED,
+           "The task stopped early: " + proposal.cut_short() + ".", proposal);
+  }
+  const StepRecords* step = trail.patch_step();
+  if (step != nullptr &&
+      step->result->commit.step_result().stdout().kept().size() > 0) {
+    AddGap(v1::Gap::REASON_LEFT_OUT,
+           "The patch lacks files that the task wrote. `agent-vault status` at "
+           "the worker names them.",
+           proposal);
+  }
+}
+
 absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   const v1::ResultNote& result = reading.note.note.result();
   if (result.receipt().empty()) {
@@ -106,8 +133,12 @@ absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
     return Invalid("its receipt is of another note's task");
   }
   v1::Task task = Outline(trail);
-  if (trail.proposal() != nullptr)
+  if (trail.proposal() != nullptr && !result.refusal().empty()) {
+    AddKeptProposal(trail, result.refusal(), task);
+  } else if (trail.proposal() != nullptr) {
     RETURN_IF_ERROR(AddProposal(*receipt, trail, task));
+    AddGapsOnRecord(trail, *task.mutable_proposal());
+  }
   if (result.has_preview()) {
     RETURN_IF_ERROR(CheckPreview(task, result.preview()));
     v1::Change change = result.preview().change();
@@ -122,6 +153,16 @@ absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   reading.task = std::move(task);
   reading.checkpoint = verdict.checkpoint();
   return absl::OkStatus();
+}
+
+// A detail is a sandbox's text, and a reason is not.
+Json GapsOf(const v1::Task& task, bool reasons_only) {
+  Json gaps = Json::array();
+  for (const v1::Gap& gap : task.proposal().incomplete()) {
+    gaps.push_back(ToFullJson(gap));
+    if (reasons_only) gaps.back().erase("detail");
+  }
+  return gaps;
 }
 
 }  // namespace
@@ -146,9 +187,13 @@ Json Reading::ToJson(bool for_agent) const {
                {"author", note.note.author()},
                {"trusted", problem.empty()},
                {"held", held && !released}};
-  if (!task.task_id().empty())
-    json.update({{"task_id", task.task_id()}, {"state", NameOf(task.state())}});
-  if (for_agent && held && !released) return json;
+  const bool hidden = for_agent && held && !released;
+  if (!task.task_id().empty()) {
+    json.update({{"task_id", task.task_id()},
+                 {"state", NameOf(task.state())},
+                 {"incomplete", GapsOf(task, /*reasons_only=*/hidden)}});
+  }
+  if (hidden) return json;
   json.update({{"time", note.note.time()},
                {"problem", problem},
                {"headline", Headline()}});
@@ -180,9 +225,11 @@ std::string Reading::Headline() const {
     return absl::StrCat("note ", answered,
                         " is refused: ", OneLine(body.result().refusal()));
   }
-  return absl::StrCat("note ", answered, " is task ",
-                      task.task_id().substr(0, 8), ": ", NameOf(task.state()),
-                      ", receipt verified", held && !released ? ", HELD" : "");
+  return absl::StrCat(
+      "note ", answered, " is task ", task.task_id().substr(0, 8), ": ",
+      NameOf(task.state()),
+      task.proposal().incomplete().empty() ? "" : ", INCOMPLETE",
+      ", receipt verified", held && !released ? ", HELD" : "");
 }
 
 std::string DescribeBody(const v1::DropNote& note) {
@@ -226,7 +273,8 @@ std::string Reading::Describe() const {
                     "\nPublication: ", NameOf(task.publication().outcome()),
                     " ", task.publication().commit(), "\n");
   }
-  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL) {
+  if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL &&
+      note.note.result().refusal().empty()) {
     absl::StrAppend(&text, "\nTo publish it: agent-vault drop approve ",
                     task.task_id().substr(0, 8), "\n");
   }

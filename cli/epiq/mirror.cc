@@ -73,10 +73,12 @@ absl::StatusOr<std::map<std::string, std::string>> ReadLogs(
 std::string CommentOn(const Reading& result) {
   std::string text = result.Headline();
   if (result.task.has_proposal() && (!result.held || result.released)) {
-    absl::StrAppend(
-        &text, "\n\nUntrusted, from a sandbox:\n",
-        Defuse(CutOutsideCode(MaskCredentials(result.task.proposal().summary()),
-                              3000)));
+    std::string said;
+    for (const v1::Gap& gap : result.task.proposal().incomplete())
+      absl::StrAppend(&said, "Incomplete: ", gap.detail(), "\n\n");
+    said += result.task.proposal().summary();
+    absl::StrAppend(&text, "\n\nUntrusted, from a sandbox:\n",
+                    Defuse(CutOutsideCode(MaskCredentials(said), 3000)));
   }
   if (!result.task.receipt_hash().empty())
     absl::StrAppend(&text, "\n\nReceipt: ", result.task.receipt_hash());
@@ -123,10 +125,11 @@ absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
         board.nodes().contains(NodeOf("comment " + note.id)))
       continue;
     if (!board.nodes().contains(ticket->second)) {
-      board.Write("add.issue", {{"id", ticket->second},
-                                {"name", OneLine(task.task(), 200)},
-                                {"parent", busy},
-                                {"rank", board.RankAtEnd(busy)}});
+      board.Write("add.issue",
+                  {{"id", ticket->second},
+                   {"name", OneLine(MaskCredentials(task.task()), 200)},
+                   {"parent", busy},
+                   {"rank", board.RankAtEnd(busy)}});
     }
     const Reading reading = Reading::Of(gatekeeper, note);
     const bool ended =

@@ -11,7 +11,7 @@ av_library(gateway
           api/api_routes.cc api/mcp_routes.cc api/page_routes.cc api/route.cc
           api/sign_in.cc api/submit_json.cc
           config/config.cc config/cron.cc
-          drop/answers.cc drop/watcher.cc
+          drop/answers.cc drop/masking.cc drop/watcher.cc
           forge/forge_api.cc forge/gitea.cc forge/github.cc forge/gitlab.cc forge/marker.cc
           gate/declined.cc gate/gate.cc gate/outgoing.cc gate/own_issues.cc
           gate/precedents.cc gate/proposer.cc gate/publisher.cc gate/write_journal.cc

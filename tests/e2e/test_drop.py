@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 from gatekeeper import Gatekeeper, new_remote, watch
 from harness import FLAWED_DIFF, ROOT, eventually
-from repos import add_chore, commit, git, new_repo
+from repos import add_chore, commit, findings, git, new_repo
 
 
 @pytest.fixture
@@ -85,6 +85,54 @@ def test_nothing_goes_out_unconfirmed(quick_vault, ann):
     result = ann.result(ann.send("--draft", draft[:8]))
     assert len(result["task"]["proposal"]["findings"]) == 5
     assert ann.json("list")["drafts"] == []
+
+
+def everything_in(remote):
+    """The text of every note, with its context and its receipt's blobs."""
+    text = ""
+    for path in git(remote, "ls-tree", "-r", "--name-only", "drop").split():
+        note = json.loads(git(remote, "show", f"drop:{path}"))["note"]
+        lines = note.get("result", {}).get("receipt", "").splitlines()
+        encoded = [
+            json.loads(line).get("blob", {}).get("content", "") for line in lines
+        ]
+        encoded.append(note.get("task", {}).get("context_base64", ""))
+        text += str(note) + str([base64.b64decode(each) for each in encoded])
+    return text
+
+
+def test_no_credential_reaches_the_drop(quick_vault, ann, tmp_path):
+    token = "ghp" + "_" + "aB3" * 12
+    repo = new_repo(tmp_path, {"settings.py": f"TOKEN = '{token}'\n"})
+    add_chore(quick_vault, "echo 'DEBUG = False' >> settings.py")
+    ann.send(f"do not use {token}", "--comment")
+    sent = ann.send(f"change {token}", "--chore", "change", "--repo", repo)
+    result = ann.result(sent, "awaiting_approval")
+    assert result["trusted"] and "stays at the worker" in result["refusal"]
+    assert [gap["reason"] for gap in result["incomplete"]] == ["left_out"]
+    assert "INCOMPLETE" in ann.run("list").stdout
+    assert "at the worker" in ann.json("approve", sent, "--yes", code=2)["error"]
+    ann.run("approve", sent, "--reject", "--note", f"it has {token}", "--yes")
+    ann.result(sent, "rejected")
+
+    diff = f"--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+KEY = '{token}'\n"
+    review = ann.result(ann.send("review this", "--context", "-", input=diff))
+    assert findings(review["task"]) == [("a.py", 1)]
+    left = everything_in(ann.remote)
+    assert "[masked credential]" in left and token not in left
+
+
+def test_an_incomplete_result_says_so(quick_vault, ann, tmp_path):
+    diff = "diff --git a/a.py b/a.py\nBinary files a/a.py and b/a.py differ\n"
+    result = ann.result(ann.send("review this", "--context", "-", input=diff))
+    assert "a.py" in result["incomplete"][0]["detail"]
+    assert "INCOMPLETE" in result["headline"]
+    assert ann.notes()[-1]["incomplete"] == result["incomplete"]
+
+    repo = new_repo(tmp_path, {"app.py": "x = 1\n", ".gitignore": "local/\n"})
+    add_chore(quick_vault, "mkdir local; mv app.py local/")
+    result = ann.result(ann.send("change it", "--chore", "change", "--repo", repo))
+    assert [gap["reason"] for gap in result["incomplete"]] == ["left_out"]
 
 
 def test_writers_that_were_apart_reach_one_order(quick_vault, ann, tmp_path):

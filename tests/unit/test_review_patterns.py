@@ -133,6 +133,12 @@ def test_a_token_is_old_only_if_it_is_the_same_one():
     assert len(report("a.md", [TOKEN.replace("a", "b")], [TOKEN])["findings"]) == 1
 
 
+def test_a_credential_that_was_masked_on_its_way_here_is_still_found():
+    line = "KEY = '[masked credential]'"
+    (finding,) = report("a.md", [line + " # new"], [line])["findings"]
+    assert (finding["rule"], finding["severity"]) == ("hardcoded-secret", "high")
+
+
 def test_prose_is_complete_and_says_what_was_examined():
     result = report("a.md", ["Words."])
     assert (result["summary"], result["incomplete"]) == (

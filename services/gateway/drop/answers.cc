@@ -3,6 +3,8 @@
 #include "absl/strings/escaping.h"
 #include "lib/audit/entries.h"
 #include "lib/base/status.h"
+#include "lib/provenance/proposal.h"
+#include "services/gateway/drop/masking.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/tasks/intake.h"
 
@@ -59,6 +61,21 @@ absl::Status Decide(const Gateway& gateway, TaskReader& task,
   return Approve(gateway, task, request, approver);
 }
 
+absl::StatusOr<std::string> ReceiptOf(const Gateway& gateway,
+                                      const std::string& task_id,
+                                      v1::Content content) {
+  v1::ExportRequest request;
+  request.set_task_id(task_id);
+  request.set_content(content);
+  std::string receipt;
+  RETURN_IF_ERROR(
+      gateway.ledger.Export(request, [&receipt](const v1::FileChunk& chunk) {
+        receipt += chunk.data();
+        return absl::OkStatus();
+      }));
+  return receipt;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ActOn(const Gateway& gateway, Scheduler& scheduler,
@@ -88,14 +105,21 @@ absl::StatusOr<v1::ResultNote> ResultOf(const Gateway& gateway,
       task.trail().approval() == nullptr) {
     ASSIGN_OR_RETURN(*result.mutable_preview(), Preview(gateway, task, {}));
   }
-  v1::ExportRequest request;
-  request.set_task_id(task_id);
-  request.set_content(v1::CONTENT_PROPOSAL);
-  RETURN_IF_ERROR(
-      gateway.ledger.Export(request, [&result](const v1::FileChunk& chunk) {
-        result.mutable_receipt()->append(chunk.data());
-        return absl::OkStatus();
-      }));
+  // Until there is a proposal, no audit has passed any of the task's text.
+  const Record* proposed = task.trail().proposal();
+  ASSIGN_OR_RETURN(
+      *result.mutable_receipt(),
+      ReceiptOf(gateway, task_id,
+                proposed == nullptr ? v1::CONTENT_NONE : v1::CONTENT_PROPOSAL));
+  if (proposed == nullptr) return result;
+  ASSIGN_OR_RETURN(const std::string credential, CredentialIn(result));
+  if (credential.empty()) return result;
+
+  result.clear_preview();
+  ASSIGN_OR_RETURN(*result.mutable_receipt(),
+                   ReceiptOf(gateway, task_id, v1::CONTENT_NONE));
+  ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
+  result.set_refusal(MaskedAccountOf(proposal, credential));
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/config/credentials.h"
 #include "lib/rpc/metrics.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/drop/answers.h"
@@ -40,6 +41,11 @@ absl::StatusOr<v1::DropEvent> FirstEvent(LogReader& ledger,
   ASSIGN_OR_RETURN(const Record record,
                    DecodeCommit(page.entries(0).commit(), 0));
   return record.commit.drop_event();
+}
+
+// Masked before it is cut, since half a credential has no shape.
+std::string Explain(const absl::Status& error) {
+  return OneLine(MaskCredentials(std::string(error.message())), 1000);
 }
 
 }  // namespace
@@ -146,7 +152,7 @@ absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop,
   if (!task_id.ok()) {
     v1::ResultNote result;
     result.set_answers(note.id);
-    result.set_refusal(OneLine(task_id.status().message(), 1000));
+    result.set_refusal(Explain(task_id.status()));
     return Answer(note.id, std::move(result));
   }
   if (owed[*task_id].note().empty()) owed[*task_id].set_note(note.id);
@@ -206,8 +212,8 @@ absl::Status DropWatcher::AnswerTasksAtRest() {
       if (IsTransient(result.status())) return result.status();
       v1::ResultNote note = result.value_or(v1::ResultNote());
       if (!result.ok()) {
-        note.set_refusal(absl::StrCat("task ", task_id, " has no receipt: ",
-                                      OneLine(result.status().message())));
+        note.set_refusal(absl::StrCat(
+            "task ", task_id, " has no receipt: ", Explain(result.status())));
       }
       note.set_answers(debt.note());
       RETURN_IF_ERROR(Answer(key, std::move(note)));

@@ -30,12 +30,18 @@ _ADVICE = {
 }
 # A long line is searched in pieces that overlap, so that no regex can take long.
 _PIECE, _OVERLAP = 8000, 4000
+# What a gatekeeper leaves of a credential in a diff that it sends through a dead drop.
+_MASK = Credential(
+    "hardcoded-secret", "masked before it was sent", "[masked credential]"
+)
 
 
 def _find(
     lines: Iterable[tuple[int, str]], deadline: float
 ) -> Iterator[tuple[int, Credential]]:
     for number, line in lines:
+        if _MASK.secret in line:
+            yield number, _MASK
         for at in range(0, max(1, len(line) - _OVERLAP), _PIECE - _OVERLAP):
             if time.monotonic() > deadline:
                 raise TimeoutError
@@ -52,7 +58,8 @@ def scan(subject: Subject, deadline: float, coverage: Coverage) -> Iterator[Find
         for number, credential in _find(subject.added, deadline):
             if known is None:
                 known = {each for _, each in _find(subject.removed, deadline)}
-            if credential in known:
+            # Two masks need not hide the same credential.
+            if credential in known and credential != _MASK:
                 continue
             severity, what, advice = _ADVICE[credential.finding]
             message = f"{what} ({credential.name}). {advice}"
