@@ -89,9 +89,10 @@ def test_a_models_text_does_nothing_on_the_forge(new_vault, model, stand_in):
     ]
     model.script = [PLAN, call("finish", summary=sly + "x" * 70_000, findings=found)]
     task = review(vault.up(), pull.url, code=None)
-    assert "absent.py:3" in task["proposal"]["summary"]
+    assert ("absent.py", 3) in findings(task)
     vault.run("approve", "--yes", task["task_id"], "--override-hold")
     assert sorted(line for _, line, _ in pull.line_comments()) == [5, 9, 9]
+    assert "absent.py:3" in pull.summaries()[0]
     assert stand_in.violations == []
 
 
@@ -242,7 +243,7 @@ def test_half_a_review_does_not_keep_the_whole_one_away(gateway, stand_in):
     gateway.exec("true")
     configure(gateway, stand_in, "[budget.night]\nsteps = 1\n")
     half = review(gateway, pull.url)
-    assert half["proposal"]["cut_short"] and half["audit"]["verdict"] == "warn"
+    assert half["proposal"]["cut_short"] and half["proposal"]["incomplete"]
     gateway.run("approve", "--yes", half["task_id"])
     configure(gateway, stand_in)
     gateway.run("approve", "--yes", review(gateway, pull.url)["task_id"])
@@ -281,7 +282,8 @@ def test_a_head_whose_review_fails_gets_three_tries(new_vault, stand_in, model):
     def tries_after_a_delivery():
         headers, body = stand_in.webhook("a webhook's secret", pull)
         vault.http("POST", f"/webhooks/{name}", body, token="", headers=dict(headers))
-        return [vault.until(task["task_id"])["state"] for task in reviewed(vault, name)]
+        tasks = [vault.until(task["task_id"]) for task in reviewed(vault, name)]
+        return [task["proposal"]["incomplete"][0]["reason"] for task in tasks]
 
-    eventually(lambda: tries_after_a_delivery() == ["failed"] * 3, "three tries")
+    eventually(lambda: tries_after_a_delivery() == ["model_failed"] * 3, "three tries")
     assert [len(tries_after_a_delivery()) for _ in range(5)] == [3] * 5

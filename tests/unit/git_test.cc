@@ -93,7 +93,8 @@ TEST_F(LocalRepo, ABranchCannotStandInForAWholeName) {
      first_ + "; do git update-ref refs/heads/$name " + second_ + "; done");
   for (const std::string& name : std::vector<std::string>{
            "refs/tags/v1", "refs/heads/main", "HEAD", first_}) {
-    EXPECT_THAT(Named(name), FailsWith(name + " and refs/heads/" + name + ";"));
+    EXPECT_THAT(Named(name),
+                FailsWith(absl::StrCat(name, " and refs/heads/", name, ";")));
   }
   EXPECT_EQ(Must(Named("refs/heads/" + first_)), second_);
 }

@@ -83,8 +83,9 @@ TEST_F(Ownership, APrefixIsMatchedAmongOnesOwnTasksAlone) {
   EXPECT_THAT(Find(CallerOf("ann", {v1::ROLE_APPROVER}), "aaaa"),
               FailsWith("more than one"));
   for (const std::string prefix : {"aaaa", "aaaa2", kBobs, kNobodys}) {
-    EXPECT_EQ(Find(CallerOf("cy"), prefix).status(),
-              absl::NotFoundError("no task has the id '" + prefix + "'"));
+    EXPECT_EQ(
+        Find(CallerOf("cy"), prefix).status(),
+        absl::NotFoundError(absl::StrCat("no task has the id '", prefix, "'")));
   }
 }
 

@@ -72,7 +72,7 @@ absl::StatusOr<Revision> Resolve(const BareRepo& clone, const GitRemote& remote,
   if (meanings.empty() || IsCommitId(name)) {
     for (const std::string& ref :
          {"refs/" + name, "refs/tags/" + name, "refs/remotes/" + name,
-          "refs/remotes/" + name + "/HEAD"}) {
+          absl::StrCat("refs/remotes/", name, "/HEAD")}) {
       if (refs.contains(ref)) meanings.push_back(ref);
     }
   }
