@@ -89,6 +89,16 @@ def test_caches_and_build_output_make_no_noise(gateway, tmp_path):
     assert left_out(task) == [] and "index.js" in task["proposal"]["patch"]
 
 
+def test_an_incomplete_result_with_no_patch_supersedes_none(gateway, tmp_path):
+    repo = new_repo(tmp_path, {".gitignore": "local/\n"})
+    whole = propose(gateway, repo)["task_id"]
+    assert left_out(propose(gateway, repo, "mkdir local; echo a > local/a")) == [
+        "local/a"
+    ]
+    newer = propose(gateway, repo, "echo b > b")["task_id"]
+    assert gateway.until(whole, lambda task: task["end_time"])["superseded_by"] == newer
+
+
 def test_a_check_with_no_model_to_make_it_is_no_pass(gateway, tmp_path):
     repo = new_repo(tmp_path)
     git(repo, "checkout", "-qb", "topic")

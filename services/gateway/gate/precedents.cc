@@ -106,9 +106,12 @@ absl::StatusOr<std::vector<std::string>> SupersedeOlder(
     if (newest.empty()) {
       ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
       // Half a result must not take the place of a whole one.
-      if (task.trail().proposal() != nullptr && !task.trail().cancelled() &&
+      const Record* record = task.trail().proposal();
+      if (record != nullptr && !task.trail().cancelled() &&
           proposal.cut_short().empty() &&
-          !task.trail().proposal()->commit.proposal().has_withheld())
+          (proposal.incomplete().empty() ||
+           record->commit.proposal().has_change()) &&
+          !record->commit.proposal().has_withheld())
         newest = entry.task_id();
     } else if (task.trail().approval() == nullptr) {
       Draft draft(entry.task_id(), {task.trail().first().id});
