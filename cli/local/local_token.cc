@@ -68,8 +68,8 @@ absl::StatusOr<RenewedToken> Renew(const Invocation& invocation,
   RETURN_IF_ERROR(old.status());
 
   // A name is never used twice.
-  const RenewedToken renewed{"local-" + absl::BytesToHexString(RandomBytes(4)),
-                             *std::move(old)};
+  RenewedToken renewed{"local-" + absl::BytesToHexString(RandomBytes(4)),
+                       *std::move(old)};
   const std::string token = NewToken();
   ASSIGN_OR_RETURN(NewFile file, NewFile::Create(settings.LocalTokenFile()));
   RETURN_IF_ERROR(file.Append(token + "\n"));

@@ -82,7 +82,8 @@ void ResolveCertificatePaths(Environment& environment) {
   if (error) return;
   Path above;
   for (const Path& part : here) {
-    if (Exists((above /= part) / ".git")) return;
+    above /= part;
+    if (Exists(above / ".git")) return;
   }
   for (const char* name : {"AGENT_VAULT_CA_FILE", "AGENT_VAULT_TLS_DIR",
                            "AGENT_VAULT_HTTP_TLS_DIR"}) {

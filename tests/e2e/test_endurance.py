@@ -44,13 +44,17 @@ def test_a_spent_budget_ends_the_task_with_what_it_has(
     vault = start(
         f"[budget.task]\n{limit}", llm_input_price="20", llm_output_price="$50"
     )
-    task = ask(vault, "--repo", new_repo(tmp_path))
+    # An audit takes no step, but it does take tokens.
+    audited = limit.startswith("steps")
+    task = ask(vault, "--repo", new_repo(tmp_path), code=int(not audited))
     assert task["proposal"]["cut_short"] == f"the task's budget of {spent} is spent"
     assert task["proposal"]["summary"].startswith("Stopped early")
     assert f"+{steps - 1}\n" in task["proposal"]["patch"]
     assert task["spent"]["steps"] == steps
-    assert task["spent"]["cost_micros"] == 2500 * len(model.requests)
-    assert (model.audits, task["audit"]["verdict"]) == ([], "warn")
+    assert task["spent"]["cost_micros"] == 2500 * len(model.requests + model.audits)
+    assert (len(model.audits), task["audit"]["verdict"]) == (
+        (1, "no_concerns") if audited else (0, "hold")
+    )
 
 
 def test_the_nights_budget_holds_for_all_tasks_and_shows_in_the_report(start, model):
@@ -158,7 +162,7 @@ def test_refusals_are_told_and_a_cut_prompt_is_reported(start, model, tmp_path):
     task = ask(start(), "--context", tmp_path / "context")
     assert "the model refused: I cannot." in model.told(1)
     assert "content filter" in model.told(2)
-    assert "cut the prompt short" in task["proposal"]["skipped"][0]
+    assert "cut the prompt short" in task["proposal"]["incomplete"][0]["detail"]
 
 
 def test_a_local_model_gets_one_call_at_a_time(start, model):

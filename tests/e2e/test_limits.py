@@ -102,13 +102,13 @@ def test_edits_and_the_body_that_they_make(gateway, tmp_path):
         return gateway.http("POST", path, {"edits": {"summary": "Z" * size}})
 
     # Edits are measured as protobuf, in which this field takes four bytes more.
-    assert preview(256 * KIB - 4).status == 200
+    assert "past the limit of 62000 bytes" in preview(256 * KIB - 4).json["error"]
     assert (
         "edits: are past the limit of 256 KiB" in preview(256 * KIB - 3).json["error"]
     )
-    whole, cut = (preview(size).json["outgoing"]["body"] for size in (59_000, 60_001))
-    assert (whole.count("Z"), "Cut here" in whole) == (59_000, False)
-    assert (cut.count("Z"), "Cut here" in cut) == (60_000, True)
+    # A person's text is sent whole, or refused.
+    assert preview(62_000).json["outgoing"]["body"].count("Z") == 62_000
+    assert preview(62_001).status == 400
 
 
 def test_the_oldest_report(gateway):

@@ -83,7 +83,7 @@ def good_night():
             "B": Task("B", "failed", "a command is never run twice", 50, 56, [cut], 1, 0),
         },
         faults=[Fault("kill", "gateway", 53, 54), Fault("fill", "ledger", 80, 84)],
-        exits=[Exit("ledger", 1, 81, asked=False), Exit("ledger", 0, 99, asked=True)],
+        exits=[Exit("ledger", 0, 99, asked=True)],
         calls=[("a-0", 12), ("a-1", 15), ("b-0", 52)],
         pushes=[Push("a", "refs/heads/agent-vault/A", "tree", 20)],
         samples=[Sample("planner", time, 30, 12) for time in range(9)],

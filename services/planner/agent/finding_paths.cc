@@ -37,13 +37,13 @@ std::string Unwrap(v1::Finding& finding) {
   return FromRoot(absl::StrReplaceAll(path, {{"\\", "/"}}));
 }
 
-const DiffFile& FollowLink(const Diff& diff, const DiffFile& file) {
-  if (!file.is_link || file.lines.empty()) return file;
+std::string FollowLink(const Diff& diff, const DiffFile& file) {
+  if (!file.is_link || file.lines.empty()) return file.path;
   const auto target = std::ranges::find(
       diff.files(),
       FromRoot(Path(file.path).parent_path() / file.lines.back().text),
       &DiffFile::path);
-  return target == diff.files().end() ? file : *target;
+  return target == diff.files().end() ? file.path : target->path;
 }
 
 const DiffFile* FindFile(const Diff& diff, const std::string& given,
@@ -87,7 +87,7 @@ void SettlePath(const Diff* diff, v1::Finding& finding) {
       diff == nullptr ? nullptr
                       : FindFile(*diff, finding.path(), path, finding.line());
   if (file != nullptr) {
-    finding.set_path(FollowLink(*diff, *file).path);
+    finding.set_path(FollowLink(*diff, *file));
   } else if (!path.empty()) {
     finding.set_path(path);
   }

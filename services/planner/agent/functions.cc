@@ -120,7 +120,7 @@ void AddCoverage(const History& history, const DiffPart* part,
                  ": the line is too long for the model, which saw its start.",
              proposal);
     }
-    if (part->is_last) {
+    if (part->is_last && history.diff) {
       proposal.add_examined("A model read the changed lines of " +
                             Plural(history.diff->files().size(), "file") + ".");
     }
