@@ -122,7 +122,7 @@ DOCTORINGS = {
     },
     checks.services_stay_up: {
         "a crash": lambda r: change(r.exits[0], code=-6),
-        "with room on the disk": lambda r: change(r.exits[0], time=70),
+        "on a full disk": lambda r: change(r.exits[0], code=1, time=81, asked=False),
     },
     checks.steps_have_intents: {
         "ran twice": lambda r: r.calls.append(("a-0", 13)),
