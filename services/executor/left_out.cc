@@ -20,6 +20,32 @@ constexpr size_t kMaxPaths = 300;
 // The script lists one more.
 constexpr size_t kMaxFiles = 100;
 
+// The files that one shell command writes, as it names them.
+std::vector<std::string> PathsWrittenBy(const std::string& command) {
+  static const LazyRE2 kMove = {R"(\bmv\s+([^;&|\n]+))"};
+  static const LazyRE2 kTarget = {
+      R"((?:>|\btee(?: -a)? ) *['"]?([^\s;&|<>'"]+))"};
+  static const LazyRE2 kSource = {
+      R"(\.(py|sh|go|rs|rb|java|kt|ts|tsx|c|cc|cpp|h|hpp|sql|md)$)"};
+  std::vector<std::string> paths;
+  for (const absl::string_view operands : FindAll(*kMove, command)) {
+    const std::vector<std::string> words =
+        absl::StrSplit(operands, absl::ByAnyChar(" \t'\""), absl::SkipEmpty());
+    for (const std::string& word : words) {
+      paths.push_back(&word == &words.back()
+                          ? Path(word)
+                          : words.back() / Path(word).filename());
+    }
+  }
+  // Most output that is sent to a file is a program's, and not the agent's.
+  for (const absl::string_view found : FindAll(*kTarget, command)) {
+    std::string target(found);
+    if (absl::StrContains(command, "<<") || RE2::PartialMatch(target, *kSource))
+      paths.push_back(std::move(target));
+  }
+  return paths;
+}
+
 }  // namespace
 
 // Each line is a letter for its kind, a slash and a path, and the listing is
@@ -57,31 +83,6 @@ if [ -s "$GIT_DIR/unlisted" ]; then
 fi
 printf '\0' >&2
 set -- "$base")sh";
-
-std::vector<std::string> PathsWrittenBy(const std::string& command) {
-  static const LazyRE2 kMove = {R"(\bmv\s+([^;&|\n]+))"};
-  static const LazyRE2 kTarget = {
-      R"((?:>|\btee(?: -a)? ) *['"]?([^\s;&|<>'"]+))"};
-  static const LazyRE2 kSource = {
-      R"(\.(py|sh|go|rs|rb|java|kt|ts|tsx|c|cc|cpp|h|hpp|sql|md)$)"};
-  std::vector<std::string> paths;
-  for (const absl::string_view operands : FindAll(*kMove, command)) {
-    const std::vector<std::string> words =
-        absl::StrSplit(operands, absl::ByAnyChar(" \t'\""), absl::SkipEmpty());
-    for (const std::string& word : words) {
-      paths.push_back(&word == &words.back()
-                          ? Path(word)
-                          : words.back() / Path(word).filename());
-    }
-  }
-  // Most output that is sent to a file is a program's, and not the agent's.
-  for (const absl::string_view found : FindAll(*kTarget, command)) {
-    std::string target(found);
-    if (absl::StrContains(command, "<<") || RE2::PartialMatch(target, *kSource))
-      paths.push_back(std::move(target));
-  }
-  return paths;
-}
 
 absl::StatusOr<std::vector<std::string>> PathsWritten(TaskReader& task) {
   const Trail& trail = task.trail();

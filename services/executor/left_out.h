@@ -19,8 +19,6 @@ extern const char* const kListLeftOut;
 // The files that the task's calls edited, moved or wrote out, as far as their
 // arguments show. Such a file is the agent's work wherever it lies.
 absl::StatusOr<std::vector<std::string>> PathsWritten(TaskReader& task);
-// Those of one shell command, as it gives them.
-std::vector<std::string> PathsWrittenBy(const std::string& command);
 
 // A line for each file of that listing.
 std::string DescribeLeftOut(absl::string_view errors);

@@ -18,16 +18,12 @@ bool IsWithin(const v1::TimeRange& range, const std::string& time) {
   return time >= range.from() && time < range.until();
 }
 
-bool HasEnded(v1::TaskState state) {
-  return IsAtRest(state) && state != v1::TASK_STATE_AWAITING_APPROVAL;
-}
-
 }  // namespace
 
 absl::StatusOr<OwnTallies::Shares> OwnTallies::SharesOf(
     const v1::TaskEntry& entry, const std::string& from) {
   ASSIGN_OR_RETURN(const absl::Time start, ParseTimestamp(from));
-  if (HasEnded(entry.state())) {
+  if (IsFinal(entry.state())) {
     if (entry.create_time() < Timestamp(start - kLongestRun)) return Shares();
     const std::scoped_lock lock(mutex_);
     if (const auto known = sealed_.find(entry.task_id());

@@ -58,6 +58,12 @@ absl::Status EndPart(TaskReader& task, const v1::Move& move, History& history) {
   return absl::OkStatus();
 }
 
+bool IsFixedStep(const v1::Chore& chore, const Decision& call) {
+  const v1::PlannedStep* step = FindStandardStep(
+      chore, call.tool, ParseJson(call.content).value_or(Json()));
+  return step != nullptr && (step->fixed() || step->fetch());
+}
+
 // Most of what the history is read from.
 std::vector<v1::BlobRef> BlobsOfTurns(const Trail& trail) {
   std::vector<v1::BlobRef> blobs;
@@ -95,7 +101,6 @@ absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
         history.diff.emplace(history.context).files().empty())
       history.diff.reset();
   }
-  const auto& steps = history.chore.steps();
   // True until a model has had a say since the task started from its base.
   bool by_rule = true;
   for (const Record& record : trail.records()) {
@@ -109,13 +114,7 @@ absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
       Turn& turn = history.turns.emplace_back();
       ASSIGN_OR_RETURN(turn.decision, ReadDecision(task, record.commit.move()));
       by_rule &= record.commit.move().mode() != v1::MODE_MODEL;
-      turn.fixed =
-          by_rule &&
-          std::ranges::any_of(steps, [&turn](const v1::PlannedStep& step) {
-            return (step.fixed() || step.fetch()) &&
-                   step.tool() == turn.decision.tool &&
-                   step.arguments() == turn.decision.content;
-          });
+      turn.fixed = by_rule && IsFixedStep(history.chore, turn.decision);
     } else if (record.commit.has_step_intent() &&
                !trail.FindStep(record.id)->makes_patch()) {
       RETURN_IF_ERROR(
