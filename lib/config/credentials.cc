@@ -1,6 +1,7 @@
 #include "lib/config/credentials.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -13,19 +14,25 @@
 namespace agentvault {
 namespace {
 
-// An armoured RSA key of 8,192 bits, quoted as source code, is smaller.
-constexpr size_t kMaxKeyBytes = 16 << 10;
-
 struct Rule {
   std::string name;
   std::unique_ptr<RE2> regex;
   bool needs_digit;
   size_t min_length;
-  bool starts_block;
+};
+
+struct KeyRule {
+  std::string name;
+  std::unique_ptr<RE2> header;
+  std::unique_ptr<RE2> footer;
+  std::unique_ptr<RE2> line;
+  size_t min_length_with_no_digit;
+  size_t max_bytes;
 };
 
 struct Rules {
   std::unique_ptr<RE2> placeholder;
+  KeyRule key;
   std::vector<Rule> all;
 };
 
@@ -36,49 +43,51 @@ std::unique_ptr<RE2> Compile(const std::string& regex) {
 
 Rules Load() {
   const toml::table file = toml::parse(EmbeddedFiles().at("credentials.toml"));
-  Rules rules{Compile(file["placeholder"].ref<std::string>()), {}};
+  const auto key = file["private_key"];
+  Rules rules{
+      Compile(file["placeholder"].ref<std::string>()),
+      {key["name"].ref<std::string>(),
+       Compile(key["header"].ref<std::string>()),
+       Compile(key["footer"].ref<std::string>()),
+       Compile(key["line"].ref<std::string>()),
+       static_cast<size_t>(key["min_length_with_no_digit"].ref<int64_t>()),
+       static_cast<size_t>(key["max_bytes"].ref<int64_t>())},
+      {}};
   for (const toml::node& node : *file["rules"].as_array()) {
     const toml::table& rule = *node.as_table();
     rules.all.push_back({rule["name"].ref<std::string>(),
                          Compile(rule["regex"].ref<std::string>()),
                          rule["needs_digit"].value_or(false),
-                         rule["min_length"].value_or(size_t{0}),
-                         rule["starts_block"].value_or(false)});
+                         rule["min_length"].value_or(size_t{0})});
   }
   return rules;
 }
 
-// Only the long runs of base64 in a key's block are secret. So code that names
-// the header has no key, and no header can hide the code below it.
-void AddKeyLines(const Rule& rule, absl::string_view block,
+void AddKeyLines(const KeyRule& rule, absl::string_view block,
                  std::vector<FoundCredential>& found) {
-  static const LazyRE2 kLine = {
-      R"((?:\\+[nrt])?\+?((?:[A-Za-z0-9+/=]|\\/){32,}))", RE2::Latin1};
-  for (const absl::string_view line : FindAll(*kLine, block)) {
-    // A long name or a rule of '=' has no digit.
-    if (line.size() >= 60 || std::ranges::any_of(line, absl::ascii_isdigit))
+  for (const absl::string_view line : FindAll(*rule.line, block)) {
+    if (line.size() >= rule.min_length_with_no_digit ||
+        std::ranges::any_of(line, absl::ascii_isdigit)) {
       found.push_back({rule.name, line});
+    }
   }
 }
 
-// A hunk or a range of lines may show only one end of a block.
-void AddKeys(const Rule& rule, absl::string_view text,
+void AddKeys(const KeyRule& rule, absl::string_view text,
              std::vector<FoundCredential>& found) {
-  static const LazyRE2 kFooter = {"(-----END [A-Z0-9 ]{0,20}PRIVATE KEY)",
-                                  RE2::Latin1};
   size_t searched = 0;
-  for (const absl::string_view header : FindAll(*rule.regex, text)) {
+  for (const absl::string_view header : FindAll(*rule.header, text)) {
     const size_t start = header.data() + header.size() - text.data();
     const size_t from = std::max(start, searched);
-    absl::string_view block = text.substr(from, start + kMaxKeyBytes - from);
+    absl::string_view block = text.substr(from, start + rule.max_bytes - from);
     block = block.substr(0, block.find("-----END "));
     searched = from + block.size();
     AddKeyLines(rule, block, found);
   }
   searched = 0;
-  for (const absl::string_view footer : FindAll(*kFooter, text)) {
+  for (const absl::string_view footer : FindAll(*rule.footer, text)) {
     const size_t end = footer.data() - text.data();
-    const size_t from = std::max(searched, end - std::min(end, kMaxKeyBytes));
+    const size_t from = std::max(searched, end - std::min(end, rule.max_bytes));
     const absl::string_view block = text.substr(from, end - from);
     searched = end;
     AddKeyLines(rule, block.substr(block.rfind("-----") + 1), found);
@@ -130,11 +139,8 @@ std::vector<FoundCredential> SortAndJoin(std::vector<FoundCredential> found) {
 std::vector<FoundCredential> FindCredentials(absl::string_view text) {
   static const Rules kRules = Load();
   std::vector<FoundCredential> found;
+  AddKeys(kRules.key, text, found);
   for (const Rule& rule : kRules.all) {
-    if (rule.starts_block) {
-      AddKeys(rule, text, found);
-      continue;
-    }
     for (const absl::string_view secret : FindAll(*rule.regex, text)) {
       if (secret.size() >= rule.min_length &&
           (!rule.needs_digit ||

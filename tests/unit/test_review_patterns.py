@@ -9,12 +9,13 @@ from agent_tools.review import semgrep
 from agent_tools.review.patterns import RULES
 
 # Written in halves, so that no scanner takes this file for a leak.
-KEY = "-----BEGIN RSA " + "PRIVATE KEY-----"
+HEADER, FOOTER = (f"-----{end} RSA " + "PRIVATE KEY-----" for end in ("BEGIN", "END"))
+KEY = rf"{HEADER}\n{'Zm9v' * 16}\n{FOOTER}"
 TOKEN = "ghp" + "_" + "a1" * 18
 
 # The rule, the file, a line that it must match, and one that it must not.
 CASES = [
-    ("private-key", "a.pem", KEY, "-----BEGIN PUBLIC KEY-----"),
+    ("private-key", "a.pem", KEY, KEY.replace("PRIVATE", "PUBLIC")),
     ("access-token", "a.env", f"T={TOKEN}", "T=AKIA" + "IOSFODNN7EXAMPLE"),
     ("access-token", "a.go", "xoxb" + "-1234567890-abcdefghijkl", "xoxb-1234-abcdefgh"),
     ("hardcoded-secret", "a.py", 'password = "tr0ub4dor"', 'password = "changeme1"'),
@@ -131,6 +132,31 @@ def test_a_token_is_found_in_any_file_and_is_not_quoted(path, padding):
 def test_a_token_is_old_only_if_it_is_the_same_one():
     assert report("a.md", [f"b {TOKEN}"], [f"a {TOKEN}"])["findings"] == []
     assert len(report("a.md", [TOKEN.replace("a", "b")], [TOKEN])["findings"]) == 1
+
+
+OLD_BODY, NEW_BODY = ([part * 16, part * 15 + "9w=="] for part in ("b2xk", "bmV3"))
+# A name, the hunk's lines, and the lines that get a finding.
+KEY_HUNKS = [
+    ("added", ["+" + line for line in (HEADER, *NEW_BODY, FOOTER)], [2]),
+    ("two added", ["+" + line for line in (HEADER, *NEW_BODY, FOOTER) * 2], [2, 6]),
+    ("replaced", [" " + HEADER, "-" + OLD_BODY[0], "+" + NEW_BODY[0], " " + FOOTER], [2]),
+    ("only its end in sight", ["-" + OLD_BODY[1], "+" + NEW_BODY[1], " " + FOOTER], [1]),
+    ("indented", [" " + HEADER, "-" + OLD_BODY[0], "+  " + OLD_BODY[0], " " + FOOTER], []),
+    ("beside an edit", [" " + HEADER, " " + OLD_BODY[0], " " + FOOTER, "+Words."], []),
+    ("only named", [f"+if line == '{HEADER}':", "+    return True"], []),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("hunk", "lines"), [row[1:] for row in KEY_HUNKS], ids=[row[0] for row in KEY_HUNKS]
+)
+def test_a_private_key_is_found_by_its_body(hunk, lines):
+    old, new = (sum(line[0] != sign for line in hunk) for sign in "+-")
+    diff = f"--- a/a.pem\n+++ b/a.pem\n@@ -1,{old} +1,{new} @@\n" + "\n".join(hunk)
+    findings = review.report(diff.encode() + b"\n", Path("/nonexistent"))["findings"]
+    assert [(f["rule"], f["line"]) for f in findings] == [
+        ("private-key", line) for line in lines
+    ]
 
 
 def test_a_credential_that_was_masked_on_its_way_here_is_still_found():

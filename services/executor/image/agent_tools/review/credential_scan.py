@@ -1,14 +1,14 @@
 """Finds the credentials that a change adds. No finding quotes one."""
 
+import bisect
+import itertools
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from .. import credentials
 from ..credentials import Credential
 from .coverage import LIMIT, Coverage
 from .findings import Finding
-from .outline import essence
 from .subjects import Subject
 
 _ADVICE = {
@@ -45,22 +45,41 @@ def _find(
         for at in range(0, max(1, len(line) - _OVERLAP), _PIECE - _OVERLAP):
             if time.monotonic() > deadline:
                 raise TimeoutError
-            piece = line[at : at + _PIECE]
-            for each in credentials.find(piece):
-                # The rule matches only a key's heading, which is like any other's.
-                is_key = each.finding == "private-key"
-                yield number, replace(each, secret=essence(piece)) if is_key else each
+            for each in credentials.find(line[at : at + _PIECE]):
+                yield number, each
+
+
+def _new_in_lines(subject: Subject, deadline: float) -> Iterator[tuple[int, Credential]]:
+    known: set[Credential] | None = None
+    for number, credential in _find(subject.added, deadline):
+        if known is None:
+            known = {each for _, each in _find(subject.removed, deadline)}
+        # Two masks need not hide the same credential.
+        if credential not in known or credential == _MASK:
+            yield number, credential
+
+
+def _new_keys(subject: Subject, deadline: float) -> Iterator[tuple[int, Credential]]:
+    """The first new line of each. A key that replaces another leaves its header alone."""
+    added = dict(subject.added)
+    shown = sorted((subject.shown | added).items())
+    ends = list(itertools.accumulate(len(line) + 1 for _, line in shown))
+    removed = "\n".join(line for _, line in subject.removed)
+    for key in credentials.find_keys("\n".join(line for _, line in shown)):
+        for offset, credential in key.items():
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            number, _ = shown[bisect.bisect(ends, offset)]
+            if number in added and credential.secret not in removed:
+                yield number, credential
+                break
 
 
 def scan(subject: Subject, deadline: float, coverage: Coverage) -> Iterator[Finding]:
-    known: set[Credential] | None = None
     try:
-        for number, credential in _find(subject.added, deadline):
-            if known is None:
-                known = {each for _, each in _find(subject.removed, deadline)}
-            # Two masks need not hide the same credential.
-            if credential in known and credential != _MASK:
-                continue
+        for number, credential in itertools.chain(
+            _new_keys(subject, deadline), _new_in_lines(subject, deadline)
+        ):
             severity, what, advice = _ADVICE[credential.finding]
             message = f"{what} ({credential.name}). {advice}"
             span = range(number, number + 1)

@@ -27,6 +27,8 @@ class Subject:
     # The lines in which a credential is new, unless it is in `removed` too.
     added: list[tuple[int, str]] = field(default_factory=list)
     removed: list[tuple[int, str]] = field(default_factory=list)
+    # All that the diff shows of the new file, which tells what an added line is in.
+    shown: dict[int, str] = field(default_factory=dict)
     # The whole file or its hunks, once for each language that it is in.
     parts: list[Part] = field(default_factory=list)
 
@@ -109,7 +111,7 @@ class _Reader:
             self._coverage.gap(change.path, UNREADABLE, change.unread)
         if not change.new.exists:
             return subject
-        subject.added = change.added
+        subject.added, subject.shown = change.added, change.new.lines
         if change.new.mode == SUBMODULE:
             cause = "it is a submodule, whose code is not in the diff"
             self._coverage.gap(change.path, UNREADABLE, cause)
