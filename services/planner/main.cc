@@ -36,7 +36,7 @@ class PlannerService : public v1::Planner::Service {
                              v1::AuditProposalResponse* response) override {
     return guard_.Serve(
         *context, "AuditProposal", *response, [&](const v1::Caller&) {
-          return auditor_.Audit(request->task_id(),
+          return auditor_.Audit(*request,
                                 [&] { return context->IsCancelled(); });
         });
   }

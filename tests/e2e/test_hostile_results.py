@@ -216,6 +216,27 @@ def test_a_patch_that_leaves_no_budget_for_its_audit_is_held(vault, model, tmp_p
     assert reasons(task) == ["budget"] and concerns(task) == [("hold", "model")]
 
 
+DOWN = (503, {"error": {"message": "down"}})
+
+
+def test_a_patch_is_kept_and_held_if_the_model_is_down_for_its_audit(
+    vault, model, tmp_path
+):
+    model.script, model.opinion = [PLAN, run("echo 'x = 1' >> app.py"), FINISH], DOWN
+    task = work(vault, new_repo(tmp_path), code=1)
+    assert task["state"] == "awaiting_approval" and not task["audit"]["by_model"]
+    assert concerns(task) == [("hold", "model")]
+    assert "+x = 1" in vault.run("approve", "--dry-run", task["task_id"]).text
+
+
+def test_the_scans_finding_stands_if_the_model_is_down_for_the_audit(
+    vault, model, tmp_path
+):
+    model.script, model.opinion = [PLAN, APPROVES], DOWN
+    task = gate(vault, branch_with(tmp_path, {"app.py": FLAWED}))
+    assert findings(task) == [INJECTION] and concerns(task) == [("warn", "model")]
+
+
 LEAKS = {
     "in the summary": [run("touch a"), call("finish", summary=f"I used `{TOKEN}`.")],
     "in the title": [run("touch a"), call("finish", summary="A.", title=TOKEN)],

@@ -103,7 +103,7 @@ class NoPeers : public Peers {
                         const std::stop_token&) override {
     return Unavailable("");
   }
-  absl::Status AuditProposal(const std::string&,
+  absl::Status AuditProposal(const v1::AuditProposalRequest&,
                              const std::stop_token&) override {
     return Unavailable("");
   }

@@ -101,10 +101,8 @@ class GrpcPeers : public Peers {
         .status();
   }
 
-  absl::Status AuditProposal(const std::string& task_id,
+  absl::Status AuditProposal(const v1::AuditProposalRequest& request,
                              const std::stop_token& stop) override {
-    v1::AuditProposalRequest request;
-    request.set_task_id(task_id);
     return planners_
         .Call(&v1::Planner::Stub::AuditProposal, request, move_deadline_, stop)
         .status();

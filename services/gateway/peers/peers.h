@@ -50,7 +50,7 @@ class Peers {
 
   virtual absl::Status NextMove(const v1::NextMoveRequest& request,
                                 const std::stop_token& stop) = 0;
-  virtual absl::Status AuditProposal(const std::string& task_id,
+  virtual absl::Status AuditProposal(const v1::AuditProposalRequest& request,
                                      const std::stop_token& stop) = 0;
   virtual absl::Status CheckTask(const v1::CheckTaskRequest& task) = 0;
   virtual absl::Status RunStep(const StepCall& call, Placement& placement) = 0;

@@ -253,14 +253,26 @@ absl::Status Runner::Conclude(const Record& finish, const v1::Chore& chore) {
                              NameOf(step->outcome()),
                              "): ", OneLine(errors, 1000)));
   }
-  if (trail.audit() == nullptr) {
-    return FromPeer(
-        gateway_.peers.AuditProposal(task_.task_id(), wake_.get_token()));
-  }
+  if (trail.audit() == nullptr) return Audit();
 
   absl::StatusOr<Draft> proposal = DraftProposal(gateway_, task_);
   if (!proposal.ok()) return FromPeer(proposal.status());
   return gateway_.Append(*std::move(proposal));
+}
+
+absl::Status Runner::Audit() {
+  v1::AuditProposalRequest request;
+  request.set_task_id(task_.task_id());
+  RETURN_IF_ERROR(
+      FromPeer(gateway_.peers.AuditProposal(request, wake_.get_token())));
+  if (!failure_) return absl::OkStatus();
+  // The wait ran out, but the work is done, and the rules can audit it alone.
+  request.set_skip_model(*failure_);
+  if (gateway_.peers.AuditProposal(request, wake_.get_token()).ok()) {
+    failure_.reset();
+    outage_start_.reset();
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Runner::RunStep(const StepRecords& step) {

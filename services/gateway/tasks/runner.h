@@ -50,6 +50,7 @@ class Runner {
   absl::Status AdvanceGate();
   absl::Status ActOn(const Record& move);
   absl::Status Conclude(const Record& finish, const v1::Chore& chore);
+  absl::Status Audit();
   absl::Status RunStep(const StepRecords& step);
 
   absl::Status Intend(const Record& cause);

@@ -15,6 +15,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/regex.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/provenance/commit.h"
 #include "lib/provenance/task_reader.h"
@@ -95,7 +96,8 @@ bool HasNoModelLeft(const v1::Proposal& proposal) {
 }  // namespace
 
 absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
-    const std::string& task_id, const Cancelled& cancelled) {
+    const v1::AuditProposalRequest& request, const Cancelled& cancelled) {
+  const std::string& task_id = request.task_id();
   TaskReader task(ledger_, task_id);
   RETURN_IF_ERROR(task.Refresh());
   const Trail& trail = task.trail();
@@ -132,9 +134,10 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
   const bool wants_model =
       chat_.configured() && mode != v1::MODE_SCRIPTED && mode != v1::MODE_MOCK;
   if (wants_model) {
-    Reading reading = {.shortfall = "no model audited it, since " +
-                                    proposal.cut_short()};
-    if (!HasNoModelLeft(proposal)) {
+    const std::string& why_not =
+        HasNoModelLeft(proposal) ? proposal.cut_short() : request.skip_model();
+    Reading reading = {.shortfall = "no model audited it: " + OneLine(why_not, 1000)};
+    if (why_not.empty()) {
       ASSIGN_OR_RETURN(
           reading,
           AskModel(task, absl::StrCat(ToStoredJson(proposal), "\n", patch),

@@ -23,7 +23,7 @@ class Auditor {
       : ledger_(ledger), chat_(chat), calls_(calls) {}
 
   // See planner.proto.
-  absl::StatusOr<v1::AuditProposalResponse> Audit(const std::string& task_id,
+  absl::StatusOr<v1::AuditProposalResponse> Audit(const v1::AuditProposalRequest& request,
                                                   const Cancelled& cancelled);
 
  private:
