@@ -34,11 +34,11 @@ class PlannerService : public v1::Planner::Service {
   grpc::Status AuditProposal(grpc::ServerContext* context,
                              const v1::AuditProposalRequest* request,
                              v1::AuditProposalResponse* response) override {
-    return guard_.Serve(
-        *context, "AuditProposal", *response, [&](const v1::Caller&) {
-          return auditor_.Audit(*request,
-                                [&] { return context->IsCancelled(); });
-        });
+    return guard_.Serve(*context, "AuditProposal", *response,
+                        [&](const v1::Caller&) {
+                          return auditor_.Audit(
+                              *request, [&] { return context->IsCancelled(); });
+                        });
   }
 
   grpc::Status RelayChat(grpc::ServerContext* context,

@@ -136,7 +136,8 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
   if (wants_model) {
     const std::string& why_not =
         HasNoModelLeft(proposal) ? proposal.cut_short() : request.skip_model();
-    Reading reading = {.shortfall = "no model audited it: " + OneLine(why_not, 1000)};
+    Reading reading = {.shortfall =
+                           "no model audited it: " + OneLine(why_not, 1000)};
     if (why_not.empty()) {
       ASSIGN_OR_RETURN(
           reading,

@@ -23,8 +23,8 @@ class Auditor {
       : ledger_(ledger), chat_(chat), calls_(calls) {}
 
   // See planner.proto.
-  absl::StatusOr<v1::AuditProposalResponse> Audit(const v1::AuditProposalRequest& request,
-                                                  const Cancelled& cancelled);
+  absl::StatusOr<v1::AuditProposalResponse> Audit(
+      const v1::AuditProposalRequest& request, const Cancelled& cancelled);
 
  private:
   struct Reading {

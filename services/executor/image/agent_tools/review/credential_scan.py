@@ -49,7 +49,9 @@ def _find(
                 yield number, each
 
 
-def _new_in_lines(subject: Subject, deadline: float) -> Iterator[tuple[int, Credential]]:
+def _new_in_lines(
+    subject: Subject, deadline: float
+) -> Iterator[tuple[int, Credential]]:
     known: set[Credential] | None = None
     for number, credential in _find(subject.added, deadline):
         if known is None:
