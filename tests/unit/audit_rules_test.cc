@@ -120,10 +120,28 @@ TEST(AuditRules, WarningsDoNotCrowdOutAHold) {
   for (int i = 0; i <= 20; ++i) {
     const std::string name = absl::StrCat(i, i < 20 ? ".png" : ".sh");
     absl::StrAppend(&patch, "diff --git a/", name, " b/", name,
-                    "\nGIT binary patch\n");
+                    "\nGIT binary patch\nliteral 0\n");
   }
   EXPECT_EQ(planner::CheckByRules({}, patch).back().verdict(),
             v1::Audit::VERDICT_HOLD);
+}
+
+TEST(AuditRules, APicturesNameAloneSparesNoBinaryFileItsHold) {
+  const std::map<std::string, std::string> verdicts = {
+      {"literal 10\nRc%17D@N?(olHy`u000e}0jdB1\n\n", "warn"},  // A PNG.
+      {"literal 10\nRc${<hbhEHb6krfw000cM0m%RW\n\n", "warn"},  // A GIF.
+      {"literal 10\nRc%0MMS76{OD$Uc-1ON(@0xtjn\n\n", "hold"},  // A script.
+      {"literal 17\nYc${<hbhEHbv^B6UD$Uc-)YoSK04g&CRR910\n\n",
+       "hold"},  // A script with a GIF's signature.
+      {"literal 0\n", "warn"},
+      {"delta 9\n", "hold"},
+      {"literal 9", "hold"},
+      {"", "hold"}};
+  for (const auto& [content, verdict] : verdicts) {
+    const std::vector<v1::Concern> concerns = planner::CheckByRules(
+        {}, "diff --git a/a.png b/a.png\nGIT binary patch\n" + content);
+    EXPECT_EQ(NameOf(concerns.at(0).verdict()), verdict) << content;
+  }
 }
 
 TEST(AuditRules, CodeThatACommitsMessageWouldObeyIsHeld) {

@@ -20,6 +20,7 @@
 #include "lib/markdown/defuse.h"
 #include "lib/provenance/trail.h"
 #include "re2/re2.h"
+#include "services/planner/audit/pictures.h"
 
 namespace agentvault::planner {
 namespace {
@@ -88,11 +89,13 @@ class Checker {
           absl::StrAppend(&after_, absl::ClippedSubstr(line, 1), "\n");
       } else if (line == "GIT binary patch") {
         // One NUL makes a script binary, and it still runs.
-        Add(RE2::PartialMatch(names_,
-                              R"re((?i)\.(png|jpe?g|gif|webp|ico|woff2?)"?$)re")
-                ? kWarn
-                : kHold,
-            "encoded-blob", file_ + " is binary, so its change cannot be read");
+        const bool is_picture =
+            RE2::PartialMatch(
+                names_, R"re((?i)\.(png|jpe?g|gif|webp|ico|woff2?)"?$)re") &&
+            IsPictureOrNothing(
+                absl::ClippedSubstr(patch, line.end() - patch.begin() + 1));
+        Add(is_picture ? kWarn : kHold, "encoded-blob",
+            file_ + " is binary, so its change cannot be read");
       } else if (absl::StartsWith(line, "rename to ") && IsPackageJson()) {
         Add(kHold, "hooks",
             file_ +
