@@ -66,6 +66,13 @@ std::string WhyFail(const v1::Task& task, const FailOn& fail_on) {
     return absl::StrCat("since the chore '", OneLine(task.chore()),
                         "' examined nothing for flaws; try --chore review");
   }
+  if (fail_on.must_review && task.chore() != "review" &&
+      task.merge_base().empty()) {
+    return absl::StrCat("since the chore '", OneLine(task.chore()),
+                        "' did not review the change; add --chore review, or "
+                        "--chore ",
+                        OneLine(task.chore()), " if you meant that");
+  }
   return "";
 }
 

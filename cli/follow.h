@@ -20,6 +20,8 @@ struct FailOn {
   v1::Finding::Severity severity = v1::Finding::SEVERITY_UNSPECIFIED;
   // False if the user chose the chore, and gave it nothing to examine.
   bool must_examine = true;
+  // The task came with a change, and its words were left to choose the chore.
+  bool must_review = false;
 };
 
 // Follows it, and prints how it ended. It is a negative verdict unless it is

@@ -40,7 +40,8 @@ av_library(drop SOURCES drop/drop_log.cc drop/note.cc LINK git provenance)
 av_library(mcp SOURCES mcp/http.cc mcp/server.cc LINK provenance)
 av_library(markdown SOURCES markdown/code.cc markdown/defuse.cc LINK config PkgConfig::cmark)
 av_library(report SOURCES report/report_text.cc LINK markdown provenance)
-av_library(catalog SOURCES catalog/catalog.cc catalog/mcp_tools.cc LINK provenance)
+av_library(catalog SOURCES catalog/catalog.cc catalog/mcp_tools.cc catalog/request.cc
+  LINK git provenance)
 
 av_library(net SOURCES net/certificates.cc net/http_client.cc
   LINK config CURL::libcurl OpenSSL::SSL)

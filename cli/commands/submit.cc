@@ -13,6 +13,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
+#include "lib/catalog/request.h"
 #include "lib/provenance/crypto.h"
 
 namespace agentvault::cli {
@@ -123,6 +124,7 @@ Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
                          absl::AsciiStrToLower(options.fail_on)));
   }
   ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
+  fail_on.must_review = options.chore.empty() && HasChange(request);
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const std::string task_id, Send(*connection, request));
   return ShowNewTask(invocation, *connection, task_id, options.wait, fail_on);

@@ -13,16 +13,10 @@
 #include "lib/catalog/limits.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/catalog/repo_name.h"
-#include "lib/git/diff.h"
-#include "re2/re2.h"
+#include "lib/catalog/request.h"
 
 namespace agentvault::gateway {
 namespace {
-
-const std::string& ContextOf(const v1::SubmitRequest& request) {
-  return request.has_context_bytes() ? request.context_bytes()
-                                     : request.context();
-}
 
 std::string TaskOf(const v1::SubmitRequest& request) {
   if (!request.task().empty()) return request.task();
@@ -36,12 +30,6 @@ std::string CommandOf(const v1::SubmitRequest& request) {
     joined.append(argument).push_back('\0');
   }
   return joined;
-}
-
-bool HasChange(const v1::SubmitRequest& request) {
-  return !request.head().empty() || !request.base().empty() ||
-         RE2::PartialMatch(request.repo(), R"(/(pulls?|merge_requests)/\d)") ||
-         !Diff(ContextOf(request)).files().empty();
 }
 
 absl::Status CheckSize(absl::string_view field, size_t size, size_t limit) {
