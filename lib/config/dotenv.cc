@@ -41,21 +41,54 @@ absl::string_view TakeLine(absl::string_view& rest) {
   return line;
 }
 
-std::string Expand(std::string value, const Environment& known) {
-  static const LazyRE2 kReference = {R"((\$\{(\w+)\}|\$HOME\b))"};
-  if (absl::StartsWith(value, "~/")) value.replace(0, 1, "$HOME");
+// Sets `has_hole` if a reference that is not set leaves the value without one
+// of its parts.
+std::string Expand(std::string value, const Environment& known,
+                   bool& has_hole) {
+  static const LazyRE2 kReference = {
+      R"((\$\{(\w+)(?:(:?-)((?:[^{}]|\{\w+\})*))?\}|\$([A-Z_][A-Z0-9_]+)\b))"};
+  if (absl::StartsWith(value, "~/")) value.replace(0, 1, "${HOME}");
   std::string expanded;
   re2::StringPiece rest(value);
   re2::StringPiece whole;
-  std::string name;
+  std::string braced;
+  std::string sign;
+  std::string fallback;
+  std::string bare;
   const char* copied = rest.data();
-  while (RE2::FindAndConsume(&rest, *kReference, &whole, &name)) {
+  while (RE2::FindAndConsume(&rest, *kReference, &whole, &braced, &sign,
+                             &fallback, &bare)) {
+    const auto found = known.find(braced + bare);
+    const bool is_set =
+        found != known.end() && (sign != ":-" || !found->second.empty());
+    const bool is_alone =
+        whole.data() == value.data() && (rest.empty() || rest[0] == '/');
+    // A key can hold a `$`.
+    if (!is_set && !bare.empty() && !is_alone) continue;
     expanded.append(copied, whole.data());
-    const auto found = known.find(name.empty() ? "HOME" : name);
-    if (found != known.end()) expanded += found->second;
     copied = rest.data();
+    if (is_set) {
+      expanded += found->second;
+    } else if (!sign.empty()) {
+      expanded += Expand(fallback, known, has_hole);
+    } else if (whole.size() < value.size()) {
+      has_hole = true;
+    }
   }
   return expanded.append(copied, rest.data() + rest.size());
+}
+
+absl::StatusOr<std::pair<std::string, std::string>> Expanded(
+    const std::string& name, const std::string& value,
+    const Environment& known) {
+  bool has_hole = false;
+  std::string expanded = Expand(value, known, has_hole);
+  if (has_hole && LooksLikeSetting(name)) {
+    return Invalid(name,
+                   " refers to a variable that is not set; set it, give a "
+                   "default as in ${NAME:-default}, or use single quotes");
+  }
+  return std::pair(name, std::move(expanded));
 }
 
 absl::StatusOr<std::pair<std::string, std::string>> TakeAssignment(
@@ -77,7 +110,7 @@ absl::StatusOr<std::pair<std::string, std::string>> TakeAssignment(
     std::string value = absl::StrCat(gap, TakeLine(rest));
     RE2::Replace(&value, *kComment, "");
     absl::StripAsciiWhitespace(&value);
-    return std::pair(name, Expand(value, known));
+    return Expanded(name, value, known);
   }
   const bool literal = rest[0] == '\'';
   ASSIGN_OR_RETURN(const std::string value, TakeQuoted(rest));
@@ -85,7 +118,8 @@ absl::StatusOr<std::pair<std::string, std::string>> TakeAssignment(
   if (!after.empty() && after[0] != '#') {
     return Invalid("there is text after the closing quote");
   }
-  return std::pair(name, literal ? value : Expand(value, known));
+  if (literal) return std::pair(name, value);
+  return Expanded(name, value, known);
 }
 
 // Docker and others take a line such as `DEBUG`, with no value.

@@ -31,6 +31,29 @@ TEST(Dotenv, ReadsAsItsAuthorMeant) {
       expected);
 }
 
+TEST(Dotenv, AReferenceMeansWhatItDoesInAShell) {
+  const Environment outer = {{"HOME", "/h"}, {"DATA", "/d"}, {"BLANK", ""}};
+  for (const auto& [written, meant] :
+       Environment{{"$DATA/av", "/d/av"},
+                   {"${STATE:-$HOME/.state}/av", "/h/.state/av"},
+                   {"${BLANK:-${DATA}}", "/d"},
+                   {"a${BLANK-b}", "a"},
+                   {"${UNSET:-}a", "a"},
+                   {"$UNSET", ""},
+                   {"${UNSET}", ""},
+                   {"sk$UNSET$1$b", "sk$UNSET$1$b"}}) {
+    EXPECT_EQ(Must(ParseDotenv("AGENT_VAULT_HOME=" + written, outer)),
+              (Environment{{"AGENT_VAULT_HOME", meant}}));
+  }
+  for (const std::string written :
+       {"${UNSET}/av", "$UNSET/av", "${A:-${B}/c}"}) {
+    EXPECT_THAT(ParseDotenv("AGENT_VAULT_HOME=" + written, outer),
+                FailsWith("line 1: AGENT_VAULT_HOME refers to a variable"));
+    EXPECT_EQ(ParseDotenv("OTHER=" + written, outer).status(),
+              absl::OkStatus());
+  }
+}
+
 TEST(Dotenv, AnErrorNamesTheLineAndNeverTheValue) {
   for (const char* text : {"A=1\nKEY=\"hunter2", "A=1\nKEY: hunter2",
                            "A=1\nKEY=“hunter2”", "A=1\nKEY='hunter'2"}) {
@@ -45,7 +68,7 @@ TEST(Settings, TheExampleFileListsOnlyRealSettingsAndTheirDefaults) {
   const Environment all =
       Must(ParseDotenv(absl::StrReplaceAll(example, {{"\n#AGENT", "\nAGENT"},
                                                      {"\n#VULTR", "\nVULTR"}}),
-                       {}));
+                       {{"HOME", "/home/x"}}));
   EXPECT_GT(all.size(), 25);
   EXPECT_EQ(CheckSettingNames(all), absl::OkStatus());
   const Settings settings = Must(With(all));
