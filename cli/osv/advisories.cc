@@ -8,8 +8,8 @@
 namespace agentvault::cli {
 namespace {
 
-// OSV withdraws records and does not delete them. So a zip that lacks most of a
-// database, and at least this many records, is only a part.
+// OSV withdraws records and does not delete them. So a zip that lacks this many
+// of a database's records is only a part, and removes none.
 constexpr uint64_t kManyMissing = 20;
 
 }  // namespace
@@ -46,11 +46,12 @@ Advisories::Change Advisories::Apply(const std::string& ecosystem,
                                      OsvDatabase& database) const {
   Change change;
   change.before = database.lines.size();
-  for (const std::string& id : delivery.ids) database.lines.erase(id);
-  const uint64_t missing = database.lines.size();
+  const auto missing = static_cast<uint64_t>(
+      std::ranges::count_if(database.lines, [&](const auto& record) {
+        return !delivery.ids.contains(record.first);
+      }));
   const bool lacks_most = !database.partial && missing * 2 > change.before;
-  change.replaced =
-      delivery.covered_by_zip && (!lacks_most || missing < kManyMissing);
+  change.replaced = delivery.covered_by_zip && missing < kManyMissing;
   if (change.replaced) database = {};
   change.kept = database.lines.size();
   change.fell_short = delivery.covered && lacks_most && !change.replaced;
@@ -61,8 +62,12 @@ Advisories::Change Advisories::Apply(const std::string& ecosystem,
   }
   change.partial = database.partial;
   for (const std::string& id : delivery.ids) {
-    const auto& lines = records_.at(id).lines;
-    if (const auto found = lines.find(ecosystem); found != lines.end()) {
+    const OsvRecord& record = records_.at(id);
+    // An older copy must not pass for current.
+    if (record.modified < database.modified[id]) continue;
+    change.kept -= database.lines.erase(id);
+    if (const auto found = record.lines.find(ecosystem);
+        found != record.lines.end()) {
       database.lines[id] = found->second;
       ++change.loaded;
     }
@@ -88,8 +93,11 @@ absl::StatusOr<std::map<std::string, Advisories::Change>> Advisories::Write(
     changes[ecosystem] = change;
     databases[ecosystem] = *std::move(database);
   }
-  if (changes.empty())
-    return Invalid("there is no record for PyPI, npm, crates.io or Go in that");
+  if (changes.empty()) {
+    return Invalid(
+        "there is no record for PyPI, npm, crates.io or Go in that, other than "
+        "older copies of those that are loaded");
+  }
   for (const auto& [ecosystem, database] : databases)
     RETURN_IF_ERROR(database.Write(folder, ecosystem));
   return changes;

@@ -21,7 +21,7 @@ class Advisories {
   struct Change {
     uint64_t before = 0;
     uint64_t loaded = 0;
-    // Those that it had, and still has though no source has them.
+    // Those that it had, and still has, since no source has a copy as new.
     uint64_t kept = 0;
     bool replaced = false;
     // A source has the ecosystem's records, but too few to be a whole copy.

@@ -36,7 +36,9 @@ absl::StatusOr<OsvDatabase> OsvDatabase::Read(const Path& folder,
       database.newest = TextOf(*value, "newest");
       database.partial = Member(*value, "partial") == true;
     } else {
-      absl::StrAppend(&database.lines[TextOf(*value, "id")], line, "\n");
+      const std::string id = TextOf(*value, "id");
+      absl::StrAppend(&database.lines[id], line, "\n");
+      database.modified[id] = TextOf(*value, "modified");
     }
     is_header = false;
   }

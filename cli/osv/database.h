@@ -20,6 +20,8 @@ struct OsvDatabase {
 
   // By the record's id.
   std::map<std::string, std::string> lines;
+  // When each was modified, as read. Empty where its line does not say.
+  std::map<std::string, std::string> modified;
   // The time up to which it is current.
   std::string newest;
   // It holds only single records, so it can clear no package.

@@ -36,7 +36,8 @@ absl::StatusOr<OsvRecord> ParseRecord(absl::string_view text) {
     return Invalid("it is not an OSV record, since it has no id");
   record.modified = TextOf(json, "modified");
   record.withdrawn = !TextOf(json, "withdrawn").empty();
-  Json brief = Only(json, {"id", "aliases", "upstream", "summary", "severity"});
+  Json brief = Only(
+      json, {"id", "modified", "aliases", "upstream", "summary", "severity"});
   if (TextOf(json, "summary").empty())
     brief["summary"] = ToUtf8(TextOf(json, "details").substr(0, 200));
   brief["database_specific"] =

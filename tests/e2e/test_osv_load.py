@@ -97,6 +97,21 @@ def test_a_few_records_are_added_and_make_nothing_look_current(osv, name):
     assert osv.lines("npm")[0]["newest"] == OLD
 
 
+def test_a_zip_that_lacks_many_records_removes_none(osv):
+    osv.load(osv.save("all.zip", *many("npm", 100)))
+    assert "kept the rest" in osv.load(osv.save("part.zip", *many("npm", 55)))
+    assert len(osv.ids()["npm"]) == 100
+
+
+def test_an_older_copy_of_a_record_does_not_replace_a_newer_one(osv):
+    osv.load(osv.save("all.zip", record("A", "npm", modified=NEW, summary="New")))
+    stale = record("A", "npm", summary="Old")
+    assert "older copies" in osv.load(osv.save("one.json", stale), code=2)
+    osv.load(osv.save("folder", stale, record("B", "npm")))
+    assert [row["id"] for row in osv.lines("npm")[1:]] == ["A", "B"]
+    assert osv.lines("npm")[1]["summary"] == "New"
+
+
 def test_a_folder_that_was_copied_in_part_removes_nothing(osv):
     osv.load(osv.save("all.zip", *many("npm", 4)))
     osv.load(osv.save("folder", *many("npm", 3), record("A", "npm", modified=NEW)))
