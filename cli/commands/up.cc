@@ -51,7 +51,8 @@ absl::Status MakeHome(const Settings& settings, const NewLog& log = {}) {
 absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
                                            const UpOptions& options) {
   const Path& home = invocation.settings.home;
-  if (!Exists(invocation.settings.KeyFile("ledger"))) {
+  if (!Exists(invocation.settings.KeyFile("ledger")) &&
+      !Exists(invocation.settings.RootKeyFile())) {
     RETURN_IF_ERROR(MakeHome(invocation.settings));
   }
   Environment environment = invocation.environment;

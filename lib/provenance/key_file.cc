@@ -38,8 +38,8 @@ absl::StatusOr<KeyFile> KeyFile::Open(const Path& path) {
   std::string version = VersionOf(path);
   if (version.empty()) {
     return Precondition("cannot find the key ", path.string(),
-                        "; copy it from the home that `agent-vault init` made, "
-                        "or correct AGENT_VAULT_HOME");
+                        "; copy it from the home that `agent-vault init` made "
+                        "or from a backup, or correct AGENT_VAULT_HOME");
   }
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(path));
   return KeyFile(

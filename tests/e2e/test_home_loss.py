@@ -52,6 +52,14 @@ def test_the_root_key_replaces_a_lost_token(new_vault, tmp_path):
     assert vault.json("verify")["ok"]
 
 
+def test_up_names_a_key_that_is_lost(new_vault):
+    vault = new_vault(sandbox="bubblewrap")
+    vault.run("init")
+    (vault.home / "keys/ledger.pem").unlink()
+    said = vault.run("up", "--detach", "--port", "0", code=2).text
+    assert "keys/ledger.pem" in said and "from a backup" in said
+
+
 def test_down_finds_this_homes_services_without_run(new_vault, quick_vault):
     vault = new_vault(sandbox="bubblewrap").up()
     pids = [vault.pid(name) for name in SERVICES]
