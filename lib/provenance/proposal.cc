@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 
@@ -50,9 +51,13 @@ absl::StatusOr<v1::Proposal> ReadProposal(TaskReader& task) {
         const std::string left_out,
         task.Blob(step->result->commit.step_result().stdout().kept()));
     if (left_out == kErased) return proposal;
-    for (const absl::string_view line :
+    for (absl::string_view line :
          absl::StrSplit(left_out, '\n', absl::SkipEmpty())) {
-      AddGap(v1::Gap::REASON_LEFT_OUT, ToUtf8(line), proposal);
+      if (absl::ConsumePrefix(&line, kNoGapMark)) {
+        proposal.add_skipped(ToUtf8(line));
+      } else {
+        AddGap(v1::Gap::REASON_LEFT_OUT, ToUtf8(line), proposal);
+      }
     }
   }
   return proposal;

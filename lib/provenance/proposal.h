@@ -10,6 +10,11 @@
 
 namespace agentvault {
 
+// The patch's step prints a line for each file that the patch lacks. A line
+// that starts with this is only noted. No file's name can, once OneLine has had
+// it.
+inline constexpr const char* kNoGapMark = "\t";
+
 // Marks the proposal incomplete, once for each `detail`.
 void AddGap(v1::Gap::Reason reason, const std::string& detail,
             v1::Proposal& proposal);

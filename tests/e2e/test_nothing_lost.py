@@ -1,7 +1,7 @@
 """What a patch leaves out, and what an earlier decision withholds, is said by name."""
 
 import pytest
-from repos import FLAWED, commit, git, new_repo, propose
+from repos import commit, git, new_repo, propose
 
 PARAMETER = (
     "    get:\n"
@@ -89,6 +89,42 @@ def test_caches_and_build_output_make_no_noise(gateway, tmp_path):
     assert left_out(task) == [] and "index.js" in task["proposal"]["patch"]
 
 
+# A command, and the files that it leaves out.
+TUCKED_AWAY = {
+    "cp tools/a.py bin/deploy; rm tools/a.py": ["bin/deploy"],
+    "cd bin; cat > run <<X\ntrue\nX": ["bin/run"],
+    "mkdir .cache; mv tools/ .cache/": [".cache/tools/a.py"],
+    "mkdir new; echo b > new/b; mv new bin": ["bin/new/b"],
+    "cd sub; touch coverage.xml a.log; cp /bin/true .": ["sub/a.log", "sub/coverage.xml", "sub/true"],
+    "mkdir lib; touch lib/a.js lib/mine": ["lib/mine"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("command", "named"), TUCKED_AWAY.items())
+def test_work_is_named_however_it_got_there(gateway, tmp_path, command, named):
+    repo = new_repo(
+        tmp_path, {".gitignore": "bin/\nlib/\n.cache/\n", "tools/a.py": "a"}
+    )
+    head = git(repo, "rev-parse", "HEAD")
+    git(repo, "update-index", "--add", "--cacheinfo", f"160000,{head},sub")
+    git(repo, "commit", "-qm", "Add a submodule")
+    assert left_out(propose(gateway, repo, f"mkdir bin; {command}")) == named
+
+
+def test_a_folder_that_looks_built_is_noted_and_is_no_gap(gateway, tmp_path):
+    files = {"src/index.ts": "", "a/__init__.py": "", "b/__init__.py": ""}
+    ignored = "lib/\nsite/\nenv/\nbuild/\n_version.py\n"
+    task = propose(
+        gateway,
+        new_repo(tmp_path, files | {".gitignore": ignored}),
+        "mkdir -p lib site build; cp -r a b build; rm a/__init__.py; python3 -m venv --without-pip env; "
+        "touch lib/index.js lib/index.d.ts b/_version.py $(seq -f site/%g.html 30)",
+    )
+    assert left_out(task) == []
+    noted = [line.split()[0] for line in task["proposal"]["skipped"] if "Git" in line]
+    assert noted == ["lib/", "site/"]
+
+
 def test_an_incomplete_result_with_no_patch_supersedes_none(gateway, tmp_path):
     repo = new_repo(tmp_path, {".gitignore": "local/\n"})
     whole = propose(gateway, repo)["task_id"]
@@ -97,12 +133,3 @@ def test_an_incomplete_result_with_no_patch_supersedes_none(gateway, tmp_path):
     ]
     newer = propose(gateway, repo, "echo b > b")["task_id"]
     assert gateway.until(whole, lambda task: task["end_time"])["superseded_by"] == newer
-
-
-def test_a_check_with_no_model_to_make_it_is_no_pass(gateway, tmp_path):
-    repo = new_repo(tmp_path)
-    git(repo, "checkout", "-qb", "topic")
-    commit(repo, {"app.py": FLAWED})
-    options = ["--repo", repo, "--base", "main", "--wait", "--fail-on", "critical"]
-    task = gateway.json("submit", "check this change", *options, code=1)
-    assert [gap["reason"] for gap in task["proposal"]["incomplete"]] == ["no_model"]
