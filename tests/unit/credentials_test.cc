@@ -1,11 +1,17 @@
 #include "lib/config/credentials.h"
 
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "re2/re2.h"
+
+// As pkg-config sets it for lib/config, whose library has the parser.
+#define TOML_HEADER_ONLY 0
+#include "toml++/toml.h"
 
 namespace agentvault {
 namespace {
@@ -23,49 +29,56 @@ std::string Key(const std::string& between) {
                       "-----END RSA PRIVATE KEY-----");
 }
 
-TEST(CredentialsTest, MasksTheSecretAndNothingAroundIt) {
-  const std::vector<std::pair<std::string, std::string>> cases = {
-      {"+token = '%'", "ghp_" + Random(36)},
-      {"key %.", "AKIA" + std::string("QZ7P4MNB2XCV9LKJ")},
-      {"use % here", "sk-ant-" + Random(40)},
-      {"\xff%\xfe", "glpat-" + Random(20)},
-      {"postgres://app:%@db.invalid/x", Random(14)},
-      {"DB_PASSWORD=%\n", Random(12)},
-      {R"({"api_key": "%"})", Random(24)},
-      {"Authorization: Bearer %", Random(30)},
-      {"spring.datasource.password=%", Random(15)},
-      {"password = %\n", Random(15)},
-      {"machine a.invalid login me password %", Random(15)},
-      {"DB_PASS=%", Random(9) + "*a"},
-      {"<password>%</password>", Random(15)},
-      {"Server=a;Password=%;", Random(15)},
-      {"GET /a?api_key=%&b", Random(15)},
-      {"X-Api-Key: %", Random(15)},
-      {"SECRET_KEY = '%'", "django-insecure-" + Random(15) + "$%x"},
-  };
-  for (const auto& [frame, secret] : cases) {
-    EXPECT_EQ(MaskCredentials(absl::StrReplaceAll(frame, {{"%", secret}})),
-              absl::StrReplaceAll(frame, {{"%", kCredentialMask}}));
+std::vector<std::string> Samples(const char* list) {
+  const toml::table file = toml::parse_file(
+      AGENT_VAULT_SOURCE_DIR "/tests/unit/credential_samples.toml");
+  std::vector<std::string> samples;
+  for (const toml::node& sample : *file[list].as_array()) {
+    samples.push_back(
+        absl::StrReplaceAll(sample.ref<std::string>(), {{" ¦ ", ""}}));
+  }
+  return samples;
+}
+
+std::vector<std::string> Forms(const std::string& sample) {
+  static const std::vector<std::string> kPrefixes = Samples("prefixes");
+  std::vector<std::string> forms;
+  for (const std::string& prefix : kPrefixes) {
+    const std::string text =
+        prefix + absl::StrReplaceAll(sample, {{"\n", "\n" + prefix}});
+    const std::string lines = "a\n" + text + "\n";
+    forms.insert(forms.end(),
+                 {text, lines, absl::StrReplaceAll(lines, {{"\n", "\r\n"}}),
+                  DumpJson(lines), DumpJson(DumpJson(lines))});
+  }
+  return forms;
+}
+
+TEST(CredentialsTest, MasksEachSampleInEveryFormAndNothingAroundIt) {
+  for (const std::string& sample : Samples("found")) {
+    for (std::string form : Forms(sample)) {
+      const std::string text =
+          absl::StrReplaceAll(form, {{"«", ""}, {"»", ""}});
+      static const LazyRE2 kSecret = {"«.*?»"};
+      const size_t count = RE2::GlobalReplace(&form, *kSecret, kCredentialMask);
+      ASSERT_EQ(MaskCredentials(text), form);
+      ASSERT_EQ(FindCredentials(text).size(), count) << text;
+      ASSERT_EQ(MaskCredentials(form), form);
+    }
   }
 }
 
-TEST(CredentialsTest, LeavesPlaceholdersAndCode) {
-  for (const char* text : {
-           "API_KEY=your-key-here-123",
-           "SECRET_KEY=changeme123456",
-           "DATABASE_URL=postgres://user:password@localhost/db",
-           "token = os.environ['TOKEN_1']",
-           "password: ${DB_PASSWORD_2}",
-           "password = base64Password\nsecret = oauth2ClientSecret",
-           "login(password=new_password2, api_key='test-key-1')",
-           "next_token = 'page-2'; pad_token = '[unused0]'; token = 'abc123'",
-           "CACHE_KEY=user_profile_v2",
-           "postgres://test:test1234@localhost",
-           "commit 73f9b8e0c1d2e3f4a5b6c7d8e9f0a1b2c3d4e5f6",
-           "if line == '-----BEGIN PRIVATE KEY-----':\n  os.system(line)",
-       }) {
-    EXPECT_EQ(MaskCredentials(text), text);
+TEST(CredentialsTest, LeavesEachHarmlessSampleInEveryForm) {
+  for (const std::string& sample : Samples("not_found")) {
+    for (const std::string& text : Forms(sample)) {
+      ASSERT_EQ(MaskCredentials(text), text);
+    }
   }
+}
+
+TEST(CredentialsTest, BytesThatAreNotUtf8HideNothing) {
+  EXPECT_EQ(MaskCredentials("\xffglpat-" + Random(20) + "\xfe"),
+            absl::StrCat("\xff", kCredentialMask, "\xfe"));
 }
 
 TEST(CredentialsTest, MasksEveryLineOfAKeyHoweverItIsQuoted) {
@@ -89,6 +102,8 @@ TEST(CredentialsTest, MasksAKeyOfWhichOnlyTheEndOrTheMiddleShows) {
   EXPECT_EQ(MaskCredentials(line + footer), masked + footer);
   EXPECT_EQ(MaskCredentials("7: " + line + "8: " + line),
             "7: " + masked + "8: " + masked);
+  EXPECT_EQ(MaskCredentials(line + line + "a7Kq2Zm=\n"),
+            masked + masked + masked);
   EXPECT_TRUE(FindCredentials(line + line).empty());
   const std::string certificate = "-----BEGIN CERTIFICATE-----\n" + line + line;
   EXPECT_EQ(MaskCredentials(certificate), certificate);

@@ -8,6 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+# How much of the text on each side of a secret an exemption sees.
+_CONTEXT = 160
+_ESCAPE = re.compile(r"\\{1,8}([nrt])")
+
 
 @dataclass(frozen=True)
 class Credential:
@@ -18,78 +22,109 @@ class Credential:
     secret: str
 
 
-@dataclass(frozen=True)
-class _Rule:
-    finding: str
-    name: str
-    regex: re.Pattern[str]
-    needs_digit: bool
-    min_length: int
-
-
 @functools.cache
 def _file() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 
 
+def _expand(regex: str) -> str:
+    return re.sub(
+        r"\{\{(\w+)\}\}",
+        lambda part: f"(?:{_expand(_file()['parts'][part[1]])})",
+        re.sub(r"(?m)^ +|\n", "", regex),
+    )
+
+
 @functools.cache
-def _load() -> tuple[re.Pattern[str], list[_Rule]]:
-    file = _file()
-    return re.compile(file["placeholder"], re.ASCII), [
-        _Rule(
-            rule["finding"],
-            rule["name"],
-            re.compile(rule["regex"], re.ASCII),
-            rule.get("needs_digit", False),
-            rule.get("min_length", 0),
+def _compile(regex: str) -> re.Pattern[str]:
+    return re.compile(_expand(regex), re.ASCII)
+
+
+def _unescape(text: str) -> str:
+    """Reads JSON's escapes for white space. Every offset stays the same."""
+    spaces = {"n": "\n", "r": "\r", "t": "\t"}
+    return _ESCAPE.sub(lambda escape: spaces[escape[1]] * len(escape[0]), text)
+
+
+def _spans(regex: str, text: str) -> Iterator[tuple[int, int]]:
+    """Of the one group. Each search starts where it last ended, as in C++."""
+    pattern, end = _compile(regex), 0
+    while match := pattern.search(text, end):
+        start, end = match.span(1)
+        yield start, end
+
+
+def _is_exempt(text: str, start: int, end: int) -> bool:
+    subjects = {
+        "secret": text[start:end],
+        "before": text[max(0, start - _CONTEXT) : start],
+        "after": text[end : end + _CONTEXT],
+    }
+    return any(
+        all(
+            bool(_compile(regex).search(subjects[condition.removesuffix("_lacks")]))
+            != condition.endswith("_lacks")
+            for condition, regex in exemption.items()
         )
-        for rule in file["rules"]
-    ]
+        for exemption in _file()["exemptions"]
+    )
 
 
 def find(text: str) -> Iterator[Credential]:
     """Each one once, under the first rule that matches it. See find_keys too."""
-    placeholder, rules = _load()
-    taken: list[range] = []
-    for rule in rules:
-        for match in rule.regex.finditer(text):
-            secret, (start, end) = match[1], match.span(1)
-            if any(start < span.stop and span.start < end for span in taken):
+    text = _unescape(text)
+    placeholder = _compile(_file()["placeholder"])
+    taken = bytearray(len(text))
+    for rule in _file()["rules"]:
+        for start, end in _spans(rule["regex"], text):
+            if any(taken[start:end]) or placeholder.search(text[start:end]):
                 continue
-            if len(secret) < rule.min_length or placeholder.search(secret):
+            if rule.get("guesses") and _is_exempt(text, start, end):
                 continue
-            if rule.needs_digit and not re.search(r"[0-9]", secret):
-                continue
-            taken.append(range(start, end))
-            yield Credential(rule.finding, rule.name, secret)
+            taken[start:end] = b"\1" * (end - start)
+            yield Credential(rule["finding"], rule["name"], text[start:end])
 
 
 def _key_blocks(text: str) -> Iterator[tuple[int, int]]:
     rule = _file()["private_key"]
     searched = 0
-    for header in re.finditer(rule["header"], text, re.ASCII):
-        start, limit = max(header.end(), searched), header.end() + rule["max_bytes"]
+    for _, header_end in _spans(rule["header"], text):
+        start, limit = max(header_end, searched), header_end + rule["max_bytes"]
         footer_at = text.find("-----END ", start, limit)
         searched = limit if footer_at < 0 else footer_at
         yield start, searched
     searched = 0
-    for footer in re.finditer(rule["footer"], text, re.ASCII):
-        start = max(searched, footer.start() - rule["max_bytes"])
-        searched = footer.start()
+    for footer_at, _ in _spans(rule["footer"], text):
+        start = max(searched, footer_at - rule["max_bytes"])
+        searched = footer_at
         yield max(start, text.rfind("-----", start, searched)), searched
+
+
+def _key_lines(block: str) -> list[tuple[int, int]]:
+    rule = _file()["private_key"]
+    # By their ends, since two regexes can match one line.
+    starts = {
+        end: start
+        for start, end in _spans(rule["line"], block)
+        if end - start >= rule["min_length_with_no_digit"]
+        or re.search(r"[0-9]", block[start:end])
+    }
+    for regex in rule["last_lines"]:
+        for start, end in _spans(regex, block):
+            starts[end] = min(start, starts.get(end, start))
+    return sorted((start, end) for end, start in starts.items())
 
 
 def find_keys(text: str) -> Iterator[dict[int, Credential]]:
     """For each private key, its lines by their offsets. A key spans lines."""
+    text = _unescape(text)
     rule = _file()["private_key"]
-    line = re.compile(rule["line"], re.ASCII)
     taken: set[int] = set()
-    for start, end in _key_blocks(text):
+    for at, block_end in _key_blocks(text):
+        block = text[at:block_end]
         key = {
-            match.start(1): Credential(rule["finding"], rule["name"], match[1])
-            for match in line.finditer(text, start, end)
-            if len(match[1]) >= rule["min_length_with_no_digit"]
-            or re.search(r"[0-9]", match[1])
+            at + start: Credential(rule["finding"], rule["name"], block[start:end])
+            for start, end in _key_lines(block)
         }
         if key and taken.isdisjoint(key):
             taken.update(key)
