@@ -35,9 +35,15 @@ bool IsDeceptive(char32_t code) {
          within(0x2060, 0x2069) || code == 0xfeff || within(0xe0000, 0xe007f);
 }
 
+bool StartsVisibleAndNotAscii(absl::string_view bytes) {
+  const size_t length = Utf8Length(bytes);
+  return length > 1 && !IsDeceptive(Decode(bytes.substr(0, length)));
+}
+
 std::string Escape(absl::string_view bytes, size_t max_bytes,
                    bool keep_layout) {
   std::string text;
+  absl::string_view previous;
   while (!bytes.empty()) {
     if (text.size() >= max_bytes) return text + "…";
     const size_t length = Utf8Length(bytes);
@@ -45,11 +51,16 @@ std::string Escape(absl::string_view bytes, size_t max_bytes,
         bytes.substr(0, std::max<size_t>(length, 1));
     bytes.remove_prefix(character.size());
     const uint32_t code = Decode(character);
+    // Emoji and many scripts are spelled with joiners.
+    const bool joins = (code == 0x200c || code == 0x200d) &&
+                       StartsVisibleAndNotAscii(previous) &&
+                       StartsVisibleAndNotAscii(bytes);
+    previous = character;
     if (code == '\n') {
       text += keep_layout ? "\n" : "\\n";
     } else if (code == '\t') {
       text += keep_layout ? "\t" : "\\t";
-    } else if (length > 0 && !IsDeceptive(code)) {
+    } else if (joins || (length > 0 && !IsDeceptive(code))) {
       absl::StrAppend(&text, character);
     } else if (length <= 1) {
       absl::StrAppendFormat(&text, "\\x%02x", code);

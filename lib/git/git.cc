@@ -1,6 +1,8 @@
 #include "lib/git/git.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -88,6 +90,25 @@ std::vector<std::string> Talk(const char* verb, const std::string& local_end,
 
 std::string UploadPackOption() { return "--upload-pack=" + LocalUploadPack(); }
 
+// Git does not always say that a write failed, its words can be a file's name
+// or a remote's, and it removes what it had written. So the host is asked.
+bool IsShortOfRoom(const Path& directory) {
+  constexpr uint64_t kBytes = 16 << 20;
+  constexpr uint64_t kFiles = 100;
+  if (rlimit size = {};
+      getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < kBytes)
+    return true;
+  struct statvfs disk = {};
+  return statvfs(directory.c_str(), &disk) == 0 &&
+         ((disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < kBytes) ||
+          (disk.f_files > 0 && disk.f_favail < kFiles));
+}
+
+absl::Status NoRoom(absl::string_view said) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("there is no room on the disk: ", said));
+}
+
 }  // namespace
 
 absl::Status BareRepo::Init() const {
@@ -101,7 +122,8 @@ absl::Status BareRepo::Init() const {
 
 absl::StatusOr<std::string> BareRepo::Run(const GitCall& call) const {
   const UniqueFd input(memfd_create("input", MFD_CLOEXEC));
-  RETURN_IF_ERROR(WriteAll(input.get(), call.input));
+  if (absl::Status kept = WriteAll(input.get(), call.input); !kept.ok())
+    return IsShortOfRoom(directory_) ? NoRoom(kept.message()) : kept;
   lseek(input.get(), 0, SEEK_SET);
   Command command{.arguments = {"git", "--git-dir", directory_},
                   .environment = EnvironmentFor(call),
@@ -117,11 +139,11 @@ absl::StatusOr<std::string> BareRepo::Run(const GitCall& call) const {
       Masker({call.remote == nullptr ? "" : call.remote->token})
           .Mask(output.status().message());
   // For its standard output, git may not say why the write failed.
-  const bool too_large =
-      absl::StrContains(said, "File too large") ||
-      (call.max_bytes > 0 &&
-       absl::StrContains(said, "write failure on standard output"));
-  return too_large ? absl::OutOfRangeError(said) : Precondition(said);
+  if (call.max_bytes > 0 &&
+      (absl::StrContains(said, "File too large") ||
+       absl::StrContains(said, "write failure on standard output")))
+    return absl::OutOfRangeError(said);
+  return IsShortOfRoom(directory_) ? NoRoom(said) : Precondition(said);
 }
 
 absl::StatusOr<std::string> BareRepo::Line(const GitCall& call) const {

@@ -219,8 +219,9 @@ std::string Defuse(absl::string_view markdown, const DefuseOptions& options) {
     } else if (!AreReallyInCode(text, hits)) {
       text = Rewrite(text, hits, /*with_backticks=*/false);
     } else {
-      std::string last =
-          options.is_title ? text : IndentQuickActions(CloseFence(text));
+      if (options.is_title) return text;
+      std::string last = CloseFence(text);
+      if (options.is_for_gitlab) last = IndentQuickActions(last);
       if (last == text) return text;
       text = std::move(last);
     }

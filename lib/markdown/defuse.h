@@ -17,6 +17,9 @@ struct DefuseOptions {
   bool is_plain = false;
   // It stands beside the vault's own lists, whose headings it must not use.
   bool is_summary = false;
+  // GitLab can run a quick action even in code, so code with a line that looks
+  // like one is indented by a space.
+  bool is_for_gitlab = false;
   // Given what follows a closing keyword, such as "#1, #2": may those close?
   std::function<bool(absl::string_view)> may_close = nullptr;
 };

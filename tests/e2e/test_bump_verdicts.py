@@ -5,8 +5,9 @@ import zipfile
 
 import pytest
 from audit_samples import advisory
-from bumping import NOT_EXERCISED, Bumper, results
+from bumping import NOT_EXERCISED, Bumper, results, toml
 from registries import Registries
+from repos import configure, git
 
 # It tries each of these, and goes on whether or not one works.
 ROGUE = r"""
@@ -123,3 +124,34 @@ def test_a_fix_that_was_rejected_with_others_is_offered_once_by_itself(bumper):
         assert task["proposal"]["held_back"] == [
             f"{name} 1.1: rejected or proposed before" for name in held.split()
         ]
+
+
+def test_a_fix_is_offered_by_itself_once_its_groups_branch_is_gone(bumper):
+    group = bumper.run(pins("flawed", "used"))["task_id"]
+    bumper.vault.run("approve", "--yes", group)
+    assert bumper.submit()["proposal"]["keys"] == []
+    git(bumper.repo, "branch", "-D", f"agent-vault/{group}")
+    assert bumper.submit()["proposal"]["keys"] == ["flawed@1.1"]
+
+
+def test_a_fix_is_offered_by_itself_once_its_group_is_closed(bumper, stand_in):
+    repo = stand_in.create("acme/pins", pins("flawed", "used"))
+    settings = toml(bumper.registries.settings())
+    more = f'[[repos]]\nurl = "{repo.url}"\nsettings = {settings}\n'
+    configure(bumper.vault, stand_in, more)
+    bumper.repo = repo.url
+    bumper.vault.run("approve", "--yes", bumper.submit()["task_id"])
+    assert bumper.submit()["proposal"]["keys"] == []
+    repo.opened[-1].close()
+    assert bumper.submit()["proposal"]["keys"] == ["flawed@1.1"]
+
+
+def test_an_erased_groups_keys_are_learned_from_its_repeat(bumper):
+    group = bumper.run(pins("flawed", "mypy", "used"))["task_id"]
+    bumper.vault.run("reject", group)
+    bumper.vault.until(group, lambda task: task["end_time"])
+    bumper.vault.run("erase", "--yes", group)
+    assert group in bumper.submit()["withheld"]
+    task = bumper.submit()
+    assert task["state"] == "awaiting_approval"
+    assert task["proposal"]["keys"] == ["flawed@1.1"]

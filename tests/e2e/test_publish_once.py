@@ -10,7 +10,8 @@ from forges import Gitea, GitHub, GitLab
 from forges.gitea import BOT
 from forges.hosted import User
 from harness import eventually
-from repos import git, open_flawed, propose, review
+from repos import FILES, configure, git, open_flawed, propose, review
+from scripted_model import PLAN, call
 
 
 class SlowWrite:
@@ -195,3 +196,26 @@ def test_only_our_own_draft_is_removed_on_gitea(gateway, any_forge):
     assert fail_midway(ours)["state"] == "PENDING"
     gateway.run("approve", "--yes", task["task_id"])
     assert pull.line_comments() == [("app.py", 9, ours)]
+
+
+@pytest.mark.parametrize("stand_in", [GitHub], indirect=True)
+def test_an_incomplete_review_with_a_new_finding_is_posted(new_vault, model, stand_in):
+    vault = new_vault(sandbox="bubblewrap", **model.settings)
+    configure(vault, stand_in)
+    repo = stand_in.create("acme/lua", FILES)
+    repo.commit("topic", {"a.lua": "os.execute(x)\n"})
+    pull = repo.open_pull("topic")
+    vault.up()
+    flaw = dict(path="a.lua", line=1, severity="critical", message="An injection.")
+    finds = [PLAN, call("finish", summary="One flaw.", findings=[flaw])]
+    for script, expected in (
+        ([(401, {"error": {"message": "no credit"}})], "published"),
+        (finds, "published"),
+        (finds, "duplicate"),
+    ):
+        model.script = list(script)
+        task = review(vault, pull.url, code=None)
+        assert task["proposal"]["incomplete"]
+        sent = vault.json("approve", "--yes", task["task_id"], "--override-hold")
+        assert sent["publication"]["outcome"] == expected
+    assert pull.line_comments() == [("a.lua", 1, "**critical**: An injection.")]

@@ -6,7 +6,9 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "lib/base/text.h"
 #include "lib/markdown/code.h"
+#include "lib/report/report_text.h"
 
 namespace agentvault {
 namespace {
@@ -62,8 +64,6 @@ TEST(Defuse, IsNotFooledByWhatOnlyLooksLikeCode) {
       {"- ```\n@a", "- ```\n`@a`"},
       {"a[^1]\n\n[^1]: b\n\n    @c", "a\\[^1]\n\n\\[^1]: b\n\n    @c"},
       {"<1`@b.invalid> @c `", "\\<1`@b.invalid> @c `"},
-      {"~~~\n/close\n   ~~~\n\n~~~\n@a\n~~~",
-       " ~~~\n /close\n   ~~~\n\n~~~\n@a\n~~~"},
       {"<div>\n```\n@a\n```", "\\<div>\n```\n@a\n```"},
       {"`\uE0000\uE000` @a", "`\uE0000\uE000` `@a`"},
   };
@@ -74,10 +74,18 @@ TEST(Defuse, ClosesAFenceThatWouldTakeInWhatFollows) {
   EXPECT_EQ(Defuse("a\n~~~~\n@b"), "a\n~~~~\n@b\n~~~~");
 }
 
-TEST(Defuse, IndentsAQuickActionInCodeWithoutChangingTheCode) {
-  const std::string text = "```\n/merge\n  b\n```\nand `a\n/close now`";
-  EXPECT_EQ(Defuse(text), " ```\n /merge\n   b\n ```\nand `a\n /close now`");
-  EXPECT_EQ(FindCode(Defuse(text)).pieces, FindCode(text).pieces);
+TEST(Defuse, IndentsAQuickActionInCodeForGitLabAlone) {
+  const Cases cases = {
+      {"```\n/merge\n  b\n```\nand `a\n/close now`",
+       " ```\n /merge\n   b\n ```\nand `a\n /close now`"},
+      {"~~~\n/close\n   ~~~\n\n~~~\n@a\n~~~",
+       " ~~~\n /close\n   ~~~\n\n~~~\n@a\n~~~"},
+  };
+  for (const auto& [text, indented] : cases) {
+    EXPECT_EQ(Defuse(text), text);
+    EXPECT_EQ(Defuse(text, {.is_for_gitlab = true}), indented);
+    EXPECT_EQ(FindCode(indented).pieces, FindCode(text).pieces);
+  }
 }
 
 TEST(Defuse, ATitleKeepsItsBrackets) {
@@ -88,6 +96,24 @@ TEST(Defuse, ATitleKeepsItsBrackets) {
 TEST(Defuse, PlainTextHasNoLinksOrEmphasis) {
   EXPECT_EQ(Defuse("**ok** [a](u) `*[b]`", {.is_plain = true}),
             "\\*\\*ok\\*\\* \\[a](u) `*[b]`");
+}
+
+TEST(OneLine, KeepsAJoinerOnlyBetweenCharactersThatAreNotAscii) {
+  const Cases cases = {
+      {"می\u200cخواهم 👩\u200d💻", "می\u200cخواهم 👩\u200d💻"},
+      {"a\u200dé\u200cb", "a\\u{200d}é\\u{200c}b"},
+      {"\u200dé\u200d", "\\u{200d}é\\u{200d}"},
+      {"é\u200d\u200cé\u200bé", "é\\u{200d}\\u{200c}é\\u{200b}é"},
+  };
+  for (const auto& [text, shown] : cases) EXPECT_EQ(OneLine(text), shown);
+}
+
+TEST(DescribeReport, AltersNeitherCodeNorJoiners) {
+  const std::string title = "Use `Vec<String>` and `@cache`: می\u200cخواهم";
+  v1::Report report;
+  report.add_queue()->mutable_proposal()->set_title(title);
+  for (const auto style : {ReportStyle::kTerminal, ReportStyle::kMarkdown})
+    EXPECT_THAT(DescribeReport(report, style), ::testing::HasSubstr(title));
 }
 
 TEST(CodeThatActsInACommit, IsWhatDefuseLeaves) {

@@ -13,6 +13,7 @@
 #include "services/gateway/repo/refs.h"
 #include "services/gateway/repo/source_store.h"
 #include "services/gateway/repo/trees.h"
+#include "tests/support/file_size_limit.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
@@ -130,6 +131,61 @@ TEST_F(LocalRepo, ReplaceRefsAndGraftsChangeNoHistory) {
 TEST_F(LocalRepo, PublishingLeavesItAsOpenAsItWas) {
   ASSERT_THAT(Publish("repo"), IsOk());
   EXPECT_EQ(Sh("find repo ! -perm -044"), "");
+}
+
+TEST_F(LocalRepo, AFullDiskIsNotTakenForABadPatch) {
+  Must(Named("main"));
+  const auto code = [this](const std::string& patch) {
+    return ApplyPatch(clone_, second_, patch).status().code();
+  };
+  const auto adding = [](const std::string& path, size_t bytes) {
+    return absl::StrCat("--- /dev/null\n+++ b/", path, "\n@@ -0,0 +1 @@\n+",
+                        std::string(bytes, 'x'), "\n");
+  };
+  EXPECT_EQ(code(adding(".GIT/a", 1)), absl::StatusCode::kInvalidArgument);
+  for (const rlim_t room : {0, 1000}) {
+    absl::StatusCode found = absl::StatusCode::kOk;
+    {
+      const testing::FileSizeLimit full(room);
+      found = code(adding("b", 2000));
+    }
+    EXPECT_EQ(found, absl::StatusCode::kResourceExhausted) << room;
+  }
+  EXPECT_EQ(code(adding("b", 2000)), absl::StatusCode::kOk);
+}
+
+TEST_F(LocalRepo, AChangeIsCarriedPastItsNeighboursButToNoOtherPlace) {
+  // Each character is a line of the file.
+  const auto commit = [this](const std::string& lines) {
+    Sh("cd repo; echo " + lines +
+       " | fold -w1 > 'f é'; git add .; git commit -q --allow-empty -m m");
+    return Must(Named("main"));
+  };
+  const auto tree = [&](const std::string& lines) {
+    return Must(clone_.Line({{"rev-parse", commit(lines) + "^{tree}"}}));
+  };
+  struct Case {
+    const char* base;
+    const char* changed;
+    const char* onto;
+    const char* carried;  // Null for a conflict.
+  };
+  for (const Case& row :
+       std::vector<Case>{{"123a5", "12Xa5", "12345", "12X45"},
+                         {"001a3b5", "001aXYb5", "12345", "12XY45"},
+                         {"123a5", "12a5", "0012345", "001245"},
+                         {"1a34b6", "1aX34b", "123456", "12X345"},
+                         {"123a", "123aX", "123", "123X"},
+                         {"a23", "Xa23", "123", "X123"},
+                         {"cfadfb", "cfadTb", "cf1df2", "cf1dT2"},
+                         {"cfdf", "cfdT", "cf", nullptr},
+                         {"cfdg", "cfdgX", "cf", nullptr}}) {
+    const std::string base = commit(row.base);
+    EXPECT_EQ(
+        Rebase(clone_, base, tree(row.changed), commit(row.onto)).value_or(""),
+        row.carried == nullptr ? "" : tree(row.carried))
+        << row.changed;
+  }
 }
 
 // The owner is a number that no account has.

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/git/diff.h"
 #include "lib/provenance/proposal.h"
+#include "services/gateway/forge/marker.h"
 #include "services/gateway/gate/declined.h"
 #include "services/gateway/gate/own_issues.h"
 #include "tests/support/must.h"
@@ -94,6 +95,55 @@ TEST(Compose, ASuggestionIsSentAsItIs) {
             "**high**:\n\n" + suggestion);
 }
 
+TEST(Compose, OnlyGitLabHasAQuickActionInCodeIndented) {
+  const std::string block = "```suggestion\n/build\n*.o\n```";
+  for (const v1::Forge forge : {v1::FORGE_UNSPECIFIED, v1::FORGE_GITHUB,
+                                v1::FORGE_GITEA, v1::FORGE_GITLAB}) {
+    Letter letter{.forge = forge, .diff = kRename};
+    letter.proposal.set_summary(block);
+    AddFinding(letter, "model", block);
+    const std::string sent = forge == v1::FORGE_GITLAB
+                                 ? " ```suggestion\n /build\n *.o\n ```"
+                                 : block;
+    const v1::Outgoing outgoing = testing::Must(Compose(letter, {}));
+    EXPECT_THAT(outgoing.body(), StartsWith(sent));
+    EXPECT_EQ(outgoing.comments(0).body(), "**high**:\n\n" + sent);
+  }
+}
+
+TEST(Compose, AReviewIsCoveredOnlyIfItAddsNothing) {
+  const auto end = [](const Letter& letter, const v1::Edits& edits = {}) {
+    return SignOff::Of(testing::Must(Compose(letter, edits)).body())
+        .value_or(SignOff());
+  };
+  Letter fuller{.task_id = "id",
+                .receipt_hash = "hash",
+                .marker = "<!-- agent-vault review 7 aa partial -->"};
+  AddGap(v1::Gap::REASON_UNSUPPORTED, "a.lua has no rules.", fuller.proposal);
+  Letter failed = fuller;
+  Letter failed_again = fuller;
+  Letter flawed = fuller;
+  AddGap(v1::Gap::REASON_MODEL_FAILED, "HTTP 401.", failed.proposal);
+  AddGap(v1::Gap::REASON_MODEL_FAILED, "HTTP 402.", failed_again.proposal);
+  AddFinding(flawed, "model", "An injection.");
+  v1::Edits dropped;
+  dropped.add_dropped(1);
+
+  EXPECT_FALSE(end(fuller).IsCoveredBy({end(failed)}));
+  EXPECT_FALSE(end(flawed).IsCoveredBy({end(failed), end(fuller)}));
+  EXPECT_FALSE(end(flawed).IsCoveredBy({end(flawed, dropped)}));
+  for (const Letter& letter : {failed, fuller, flawed})
+    EXPECT_TRUE(end(letter).IsCoveredBy({end(flawed)}));
+  EXPECT_TRUE(end(failed_again).IsCoveredBy({end(failed)}));
+}
+
+TEST(Compose, ATitleKeepsItsJoiners) {
+  Letter letter;
+  letter.proposal.set_title("می\u200cخواهم 👩\u200d💻");
+  EXPECT_EQ(testing::Must(Compose(letter, {})).title(),
+            letter.proposal.title());
+}
+
 TEST(Compose, APersonsEditsAreTheirOwn) {
   Letter letter{.diff = kRename};
   AddFinding(letter, "model", "@a");
@@ -150,6 +200,31 @@ TEST(AreOwnIssues, GoByTheTasksWords) {
   EXPECT_FALSE(own("Compare #5 with #12", "#12"));
   EXPECT_FALSE(own("Fix #12, but do not close #13", "#13"));
   EXPECT_FALSE(own("Tidy up", "#1"));
+}
+
+TEST(AreOwnIssues, MustBeAskedForAndNotOnlyMentioned) {
+  const std::string repo = "https://forge.invalid/a/b";
+  for (const char* task :
+       {"#12", "Issue 12.", "https://forge.invalid/a/b/issues/12",
+        "Mend the crash in #12", "Fix the crash in #12", "Implement #12",
+        "Please fix bug #12", "Fix #5. Then resolve #12.", "Fix #5, fix #12",
+        "Fix the crash in merge() (#12)", "Add a null check to fix #12",
+        "Can you fix the leak that is described in issue 12?",
+        "#12 says that it crashes. Fix it.", "Do not close #13, but fix #12"}) {
+    EXPECT_TRUE(AreOwnIssues(task, repo, "#12")) << task;
+  }
+  for (const char* task :
+       {"Add a failing test that reproduces #12, and leave the bug itself "
+        "alone",
+        "Write a changelog line about PR #12", "Document the fix for #12",
+        "Test the change that fixes #12", "Explain how to fix #12",
+        "Reproduce #12, but don't fix it.", "Do not try to fix #12",
+        "Do not fix or close #12", "Fix the typo in PR #12",
+        "Fix the regression introduced in #12", "Fix part of #12",
+        "Implement a test for the crash in #12", "Fix the docs. It is in #12",
+        "Fix the typo and mention it in #12", "Fix #12, but leave it open"}) {
+    EXPECT_FALSE(AreOwnIssues(task, repo, "#12")) << task;
+  }
 }
 
 TEST(KeyInTitle, ReadsOtherBotsTitles) {

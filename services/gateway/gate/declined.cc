@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -9,9 +11,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "lib/base/status.h"
+#include "lib/provenance/approval.h"
 #include "lib/provenance/proposal.h"
 #include "re2/re2.h"
+#include "services/gateway/config/config.h"
+#include "services/gateway/forge/forge.h"
 #include "services/gateway/gate/precedents.h"
 #include "services/gateway/repo/trees.h"
 
@@ -21,20 +27,125 @@ namespace {
 // Each may cost a fetch of its base.
 constexpr size_t kMaxCompared = 10;
 
-absl::Status VisitDecided(const Gateway& gateway, const std::string& subject,
-                          absl::FunctionRef<absl::Status(TaskReader&)> visit) {
-  ASSIGN_OR_RETURN(const auto entries, ListAbout(gateway, subject, 400));
-  for (const v1::TaskEntry& entry : entries.tasks()) {
-    if (entry.state() == v1::TASK_STATE_FAILED ||
-        entry.state() == v1::TASK_STATE_CANCELLED)
-      continue;
-    ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
-    if (task.trail().rejection() != nullptr ||
-        task.trail().approval() != nullptr)
-      RETURN_IF_ERROR(visit(task));
-  }
-  return absl::OkStatus();
+bool IsDecided(const Trail& trail) {
+  return trail.rejection() != nullptr || trail.approval() != nullptr;
 }
+
+// Newest first: the subject's latest 400 tasks, and then every older one that
+// was rejected. The ledger picks those by their state, so no other is read.
+absl::Status VisitEarlier(const Gateway& gateway, const std::string& subject,
+                          absl::FunctionRef<absl::Status(TaskReader&)> visit) {
+  ASSIGN_OR_RETURN(auto page, ListAbout(gateway, subject, 400));
+  v1::ListTaskEntriesRequest older;
+  older.set_subject(subject);
+  older.set_state(v1::TASK_STATE_REJECTED);
+  while (true) {
+    for (const v1::TaskEntry& entry : page.tasks()) {
+      if (entry.state() == v1::TASK_STATE_FAILED ||
+          entry.state() == v1::TASK_STATE_CANCELLED)
+        continue;
+      ASSIGN_OR_RETURN(TaskReader task, gateway.Read(entry.task_id()));
+      if (task.trail().proposal() != nullptr) RETURN_IF_ERROR(visit(task));
+    }
+    if (page.next_page_token().empty()) return absl::OkStatus();
+    older.set_page_token(page.next_page_token());
+    ASSIGN_OR_RETURN(page, gateway.ledger.ListTaskEntries(older));
+  }
+}
+
+// What a task proposed, and for which repository.
+struct Offer {
+  static absl::StatusOr<Offer> Read(TaskReader& task) {
+    ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
+    ASSIGN_OR_RETURN(std::string repo,
+                     task.Blob(task.trail().submission().source().url()));
+    return Offer{{proposal.keys().begin(), proposal.keys().end()},
+                 std::move(repo)};
+  }
+
+  std::vector<std::string> keys;
+  std::string repo;
+};
+
+// The branches that have an open pull request, or with no forge all of ours.
+absl::StatusOr<std::set<std::string>> ListOpenBranches(
+    const Gateway& gateway, const BareRepo& clone, const std::string& repo) {
+  ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
+  ASSIGN_OR_RETURN(const Location location,
+                   Location::Find(config, repo, /*any_local=*/true));
+  std::set<std::string> branches;
+  if (location.forge == v1::FORGE_UNSPECIFIED) {
+    ASSIGN_OR_RETURN(
+        const auto refs,
+        clone.ListRemote(location.remote,
+                         {absl::StrCat("refs/heads/", kBranchPrefix, "*")}));
+    for (const auto& [commit, ref] : refs)
+      branches.emplace(absl::StripPrefix(ref, "refs/heads/"));
+    return branches;
+  }
+  ASSIGN_OR_RETURN(const std::vector<Pull> pulls,
+                   Forge::For(location)->ListOpenPulls());
+  for (const Pull& pull : pulls) {
+    if (!pull.from_fork) branches.insert(pull.head_branch);
+  }
+  return branches;
+}
+
+// Learns from a subject's tasks, newest first, which keys were decided on.
+class Decisions {
+ public:
+  explicit Decisions(const Gateway& gateway) : gateway_(gateway) {}
+
+  absl::Status Add(TaskReader& task) {
+    if (!IsDecided(task.trail())) return NoteRepeat(task);
+    ASSIGN_OR_RETURN(Offer offer, Offer::Read(task));
+    // An erased task has no keys left, but one that repeated it has the same.
+    if (offer.keys.empty()) offer = repeats_[task.task_id()];
+    ASSIGN_OR_RETURN(const bool is_judged,
+                     offer.keys.size() > 1 ? IsOpen(task, offer.repo) : true);
+    for (const std::string& key : offer.keys) is_judged_[key] |= is_judged;
+    return absl::OkStatus();
+  }
+
+  // False for a key that was only ever turned down along with others.
+  const std::map<std::string, bool>& is_judged() const { return is_judged_; }
+
+ private:
+  absl::Status NoteRepeat(TaskReader& task) {
+    ASSIGN_OR_RETURN(
+        const std::string why,
+        task.Blob(task.trail().proposal()->commit.proposal().withheld()));
+    if (!why.starts_with(kRepeats)) return absl::OkStatus();
+    Offer& offer = repeats_[std::string(absl::StripPrefix(why, kRepeats))];
+    if (offer.keys.empty()) {
+      ASSIGN_OR_RETURN(offer, Offer::Read(task));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> IsOpen(const TaskReader& task, const std::string& repo) {
+    if (task.trail().rejection() != nullptr) return false;
+    if (task.trail().delivered() != v1::PublicationResult::OUTCOME_PUBLISHED)
+      return true;
+    if (!open_) {
+      // Listing a remote needs no clone, so it is no matter that this is gone.
+      auto listed = ListOpenBranches(
+          gateway_, gateway_.sources.CloneOf(task.task_id()), repo);
+      if (!listed.ok()) {
+        return Invalid("repo: its open proposals cannot be listed: ",
+                       listed.status().message());
+      }
+      open_ = *std::move(listed);
+    }
+    return open_->contains(kBranchPrefix + task.task_id());
+  }
+
+  const Gateway& gateway_;
+  std::map<std::string, bool> is_judged_;
+  // By the task that was repeated.
+  std::map<std::string, Offer> repeats_;
+  std::optional<std::set<std::string>> open_;
+};
 
 // The same for two patches that add and remove the same lines, wherever in a
 // file they do it.
@@ -58,30 +169,25 @@ struct Earlier {
 };
 
 // Where that base is no longer to be had, a person judges the patch again.
-bool IsSameChange(const Workplace& place, const Candidate& candidate,
-                  const v1::Change& earlier) {
-  return FetchCommit(place.clone, place.location.remote, earlier.base(),
-                     place.max_bytes)
-             .ok() &&
-         Rebase(place.clone, candidate.base, candidate.tree, earlier.base())
-                 .value_or("") == earlier.tree();
+absl::StatusOr<bool> IsSameChange(const Workplace& place,
+                                  const Candidate& candidate,
+                                  const v1::Change& earlier) {
+  absl::StatusOr<std::string> found = FetchCommit(
+      place.clone, place.location.remote, earlier.base(), place.max_bytes);
+  if (found.ok())
+    found = Rebase(place.clone, candidate.base, candidate.tree, earlier.base());
+  if (absl::IsResourceExhausted(found.status())) return found.status();
+  return found.ok() && *found == earlier.tree();
 }
 
 }  // namespace
 
 absl::Status AddDeclinedKeys(const Gateway& gateway, const std::string& subject,
                              v1::RepoSettings& settings) {
-  std::map<std::string, bool> is_judged;
-  RETURN_IF_ERROR(VisitDecided(gateway, subject, [&](TaskReader& task) {
-    const absl::StatusOr<v1::Proposal> proposal = ReadProposal(task);
-    if (!proposal.ok()) return proposal.status();
-    for (const std::string& key : proposal->keys()) {
-      is_judged[key] |=
-          task.trail().rejection() == nullptr || proposal->keys_size() == 1;
-    }
-    return absl::OkStatus();
-  }));
-  for (const auto& [key, judged] : is_judged) {
+  Decisions decisions(gateway);
+  RETURN_IF_ERROR(VisitEarlier(
+      gateway, subject, [&](TaskReader& task) { return decisions.Add(task); }));
+  for (const auto& [key, judged] : decisions.is_judged()) {
     settings.add_declined(key);
     if (!judged) settings.add_rejected_together(key);
   }
@@ -99,7 +205,8 @@ absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
   const auto visit = [&](TaskReader& task) -> absl::Status {
     const v1::ProposalRecord& record =
         task.trail().proposal()->commit.proposal();
-    if (!same.empty() || !record.has_patch()) return absl::OkStatus();
+    if (!same.empty() || !IsDecided(task.trail()) || !record.has_patch())
+      return absl::OkStatus();
     if (record.change().base() == candidate.base) {
       if (record.change().tree() == candidate.tree) same = task.task_id();
       return absl::OkStatus();
@@ -112,12 +219,13 @@ absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
       alike.push_back({task.task_id(), record.change(), apart});
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(VisitDecided(gateway, subject, visit));
+  RETURN_IF_ERROR(VisitEarlier(gateway, subject, visit));
   std::ranges::stable_sort(alike, {}, &Earlier::distance);
   for (size_t i = 0; same.empty() && i < std::min(alike.size(), kMaxCompared);
        ++i) {
-    if (IsSameChange(place, candidate, alike[i].change))
-      same = alike[i].task_id;
+    ASSIGN_OR_RETURN(const bool is_same,
+                     IsSameChange(place, candidate, alike[i].change));
+    if (is_same) same = alike[i].task_id;
   }
   return same;
 }

@@ -12,10 +12,15 @@
 
 namespace agentvault::gateway {
 
-// Both look at what was rejected or approved among the subject's latest 400
-// tasks.
+// Why a patch is withheld. A task's id follows, and is read back from there.
+inline constexpr const char* kRepeats =
+    "the same patch was rejected or approved in task ";
 
-// Sets `declined` and `rejected_together`.
+// Both look at all that was rejected in the subject, and at what was approved
+// among its latest 400 tasks.
+
+// Sets `declined` and `rejected_together`. A group that was approved counts as
+// rejected once its pull request, or with no forge its branch, is gone.
 absl::Status AddDeclinedKeys(const Gateway& gateway, const std::string& subject,
                              v1::RepoSettings& settings);
 

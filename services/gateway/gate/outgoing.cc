@@ -15,6 +15,7 @@
 #include "lib/markdown/defuse.h"
 #include "lib/provenance/approval.h"
 #include "lib/provenance/proposal.h"
+#include "services/gateway/forge/marker.h"
 #include "services/gateway/gate/own_issues.h"
 
 namespace agentvault::gateway {
@@ -32,8 +33,12 @@ constexpr size_t kMaxTitleBytes = 120;
 // More would bury a pull request, and meet a forge's rate limit.
 constexpr int kMaxComments = 50;
 
+DefuseOptions OptionsFor(const Letter& letter) {
+  return {.is_for_gitlab = letter.forge == v1::FORGE_GITLAB};
+}
+
 std::string Fit(absl::string_view text, size_t max_bytes,
-                const DefuseOptions& options = {}) {
+                const DefuseOptions& options) {
   // Its first line may be indented code.
   while (absl::StartsWith(text, "\n")) text.remove_prefix(1);
   const std::string whole =
@@ -99,8 +104,8 @@ std::vector<Remark> RemarksOf(const v1::Proposal& proposal,
   return remarks;
 }
 
-std::string Describe(const Remark& remark, const std::string& place,
-                     size_t max_bytes) {
+std::string Describe(const Letter& letter, const Remark& remark,
+                     const std::string& place, size_t max_bytes) {
   const absl::string_view message = absl::StripAsciiWhitespace(
       remark.reworded != nullptr ? *remark.reworded
                                  : remark.finding->message());
@@ -110,7 +115,7 @@ std::string Describe(const Remark& remark, const std::string& place,
       absl::StrCat(place, "**", NameOf(remark.finding->severity()),
                    "**:", starts_with_fence ? "\n\n" : " ");
   if (remark.reworded == nullptr)
-    return Fit(absl::StrCat(head, message), max_bytes);
+    return Fit(absl::StrCat(head, message), max_bytes, OptionsFor(letter));
   return CloseFence(absl::StrCat(Defuse(head), message));
 }
 
@@ -129,13 +134,14 @@ std::string PlaceFindings(const Letter& letter, const v1::Edits& edits,
       comment.set_line(finding.line());
       comment.set_old_path(place.file->old_path);
       comment.set_old_line(place.line->old_number);
-      comment.set_body(Describe(remark, "", kMaxCommentBytes));
+      comment.set_body(Describe(letter, remark, "", kMaxCommentBytes));
     } else if (listed.size() < kMaxFindingsBytes) {
       const std::string path = absl::StrReplaceAll(
           OneLine(MaskCredentials(finding.path())), {{"`", "\\x60"}});
       absl::StrAppend(
           &listed, "\n\n",
-          Describe(remark, absl::StrCat("`", path, ":", finding.line(), "` "),
+          Describe(letter, remark,
+                   absl::StrCat("`", path, ":", finding.line(), "` "),
                    kMaxListedFindingBytes));
     } else {
       ++unlisted;
@@ -149,12 +155,34 @@ std::string PlaceFindings(const Letter& letter, const v1::Edits& edits,
 }
 
 template <typename Lines>
-std::string List(const char* heading, const Lines& lines) {
+std::string List(const Letter& letter, const char* heading,
+                 const Lines& lines) {
   if (lines.empty()) return "";
   std::string text = absl::StrCat(heading, "\n");
   for (const std::string& line : lines)
     absl::StrAppend(&text, "\n- ", OneLine(MaskCredentials(line), 2000));
-  return Fit(text, kMaxListBytes);
+  return Fit(text, kMaxListBytes, OptionsFor(letter));
+}
+
+// The marker, below a line that tells this review from others of its commit.
+std::string MarkerOf(const Letter& letter, const v1::Edits& edits) {
+  if (letter.marker.empty()) return "";
+  std::vector<std::string> findings;
+  for (const Remark& remark : RemarksOf(letter.proposal, edits)) {
+    const v1::Finding& finding = *remark.finding;
+    findings.push_back(MaskCredentials(
+        absl::StrCat(finding.path(), ":", finding.line(), " ",
+                     NameOf(finding.severity()), " ", finding.message())));
+  }
+  std::vector<std::string> gaps;
+  for (const v1::Gap& gap : letter.proposal.incomplete()) {
+    // The words for these differ from one run to the next.
+    const bool is_stop = gap.reason() == v1::Gap::REASON_MODEL_FAILED ||
+                         gap.reason() == v1::Gap::REASON_BUDGET ||
+                         gap.reason() == v1::Gap::REASON_STOPPED;
+    gaps.push_back(is_stop ? "stopped" : MaskCredentials(gap.detail()));
+  }
+  return absl::StrCat(ContentsLine(findings, gaps), "\n", letter.marker);
 }
 
 std::string TitleOf(const Letter& letter, DefuseOptions options) {
@@ -174,13 +202,13 @@ absl::StatusOr<Letter> Letter::Read(TaskReader& task) {
                    task.BlobAs<v1::Destination>(record.change().destination()));
   Letter letter{.task_id = task.task_id(),
                 .repo = destination.repo(),
+                .forge = destination.forge(),
                 .receipt_hash = task.trail().ReceiptHash()};
   ASSIGN_OR_RETURN(letter.task, task.Blob(submission.task()));
   ASSIGN_OR_RETURN(letter.proposal, ReadProposal(task));
   if (record.has_patch()) return letter;
   ASSIGN_OR_RETURN(letter.diff, task.Blob(submission.context()));
-  // The same for every review that one chore makes of one commit, but half a
-  // review must not keep a whole one away. A forge does not show it.
+  // A forge does not show it.
   letter.marker = absl::StrCat(
       "<!-- agent-vault ", submission.chore_name(), " ",
       destination.pull_request(), " ", submission.source().commit(),
@@ -192,19 +220,22 @@ absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
                                      const v1::Edits& edits) {
   const v1::Proposal& proposal = letter.proposal;
   RETURN_IF_ERROR(CheckEdits(edits, proposal));
-  const DefuseOptions options = {
-      .is_summary = true, .may_close = [&letter](absl::string_view issues) {
-        return AreOwnIssues(letter.task, letter.repo, issues);
-      }};
+  DefuseOptions options = OptionsFor(letter);
+  options.is_summary = true;
+  options.may_close = [&letter](absl::string_view issues) {
+    return AreOwnIssues(letter.task, letter.repo, issues);
+  };
   std::vector<std::string> gaps;
   for (const v1::Gap& gap : proposal.incomplete()) gaps.push_back(gap.detail());
 
   v1::Outgoing outgoing;
   std::vector<std::string> parts = {
-      List("**This result is incomplete.**", gaps), /*summary=*/"",
+      List(letter, "**This result is incomplete.**", gaps),
+      /*summary=*/"",
       PlaceFindings(letter, edits, outgoing),
-      List("Examined:", proposal.examined()),
-      List("Not examined:", SkippedWithoutGap(proposal))};
+      List(letter, "Examined:", proposal.examined()),
+      List(letter, "Not examined:", SkippedWithoutGap(proposal)),
+      MarkerOf(letter, edits)};
   size_t room = kMaxBodyBytes;
   for (const std::string& part : parts) room -= part.size();
   if (edits.has_summary()) {
@@ -216,7 +247,6 @@ absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
         gaps.empty() ? proposal.summary() : "Summary:\n\n" + proposal.summary(),
         room, options);
   }
-  parts.push_back(letter.marker);
   parts.push_back(absl::StrCat("Agent-Vault-Task: ", letter.task_id,
                                "\nAgent-Vault-Receipt: ", letter.receipt_hash));
   std::erase(parts, "");

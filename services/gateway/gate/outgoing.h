@@ -18,6 +18,7 @@ struct Letter {
   std::string task_id;
   std::string task;
   std::string repo;
+  v1::Forge forge = v1::FORGE_UNSPECIFIED;
   std::string receipt_hash;
   v1::Proposal proposal;
   // For a review: its diff, and what finds it again.

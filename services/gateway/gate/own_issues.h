@@ -8,8 +8,7 @@
 namespace agentvault::gateway {
 
 // True if each of `references`, such as "#1, #2", is an issue of `repo` that
-// the task is for: one that its words say to fix, or else the only one they
-// name.
+// the task is for: one that its words ask to fix, or that is all they say.
 bool AreOwnIssues(const std::string& task, const std::string& repo,
                   absl::string_view references);
 

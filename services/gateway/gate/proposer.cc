@@ -20,7 +20,7 @@ absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
   const absl::StatusOr<Workplace> place = Workplace::Open(gateway, task);
   // A mistake in gateway.toml may be mended in a moment.
-  if (!place.ok()) return Unavailable(place.status().message());
+  if (!place.ok()) return AsTransient(place.status());
 
   const std::string& base = submission.source().commit();
   ASSIGN_OR_RETURN(const std::string patch, task.Blob(proposal.patch()));
@@ -28,14 +28,14 @@ absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
       ApplyPatch(place->clone, base, patch);
   const absl::StatusOr<v1::TreeDiff> diff =
       tree.ok() ? DescribeTree(place->clone, base, *tree) : tree.status();
-  if (!diff.ok())
+  if (absl::IsInvalidArgument(diff.status()))
     return absl::StrCat("its tree cannot be made: ", diff.status().message());
+  RETURN_IF_ERROR(AsTransient(diff.status()));
   if (submission.rerun_of().empty()) {
     ASSIGN_OR_RETURN(const std::string same,
                      FindSameChange(gateway, submission.subject(), *place,
                                     {patch, base, *tree}));
-    if (!same.empty())
-      return "the same patch was rejected or approved in task " + same;
+    if (!same.empty()) return kRepeats + same;
   }
   proposal.mutable_change()->set_tree(*tree);
   *proposal.mutable_tree_diff() = draft.AddBlob(ToStoredJson(*diff));

@@ -84,15 +84,16 @@ class Publisher {
     const std::string url = forge.UrlOf(number);
     ASSIGN_OR_RETURN(const std::vector<std::string> bodies,
                      forge.OwnReviews(number));
-    std::optional<Delivery> found;
+    std::vector<SignOff> posted;
     for (const std::string& body : bodies) {
       const std::optional<SignOff> end = SignOff::Of(body);
-      if (!end || end->marker != own->marker) continue;
-      if (end->receipt_hash == own->receipt_hash)
+      if (!end) continue;
+      if (end->marker == own->marker && end->receipt_hash == own->receipt_hash)
         return Delivery{Result::OUTCOME_PUBLISHED, url};
-      found = Delivery{Result::OUTCOME_DUPLICATE, url};
+      posted.push_back(*end);
     }
-    return found;
+    if (!own->IsCoveredBy(posted)) return std::nullopt;
+    return Delivery{Result::OUTCOME_DUPLICATE, url};
   }
 
   absl::StatusOr<Delivery> SendReview(const Workplace& place,
@@ -130,7 +131,7 @@ class Publisher {
                                            const std::string& branch) {
     const auto listed =
         place.clone.ListRemote(place.location.remote, {"refs/heads/" + branch});
-    if (!listed.ok()) return Unavailable(listed.status().message());
+    if (!listed.ok()) return AsTransient(listed.status());
     for (const auto& [commit, ref] : *listed) {
       if (ref == "refs/heads/" + branch) return commit;
     }
@@ -150,7 +151,7 @@ class Publisher {
       const absl::StatusOr<bool> found =
           IsInHistory(place.clone, place.location.remote, {ref, change_.base()},
                       place.max_bytes);
-      if (!found.ok()) return Unavailable(found.status().message());
+      if (!found.ok()) return AsTransient(found.status());
       if (*found) return true;
     }
     return false;
@@ -167,6 +168,7 @@ class Publisher {
     if (tip == commit) return absl::OkStatus();
     if (!tip.empty())
       return Precondition("the branch ", branch, " exists already, at ", tip);
+    if (absl::IsResourceExhausted(pushed)) return pushed;
     return Unavailable("the branch did not arrive: ", pushed.message());
   }
 
@@ -246,7 +248,8 @@ absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task,
     if (!SleepFor(stop, std::chrono::seconds(std::min(pause, 3)))) break;
     tried = publisher.Try();
   }
-  if (journal.overtaken()) return tried.status();
+  if (journal.overtaken() || absl::IsResourceExhausted(tried.status()))
+    return tried.status();
   if (!tried.ok() && stop.stop_requested())
     return Unavailable("the gateway is stopping");
   // With the ledger down, work waits: that is no failure of the publication.

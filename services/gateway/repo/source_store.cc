@@ -30,6 +30,7 @@ absl::Status Explain(const absl::Status& fetched, const std::string& ref,
         max_bytes >> 20);
   }
   if (IsUnknownRef(fetched)) return NoSuchRef(ref);
+  if (absl::IsResourceExhausted(fetched)) return fetched;
   return Invalid("the repository cannot be read: ", fetched.message());
 }
 
@@ -59,6 +60,7 @@ absl::StatusOr<std::string> FetchCommit(const BareRepo& clone,
   absl::StatusOr<std::string> commit = clone.Line(
       {{"rev-parse", "--verify",
         absl::StrCat("FETCH_HEAD~", revision.generations, "^{commit}")}});
+  if (absl::IsResourceExhausted(commit.status())) return commit;
   if (!commit.ok())
     return Invalid("'", OneLine(ref, 80), "' does not name a commit");
   // A ref tells the next fetch what is here already.
@@ -122,10 +124,9 @@ absl::StatusOr<std::string> SourceStore::Create(const std::string& task_id,
   ASSIGN_OR_RETURN(const std::vector<Path> files,
                    ListDirectory(clone.directory() / "objects/pack"));
   const auto pack = std::ranges::find(files, ".pack", &Path::extension);
-  if (pack == files.end() ||
-      link(pack->c_str(), PackOf(task_id).c_str()) != 0) {
-    return absl::InternalError("git left no pack");
-  }
+  if (pack == files.end()) return absl::InternalError("git left no pack");
+  if (link(pack->c_str(), PackOf(task_id).c_str()) != 0)
+    return SystemError("cannot keep the pack");
   return commit;
 }
 

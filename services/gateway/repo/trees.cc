@@ -3,15 +3,20 @@
 #include <unistd.h>
 
 #include <future>
+#include <iterator>
+#include <map>
+#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
 #include "lib/provenance/crypto.h"
+#include "re2/re2.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -54,7 +59,124 @@ std::vector<std::string> FlagsOf(const std::string& before,
   return flags;
 }
 
+absl::StatusOr<std::string> Apply(const BareRepo& clone,
+                                  const std::string& base,
+                                  const std::string& patch, bool has_context) {
+  const Path index = clone.directory() / ("index-" + NewUuid());
+  const absl::Cleanup remove = [&index] { unlink(index.c_str()); };
+  const std::vector<std::string> environment = {"GIT_INDEX_FILE=" +
+                                                index.string()};
+  RETURN_IF_ERROR(
+      clone.Run({.arguments = {"read-tree", base}, .environment = environment})
+          .status());
+  // No spelling of ".git" that another system would take for it gets through.
+  GitCall apply{
+      .arguments = {"-c", "core.protectHFS=true", "-c", "core.protectNTFS=true",
+                    "apply", "--cached", "--whitespace=nowarn"},
+      .input = patch,
+      .environment = environment};
+  if (!has_context) apply.arguments.emplace_back("--unidiff-zero");
+  if (const absl::Status applied = clone.Run(apply).status(); !applied.ok()) {
+    // A check writes nothing, so its errors are about the patch.
+    apply.arguments.emplace_back("--check");
+    const absl::Status checked = clone.Run(apply).status();
+    return absl::StrContains(checked.message(), "error: ")
+               ? Invalid(checked.message())
+               : applied;
+  }
+  return clone.Line({.arguments = {"write-tree"}, .environment = environment});
+}
+
+// A hunk of a diff with no context. Its starts count from 0.
+struct Hunk {
+  static std::optional<Hunk> Parse(absl::string_view line) {
+    static const LazyRE2 kHeader = {
+        R"(^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)"};
+    Hunk hunk;
+    std::string removed;
+    std::string added;
+    if (!RE2::PartialMatch({line.data(), line.size()}, *kHeader,
+                           &hunk.old_start, &removed, &hunk.new_start, &added))
+      return std::nullopt;
+    if (!absl::SimpleAtoi(removed, &hunk.removed)) hunk.removed = 1;
+    if (!absl::SimpleAtoi(added, &hunk.added)) hunk.added = 1;
+    if (hunk.removed > 0) --hunk.old_start;
+    if (hunk.added > 0) --hunk.new_start;
+    return hunk;
+  }
+
+  std::string Header(int shift) const {
+    return absl::StrCat("@@ -", old_start + shift + (removed > 0 ? 1 : 0), ",",
+                        removed, " +", new_start + shift + (added > 0 ? 1 : 0),
+                        ",", added, " @@");
+  }
+  int old_end() const { return old_start + removed; }
+
+  int old_start = 0;
+  int removed = 0;
+  int new_start = 0;
+  int added = 0;
+};
+
+// How far `others` move the lines of `own`, unless they leave it no place.
+std::optional<int> ShiftOf(const Hunk& own, const std::vector<Hunk>& others) {
+  int shift = 0;
+  for (const Hunk& other : others) {
+    if (other.old_end() > own.old_start) {
+      if (other.old_start < own.old_end()) return std::nullopt;
+      break;
+    }
+    // What is added at the end of a block belongs to it, and that block is
+    // gone.
+    if (own.removed == 0 && other.old_end() == own.old_start &&
+        other.removed > other.added + 1)
+      return std::nullopt;
+    shift += other.added - other.removed;
+  }
+  return shift;
+}
+
+// Rebase, line by line. Git's merge takes neighbouring changes for a conflict.
+absl::StatusOr<std::string> RebaseLines(const BareRepo& clone,
+                                        const std::string& base,
+                                        const std::string& tree,
+                                        const std::string& onto) {
+  ASSIGN_OR_RETURN(
+      const std::string paths,
+      clone.Run({{"diff-tree", "-r", "-z", "--name-only", base, tree}}));
+  const auto diff_to = [&](const std::string& other) {
+    GitCall call{{"--literal-pathspecs", "diff-tree", "-r", "-U0", "--binary",
+                  "--no-ext-diff", "--no-textconv", base, other, "--"}};
+    std::ranges::move(Records(paths), std::back_inserter(call.arguments));
+    return clone.Run(call);
+  };
+  ASSIGN_OR_RETURN(const std::string theirs, diff_to(onto));
+  ASSIGN_OR_RETURN(const std::string ours, diff_to(tree));
+  std::map<absl::string_view, std::vector<Hunk>> others;
+  absl::string_view file;
+  for (const absl::string_view line : absl::StrSplit(theirs, '\n')) {
+    if (absl::StartsWith(line, "diff --git ")) file = line;
+    if (const auto hunk = Hunk::Parse(line)) others[file].push_back(*hunk);
+  }
+  std::string patch;
+  for (const absl::string_view line : absl::StrSplit(ours, '\n')) {
+    if (absl::StartsWith(line, "diff --git ")) file = line;
+    const std::optional<Hunk> hunk = Hunk::Parse(line);
+    const std::optional<int> shift = hunk ? ShiftOf(*hunk, others[file]) : 0;
+    if (!shift) return Invalid("the changes conflict");
+    absl::StrAppend(&patch, hunk ? hunk->Header(*shift) : std::string(line),
+                    "\n");
+  }
+  return Apply(clone, onto, patch, /*has_context=*/false);
+}
+
 }  // namespace
+
+absl::Status AsTransient(const absl::Status& status) {
+  return status.ok() || absl::IsResourceExhausted(status)
+             ? status
+             : Unavailable(status.message());
+}
 
 absl::StatusOr<std::string> DiffOf(const BareRepo& clone,
                                    const std::string& base,
@@ -97,22 +219,7 @@ absl::StatusOr<std::vector<std::string>> ListNotFetched(
 absl::StatusOr<std::string> ApplyPatch(const BareRepo& clone,
                                        const std::string& base,
                                        const std::string& patch) {
-  const Path index = clone.directory() / ("index-" + NewUuid());
-  const absl::Cleanup remove = [&index] { unlink(index.c_str()); };
-  const std::vector<std::string> environment = {"GIT_INDEX_FILE=" +
-                                                index.string()};
-  RETURN_IF_ERROR(
-      clone.Run({.arguments = {"read-tree", base}, .environment = environment})
-          .status());
-  // No spelling of ".git" that another system would take for it gets through.
-  RETURN_IF_ERROR(clone
-                      .Run({.arguments = {"-c", "core.protectHFS=true", "-c",
-                                          "core.protectNTFS=true", "apply",
-                                          "--cached", "--whitespace=nowarn"},
-                            .input = patch,
-                            .environment = environment})
-                      .status());
-  return clone.Line({.arguments = {"write-tree"}, .environment = environment});
+  return Apply(clone, base, patch, /*has_context=*/true);
 }
 
 absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
@@ -150,7 +257,10 @@ absl::StatusOr<std::string> Rebase(const BareRepo& clone,
                    MakeCommit(clone, base, onto + "^{tree}", "ours", time));
   ASSIGN_OR_RETURN(const std::string theirs,
                    MakeCommit(clone, base, tree, "theirs", time));
-  return clone.Line({{"merge-tree", "--write-tree", ours, theirs}});
+  absl::StatusOr<std::string> merged =
+      clone.Line({{"merge-tree", "--write-tree", ours, theirs}});
+  if (!absl::IsFailedPrecondition(merged.status())) return merged;
+  return RebaseLines(clone, base, tree, onto);
 }
 
 absl::StatusOr<std::string> MakeCommit(const BareRepo& clone,

@@ -12,6 +12,10 @@
 
 namespace agentvault::gateway {
 
+// For a failure that is worth waiting out. ResourceExhausted, which is a full
+// disk, stays as it is, and any other error becomes Unavailable.
+absl::Status AsTransient(const absl::Status& status);
+
 // InvalidArgument if it is larger than a context may be.
 absl::StatusOr<std::string> DiffOf(const BareRepo& clone,
                                    const std::string& base,
@@ -22,6 +26,7 @@ absl::StatusOr<std::vector<std::string>> ListNotFetched(
     const BareRepo& clone, const std::string& commit);
 
 // Applies the patch to a temporary index, and returns the id of its tree.
+// InvalidArgument only if Git refuses the patch itself.
 absl::StatusOr<std::string> ApplyPatch(const BareRepo& clone,
                                        const std::string& base,
                                        const std::string& patch);
@@ -30,7 +35,7 @@ absl::StatusOr<v1::TreeDiff> DescribeTree(const BareRepo& clone,
                                           const std::string& tree);
 
 // The tree that `onto` would have with the change from `base` to `tree`. It
-// fails if they conflict.
+// fails if both change the same line, but not if they change neighbours.
 absl::StatusOr<std::string> Rebase(const BareRepo& clone,
                                    const std::string& base,
                                    const std::string& tree,
