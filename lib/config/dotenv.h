@@ -16,9 +16,9 @@ Environment CurrentEnvironment();
 
 // Reads a `.env` file as its author meant it: with `export`, quotes, spaces
 // around `=`, comments, CRLF or a BOM. Outside single quotes, `${NAME}`,
-// `$HOME` and a leading `~/` come from earlier lines or from `outer`; any other
-// `$` is kept, since keys can hold one. An error names the line, never its
-// value.
+// `${NAME:-default}`, `$NAME` and a leading `~/` come from earlier lines or
+// from `outer`; any other `$` is kept, since keys can hold one. An error names
+// the line, never its value.
 absl::StatusOr<Environment> ParseDotenv(absl::string_view text,
                                         const Environment& outer);
 

@@ -39,8 +39,8 @@ class BareRepo {
   absl::Status Init() const;
   const Path& directory() const { return directory_; }
 
-  // Its output. OutOfRange if a file grew past its limit, and otherwise
-  // FailedPrecondition with what Git said.
+  // Its output. OutOfRange if a file grew past its limit, ResourceExhausted if
+  // the disk is full, and otherwise FailedPrecondition with what Git said.
   absl::StatusOr<std::string> Run(const GitCall& call) const;
   // The same, without the final newline.
   absl::StatusOr<std::string> Line(const GitCall& call) const;

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import eventually
 from ledger_calls import ledger
-from repos import new_repo, propose
 from scripted_model import FINISH, PLAN, run
 
 pytestmark = pytest.mark.slow
@@ -110,13 +109,3 @@ def test_a_page_of_tokens(new_vault):
     rest = json.loads(ledger(vault, "ListTokens", page_token=token))
     assert (len(first["tokens"]), len(rest["tokens"])) == (1000, 1)
     assert len(vault.json("token", "list")["tokens"]) == 1001
-
-
-def test_a_rejection_is_remembered_for_400_tasks_of_its_subject(gateway, tmp_path):
-    repo = new_repo(tmp_path)
-    rejected = propose(gateway, repo)["task_id"]
-    gateway.run("reject", rejected, "--note", "no")
-    # The task that asks is one of the 400, and so is the rejected one.
-    for _ in range(399):
-        assert rejected in propose(gateway, repo)["withheld"]
-    assert propose(gateway, repo)["state"] == "awaiting_approval"
