@@ -6,7 +6,15 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from .dependencies import CRATES, GO, NPM, PYPI, Listing
-from .readers import go_mod, manifests, npm_lock, pnpm_lock, toml_locks, yarn_lock
+from .readers import (
+    go_mod,
+    manifests,
+    npm_lock,
+    pnpm_lock,
+    requirements,
+    toml_locks,
+    yarn_lock,
+)
 
 LOCKS: dict[str, tuple[str, Callable[[str, Listing], None]]] = {
     "poetry.lock": (PYPI, toml_locks.read_poetry),
@@ -27,6 +35,9 @@ MANIFESTS = {
     "setup.py": (PYPI, manifests.read_setup_py),
     "setup.cfg": (PYPI, manifests.read_setup_cfg),
     "tox.ini": (PYPI, manifests.read_ini),
+    "tox.toml": (PYPI, manifests.read_tool_toml),
+    "hatch.toml": (PYPI, manifests.read_tool_toml),
+    "uv.toml": (PYPI, manifests.read_tool_toml),
 }
 _NOT_READ = re.compile(
     r"(pipfile|pdm|pixi|bun|deno|gemfile|composer|mix|pubspec|podfile|conan|gopkg|glide"
@@ -41,10 +52,29 @@ _NOT_READ = re.compile(
 )
 _REQUIREMENTS = re.compile(
     r"(^|/)((requirements[^/]*|[^/]*[-_.]requirements([-_.][^/]*)?"
-    r"|requirements/(?!readme|license)[^/]+)\.txt|requirements\.(in|pip|lock))$"
+    r"|requirements/(?!readme|license)[^/]+)\.txt|requirements\.(in|pip|lock))"
+    r"(\.(j2|jinja2?|tm?pl|template|erb))?$"
 )
 _SUGGESTS_REQUIREMENTS = re.compile(r"requirement|constraint|(?<![a-z])reqs?(?![a-z])")
-_IN_REQUIREMENTS_FOLDER = re.compile(r"(^|/)requirements/(.*/)?[^./]+$")
+_SUGGESTS_PINS = re.compile(
+    rf"{_SUGGESTS_REQUIREMENTS.pattern}|dependenc|freeze|frozen"
+    r"|(?<![a-z])(deps?|pins?|pinned|pip|packages)(?![a-z])"
+)
+_PROSE = re.compile(
+    r"(readme|licen[cs]e|change(s|log)|news|history|release[-_]?notes)\b"
+    r"|.*\.(mdx?|markdown|rst|adoc)$"
+)
+# Source, markup and media. To open them all would take a large repository's time.
+_OTHER_FORMAT = re.compile(
+    r".*\.([cm]?[jt]sx?|go|rs|[ch](pp|xx)?|cc|java|kt|cs|rb|php|swift|sh|pyi|json|map"
+    r"|snap|html?|xml|svg|s?css|po|mo|png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|zip|gz)"
+)
+_CONDA_LIST = re.compile(r"""(?m)^["']?dependencies["']?[ \t]*:""")
+# Helm, Dart and Ansible have such a list too, but none of these.
+_CONDA_SIGN = re.compile(
+    r"""(?m)^channels[ \t]*:|(?:-[ \t]|[\[,{])[ \t]*+["']?"""
+    r"(?:pip[ \t]*:|[A-Za-z][\w.:-]{0,100}+ ?[<>=]=? ?\d)"
+)
 
 
 class Likelihood(Enum):
@@ -52,7 +82,11 @@ class Likelihood(Enum):
 
     NONE = auto()
     # It is if it has a pin, and pip would accept every line.
+    REMOTE = auto()
+    # It is also if it has as many unindented pins as lines that pip would refuse.
     POSSIBLE = auto()
+    # One unindented pin is enough.
+    SUGGESTED = auto()
     # It is if it has a pin, or pip would accept every line.
     LIKELY = auto()
     CERTAIN = auto()
@@ -66,16 +100,45 @@ def has_no_reader(path: str) -> bool:
     return bool(_NOT_READ.fullmatch(file_name(path)))
 
 
+def is_pips_ending(path: str) -> bool:
+    return path.lower().endswith((".txt", ".in", ".pip", ".lock"))
+
+
+def may_be_script(path: str) -> bool:
+    name = file_name(path)
+    return name.endswith((".py", ".pyw")) or not ("." in name or _PROSE.match(name))
+
+
+def is_conda_environment(path: str, text: str) -> bool:
+    is_yaml = file_name(path).endswith((".yml", ".yaml"))
+    return is_yaml and bool(_CONDA_LIST.search(text) and _CONDA_SIGN.search(text))
+
+
 def of_requirements(path: str) -> Likelihood:
-    lower = path.lower()
-    if file_name(path) in LOCKS or has_no_reader(path):
+    lower, name = path.lower(), file_name(path)
+    if name in LOCKS or name in MANIFESTS or has_no_reader(path):
         return Likelihood.NONE
     if _REQUIREMENTS.search(lower):
         return Likelihood.CERTAIN
-    if lower.endswith((".txt", ".in", ".pip", ".lock")):
-        is_suggested = _SUGGESTS_REQUIREMENTS.search(lower)
-        return Likelihood.LIKELY if is_suggested else Likelihood.POSSIBLE
-    is_bare = _IN_REQUIREMENTS_FOLDER.search(lower) or _SUGGESTS_REQUIREMENTS.search(
-        file_name(path)
+    is_suggested = _SUGGESTS_PINS.search(name) or re.search(
+        r"(^|/)(requirements|constraints|reqs|deps)/", lower
     )
-    return Likelihood.POSSIBLE if is_bare else Likelihood.NONE
+    if _OTHER_FORMAT.fullmatch(name):
+        return Likelihood.REMOTE if is_suggested else Likelihood.NONE
+    if _PROSE.match(name) or name.endswith((".py", ".pyw")):
+        return Likelihood.REMOTE
+    if is_pips_ending(path) and _SUGGESTS_REQUIREMENTS.search(lower):
+        return Likelihood.LIKELY
+    return Likelihood.SUGGESTED if is_suggested else Likelihood.POSSIBLE
+
+
+def is_requirements(text: str, likelihood: Likelihood) -> bool:
+    """For a file whose name leaves it open."""
+    if likelihood is Likelihood.LIKELY:
+        return requirements.has_pin(text) or requirements.is_accepted(text)
+    if not requirements.has_pin(text):
+        return False
+    pins = 0 if likelihood is Likelihood.REMOTE else requirements.unindented_pins(text)
+    if pins and likelihood is Likelihood.SUGGESTED:
+        return True
+    return requirements.is_accepted(text, but=pins)

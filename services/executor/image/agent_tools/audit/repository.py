@@ -10,6 +10,7 @@ from pathlib import Path
 from .. import ToolError
 
 MAX_FILE_BYTES = 16 << 20
+LFS = "version https://git-lfs"
 # The UTF-32 mark starts with the UTF-16 one, so it comes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -86,6 +87,9 @@ class Repository:
             raise ValueError("it is not a file in the repository")
         return real
 
+    def size(self, path: str) -> int:
+        return self._blobs[path][1]
+
     def saved(self, path: str) -> SavedText:
         blob, size = self._blobs[path]
         if size > MAX_FILE_BYTES:
@@ -97,12 +101,15 @@ class Repository:
             raise ValueError("Git cannot read it")
         return SavedText.of(self._git.stdout.read(size + 1)[:-1])
 
+    def unchecked_text(self, path: str) -> str:
+        return re.sub(r"\r\n?", "\n", self.saved(path).text)
+
     def text(self, path: str) -> str:
         """Valid Unicode with plain line ends, however the file was saved."""
-        text = re.sub(r"\r\n?", "\n", self.saved(path).text)
+        text = self.unchecked_text(path)
         if not text.strip():
             raise Empty("it is empty")
-        if text.startswith("version https://git-lfs"):
+        if text.startswith(LFS):
             raise ValueError("it is stored in Git LFS")
         if re.search(r"^<{7} ", text, re.MULTILINE):
             raise ValueError("it has the markers of a merge conflict")

@@ -2,7 +2,7 @@
 
 import posixpath
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..incomplete import Gap, Reason
@@ -10,11 +10,14 @@ from . import kinds, unlocked
 from .dependencies import PYPI, Listing, is_test_data
 from .inventory import Inventory
 from .kinds import Likelihood, file_name
-from .readers import requirements
+from .readers import manifests, requirements
 from .readers.manifests import Manifest
 from .readers.requirements import RequirementsFile
-from .repository import MAX_FILE_BYTES, Empty, Repository, TooLarge
+from .repository import LFS, MAX_FILE_BYTES, Empty, Repository, TooLarge
 from .wording import one_line, some
+
+# A larger file is opened only if its name suggests that it lists dependencies.
+MAX_UNNAMED_BYTES = 1 << 20
 
 
 class _Survey:
@@ -25,6 +28,7 @@ class _Survey:
         # The reader that each file has had.
         self._seen: dict[str, object] = {}
         self._too_late: list[str] = []
+        self._not_read: list[str] = []
         self._manifests: list[tuple[str, str, Manifest]] = []
 
     def run(self) -> Inventory:
@@ -42,13 +46,20 @@ class _Survey:
             if file_name(path) in kinds.LOCKS:
                 self._read_lock(path)
             elif file_name(path) in kinds.MANIFESTS:
-                self._read_manifest(path)
+                self._read_manifest(path, *kinds.MANIFESTS[file_name(path)])
+            elif kinds.has_no_reader(path):
+                self._not_read.append(path)
             elif likelihoods[path] is Likelihood.CERTAIN:
                 self._read_requirements(path)
-        for likelihood in (Likelihood.LIKELY, Likelihood.POSSIBLE):
+        for likelihood in (
+            Likelihood.LIKELY,
+            Likelihood.SUGGESTED,
+            Likelihood.POSSIBLE,
+            Likelihood.REMOTE,
+        ):
             for path in paths:
                 if likelihoods[path] is likelihood:
-                    self._read_if_requirements(path, likelihood)
+                    self._read_by_content(path, likelihood)
         unlocked.name_unpinned(self._found)
         unlocked.add_manifests(self._manifests, self._found)
         for reason, what, files in (
@@ -60,7 +71,7 @@ class _Survey:
             (
                 Reason.UNSUPPORTED,
                 "Files of a kind that is not read",
-                list(filter(kinds.has_no_reader, paths)),
+                self._not_read,
             ),
             (
                 Reason.UNSUPPORTED,
@@ -114,8 +125,9 @@ class _Survey:
                 read(self._repository.text(real), listing)
                 self._found.listings[real] = listing
 
-    def _read_manifest(self, path: str) -> None:
-        ecosystem, read = kinds.MANIFESTS[file_name(path)]
+    def _read_manifest(
+        self, path: str, ecosystem: str, read: Callable[[str], Manifest]
+    ) -> None:
         with self._reading(path):
             if real := self._take(path, read):
                 try:
@@ -137,25 +149,31 @@ class _Survey:
                     self._resolve_includes(file)
                     paths += file.included_paths
 
-    def _read_if_requirements(self, path: str, likelihood: Likelihood) -> None:
-        """Judges by its content a file whose name leaves it open."""
-        if path in self._seen or self._is_too_late(path):
+    def _read_by_content(self, path: str, likelihood: Likelihood) -> None:
+        """Judges a file whose name leaves it open."""
+        is_named = kinds.is_pips_ending(path) or likelihood is Likelihood.SUGGESTED
+        is_small = self._repository.size(path) <= MAX_UNNAMED_BYTES
+        if path in self._seen or not (is_named or is_small) or self._is_too_late(path):
             return
         is_likely = likelihood is Likelihood.LIKELY
         try:
-            real = self._repository.resolve(path)
-            text = self._repository.text(real)
-            is_pips = requirements.looks_like(text, is_likely)
-        except Empty:
-            return
+            text = self._repository.unchecked_text(self._repository.resolve(path))
         except ValueError as error:
-            is_pips = is_likely
-            if isinstance(error, TooLarge) and not is_likely:
+            if is_likely:
+                self._read_requirements(path)
+            elif isinstance(error, TooLarge):
                 self._found.left_alone.append(
                     f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, so it is taken "
                     "to be data and not a requirements file"
                 )
-        if is_pips:
+            return
+        if kinds.is_conda_environment(path, text):
+            self._not_read.append(path)
+        elif kinds.may_be_script(path) and manifests.SCRIPT_BLOCK.search(text):
+            self._read_manifest(path, PYPI, manifests.read_script)
+        elif (is_likely and text.startswith(LFS)) or (
+            text.strip() and kinds.is_requirements(text, likelihood)
+        ):
             self._read_requirements(path)
             if not is_likely and path in self._found.requirements:
                 self._found.requirements[path].is_guessed = True

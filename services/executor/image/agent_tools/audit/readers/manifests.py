@@ -19,6 +19,7 @@ _PYTHON_PIN = re.compile(
     r"\s*([A-Za-z0-9][\w.-]*+)\s*(?:\[[^\]]*\])?[\s(]*"
     rf"(?:[<>!~]=?[\w\s.*]++,\s*)*+===?\s*v?{_VERSION}"
 )
+SCRIPT_BLOCK = re.compile(r"(?m)^# /// script\n((?:#.*\n?)*+)")
 
 
 @dataclass
@@ -57,6 +58,10 @@ def _table_pins(
 
 def _python_pins(texts: Iterable[str]) -> list[tuple[str, str]]:
     return [(found[1], found[2]) for found in map(_PYTHON_PIN.match, texts) if found]
+
+
+def _name_of(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement.strip())[0]
 
 
 def read_package_json(text: str) -> Manifest:
@@ -130,10 +135,7 @@ def read_pyproject(text: str) -> Manifest:
         [name for name, _ in rows],
     ]
     needs = [
-        re.split(r"[^\w.-]", wanted.strip())[0]
-        for each in lists
-        for wanted in each
-        if isinstance(wanted, str)
+        _name_of(wanted) for each in lists for wanted in each if isinstance(wanted, str)
     ]
     pins = _python_pins(_listed_requirements(manifest))
     return Manifest(
@@ -142,6 +144,27 @@ def read_pyproject(text: str) -> Manifest:
         needs,
         _located(text, [*pins, *_table_pins(rows, _TABLE_PIN)]),
     )
+
+
+def read_tool_toml(text: str) -> Manifest:
+    """The file that a tool such as Hatch has in place of its table in pyproject.toml."""
+    pins = _python_pins(_listed_requirements(tomllib.loads(text)))
+    return Manifest(pins=_located(text, pins))
+
+
+def read_script(text: str) -> Manifest:
+    """Reads the block of comments in which a script lists what it needs (PEP 723)."""
+    block = SCRIPT_BLOCK.search(text)
+    if not block:
+        return Manifest()
+    # The block may be followed by other comments, and ends at its last such line.
+    rows, end, _ = f"\n{block[1]}\n".rpartition("\n# ///\n")
+    if not end:
+        raise ValueError("its block of script metadata is not closed")
+    metadata = tomllib.loads(re.sub(r"(?m)^# ?", "", rows))
+    needs = [_name_of(wanted) for wanted in metadata.get("dependencies", ())]
+    pins = _python_pins(_listed_requirements(metadata))
+    return Manifest(needs=needs, pins=_located(text, pins))
 
 
 def read_pipfile(text: str) -> Manifest:

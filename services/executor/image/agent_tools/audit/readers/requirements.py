@@ -1,5 +1,6 @@
 """Reads pip's requirements files."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -26,6 +27,10 @@ _PLAIN_CODING = re.compile(
 _PIN_LINE = re.compile(
     r"^[ \t]*+[A-Za-z0-9][\w.-]*+[\s\\]*+(\[[^\]]{0,200}\])?[\s\\(]*+"
     r"([<>!~]=?[\w .*]++,[ \t]*+)*+===?[\s\\]*+v?\d",
+    re.MULTILINE,
+)
+_PLAIN_PIN = re.compile(
+    r"^[A-Za-z0-9][\w.-]*+(?:\[[^\]]{0,200}\])?(?:===?v?\d+\.| ===? \d+\.\d+\.)\d",
     re.MULTILINE,
 )
 _ARCHIVE = re.compile(r"\.(whl|zip|tar|tgz|gz|bz2|xz)$", re.IGNORECASE)
@@ -154,10 +159,17 @@ def read(text: str, listing: Listing) -> RequirementsFile:
     return file
 
 
-def looks_like(text: str, has_likely_name: bool) -> bool:
-    """Whether it is a requirements file, and not prose or data."""
-    has_pin = "==" in text and bool(_PIN_LINE.search("\n".join(text.splitlines())))
-    if has_pin == has_likely_name:
-        return has_pin
+def has_pin(text: str) -> bool:
+    return "==" in text and bool(_PIN_LINE.search("\n".join(text.splitlines())))
+
+
+def unindented_pins(text: str) -> int:
+    """Prose indents a pin that it quotes, and code spaces a comparison out."""
+    return len(_PLAIN_PIN.findall(text))
+
+
+def is_accepted(text: str, but: int = 0) -> bool:
+    """Pip would refuse no more than `but` of its lines."""
     lines = (content for _, content in _logical_lines(text.split("\n")))
-    return not any(read(line, Listing("", PYPI)).listing.gaps for line in lines)
+    refused = (line for line in lines if read(line, Listing("", PYPI)).listing.gaps)
+    return next(itertools.islice(refused, but, None), None) is None
