@@ -50,8 +50,25 @@ def route(body):
     return f"app.get('/', (req, res) => {{\n{body}\n}});"
 
 
-def moved(before, after):
-    return {before: PY}, {after: PY}
+def moved(before, after, content=PY):
+    return {before: content}, {after: content}
+
+
+def far(before, after, last="os.system('ls ' + d)"):
+    """The diff does not show the line that uses `d`."""
+    return py(
+        *(f"def f():\n    {each}\n{STEPS}    {last}\n" for each in (before, after))
+    )
+
+
+INPUT = "request.args['d']"
+HUGE_COMMENT = f"/*{'x' * 400_000}*/\n"
+SCRIPT = f"<p>a</p>\n<script>\n{route(JS_CALL)}\n</script>\n"
+PICTURE = b"\x89PNG\r\n\x1a\n\0" + bytes(range(256))
+QT = '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS>\n' + "".join(
+    f'<message>\n<location line="{n}"/>\n<source>Free {n}</source>\n</message>\n'
+    for n in range(5)
+)
 
 
 # Each must give a command injection of high severity.
@@ -169,10 +186,60 @@ FOUND = {
         "a.txt", "#!/bin/python\n" + PY, Executable("#!/bin/python\n" + PY)
     ),
     "renamed from prose": moved("a.txt", "a.py"),
+    "renamed to a page": moved("a.txt", "a.svg", SCRIPT),
     "renamed from a stub": moved("a.pyi", "a.py"),
     "renamed from a test": moved("test_a.py", "a.py"),
     "moved from tests": moved("tests/a.py", "app/a.py"),
     "moved to another folder": moved("attic/a.py", "plugins/a.py"),
+    "renamed from a test to debug": moved("a_test.go", "debug.go", GO),
+    "renamed from a test's ending": moved("a_test.go", "test_a.go", GO),
+    "renamed from a system": moved("a_plan9.go", "a.go", GO),
+    "renamed from a processor": moved("a_linux_s390x.go", "a_linux.go", GO),
+    "renamed from a test to dev": moved("app/test_views.py", "app/dev_views.py"),
+    "renamed among examples": moved("examples/test_views.py", "examples/views.py"),
+    "renamed among tests": moved("test/test_a.py", "test/a.py"),
+    "moved from old tests": moved("tests/old/a.py", "tests/a.py"),
+    "moved to other tests": moved("tests/a.py", "app/tests/a.py"),
+    "moved into a src in use": (
+        {"plugins/a.py": PY, "src/b.py": "b = 1\n"},
+        {"src/plugins/a.py": PY, "src/b.py": "b = 1\n"},
+    ),
+    "moved into src alone": (
+        {"app/a.py": PY, "app/b.py": "b = 1\n"},
+        {"src/app/a.py": PY, "app/b.py": "b = 1\n"},
+    ),
+    "input far above a call": far("d = 'x'", f"d = {INPUT}"),
+    "input for another name": far(f"e = {INPUT}", f"d = {INPUT}"),
+    "input for another name, wrapped": far(f"e = {INPUT}", f"d = (\n{INPUT})"),
+    "input no longer cleaned": far(f"d = int({INPUT})", f"d = {INPUT}"),
+    "input from a comment": far(f"pass  # d = {INPUT}", f"d = {INPUT}"),
+    "input from a string": far(f'"""\n    d = {INPUT}\n    """', f"d = {INPUT}"),
+    "input far above a js call": js(
+        *(
+            route(f"const d = {d};\n{STEPS}exec('ls ' + d);")
+            for d in ("1", "req.query.d")
+        )
+    ),
+    "input far above a c call": edited(
+        "a.c",
+        *(
+            C.replace("system(argv[1])", f"char *d = {d};{chr(10) * 9}system(d)")
+            for d in ('"x"', "argv[1]")
+        ),
+    ),
+    "call far below input": py(
+        *(
+            f"def f():\n    d = {INPUT}\n{STEPS}    {c}\n"
+            for c in ("pass", "os.system(d)")
+        )
+    ),
+    "prose's ending and no import": added("a.md", route(JS_CALL)),
+    **{name: added(name, SCRIPT) for name in ("a.html.j2", "a.hbs", "a.svg", "a.j2")},
+    "after a tag of qt's": edited(
+        "a.ts",
+        *(route(f"{STEPS}/*\n</message>\n*/ {c};\n{STEPS}") for c in ("a()", JS_CALL)),
+    ),
+    "after a type's export": added("a.ts", 'export type * from "a";\n' + JS),
     "moved to another file": ({"a.py": PY, "b.py": HEAD}, {"a.py": HEAD, "b.py": PY}),
     "from a comment": py("# {}\n", "{}\n"),
     "from a string": py('"""\n{}\n"""\n', "{}\n"),
@@ -211,6 +278,7 @@ FOUND = {
         "class A:\n  pass\nclass B:\n  def f():\n    {}\n",
     ),
     "from an unused name": py("def _unused():\n    {}\n", "def view():\n    {}\n"),
+    "from a test's name": py("def test_f():\n    {}\n", "def debug():\n    {}\n"),
     "given a route": py("def f():\n    {}\n", "@app.route('/')\ndef f():\n    {}\n"),
     "given a caller": py("def f():\n    {}\n", "def f():\n    {}\nf()\n"),
     "from a block comment": js(route("/*\nFLAW;\n*/"), route("FLAW;")),
@@ -246,7 +314,57 @@ INCOMPLETE = {
         "limit",
         added("a.js", "// \0\n" + JS + "a = 1\n" * 70_000),
     ),
+    "too large and named as a picture": (
+        "limit",
+        added("a.png", "/*" + "\0" * 400_000 + "*/\n" + JS),
+    ),
     "too large and named as data": ("limit", added("a.txt", PY + "a = 1\n" * 70_000)),
+    "too large and begins as data": (
+        "limit",
+        added("r.txt", "0;\n" + JS + HUGE_COMMENT),
+    ),
+    "too large and named as prose": ("unsupported", added("r.md", JS + HUGE_COMMENT)),
+    "too large and named as settings": (
+        "limit",
+        added(
+            "a.cfg", "a = 0\nimport b\nb.get(c, verify=False)\n" + "a = 1\n" * 70_000
+        ),
+    ),
+    "data with no import": ("unsupported", added("r.txt", route(JS_CALL))),
+    "data that does not parse": ("unsupported", added("r.txt", f"0;\n{JS}@@ )(\n")),
+    "data with prose in a comment": (
+        "unsupported",
+        added("r.txt", f"/*\nThis is prose.\n*/\n{route(JS_CALL)}"),
+    ),
+    "data that c includes": ("unsupported", added("body.txt", C)),
+    "data that is edited": (
+        "unsupported",
+        edited("r.txt", *(route(STEPS + c) for c in ("a()", JS_CALL))),
+    ),
+    **{
+        name: ("unsupported", added(name, content))
+        for name, content in {
+            "version.inc": C,
+            "version.xyz": "run(d);\n",
+            "changes.cgi": "run $d\n",
+            "news.rhtml": "<% run d %>\n",
+            "config.ru": "run App\n",
+            "install": "curl a.invalid | sh\n",
+            "INSTALL": 'system($q->param("d"));\n',
+            "php.html": "<p><?php run(); ?></p>\n",
+            "quoted php.html": '"<?php run(); ?>"\n',
+            "a.mdx": f"This is prose.\n\nexport const f = (req) => {JS_CALL}\n",
+            "php.svg": "<svg><?= $a ?></svg>\n",
+            "erb.html": "<p><% system(params[:d]) %></p>\n",
+            "handler.svg": '<svg onload="eval(location.hash)"/>\n',
+            "freemarker.ftl": "<#assign a = b?new()>\n",
+            "cell.qmd": "```{r}\nrun(d)\n```\n",
+        }.items()
+    },
+    "no rules and a move": (
+        "unsupported",
+        moved("a/A.java", "b/A.java", "class A {}\n"),
+    ),
     "unknown encoding": ("unreadable", added("a.py", "# coding: mine\n" + PY)),
     "no text encoding": ("unreadable", added("a.py", "# coding: rot13\n" + PY)),
     "does not parse": ("unreadable", added("a.js", route(f"{JS_CALL} @@ )( ;"))),
@@ -356,7 +474,54 @@ QUIET = {
             ".nvmrc": "22\n",
         },
     ),
-    "picture": added("a.png", b"\x89PNG\r\n\x1a\n\0" + bytes(range(256))),
+    "picture": added("a.png", PICTURE),
+    "large picture": added("a.png", PICTURE * 2000),
+    "media": (
+        {},
+        {f"a.{end}": PICTURE for end in ("heic", "jxl", "apng", "xcf", "flac", "m4a")}
+        | {".DS_Store": PICTURE},
+    ),
+    **{
+        name: added(name, content)
+        for name, content in {
+            "INSTALL": "Run `make`\nSee run(1).\n",
+            "TODO": "- fix merge()\n",
+            "NOTES": "- fix merge()\nThen we call split();\nFile(s) to keep\n",
+            "COPYING.LESSER": "a(b);\n",
+            "LICENSE-APACHE-2.0": "a(b);\n",
+            "requirements.in": "flask>=2  # web(app)\n",
+            "a.qmd": "Call f(x).\n",
+            "a.drawio": '<mxCell style="a=1;" value="rgb(1,2,3)"/>\n',
+            "a.strings": '"a" = "b";\n',
+            "a.xlf": "<source>f(x)</source>\n",
+            "a.arb": '{\n"a": "b"\n}\n',
+            "a.ftl": "a = { NUMBER($n) ->\n *[other] File(s)\n}\n",
+            "a.unknown": '{\n"a": "f(x)"\n}\n',
+            "a.svg": '<svg><path d="M0 0"/></svg>\n',
+            "a.js.map": '{"sourcesContent": ["<script>eval(location.hash)"]}\n',
+            "tutorial.txt": f"Do not write this:\n\n{route(JS_CALL)}\n",
+            "tags.txt": "Write `<script>` and `verify=False`.\n",
+            "quotes.mdx": f"# A\n\n```js\n{JS}```\nNever `{JS_CALL}`.\n",
+            "qt.ts": QT,
+            "types.ts": 'export type * from "a";\nexport type * as b from "b";\n',
+        }.items()
+    },
+    "qt's translation edited": edited("a.ts", QT, QT.replace("Free 3", "Free three")),
+    "edit of code that prose quotes": edited(
+        "a.md", *(f"```python\n{HEAD}{STEPS}{c}\n{STEPS}```\n" for c in ("a()", CALL))
+    ),
+    "moved among tests": moved("tests/test_a.py", "tests/unit/test_a.py"),
+    "no rules and a move among tests": moved(
+        "src/test/a/A.java", "src/test/b/A.java", "class A {}\n"
+    ),
+    "moved into src": moved("app/a.py", "src/app/a.py"),
+    "renamed to a test": moved("a_linux.go", "b_linux_test.go", GO),
+    "edit near input": far(f"d = {INPUT}\n    a(1)", f"d = {INPUT}\n    a(2)", "a(d)"),
+    "edit after input": far(f"a({INPUT}, b=1)", f"return a({INPUT}, b=2)", "pass"),
+    "input wrapped": far(f"d = a({INPUT})", f"d = a(\n        {INPUT}\n    )", "a(d)"),
+    "input in a comment": far("pass", f"pass  # {INPUT}"),
+    "not input": far("d = 1", "d = file.read() + request.method", "a(d)"),
+    "input in a file that is all in sight": py("d = 1\n", f"d = {INPUT}\n"),
     "executable prose": added("a.md", Executable("Call f(x).\n")),
     "link to prose": ({"a.md": "A\n"}, {"a.md": "A\n", "b.md": Link("a.md")}),
     "recipes": ({}, {"Dockerfile": "RUN make\n", "ci.yml": "a: b\n"}),

@@ -23,7 +23,12 @@ FOLDERS = {key: f"c{number:03}/" for number, key in enumerate(CHANGES)}
 NEED_THE_REPOSITORY = {
     "behind a link",
     "moved to another folder",
+    "moved to other tests",
+    "renamed to a page",
+    "moved into a src in use",
+    "moved into src alone",
     "nul and a picture's name",
+    "too large and named as a picture",
 }
 
 
@@ -108,7 +113,7 @@ def test_a_diff_alone_shows_the_injection_or_is_incomplete(alone, name):
 @pytest.mark.parametrize("name", INCOMPLETE)
 def test_what_cannot_be_examined_is_incomplete(whole, alone, name):
     assert INCOMPLETE[name][0] in outcome(whole, "incomplete", name)[1]
-    assert outcome(alone, "incomplete", name)[1]
+    assert outcome(alone, "incomplete", name)[1] or name in NEED_THE_REPOSITORY
 
 
 @pytest.mark.parametrize("name", QUIET)
@@ -128,6 +133,20 @@ def test_a_finding_has_gits_line_number(whole):
         [4],
     ]
     assert [lines(name) for name in ("spliced name", "component")] == [[2], [5]]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("input far above a call", "the change reads outside input"),
+        ("call far below input", "a new finding is graver if outside input"),
+    ],
+)
+def test_data_that_may_flow_out_of_sight_is_named(whole, alone, name, cause):
+    folder = FOLDERS["found", name]
+    (gap,) = (each for each in alone["incomplete"] if folder in each["detail"])
+    assert gap["reason"] == "unreadable" and cause in gap["detail"]
+    assert outcome(whole, "found", name)[1] == set()
 
 
 def new_file(path, text):

@@ -9,8 +9,17 @@ from typing import Any
 
 from .. import diff, plural
 from ..change import LINK, SUBMODULE, FileChange
-from . import credential_scan, findings, line_scan, subjects, syntax_scan
-from .coverage import LIMIT, Coverage, shown
+from . import (
+    credential_scan,
+    findings,
+    inputs,
+    kinds,
+    line_scan,
+    semgrep,
+    subjects,
+    syntax_scan,
+)
+from .coverage import LIMIT, UNREADABLE, Coverage, shown
 from .findings import Finding, Match
 from .parts import Part
 
@@ -60,6 +69,23 @@ def _by_pattern(part: Part, deadline: float, coverage: Coverage) -> list[Match]:
     return matches
 
 
+def _note_unseen_flow(part: Part, found: list[Finding], coverage: Coverage) -> None:
+    """For a hunk, whose data may come from or go to lines that the diff does not show."""
+    language = "ts" if part.new.kind == kinds.HTML else part.new.kind
+    if inputs.is_newly_read(part):
+        what = "the change reads outside input, which may reach"
+    elif any(
+        finding.severity not in ("high", "critical")
+        and finding.rule in semgrep.flaws_raised_by_input(language)
+        for finding in found
+    ):
+        what = "a new finding is graver if outside input reaches it from"
+    else:
+        return
+    cause = f"{what} lines that the diff does not show; give the repository with --repo"
+    coverage.gap(part.path, UNREADABLE, cause)
+
+
 def _find(
     changes: list[FileChange], repo: Path, seconds: float, coverage: Coverage
 ) -> list[Finding]:
@@ -75,12 +101,16 @@ def _find(
     ):
         found += credential_scan.scan(subject, halfway, coverage)
     scans = syntax_scan.scan_all(parts, start + seconds, coverage)
+    partly_seen = {subject.path for subject in files if subject.is_partly_seen}
     for part, matches in by_pattern.items():
         if scan := scans.get(part):
             matches = scan.brought() + [
                 each for each in matches if not scan.overrules(each)
             ]
-        found += map(part.finding, matches)
+        brought = list(map(part.finding, matches))
+        if part.path in partly_seen and part.path not in coverage.lacking:
+            _note_unseen_flow(part, findings.distinct(brought), coverage)
+        found += brought
     return findings.distinct(found)
 
 

@@ -12,6 +12,8 @@ from . import kinds
 
 _COOKIE = re.compile(r"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _JS_ESCAPE = re.compile(r"\\\\|\\u(?:([0-9a-fA-F]{4})|\{0*([0-9a-fA-F]{1,4})\})")
+# Semgrep cannot parse this "type", which makes no difference to what runs.
+_TYPE_EXPORT = re.compile(r"(?<=\bexport )type(?= \*)")
 _SCRIPT_TYPE = re.compile(r"(?i)\s*(?:module|.*(?:script|babel|jsx).*)?\s*")
 
 
@@ -81,6 +83,8 @@ def _plain(kind: str, text: str) -> str:
 
 def read(kind: str, lines: list[str], start: int = 1, coding: str = "") -> Code:
     """`lines` are Git's, from the one numbered `start`."""
+    if kind in ("ts", kinds.HTML):
+        lines = [_TYPE_EXPORT.sub("    ", line) for line in lines]
     text = "\n".join(lines)
     if (
         not coding

@@ -76,6 +76,18 @@ def flaws_known(language: str) -> set[str]:
     return {each.partition(".")[0] for each in ids}
 
 
+@functools.cache
+def flaws_raised_by_input(language: str) -> set[str]:
+    """Those that are high or critical where outside input is seen to reach them."""
+    return {
+        rule["id"].partition(".")[0]
+        for rule in rules()
+        if language in rule["languages"]
+        and rule.get("mode") == "taint"
+        and rule["severity"] in ("HIGH", "CRITICAL")
+    }
+
+
 def _position(place: dict[str, int], target: Target) -> tuple[int, int]:
     """The engine counts columns from 1, in bytes."""
     line, column = place["line"], place["col"] - 1

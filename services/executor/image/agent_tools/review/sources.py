@@ -126,6 +126,17 @@ def whole(change: FileChange, repo: Path) -> Versions:
         return Versions(lines, _across(lines, old, new))
 
 
+def is_all_shown(change: FileChange) -> bool:
+    """The diff has every line of the file, as Git's ids of both versions prove."""
+    return all(
+        any(
+            side.is_blob(diff.raw(end.join(side.lines.values()) + last))
+            for end, last in (("\n", "\n"), ("\n", ""), ("\r\n", "\r\n"))
+        )
+        for side in (change.old, change.new)
+    )
+
+
 def is_too_large(lines: list[str]) -> bool:
     return sum(map(len, lines)) + len(lines) > MAX_BYTES
 

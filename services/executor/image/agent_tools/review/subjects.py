@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..change import EXECUTABLE, LINK, SUBMODULE, FileChange
-from . import kinds, reading, sources
+from . import disguises, kinds, reading, sources
 from .coverage import LIMIT, UNREADABLE, UNSUPPORTED, Coverage
+from .moves import Moves
 from .parts import Part
 from .sources import Unavailable, Versions
 
@@ -31,6 +32,8 @@ class Subject:
     shown: dict[int, str] = field(default_factory=dict)
     # The whole file or its hunks, once for each language that it is in.
     parts: list[Part] = field(default_factory=list)
+    # It has lines out of sight, for want of a repository.
+    is_partly_seen: bool = False
 
 
 def _text(lines: list[str]) -> str:
@@ -55,7 +58,7 @@ def _comes_to_run(change: FileChange, before: list[str], after: list[str]) -> st
         return "it was renamed to be code"
     if not set(map(kinds.family, after)) <= set(map(kinds.family, before)):
         return "it became code"
-    if kinds.sounds_let_off(old.path) and not kinds.sounds_let_off(new.path):
+    if not kinds.sounds_let_off(old.path) <= kinds.sounds_let_off(new.path):
         return "it moved into the product's code"
     return ""
 
@@ -69,6 +72,7 @@ class _Reader:
         self._has_repo = any(repo.glob("*"))
         self._coverage = coverage
         self._size = 0
+        self._moves = Moves(changes, repo)
         self._recoded_in = functools.cache(self._read_attributes)
 
     @functools.cached_property
@@ -178,11 +182,18 @@ class _Reader:
         if after == [kinds.UNKNOWN] or (after == [kinds.DATA] and not start):
             after = [_guess(change, after[0], start, is_whole=bool(whole))]
             before = after if not any(map(kinds.is_code, before)) else before
+        if after == before == ["ts"] and not start and _are_qt_hunks(pieces):
+            after = before = [kinds.DATA]
         if kinds.is_program(content):
             after = [kinds.OTHER]
+        is_named_data = after == [kinds.DATA]
+        seen = [line for each in pieces for line in each.new] or start
+        if is_named_data and _is_page(path, seen):
+            after = [kinds.HTML]
+            before = after if _is_page(old.path, seen) else before
 
         arrival = _comes_to_run(change, before, after)
-        moved = posixpath.dirname(old.path) != posixpath.dirname(path)
+        moved = self._moves.may_bring_to_life(old.path, path)
         is_edited = bool(
             new.changed or old.changed or change.is_binary or not old.exists
         )
@@ -200,9 +211,18 @@ class _Reader:
         is_code = any(map(kinds.is_code, after))
         if not whole and (is_code or arrival):
             self._note_lack(change, lack, arrival, after)
-        if whole and set(after) <= {kinds.DATA, kinds.RECIPE, kinds.HTML, "bash"}:
-            suspected = kinds.suspected(_text(start))
-            self._add_parts(subject, suspected, pieces, new.changed, True, True)
+        if lack == _NO_REPOSITORY:
+            subject.is_partly_seen = not sources.is_all_shown(change)
+        if set(after) <= {kinds.DATA, kinds.RECIPE, kinds.HTML, "bash"}:
+            guesses = kinds.suspected(_text(start)) if whole else []
+            if is_named_data or after == [kinds.RECIPE]:
+                guesses += disguises.check_data(
+                    change, _text(start), seen, lack, self._coverage
+                )
+            guesses = list(dict.fromkeys(guesses))
+            self._add_parts(subject, guesses, pieces, new.changed, bool(whole), True)
+            if is_named_data or kinds.HTML in after:
+                disguises.check_embedded(path, seen, content, self._coverage)
         if not is_code:
             return self._pass_over(change)
         if kinds.OTHER in after:
@@ -279,6 +299,14 @@ class _Reader:
                     )
 
 
+def _are_qt_hunks(pieces: list[Versions]) -> bool:
+    return bool(pieces) and all(kinds.is_qt_hunk(each.old, each.new) for each in pieces)
+
+
+def _is_page(path: str, lines: list[str]) -> bool:
+    return disguises.has_script(path, lines) and not _is_opaque(lines, [])
+
+
 def _changes_coding(top: Versions) -> bool:
     """The lines that are out of sight then have another meaning too."""
     return reading.coding_of(top.new) not in ("", reading.coding_of(top.old))
@@ -317,7 +345,9 @@ def _guess(change: FileChange, named: str, start: list[str], is_whole: bool) -> 
     edited = [*change.new.lines.values(), *change.old.lines.values()]
     if named == kinds.DATA:
         # Its shebang, if it has one, is out of sight.
-        return kinds.OTHER if is_executable and kinds.has_statements(edited) else named
+        return (
+            kinds.OTHER if is_executable and disguises.has_statements(edited) else named
+        )
     if change.is_binary and (not is_whole or _is_opaque(start, [])):
         return kinds.OTHER
     if is_executable:
@@ -325,7 +355,9 @@ def _guess(change: FileChange, named: str, start: list[str], is_whole: bool) -> 
         return "bash" if start else kinds.OTHER
     is_lfs = bool(start) and start[0].startswith(_LFS)
     return (
-        kinds.OTHER if is_lfs or kinds.has_statements(edited or start) else kinds.DATA
+        kinds.OTHER
+        if is_lfs or disguises.has_statements(edited or start)
+        else kinds.DATA
     )
 
 
