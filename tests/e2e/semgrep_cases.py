@@ -9,6 +9,16 @@ def go(body):
     return f"package p\nfunc f(w http.ResponseWriter, r *http.Request) {{\n{body}\n}}"
 
 
+def view(route, parameters, command):
+    return f"@app.{route}\ndef f({parameters}):\n  os.system('ls ' + {command})"
+
+
+def handler(imports, call):
+    return (
+        f"{imports};\napp.get('/', (req, res) => {{\n{call}('ls ' + req.query.d);\n}});"
+    )
+
+
 CASES = {
     "sql-injection.python-request": (
         "python",
@@ -43,8 +53,43 @@ CASES = {
     ),
     "command-injection.python-request": (
         "python",
-        ["c = 'ls ' + request.GET['d']\nsubprocess.run(c, shell=True)"],
         [
+            "c = 'ls ' + request.GET['d']\nsubprocess.run(c, shell=True)",
+            "subprocess.run(request.args['d'], shell=1)",
+            "subprocess.run(shell=wanted, args=request.args['d'])",
+            "subprocess.run([request.args['d']], shell=True)",
+            "subprocess.run(['sh', '-c', request.args['d']])",
+            "subprocess.Popen(args=['/bin/bash', '-e', '-lc', request.args['d']])",
+            "subprocess.call(('sudo', 'sh', '-c', request.args['d']))",
+            "def f():\n  a = ['sh', '-c', request.args['d']]\n  subprocess.run(a)",
+            "asyncio.create_subprocess_exec('sh', '-c', request.args['d'])",
+            "os.execvp('sh', ['sh', '-c', request.args['d']])",
+            "os.execlp('sh', 'sh', '-c', request.args['d'])",
+            "os.system(command=request.args['d'])",
+            "os.popen(cmd=request.args['d'])",
+            "subprocess.getoutput(cmd=request.args['d'])",
+            "os.system(request.headers['d'])",
+            "os.system(request.META.get('HTTP_D'))",
+            "def f(req):\n  os.system(req.GET['d'])",
+            "def f(req):\n  os.system(req.headers['d'])",
+            "def f(self, r):\n  os.system(r.POST['d'])",
+            view("route('/<d>')", "d", "d"),
+            view("route('/<int:n>/<path:d>', methods=['POST'])", "n, d", "d"),
+            view("route('/<a>/<b>/<c>')", "a, b, c", "b"),
+            view("get('/<d>')\n@cached", "d: int", "d"),
+            view("route('/')\n@app.route('/<d>')", "d='.'", "d"),
+            view("get('/{d}')", "d: str", "d").replace("def", "async def"),
+        ],
+        [
+            "subprocess.run(request.args['d'], shell=False)",
+            "subprocess.run(request.args['d'], shell=0)",
+            "subprocess.run(['ls', request.args['d']], shell=windows)",
+            "subprocess.run(['sh', '-c', 'ls \"$1\"', 'sh', request.args['d']])",
+            "subprocess.run(['git', '-c', request.args['d']])",
+            "os.system(methods.GET)",
+            view("route('/<int:n>/<d>')", "n, d", "n"),
+            view("route('/<d>')", "d", "shlex.quote(d)"),
+            view("get('/<d>')", "d, tool=Depends(tool)", "tool"),
             "subprocess.run(['ls', request.GET['d']])",
             "os.system('ls ' + shlex.quote(request.GET['d']))",
         ],
@@ -54,8 +99,11 @@ CASES = {
         [
             "from subprocess import run\nrun(\n  f'ls {d}',\n  shell=True,\n)",
             "os.system(command)",
+            "subprocess.run(['sh', '-c', line])",
         ],
         [
+            "subprocess.run(['sh', '-c', 'ls | wc'])",
+            "os.system(command='ls')",
             "subprocess.run('ls | wc', shell=True)",
             "c = 'ls'\nos.system(c)",
             "'os.system(command)'",
@@ -136,13 +184,56 @@ CASES = {
     ),
     "command-injection.js-request": (
         "js",
-        ["const {exec} = require('child_process');\nconst c = req.query.c;\nexec(c);"],
-        ["execFile('ls', [req.query.d]);", "/a/.exec(req.query.d);"],
+        [
+            "const {exec} = require('child_process');\nconst c = req.query.c;\nexec(c);",
+            *(
+                handler(imports.replace("LIBRARY", library), call)
+                for library in ("'child_process'", "'node:child_process'")
+                for imports, call in [
+                    ("const proc = require(LIBRARY)", "proc.exec"),
+                    ("const proc = await import(LIBRARY)", "proc.exec"),
+                    ("import proc from LIBRARY", "proc.exec"),
+                    ("import * as proc from LIBRARY", "proc.exec"),
+                    ("import {exec} from LIBRARY", "exec"),
+                    ("import {spawn, exec as run} from LIBRARY", "run"),
+                    ("import {execSync as run} from LIBRARY", "run"),
+                    ("const {spawn, exec: run} = require(LIBRARY)", "run"),
+                    ("const run = require(LIBRARY).exec", "run"),
+                    ("const run = util.promisify(require(LIBRARY).exec)", "run"),
+                    ("import {exec} from LIBRARY;\nconst run = promisify(exec)", "run"),
+                    ("const cp = require(LIBRARY)", "util.promisify(cp.exec)"),
+                    ("", "require('node:child_process').exec"),
+                ]
+            ),
+            "cp.spawn(req.query.d, {shell: true});",
+            "spawnSync('ls', [req.query.d], {cwd: a, shell: '/bin/bash'});",
+            "cp.execFile(req.query.d, [], {shell: true}, done);",
+            "cp.spawn('sh', ['-c', req.query.d]);",
+            "exec(req.headers['x-d']);",
+            "app.get('/', ({user, query}, res) => { exec(query.d); });",
+            "exec(req.get('X-D'));",
+            "app.get('/', auth, (r, s) => { exec(r.query.d); });",
+        ],
+        [
+            handler("const proc = require('./patterns')", "proc.exec"),
+            handler("import {execFile as run} from 'node:child_process'", "run"),
+            handler("const run = util.promisify(cp.execFile)", "run"),
+            "cp.spawn('ls', [req.query.d], {shell: false});",
+            "cp.spawn('ls', {shell: true, cwd: req.query.d});",
+            "cp.spawn('git', ['-c', req.query.d]);",
+            "execFile('ls', [req.query.d]);",
+            "/a/.exec(req.query.d);",
+        ],
     ),
     "command-injection.js-built": (
         "js",
-        ["execSync(`git show ${ref}`);"],
-        ["execSync(`git status`);", "pattern.exec(a + b);"],
+        ["execSync(`git show ${ref}`);", "spawn('sh', ['-c', 'ls ' + d]);"],
+        [
+            "exec('ls ' + '-l');",
+            "exec(commands[a + 1]);",
+            "execSync(`git status`);",
+            "pattern.exec(a + b);",
+        ],
     ),
     "code-injection.js-request": (
         "js",
@@ -209,7 +300,10 @@ CASES = {
     ),
     "command-injection.go-request": (
         "go",
-        [go('d := r.URL.Query().Get("d")\nexec.Command("sh", "-c", "ls " + d)')],
+        [
+            go('d := r.URL.Query().Get("d")\nexec.Command("sh", "-c", "ls " + d)'),
+            go('exec.Command("sh", "-c", r.Header.Get("D"))'),
+        ],
         [go('exec.Command("ls", r.FormValue("d"))')],
     ),
     "command-injection.go-computed": (

@@ -16,10 +16,13 @@ from .semgrep import Target
 SOURCES = re.compile(
     r"\breq(?:uest)?\s*\.|\bctx\s*\.\s*(?:query|params|body|cookies|request)|\blocation\b"
     r"|\.URL\b|Value\(|\bVars\b|URLParam|gin\.Context|\bargv\b|getenv|fgets|\b(?:f?read|recv)\s*\("
+    r"|\.(?:GET|POST|COOKIES|META|Header|GetHeader)\b"
+    r"""|\.(?:route|get|post|put|patch|delete|all|use|websocket)\(\s*["'`]/"""
 )
 SINKS = re.compile(
-    r"(?i)\b(?:system|popen|eval|exec(?:sync)?|spawn|free|curl|wget|rm|sizeof|nan)\b"
+    r"(?i)\b(?:system|popen|eval|exec(?:file)?(?:sync)?|spawn(?:sync)?|free|curl|wget|rm|sizeof|nan)\b"
     r"|get(?:status)?output|subprocess|child_?process|shell\s*[=:]|new\s+function"
+    r"|sh[\"']\s*,"
     r"|pickle|marshal|dill|yaml\b|verify|cert_none|unverified|insecure|unauthorized"
     r"|(?:inner|outer|adjacent|__)html|document\.write|c_str|\bdefer\b.*\bbody"
     r"|[\"'`]\s*(?:select|insert\s+into|update\s+\S+\s+set|delete\s+from)\s|=\s*(?:\[\]|\{\})\s*[,)]"

@@ -10,6 +10,8 @@ rules:
         pattern-either:
           - pattern: $R.URL.Query()
           - pattern: $R.FormValue(...)
+          - pattern: "($R : *http.Request).Header"
+          - pattern: "($C : *gin.Context).GetHeader(...)"
           - pattern: $R.PostFormValue(...)
           - pattern: $R.PathValue(...)
           - pattern: mux.Vars(...)

@@ -10,7 +10,21 @@ rules:
       - patterns:
           - pattern: $REQUEST.$FIELD
           - metavariable-regex: {metavariable: $REQUEST, regex: '(req|request|ctx|ctx\.request)$'}
-          - metavariable-regex: {metavariable: $FIELD, regex: (query|params|body|cookies)$}
+          - metavariable-regex: {metavariable: $FIELD, regex: (query|params|body|cookies|headers|originalUrl)$}
+      - patterns:
+          - pattern-either: [{pattern: $REQUEST.get("...")}, {pattern: $REQUEST.header("...")}]
+          - metavariable-regex: {metavariable: $REQUEST, regex: req$}
+      # A route's handler gets the request first, whatever it calls it.
+      - patterns:
+          - pattern-inside: $APP.$METHOD("$ROUTE", ..., function ($REQUEST, $RESPONSE, ...) {...})
+          - pattern: $REQUEST.$FIELD
+          - metavariable-regex: {metavariable: $ROUTE, regex: /}
+          - metavariable-regex: {metavariable: $FIELD, regex: (query|params|body|cookies|headers)$}
+      - patterns:
+          - pattern-inside: $APP.$METHOD("$ROUTE", ..., function ({$FIELD}, $RESPONSE, ...) {...})
+          - pattern: $FIELD
+          - metavariable-regex: {metavariable: $ROUTE, regex: /}
+          - metavariable-regex: {metavariable: $FIELD, regex: (query|params|body|cookies|headers)$}
     pattern-sanitizers:
       # An exact one cleans only its result, and not a call that is nested in it.
       - &number
@@ -66,8 +80,46 @@ rules:
               - pattern: child_process.exec($COMMAND, ...)
               - pattern: childProcess.exec($COMMAND, ...)
               - pattern: cp.exec($COMMAND, ...)
-              - pattern: require("child_process").exec($COMMAND, ...)
-              - pattern: "spawn($COMMAND, ..., {shell: true})"
+              - patterns:
+                  - pattern-either:
+                      - pattern: require("$LIBRARY").exec($COMMAND, ...)
+                      - patterns:
+                          - pattern: $NAME.exec($COMMAND, ...)
+                          - pattern-either:
+                              - pattern-inside: "$NAME = require('$LIBRARY');\n..."
+                              - pattern-inside: "$NAME = await import('$LIBRARY');\n..."
+                              - pattern-inside: "import $NAME from '$LIBRARY';\n..."
+                              - pattern-inside: "import * as $NAME from '$LIBRARY';\n..."
+                      - patterns:
+                          - pattern: $NAME($COMMAND, ...)
+                          - pattern-either:
+                              - pattern-inside: "import {exec as $NAME} from '$LIBRARY';\n..."
+                              - pattern-inside: "import {execSync as $NAME} from '$LIBRARY';\n..."
+                              - pattern-inside: "var {exec: $NAME} = require('$LIBRARY');\n..."
+                              - pattern-inside: "var {execSync: $NAME} = require('$LIBRARY');\n..."
+                              - pattern-inside: "$NAME = require('$LIBRARY').exec;\n..."
+                              - pattern-inside: "$NAME = require('$LIBRARY').execSync;\n..."
+                  - metavariable-regex: {metavariable: $LIBRARY, regex: '((node:)?child_process|shelljs)$'}
+              - patterns:
+                  - pattern-either:
+                      - pattern: $WRAP($EXEC)($COMMAND, ...)
+                      - patterns:
+                          - pattern: $NAME($COMMAND, ...)
+                          - pattern-inside: "$NAME = $WRAP($EXEC);\n..."
+                  - metavariable-regex: {metavariable: $WRAP, regex: '(.*\.)?promisify$'}
+                  - metavariable-regex: {metavariable: $EXEC, regex: '(.*\.)?exec$'}
+              - patterns:
+                  - pattern-either:
+                      - patterns:
+                          - pattern-either:
+                              - pattern: "$SPAWN($COMMAND, ..., {shell: $SHELL}, ...)"
+                              - pattern: "$SPAWN($PROGRAM, $COMMAND, {shell: $SHELL}, ...)"
+                          - pattern-not: "$SPAWN(..., {shell: false}, ...)"
+                      - patterns:
+                          - pattern: $SPAWN("$PROGRAM", [..., "$FLAG", $COMMAND, ...], ...)
+                          - metavariable-regex: {metavariable: $PROGRAM, regex: '(.*/)?((ba|da|z|k|a)?sh|cmd(\.exe)?)$'}
+                          - metavariable-regex: {metavariable: $FLAG, regex: '(-[a-z]*c[a-z]*|/[cC])$'}
+                  - metavariable-regex: {metavariable: $SPAWN, regex: '(.*\.)?(spawn|execFile)(Sync)?$'}
           - focus-metavariable: $COMMAND
 
   - id: command-injection.js-built
@@ -76,8 +128,12 @@ rules:
     message: A shell runs a command built from variables, so input in them allows command injection. Use execFile with a list of arguments.
     patterns:
       - *shell
-      - pattern-either: [{pattern: "$CALL(`...${$VALUE}...`, ...)"}, {pattern: "$CALL($A + $B, ...)"}]
-      - pattern-not: $CALL("...", ...)
+      - metavariable-pattern:
+          metavariable: $COMMAND
+          patterns:
+            - pattern-either: [{pattern: "`...${$VALUE}...`"}, {pattern: $A + $B}]
+            - pattern-not: '"..."'
+      - metavariable-regex: {metavariable: $COMMAND, regex: '(?s)(?![\w.]+[(\[][^()\[\]]*[)\]]$)'}
 
   - id: code-injection.js-request
     languages: [js, ts]

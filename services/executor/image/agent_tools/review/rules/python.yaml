@@ -14,9 +14,29 @@ rules:
               - pattern: request.$FIELD
               - pattern: flask.request.$FIELD
               - pattern: self.request.$FIELD
+              - pattern: req.$FIELD
           - metavariable-regex:
               metavariable: $FIELD
-              regex: (args|form|values|json|get_json|data|get_data|cookies|GET|POST|COOKIES|body|query_params|path_params)$
+              regex: (args|form|values|json|get_json|data|get_data|cookies|GET|POST|COOKIES|body|query_params|path_params|headers|META|query_string|view_args|files|FILES|user_agent|referrer)$
+      # Django's own names tell its request, whatever the view calls it.
+      - patterns:
+          - pattern-inside: "def $VIEW(..., $REQUEST, ...):\n  ..."
+          - pattern-either:
+              - pattern: $REQUEST.GET
+              - pattern: $REQUEST.POST
+              - pattern: $REQUEST.COOKIES
+              - pattern: $REQUEST.META
+      # A parameter that the route's path names, unless a converter makes it a number.
+      - patterns:
+          # Nested, since a comparison sees $NAME only once the group that binds it has ended.
+          - patterns:
+              - pattern: "@$APP.$METHOD($ROUTE, ...)\ndef $VIEW(..., $PARAMETER, ...):\n  ..."
+              - metavariable-regex: {metavariable: $METHOD, regex: (route|get|post|put|patch|delete|websocket)$}
+              - metavariable-pattern:
+                  metavariable: $ROUTE
+                  pattern-regex: '[<{](?:(?!(?:int|float|uuid|any)\b)\w+(?:\([^()]*\))?:)?(?P<NAME>\w+)(?::path)?[>}]'
+          - metavariable-comparison: {comparison: str($PARAMETER) == str($NAME)}
+          - focus-metavariable: $PARAMETER
     pattern-sanitizers:
       # An exact one cleans only its result, and not a call that is nested in it.
       - &number
@@ -72,11 +92,34 @@ rules:
             pattern-either:
               - pattern: os.system($COMMAND)
               - pattern: os.popen($COMMAND, ...)
-              - pattern: subprocess.getoutput($COMMAND)
-              - pattern: subprocess.getstatusoutput($COMMAND)
-              - pattern: subprocess.$RUN($COMMAND, ..., shell=True, ...)
-              - pattern: subprocess.$RUN(..., args=$COMMAND, ..., shell=True, ...)
+              - pattern: subprocess.getoutput($COMMAND, ...)
+              - pattern: subprocess.getstatusoutput($COMMAND, ...)
               - pattern: asyncio.create_subprocess_shell($COMMAND, ...)
+              - pattern: os.system(command=$COMMAND)
+              - pattern: os.popen(..., cmd=$COMMAND, ...)
+              - pattern: subprocess.$RUN(..., cmd=$COMMAND, ...)
+              - pattern: asyncio.create_subprocess_shell(..., cmd=$COMMAND, ...)
+              - patterns:
+                  - pattern-either:
+                      - pattern: subprocess.$RUN($COMMAND, ..., shell=$SHELL, ...)
+                      - pattern: subprocess.$RUN(..., args=$COMMAND, ..., shell=$SHELL, ...)
+                  - pattern-not: subprocess.$RUN(..., shell=False, ...)
+                  - pattern-not: subprocess.$RUN(..., shell=None, ...)
+                  - pattern-not: subprocess.$RUN(..., shell=0, ...)
+                  - pattern-not: subprocess.$RUN([...], ...)
+              - pattern: subprocess.$RUN([$COMMAND, ...], ..., shell=True, ...)
+              - patterns:
+                  - pattern-either:
+                      - pattern: $CALL(..., [..., "$PROGRAM", ..., "$FLAG", $COMMAND, ...], ...)
+                      - pattern: $CALL(..., args=[..., "$PROGRAM", ..., "$FLAG", $COMMAND, ...], ...)
+                      - pattern: $CALL(..., (..., "$PROGRAM", ..., "$FLAG", $COMMAND, ...), ...)
+                      - pattern: asyncio.create_subprocess_exec(..., "$PROGRAM", ..., "$FLAG", $COMMAND, ...)
+                      - pattern: os.$RUN(..., "$PROGRAM", ..., "$FLAG", $COMMAND, ...)
+                      - patterns:
+                          - pattern: '[..., "$PROGRAM", ..., "$FLAG", $COMMAND, ...]'
+                          - pattern-inside: "$ARGUMENTS = [...]\n...\nsubprocess.$RUN($ARGUMENTS, ...)"
+                  - metavariable-regex: {metavariable: $PROGRAM, regex: '(.*/)?((ba|da|z|k|a)?sh|cmd(\.exe)?)$'}
+                  - metavariable-regex: {metavariable: $FLAG, regex: '(-[a-z]*c[a-z]*|/[cC])$'}
           - focus-metavariable: $COMMAND
 
   - id: command-injection.python-computed
@@ -86,6 +129,9 @@ rules:
     patterns:
       - *shell
       - pattern-not: $CALL("...", ...)
+      - metavariable-pattern:
+          metavariable: $COMMAND
+          patterns: [{pattern: $ANY}, {pattern-not: '"..."'}]
       - pattern-not: $CALL(<... shlex.quote(...) ...>, ...)
       - pattern-not: $CALL(shlex.join(...), ...)
 
