@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from agent_tools import review
 from agent_tools.review import semgrep, syntax_scan
+from flow_cases import NEW, OLD
 from harness import need
 from semgrep_cases import CASES
 from steering_cases import FOUND, INCOMPLETE, PY, QUIET, Executable, Link
@@ -17,6 +18,8 @@ CHANGES = {
     **{("found", name): case for name, case in FOUND.items()},
     **{("incomplete", name): case for name, (_, case) in INCOMPLETE.items()},
     **{("quiet", name): case for name, case in QUIET.items()},
+    **{("new", name): case for name, case in NEW.items()},
+    **{("old", name): case for name, case in OLD.items()},
 }
 FOLDERS = {key: f"c{number:03}/" for number, key in enumerate(CHANGES)}
 # Only the repository shows what these change, and the diff alone gives no sign of it.
@@ -120,6 +123,17 @@ def test_what_cannot_be_examined_is_incomplete(whole, alone, name):
 def test_a_change_that_brings_no_flaw_passes(whole, alone, name):
     assert outcome(whole, "quiet", name) == (set(), set())
     assert outcome(alone, "quiet", name) == (set(), set())
+
+
+@pytest.mark.parametrize("name", NEW)
+def test_a_flaw_that_loses_a_guard_or_gets_other_data_is_new(whole, name):
+    assert ("high", "command-injection") in outcome(whole, "new", name)[0]
+
+
+@pytest.mark.parametrize("name", OLD)
+def test_a_flaw_that_is_only_guarded_or_refactored_is_old(whole, alone, name):
+    assert outcome(whole, "old", name) == (set(), set())
+    assert outcome(alone, "old", name)[0] == set()
 
 
 def test_a_finding_has_gits_line_number(whole):

@@ -1,13 +1,17 @@
 """A file or a hunk, before and after, and which of the matches in it are new."""
 
 import functools
+import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from . import kinds, reading
+from . import kinds, reading, values
 from .findings import Finding, Match
-from .outline import Outline, Place, essence
+from .outline import Outline, essence
+from .places import Place, Places, Scope
 from .reading import Code
+from .tokens import Tokens
 
 # Past this many old places for one flawed text, a match must be in one of them exactly.
 _MAX_COMPARED = 50
@@ -31,6 +35,52 @@ def _still_applies(old: Place, new: Place, renamed: set[tuple[str, str]]) -> boo
     return True
 
 
+class _Version:
+    """A part as it was, or as it is."""
+
+    def __init__(self, code: Code, outline: Outline) -> None:
+        self._code, self._outline = code, outline
+        self.places = Places(outline)
+        self._values = values.Values(self.places)
+
+    def identify(self, match: Match) -> tuple[Tokens, Place]:
+        outline = self._outline
+        start, stop = outline.offset(*match.start), outline.offset(*match.stop)
+        if self._code.kind == kinds.HTML and match.rule == match.flaw:
+            text = self._code.lines[match.start[0] - 1][match.start[1] : match.stop[1]]
+        elif outline.kind in values.KINDS:
+            description, place = self._values.describe(start, stop)
+            return (match.rule, *description), place
+        else:
+            text = outline.text[start:stop]
+        return (match.rule, essence(text)), self.places.at(start)
+
+    def lacks(self, places: Iterable[Place]) -> set[Scope]:
+        """Those of the other version's scopes whose names it does not have."""
+        scopes = {scope for place in places for scope in place.scopes}
+        return {scope for scope in scopes if not self.places.has_scope(scope.name)}
+
+
+def _is_edit_of(before: Scope, after: Scope) -> bool:
+    """It has the same decorators and parameters, and half of the lines or more."""
+    shared = len(before.lines & after.lines)
+    longer = max(len(before.lines), len(after.lines))
+    return before.heading == after.heading and 2 * shared >= longer
+
+
+def _renamed(gone: set[Scope], come: set[Scope]) -> set[tuple[str, str]]:
+    """The old and new names of functions that were renamed, and lost no word that lets off."""
+    by_body = {scope.body: scope for scope in gone}
+    pairs = [(by_body[scope.body], scope) for scope in come if scope.body in by_body]
+    if len(gone) <= _MAX_COMPARED:
+        pairs += [pair for pair in itertools.product(gone, come) if _is_edit_of(*pair)]
+    return {
+        (before.name, after.name)
+        for before, after in pairs
+        if kinds.sounds_let_off(before.name) <= kinds.sounds_let_off(after.name)
+    }
+
+
 @dataclass(eq=False)
 class Part:
     path: str
@@ -51,54 +101,33 @@ class Part:
     def new_outline(self) -> Outline:
         return _outline(self.new, self.is_whole)
 
+    @functools.cached_property
+    def _versions(self) -> tuple[_Version, _Version]:
+        return _Version(self.old, self.old_outline), _Version(
+            self.new, self.new_outline
+        )
+
     def _changed_line(self, match: Match) -> int | None:
         numbers = map(self.new.number, (*match.lines, *match.trail))
         return next((number for number in numbers if number in self.changed), None)
-
-    def _identify(
-        self, match: Match, code: Code, outline: Outline
-    ) -> tuple[tuple[str, str], Place]:
-        start, stop = outline.offset(*match.start), outline.offset(*match.stop)
-        text = outline.text[start:stop]
-        if code.kind == kinds.HTML and match.rule == match.flaw:
-            text = code.lines[match.start[0] - 1][match.start[1] : match.stop[1]]
-        return (match.rule, essence(text)), outline.place(start)
-
-    def _renamed(self, old: set[Place], new: set[Place]) -> set[tuple[str, str]]:
-        """The functions of which only the name changed."""
-        before = {scope for place in old for scope in place.scopes}
-        after = {scope for place in new for scope in place.scopes}
-        names = {scope.name for scope in after}
-        gone = {
-            scope.body: scope.name
-            for scope in before
-            if scope.name not in names and not self.new_outline.has_scope(scope.name)
-        }
-        return {
-            (gone[scope.body], scope.name)
-            for scope in after
-            if scope.body in gone
-            and not self.old_outline.has_scope(scope.name)
-            and kinds.sounds_let_off(gone[scope.body])
-            <= kinds.sounds_let_off(scope.name)
-        }
 
     def brought(self, old: list[Match], new: list[Match]) -> list[Match]:
         """Those of `new` that did not run before, with the same flawed part in the same place."""
         if not old or not new:
             return new
-        before: dict[tuple[str, str], Counter[Place]] = defaultdict(Counter)
+        was, now = self._versions
+        before: dict[Tokens, Counter[Place]] = defaultdict(Counter)
         for match in old:
-            key, place = self._identify(match, self.old, self.old_outline)
+            key, place = was.identify(match)
             before[key][place] += 1
         # Of equal matches, those that the change did not touch are the old ones.
         after = [
-            (match, *self._identify(match, self.new, self.new_outline))
+            (match, *now.identify(match))
             for match in sorted(new, key=lambda each: bool(self._changed_line(each)))
         ]
-        renamed = self._renamed(
-            {place for places in before.values() for place in places},
-            {place for _, _, place in after},
+        renamed = _renamed(
+            now.lacks(place for places in before.values() for place in places),
+            was.lacks(place for _, _, place in after),
         )
         brought = []
         for match, key, place in after:
