@@ -46,7 +46,7 @@ std::vector<std::string> Forms(const std::string& sample) {
   for (const std::string& prefix : kPrefixes) {
     const std::string text =
         prefix + absl::StrReplaceAll(sample, {{"\n", "\n" + prefix}});
-    const std::string lines = "a\n" + text + "\n";
+    const std::string lines = absl::StrCat("a\n", text, "\n");
     forms.insert(forms.end(),
                  {text, lines, absl::StrReplaceAll(lines, {{"\n", "\r\n"}}),
                   DumpJson(lines), DumpJson(DumpJson(lines))});

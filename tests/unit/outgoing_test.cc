@@ -214,8 +214,7 @@ TEST(AreOwnIssues, MustBeAskedForAndNotOnlyMentioned) {
     EXPECT_TRUE(AreOwnIssues(task, repo, "#12")) << task;
   }
   for (const char* task :
-       {"Add a failing test that reproduces #12, and leave the bug itself "
-        "alone",
+       {"Add a failing test that reproduces #12, and leave the bug alone",
         "Write a changelog line about PR #12", "Document the fix for #12",
         "Test the change that fixes #12", "Explain how to fix #12",
         "Reproduce #12, but don't fix it.", "Do not try to fix #12",

@@ -175,7 +175,7 @@ def is_program(start: bytes) -> bool:
     return start.startswith(_PROGRAMS)
 
 
-def sounds_let_off(name: str) -> set[str]:
+def let_off_words(name: str) -> set[str]:
     """The words of a path or a function's name that say it does not run in the product.
 
     That is never a reason to report less, only to report what leaves such a place.

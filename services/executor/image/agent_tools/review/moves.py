@@ -29,7 +29,7 @@ class Moves:
     def may_bring_to_life(self, old: str, new: str) -> bool:
         if posixpath.dirname(old) == posixpath.dirname(new):
             return False
-        if not kinds.sounds_let_off(old) <= kinds.sounds_let_off(new):
+        if not kinds.let_off_words(old) <= kinds.let_off_words(new):
             return True
         shared = posixpath.commonprefix([old, new]).rpartition("/")
         parent = shared[0] + shared[1]

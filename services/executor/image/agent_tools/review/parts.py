@@ -77,7 +77,7 @@ def _renamed(gone: set[Scope], come: set[Scope]) -> set[tuple[str, str]]:
     return {
         (before.name, after.name)
         for before, after in pairs
-        if kinds.sounds_let_off(before.name) <= kinds.sounds_let_off(after.name)
+        if kinds.let_off_words(before.name) <= kinds.let_off_words(after.name)
     }
 
 

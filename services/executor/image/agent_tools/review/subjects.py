@@ -58,7 +58,7 @@ def _comes_to_run(change: FileChange, before: list[str], after: list[str]) -> st
         return "it was renamed to be code"
     if not set(map(kinds.family, after)) <= set(map(kinds.family, before)):
         return "it became code"
-    if not kinds.sounds_let_off(old.path) <= kinds.sounds_let_off(new.path):
+    if not kinds.let_off_words(old.path) <= kinds.let_off_words(new.path):
         return "it moved into the product's code"
     return ""
 
