@@ -44,8 +44,9 @@ std::vector<std::string> Forms(const std::string& sample) {
   static const std::vector<std::string> kPrefixes = Samples("prefixes");
   std::vector<std::string> forms;
   for (const std::string& prefix : kPrefixes) {
-    const std::string text =
-        prefix + absl::StrReplaceAll(sample, {{"\n", "\n" + prefix}});
+    const std::string text = absl::StrCat(
+        prefix,
+        absl::StrReplaceAll(sample, {{"\n", absl::StrCat("\n", prefix)}}));
     const std::string lines = absl::StrCat("a\n", text, "\n");
     forms.insert(forms.end(),
                  {text, lines, absl::StrReplaceAll(lines, {{"\n", "\r\n"}}),
