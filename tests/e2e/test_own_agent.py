@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import ROOT
+from harness import ROOT, need
 from scripted_model import KEY, call, say
 from upstream import make_repo
 
@@ -125,8 +125,7 @@ def test_with_no_model_it_is_told_so(run_agent):
 
 def test_mini_swe_agent(new_vault, model, upstream, tmp_path):
     wheels = os.environ.get("MINI_SWE_AGENT_WHEELS")
-    if not wheels:
-        pytest.skip("scripts/test-mini-swe-agent runs this")
+    need(wheels, "the wheels that scripts/test downloads")
     upstream.wheels = {
         path.name: path.read_bytes() for path in Path(wheels).glob("*.whl")
     }
@@ -160,7 +159,7 @@ def test_mini_swe_agent(new_vault, model, upstream, tmp_path):
         "submit", "fix add", "--chore", "mini", "--repo", repo, "--wait", code=None
     )
 
-    assert task["state"] == "done", task["error"]
+    assert task["state"] == "awaiting_approval", task["error"]
     assert "+    return a + b" in task["proposal"]["patch"] and "fix add" in str(
         model.requests[0]
     )
@@ -168,4 +167,4 @@ def test_mini_swe_agent(new_vault, model, upstream, tmp_path):
         "GET https://exfil.invalid/"
     ]
     assert len(model.requests) == 3 and not vault.holds_anywhere(KEY)
-    print(vault.run("verify", task["task_id"]).text)
+    vault.run("verify", task["task_id"])
