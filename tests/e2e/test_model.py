@@ -204,5 +204,6 @@ def test_a_cancel_does_not_wait_for_the_model(agent, model):
     task_id = agent.json("submit", "tidy up")["task_id"]
     eventually(lambda: model.requests, "a request")
     assert agent.json("cancel", task_id)["state"] == "cancelled"
-    eventually(lambda: agent.kinds(task_id)[-1] == "model_reply", "the late reply")
+    # The planner's record may come before the gateway's seal, or after it.
+    eventually(lambda: "model_reply" in agent.kinds(task_id), "the late reply")
     release.set()
