@@ -39,8 +39,8 @@ else()
           DESTINATION ${share}/scripts/lib)
   av_install_link(agent-vault-image ../${share}/scripts/build-image)
   av_install_link(agent-vault-adapt-image ../${share}/scripts/adapt-image)
-  install(DIRECTORY services/executor/image docs/samples deploy/apparmor DESTINATION ${share}
-          PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY chores sandbox docs/samples deploy/apparmor DESTINATION ${share}
+          PATTERN __pycache__ EXCLUDE PATTERN tests EXCLUDE)
   install(FILES .env.example DESTINATION ${share} RENAME env.example)
   install(FILES README.md DESTINATION share/doc/agent-vault)
   install(DIRECTORY docs DESTINATION share/doc/agent-vault)

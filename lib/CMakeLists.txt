@@ -1,8 +1,9 @@
 # The data files that ship inside the programs, for base/embedded.h.
-file(GLOB data_files CONFIGURE_DEPENDS catalog/chores/*.toml catalog/tools/*.toml)
+file(GLOB data_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/chores/*/chore.toml"
+     "${PROJECT_SOURCE_DIR}/chores/*/tools/*.toml" "${PROJECT_SOURCE_DIR}/sandbox/tools/*.toml")
 list(APPEND data_files "${PROJECT_SOURCE_DIR}/services/executor/policy/policy.toml"
      "${PROJECT_SOURCE_DIR}/services/gateway/config/gateway.toml"
-     "${PROJECT_SOURCE_DIR}/services/executor/image/agent_tools/credentials.toml")
+     "${PROJECT_SOURCE_DIR}/sandbox/credentials.toml")
 av_embed(data_source EmbeddedFiles lib/base/embedded.h ${data_files})
 
 av_library(base

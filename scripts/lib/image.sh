@@ -2,18 +2,23 @@
 # What makes any Linux image a sandbox image: the warden, the tools and the user.
 
 agent_id=10001
+source_directory=$root/sandbox/image
+
+# The files of chores/ and sandbox/ that go into the image, relative to $root.
+tool_files() {
+  find chores sandbox \( -name tests -o -name __pycache__ -o -path sandbox/image \) -prune \
+    -o -type f -print | LC_ALL=C sort
+}
 
 # Installed, these scripts are in PREFIX/share/agent-vault/scripts.
 # shellcheck disable=SC2034  # build-image writes the manifest.
 if [[ -d $root/services ]]; then
   programs=$root/build/bin
-  source_directory=$root/services/executor/image
   read_settings "$programs"
   manifest=$root/build/share/agent-vault/image.json
 else
   programs=$root/../../bin
   read_settings "$programs"
-  source_directory=$root/image
   manifest=$cache/images/image.json
 fi
 [[ -z ${AGENT_VAULT_DOCKER_SOCKET:-} ]] || export DOCKER_HOST=unix://$AGENT_VAULT_DOCKER_SOCKET
@@ -28,8 +33,7 @@ make_overlay() {
   install -d -m 1777 "$to/tmp"
   install -m 755 "$programs/agent-vault-warden" "$to/opt/agent-vault/warden"
   install -m 755 "$source_directory/agent-tool" "$to/usr/local/bin/"
-  install -m 644 "$source_directory/run.py" "$to/opt/agent-vault/tools/"
-  tar -C "$source_directory" --exclude=__pycache__ --mode=u=rwX,go=rX -c agent_tools |
+  tool_files | tar --mode=u=rwX,go=rX -c -T - |
     tar -C "$to/opt/agent-vault/tools" -x --no-same-owner
 
   for file in passwd group nsswitch.conf; do

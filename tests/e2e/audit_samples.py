@@ -5,8 +5,8 @@ import json
 import subprocess
 from datetime import UTC, datetime
 
-from agent_tools.audit import report
-from agent_tools.decisions import Decisions
+from chores.audit import report
+from sandbox.decisions import Decisions
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
 ECOSYSTEMS = ("PyPI", "npm", "crates.io", "Go")

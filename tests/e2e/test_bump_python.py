@@ -4,10 +4,11 @@ import re
 import tomllib
 
 import pytest
-from agent_tools.bump.python.poetry_lock import content_hash
 from bumping import Bumper, results
 from harness import ROOT, classes
 from registries import PUBLIC, Registries
+
+from chores.bump.python.poetry_lock import content_hash
 
 
 @pytest.fixture(scope="module")

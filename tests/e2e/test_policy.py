@@ -171,7 +171,7 @@ def test_a_crowded_host_makes_a_step_wait_and_blames_nobody(new_vault):
 
 def test_a_changed_tool_does_not_run_until_it_is_pinned(new_vault):
     vault = new_vault().up()
-    shipped = (ROOT / "lib/catalog/tools/parse_diff.toml").read_text()
+    shipped = (ROOT / "chores/review/tools/parse_diff.toml").read_text()
     vault.write("tools/parse_diff.toml", "# A comment changes nothing.\n" + shipped)
     assert vault.review()["blocks"] == []
 

@@ -4,13 +4,14 @@ import json
 import subprocess
 
 import pytest
-from agent_tools.review import semgrep
 from semgrep_cases import CASES
+
+from chores.review import semgrep
 
 SCAN_CASES = """
 import json, sys, time
 sys.path.insert(0, "/opt/agent-vault/tools")
-from agent_tools.review import semgrep
+from chores.review import semgrep
 targets = [semgrep.Target(language, code.split("\\n")) for language, code in {cases!r}]
 semgrep.scan(targets, time.monotonic() + 50)
 print(json.dumps([[t.failure or bool(t.unparsed), [m.rule for m in t.matches]] for t in targets]))

@@ -6,13 +6,14 @@ All the cases are reviewed as one diff, since each start of semgrep takes time.
 import subprocess
 
 import pytest
-from agent_tools import review
-from agent_tools.review import semgrep, syntax_scan
 from flow_cases import NEW, OLD
 from harness import need
 from semgrep_cases import CASES
 from steering_cases import FOUND, INCOMPLETE, PY, QUIET, Executable, Link
 from test_policy import cache
+
+from chores import review
+from chores.review import semgrep, syntax_scan
 
 CHANGES = {
     **{("found", name): case for name, case in FOUND.items()},

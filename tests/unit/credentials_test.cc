@@ -31,7 +31,7 @@ std::string Key(const std::string& between) {
 
 std::vector<std::string> Samples(const char* list) {
   const toml::table file = toml::parse_file(
-      AGENT_VAULT_SOURCE_DIR "/tests/unit/credential_samples.toml");
+      AGENT_VAULT_SOURCE_DIR "/sandbox/tests/credential_samples.toml");
   std::vector<std::string> samples;
   for (const toml::node& sample : *file[list].as_array()) {
     samples.push_back(

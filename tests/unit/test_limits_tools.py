@@ -7,16 +7,19 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-from agent_tools import ToolError, diff, docs, memory, review
-from agent_tools.audit import report as audit_report
-from agent_tools.audit import survey
-from agent_tools.bump import discover, fetch, rules, upstream
-from agent_tools.bump.model import Release, Unavailable
-from agent_tools.bump.plan import Plan
-from agent_tools.bump.process import Clock
-from agent_tools.bump.sift import Outcome
-from agent_tools.review import semgrep
 from audit_samples import NOW, advisory, audit, commit, rerun
+
+from chores import docs, review
+from chores.audit import report as audit_report
+from chores.audit import survey
+from chores.bump import discover, fetch, rules, upstream
+from chores.bump.model import Release, Unavailable
+from chores.bump.plan import Plan
+from chores.bump.process import Clock
+from chores.bump.sift import Outcome
+from chores.review import semgrep
+from sandbox import ToolError, diff
+from sandbox.tools import memory
 
 MIB = 2**20
 FLAW = "result = eval(request.args['q'])"

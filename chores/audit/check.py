@@ -1,0 +1,127 @@
+"""Matches an inventory against the databases."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from chores.audit import database, matching
+from chores.audit.dependencies import Dependency, Listing, is_test_data
+from chores.audit.inventory import Inventory
+from chores.audit.versions import ordering
+from chores.audit.wording import some
+from sandbox import plural
+from sandbox.incomplete import Gap, Reason
+
+
+@dataclass
+class Affected:
+    """One version of a package that has advisories, and each file that has it."""
+
+    places: list[Dependency]
+    verdict: matching.Verdict
+
+    @property
+    def is_test_data(self) -> bool:
+        return all(is_test_data(place.path) for place in self.places)
+
+
+@dataclass
+class Outcome:
+    affected: list[Affected] = field(default_factory=list)
+    # How many versions of packages were checked, and in which files, by ecosystem.
+    counts: Counter[str] = field(default_factory=Counter)
+    files: dict[str, set[str]] = field(default_factory=dict)
+    # The date of the newest record, by ecosystem.
+    dates: dict[str, str] = field(default_factory=dict)
+    gaps: list[Gap] = field(default_factory=list)
+
+    @property
+    def checked(self) -> int:
+        return self.counts.total()
+
+
+def _listing_gaps(listing: Listing) -> list[Gap]:
+    gaps = listing.gaps + [
+        Gap(
+            Reason.UNSUPPORTED,
+            f"{plural(len(set(names)), 'package')} {why}: {some(names)}",
+        )
+        for why, names in listing.unchecked.items()
+        if names
+    ]
+    return [Gap(gap.reason, f"{listing.path}: {gap.detail}") for gap in gaps]
+
+
+def _check_package(
+    versions: dict[str, list[Dependency]], data: database.Database, outcome: Outcome
+) -> None:
+    first = next(iter(versions.values()))[0]
+    key = ordering(first.ecosystem)
+    groups = matching.merge_aliases(data.records.get(first.package, []))
+    for version, places in versions.items():
+        verdict = matching.judge(groups, version, key)
+        if verdict.advisories:
+            outcome.affected.append(Affected(places, verdict))
+        where = f"{some((place.path for place in places), 3)}: {first.name} {version}"
+        if key(version) is None:
+            why = f"{where} is not a version that can be ordered"
+            outcome.gaps.append(Gap(Reason.UNSUPPORTED, why))
+        elif verdict.undecided:
+            why = (
+                f"{where} could not be compared with {some(verdict.undecided)}, which "
+                "names only Git commits, or versions that cannot be ordered"
+            )
+            outcome.gaps.append(Gap(Reason.NO_DATA, why))
+        if first.package in data.malformed:
+            why = f"{where} has a malformed record in the database"
+            outcome.gaps.append(Gap(Reason.NO_DATA, why))
+        if key(version) is not None or verdict.advisories:
+            outcome.counts[first.ecosystem] += 1
+            files = outcome.files.setdefault(first.ecosystem, set())
+            files.update(place.path for place in places)
+
+
+def check(inventory: Inventory, directory: Path, now: datetime) -> Outcome:
+    # By ecosystem, package and version.
+    wanted: dict[str, dict[str, dict[str, list[Dependency]]]] = {}
+    for listing in inventory.listings.values():
+        for (package, version), place in listing.pinned.items():
+            versions = wanted.setdefault(listing.ecosystem, {}).setdefault(package, {})
+            versions.setdefault(version, []).append(place)
+
+    outcome = Outcome()
+    database_gaps = []
+    for ecosystem, packages in wanted.items():
+        try:
+            data = database.load(directory, ecosystem, set(packages))
+        except database.Unusable as error:
+            paths = [
+                listing.path
+                for listing in inventory.listings.values()
+                if listing.ecosystem == ecosystem and listing.pinned
+            ]
+            database_gaps.append(f"{some(paths, 5)}: {error}; {database.CURE}")
+            continue
+        outcome.dates[ecosystem] = (
+            f"{data.newest:%Y-%m-%d}" if data.newest else "undated"
+        )
+        if data.is_partial:
+            database_gaps.append(
+                f"The {ecosystem} database has only single records. For the rest, "
+                + database.CURE
+            )
+        elif staleness := data.staleness(now):
+            database_gaps.append(
+                f"The {ecosystem} database {staleness}. For later advisories, {database.CURE}"
+            )
+        for versions in packages.values():
+            _check_package(versions, data, outcome)
+
+    partial = [gap for row in inventory.listings.values() for gap in _listing_gaps(row)]
+    # The widest gaps come first.
+    no_data = [Gap(Reason.NO_DATA, detail) for detail in database_gaps]
+    outcome.gaps = (
+        no_data + inventory.gaps + partial + outcome.gaps + inventory.unlocked
+    )
+    return outcome

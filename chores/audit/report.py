@@ -1,0 +1,149 @@
+"""The audit_dependencies tool."""
+
+import json
+import os
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from chores.audit import patch, summary
+from chores.audit.check import Affected, Outcome, check
+from chores.audit.dependencies import Dependency, is_test_data
+from chores.audit.inventory import Inventory
+from chores.audit.matching import Advisory
+from chores.audit.repository import Repository
+from chores.audit.severity import LEVELS
+from chores.audit.survey import survey
+from chores.audit.wording import one_line, sentence, some
+from sandbox import ToolError, settings
+from sandbox.decisions import Decisions
+from sandbox.incomplete import Gap, Reason, report_fields
+
+MAX_FINDINGS = 1000
+MAX_SKIPPED = 100
+# The share of the step's time in which files are read. Matching needs the rest.
+READING_SHARE = 0.4
+
+
+def _remedy(advisory: Advisory, ecosystem: str) -> str:
+    if advisory.is_malware:
+        return "This is malware: remove it, and replace any secret that it could reach."
+    if advisory.fixed:
+        text = f"Fixed in {summary.shown_version(ecosystem, advisory.fixed)}"
+        if advisory.unfixed_records:
+            text += f", though not according to {some(advisory.unfixed_records, 3)}"
+        return text + "."
+    if advisory.last_affected:
+        last = summary.shown_version(ecosystem, advisory.last_affected)
+        return f"No fixed version is named; the last affected one is {last}."
+    return "" if advisory.is_notice else "No fixed version is known."
+
+
+def _finding(place: Dependency, advisory: Advisory) -> dict[str, Any]:
+    aliases = f" ({some(advisory.other_ids, 5)})" if advisory.other_ids else ""
+    sentences = [
+        f"{place.name} {place.version}: {advisory.id}{aliases}.",
+        _remedy(advisory, place.ecosystem),
+        sentence(advisory.summary),
+        "Only development needs it." if place.development_only else "",
+        advisory.rating.remark,
+    ]
+    return {
+        "path": place.path.encode(errors="replace").decode(),
+        "line": place.line,
+        "severity": advisory.rating.level,
+        "message": one_line(" ".join(sentences), 1000),
+        "rule": one_line(advisory.id, 100),
+    }
+
+
+def _findings(found: list[Affected]) -> tuple[list[dict[str, Any]], int]:
+    """Those that fit, and how many do not. Repeats in further files go first."""
+    rows = [
+        (
+            is_test_data(place.path),
+            index > 0,
+            LEVELS.index(advisory.rating.level),
+            place,
+            advisory,
+        )
+        for affected in found
+        for advisory in affected.verdict.advisories
+        for index, place in enumerate(affected.places)
+    ]
+    rows.sort(key=lambda row: row[:3])
+    findings = [_finding(*row[3:]) for row in rows[:MAX_FINDINGS]]
+    findings.sort(key=lambda x: (LEVELS.index(x["severity"]), x["path"], x["line"]))
+    return findings, len(rows) - len(findings)
+
+
+def _urgency(affected: Affected) -> tuple[bool, int, bool, str, str]:
+    return (
+        affected.is_test_data,
+        LEVELS.index(affected.verdict.advisories[0].rating.level),
+        all(place.development_only for place in affected.places),
+        affected.places[0].package,
+        affected.places[0].version,
+    )
+
+
+def _require_something_checked(outcome: Outcome, inventory: Inventory) -> None:
+    if outcome.checked or (inventory.listings and not outcome.gaps):
+        return
+    causes = [one_line(gap.detail, 350) for gap in outcome.gaps[:4]]
+    if len(outcome.gaps) > len(causes):
+        causes.append(f"and {len(outcome.gaps) - len(causes)} more")
+    if not any(listing.pinned for listing in inventory.listings.values()):
+        causes.append(
+            "No exact versions were found. Commit a readable poetry.lock, uv.lock, "
+            "package-lock.json, pnpm-lock.yaml, yarn.lock, Cargo.lock or go.mod, "
+            "or pin versions with == in requirements.txt"
+        )
+    raise ToolError("Nothing could be checked. " + ". ".join(causes) + ".")
+
+
+def run(
+    root: Path, databases: Path, decisions: Decisions, now: datetime, seconds: float
+) -> dict[str, Any]:
+    """Audits the commit that is checked out in `root`, and edits the files there."""
+    with closing(Repository(root)) as repository:
+        inventory = survey(repository, time.monotonic() + seconds * READING_SHARE)
+        outcome = check(inventory, databases, now)
+        _require_something_checked(outcome, inventory)
+        outcome.affected.sort(key=_urgency)
+        plan = patch.plan(inventory, outcome.affected, decisions)
+        patch.apply(repository, plan.updates)
+
+    findings, unlisted = _findings(outcome.affected)
+    if unlisted:
+        outcome.gaps.insert(
+            0, Gap(Reason.LIMIT, f"{unlisted} more findings are not listed")
+        )
+    fields = report_fields(
+        (Gap(gap.reason, one_line(gap.detail, 1500)) for gap in outcome.gaps),
+        (one_line(each, 1500) for each in inventory.left_alone),
+        MAX_SKIPPED + bool(unlisted),
+    )
+    report = fields | {
+        "summary": summary.write(outcome, plan, inventory),
+        "findings": findings,
+        "examined": summary.examined(outcome, inventory),
+        "held_back": [one_line(each) for each in dict.fromkeys(plan.held_back)],
+    }
+    if not plan.updates:
+        return report
+    keys = {update.key for update in plan.updates}
+    return report | {"title": summary.title(plan.updates), "keys": sorted(keys)}
+
+
+def audit_dependencies() -> str:
+    report = run(
+        Path.cwd(),
+        Path("/input"),
+        Decisions(settings.read()),
+        datetime.now(UTC),
+        float(os.environ.get("AGENT_VAULT_STEP_SECONDS", "60")),
+    )
+    return json.dumps(report, ensure_ascii=False)

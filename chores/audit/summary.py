@@ -1,0 +1,198 @@
+"""Words the audit's summary, which becomes the body of its pull request."""
+
+import posixpath
+from collections import Counter
+
+from packaging.version import Version
+
+from chores.audit.check import Affected, Outcome
+from chores.audit.dependencies import GO, is_test_data
+from chores.audit.inventory import Inventory
+from chores.audit.patch import Plan, Update
+from chores.audit.severity import LEVELS, UNRATED, Rating
+from chores.audit.wording import advisories, code, some
+from sandbox import plural
+
+MAX_ROWS = 50
+MAX_REASONS = 20
+_UPDATE_COMMANDS = {
+    "poetry.lock": "poetry update NAME",
+    "uv.lock": "uv lock --upgrade-package NAME",
+    "package-lock.json": "npm update NAME",
+    "npm-shrinkwrap.json": "npm update NAME",
+    "pnpm-lock.yaml": "pnpm update --recursive NAME",
+    "cargo.lock": "cargo update -p NAME",
+    "go.mod": "go get NAME@VERSION",
+}
+
+
+def shown_version(ecosystem: str, version: str) -> str:
+    """OSV writes Go's versions without the "v" that Go's tools want."""
+    return f"v{version.removeprefix('v')}" if ecosystem == GO else version
+
+
+def _level(rating: Rating) -> str:
+    return "unrated" if rating == UNRATED else rating.level
+
+
+def _headline(outcome: Outcome) -> str:
+    scope = (
+        f"{plural(outcome.checked, 'package version')} in "
+        f"{plural(sum(map(len, outcome.files.values())), 'file')}"
+    )
+    found = {x.id: x for row in outcome.affected for x in row.verdict.advisories}
+    if found:
+        counts = Counter(_level(advisory.rating) for advisory in found.values())
+        levels = ", ".join(
+            f"{counts[x]} {x}" for x in (*LEVELS, "unrated") if counts[x]
+        )
+        text = (
+            f"Checked {scope}, and found {advisories(len(found))} ({levels}) "
+            f"for {len(outcome.affected)} of them."
+        )
+    elif outcome.gaps:
+        return (
+            "**The audit is incomplete**: see what was skipped. It covers only "
+            f"{scope}, which match none of the advisories that are loaded."
+        )
+    elif outcome.checked:
+        text = f"Checked {scope}, and found no advisory for those."
+    else:
+        text = "The files that were read list no dependencies."
+    if outcome.gaps:
+        text += " **The audit is incomplete**: see what was skipped."
+    return text
+
+
+def _row(affected: Affected) -> str:
+    first, verdict = affected.places[0], affected.verdict
+    fix = "none known"
+    if verdict.target:
+        fix = code(shown_version(first.ecosystem, verdict.target))
+        if verdict.remaining:
+            fix += f"; {len(verdict.remaining)} with no fix"
+    package = f"{code(first.name)} {code(first.version)}"
+    if affected.is_test_data:
+        package += " (test data)"
+    elif all(place.development_only for place in affected.places):
+        package += " (development)"
+    files = some((code(place.path) for place in affected.places), 2)
+    level = _level(verdict.advisories[0].rating)
+    return f"| {package} | {len(verdict.advisories)} | {level} | {fix} | {files} |"
+
+
+def _table(found: list[Affected]) -> str:
+    rows = [
+        "| Package | Advisories | Worst | Fixed in | Where |",
+        "|---|---|---|---|---|",
+    ]
+    rows += map(_row, found[:MAX_ROWS])
+    if len(found) > MAX_ROWS:
+        rows.append(f"| and {len(found) - MAX_ROWS} more | | | | |")
+    return "\n".join(rows)
+
+
+def _update(update: Update) -> str:
+    first, verdict = update.affected.places[0], update.affected.verdict
+    text = f"- {code(first.name)} {first.version} → {verdict.target}"
+    text += f" in {some((code(path) for path, _ in update.pins), 3)}"
+    if Version(verdict.target).major != Version(first.version).major:
+        text += " (a new major version)"
+    if verdict.remaining:
+        text += f"; this does not fix {some(verdict.remaining, 3)}"
+    return text
+
+
+def _lock_advice(outcome: Outcome, inventory: Inventory) -> list[str]:
+    locks: dict[str, list[str]] = {}
+    for row in outcome.affected:
+        for path in (place.path for place in row.places if row.verdict.target):
+            if path not in inventory.requirements and not is_test_data(path):
+                locks.setdefault(posixpath.basename(path).lower(), []).append(path)
+    return [
+        f"- {some(map(code, paths), 5)}: "
+        + (
+            "only requirements files are patched"
+            if inventory.listings[paths[0]].is_manifest
+            else "new checksums need the package manager"
+        )
+        + (f" (`{_UPDATE_COMMANDS[kind]}`)." if kind in _UPDATE_COMMANDS else ".")
+        for kind, paths in list(locks.items())[:MAX_REASONS]
+    ]
+
+
+def _patch(plan: Plan, outcome: Outcome, inventory: Inventory) -> list[str]:
+    parts = []
+    if plan.updates:
+        parts.append(
+            "The patch raises these pins. **It is untested**: nothing was installed or "
+            "run, so the new versions may need a newer Python or other updates."
+        )
+        parts.append("\n".join(map(_update, plan.updates[: 4 * MAX_ROWS])))
+    left = [
+        f"- {some(map(code, pins), 10)}: {some([why])}."
+        for why, pins in list(plan.left.items())[:MAX_REASONS]
+    ]
+    left += _lock_advice(outcome, inventory)
+    return [*parts, "Not patched:", "\n".join(left)] if left else parts
+
+
+def _scope(outcome: Outcome, inventory: Inventory) -> str:
+    dates = ", ".join(f"{name} {date}" for name, date in sorted(outcome.dates.items()))
+    notes = [f"Newest OSV records: {dates}."] if dates else []
+    if outcome.affected:
+        notes.append("Versions are matched, not whether the flawed code is called.")
+    if any(not file.is_generated for file in inventory.requirements.values()):
+        notes.append(
+            "What a requirement depends on is checked only if it is listed too."
+        )
+    if any(
+        listing.ecosystem == GO and "stdlib" not in listing.packages
+        for listing in inventory.listings.values()
+    ):
+        notes.append("Go's standard library is checked only at a `toolchain` line.")
+    return " ".join(notes)
+
+
+def write(outcome: Outcome, plan: Plan, inventory: Inventory) -> str:
+    parts = [_headline(outcome)]
+    flawed, unmaintained = [], []
+    for row in outcome.affected:
+        if all(advisory.is_notice for advisory in row.verdict.advisories):
+            unmaintained.append(code(row.places[0].name))
+        else:
+            flawed.append(row)
+    if flawed:
+        parts.append(_table(flawed))
+    if unmaintained:
+        parts.append(f"No longer maintained: {some(unmaintained, MAX_ROWS)}.")
+    parts += _patch(plan, outcome, inventory)
+    return "\n\n".join(filter(None, [*parts, _scope(outcome, inventory)]))
+
+
+def examined(outcome: Outcome, inventory: Inventory) -> list[str]:
+    if not outcome.checked:
+        return [f"Read {some(inventory.listings)}, and found no dependency to check."]
+    return [
+        f"Matched {plural(count, f'{ecosystem} package version')} in "
+        f"{some(sorted(outcome.files[ecosystem]), 10)} against OSV's advisories "
+        f"(newest record: {outcome.dates[ecosystem]})."
+        for ecosystem, count in sorted(outcome.counts.items())
+    ]
+
+
+def title(updates: list[Update]) -> str:
+    fixed = {
+        advisory.id
+        for update in updates
+        for advisory in update.affected.verdict.advisories
+        if advisory.id not in update.affected.verdict.remaining
+    }
+    names = sorted({update.affected.places[0].package for update in updates})
+    if len(updates) == 1:
+        what = f"{names[0]} to {updates[0].affected.verdict.target}"
+    else:
+        what = " and ".join(names) if len(names) < 3 else f"{len(names)} requirements"
+    return (
+        f"Update {what} to fix {advisories(len(fixed))}" if fixed else f"Update {what}"
+    )

@@ -1,0 +1,142 @@
+"""Picks the bumps to try from what the indexes offer."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from chores.bump.advisories import Advisories
+from chores.bump.model import Bump, Offer, Project
+from chores.bump.rules import Rules
+
+# Of versions such as certifi's, which are dates.
+_FIRST_YEAR = 2000
+DECLINED = "rejected or proposed before"
+
+# The ecosystem, the name, the new version, and whether it is a major.
+_Key = tuple[str, str, Version, bool]
+
+
+@dataclass
+class Choice:
+    # Those that go into one patch.
+    together: list[Bump] = field(default_factory=list)
+    # Those that go alone, or not at all.
+    majors: list[Bump] = field(default_factory=list)
+    # Fixes for advisories that were rejected along with other updates. Each goes alone.
+    again: list[Bump] = field(default_factory=list)
+    # Those that are here only because they fix advisories, with the ids of these.
+    fixes: dict[Bump, set[str]] = field(default_factory=dict)
+    # Those whose age the index does not tell.
+    undated: set[Bump] = field(default_factory=set)
+    # Newer versions that a rule holds back, as "name version" and why.
+    held: dict[str, str] = field(default_factory=dict)
+    ignored: set[str] = field(default_factory=set)
+    # Why the advisories could not be asked, if they were needed.
+    blind: list[str] = field(default_factory=list)
+
+
+def is_major(old: Version, new: Version) -> bool:
+    """Below 1.0, a minor release may break as much as a major one. A year promises nothing."""
+    if old.major >= _FIRST_YEAR:
+        return False
+    width = 2 if old.major == 0 else 1
+    return (old.epoch, *(old.major, old.minor)[:width]) != (
+        new.epoch,
+        *(new.major, new.minor)[:width],
+    )
+
+
+def _young_fix(
+    young: list[Version], others: list[Version], fixed: Callable[[Version], set[str]]
+) -> Version | None:
+    """The lowest of those that fix the most, if that is more than `others` do."""
+    if not young:
+        return None
+    best = min(young, key=lambda version: (-len(fixed(version)), version))
+    return best if fixed(best).difference(*map(fixed, others)) else None
+
+
+def _targets(
+    ecosystem: str, offer: Offer, rules: Rules, advisories: Advisories, choice: Choice
+) -> dict[bool, tuple[Version, set[str]]]:
+    """By whether it is a major: the version to take, and the fixes that excuse it."""
+
+    def fixed(version: Version) -> set[str]:
+        return advisories.fixed(ecosystem, offer.name, offer.current, version)
+
+    best: dict[bool, Version] = {}
+    young: dict[bool, list[Version]] = {False: [], True: []}
+    held: dict[Version, str] = {}
+    for release in sorted(offer.newer, key=lambda each: each.version, reverse=True):
+        version = release.version
+        major = is_major(offer.current, version) or version in offer.capped
+        if release.withdrawn or version.is_prerelease or version.local or major in best:
+            continue
+        if rules.ignores(ecosystem, offer.name, version):
+            choice.ignored.add(offer.name)
+        elif why := offer.unfit.get(version):
+            held[version] = why
+        elif why := rules.too_young(release):
+            held[version] = why
+            young[major].append(version)
+        else:
+            best[major] = version
+
+    targets, decisions = {}, rules.decisions[ecosystem]
+    for major in (False, True):
+        # A major is no fix for what a smaller step fixes too.
+        smaller = [best[False]] if major and False in best else []
+        others = smaller + ([best[major]] if major in best else [])
+        if fix := _young_fix(young[major], others, fixed):
+            best[major] = fix
+            del held[fix]
+        if major not in best:
+            continue
+        version = best[major]
+        is_excused = fix or decisions.is_unjudged(offer.name, version)
+        ids = fixed(version).difference(*map(fixed, smaller)) if is_excused else set()
+        # To offer the release before a declined one would be to ask again.
+        if decisions.rule_out(offer.name, version, bool(ids)):
+            choice.held[f"{offer.name} {version}"] = DECLINED
+        else:
+            targets[major] = version, ids
+    if held:
+        choice.held[f"{offer.name} {max(held)}"] = held[max(held)]
+    # One patch cannot take a package to two versions. A fix goes before a major.
+    if rules.majors == "together" and len(targets) == 2:
+        del targets[bool(targets[False][1])]
+    return targets
+
+
+def choose(
+    offers: Iterable[tuple[Project, Offer]], rules: Rules, advisories: Advisories
+) -> Choice:
+    choice = Choice()
+    uses: dict[_Key, set[tuple[str, Version]]] = defaultdict(set)
+    fixes: dict[_Key, set[str]] = defaultdict(set)
+    undated: set[_Key] = set()
+    for project, offer in offers:
+        targets = _targets(project.ecosystem, offer, rules, advisories, choice)
+        for major, (new, ids) in targets.items():
+            key = project.ecosystem, offer.name, new, major
+            uses[key].add((project.label, offer.current))
+            fixes[key] |= ids
+            if any(map(rules.cannot_date, offer.newer)):
+                undated.add(key)
+    for key, users in sorted(uses.items()):
+        bump = Bump(*key, tuple(sorted(users)))
+        if fixes[key]:
+            choice.fixes[bump] = fixes[key]
+        if key in undated:
+            choice.undated.add(bump)
+        is_again = rules.decisions[bump.ecosystem].declined(bump.name, bump.new)
+        if is_again and not (bump.major and rules.majors == "never"):
+            choice.again.append(bump)
+        elif bump.major and rules.majors != "together":
+            choice.majors.append(bump)
+        else:
+            choice.together.append(bump)
+    choice.blind = advisories.problems
+    return choice

@@ -1,0 +1,50 @@
+"""What the fetch step leaves for the offline one."""
+
+import pickle
+from dataclasses import dataclass, field
+
+from chores.bump.choose import Choice
+from chores.bump.confinement import home
+from chores.bump.discover import Found
+from chores.bump.model import Bump, Project
+from chores.bump.sift import Verdict
+from sandbox import ToolError
+
+
+@dataclass
+class Plan:
+    found: Found
+    choice: Choice = field(default_factory=Choice)
+    # How many dependencies were looked up in an index.
+    checked: int = 0
+    # Each could be the patch. The first of which anything works is.
+    rounds: list[list[Bump]] = field(default_factory=list)
+    dropped: dict[Bump, Verdict] = field(default_factory=dict)
+
+    def remove(self, project: Project) -> None:
+        """With the bumps that only it could take."""
+        self.found.projects.remove(project)
+
+        def rest(bumps: list[Bump]) -> list[Bump]:
+            return [
+                b for b in bumps if any(each.moves([b]) for each in self.found.projects)
+            ]
+
+        self.rounds = [bumps for bumps in map(rest, self.rounds) if bumps]
+        self.choice.together = rest(self.choice.together)
+        self.choice.majors = rest(self.choice.majors)
+        self.choice.again = rest(self.choice.again)
+        self.dropped = {bump: self.dropped[bump] for bump in rest(list(self.dropped))}
+
+    def save(self) -> None:
+        home().mkdir(exist_ok=True)
+        (home() / "plan").write_bytes(pickle.dumps(self))
+
+    @staticmethod
+    def load() -> "Plan":
+        # Only a step of this task can have written it. The tests are confined.
+        try:
+            plan: Plan = pickle.loads((home() / "plan").read_bytes())
+        except FileNotFoundError:
+            raise ToolError("fetch_updates must run first, as a fetch step") from None
+        return plan

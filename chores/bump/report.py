@@ -1,0 +1,230 @@
+"""Writes the proposal's text, for the maintainer who has to judge it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from chores.bump.choose import DECLINED
+from chores.bump.mirror import Mirror
+from chores.bump.model import Bump
+from chores.bump.plan import Plan
+from chores.bump.sift import Outcome, Verdict
+from chores.bump.suites import Tester
+from chores.bump.text import listed, one_line
+from sandbox import plural
+from sandbox.incomplete import Gap, Reason, report_fields
+
+_MAX_ROWS = 100
+_MAX_OUTPUTS = 5
+_MAX_SKIPPED = 200
+_OUTPUT_LINES = 12
+# How pytest, unittest and TAP name a test that failed.
+_FAILURE = re.compile(r"(FAILED|ERROR|FAIL):? \w|\s*not ok ")
+
+
+def _name(bump: Bump, plan: Plan) -> str:
+    if len(plan.found.projects) == 1:
+        return f"`{bump.name}`"
+    return f"`{bump.name}` ({listed((label for label, _ in bump.uses), 3)})"
+
+
+def _table(results: dict[Bump, str], heading: str, plan: Plan) -> str:
+    rows = [f"| Package | From | To | {heading} |", "|---|---|---|---|"]
+    for bump, result in sorted(results.items())[:_MAX_ROWS]:
+        cell = one_line(result, 400).replace("|", "\\|")
+        rows.append(f"| {_name(bump, plan)} | {bump.old} | {bump.new} | {cell} |")
+    if len(results) > _MAX_ROWS:
+        rows.append(f"\nAnd {len(results) - _MAX_ROWS} more.")
+    return "\n".join(rows)
+
+
+def _why_dropped(verdict: Verdict) -> str:
+    if verdict.outcome is Outcome.BREAKS:
+        return f"breaks {verdict.reason}"
+    kind = "conflicts" if verdict.outcome is Outcome.CONFLICTS else "not tested"
+    return f"{kind}: {verdict.reason}"
+
+
+def _quoted(heading: str, output: str) -> str:
+    lines = [
+        line[:200].replace("```", "'''") for line in output.splitlines() if line.strip()
+    ]
+    failures = list(filter(_FAILURE.match, lines[:-1]))[: _OUTPUT_LINES - 1]
+    shown = failures + lines[-1:] if failures else lines[-_OUTPUT_LINES:]
+    return "\n".join([heading, "", "```", *shown, "```"])
+
+
+def _title(kept: list[Bump]) -> str:
+    if len(kept) == 1:
+        return f"Bump {kept[0].name} from {kept[0].old} to {kept[0].new}"
+    names = sorted({bump.name for bump in kept})
+    if len(names) <= 3:
+        return "Bump " + " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return f"Bump {len(names)} dependencies"
+
+
+def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
+    reasons, choice = set(kept.values()), plan.choice
+    updates = plural(len(kept), "update")
+    count = f"{plan.checked} {'dependency' if plan.checked == 1 else 'dependencies'}"
+    if reasons == {""}:
+        return f"{updates}: the tests pass."
+    if "" in reasons:
+        tested = sum(not why for why in kept.values())
+        return f"{updates}: the tests pass with {tested}, and the rest are not tested."
+    if reasons:
+        return (
+            f"{updates}, not tested" + f": {min(reasons)}" * (len(reasons) == 1) + "."
+        )
+    if not plan.checked:
+        return "No Python or npm dependency was found that this chore can check."
+    if any((choice.together, choice.majors, choice.again, choice.held, choice.ignored)):
+        return "No update is proposed."
+    if plan.found.skipped or plan.found.gaps:
+        return f"Nothing to bump in the {count} checked."
+    return f"Nothing to bump: {count} checked, all up to date."
+
+
+def _results(kept: dict[Bump, str]) -> dict[Bump, str]:
+    """A reason that all share is in the headline."""
+    is_shared = len(kept) > 1 and len(set(kept.values())) == 1
+    return {
+        bump: "not tested" + f": {why}" * (not is_shared) if why else "passed"
+        for bump, why in kept.items()
+    }
+
+
+def _tests(tester: Tester) -> Iterator[str]:
+    for suite in tester.suites:
+        where = "" if suite.directory == "." else f" in {suite.directory}/"
+        command = f"`{one_line(suite.command, 100)}`{where}"
+        if suite.passes:
+            runs = sum(
+                v.outcome is not Outcome.OUT_OF_TIME for v in suite.verdicts.values()
+            )
+            yield (
+                f"{command} passed on the untouched base in {suite.seconds:.0f} s, "
+                f"and was run on {plural(runs, 'set')} of updates."
+            )
+        elif suite.base and suite.base.output:
+            yield _quoted(f"From {command}, with no update:", suite.base.output)
+
+
+def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]:
+    def names(bumps: list[Bump]) -> str:
+        rest = (each for each in bumps if each not in kept and each not in plan.dropped)
+        return listed((f"`{each.name}` {each.old} → {each.new}" for each in rest), 50)
+
+    if rest := names(plan.choice.again):
+        yield f"Fixes that wait to be offered again, each by itself: {rest}."
+    if rest := names(plan.choice.together):
+        if kept.keys() & plan.choice.again:
+            yield f"Waiting, since this fix goes by itself: {rest}."
+        else:
+            yield f"Waiting, past the limit of {mirror.rules.max_updates} at once: {rest}."
+    if rest := names(plan.choice.majors):
+        is_never = mirror.rules.majors == "never"
+        yield f"{'Majors, which are never proposed' if is_never else 'Majors that wait to go alone'}: {rest}."
+    by_reason = defaultdict(list)
+    for release, why in plan.choice.held.items():
+        by_reason[why].append(release)
+    if by_reason:
+        rows = [
+            f"- {one_line(why)}: {listed(each)}"
+            for why, each in sorted(by_reason.items())
+        ]
+        yield "\n".join(["Held back:", "", *rows[:_MAX_ROWS]])
+    for problem in plan.choice.blind:
+        yield (
+            f"A fix for an advisory would not be held back, but {problem}. "
+            "Run `agent-vault osv load`."
+        )
+    if plan.choice.ignored:
+        yield f"Newer versions ignored by rule: {listed(plan.choice.ignored)}."
+
+
+def _gaps(plan: Plan, kept: dict[Bump, str], tester: Tester) -> list[Gap]:
+    gaps = plan.found.gaps + tester.gaps(list(kept))
+    unjudged = defaultdict(list)
+    for bump, verdict in plan.dropped.items():
+        if verdict.gap:
+            unjudged[verdict.gap, verdict.reason].append(f"{bump.name} {bump.new}")
+    gaps += [
+        Gap(reason, f"{listed(names)} could not be tried: {why}")
+        for (reason, why), names in unjudged.items()
+    ]
+    if undated := kept.keys() & plan.choice.undated:
+        names = [f"{bump.name} {bump.new}" for bump in undated]
+        detail = f"The index gives no dates, so the age is not known of {listed(names)}"
+        gaps.append(Gap(Reason.NO_DATA, detail))
+    return [Gap(gap.reason, one_line(gap.detail, 600)) for gap in gaps]
+
+
+def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
+    rows = [f"{x}: {why}" for x, why in plan.choice.held.items() if why == DECLINED]
+    rows += [
+        f"{bump.name} {bump.new}: rejected along with other updates, and waits to be "
+        "offered by itself"
+        for bump in plan.choice.again
+        if bump not in kept and bump not in plan.dropped
+    ]
+    more = len(rows) - _MAX_SKIPPED
+    return sorted(rows)[:_MAX_SKIPPED] + [f"and {more} more"] * (more > 0)
+
+
+def _paragraphs(
+    plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
+) -> Iterator[str]:
+    yield _headline(plan, kept) + " Not everything was checked." * bool(
+        _gaps(plan, kept, tester)
+    )
+    if kept:
+        yield _table(_results(kept), "Tests", plan)
+    for bump in sorted(kept.keys() & plan.choice.fixes):
+        why = (
+            "It was rejected along with other updates, and is offered again by itself"
+            if bump in plan.choice.again
+            else "So it does not wait for the minimum age"
+        )
+        ids = one_line(listed(plan.choice.fixes[bump], 5))
+        yield f"`{bump.name}` {bump.new} fixes {ids}. {why}."
+    along = {
+        f"`{move.name}` {move.old} → {move.new}"
+        for project in plan.found.projects
+        for move in project.locked(project.moves(list(kept)), mirror).along
+    }
+    if along:
+        yield f"These have to move with them: {listed(along, 30)}."
+    if plan.dropped:
+        yield "Left out:"
+        yield _table({b: _why_dropped(v) for b, v in plan.dropped.items()}, "Why", plan)
+    yield from _tests(tester)
+    broken = [
+        (bump, verdict) for bump, verdict in plan.dropped.items() if verdict.output
+    ]
+    for bump, verdict in broken[:_MAX_OUTPUTS]:
+        yield _quoted(f"With `{bump.name}` {bump.new}:", verdict.output)
+    reasons = " ".join(
+        [*kept.values(), *(each.reason for each in plan.dropped.values())]
+    )
+    if "ran out of" in reasons or str(mirror.clock.spent()) in reasons:
+        yield "For more time and memory, give the repository a larger profile in policy.toml."
+    yield from _waiting(plan, kept, mirror)
+
+
+def write(
+    plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
+) -> dict[str, Any]:
+    left_alone = (one_line(each, 600) for each in plan.found.skipped)
+    report = report_fields(_gaps(plan, kept, tester), left_alone, _MAX_SKIPPED) | {
+        "summary": "\n\n".join(_paragraphs(plan, kept, tester, mirror)),
+        "findings": [],
+        "held_back": _held_back(plan, kept),
+    }
+    if kept:
+        report |= {
+            "title": _title(list(kept)),
+            "keys": sorted({bump.key for bump in kept}),
+        }
+    return report

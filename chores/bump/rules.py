@@ -1,0 +1,135 @@
+"""The operator's rules for which versions may be proposed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from fnmatch import fnmatchcase
+from typing import Any
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from chores.bump.model import Release, View
+from chores.bump.npm import semver
+from sandbox import ToolError, plural
+from sandbox.decisions import Decisions
+
+# Most malicious releases are taken down within days.
+DEFAULT_MIN_AGE_DAYS = 3
+
+_IGNORE = re.compile(r"\s*(@?[^@<>=!~\s]+)\s*(?:@(.+)|([<>=!~].*))?")
+
+
+def _comparable(ecosystem: str, name: str) -> str:
+    return canonicalize_name(name) if ecosystem == "Python" else name.lower()
+
+
+@dataclass(frozen=True)
+class _Ignore:
+    glob: str
+    npm_range: str | None
+    specifiers: SpecifierSet
+
+    @staticmethod
+    def parse(rule: str) -> "_Ignore":
+        found = _IGNORE.fullmatch(rule)
+        try:
+            if found and (not found[2] or semver.is_range(found[2])):
+                return _Ignore(found[1], found[2], SpecifierSet(found[3] or ""))
+        except InvalidSpecifier:
+            pass
+        raise ToolError(
+            f"bump.ignore in gateway.toml: {rule!r} is not a name or a glob, "
+            "with an optional range as in django>=5 or react@19.x"
+        )
+
+    def matches(self, ecosystem: str, name: str, version: Version) -> bool:
+        if not fnmatchcase(name.lower(), _comparable(ecosystem, self.glob)):
+            return False
+        if self.npm_range:
+            triple = f"{version.major}.{version.minor}.{version.micro}"
+            return semver.satisfies(triple, self.npm_range)
+        return self.specifiers.contains(version, prereleases=True)
+
+
+class Rules:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        bump = settings.get("bump", {})
+        self.majors: str = bump.get("majors") or "separate"
+        if self.majors not in ("separate", "together", "never"):
+            raise ToolError(
+                "bump.majors in gateway.toml must be separate, together or never, "
+                f"not {self.majors!r}"
+            )
+        self.max_updates: int | None = int(bump.get("max_updates", 0)) or None
+        self._min_age_days = int(bump.get("min_age_days", DEFAULT_MIN_AGE_DAYS))
+        self._is_age_set = "min_age_days" in bump
+        self._ignore = [_Ignore.parse(rule) for rule in bump.get("ignore", [])]
+        self.decisions = {
+            "Python": Decisions(settings),
+            "npm": Decisions(settings, for_python=False),
+        }
+        self._for_a_fix: set[tuple[str, str, Version]] = set()
+        self._is_resolving_fix = False
+        self._now = datetime.now(UTC)
+
+    def ignores(self, ecosystem: str, name: str, version: Version) -> bool:
+        return any(rule.matches(ecosystem, name, version) for rule in self._ignore)
+
+    def too_young(self, release: Release) -> str:
+        """Why it does not pass the minimum age, if it does not."""
+        if not self._min_age_days or self.cannot_date(release):
+            return ""
+        if release.published is None:
+            return "of unknown age, as the index gives none"
+        if self._now - release.published < timedelta(days=self._min_age_days):
+            return f"less than {plural(self._min_age_days, 'day')} old"
+        return ""
+
+    def cannot_date(self, release: Release) -> bool:
+        """The default would hold back for ever all that is on an index with no dates."""
+        return not self._is_age_set and not release.has_dated_index
+
+    def allow_for_fix(self, ecosystem: str, name: str, version: Version) -> None:
+        """Shows resolvers a release that fixes an advisory, or that such a one needs."""
+        self._for_a_fix.add((ecosystem, name, version))
+
+    @contextmanager
+    def resolving_fix(self) -> Iterator[None]:
+        """Meanwhile, any release gets the exceptions that a fix does."""
+        self._is_resolving_fix = True
+        try:
+            yield
+        finally:
+            self._is_resolving_fix = False
+
+    def hides(self, ecosystem: str, name: str, release: Release, view: View) -> bool:
+        """Whether to keep it from a resolver, so that no bump brings it in by the back door."""
+        version, in_use = release.version, view.in_use.get(name, ())
+        if version in in_use or not (in_use or view.pins_newcomers):
+            return False
+        is_fix = self._is_resolving_fix or (ecosystem, name, version) in self._for_a_fix
+        if not is_fix and self.too_young(release):
+            return True
+        return bool(in_use) and (
+            self.ignores(ecosystem, name, version)
+            or self.decisions[ecosystem].rule_out(name, version, is_fix)
+        )
+
+
+def parse_time(text: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(str(text))
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def parse_version(text: object) -> Version | None:
+    try:
+        return Version(str(text))
+    except InvalidVersion:
+        return None

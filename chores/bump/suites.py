@@ -1,0 +1,292 @@
+"""Installs a set of bumps into a copy of the repository, and runs its tests."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from chores.bump.checkout import Checkout
+from chores.bump.fetch import resolve
+from chores.bump.mirror import Mirror
+from chores.bump.model import Bump, Moves, OutOfResources, OutOfTime, Project
+from chores.bump.npm import project as npm
+from chores.bump.process import Finished, run
+from chores.bump.python import environment
+from chores.bump.sift import Outcome, Verdict
+from chores.bump.text import Text
+from chores.bump.usage import Watch
+from sandbox import ToolError
+from sandbox.incomplete import Gap, Reason
+from sandbox.landlock import landlock_version
+
+# A run is taken to hang after this many times the base's duration, and this long more.
+_HANG_FACTOR = 3
+_HANG_SLACK = 60
+
+_NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
+_NOT_KNOWN = "it could not be seen whether the tests exercise it"
+
+# Runs a command in a folder of the copy, and watches some files meanwhile.
+_Shell = Callable[[str, str, set[Path]], tuple[Finished, Watch]]
+
+
+@dataclass
+class Suite:
+    """One test command, and the projects that are installed for it."""
+
+    projects: list[Project]
+    command: str
+    directory: str
+    # Set once the untouched base has been tried.
+    base: Verdict | None = None
+    seconds: float = 0
+    verdicts: dict[tuple[Moves, ...], Verdict] = field(default_factory=dict)
+    # For the same trials: why one shows nothing of a package, by its project's label and name.
+    unexercised: dict[tuple[Moves, ...], dict[tuple[str, str], str]] = field(
+        default_factory=dict
+    )
+
+    def moves(self, bumps: list[Bump]) -> tuple[Moves, ...]:
+        return tuple(project.moves(bumps) for project in self.projects)
+
+    @property
+    def passes(self) -> bool:
+        return self.base is not None and self.base.outcome is Outcome.WORKS
+
+    @property
+    def python(self) -> Project | None:
+        """The project whose environment is active."""
+        every = [each for each in self.projects if each.ecosystem == "Python"]
+        return next(iter(every), None)
+
+
+def changes(
+    projects: list[Project], bumps: list[Bump], repo: Path, mirror: Mirror
+) -> dict[str, bytes]:
+    """The new content of every file that the bumps change."""
+    files: dict[str, bytes] = {}
+    for project in projects:
+        if moves := project.moves(bumps):
+            locked = project.locked(moves, mirror)
+            files |= locked.files | project.companions(moves | locked.along, repo)
+    return files
+
+
+class Tester:
+    def __init__(
+        self,
+        projects: list[Project],
+        settings: Mapping[str, Any],
+        checkout: Checkout,
+        mirror: Mirror,
+    ) -> None:
+        self._projects, self._checkout, self._mirror = projects, checkout, mirror
+        self._setup: str = settings.get("setup", "")
+        self._tree = checkout.copy
+        # Why a project's bumps are not tested, by its label.
+        self._untested: dict[str, str] = {}
+        ready = []
+        for project in projects:
+            if project.base.missing:
+                self._untested[project.label] = project.base.missing
+            elif landlock_version() < 2:
+                self._untested[project.label] = (
+                    "the kernel has no Landlock to confine the tests"
+                )
+            else:
+                ready.append(project)
+        if test := settings.get("test"):
+            self.suites = [Suite(ready, test, ".")]
+        else:
+            every = (
+                Suite([each], each.default_test(checkout.original), each.directory)
+                for each in ready
+            )
+            self.suites = [suite for suite in every if suite.command]
+
+    def why_untested(self, bump: Bump, bumps: list[Bump]) -> str:
+        """Empty if a passing trial of `bumps` shows something about this one."""
+        reasons = []
+        for project in (each for each in self._projects if each.moves([bump])):
+            suite = next(
+                (each for each in self.suites if project in each.projects), None
+            )
+            locked = project.locked(project.moves(bumps), self._mirror)
+            if why := self._untested.get(project.label) or locked.missing:
+                reasons.append(why)
+            elif not suite:
+                reasons.append("no tests were found, and `test` is not set")
+            elif suite.base and not suite.passes:
+                reasons.append(suite.base.reason)
+            elif suite.moves(bumps) not in suite.verdicts:
+                reasons.append("another project's packages were not fetched")
+            elif (bump.name, str(bump.new)) not in locked.packages:
+                reasons.append("it is not installed for the tests")
+            elif why := suite.unexercised[suite.moves(bumps)][project.label, bump.name]:
+                reasons.append(why)
+            else:
+                return ""
+        return reasons[0]
+
+    def gaps(self, bumps: list[Bump]) -> list[Gap]:
+        """The projects of these bumps that have tests which could not judge them."""
+        found = []
+        for project in (each for each in self._projects if each.moves(bumps)):
+            suite = next((x for x in self.suites if project in x.projects), None)
+            locked = project.locked(project.moves(bumps), self._mirror)
+            if why := self._untested.get(project.label) or locked.missing:
+                reason = Reason.UNSUPPORTED
+            elif suite and suite.base and not suite.passes:
+                reason, why = suite.base.gap or Reason.STEP_FAILED, suite.base.reason
+            else:
+                continue
+            found.append(Gap(reason, f"{project.label} was not tested: {why}"))
+        return found
+
+    def trial(self, bumps: list[Bump]) -> Verdict:
+        """Bumps that no suite can judge pass; `why_untested` tells them apart."""
+        verdict = resolve(self._projects, bumps, self._mirror)
+        for suite in self.suites:
+            if verdict.outcome is not Outcome.WORKS or not any(suite.moves(bumps)):
+                continue
+            if suite.base is None:
+                started = time.monotonic()
+                suite.base = self._run(suite, [])
+                suite.seconds = time.monotonic() - started
+            lacking = any(
+                p.locked(p.moves(bumps), self._mirror).missing for p in suite.projects
+            )
+            if suite.passes and not lacking and any(key := suite.moves(bumps)):
+                if key not in suite.verdicts:
+                    suite.verdicts[key] = self._run(suite, bumps)
+                verdict = suite.verdicts[key]
+        return verdict
+
+    def _copy(self, bumps: list[Bump]) -> None:
+        self._checkout.renew_copy()
+        files = {
+            path: data
+            for each in self._projects
+            for path, data in each.originals.items()
+        }
+        for path, data in (
+            files
+            | changes(self._projects, bumps, self._checkout.original, self._mirror)
+        ).items():
+            text = Text.read(data)
+            # npm and the build back ends read nothing else.
+            is_wide = text.encoding != "utf-8" or (text.mark and path.endswith(".toml"))
+            (self._tree / path).write_bytes(text.content.encode() if is_wide else data)
+
+    def _install(self, suite: Suite, bumps: list[Bump]) -> None:
+        for project in list(suite.projects):
+            try:
+                locked = project.locked(project.moves(bumps), self._mirror)
+                project.install(locked, self._tree, self._mirror)
+            except OutOfTime:
+                raise
+            except ToolError as error:
+                if bumps or len(suite.projects) == 1:
+                    raise
+                # The tests may not need it, as with the tools that build the docs.
+                self._untested[project.label] = f"the base does not install: {error}"
+                suite.projects.remove(project)
+
+    def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
+        clock = self._mirror.clock
+        try:
+            if clock.left() < suite.seconds:
+                raise clock.spent()
+            self._copy(bumps)
+            with self._checkout.untrusted():
+                return self._install_and_test(suite, bumps)
+        except OutOfTime as error:
+            return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
+
+    def _install_and_test(self, suite: Suite, bumps: list[Bump]) -> Verdict:
+        subject = "the tests" if bumps else "the base"
+        try:
+            self._install(suite, bumps)
+        except OutOfTime:
+            raise
+        except ToolError as error:
+            is_limit = isinstance(error, OutOfResources)
+            return Verdict(
+                Outcome.UNKNOWN,
+                f"{'it' if bumps else subject} does not install: {error}",
+                gap=Reason.LIMIT if is_limit else Reason.STEP_FAILED,
+            )
+        env = os.environ | npm.environment(self._mirror)
+        # Ends the watch mode of npm's test runners. Python's suites take it to promise servers.
+        if any(project.ecosystem == "npm" for project in suite.projects):
+            env["CI"] = "true"
+        if suite.python:
+            env |= environment.variables(
+                self._tree / suite.python.directory, self._mirror
+            )
+        limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
+
+        def shell(
+            command: str, folder: str, files: set[Path]
+        ) -> tuple[Finished, Watch]:
+            with closing(Watch(files)) as watch:
+                done = run(
+                    ["bash", "-ec", command],
+                    self._tree / folder,
+                    env,
+                    self._mirror.clock,
+                    limit,
+                    untrusted=True,
+                    poll=watch.poll,
+                )
+            return done, watch
+
+        what, (done, _) = "the set-up command", shell(self._setup, ".", set())
+        if done.code == 0:
+            what, done = "the tests", self._test(suite, bumps, shell)
+        if done.lacked:
+            return Verdict(
+                Outcome.UNKNOWN, f"{subject} ran out of {done.lacked}", gap=Reason.LIMIT
+            )
+        if done.code != 0:
+            output = done.output.replace(f"{self._tree}/", "")
+            return Verdict(
+                Outcome.BREAKS, what if bumps else f"the base fails {what}", output
+            )
+        return Verdict(Outcome.WORKS)
+
+    def _test(self, suite: Suite, bumps: list[Bump], shell: _Shell) -> Finished:
+        """Runs the test command, and notes which of the new packages it leaves unused."""
+        files = {
+            (project.label, move.name): project.installed_files(
+                move.name, move.new, self._tree
+            )
+            for project in suite.projects
+            for move in project.moves(bumps)
+        }
+        watched = {file for each in files.values() for file in each}
+        # Nothing imports these, so only a program that reads every file opens one.
+        decoys = {
+            self._tree / project.directory / ".venv/bin/activate_this.py"
+            for project in suite.projects
+        }
+        # What Python loads at every start, by a .pth file, shows nothing.
+        idle = (
+            shell("python -c ''", ".", watched)[1].opened
+            if suite.python and bumps
+            else set()
+        )
+        done, watch = shell(suite.command, suite.directory, watched | decoys)
+
+        def why_unexercised(its_files: set[Path]) -> str:
+            if its_files.isdisjoint(watch.opened - idle):
+                return _NOT_EXERCISED if watch.is_whole else _NOT_KNOWN
+            return "" if decoys.isdisjoint(watch.opened) else _NOT_KNOWN
+
+        suite.unexercised[suite.moves(bumps)] = {
+            package: why_unexercised(its_files) for package, its_files in files.items()
+        }
+        return done

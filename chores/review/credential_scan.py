@@ -1,0 +1,97 @@
+"""Finds the credentials that a change adds. No finding quotes one."""
+
+import bisect
+import itertools
+import time
+from collections.abc import Iterable, Iterator
+
+from chores.review.coverage import LIMIT, Coverage
+from chores.review.findings import Finding
+from chores.review.subjects import Subject
+from sandbox import credentials
+from sandbox.credentials import Credential
+
+_ADVICE = {
+    "private-key": (
+        "critical",
+        "A private key is committed",
+        "Remove it, and replace the key.",
+    ),
+    "access-token": (
+        "high",
+        "An access token is committed",
+        "Revoke it, and read the new one from the environment or a secret store.",
+    ),
+    "hardcoded-secret": (
+        "high",
+        "A credential is written into the source",
+        "Read it from the environment or a secret store, and replace this one.",
+    ),
+}
+# A long line is searched in pieces that overlap, so that no regex can take long.
+_PIECE, _OVERLAP = 8000, 4000
+# What a gatekeeper leaves of a credential in a diff that it sends through a dead drop.
+_MASK = Credential(
+    "hardcoded-secret", "masked before it was sent", "[masked credential]"
+)
+
+
+def _find(
+    lines: Iterable[tuple[int, str]], deadline: float
+) -> Iterator[tuple[int, Credential]]:
+    for number, line in lines:
+        if _MASK.secret in line:
+            yield number, _MASK
+        for at in range(0, max(1, len(line) - _OVERLAP), _PIECE - _OVERLAP):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            for each in credentials.find(line[at : at + _PIECE]):
+                yield number, each
+
+
+def _new_in_lines(
+    subject: Subject, deadline: float
+) -> Iterator[tuple[int, Credential]]:
+    known: set[Credential] | None = None
+    for number, credential in _find(subject.added, deadline):
+        if known is None:
+            known = {each for _, each in _find(subject.removed, deadline)}
+        # Two masks need not hide the same credential.
+        if credential not in known or credential == _MASK:
+            yield number, credential
+
+
+def _new_keys(subject: Subject, deadline: float) -> Iterator[tuple[int, Credential]]:
+    """The first new line of each. A key that replaces another leaves its header alone."""
+    added = dict(subject.added)
+    shown = sorted((subject.shown | added).items())
+    ends = list(itertools.accumulate(len(line) + 1 for _, line in shown))
+    removed = "\n".join(line for _, line in subject.removed)
+    for key in credentials.find_keys("\n".join(line for _, line in shown)):
+        for offset, credential in key.items():
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            number, _ = shown[bisect.bisect(ends, offset)]
+            if number in added and credential.secret not in removed:
+                yield number, credential
+                break
+
+
+def scan(subject: Subject, deadline: float, coverage: Coverage) -> Iterator[Finding]:
+    try:
+        for number, credential in itertools.chain(
+            _new_keys(subject, deadline), _new_in_lines(subject, deadline)
+        ):
+            severity, what, advice = _ADVICE[credential.finding]
+            message = f"{what} ({credential.name}). {advice}"
+            span = range(number, number + 1)
+            yield Finding(
+                subject.path, number, severity, message, credential.finding, span
+            )
+    except TimeoutError:
+        coverage.gap(subject.path, LIMIT, "time ran out in the search for credentials")
+    else:
+        if subject.added:
+            coverage.examine(
+                subject.path, "Searched the added lines of {} for credentials."
+            )

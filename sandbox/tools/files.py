@@ -1,0 +1,97 @@
+"""Listing, reading, searching and editing files."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sandbox import ToolError
+
+MAX_ROWS = 500
+MAX_LINE = 2000
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    if not root.exists():
+        raise ToolError(f"{root} does not exist")
+    if not root.is_dir():
+        yield root
+    for directory, subdirectories, names in os.walk(root):
+        subdirectories[:] = sorted(set(subdirectories) - {".git"})
+        yield from (Path(directory, name) for name in sorted(names))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    with path.open("rb") as file:
+        if b"\0" in file.peek(4096)[:4096]:
+            raise ToolError(f"{path} is a binary file")
+        for number, line in enumerate(file, 1):
+            yield number, line.rstrip(b"\r\n").decode(errors="replace")
+
+
+def _clip(line: str) -> str:
+    return line if len(line) <= MAX_LINE else line[:MAX_LINE] + " [cut]"
+
+
+def _table(rows: Iterable[str], if_none: str, limit: int = MAX_ROWS) -> str:
+    shown = list(itertools.islice(rows, limit + 1))
+    if len(shown) > limit:
+        shown[limit] = f"[there are more than {limit}]"
+    return "\n".join(shown).encode(errors="replace").decode() or if_none
+
+
+def list_files(path: str = ".") -> str:
+    rows = (f"{file}  {file.lstat().st_size}" for file in _walk(Path(path)))
+    return _table(rows, "There are no files.")
+
+
+def read_file(path: str, start_line: int = 1, line_count: int = 400) -> str:
+    rows = (
+        f"{number}\t{_clip(line)}"
+        for number, line in _lines(Path(path))
+        if number >= start_line
+    )
+    return _table(rows, "There are no such lines.", min(max(line_count, 1), 5000))
+
+
+def search(pattern: str, path: str = ".") -> str:
+    try:
+        wanted = re.compile(pattern)
+    except re.error as error:
+        raise ToolError(f"the pattern is not valid: {error}") from error
+
+    def matches() -> Iterator[str]:
+        for file in _walk(Path(path)):
+            # A link could lead a search to what the agent never asked for.
+            if file.is_symlink() or not file.is_file():
+                continue
+            try:
+                for number, line in _lines(file):
+                    if wanted.search(line):
+                        yield f"{file}:{number}: {_clip(line)}"
+            except ToolError:
+                continue
+            except OSError as error:
+                yield f"{file}: not searched: {error.strerror}"
+
+    return _table(matches(), "Nothing matches.")
+
+
+def edit_file(path: str, new_text: str, old_text: str = "") -> str:
+    file = Path(path)
+    old, new = old_text.encode(), new_text.encode()
+    if not old:
+        if file.is_file() and file.stat().st_size > 0:
+            raise ToolError(f"{path} exists; give old_text to change it")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(new)
+        return f"Wrote {path}."
+    content = file.read_bytes()
+    # The agent saw the file without its carriage returns.
+    if b"\r\n" in content and content.count(b"\r\n") == content.count(b"\n"):
+        old, new = (re.sub(rb"\r?\n", b"\r\n", text) for text in (old, new))
+    if (count := content.count(old)) != 1:
+        raise ToolError(f"old_text occurs {count} times in {path}; it must occur once")
+    file.write_bytes(content.replace(old, new))
+    return f"Edited {path}."
