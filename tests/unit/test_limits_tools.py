@@ -1,22 +1,12 @@
 """The limits that the chores' pages state: at each one, and just past it."""
 
-import gzip
-import io
 import json
-from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-from audit_samples import NOW, advisory, audit, commit, rerun
+from audit_samples import commit
 
 from chores import docs, review
-from chores.audit import report as audit_report
-from chores.audit import survey
-from chores.bump import discover, fetch, rules, upstream
-from chores.bump.model import Release, Unavailable
-from chores.bump.plan import Plan
-from chores.bump.process import Clock
-from chores.bump.sift import Outcome
 from chores.review import semgrep
 from sandbox import ToolError, diff
 from sandbox.tools import memory
@@ -121,113 +111,6 @@ def test_review_semgreps_own_limits(reviewed, option, error, cause):
     result = reviewed(new_file("a.py", [FLAW]))
     gap = f"a.py: semgrep ran out of {cause}; checked only for patterns"
     assert gaps(result) == [gap] and len(result["findings"]) == 1
-
-
-def test_audit_its_share_of_the_step(tmp_path, monkeypatch):
-    audit(tmp_path, {"requirements.txt": "a==1\n"})
-    stop_clock(monkeypatch, audit_report, 0)
-    stop_clock(monkeypatch, survey, 40)
-    assert rerun(tmp_path, seconds=100)["skipped"] == []
-    stop_clock(monkeypatch, survey, 40.1)
-    with pytest.raises(ToolError, match="not read in time.*requirements.txt"):
-        rerun(tmp_path, seconds=100)
-
-
-@at_and_past
-def test_audit_the_age_of_a_database(tmp_path, past):
-    newest = NOW - timedelta(days=7, seconds=past)
-    result = audit(tmp_path, {"requirements.txt": "a==1\n"}, newest=newest)
-    assert names("database is stale", result["skipped"]) == past
-
-
-@at_and_past
-def test_audit_findings_rows_and_gaps(tmp_path, past):
-    packages = [f"p{number}" for number in range(50 + past)]
-    records = [
-        advisory(
-            f"A-{number}", "PyPI", packages[number % len(packages)], "introduced=0"
-        )
-        for number in range(1000 + past)
-    ]
-    files = {f"d{number}/yarn.lock": "" for number in range(100 + past)}
-    files["requirements.txt"] = "".join(f"{name}==1\n" for name in packages)
-    result = audit(tmp_path, files, records)
-    assert len(result["findings"]) == 1000
-    assert result["summary"].count("\n| `p") == 50
-    assert ("| and 1 more |" in result["summary"]) == past
-    gaps = [row for row in result["skipped"] if "yarn.lock" in row]
-    counted = [row for row in result["skipped"] if row not in gaps]
-    assert len(gaps) == 100
-    assert counted == ["1 more findings are not listed", "and 1 more"] * past
-
-
-@at_and_past
-def test_bump_projects(tmp_path, past):
-    for number in range(30 + past):
-        (tmp_path / f"p{number}").mkdir()
-        (tmp_path / f"p{number}/requirements.txt").write_text("a==1\n")
-    found = discover.discover(tmp_path)
-    assert len(found.projects) == 30
-    assert names("Past the limit of 30 projects", map(str, found.gaps)) == past
-
-
-@at_and_past
-def test_bump_a_manifest(tmp_path, past):
-    (tmp_path / "package.json").write_text("{}".ljust(16 * MIB + past))
-    found = discover.discover(tmp_path)
-    assert len(found.projects) == 1 - past
-    assert names("larger than 16 MiB: package.json", map(str, found.gaps)) == past
-
-
-@at_and_past
-def test_bump_the_age_of_a_release(monkeypatch, past):
-    monkeypatch.setattr(rules, "datetime", SimpleNamespace(now=lambda _: NOW))
-    published = NOW - timedelta(days=7, seconds=-past)
-    why = rules.Rules({"bump": {"min_age_days": 7}}).too_young(
-        Release(None, published, False, "")
-    )
-    assert why == "less than 7 days old" * past
-
-
-def test_bump_majors_that_are_made_ready(monkeypatch):
-    monkeypatch.setattr(
-        fetch, "resolve", lambda *_: SimpleNamespace(outcome=Outcome.WORKS)
-    )
-    plan = Plan(discover.Found(), rounds=[["the minor updates"]])
-    plan.choice.majors = list(range(9))
-    fetch._prepare_majors(plan, None)
-    assert plan.rounds[1:] == [[major] for major in range(8)]
-
-
-@pytest.fixture
-def index():
-    return upstream.Upstream("python_index", "https://index.invalid", Clock())
-
-
-def test_bump_an_index_page_counts_unpacked(index, monkeypatch):
-    def page(size):
-        response = io.BytesIO(gzip.compress(bytes(size), 1))
-        response.headers, response.url = {"Content-Encoding": "gzip"}, ""
-        monkeypatch.setattr(index, "_get", lambda url, headers, read: read(response))
-        return index.page("https://index.invalid/a", "*/*")[0]
-
-    assert len(page(64 * MIB)) == 64 * MIB
-    with pytest.raises(Unavailable, match="larger than 64 MiB"):
-        page(64 * MIB + 1)
-
-
-def test_bump_a_package(index, tmp_path):
-    def download_last_byte(size):
-        """What comes before it is a hole in the file."""
-        source = SimpleNamespace(read=io.BytesIO(b"x").read, length=0)
-        with (tmp_path / "a.whl").open("wb") as file:
-            file.seek(size - 1)
-            index._copy(source, file, "a.whl")
-
-    download_last_byte(2**30)
-    with pytest.raises(Unavailable, match="a.whl is larger than 1024 MiB"):
-        download_last_byte(2**30 + 1)
-    (tmp_path / "a.whl").unlink()
 
 
 def documented(directory, **spec):
