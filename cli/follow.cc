@@ -7,7 +7,7 @@
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/approval.h"
-#include "lib/provenance/commit.h"
+#include "lib/record/approval.h"
+#include "lib/record/commit.h"
 
 namespace agentvault::cli {
 

@@ -6,10 +6,10 @@
 #include "absl/strings/str_replace.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/blocks.h"
-#include "lib/provenance/budget.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/proposal.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/blocks.h"
+#include "lib/task/budget.h"
+#include "lib/task/proposal.h"
 
 namespace agentvault::cli {
 

@@ -54,6 +54,21 @@ function(av_program name)
   av_configure(${name} ${ARGN})
 endfunction()
 
+# av_folder(FOLDER [SOURCES generated...] LINK target...): a library of the folder's .cc
+# files, but for main.cc. It is named after its path: services/gateway/gate is gateway_gate.
+function(av_folder folder)
+  get_filename_component(path "${folder}" ABSOLUTE)
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${path}")
+  string(REGEX REPLACE "^(lib|services)/" "" name "${name}")
+  string(REPLACE "/" "_" name "${name}")
+  file(GLOB sources CONFIGURE_DEPENDS "${path}/*.cc")
+  list(REMOVE_ITEM sources "${path}/main.cc")
+  av_library(${name} SOURCES ${sources} ${ARGN})
+  # Most of a file's build time goes to its headers, so a folder's files are compiled
+  # together. Their file-local names must therefore differ.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endfunction()
+
 # Sets `out` to the C++ made from `proto`, a path below `root`. With GRPC, that
 # is the service's stubs instead of the messages.
 function(av_generate out root proto)
@@ -70,7 +85,8 @@ function(av_generate out root proto)
     COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}/proto" -I "${root}" ${flags} "${root}/${proto}"
     DEPENDS "${root}/${proto}"
     COMMENT "Generating C++ from ${proto}")
-  set_source_files_properties("${stem}.pb.cc" PROPERTIES COMPILE_OPTIONS -w)
+  set_source_files_properties("${stem}.pb.cc" PROPERTIES
+    COMPILE_OPTIONS -w SKIP_UNITY_BUILD_INCLUSION ON)
   set(${out} ${${out}} "${stem}.pb.cc" PARENT_SCOPE)
 endfunction()
 
@@ -88,5 +104,6 @@ function(av_embed out function header)
   endforeach()
   set(source "${PROJECT_BINARY_DIR}/generated/${function}.cc")
   configure_file("${PROJECT_SOURCE_DIR}/cmake/embedded.cc.in" "${source}" @ONLY)
+  set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set(${out} "${source}" PARENT_SCOPE)
 endfunction()

@@ -25,9 +25,9 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With these, precompiled headers are cached too.
+  # With these, precompiled headers are cached too, and checkouts share the cache.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+      env CCACHE_SLOPPINESS=pch_defines,time_macros "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" ${CCACHE})
 endif()
 
 find_program(MOLD mold)

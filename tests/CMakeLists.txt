@@ -1,24 +1,19 @@
 find_package(GTest CONFIG REQUIRED)
 
-av_library(test_support
-  SOURCES support/acknowledgements.cc support/faulty_disk.cc support/forged_log.cc
-          support/ledger_process.cc support/task_writer.cc support/test_ledger.cc
-  LINK ledger rpc_client)
-
-av_library(fuzz_targets
-  SOURCES fuzz/targets.cc
-  LINK test_support cli executor gateway planner warden)
+av_folder(support LINK ledger)
+av_folder(fuzz LINK tests_support cli_commands executor gateway_api gateway_drop planner
+                    planner_audit planner_relay warden)
 
 # Only scripts/fuzz can link this, since it needs Clang.
-av_program(fuzz SOURCES fuzz/main.cc LINK fuzz_targets)
+av_program(fuzz SOURCES fuzz/main.cc LINK tests_fuzz)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(fuzz PROPERTIES EXCLUDE_FROM_ALL ON)
 
-av_program(kill_ledger SOURCES crash/kill_ledger.cc LINK test_support)
+av_program(kill_ledger SOURCES crash/kill_ledger.cc LINK tests_support)
 add_dependencies(kill_ledger agent-vault-ledger)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cc)
-av_program(unit_tests SOURCES ${unit_sources} LINK fuzz_targets GTest::gmock_main)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*_test.cc)
+av_program(unit_tests SOURCES ${unit_sources} LINK tests_fuzz GTest::gmock_main)
 set_source_files_properties(${unit_sources} PROPERTIES
   COMPILE_DEFINITIONS AGENT_VAULT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(unit_tests agent-vault-ledger)

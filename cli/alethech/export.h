@@ -9,9 +9,9 @@
 #include "absl/strings/string_view.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault::cli::alethech {
 

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault::cli::alethech {
 

@@ -14,8 +14,8 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/text_file.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli::alethech {
 namespace {

@@ -7,9 +7,9 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/git/git.h"
-#include "lib/provenance/approval.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/trail.h"
+#include "lib/record/approval.h"
+#include "lib/record/fault.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 namespace {

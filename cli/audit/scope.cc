@@ -8,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/config/text_file.h"
-#include "lib/provenance/known_checkpoints.h"
+#include "lib/tlog/known_checkpoints.h"
 
 namespace agentvault::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/audit.pb.h"
-#include "lib/provenance/note.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli {
 

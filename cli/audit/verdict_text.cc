@@ -10,8 +10,8 @@
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/task_view.h"
+#include "lib/record/commit.h"
+#include "lib/task/task_view.h"
 
 namespace agentvault::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "agentvault/v1/audit.pb.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/trail.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 

@@ -24,6 +24,7 @@
 #include "cli/console.h"
 #include "cli/local/local_token.h"
 #include "cli/local/run_state.h"
+#include "lib/access/bootstrap.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
 #include "lib/base/proto_json.h"
@@ -31,11 +32,10 @@
 #include "lib/base/text.h"
 #include "lib/base/unique_fd.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/bootstrap.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/known_checkpoints.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
 #include "lib/rpc/remote_ledger.h"
+#include "lib/tlog/known_checkpoints.h"
+#include "lib/tlog/signed_note.h"
 #include "re2/re2.h"
 
 namespace agentvault::cli {

@@ -11,7 +11,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
-#include "lib/provenance/approval.h"
+#include "lib/record/approval.h"
 
 namespace agentvault::cli {
 namespace {

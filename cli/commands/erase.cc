@@ -2,7 +2,7 @@
 #include "cli/connection.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 

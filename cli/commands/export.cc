@@ -16,9 +16,9 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/fault.h"
 #include "lib/receipt/receipt.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
 
 namespace agentvault::cli {
 namespace {

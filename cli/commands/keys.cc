@@ -14,6 +14,8 @@
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/console.h"
+#include "lib/access/bootstrap.h"
+#include "lib/access/key_ring.h"
 #include "lib/audit/anchor.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
@@ -22,12 +24,10 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/bootstrap.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/key_ring.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/blocks.h"
-#include "lib/provenance/task_view.h"
+#include "lib/task/blocks.h"
+#include "lib/task/task_view.h"
 
 namespace agentvault::cli {
 namespace {

@@ -5,6 +5,7 @@
 #include "cli/osv/advisories.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/net/http_client.h"
 
 namespace agentvault::cli {
@@ -60,7 +61,7 @@ Exit LoadAdvisories(const Invocation& invocation,
                     const std::vector<std::string>& sources) {
   std::vector<std::string> wanted = sources;
   if (wanted.empty()) {
-    for (const char* ecosystem : kOsvEcosystems) {
+    for (const std::string& ecosystem : OsvEcosystems()) {
       wanted.push_back(
           absl::StrCat("https://storage.googleapis.com/osv-vulnerabilities/",
                        ecosystem, "/all.zip"));

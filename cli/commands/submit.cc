@@ -14,7 +14,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
 #include "lib/catalog/request.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault::cli {
 namespace {

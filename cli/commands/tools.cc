@@ -14,7 +14,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
-#include "lib/provenance/tree_digest.h"
+#include "lib/crypto/tree_digest.h"
 
 namespace agentvault::cli {
 namespace {

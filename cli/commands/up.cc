@@ -17,12 +17,12 @@
 #include "cli/local/local_token.h"
 #include "cli/local/ports.h"
 #include "cli/local/run_state.h"
+#include "lib/access/bootstrap.h"
 #include "lib/base/embedded.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
 #include "lib/config/env_files.h"
-#include "lib/provenance/bootstrap.h"
 #include "re2/re2.h"
 
 namespace agentvault::cli {

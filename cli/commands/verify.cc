@@ -21,13 +21,13 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/known_checkpoints.h"
-#include "lib/provenance/note.h"
-#include "lib/provenance/trail.h"
+#include "lib/crypto/crypto.h"
 #include "lib/receipt/receipt.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
+#include "lib/task/trail.h"
+#include "lib/tlog/known_checkpoints.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli {
 namespace {

@@ -23,8 +23,8 @@
 #include "lib/base/unique_fd.h"
 #include "lib/config/settings.h"
 #include "lib/config/text_file.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
+#include "lib/tlog/signed_note.h"
 #include "re2/re2.h"
 
 namespace agentvault::cli {

@@ -7,9 +7,9 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/drop.pb.h"
+#include "lib/access/key_ring.h"
 #include "lib/drop/drop_log.h"
-#include "lib/provenance/key_ring.h"
-#include "lib/provenance/note.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli {
 

@@ -11,11 +11,11 @@
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
-#include "lib/provenance/approval.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/proposal.h"
-#include "lib/provenance/trail.h"
 #include "lib/receipt/receipt.h"
+#include "lib/record/approval.h"
+#include "lib/record/fault.h"
+#include "lib/task/proposal.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 namespace {

@@ -13,7 +13,7 @@
 #include "lib/config/credentials.h"
 #include "lib/markdown/code.h"
 #include "lib/markdown/defuse.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/console.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "lib/rpc/remote_ledger.h"
 
 namespace agentvault::cli {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "lib/base/status.h"
+#include "lib/catalog/ecosystems.h"
 
 namespace agentvault::cli {
 namespace {
@@ -23,7 +25,7 @@ void Advisories::Add(OsvSource source) {
          std::ranges::none_of(record.ecosystems, [&](const std::string& name) {
            return covered.contains(name);
          }));
-    for (const char* ecosystem : kOsvEcosystems) {
+    for (const std::string& ecosystem : OsvEcosystems()) {
       if (covered.contains(ecosystem)) {
         Delivery& delivery = deliveries_[ecosystem];
         delivery.covered = true;
@@ -94,9 +96,10 @@ absl::StatusOr<std::map<std::string, Advisories::Change>> Advisories::Write(
     databases[ecosystem] = *std::move(database);
   }
   if (changes.empty()) {
-    return Invalid(
-        "there is no record for PyPI, npm, crates.io or Go in that, other than "
-        "older copies of those that are loaded");
+    return Invalid("there is no record for any of ",
+                   absl::StrJoin(OsvEcosystems(), ", "),
+                   " in that, other than "
+                   "older copies of those that are loaded");
   }
   for (const auto& [ecosystem, database] : databases)
     RETURN_IF_ERROR(database.Write(folder, ecosystem));

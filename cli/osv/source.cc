@@ -9,6 +9,7 @@
 #include "lib/base/json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/config/text_file.h"
 
 namespace agentvault::cli {
@@ -50,7 +51,7 @@ absl::StatusOr<OsvRecord> ParseRecord(absl::string_view text) {
     // A release follows the colon, as in "Debian:12".
     if (!ecosystem.empty())
       record.ecosystems.insert(ecosystem.substr(0, ecosystem.find(':')));
-    if (record.withdrawn || std::ranges::count(kOsvEcosystems, ecosystem) == 0)
+    if (record.withdrawn || std::ranges::count(OsvEcosystems(), ecosystem) == 0)
       continue;
     Json kept = Only(affected, {"package", "ranges", "versions", "severity"});
     kept["database_specific"] =

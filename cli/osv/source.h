@@ -14,13 +14,11 @@
 
 namespace agentvault::cli {
 
-inline constexpr std::array kOsvEcosystems = {"PyPI", "npm", "crates.io", "Go"};
-
 struct OsvRecord {
   std::string id;
   std::string modified;
   bool withdrawn = false;
-  // All that it names, in kOsvEcosystems or not.
+  // All that it names, in OsvEcosystems() or not.
   std::set<std::string> ecosystems;
   // Its lines in each ecosystem's database. None if it is withdrawn.
   std::map<std::string, std::string> lines;

@@ -4,8 +4,8 @@
 #include "absl/time/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/provenance/known_checkpoints.h"
-#include "lib/provenance/merkle.h"
+#include "lib/tlog/known_checkpoints.h"
+#include "lib/tlog/merkle.h"
 
 namespace agentvault::cli {
 

@@ -10,9 +10,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "lib/base/files.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/note.h"
-#include "lib/provenance/witness_request.h"
+#include "lib/crypto/crypto.h"
+#include "lib/tlog/signed_note.h"
+#include "lib/tlog/witness_request.h"
 
 namespace agentvault::cli {
 

@@ -12,8 +12,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "agentvault/v1/ledger.pb.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/key_file.h"
+#include "lib/crypto/crypto.h"
+#include "lib/crypto/key_file.h"
 
 namespace agentvault {
 

@@ -6,7 +6,7 @@
 #include "lib/access/roles.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault {
 

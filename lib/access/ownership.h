@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "agentvault/v1/ledger.pb.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault {
 

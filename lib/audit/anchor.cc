@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "lib/base/status.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/fault.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
 
 namespace agentvault {
 

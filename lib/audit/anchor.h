@@ -6,11 +6,11 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "lib/access/key_ring.h"
 #include "lib/audit/entries.h"
-#include "lib/provenance/key_ring.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/merkle.h"
-#include "lib/provenance/note.h"
+#include "lib/record/ledger_api.h"
+#include "lib/tlog/merkle.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault {
 

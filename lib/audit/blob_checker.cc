@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/audit/entries.h"
 #include "lib/base/status.h"
-#include "lib/provenance/fault.h"
+#include "lib/record/fault.h"
 
 namespace agentvault {
 namespace {

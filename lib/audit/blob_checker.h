@@ -10,8 +10,8 @@
 
 #include "absl/status/statusor.h"
 #include "lib/audit/anchor.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault {
 

@@ -12,9 +12,9 @@
 #include "lib/audit/anchor.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/audit/verifier.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/trail.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/trail.h"
 
 namespace agentvault {
 

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "lib/access/key_ring.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/key_ring.h"
-#include "lib/provenance/known_checkpoints.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/fault.h"
+#include "lib/tlog/known_checkpoints.h"
 
 namespace agentvault {
 

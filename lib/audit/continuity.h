@@ -9,9 +9,9 @@
 #include "absl/status/statusor.h"
 #include "lib/audit/anchor.h"
 #include "lib/audit/verifier.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/merkle.h"
-#include "lib/provenance/note.h"
+#include "lib/record/ledger_api.h"
+#include "lib/tlog/merkle.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault {
 

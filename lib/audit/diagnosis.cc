@@ -7,8 +7,8 @@
 #include "lib/audit/entries.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/fault.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
 
 namespace agentvault {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "lib/audit/anchor.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/merkle.h"
+#include "lib/record/ledger_api.h"
+#include "lib/tlog/merkle.h"
 
 namespace agentvault {
 

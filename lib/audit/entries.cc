@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "lib/base/status.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/fault.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/fault.h"
 
 namespace agentvault {
 namespace {

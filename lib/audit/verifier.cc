@@ -14,10 +14,10 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/known_checkpoints.h"
-#include "lib/provenance/merkle.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/fault.h"
+#include "lib/tlog/known_checkpoints.h"
+#include "lib/tlog/merkle.h"
 
 namespace agentvault {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/audit.pb.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/note.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault {
 

@@ -11,23 +11,26 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "re2/re2.h"
+#include "unicode/unistr.h"
+#include "unicode/ustring.h"
+#include "unicode/utf8.h"
 
 namespace agentvault {
 namespace {
 
-char32_t Decode(absl::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  if (character.size() == 1) return lead;
-  char32_t code = lead & (0xffU >> (character.size() + 1));
-  for (const char byte : character.substr(1)) {
-    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
-  }
+// The character that `bytes` starts with. Negative if it is not UTF-8.
+UChar32 FirstCharacter(absl::string_view bytes) {
+  if (bytes.empty()) return U_SENTINEL;
+  size_t length = 0;
+  UChar32 code = 0;
+  // NOLINTNEXTLINE(bugprone-*): it is ICU's macro.
+  U8_NEXT(bytes.data(), length, bytes.size(), code);
   return code;
 }
 
 // True if a terminal would act on it, or a reader could not see it.
-bool IsDeceptive(char32_t code) {
-  const auto within = [code](char32_t low, char32_t high) {
+bool IsDeceptive(UChar32 code) {
+  const auto within = [code](UChar32 low, UChar32 high) {
     return code >= low && code <= high;
   };
   return code < 0x20 || within(0x7f, 0x9f) || code == 0x61c ||
@@ -36,8 +39,8 @@ bool IsDeceptive(char32_t code) {
 }
 
 bool StartsVisibleAndNotAscii(absl::string_view bytes) {
-  const size_t length = Utf8Length(bytes);
-  return length > 1 && !IsDeceptive(Decode(bytes.substr(0, length)));
+  const UChar32 code = FirstCharacter(bytes);
+  return code >= 0x80 && !IsDeceptive(code);
 }
 
 std::string Escape(absl::string_view bytes, size_t max_bytes,
@@ -50,7 +53,7 @@ std::string Escape(absl::string_view bytes, size_t max_bytes,
     const absl::string_view character =
         bytes.substr(0, std::max<size_t>(length, 1));
     bytes.remove_prefix(character.size());
-    const uint32_t code = Decode(character);
+    const UChar32 code = FirstCharacter(character);
     // Emoji and many scripts are spelled with joiners.
     const bool joins = (code == 0x200c || code == 0x200d) &&
                        StartsVisibleAndNotAscii(previous) &&
@@ -60,10 +63,11 @@ std::string Escape(absl::string_view bytes, size_t max_bytes,
       text += keep_layout ? "\n" : "\\n";
     } else if (code == '\t') {
       text += keep_layout ? "\t" : "\\t";
-    } else if (joins || (length > 0 && !IsDeceptive(code))) {
+    } else if (joins || !IsDeceptive(code)) {
       absl::StrAppend(&text, character);
     } else if (length <= 1) {
-      absl::StrAppendFormat(&text, "\\x%02x", code);
+      absl::StrAppendFormat(&text, "\\x%02x",
+                            static_cast<unsigned char>(character[0]));
     } else {
       absl::StrAppendFormat(&text, "\\u{%x}", code);
     }
@@ -74,37 +78,20 @@ std::string Escape(absl::string_view bytes, size_t max_bytes,
 }  // namespace
 
 size_t Utf8Length(absl::string_view bytes) {
-  if (bytes.empty()) return 0;
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (bytes.size() < length) return 0;
-  for (const char byte : bytes.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(byte) & 0xc0U) != 0x80) return 0;
-  }
-  const char32_t code = Decode(bytes.substr(0, length));
-  const bool overlong =
-      (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return overlong || surrogate || code > 0x10ffff ? 0 : length;
+  const UChar32 code = FirstCharacter(bytes);
+  return code < 0 ? 0 : U8_LENGTH(code);
 }
 
 bool IsUtf8(absl::string_view bytes) {
-  while (const size_t length = Utf8Length(bytes)) bytes.remove_prefix(length);
-  return bytes.empty();
+  UErrorCode error = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, bytes.data(),
+                static_cast<int32_t>(bytes.size()), &error);
+  return error != U_INVALID_CHAR_FOUND;
 }
 
 std::string ToUtf8(absl::string_view bytes) {
   std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const size_t length = Utf8Length(bytes);
-    if (length == 0) text += "\uFFFD";
-    text.append(bytes.data(), length);
-    bytes.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return text;
+  return icu::UnicodeString::fromUTF8(bytes).toUTF8String(text);
 }
 
 std::string OneLine(absl::string_view bytes, size_t max_bytes) {

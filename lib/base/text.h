@@ -18,7 +18,7 @@ size_t Utf8Length(absl::string_view bytes);
 
 bool IsUtf8(absl::string_view bytes);
 
-// Replaces each byte that is not UTF-8 with U+FFFD.
+// Replaces what is not UTF-8 with U+FFFD.
 std::string ToUtf8(absl::string_view bytes);
 
 // One harmless line. Control codes, invisible and reordering characters, and

@@ -15,7 +15,7 @@
 #include "lib/catalog/limits.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/config/toml.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "re2/re2.h"
 
 namespace agentvault {

@@ -5,7 +5,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "re2/re2.h"
 
 namespace agentvault {

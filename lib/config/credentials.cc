@@ -54,13 +54,13 @@ struct Rules {
   std::vector<Exemption> exemptions;
 };
 
-std::string Expand(const toml::table& file, std::string regex) {
+std::string ExpandParts(const toml::table& file, std::string regex) {
   static const LazyRE2 kLayout = {R"((?m)^ +|\n)"};
   static const LazyRE2 kPart = {R"(\{\{(\w+)\}\})"};
   RE2::GlobalReplace(&regex, *kLayout, "");
   for (std::string name; RE2::PartialMatch(regex, *kPart, &name);) {
     const std::string part =
-        Expand(file, file["parts"][name].ref<std::string>());
+        ExpandParts(file, file["parts"][name].ref<std::string>());
     absl::StrReplaceAll({{"{{" + name + "}}", "(?:" + part + ")"}}, &regex);
   }
   return regex;
@@ -68,7 +68,7 @@ std::string Expand(const toml::table& file, std::string regex) {
 
 // Latin-1, so that a byte that is not UTF-8 hides nothing.
 Regex Compile(const toml::table& file, const toml::node& regex) {
-  return std::make_unique<RE2>(Expand(file, regex.ref<std::string>()),
+  return std::make_unique<RE2>(ExpandParts(file, regex.ref<std::string>()),
                                RE2::Latin1);
 }
 

@@ -1,36 +1,25 @@
 #include "lib/config/text_file.h"
 
-#include <iconv.h>
+#include <algorithm>
+#include <cstdint>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
+#include "unicode/ucnv.h"
+#include "unicode/unistr.h"
 
 namespace agentvault {
-namespace {
-
-// Input that is not UTF-16 after all comes back as it was.
-std::string FromUtf16(absl::string_view bytes) {
-  std::string input(bytes);
-  std::string output(input.size() * 2, '\0');
-  char* in = input.data();
-  char* out = output.data();
-  size_t in_left = input.size();
-  size_t out_left = output.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  output.resize(output.size() - out_left);
-  return in_left == 0 ? output : input;
-}
-
-}  // namespace
 
 std::string DecodeTextFile(absl::string_view bytes) {
-  const bool wide = absl::StartsWith(bytes, "\xff\xfe") ||
-                    absl::StartsWith(bytes, "\xfe\xff");
-  const std::string text = wide ? FromUtf16(bytes) : std::string(bytes);
-  return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
+  const auto size = static_cast<int32_t>(bytes.size());
+  int32_t mark = 0;
+  UErrorCode error = U_ZERO_ERROR;
+  // With a fourth byte, ICU would take text that starts "+/v8" for UTF-7.
+  const char* charset = ucnv_detectUnicodeSignature(
+      bytes.data(), std::min(size, 3), &mark, &error);
+  if (charset == nullptr) return std::string(bytes);
+  std::string text;
+  return icu::UnicodeString(bytes.data() + mark, size - mark, charset)
+      .toUTF8String(text);
 }
 
 std::string NormalizeTextFile(absl::string_view bytes) {

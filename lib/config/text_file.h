@@ -7,11 +7,10 @@
 
 namespace agentvault {
 
-// Undoes what editors do to a settings file: a BOM, UTF-16, and CR or CRLF line
-// ends.
-std::string NormalizeTextFile(absl::string_view bytes);
-// The same, but line ends stay as they are.
+// Decodes a file by its byte-order mark. A file with none is left as it is.
 std::string DecodeTextFile(absl::string_view bytes);
+// The same, and CR and CRLF line ends become LF.
+std::string NormalizeTextFile(absl::string_view bytes);
 
 }  // namespace agentvault
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/drop.pb.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault {
 

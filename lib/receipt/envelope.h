@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault {
 

@@ -3,7 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault {
 

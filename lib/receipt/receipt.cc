@@ -13,12 +13,12 @@
 #include "lib/audit/anchor.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
 #include "lib/receipt/lines.h"
 #include "lib/receipt/statement.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault {
 namespace {

@@ -15,8 +15,8 @@
 #include "lib/audit/verifier.h"
 #include "lib/base/files.h"
 #include "lib/base/unique_fd.h"
-#include "lib/provenance/ledger_api.h"
 #include "lib/receipt/envelope.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault {
 

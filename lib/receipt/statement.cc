@@ -6,7 +6,7 @@
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault {
 namespace {

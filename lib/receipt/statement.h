@@ -6,8 +6,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "lib/base/json.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault {
 

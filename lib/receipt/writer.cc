@@ -10,12 +10,12 @@
 #include "absl/strings/escaping.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/note.h"
 #include "lib/receipt/envelope.h"
 #include "lib/receipt/lines.h"
 #include "lib/receipt/statement.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault {
 namespace {

@@ -7,8 +7,8 @@
 #include "absl/strings/string_view.h"
 #include "lib/audit/verifier.h"
 #include "lib/base/files.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault {
 

@@ -9,8 +9,8 @@
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/markdown/defuse.h"
-#include "lib/provenance/budget.h"
-#include "lib/provenance/fault.h"
+#include "lib/record/fault.h"
+#include "lib/task/budget.h"
 
 namespace agentvault {
 namespace {

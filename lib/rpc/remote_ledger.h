@@ -5,7 +5,7 @@
 
 #include "lib/access/credentials.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault {
 

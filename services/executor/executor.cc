@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
 #include "services/executor/record/held_patches.h"
 
 namespace agentvault::executor {
@@ -17,38 +17,39 @@ constexpr Metric kTasks = {"executor_tasks", "Tasks whose files are here."};
 
 }  // namespace
 
-Executor::Executor(Site& site)
-    : site_(site),
+Executor::Executor(ExecutorContext& shared)
+    : shared_(shared),
       maintenance_([this](const std::stop_token& stop) { Maintain(stop); }) {}
 
 void Executor::Maintain(const std::stop_token& stop) {
   Backoff backoff(std::chrono::seconds(2));
-  while (!(site_.spool->Flush().ok() && site_.readiness.WarmUp().ok())) {
+  while (!(shared_.spool->Flush().ok() && shared_.readiness.WarmUp().ok())) {
     if (!backoff.Wait(stop)) return;
   }
   for (uint64_t tick = 1; SleepFor(stop, std::chrono::seconds(1)); ++tick) {
-    site_.spool->Flush().IgnoreError();
+    shared_.spool->Flush().IgnoreError();
     if (draining_ || tick % 30 == 0) ReleaseFinishedTasks();
-    if (tick % 30 == 1) RemoveErasedPatches(site_.settings.home, site_.ledger);
+    if (tick % 30 == 1)
+      RemoveErasedPatches(shared_.settings.home, shared_.ledger);
   }
 }
 
 // In case no gateway said that a task had ended, or had moved.
 void Executor::ReleaseFinishedTasks() {
-  for (const std::string& task_id : site_.pool.tasks()) {
-    const std::shared_ptr<Workspace> workspace = site_.pool.Find(task_id);
-    TaskReader task(site_.ledger, task_id);
+  for (const std::string& task_id : shared_.pool.tasks()) {
+    const std::shared_ptr<Workspace> workspace = shared_.pool.Find(task_id);
+    TaskReader task(shared_.ledger, task_id);
     if (task.Refresh().ok() && workspace &&
-        workspace == site_.pool.Find(task_id) &&
+        workspace == shared_.pool.Find(task_id) &&
         (IsAtRest(task.trail().state()) ||
          !workspace->lineage->IsCurrent(task.trail()))) {
-      site_.pool.Release(task_id);
+      shared_.pool.Release(task_id);
     }
   }
 }
 
 absl::Status Executor::Problem() {
-  const v1::ExecutorStatus status = site_.readiness.status();
+  const v1::ExecutorStatus status = shared_.readiness.status();
   if (!status.problem().empty()) return Unavailable(status.problem());
   return status.has_self_test()
              ? absl::OkStatus()
@@ -58,22 +59,22 @@ absl::Status Executor::Problem() {
 void Executor::ReportMetrics() {
   Declare(kStepSeconds);
   SetGauge(kReady, Problem().ok() ? 1 : 0);
-  SetGauge(kTasks, static_cast<double>(site_.pool.tasks().size()));
+  SetGauge(kTasks, static_cast<double>(shared_.pool.tasks().size()));
 }
 
 bool Executor::Drain() {
   draining_ = true;
   if (const std::scoped_lock lock(mutex_); !intents_in_hand_.empty())
     return false;
-  return site_.pool.tasks().empty() && site_.spool->Flush().ok();
+  return shared_.pool.tasks().empty() && shared_.spool->Flush().ok();
 }
 
 absl::Status Executor::CheckRoom() {
   if (draining_) return Unavailable("the executor is stopping");
   RETURN_IF_ERROR(Problem());
-  ASSIGN_OR_RETURN(const Profile profile, site_.policy.ProfileFor(""));
-  ASSIGN_OR_RETURN(const HostFacts host, site_.readiness.Connect());
-  return site_.admission
+  ASSIGN_OR_RETURN(const Profile profile, shared_.policy.ProfileFor(""));
+  ASSIGN_OR_RETURN(const HostFacts host, shared_.readiness.Connect());
+  return shared_.admission
       .Admit(profile.limits.memory_mib(), HostRoom::Measure(host.storage))
       .status();
 }
@@ -81,9 +82,9 @@ absl::Status Executor::CheckRoom() {
 v1::Room Executor::GetRoom(const std::string& task_id) {
   v1::Room room;
   room.set_takes_tasks(CheckRoom().ok());
-  room.set_tasks(site_.pool.tasks().size());
-  if (const std::shared_ptr<Workspace> workspace = site_.pool.Find(task_id)) {
-    TaskReader task(site_.ledger, task_id);
+  room.set_tasks(shared_.pool.tasks().size());
+  if (const std::shared_ptr<Workspace> workspace = shared_.pool.Find(task_id)) {
+    TaskReader task(shared_.ledger, task_id);
     room.set_holds_task(!task.Refresh().ok() ||
                         workspace->lineage->IsCurrent(task.trail()));
   }
@@ -92,7 +93,7 @@ v1::Room Executor::GetRoom(const std::string& task_id) {
 
 absl::StatusOr<std::string> Executor::RunStep(
     const v1::RunStepRequest::Run& request, StepPeer& peer) {
-  if (site_.stopping) return Unavailable("the executor is stopping");
+  if (shared_.stopping) return Unavailable("the executor is stopping");
   if (const std::scoped_lock lock(mutex_);
       !intents_in_hand_.insert(request.intent()).second) {
     return Unavailable("the executor is still busy with this step");
@@ -101,11 +102,11 @@ absl::StatusOr<std::string> Executor::RunStep(
     const std::scoped_lock lock(mutex_);
     intents_in_hand_.erase(request.intent());
   };
-  if (draining_ && site_.pool.Find(request.task_id()) == nullptr)
+  if (draining_ && shared_.pool.Find(request.task_id()) == nullptr)
     return Unavailable("the executor is stopping");
   // This very step's result could be in there.
-  RETURN_IF_ERROR(site_.spool->Flush());
-  TaskReader task(site_.ledger, request.task_id());
+  RETURN_IF_ERROR(shared_.spool->Flush());
+  TaskReader task(shared_.ledger, request.task_id());
   RETURN_IF_ERROR(task.Refresh());
   const StepRecords* step = task.trail().FindStep(request.intent());
   if (step == nullptr) return NotFound("the task has no such intent");
@@ -113,7 +114,7 @@ absl::StatusOr<std::string> Executor::RunStep(
   if (step->start != nullptr) {
     return absl::AbortedError("the executor that started the step was lost");
   }
-  return RunIntent(site_, task, *step, peer);
+  return RunIntent(shared_, task, *step, peer);
 }
 
 absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
@@ -136,14 +137,14 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
     }
     RETURN_IF_ERROR(ToolsOf(server).status());
     actual.definition = ToStoredJson(server);
-  } else if (const v1::ExecutorStatus now = site_.readiness.status();
+  } else if (const v1::ExecutorStatus now = shared_.readiness.status();
              !now.images().contains(actual.name) ||
              now.images().at(actual.name) != actual.hash) {
     return Invalid("no image of the policy's has this name and hash now");
   }
   v1::AcceptPinResponse response;
   ASSIGN_OR_RETURN(*response.mutable_commit(),
-                   site_.pins.Accept(actual, admin));
+                   shared_.pins.Accept(actual, admin));
   return response;
 }
 

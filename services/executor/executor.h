@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/executor.pb.h"
+#include "services/executor/context.h"
 #include "services/executor/policy/access.h"
-#include "services/executor/site.h"
 #include "services/executor/step_runner.h"
 
 namespace agentvault::executor {
@@ -19,19 +19,21 @@ namespace agentvault::executor {
 // Thread-safe.
 class Executor {
  public:
-  // `site` must outlive it.
-  explicit Executor(Site& site);
+  // `shared` must outlive it.
+  explicit Executor(ExecutorContext& shared);
 
   absl::Status CheckTask(const v1::CheckTaskRequest& task) const {
-    return CheckEveryStep(site_.policy.file(), task);
+    return CheckEveryStep(shared_.policy.file(), task);
   }
 
   // Returns the id of the step's result, which may still be in the spool.
   absl::StatusOr<std::string> RunStep(const v1::RunStepRequest::Run& request,
                                       StepPeer& peer);
   v1::Room GetRoom(const std::string& task_id);
-  void ReleaseTask(const std::string& task_id) { site_.pool.Release(task_id); }
-  v1::ExecutorStatus GetStatus() { return site_.readiness.status(); }
+  void ReleaseTask(const std::string& task_id) {
+    shared_.pool.Release(task_id);
+  }
+  v1::ExecutorStatus GetStatus() { return shared_.readiness.status(); }
   absl::StatusOr<v1::AcceptPinResponse> AcceptPin(
       const v1::AcceptPinRequest& request, const std::string& admin);
 
@@ -44,14 +46,14 @@ class Executor {
   bool Drain();
   // Kills the running steps, which are signed as interrupted, and takes no
   // more.
-  void Stop() { site_.stopping = true; }
+  void Stop() { shared_.stopping = true; }
 
  private:
   void Maintain(const std::stop_token& stop);
   void ReleaseFinishedTasks();
   absl::Status CheckRoom();
 
-  Site& site_;
+  ExecutorContext& shared_;
   std::atomic<bool> draining_ = false;
 
   std::mutex mutex_;

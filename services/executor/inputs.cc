@@ -4,7 +4,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {

@@ -4,7 +4,7 @@
 #include "absl/status/status.h"
 #include "lib/base/files.h"
 #include "lib/base/masker.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 #include "services/executor/sandbox/session.h"
 #include "services/executor/step_order.h"
 

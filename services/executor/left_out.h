@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::executor {
 
 // For the patch's script, once all is added to the index. $1 is the base, and
 // the other arguments are from PathsWritten. It lists them on standard error.
-extern const char* const kListLeftOut;
+std::string ListLeftOutScript();
 
 // The files that the task's calls edited, moved or wrote out, as far as their
 // arguments show. Such a file is the agent's work wherever it lies.

@@ -7,10 +7,10 @@
 #include "agentvault/v1/executor.grpc.pb.h"
 #include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/log.h"
-#include "lib/rpc/guard.h"
 #include "lib/rpc/remote_ledger.h"
 #include "lib/rpc/replicas.h"
-#include "lib/rpc/server.h"
+#include "lib/server/guard.h"
+#include "lib/server/server.h"
 #include "services/executor/executor.h"
 
 namespace agentvault::executor {
@@ -170,15 +170,15 @@ absl::Status Run(const Settings& settings) {
     return planners.Call(&v1::Planner::Stub::RelayChat, request,
                          settings.llm.timeout + std::chrono::minutes(2), stop);
   };
-  Site site{settings,
-            *ledger,
-            key,
-            std::move(policy),
-            std::move(authority),
-            relay_chat,
-            std::move(backend),
-            std::move(spool)};
-  Executor executor(site);
+  ExecutorContext shared{settings,
+                         *ledger,
+                         key,
+                         std::move(policy),
+                         std::move(authority),
+                         relay_chat,
+                         std::move(backend),
+                         std::move(spool)};
+  Executor executor(shared);
   ExecutorService service(executor, *ledger);
   return ServeUntilStopped("executor", service, settings,
                            {.drain = [&] { return executor.Drain(); },

@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/executor.pb.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/ledger_api.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/record/pins.h"
 #include "services/executor/sandbox/pool.h"

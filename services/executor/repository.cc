@@ -1,6 +1,5 @@
 #include "services/executor/repository.h"
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,8 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/config/credentials.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "services/executor/left_out.h"
 #include "services/executor/warden/frames.h"
 
@@ -21,26 +21,6 @@ namespace {
 constexpr uint64_t kTimeoutMs = 600'000;
 constexpr uint64_t kSmallPackBytes = 4 << 20;
 constexpr uint32_t kSmallPackObjects = 1000;
-
-// What a fetch step sees. None is a program, or a package manager's settings.
-constexpr std::array kManifests = {"*requirements*.txt",
-                                   "requirements/**/*.txt",
-                                   "constraints*.txt",
-                                   "pyproject.toml",
-                                   "poetry.lock",
-                                   "uv.lock",
-                                   "Pipfile",
-                                   "Pipfile.lock",
-                                   "package.json",
-                                   "package-lock.json",
-                                   "npm-shrinkwrap.json",
-                                   "pnpm-lock.yaml",
-                                   "pnpm-workspace.yaml",
-                                   "yarn.lock",
-                                   "Cargo.toml",
-                                   "Cargo.lock",
-                                   "go.mod",
-                                   "go.sum"};
 
 // The commit is $1. Earlier steps could write the home directory, so none of
 // its settings count. No attribute may alter a file, or hide a change as
@@ -143,7 +123,7 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
                                    : Script(kInRepo, kCheckOutAll, commit);
   run.set_prepares(true);
   if (!manifests_only) return run;
-  for (const char* name : kManifests) {
+  for (const std::string& name : AllEcosystems().manifests()) {
     run.add_arguments(absl::StrCat(":(glob)**/", name));
   }
   return run;
@@ -151,8 +131,8 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
 
 warden::Run PatchCommand(const std::string& commit,
                          const std::vector<std::string>& paths_written) {
-  warden::Run run =
-      Script(Apart(), absl::StrCat(kAddAll, kListLeftOut, kDiff), commit);
+  warden::Run run = Script(
+      Apart(), absl::StrCat(kAddAll, ListLeftOutScript(), kDiff), commit);
   for (const std::string& path : paths_written) run.add_arguments(path);
   return run;
 }

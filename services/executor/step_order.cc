@@ -1,6 +1,5 @@
 #include "services/executor/step_order.h"
 
-#include <array>
 #include <span>
 #include <vector>
 
@@ -8,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/catalog/mcp_tools.h"
 #include "re2/re2.h"
 #include "services/executor/left_out.h"
@@ -15,10 +15,6 @@
 
 namespace agentvault::executor {
 namespace {
-
-constexpr std::array kNoInstallScripts = {
-    "PIP_ONLY_BINARY=:all:", "UV_NO_BUILD=1", "npm_config_ignore_scripts=true",
-    "YARN_ENABLE_SCRIPTS=false", "YARN_IGNORE_SCRIPTS=true"};
 
 // True if a step that is no fetch has started since the task began from its
 // base.
@@ -113,8 +109,7 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   // call is an ordinary step, and gets no grant of the fetch's.
   if (order.is_fetch() && HasRunOthers(task.trail())) order.standard.reset();
   if (order.is_fetch()) {
-    order.run.mutable_environment()->Assign(kNoInstallScripts.begin(),
-                                            kNoInstallScripts.end());
+    *order.run.mutable_environment() = AllEcosystems().fetch_environment();
   }
   if (!tool->mcp_server().empty())
     return OrderMcpCall(chore, *tool, arguments, std::move(order));

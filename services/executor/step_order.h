@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/executor.pb.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 #include "services/executor/record/pins.h"
 #include "services/executor/warden/warden.pb.h"
 

@@ -51,9 +51,9 @@ void CheckMcpTools(const StepOrder& order, Transcript& transcript,
 
 class StepRunner {
  public:
-  StepRunner(Site& site, TaskReader& task, const StepRecords& step,
+  StepRunner(ExecutorContext& shared, TaskReader& task, const StepRecords& step,
              StepPeer& peer)
-      : site_(site), task_(task), step_(step), peer_(peer) {}
+      : shared_(shared), task_(task), step_(step), peer_(peer) {}
 
   absl::StatusOr<std::string> Run();
 
@@ -75,14 +75,14 @@ class StepRunner {
     return !access_.profiles.empty() || order_.calls_model;
   }
   bool MustEnd() const {
-    return site_.stopping || peer_.wish() != StepPeer::Wish::kGoOn;
+    return shared_.stopping || peer_.wish() != StepPeer::Wish::kGoOn;
   }
   Pack AskForPack() {
     return {[this] { return peer_.ReadSource(); }, spec_.limits.disk_mib()};
   }
-  const Masker& masker() const { return site_.policy.secrets().masker(); }
+  const Masker& masker() const { return shared_.policy.secrets().masker(); }
 
-  Site& site_;
+  ExecutorContext& shared_;
   TaskReader& task_;
   const StepRecords& step_;
   StepPeer& peer_;
@@ -95,7 +95,7 @@ class StepRunner {
 
 absl::StatusOr<std::string> StepRunner::Run() {
   ASSIGN_OR_RETURN(order_, StepOrder::Read(task_, step_));
-  ASSIGN_OR_RETURN(const HostFacts host, site_.readiness.Connect());
+  ASSIGN_OR_RETURN(const HostFacts host, shared_.readiness.Connect());
   RETURN_IF_ERROR(Describe(host));
   ASSIGN_OR_RETURN(const std::optional<ExecutorBlock> block, Screen());
   if (!block) return RunInSandbox(host);
@@ -106,7 +106,7 @@ absl::StatusOr<std::string> StepRunner::Run() {
 // Chooses the sandbox, and writes it into the start.
 absl::Status StepRunner::Describe(const HostFacts& host) {
   ASSIGN_OR_RETURN(const Profile profile,
-                   site_.policy.ProfileFor(
+                   shared_.policy.ProfileFor(
                        order_.chore, task_.trail().submission().timeout_ms(),
                        order_.task.repo()));
   if (!step_.makes_patch()) {
@@ -114,11 +114,11 @@ absl::Status StepRunner::Describe(const HostFacts& host) {
     order_.run.add_environment(absl::StrCat(
         "AGENT_VAULT_STEP_SECONDS=", profile.limits.timeout_ms() / 1000));
   }
-  ASSIGN_OR_RETURN(spec_, site_.readiness.SpecFor(profile));
+  ASSIGN_OR_RETURN(spec_, shared_.readiness.SpecFor(profile));
 
-  start_.set_backend(site_.backend->name());
+  start_.set_backend(shared_.backend->name());
   start_.set_image_digest(spec_.image_digest);
-  start_.set_policy_hash(site_.policy.hash());
+  start_.set_policy_hash(shared_.policy.hash());
   start_.set_profile(profile.name);
   *start_.mutable_limits() = profile.limits;
   start_.mutable_unenforced()->Assign(host.unenforced.begin(),
@@ -130,13 +130,14 @@ absl::Status StepRunner::Describe(const HostFacts& host) {
 }
 
 absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
-  const Screening screening = site_.policy.Screen(order_.script);
+  const Screening screening = shared_.policy.Screen(order_.script);
   start_.mutable_flags()->Assign(screening.flags.begin(),
                                  screening.flags.end());
   for (const std::optional<Pinnable>& actual :
-       {std::optional(site_.readiness.ImageOf(spec_)), order_.tool}) {
+       {std::optional(shared_.readiness.ImageOf(spec_)), order_.tool}) {
     if (!actual) continue;
-    ASSIGN_OR_RETURN(const std::string pinned, site_.pins.PinnedHash(*actual));
+    ASSIGN_OR_RETURN(const std::string pinned,
+                     shared_.pins.PinnedHash(*actual));
     if (pinned == actual->hash) continue;
     return ExecutorBlock{
         v1::BLOCK_CLASS_TOOL_POISONING,
@@ -154,7 +155,7 @@ absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
 
   const std::optional<v1::PlannedStep>& standard = order_.standard;
   const absl::StatusOr<Access> access = AccessFor(
-      site_.policy.file(), order_.task, standard ? &*standard : nullptr);
+      shared_.policy.file(), order_.task, standard ? &*standard : nullptr);
   if (!access.ok()) {
     const bool changed = absl::IsPermissionDenied(access.status());
     return ExecutorBlock{changed ? v1::BLOCK_CLASS_TOOL_POISONING
@@ -166,19 +167,19 @@ absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
   start_.mutable_egress()->Assign(access->profiles.begin(),
                                   access->profiles.end());
   for (const std::string& name :
-       site_.policy.secrets().NamesIn(access->profiles)) {
+       shared_.policy.secrets().NamesIn(access->profiles)) {
     start_.add_secrets(name);
   }
   return std::nullopt;
 }
 
 absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
-  Pool& pool = site_.pool;
+  Pool& pool = shared_.pool;
   ASSIGN_OR_RETURN(*start_.mutable_self_test(),
-                   site_.readiness.SelfTestFor(spec_));
+                   shared_.readiness.SelfTestFor(spec_));
   ASSIGN_OR_RETURN(const Admission::Ticket room,
-                   site_.admission.Admit(spec_.limits.memory_mib(),
-                                         HostRoom::Measure(host.storage)));
+                   shared_.admission.Admit(spec_.limits.memory_mib(),
+                                           HostRoom::Measure(host.storage)));
   ASSIGN_OR_RETURN(const std::shared_ptr<Workspace> workspace, FindWorkspace());
   const std::scoped_lock lock(workspace->in_use);
   ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
@@ -192,13 +193,13 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
 
   ASSIGN_OR_RETURN(StepRecorder recorder,
                    RecordStart(workspace->lineage.get()));
-  Journal journal(site_.ledger, site_.key, masker(), task_.task_id(),
+  Journal journal(shared_.ledger, shared_.key, masker(), task_.task_id(),
                   step_.intent->id);
   Transcript transcript = Watch(*session, journal, recorder);
   if (order_.calls_mcp) CheckMcpTools(order_, transcript, recorder);
   StepProducts products{.exchanges = journal.TakeExchanges()};
   if (step_.makes_patch()) {
-    const Path held = HeldPatchFile(site_.settings.home, task_.task_id());
+    const Path held = HeldPatchFile(shared_.settings.home, task_.task_id());
     // The step still needs its result, and the gateway will order another.
     if (absl::Status taken = TakePatch(masker(), held, transcript, products);
         !taken.ok()) {
@@ -220,14 +221,14 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
 
 absl::StatusOr<std::shared_ptr<Workspace>> StepRunner::FindWorkspace() {
   const Trail& trail = task_.trail();
-  if (auto workspace = site_.pool.Find(task_.task_id());
+  if (auto workspace = shared_.pool.Find(task_.task_id());
       workspace && workspace->lineage->IsCurrent(trail)) {
     return workspace;
   }
-  site_.pool.Release(task_.task_id());
+  shared_.pool.Release(task_.task_id());
   auto fresh = std::make_unique<Lineage>(trail.first_live_step());
   if (fresh->IsCurrent(trail))
-    return site_.pool.Assign(task_.task_id(), std::move(fresh));
+    return shared_.pool.Assign(task_.task_id(), std::move(fresh));
   return absl::OutOfRangeError(
       "the task's files were lost with their executor");
 }
@@ -246,7 +247,7 @@ absl::Status StepRunner::Fill(Workspace& workspace, Session& session) {
   if (absl::Status brought = BringRepository(workspace, session);
       !brought.ok()) {
     // Half a repository must not be found by the next try.
-    site_.pool.Release(task_.task_id());
+    shared_.pool.Release(task_.task_id());
     return brought;
   }
   workspace.content = wanted;
@@ -266,8 +267,8 @@ absl::Status StepRunner::BringRepository(Workspace& workspace,
   roomy.limits.set_cpu_millis(
       std::max<uint64_t>(roomy.limits.cpu_millis(), kUnpackCpuMillis));
   ASSIGN_OR_RETURN(std::unique_ptr<Session> aside,
-                   site_.pool.Take(workspace, roomy));
-  const absl::Cleanup discard = [&] { site_.pool.Discard(std::move(aside)); };
+                   shared_.pool.Take(workspace, roomy));
+  const absl::Cleanup discard = [&] { shared_.pool.Discard(std::move(aside)); };
   return Unpack(pack, *aside);
 }
 
@@ -298,17 +299,17 @@ absl::Status StepRunner::Unpack(Pack& pack, Session& session) {
 
 void StepRunner::StartNextSandbox(Workspace& workspace) {
   if (task_.trail().is_exec() || step_.makes_patch()) return;
-  if (!workspace.next.valid()) site_.pool.StartAhead(workspace, spec_);
+  if (!workspace.next.valid()) shared_.pool.StartAhead(workspace, spec_);
 }
 
 absl::Status StepRunner::SendInputs(Session& session) {
   if (step_.makes_patch()) return AskForPack().SendTo(session, warden::kHome);
   if (HasDoors()) {
     RETURN_IF_ERROR(
-        session.SendFile(warden::kProxyCaFile, site_.authority.pem()));
+        session.SendFile(warden::kProxyCaFile, shared_.authority.pem()));
   }
   return SendTaskInputs(session, task_, order_, masker(),
-                        site_.settings.DataDirectory(), start_);
+                        shared_.settings.DataDirectory(), start_);
 }
 
 // Not spooled: no step runs until the ledger has said that it is on the record,
@@ -320,23 +321,24 @@ absl::StatusOr<StepRecorder> StepRunner::RecordStart(Lineage* lineage) {
     *draft.commit().mutable_step_start()->mutable_trifecta_waiver() =
         draft.AddBlob(access_.waiver);
   }
-  const v1::AppendRequest request = std::move(draft).Sign(site_.key.Current());
+  const v1::AppendRequest request =
+      std::move(draft).Sign(shared_.key.Current());
   if (lineage != nullptr) lineage->Add(HashId({request.commit().data()}));
-  const auto started = site_.ledger.Append(request);
+  const auto started = shared_.ledger.Append(request);
   if (absl::IsFailedPrecondition(started.status())) {
     return absl::AbortedError(started.status().message());
   }
   RETURN_IF_ERROR(started.status());
   LogInfo("step started", {{"task_id", task_.task_id()}});
   peer_.Started(started->id());
-  return StepRecorder(*site_.spool, site_.key, site_.policy, task_.task_id(),
-                      step_.intent->id);
+  return StepRecorder(*shared_.spool, shared_.key, shared_.policy,
+                      task_.task_id(), step_.intent->id);
 }
 
 // Runs the command, with the proxy behind it, and signs what is refused.
 Transcript StepRunner::Watch(Session& session, Journal& journal,
                              StepRecorder& recorder) {
-  Proxy proxy(site_.policy, site_.authority, OpenDoors(), journal);
+  Proxy proxy(shared_.policy, shared_.authority, OpenDoors(), journal);
   RunHooks hooks{
       .on_attempt =
           [&](const warden::Attempt& attempt) { recorder.Add(attempt); },
@@ -368,15 +370,15 @@ Doors StepRunner::OpenDoors() const {
           [this, about](const std::string& body, const std::stop_token& stop) {
             v1::RelayChatRequest request = about;
             request.set_body(body);
-            return site_.relay_chat(request, stop);
+            return shared_.relay_chat(request, stop);
           }};
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> RunIntent(Site& site, TaskReader& task,
+absl::StatusOr<std::string> RunIntent(ExecutorContext& shared, TaskReader& task,
                                       const StepRecords& step, StepPeer& peer) {
-  return StepRunner(site, task, step, peer).Run();
+  return StepRunner(shared, task, step, peer).Run();
 }
 
 }  // namespace agentvault::executor

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "lib/provenance/task_reader.h"
-#include "lib/rpc/metrics.h"
-#include "services/executor/site.h"
+#include "lib/metrics/metrics.h"
+#include "lib/task/task_reader.h"
+#include "services/executor/context.h"
 
 namespace agentvault::executor {
 
@@ -30,7 +30,7 @@ class StepPeer {
 
 // Takes a step that has not started from its intent to its result: screens it,
 // fills its workspace, and runs it on the record. Returns the result's id.
-absl::StatusOr<std::string> RunIntent(Site& site, TaskReader& task,
+absl::StatusOr<std::string> RunIntent(ExecutorContext& shared, TaskReader& task,
                                       const StepRecords& step, StepPeer& peer);
 
 }  // namespace agentvault::executor

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "lib/config/settings.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/commit.h"
 #include "lib/rpc/remote_ledger.h"
+#include "lib/task/task_reader.h"
 #include "services/gateway/peers/peers.h"
 #include "services/gateway/repo/source_store.h"
 

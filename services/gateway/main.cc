@@ -7,7 +7,7 @@
 
 #include "lib/catalog/catalog.h"
 #include "lib/rpc/remote_ledger.h"
-#include "lib/rpc/server.h"
+#include "lib/server/server.h"
 #include "services/gateway/api/grpc_service.h"
 #include "services/gateway/api/rest_server.h"
 #include "services/gateway/api/routes.h"

@@ -4,7 +4,7 @@
 
 #include "agentvault/v1/ledger.grpc.pb.h"
 #include "lib/base/status.h"
-#include "lib/rpc/guard.h"
+#include "lib/server/guard.h"
 #include "services/ledger/caller_view.h"
 
 namespace agentvault::ledger {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "lib/rpc/server.h"
+#include "lib/server/server.h"
 #include "services/ledger/ledger.h"
 
 namespace agentvault::ledger {

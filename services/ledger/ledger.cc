@@ -9,14 +9,14 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "lib/access/bootstrap.h"
 #include "lib/base/log.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/bootstrap.h"
-#include "lib/provenance/fault.h"
+#include "lib/metrics/metrics.h"
 #include "lib/receipt/writer.h"
-#include "lib/rpc/metrics.h"
+#include "lib/record/fault.h"
 #include "services/ledger/care/disk_space.h"
 #include "services/ledger/store/schema.h"
 

@@ -10,7 +10,7 @@
 #include "lib/access/credentials.h"
 #include "lib/audit/verifier.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 #include "services/ledger/care/eraser.h"
 #include "services/ledger/care/rollback_guard.h"
 #include "services/ledger/care/witness_client.h"

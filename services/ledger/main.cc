@@ -6,7 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/config/settings.h"
-#include "lib/rpc/server.h"
+#include "lib/server/server.h"
 #include "services/ledger/care/disk_space.h"
 #include "services/ledger/grpc_service.h"
 #include "services/ledger/ledger.h"

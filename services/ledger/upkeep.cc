@@ -8,8 +8,8 @@
 #include "lib/base/log.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
-#include "lib/provenance/fault.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
+#include "lib/record/fault.h"
 #include "services/ledger/care/disk_space.h"
 
 namespace agentvault::ledger {

@@ -2,9 +2,9 @@
 
 #include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/log.h"
-#include "lib/rpc/guard.h"
 #include "lib/rpc/remote_ledger.h"
-#include "lib/rpc/server.h"
+#include "lib/server/guard.h"
+#include "lib/server/server.h"
 #include "services/planner/audit/auditor.h"
 #include "services/planner/planner.h"
 #include "services/planner/relay/chat_relay.h"

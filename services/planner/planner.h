@@ -6,9 +6,9 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/planner.pb.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/task_reader.h"
 #include "services/planner/agent/history.h"
 #include "services/planner/llm/chat_client.h"
 #include "services/planner/llm/model_calls.h"

@@ -14,11 +14,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
+#include "lib/access/bootstrap.h"
 #include "lib/base/json.h"
 #include "lib/base/status.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/bootstrap.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 #include "lib/rpc/remote_ledger.h"
 #include "tests/support/acknowledgements.h"
 #include "tests/support/ledger_process.h"

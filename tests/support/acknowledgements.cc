@@ -7,11 +7,11 @@
 #include "absl/strings/str_cat.h"
 #include "lib/audit/verifier.h"
 #include "lib/base/status.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/fault.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/commit.h"
+#include "lib/record/fault.h"
+#include "lib/record/ledger_api.h"
+#include "lib/tlog/signed_note.h"
 
 namespace agentvault::testing {
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault::testing {
 

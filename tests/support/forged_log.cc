@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "lib/provenance/commit.h"
-#include "lib/provenance/merkle.h"
-#include "lib/provenance/note.h"
+#include "lib/record/commit.h"
+#include "lib/tlog/merkle.h"
+#include "lib/tlog/signed_note.h"
 #include "services/ledger/store/schema.h"
 #include "tests/support/must.h"
 #include "tests/support/test_ledger.h"

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/status.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/store.h"
 #include "tests/support/must.h"

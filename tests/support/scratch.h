@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lib/base/files.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

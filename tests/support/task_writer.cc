@@ -4,14 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "lib/access/bootstrap.h"
 #include "lib/base/json.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/time.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/bootstrap.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/trail.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/commit.h"
+#include "lib/task/trail.h"
 #include "tests/support/must.h"
 
 namespace agentvault::testing {

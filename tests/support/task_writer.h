@@ -7,9 +7,9 @@
 
 #include "agentvault/v1/ledger.pb.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/trail.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/commit.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::testing {
 

@@ -6,12 +6,12 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "lib/access/bootstrap.h"
 #include "lib/audit/verifier.h"
 #include "lib/base/files.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/bootstrap.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/note.h"
+#include "lib/crypto/crypto.h"
+#include "lib/tlog/signed_note.h"
 #include "services/ledger/ledger.h"
 #include "tests/support/scratch.h"
 #include "tests/support/task_writer.h"

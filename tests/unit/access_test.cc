@@ -7,7 +7,7 @@
 #include "gtest/gtest.h"
 #include "lib/access/credentials.h"
 #include "lib/access/roles.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/test_ledger.h"

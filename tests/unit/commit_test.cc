@@ -1,4 +1,4 @@
-#include "lib/provenance/commit.h"
+#include "lib/record/commit.h"
 
 #include <string>
 
@@ -8,9 +8,9 @@
 #include "absl/strings/string_view.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/note.h"
-#include "lib/provenance/quick_decoder.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/quick_decoder.h"
+#include "lib/tlog/signed_note.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/task_writer.h"

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "tests/support/acknowledgements.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/matchers.h"

@@ -8,7 +8,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/files.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 

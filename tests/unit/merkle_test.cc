@@ -1,4 +1,4 @@
-#include "lib/provenance/merkle.h"
+#include "lib/tlog/merkle.h"
 
 #include <cstdint>
 #include <map>

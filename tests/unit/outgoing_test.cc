@@ -6,7 +6,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/text.h"
 #include "lib/git/diff.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 #include "services/gateway/forge/marker.h"
 #include "services/gateway/gate/declined.h"
 #include "services/gateway/gate/own_issues.h"

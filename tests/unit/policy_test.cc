@@ -5,7 +5,7 @@
 #include "absl/status/statusor.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 

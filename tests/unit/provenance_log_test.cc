@@ -10,7 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/provenance/blocks.h"
+#include "lib/task/blocks.h"
 #include "services/ledger/store/schema.h"
 #include "tests/support/file_size_limit.h"
 #include "tests/support/matchers.h"

@@ -17,7 +17,7 @@
 #include "lib/base/files.h"
 #include "lib/base/json.h"
 #include "lib/base/status.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "lib/receipt/envelope.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"

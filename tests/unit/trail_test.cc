@@ -4,8 +4,8 @@
 #include "absl/status/status.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
+#include "lib/record/commit.h"
 #include "tests/support/matchers.h"
 #include "tests/support/task_writer.h"
 

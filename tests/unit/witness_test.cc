@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/merkle.h"
-#include "lib/provenance/note.h"
-#include "lib/provenance/witness_request.h"
+#include "lib/crypto/crypto.h"
+#include "lib/tlog/merkle.h"
+#include "lib/tlog/signed_note.h"
+#include "lib/tlog/witness_request.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
 

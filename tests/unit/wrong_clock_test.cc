@@ -7,7 +7,7 @@
 #include "absl/time/clock.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 #include "openssl/pem.h"
 #include "services/executor/egress/tls.h"
 #include "services/ledger/care/trusted_clock.h"

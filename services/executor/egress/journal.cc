@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/base/proto_json.h"
-#include "lib/provenance/commit.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
+#include "lib/record/commit.h"
 
 namespace agentvault::executor {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "absl/status/status.h"
 #include "lib/base/masker.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/ledger_api.h"
 #include "services/executor/policy/request.h"
 #include "services/executor/record/step_recorder.h"
 

@@ -16,6 +16,7 @@
 #include "lib/base/json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/config/dotenv.h"
 #include "re2/re2.h"
 #include "services/executor/policy/egress_rules.h"
@@ -70,14 +71,14 @@ v1::Exchange Describe(const ProxyRequest& request) {
 
 // The step may have a credential of its own, in a header of any name.
 bool IsPlainDownload(const ProxyRequest& request) {
-  static const LazyRE2 kUsual = {
+  static const RE2 kUsual(
       "accept(-.*)?|cache-control|connection|content-length|git-protocol|host|"
-      "if-.*|npm-(command|scope|session|auth-type)|pacote-.*|pragma|proxy-"
-      "connection|range|referer|user-agent"};
+      "if-.*|pragma|proxy-connection|range|referer|user-agent" +
+      Alternatives(AllEcosystems().download_headers()));
   return (request.method == "GET" || request.method == "HEAD") &&
          request.body.empty() &&
          std::ranges::all_of(request.headers, [](const auto& header) {
-           return RE2::FullMatch(header.first, *kUsual);
+           return RE2::FullMatch(header.first, kUsual);
          });
 }
 
@@ -101,10 +102,10 @@ std::vector<std::string> Proxy::Environment() const {
   }
   set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}, OwnUrl());
   set({"no_proxy", "NO_PROXY"}, "127.0.0.1");
-  set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
-       "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS",
-       "CARGO_HTTP_CAINFO"},
+  set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"},
       warden::kProxyCaFile);
+  for (const std::string& name : AllEcosystems().ca_bundle_variables())
+    set({name}, warden::kProxyCaFile);
   if (doors_.call_model) {
     set({"OPENAI_BASE_URL", "OPENAI_API_BASE"}, OwnUrl() + "/v1");
     set({"OPENAI_API_KEY"}, "none");
@@ -217,7 +218,8 @@ bool Proxy::Forward(Call& call) {
   if (status.ok()) return call.response.Finish();
   journal_.NoteFailure(status);
   if (!call.response.started()) {
-    // Not 502, which pip does not retry, as it would a failed connection.
+    // Not 502, which some clients do not retry, as they would a failed
+    // connection.
     return call.response.Answer(
         503, absl::StrCat("agent-vault: ", status.message(), "\n"));
   }

@@ -13,7 +13,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/repo_name.h"
 #include "lib/config/toml.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "re2/re2.h"
 #include "services/executor/policy/access.h"
 #include "services/executor/policy/egress_rules.h"

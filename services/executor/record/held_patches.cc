@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/crypto/crypto.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::executor {
 namespace {

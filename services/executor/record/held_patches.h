@@ -4,7 +4,7 @@
 #include <string>
 
 #include "lib/base/files.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault::executor {
 

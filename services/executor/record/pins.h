@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault::executor {
 

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/files.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 
 namespace agentvault::executor {
 

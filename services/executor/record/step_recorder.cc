@@ -6,7 +6,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
 #include "services/executor/policy/egress_rules.h"
 
 namespace agentvault::executor {

@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/time.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/key_file.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/commit.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/record/spool.h"
 #include "services/executor/sandbox/session.h"

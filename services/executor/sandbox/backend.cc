@@ -6,7 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault::executor {
 namespace {

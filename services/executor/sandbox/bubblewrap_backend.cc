@@ -11,7 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "services/executor/sandbox/backend.h"
 #include "services/executor/sandbox/cgroups.h"
 #include "services/executor/sandbox/image_directory.h"

@@ -4,7 +4,7 @@
 #include <sys/inotify.h>
 
 #include "lib/base/status.h"
-#include "lib/provenance/tree_digest.h"
+#include "lib/crypto/tree_digest.h"
 
 namespace agentvault::executor {
 

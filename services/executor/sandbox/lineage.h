@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::executor {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "lib/base/log.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 
 namespace agentvault::executor {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "agentvault/v1/gateway.grpc.pb.h"
-#include "lib/rpc/guard.h"
+#include "lib/server/guard.h"
 #include "services/gateway/tasks/task_api.h"
 
 namespace agentvault::gateway {

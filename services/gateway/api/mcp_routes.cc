@@ -4,9 +4,9 @@
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/mcp/http.h"
-#include "lib/provenance/task_view.h"
+#include "lib/task/task_view.h"
 #include "services/gateway/api/routes.h"
-#include "services/gateway/api/seats.h"
+#include "services/gateway/api/slots.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -64,9 +64,9 @@ class Session {
  public:
   using Result = absl::StatusOr<Json>;
 
-  Session(TaskApi& api, const Gateway& gateway, Seats& seats,
+  Session(TaskApi& api, const Gateway& gateway, Slots& slots,
           const v1::Caller& caller)
-      : api_(api), gateway_(gateway), seats_(seats), caller_(caller) {}
+      : api_(api), gateway_(gateway), slots_(slots), caller_(caller) {}
 
   std::vector<mcp::Tool> Tools() {
     const mcp::Parameter id = {"task_id", "string",
@@ -153,9 +153,9 @@ class Session {
                  CountOf(arguments, "wait_seconds"));
   }
 
-  // With no seat free it does not wait, and the state says so.
+  // With no slot free it does not wait, and the state says so.
   Result Await(const std::string& id, uint64_t seconds) {
-    if (const std::shared_ptr<void> seat = seats_.Take()) {
+    if (const std::shared_ptr<void> slot = slots_.Take()) {
       const Clock::time_point deadline =
           Clock::now() +
           std::chrono::seconds(std::min(seconds, kLongestWaitSeconds));
@@ -200,14 +200,14 @@ class Session {
 
   TaskApi& api_;
   const Gateway& gateway_;
-  Seats& seats_;
+  Slots& slots_;
   const v1::Caller& caller_;
 };
 
 }  // namespace
 
 Routes McpRoutes(TaskApi& api, const Gateway& gateway) {
-  const auto post = [&api, &gateway, seats = std::make_shared<Seats>(16)](
+  const auto post = [&api, &gateway, slots = std::make_shared<Slots>(16)](
                         const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
     // An agent that holds this token could use it elsewhere.
     if (Authorize(call.caller, "Gateway.Approve").ok()) {
@@ -215,7 +215,7 @@ Routes McpRoutes(TaskApi& api, const Gateway& gateway) {
           "MCP takes only a token that cannot approve: `agent-vault token "
           "create NAME --role submitter`");
     }
-    Session session(api, gateway, *seats, call.caller);
+    Session session(api, gateway, *slots, call.caller);
     mcp::HttpReply reply =
         mcp::AnswerPost(call.header, call.body, session.Tools());
     return HttpAnswer{.body = std::move(reply.body), .status = reply.status};

@@ -5,8 +5,8 @@
 #include "lib/access/ownership.h"
 #include "lib/base/text.h"
 #include "services/gateway/api/routes.h"
-#include "services/gateway/api/seats.h"
 #include "services/gateway/api/sign_in.h"
+#include "services/gateway/api/slots.h"
 #include "services/gateway/web/files.h"
 
 namespace agentvault::gateway {
@@ -43,7 +43,7 @@ class Page {
   Answer Trail(const HttpCall& call) {
     ASSIGN_OR_RETURN(const std::string task_id,
                      Resolve(call, "Ledger.ListCommits", call.tail));
-    const std::shared_ptr<void> seat = watchers_.Take();
+    const std::shared_ptr<void> slot = watchers_.Take();
     uint64_t next = NumberIn(call, "from");
     Json commits = Json::array();
     const auto add = [&](const Record& record) {
@@ -61,12 +61,12 @@ class Page {
     };
     RETURN_IF_ERROR(ReadTopic(
         gateway_.ledger, task_id, add, next,
-        Millis(seat ? std::min<uint64_t>(NumberIn(call, "wait_ms"), 2000)
+        Millis(slot ? std::min<uint64_t>(NumberIn(call, "wait_ms"), 2000)
                     : 0)));
     return AsAnswer({{"task_id", task_id},
                      {"commits", commits},
                      {"next", next},
-                     {"crowded", seat == nullptr}});
+                     {"crowded", slot == nullptr}});
   }
 
   Answer Blob(const HttpCall& call) const {
@@ -84,7 +84,7 @@ class Page {
   }
 
   Answer Verify(const HttpCall& call) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<void> seat, TakeCheckersSeat(call));
+    ASSIGN_OR_RETURN(const std::shared_ptr<void> slot, TakeCheckersSeat(call));
     ASSIGN_OR_RETURN(const std::string task_id,
                      Resolve(call, "Ledger.Verify", call.tail));
     ASSIGN_OR_RETURN(const v1::Verdict verdict, gateway_.Verify(task_id));
@@ -93,7 +93,7 @@ class Page {
 
   Answer Receipt(const HttpCall& call) {
     constexpr size_t kMaxBytes = size_t{128} << 20;
-    ASSIGN_OR_RETURN(const std::shared_ptr<void> seat, TakeCheckersSeat(call));
+    ASSIGN_OR_RETURN(const std::shared_ptr<void> slot, TakeCheckersSeat(call));
     v1::ExportRequest request;
     ASSIGN_OR_RETURN(*request.mutable_task_id(),
                      Resolve(call, "Ledger.GetBlobs", call.tail));
@@ -131,15 +131,15 @@ class Page {
 
   absl::StatusOr<std::shared_ptr<void>> TakeCheckersSeat(const HttpCall& call) {
     if (call.tail.empty()) return Invalid("task_id: is required");
-    if (std::shared_ptr<void> seat = checkers_.Take()) return seat;
+    if (std::shared_ptr<void> slot = checkers_.Take()) return slot;
     return absl::ResourceExhaustedError(
         "other checks are under way; try again");
   }
 
   const Gateway& gateway_;
   SignInCodes codes_;
-  Seats watchers_{24};
-  Seats checkers_{4};
+  Slots watchers_{24};
+  Slots checkers_{4};
 };
 
 std::string TypeOf(const Path& file) {

@@ -12,8 +12,8 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
-#include "lib/net/http_server.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
+#include "lib/server/http_server.h"
 #include "re2/re2.h"
 #include "services/gateway/tasks/scheduler.h"
 

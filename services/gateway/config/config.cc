@@ -10,7 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/config/text_file.h"
 #include "lib/config/toml.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "re2/re2.h"
 #include "services/gateway/config/cron.h"
 

@@ -3,7 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "lib/audit/entries.h"
 #include "lib/base/status.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 #include "services/gateway/drop/masking.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/tasks/intake.h"
@@ -11,7 +11,7 @@
 namespace agentvault::gateway {
 namespace {
 
-std::string NameOf(const ConfigFile::Sender& sender) {
+std::string SenderName(const ConfigFile::Sender& sender) {
   return "drop:" + sender.name();
 }
 
@@ -30,7 +30,7 @@ absl::StatusOr<std::string> Submit(const Gateway& gateway, Scheduler& scheduler,
   // This is why a note runs once, even after a crash.
   request.set_request_id(note.id);
   v1::Caller caller;
-  caller.set_name(NameOf(sender));
+  caller.set_name(SenderName(sender));
   caller.add_roles(v1::ROLE_SUBMITTER);
   *caller.mutable_scope()->mutable_repos() = sender.repos();
   *caller.mutable_scope()->mutable_chores() = sender.chores();
@@ -91,7 +91,8 @@ absl::StatusOr<std::string> ActOn(const Gateway& gateway, Scheduler& scheduler,
   // Its result would otherwise bring another's proposal into the drop.
   if (!task.trail().submission().submitter().starts_with("drop:"))
     return NotFound("that task did not come from the dead drop");
-  RETURN_IF_ERROR(Decide(gateway, task, note.note.approval(), NameOf(sender)));
+  RETURN_IF_ERROR(
+      Decide(gateway, task, note.note.approval(), SenderName(sender)));
   scheduler.Resume(task.task_id());
   return task.task_id();
 }

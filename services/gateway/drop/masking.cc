@@ -6,7 +6,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "lib/receipt/lines.h"
 
 namespace agentvault::gateway {

@@ -7,7 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/drop/answers.h"
 #include "services/gateway/repo/location.h"

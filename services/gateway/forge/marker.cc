@@ -9,7 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "re2/re2.h"
 
 namespace agentvault::gateway {

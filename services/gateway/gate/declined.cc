@@ -13,8 +13,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
-#include "lib/provenance/approval.h"
-#include "lib/provenance/proposal.h"
+#include "lib/record/approval.h"
+#include "lib/task/proposal.h"
 #include "re2/re2.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
@@ -169,7 +169,7 @@ struct Earlier {
 };
 
 // Where that base is no longer to be had, a person judges the patch again.
-absl::StatusOr<bool> IsSameChange(const Workplace& place,
+absl::StatusOr<bool> IsSameChange(const TaskRepo& place,
                                   const Candidate& candidate,
                                   const v1::Change& earlier) {
   absl::StatusOr<std::string> found = FetchCommit(
@@ -196,7 +196,7 @@ absl::Status AddDeclinedKeys(const Gateway& gateway, const std::string& subject,
 
 absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
                                            const std::string& subject,
-                                           const Workplace& place,
+                                           const TaskRepo& place,
                                            const Candidate& candidate) {
   const std::string lines = ChangedLines(candidate.patch);
   const uint64_t size = candidate.patch.size();

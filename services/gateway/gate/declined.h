@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
+#include "services/gateway/gate/task_repo.h"
 #include "services/gateway/gateway.h"
-#include "services/gateway/repo/workplace.h"
 
 namespace agentvault::gateway {
 
@@ -34,7 +34,7 @@ struct Candidate {
 // "". Its commits tell, so an erased task is found too.
 absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
                                            const std::string& subject,
-                                           const Workplace& place,
+                                           const TaskRepo& place,
                                            const Candidate& candidate);
 
 // The key of a pull request whose title is such as "Bump a from 1 to 2", or "".

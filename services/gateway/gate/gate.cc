@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/markdown/defuse.h"
-#include "lib/provenance/approval.h"
+#include "lib/record/approval.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/gate/outgoing.h"
 

@@ -13,8 +13,8 @@
 #include "lib/git/diff.h"
 #include "lib/markdown/code.h"
 #include "lib/markdown/defuse.h"
-#include "lib/provenance/approval.h"
-#include "lib/provenance/proposal.h"
+#include "lib/record/approval.h"
+#include "lib/task/proposal.h"
 #include "services/gateway/forge/marker.h"
 #include "services/gateway/gate/own_issues.h"
 

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/publish.pb.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::gateway {
 

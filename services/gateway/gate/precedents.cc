@@ -5,7 +5,7 @@
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 
 namespace agentvault::gateway {
 

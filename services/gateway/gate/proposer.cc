@@ -2,8 +2,8 @@
 
 #include "lib/base/status.h"
 #include "services/gateway/gate/declined.h"
+#include "services/gateway/gate/task_repo.h"
 #include "services/gateway/repo/trees.h"
-#include "services/gateway/repo/workplace.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -18,7 +18,7 @@ absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
   }
   const v1::Submission& submission = task.trail().submission();
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
-  const absl::StatusOr<Workplace> place = Workplace::Open(gateway, task);
+  const absl::StatusOr<TaskRepo> place = TaskRepo::Open(gateway, task);
   // A mistake in gateway.toml may be mended in a moment.
   if (!place.ok()) return AsTransient(place.status());
 

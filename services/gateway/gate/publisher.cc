@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "lib/base/status.h"
-#include "lib/provenance/approval.h"
-#include "lib/provenance/fault.h"
+#include "lib/record/approval.h"
+#include "lib/record/fault.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/forge/marker.h"
+#include "services/gateway/gate/task_repo.h"
 #include "services/gateway/gate/write_journal.h"
 #include "services/gateway/repo/trees.h"
-#include "services/gateway/repo/workplace.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -38,7 +38,7 @@ class Publisher {
 
   absl::StatusOr<Delivery> Try() const {
     RETURN_IF_ERROR(CheckApproval());
-    ASSIGN_OR_RETURN(const Workplace place, Workplace::Open(gateway_, task_));
+    ASSIGN_OR_RETURN(const TaskRepo place, TaskRepo::Open(gateway_, task_));
     ASSIGN_OR_RETURN(const auto text,
                      task_.BlobAs<v1::Outgoing>(change_.content()));
     return change_.tree().empty() ? SendReview(place, text)
@@ -72,7 +72,7 @@ class Publisher {
     return absl::OkStatus();
   }
 
-  std::unique_ptr<Forge> OpenForge(const Workplace& place) const {
+  std::unique_ptr<Forge> OpenForge(const TaskRepo& place) const {
     return Forge::For(place.location,
                       {stop_, [this] { return journal_.CheckStillOurs(); }});
   }
@@ -96,7 +96,7 @@ class Publisher {
     return Delivery{Result::OUTCOME_DUPLICATE, url};
   }
 
-  absl::StatusOr<Delivery> SendReview(const Workplace& place,
+  absl::StatusOr<Delivery> SendReview(const TaskRepo& place,
                                       const v1::Outgoing& text) const {
     const std::unique_ptr<Forge> forge = OpenForge(place);
     const uint64_t number = place.destination.pull_request();
@@ -127,7 +127,7 @@ class Publisher {
   }
 
   // "" if there is no such branch.
-  static absl::StatusOr<std::string> TipOf(const Workplace& place,
+  static absl::StatusOr<std::string> TipOf(const TaskRepo& place,
                                            const std::string& branch) {
     const auto listed =
         place.clone.ListRemote(place.location.remote, {"refs/heads/" + branch});
@@ -139,7 +139,7 @@ class Publisher {
   }
 
   // A push brings along all of the base's history, even what was purged since.
-  absl::StatusOr<bool> IsBaseStillThere(const Workplace& place) const {
+  absl::StatusOr<bool> IsBaseStillThere(const TaskRepo& place) const {
     std::vector<std::string> refs = {"refs/heads/" +
                                      place.destination.branch()};
     if (place.location.forge == v1::FORGE_UNSPECIFIED) {
@@ -157,9 +157,8 @@ class Publisher {
     return false;
   }
 
-  static absl::Status PushOnce(const Workplace& place,
-                               const std::string& branch, std::string tip,
-                               const std::string& commit) {
+  static absl::Status PushOnce(const TaskRepo& place, const std::string& branch,
+                               std::string tip, const std::string& commit) {
     absl::Status pushed;
     if (tip.empty()) {
       pushed = place.clone.CreateBranch(place.location.remote, branch, commit);
@@ -172,7 +171,7 @@ class Publisher {
     return Unavailable("the branch did not arrive: ", pushed.message());
   }
 
-  absl::StatusOr<Delivery> SendPatch(const Workplace& place,
+  absl::StatusOr<Delivery> SendPatch(const TaskRepo& place,
                                      const v1::Outgoing& text) const {
     ASSIGN_OR_RETURN(
         const std::string patch,

@@ -13,8 +13,8 @@
 #include "agentvault/v1/executor.pb.h"
 #include "agentvault/v1/planner.pb.h"
 #include "lib/config/settings.h"
-#include "lib/provenance/crypto.h"
-#include "lib/provenance/key_file.h"
+#include "lib/crypto/crypto.h"
+#include "lib/crypto/key_file.h"
 
 namespace agentvault {
 class Peer;

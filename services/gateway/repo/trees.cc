@@ -15,7 +15,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "re2/re2.h"
 
 namespace agentvault::gateway {

@@ -4,8 +4,8 @@
 
 #include "lib/access/ownership.h"
 #include "lib/base/status.h"
-#include "lib/provenance/budget.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/budget.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::gateway {
 namespace {

@@ -6,8 +6,8 @@
 #include "lib/access/ownership.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/task_view.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
+#include "lib/task/task_view.h"
 #include "services/gateway/config/config.h"
 
 namespace agentvault::gateway {

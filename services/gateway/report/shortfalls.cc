@@ -2,8 +2,8 @@
 
 #include "lib/access/ownership.h"
 #include "lib/base/status.h"
-#include "lib/provenance/proposal.h"
-#include "lib/provenance/task_view.h"
+#include "lib/task/proposal.h"
+#include "lib/task/task_view.h"
 
 namespace agentvault::gateway {
 namespace {

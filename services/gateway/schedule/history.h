@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 #include "services/gateway/config/cron.h"
 
 namespace agentvault::gateway {

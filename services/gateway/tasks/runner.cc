@@ -7,14 +7,14 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/budget.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
+#include "lib/task/budget.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/gate/precedents.h"
 #include "services/gateway/gate/proposer.h"
 #include "services/gateway/gate/publisher.h"
-#include "services/gateway/repo/workplace.h"
+#include "services/gateway/gate/task_repo.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -279,7 +279,7 @@ absl::Status Runner::RunStep(const StepRecords& step) {
   const Path pack = gateway_.sources.PackOf(task_.task_id());
   // Another gateway took the task in.
   if (task_.trail().submission().has_source() && !Exists(pack)) {
-    const absl::Status fetched = Workplace::Open(gateway_, task_).status();
+    const absl::Status fetched = TaskRepo::Open(gateway_, task_).status();
     if (!fetched.ok()) return FromPeer(Unavailable(fetched.message()));
   }
   const absl::Status status = gateway_.peers.RunStep(

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/crypto/key_file.h"
+#include "lib/task/task_reader.h"
 #include "services/gateway/gateway.h"
 #include "services/gateway/peers/peers.h"
 #include "services/gateway/repo/source_store.h"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "lib/base/status.h"
-#include "lib/rpc/metrics.h"
+#include "lib/metrics/metrics.h"
 #include "services/gateway/tasks/clone_sweep.h"
 
 namespace agentvault::gateway {

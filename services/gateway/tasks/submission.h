@@ -7,7 +7,7 @@
 #include "agentvault/v1/executor.pb.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "lib/base/files.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::gateway {
 

@@ -7,7 +7,7 @@
 #include "lib/access/roles.h"
 #include "lib/base/status.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/task_view.h"
+#include "lib/task/task_view.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/tasks/intake.h"
 #include "services/gateway/tasks/submission.h"

@@ -9,8 +9,8 @@
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/record/commit.h"
+#include "lib/task/task_reader.h"
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/time.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/crypto/key_file.h"
+#include "lib/record/ledger_api.h"
 #include "services/ledger/log/provenance_log.h"
 #include "services/ledger/store/store.h"
 

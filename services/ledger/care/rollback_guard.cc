@@ -4,11 +4,11 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "lib/access/key_ring.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/provenance/key_ring.h"
-#include "lib/provenance/known_checkpoints.h"
-#include "lib/provenance/merkle.h"
+#include "lib/tlog/known_checkpoints.h"
+#include "lib/tlog/merkle.h"
 
 namespace agentvault::ledger {
 

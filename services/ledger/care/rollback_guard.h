@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/files.h"
-#include "lib/provenance/note.h"
+#include "lib/tlog/signed_note.h"
 #include "services/ledger/log/sequencer.h"
 #include "services/ledger/store/reader.h"
 

@@ -11,11 +11,11 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/metrics/metrics.h"
 #include "lib/net/http_client.h"
-#include "lib/provenance/known_checkpoints.h"
-#include "lib/provenance/merkle.h"
-#include "lib/provenance/witness_request.h"
-#include "lib/rpc/metrics.h"
+#include "lib/tlog/known_checkpoints.h"
+#include "lib/tlog/merkle.h"
+#include "lib/tlog/witness_request.h"
 #include "re2/re2.h"
 
 namespace agentvault::ledger {

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "lib/base/files.h"
 #include "lib/base/time.h"
-#include "lib/provenance/note.h"
+#include "lib/tlog/signed_note.h"
 #include "services/ledger/care/rollback_guard.h"
 #include "services/ledger/log/sequencer.h"
 #include "services/ledger/store/reader.h"

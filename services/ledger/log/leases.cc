@@ -3,7 +3,7 @@
 #include "absl/time/clock.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/provenance/crypto.h"
+#include "lib/crypto/crypto.h"
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {

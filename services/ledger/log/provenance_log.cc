@@ -12,7 +12,7 @@
 #include "absl/strings/match.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/provenance/blocks.h"
+#include "lib/task/blocks.h"
 #include "services/ledger/store/indexer.h"
 #include "services/ledger/store/schema.h"
 

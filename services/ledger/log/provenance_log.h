@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "lib/base/files.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 #include "services/ledger/store/store.h"
 
 namespace agentvault::ledger {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/access/bootstrap.h"
 #include "lib/base/status.h"
-#include "lib/provenance/bootstrap.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/schema.h"
 

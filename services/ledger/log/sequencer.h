@@ -13,10 +13,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "lib/access/key_ring.h"
 #include "lib/base/time.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/key_ring.h"
-#include "lib/provenance/merkle.h"
+#include "lib/crypto/key_file.h"
+#include "lib/tlog/merkle.h"
 #include "services/ledger/store/indexer.h"
 #include "services/ledger/store/store.h"
 

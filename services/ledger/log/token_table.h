@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/ledger.pb.h"
-#include "lib/provenance/commit.h"
+#include "lib/record/commit.h"
 
 namespace agentvault::ledger {
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/store.h"
 #include "services/ledger/store/tallies.h"

@@ -14,7 +14,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "lib/provenance/commit.h"
+#include "lib/record/commit.h"
 #include "services/ledger/store/schema.h"
 #include "services/ledger/store/time_index.h"
 

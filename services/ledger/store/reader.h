@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/ledger.pb.h"
-#include "lib/provenance/merkle.h"
-#include "lib/provenance/note.h"
+#include "lib/tlog/merkle.h"
+#include "lib/tlog/signed_note.h"
 #include "services/ledger/store/store.h"
 
 namespace agentvault::ledger {

@@ -5,7 +5,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
-#include "lib/provenance/budget.h"
+#include "lib/task/budget.h"
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {

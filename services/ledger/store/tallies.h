@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/ledger.pb.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 #include "services/ledger/store/store.h"
 
 namespace agentvault::ledger {

@@ -8,7 +8,7 @@
 #include "absl/time/clock.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
-#include "lib/provenance/commit.h"
+#include "lib/record/commit.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/schema.h"
 

@@ -9,7 +9,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 #include "services/planner/agent/finding_paths.h"
 #include "services/planner/agent/proposal.h"
 #include "services/planner/agent/reports.h"

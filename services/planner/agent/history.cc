@@ -9,7 +9,7 @@
 #include "lib/catalog/catalog.h"
 #include "lib/config/credentials.h"
 #include "lib/config/text_file.h"
-#include "lib/provenance/blocks.h"
+#include "lib/task/blocks.h"
 
 namespace agentvault::planner {
 namespace {

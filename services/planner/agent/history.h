@@ -9,7 +9,7 @@
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "lib/git/diff.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::planner {
 

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/budget.h"
+#include "lib/task/budget.h"
 
 namespace agentvault::planner {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kLongestCycle = 3;
 constexpr size_t kRounds = 3;
 
-bool IsSameCall(const Decision& a, const Decision& b) {
+bool IsRepeat(const Decision& a, const Decision& b) {
   return a.tool == b.tool && a.content == b.content;
 }
 
@@ -23,12 +23,12 @@ bool IsLoop(const std::vector<const Turn*>& steps, const Decision& call) {
   for (size_t length = 1;
        length <= kLongestCycle && length * kRounds <= steps.size(); ++length) {
     const auto recent = std::span(steps).last(length * kRounds);
-    if (IsSameCall(recent.front()->decision, call) &&
+    if (IsRepeat(recent.front()->decision, call) &&
         std::ranges::any_of(recent, &Turn::succeeded) &&
         std::equal(recent.begin() + static_cast<ptrdiff_t>(length),
                    recent.end(), recent.begin(),
                    [](const Turn* a, const Turn* b) {
-                     return IsSameCall(a->decision, b->decision);
+                     return IsRepeat(a->decision, b->decision);
                    })) {
       return true;
     }

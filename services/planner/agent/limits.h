@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 #include "services/planner/agent/history.h"
 
 namespace agentvault::planner {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
-#include "lib/provenance/blocks.h"
+#include "lib/task/blocks.h"
 #include "re2/re2.h"
 
 namespace agentvault::planner {

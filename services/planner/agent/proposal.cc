@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "lib/base/proto_json.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 #include "services/planner/agent/diff_parts.h"
 #include "services/planner/agent/reports.h"
 

@@ -9,7 +9,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 
 namespace agentvault::planner {
 namespace {

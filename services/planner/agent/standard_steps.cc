@@ -6,7 +6,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/proposal.h"
+#include "lib/task/proposal.h"
 #include "services/planner/agent/proposal.h"
 
 namespace agentvault::planner {

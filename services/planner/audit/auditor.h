@@ -6,9 +6,9 @@
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/planner.pb.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/task_reader.h"
-#include "lib/provenance/trail.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/task_reader.h"
+#include "lib/task/trail.h"
 #include "services/planner/llm/model_calls.h"
 
 namespace agentvault::planner {

@@ -18,7 +18,7 @@
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/markdown/defuse.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 #include "re2/re2.h"
 #include "services/planner/audit/pictures.h"
 

@@ -6,7 +6,7 @@
 
 #include "absl/strings/string_view.h"
 #include "agentvault/v1/chore.pb.h"
-#include "lib/provenance/trail.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::planner {
 

@@ -13,10 +13,10 @@
 #include "lib/base/status.h"
 #include "lib/base/time.h"
 #include "lib/config/credentials.h"
+#include "lib/metrics/metrics.h"
 #include "lib/net/http_client.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/task_reader.h"
-#include "lib/rpc/metrics.h"
+#include "lib/record/commit.h"
+#include "lib/task/task_reader.h"
 
 namespace agentvault::planner {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "absl/status/statusor.h"
 #include "lib/base/json.h"
+#include "lib/crypto/key_file.h"
 #include "lib/net/http_client.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/key_file.h"
-#include "lib/provenance/ledger_api.h"
-#include "lib/provenance/task_reader.h"
+#include "lib/record/commit.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/task_reader.h"
 #include "services/planner/llm/chat_client.h"
 #include "services/planner/llm/chat_reply.h"
 

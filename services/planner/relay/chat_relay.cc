@@ -13,10 +13,10 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
-#include "lib/provenance/budget.h"
-#include "lib/provenance/commit.h"
-#include "lib/provenance/task_reader.h"
-#include "lib/provenance/trail.h"
+#include "lib/record/commit.h"
+#include "lib/task/budget.h"
+#include "lib/task/task_reader.h"
+#include "lib/task/trail.h"
 #include "services/planner/relay/wire.h"
 
 namespace agentvault::planner {

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/planner.pb.h"
-#include "lib/provenance/ledger_api.h"
+#include "lib/record/ledger_api.h"
 #include "services/planner/llm/model_calls.h"
 
 namespace agentvault::planner {

@@ -1,0 +1,29 @@
+// The ecosystems that ship, from sandbox/ecosystems/*/ecosystem.toml.
+//
+// Each service reads its own embedded copy, and none takes one from a task: a
+// caller that could widen `manifests` could show a fetch step the source code.
+
+#ifndef LIB_CATALOG_ECOSYSTEMS_H_
+#define LIB_CATALOG_ECOSYSTEMS_H_
+
+#include <string>
+#include <vector>
+
+#include "google/protobuf/repeated_field.h"
+#include "lib/catalog/ecosystem.pb.h"
+
+namespace agentvault {
+
+// The lists of all ecosystems, joined.
+const Ecosystem& AllEcosystems();
+
+// Each ecosystem's `osv_name`.
+const std::vector<std::string>& OsvEcosystems();
+
+// "|a|b", to follow another alternative in a regular expression.
+std::string Alternatives(
+    const google::protobuf::RepeatedPtrField<std::string>& patterns);
+
+}  // namespace agentvault
+
+#endif  // LIB_CATALOG_ECOSYSTEMS_H_

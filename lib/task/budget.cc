@@ -1,0 +1,84 @@
+#include "lib/task/budget.h"
+
+#include <ranges>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "lib/base/text.h"
+
+namespace agentvault {
+
+v1::Budget CostOf(const v1::Commit& commit, const Trail& trail) {
+  const v1::ModelReply& reply = commit.model_reply();
+  v1::Budget cost;
+  cost.set_tokens(reply.prompt_tokens() + reply.completion_tokens());
+  cost.set_cost_micros(reply.cost_micros());
+  // An agent of the user's own waits for the model within its step's time.
+  if (commit.has_model_reply() &&
+      trail.FindStep(trail.Find(commit.parents(0))->commit.parents(0)) ==
+          nullptr) {
+    cost.set_time_ms(reply.duration_ms());
+  }
+  if (commit.has_step_result() &&
+      commit.step_result().outcome() != v1::OUTCOME_INTERRUPTED) {
+    const StepRecords& step = *trail.FindStep(commit.parents(0));
+    if (step.makes_patch()) return cost;
+    cost.set_steps(1);
+    cost.set_time_ms(commit.step_result().usage().wall_ms());
+  }
+  return cost;
+}
+
+v1::Budget SpentBy(const Trail& trail) {
+  v1::Budget spent;
+  for (const Record& record : trail.records())
+    AddTo(spent, CostOf(record.commit, trail));
+  return spent;
+}
+
+void AddTo(v1::Budget& total, const v1::Budget& more) {
+  total.set_steps(total.steps() + more.steps());
+  total.set_tokens(total.tokens() + more.tokens());
+  total.set_cost_micros(total.cost_micros() + more.cost_micros());
+  total.set_time_ms(total.time_ms() + more.time_ms());
+}
+
+std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
+                        const v1::Budget& spent) {
+  const auto reached = [&](uint64_t (v1::Budget::*part)() const) {
+    return (limit.*part)() > 0 && (spent.*part)() >= (limit.*part)();
+  };
+  std::string what;
+  if (reached(&v1::Budget::steps)) what = Plural(limit.steps(), "step");
+  if (reached(&v1::Budget::tokens)) what = Plural(limit.tokens(), "token");
+  if (reached(&v1::Budget::cost_micros)) what = FormatCost(limit.cost_micros());
+  if (reached(&v1::Budget::time_ms)) {
+    what = absl::FormatDuration(absl::Milliseconds(limit.time_ms()));
+  }
+  return what.empty() ? ""
+                      : absl::StrCat(whose, " budget of ", what, " is spent");
+}
+
+int FailuresInARow(const Trail& trail) {
+  int failures = 0;
+  for (const Record& record : std::views::reverse(trail.records())) {
+    const StepRecords* step = trail.FindStep(record.id);
+    if (record.commit.has_restart() || record.commit.move().has_part() ||
+        (step != nullptr && step->succeeded())) {
+      break;
+    }
+    if (record.commit.move().has_unusable() ||
+        (step != nullptr && step->outcome() != v1::OUTCOME_INTERRUPTED)) {
+      ++failures;
+    }
+  }
+  return failures;
+}
+
+std::string FormatCost(uint64_t micros) {
+  return absl::StrFormat("$%.*f", micros > 0 && micros < 10'000 ? 4 : 2,
+                         static_cast<double>(micros) / 1e6);
+}
+
+}  // namespace agentvault

@@ -1,0 +1,93 @@
+#include "lib/task/task_reader.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_split.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace agentvault {
+namespace {
+
+constexpr size_t kMaxCachedBytes = 16384;
+// So many small blobs fit one answer.
+constexpr int kBlobsInACall = 128;
+
+}  // namespace
+
+absl::Status TaskReader::Refresh(Millis wait) {
+  const auto add = [this](Record record) {
+    const uint64_t position = record.position;
+    absl::Status added = trail_.Add(std::move(record));
+    if (added.ok()) return added;
+    return absl::DataLossError(absl::StrCat("the commit at position ", position,
+                                            " is amiss: ", added.message()));
+  };
+  if (IsUuid(task_id_)) {
+    const uint64_t next =
+        trail_.empty() ? 0 : trail_.records().back().position + 1;
+    RETURN_IF_ERROR(ReadTopic(ledger_, task_id_, add, next, wait));
+  }
+  if (trail_.empty()) return NotFound("no task has the id ", OneLine(task_id_));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> TaskReader::Blob(const v1::BlobRef& reference) {
+  if (const auto cached = small_blobs_.find(reference.hash());
+      cached != small_blobs_.end()) {
+    return cached->second;
+  }
+  ASSIGN_OR_RETURN(std::string content, ReadBlob(ledger_, task_id_, reference));
+  if (content.size() <= kMaxCachedBytes) {
+    small_blobs_[reference.hash()] = content;
+  }
+  return content;
+}
+
+void TaskReader::ReadAhead(const std::vector<v1::BlobRef>& references) {
+  std::map<std::string, v1::BlobRef> wanted;
+  for (const v1::BlobRef& reference : references) {
+    if (reference.size() > 0 && reference.size() <= kMaxCachedBytes &&
+        !small_blobs_.contains(reference.hash())) {
+      wanted[reference.hash()] = reference;
+    }
+  }
+  for (auto next = wanted.begin(); next != wanted.end();) {
+    v1::GetBlobsRequest request;
+    for (; next != wanted.end() && request.blobs_size() < kBlobsInACall;
+         ++next) {
+      v1::GetBlobRequest& blob = *request.add_blobs();
+      blob.set_task_id(task_id_);
+      blob.set_hash(next->first);
+    }
+    const auto found = ledger_.GetBlobs(request);
+    if (!found.ok()) return;
+    for (int i = 0; i < std::min(found->results_size(), request.blobs_size());
+         ++i) {
+      const std::string& hash = request.blobs(i).hash();
+      const v1::Blob& blob = found->results(i).blob();
+      if (BlobMatches(blob, wanted.at(hash)))
+        small_blobs_[hash] = blob.content();
+    }
+  }
+}
+
+absl::StatusOr<std::vector<std::string>> TaskReader::ExecCommand() {
+  ASSIGN_OR_RETURN(const std::string joined,
+                   Blob(trail_.submission().command()));
+  std::vector<std::string> arguments = absl::StrSplit(joined, '\0');
+  if (joined != kErased) arguments.pop_back();  // What follows the last NUL.
+  return arguments;
+}
+
+absl::StatusOr<std::string> TaskReader::OutputText(const v1::Output& output) {
+  ASSIGN_OR_RETURN(std::string kept, Blob(output.kept()));
+  if (output.dropped_bytes() > 0) {
+    kept.insert(
+        std::min(kept.size(), output.head_bytes()),
+        absl::StrCat("\n[", output.dropped_bytes(), " bytes dropped]\n"));
+  }
+  return kept;
+}
+
+}  // namespace agentvault

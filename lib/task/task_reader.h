@@ -1,0 +1,62 @@
+#ifndef LIB_TASK_TASK_READER_H_
+#define LIB_TASK_TASK_READER_H_
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "agentvault/v1/chore.pb.h"
+#include "lib/base/proto_json.h"
+#include "lib/record/ledger_api.h"
+#include "lib/task/trail.h"
+
+namespace agentvault {
+
+// Follows one task in the ledger. Not thread-safe. `ledger` must outlive it.
+class TaskReader {
+ public:
+  TaskReader(LedgerApi& ledger, std::string task_id)
+      : ledger_(ledger), task_id_(std::move(task_id)) {}
+
+  // Reads what is new, waiting up to `wait` for something to be. NotFound if
+  // the task has no commits.
+  absl::Status Refresh(Millis wait = Millis(0));
+
+  const std::string& task_id() const { return task_id_; }
+  const Trail& trail() const { return trail_; }
+
+  // A reference that is not set gives "".
+  absl::StatusOr<std::string> Blob(const v1::BlobRef& reference);
+
+  // Fetches the small ones among these in few calls, so that Blob need not make
+  // one for each. What goes wrong is left for Blob to report.
+  void ReadAhead(const std::vector<v1::BlobRef>& references);
+
+  template <typename Message>
+  absl::StatusOr<Message> BlobAs(const v1::BlobRef& reference) {
+    ASSIGN_OR_RETURN(const std::string text, Blob(reference));
+    if (text == kErased) return Message();
+    return ParseJsonAs<Message>(text);
+  }
+
+  absl::StatusOr<v1::Chore> Chore() {
+    return BlobAs<v1::Chore>(trail_.submission().chore());
+  }
+
+  // The arguments of an `exec`.
+  absl::StatusOr<std::vector<std::string>> ExecCommand();
+
+  // A step's kept output, with a line in place of any bytes that were dropped.
+  absl::StatusOr<std::string> OutputText(const v1::Output& output);
+
+ private:
+  LedgerApi& ledger_;
+  std::string task_id_;
+  Trail trail_;
+  std::map<std::string, std::string> small_blobs_;
+};
+
+}  // namespace agentvault
+
+#endif  // LIB_TASK_TASK_READER_H_

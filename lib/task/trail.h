@@ -1,0 +1,162 @@
+#ifndef LIB_TASK_TRAIL_H_
+#define LIB_TASK_TRAIL_H_
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "lib/record/commit.h"
+
+namespace agentvault {
+
+// The commits of one step. A pointer is null until there is such a commit.
+struct StepRecords {
+  // Unspecified while the step is open.
+  v1::Outcome outcome() const;
+  bool succeeded() const;
+  // It is the step of a `finish`.
+  bool makes_patch() const { return cause->commit.move().has_finish(); }
+
+  const Record* intent = nullptr;
+  // The planner's move or, for `exec`, the submission.
+  const Record* cause = nullptr;
+  const Record* start = nullptr;
+  std::vector<const Record*> evidence;
+  const Record* result = nullptr;
+  const Record* interruption = nullptr;
+};
+
+// A task's state, as a fold over its commits, and the rules for what may come
+// next. The ledger checks appends with it, the verifier checks history with it,
+// and the other services read their next action from it.
+//
+// Not thread-safe. Records stay in place for as long as the trail lives.
+class Trail {
+ public:
+  Trail() = default;
+  Trail(Trail&&) = default;
+  Trail& operator=(Trail&&) = default;
+
+  // FailedPrecondition, naming the rule, unless this commit may come next.
+  absl::Status Check(const v1::Commit& commit) const;
+
+  // Checks the record, then takes it.
+  absl::Status Add(Record record);
+
+  const std::list<Record>& records() const { return records_; }
+  bool empty() const { return records_.empty(); }
+  // Null if the task has no such commit.
+  const Record* Find(const std::string& id) const;
+
+  // These four need a trail that is not empty.
+  const Record& first() const { return records_.front(); }
+  const v1::Submission& submission() const {
+    return first().commit.submission();
+  }
+  // The gateway's latest commit, which its next one builds on.
+  const Record& head() const { return *head_; }
+  // What the planner's next turn answers.
+  const Record& cause() const { return *cause_; }
+
+  v1::TaskState state() const;
+  bool is_exec() const { return submission().has_command(); }
+  bool cancelled() const { return cancelled_; }
+  const std::vector<StepRecords>& steps() const { return steps_; }
+  // The steps since the latest restart start at this index.
+  size_t first_live_step() const { return first_live_step_; }
+  uint64_t evidence_count() const { return evidence_count_; }
+
+  // Each is null if there is none.
+  const StepRecords* FindStep(const std::string& intent) const;
+  const StepRecords* open_step() const;
+  // A call, finish or give-up that the gateway has yet to act on.
+  const Record* pending_move() const { return pending_move_; }
+  // Of the pending `finish` or, once there is one, of the proposal. The step is
+  // the latest that tried to make its patch.
+  const StepRecords* patch_step() const;
+  const Record* audit() const { return audit_; }
+  const Record* proposal() const { return proposal_; }
+  const Record* approval() const { return approval_; }
+  const Record* rejection() const { return rejection_; }
+  // The latest publication, and its result.
+  const Record* publication() const { return publication_; }
+  const Record* delivery() const { return delivery_; }
+  const Record* seal() const { return seal_; }
+
+  // Unspecified until the latest publication has its result.
+  v1::PublicationResult::Outcome delivered() const;
+  // Covers every commit up to the proposal, and so is known before a person
+  // approves the text that carries it. Empty if there is no proposal.
+  std::string ReceiptHash() const;
+
+  // OK if the planner may move now.
+  absl::Status CheckPlannersTurn() const;
+
+  // OK if the planner may audit now.
+  absl::Status CheckAuditorsTurn() const;
+
+  // The counts and digest that a seal must have if it comes next.
+  v1::Seal NextSeal() const;
+
+  // Sealed, with no reply or result outstanding: only erasures can follow.
+  bool closed() const;
+
+  bool has_erasure() const { return !erasures_.empty(); }
+
+  // The sizes, by hash, of the blobs that are erased, or of those that are not.
+  std::map<std::string, uint64_t> Blobs(bool erased) const;
+
+ private:
+  absl::Status CheckAuthority(const v1::Commit& commit) const;
+  absl::Status CheckMove(const v1::Commit& commit) const;
+  absl::Status CheckModelRequest(const v1::Commit& commit) const;
+  absl::Status CheckProposal(const v1::Commit& commit) const;
+  bool CitesCauseAndReply(const v1::Commit& commit) const;
+  bool IsRunning(const StepRecords* step) const;
+  absl::Status CheckReport(const v1::Commit& commit) const;
+  absl::Status CheckChain(const v1::Commit& commit) const;
+  absl::Status CheckIntent(const v1::Commit& commit) const;
+  absl::Status CheckApproval(const v1::Commit& commit) const;
+  absl::Status CheckGate(const v1::Commit& commit) const;
+  bool IsPublishing() const;
+  absl::Status CheckSeal(const v1::Seal& seal) const;
+  void Apply(const Record& record);
+  StepRecords& StepOf(const std::string& intent);
+
+  std::list<Record> records_;
+  std::map<std::string, const Record*> by_id_;
+  std::vector<StepRecords> steps_;
+  std::vector<const Record*> erasures_;
+  std::set<std::string> unanswered_requests_;
+  const Record* head_ = nullptr;
+  const Record* cause_ = nullptr;
+  const Record* pending_move_ = nullptr;
+  const Record* audit_ = nullptr;
+  const Record* proposal_ = nullptr;
+  const Record* approval_ = nullptr;
+  const Record* rejection_ = nullptr;
+  const Record* publication_ = nullptr;
+  const Record* delivery_ = nullptr;
+  const Record* seal_ = nullptr;
+  size_t first_live_step_ = 0;
+  uint64_t evidence_count_ = 0;
+  bool claimed_ = false;
+  bool cancelled_ = false;
+};
+
+// True for the commits that build on a task's head, and so need its lease.
+bool IsChained(const v1::Commit& commit);
+
+// True for a state that never changes.
+bool IsFinal(v1::TaskState state);
+
+// True if nothing more happens to the task unless a person acts.
+bool IsAtRest(v1::TaskState state);
+
+}  // namespace agentvault
+
+#endif  // LIB_TASK_TRAIL_H_

@@ -1,0 +1,302 @@
+// What may come next in a trail. trail.cc has the fold.
+
+#include <algorithm>
+
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/record/fault.h"
+#include "lib/task/trail.h"
+
+namespace agentvault {
+namespace {
+
+absl::Status Require(bool holds, absl::string_view otherwise) {
+  return holds ? absl::OkStatus() : absl::FailedPreconditionError(otherwise);
+}
+
+bool HasParents(const v1::Commit& commit,
+                std::initializer_list<const Record*> parents) {
+  return std::ranges::equal(commit.parents(), parents,
+                            [](const std::string& id, const Record* parent) {
+                              return parent != nullptr && parent->id == id;
+                            });
+}
+
+}  // namespace
+
+// Checked first, so that these two faults are always called by their names.
+absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
+  const Record* cited =
+      commit.parents().empty() ? nullptr : Find(*commit.parents().rbegin());
+  const v1::Commit& cause =
+      cited == nullptr ? v1::Commit::default_instance() : cited->commit;
+  const bool of_a_step = commit.has_step_start() || commit.has_evidence() ||
+                         commit.has_egress_request() ||
+                         commit.has_step_result();
+  if ((of_a_step && !cause.has_step_intent()) ||
+      (commit.has_model_reply() && !cause.has_model_request()) ||
+      (commit.has_publication_result() && !cause.has_publication())) {
+    return WithKind(
+        v1::Fault::KIND_NO_INTENT,
+        Precondition("a ", KindOf(commit), " must cite its intent"));
+  }
+  if (commit.has_publication() &&
+      (!cause.has_approval() ||
+       ToStoredJson(cause.approval().change()) !=
+           ToStoredJson(commit.publication().change()))) {
+    return WithKind(
+        v1::Fault::KIND_NO_APPROVAL,
+        Precondition(
+            "a publication must cite an approval of the very same change"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Trail::Check(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(CheckAuthority(commit));
+  if (empty() || commit.has_submission()) {
+    RETURN_IF_ERROR(
+        Require(empty() && commit.has_submission() && HasParents(commit, {}),
+                "a task has one submission, which comes first"));
+    return Require(
+        commit.submission().has_command() != commit.submission().has_chore(),
+        "a submission has either a chore or a command");
+  }
+  if (IsChained(commit)) return CheckChain(commit);
+  switch (commit.body_case()) {
+    case v1::Commit::kCancellation:
+      RETURN_IF_ERROR(Require(!IsPublishing(), "the task is being published"));
+      return Require(
+          !cancelled_ && seal_ == nullptr && HasParents(commit, {&first()}),
+          "a task is cancelled once, before its seal, citing its submission");
+    case v1::Commit::kModelRequest:
+      return CheckModelRequest(commit);
+    case v1::Commit::kAudit:
+      RETURN_IF_ERROR(CheckAuditorsTurn());
+      return Require(
+          commit.audit().verdict() != v1::Audit::VERDICT_UNSPECIFIED &&
+              (HasParents(commit, {cause_}) || CitesCauseAndReply(commit)),
+          "an audit has a verdict, and cites the cause of this turn");
+    case v1::Commit::kEgressRequest:
+      return Require(
+          commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0))),
+          "only a running step of a task that is not cancelled sends anything");
+    case v1::Commit::kModelReply:
+      return Require(commit.parents_size() == 1 &&
+                         unanswered_requests_.contains(commit.parents(0)),
+                     "a model reply must cite a request that has none");
+    case v1::Commit::kErasure:
+      return Require(seal_ != nullptr && HasParents(commit, {}),
+                     "only a task that has ended can be erased");
+    case v1::Commit::kMove:
+      return CheckMove(commit);
+    default:
+      return CheckReport(commit);
+  }
+}
+
+absl::Status Trail::CheckPlannersTurn() const {
+  RETURN_IF_ERROR(Require(seal_ == nullptr, "the task has ended"));
+  RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
+  return Require(claimed_ && !is_exec() && open_step() == nullptr &&
+                     pending_move_ == nullptr && proposal_ == nullptr,
+                 "it is not the planner's turn");
+}
+
+absl::Status Trail::CheckMove(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(CheckPlannersTurn());
+  const v1::Move& move = commit.move();
+  RETURN_IF_ERROR(Require(move.decision_case() != v1::Move::DECISION_NOT_SET &&
+                              move.mode() != v1::MODE_UNSPECIFIED,
+                          "a move has a mode and a decision"));
+  if (move.mode() != v1::MODE_MODEL) {
+    return Require(HasParents(commit, {cause_}),
+                   "a move must cite the cause of this turn");
+  }
+  return Require(
+      CitesCauseAndReply(commit),
+      "a model's move must cite the cause of this turn and the model's reply");
+}
+
+bool Trail::CitesCauseAndReply(const v1::Commit& commit) const {
+  const Record* reply =
+      commit.parents_size() == 2 ? Find(commit.parents(1)) : nullptr;
+  return reply != nullptr && HasParents(commit, {cause_, reply}) &&
+         reply->commit.has_model_reply() &&
+         HasParents(Find(reply->commit.parents(0))->commit, {cause_});
+}
+
+bool Trail::IsRunning(const StepRecords* step) const {
+  return step != nullptr && step == open_step() && step->start != nullptr &&
+         !cancelled_;
+}
+
+absl::Status Trail::CheckModelRequest(const v1::Commit& commit) const {
+  if (commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0)))) {
+    return absl::OkStatus();
+  }
+  if (!CheckAuditorsTurn().ok()) RETURN_IF_ERROR(CheckPlannersTurn());
+  return Require(HasParents(commit, {cause_}),
+                 "a model request must cite the cause of this turn");
+}
+
+absl::Status Trail::CheckAuditorsTurn() const {
+  return Require(seal_ == nullptr && !cancelled_ && open_step() == nullptr &&
+                     pending_move_ != nullptr &&
+                     pending_move_->commit.move().has_finish() &&
+                     audit_ == nullptr,
+                 "there is no finish to audit");
+}
+
+absl::Status Trail::CheckProposal(const v1::Commit& commit) const {
+  const v1::ProposalRecord& proposal = commit.proposal();
+  RETURN_IF_ERROR(Require(pending_move_ != nullptr &&
+                              pending_move_->commit.move().has_finish() &&
+                              pending_move_->commit.move().finish().hash() ==
+                                  proposal.content().hash(),
+                          "a proposal must be what the planner finished with"));
+  RETURN_IF_ERROR(Require(HasParents(commit, {head_, pending_move_, audit_}),
+                          "a proposal must cite its finish and its audit"));
+  const StepRecords* step = patch_step();
+  return Require(step == nullptr
+                     ? !proposal.has_patch()
+                     : step->succeeded() && step->interruption == nullptr &&
+                           step->result->commit.step_result().patch().hash() ==
+                               proposal.patch().hash(),
+                 "a proposal's patch must be the one that the executor made");
+}
+
+// What an executor writes. Once a step has started, its evidence and result are
+// taken even after a cancellation or a seal.
+absl::Status Trail::CheckReport(const v1::Commit& commit) const {
+  const StepRecords* step =
+      commit.parents_size() == 1 ? FindStep(commit.parents(0)) : nullptr;
+  if (step == nullptr) {
+    return Precondition("a ", KindOf(commit), " must cite an intent");
+  }
+  if (commit.has_step_start()) {
+    RETURN_IF_ERROR(Require(step->start == nullptr, "an intent runs once"));
+    RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
+    return Require(step == open_step(), "the step was interrupted");
+  }
+  RETURN_IF_ERROR(Require(step->start != nullptr, "the step has not started"));
+  RETURN_IF_ERROR(Require(step->result == nullptr, "the step has its result"));
+  if (commit.has_evidence()) {
+    return Require(commit.evidence().class_() != v1::BLOCK_CLASS_UNSPECIFIED,
+                   "evidence has a class");
+  }
+  RETURN_IF_ERROR(
+      Require(commit.step_result().outcome() != v1::OUTCOME_UNSPECIFIED,
+              "a result has an outcome"));
+  return Require(
+      std::ranges::equal(commit.step_result().evidence(), step->evidence, {},
+                         &v1::EvidenceCount::commit, &Record::id),
+      "a result must list all of its step's evidence, and no other");
+}
+
+absl::Status Trail::CheckChain(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(Require(seal_ == nullptr, "the task has ended"));
+  RETURN_IF_ERROR(
+      Require(commit.parents_size() > 0 && commit.parents(0) == head_->id,
+              "it does not build on the task's head"));
+  if (commit.has_interruption()) {
+    return Require(open_step() != nullptr &&
+                       HasParents(commit, {head_, open_step()->intent}),
+                   "an interruption must cite the open step's intent");
+  }
+  RETURN_IF_ERROR(Require(commit.has_claim() || open_step() == nullptr,
+                          "a step is still open"));
+  if (commit.has_step_intent()) return CheckIntent(commit);
+  if (commit.has_proposal()) return CheckProposal(commit);
+  if (commit.has_approval()) return CheckApproval(commit);
+  if (commit.has_rejection() || commit.has_publication() ||
+      commit.has_publication_result()) {
+    return CheckGate(commit);
+  }
+  RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
+  RETURN_IF_ERROR(Require(!commit.has_restart() || proposal_ == nullptr,
+                          "a task that has its proposal does not restart"));
+  return commit.has_seal() ? CheckSeal(commit.seal()) : absl::OkStatus();
+}
+
+absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
+  const v1::Approval& approval = commit.approval();
+  RETURN_IF_ERROR(Require(
+      !cancelled_ && HasParents(commit, {head_, proposal_}),
+      "an approval must cite the proposal of a task that is not cancelled"));
+  RETURN_IF_ERROR(Require(approval_ == nullptr && rejection_ == nullptr,
+                          "the proposal has been decided on already"));
+  RETURN_IF_ERROR(Require(
+      audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD ||
+          approval.overrides_hold(),
+      "the audit holds the proposal, and the approval does not override that"));
+  RETURN_IF_ERROR(Require(
+      approval.blocks_acknowledged() == evidence_count_,
+      "the task has blocks, and the approval does not acknowledge them"));
+  // A person may edit the text, and nothing else.
+  v1::Change proposed = proposal_->commit.proposal().change();
+  *proposed.mutable_content() = approval.change().content();
+  return Require(
+      !proposal_->commit.proposal().has_change() ||
+          ToStoredJson(proposed) == ToStoredJson(approval.change()),
+      "an approval must keep the proposal's tree, base and destination");
+}
+
+absl::Status Trail::CheckGate(const v1::Commit& commit) const {
+  if (commit.has_publication_result()) {
+    return Require(delivery_ == nullptr &&
+                       HasParents(commit, {head_, publication_}) &&
+                       commit.publication_result().outcome() !=
+                           v1::PublicationResult::OUTCOME_UNSPECIFIED,
+                   "a publication has one result, with an outcome");
+  }
+  if (commit.has_rejection()) {
+    return Require(state() == v1::TASK_STATE_AWAITING_APPROVAL &&
+                       HasParents(commit, {head_, proposal_}),
+                   "a rejection must cite a proposal that awaits approval");
+  }
+  RETURN_IF_ERROR(Require(
+      !cancelled_ && rejection_ == nullptr && commit.parents_size() == 2,
+      "a cancelled or rejected task publishes nothing"));
+  return Require(!IsPublishing(), "a task is published once");
+}
+
+absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
+  RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
+  RETURN_IF_ERROR(Require(claimed_, "no gateway has claimed the task"));
+  RETURN_IF_ERROR(Require(commit.step_intent().number() == steps_.size() + 1,
+                          "steps are numbered in order, from 1"));
+  if (is_exec()) {
+    return Require(steps_.empty() && HasParents(commit, {head_, &first()}),
+                   "an exec has one intent, which cites its submission");
+  }
+  RETURN_IF_ERROR(Require(HasParents(commit, {head_, pending_move_}) &&
+                              !pending_move_->commit.move().has_give_up(),
+                          "an intent must cite the planner's latest call"));
+  return Require(pending_move_->commit.move().has_call() ||
+                     (submission().has_source() && audit_ == nullptr),
+                 "a patch is made from a repository, before the audit");
+}
+
+absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
+  const v1::Seal expected = NextSeal();
+  RETURN_IF_ERROR(Require(seal.commits() == expected.commits() &&
+                              seal.evidence() == expected.evidence() &&
+                              seal.digest() == expected.digest(),
+                          "the seal does not count the task's commits"));
+  const bool has_work =
+      is_exec()
+          ? !steps_.empty() && steps_[0].result != nullptr
+          : proposal_ != nullptr &&
+                (!proposal_->commit.proposal().has_change() ||
+                 delivered() == v1::PublicationResult::OUTCOME_PUBLISHED ||
+                 delivered() == v1::PublicationResult::OUTCOME_DUPLICATE);
+  return Require(
+      seal.state() == v1::TASK_STATE_FAILED ||
+          (seal.state() == v1::TASK_STATE_DONE && has_work) ||
+          (seal.state() == v1::TASK_STATE_REJECTED && rejection_ != nullptr) ||
+          (seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
+      "the task's commits do not bear out the seal's state");
+}
+
+}  // namespace agentvault
