@@ -6,8 +6,8 @@ with GitHub(directory) as forge:
     pull = repo.open_pull("topic")
 """
 
-from sandbox.gitea import Gitea
-from sandbox.github import GitHub
-from sandbox.gitlab import GitLab
+from .gitea import Gitea
+from .github import GitHub
+from .gitlab import GitLab
 
 __all__ = ["GitHub", "GitLab", "Gitea"]

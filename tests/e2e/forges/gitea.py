@@ -16,7 +16,7 @@ import urllib.request
 import uuid
 from pathlib import Path
 
-from sandbox.driver import Repo, git, hex_signature
+from .driver import Repo, git, hex_signature
 
 BOT, OTHER_BOT = "vault-bot", "renovate-bot"
 CONTRIBUTOR, STRANGER = "contributor", "stranger"

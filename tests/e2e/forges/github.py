@@ -4,9 +4,9 @@ import json
 import uuid
 from http.client import responses
 
-from sandbox.driver import git, hex_signature
-from sandbox.hosted import User
-from sandbox.stand_in import Refusal, StandIn
+from .driver import git, hex_signature
+from .hosted import User
+from .stand_in import Refusal, StandIn
 
 MAX_BODY = 65536
 TOO_LONG = f"Body is too long (maximum is {MAX_BODY} characters)"

@@ -9,9 +9,9 @@ import uuid
 from http.client import responses
 from urllib.parse import parse_qsl, unquote
 
-from sandbox.hosted import CONTRIBUTOR, STRANGER, User, Version
-from sandbox.markdown import extract_quick_actions
-from sandbox.stand_in import Refusal, StandIn
+from .hosted import CONTRIBUTOR, STRANGER, User, Version
+from .markdown import extract_quick_actions
+from .stand_in import Refusal, StandIn
 
 LIMITS = {"body": 1_000_000, "description": 1_048_576, "title": 255}
 STATES = {"open": "opened", "closed": "closed"}

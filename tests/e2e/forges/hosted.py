@@ -4,7 +4,7 @@ import re
 from collections import namedtuple
 from dataclasses import dataclass, field
 
-from sandbox.driver import Repo, git
+from .driver import Repo, git
 
 User = namedtuple("User", "id name bot")
 # One push to a pull request: the merge base, the base branch's tip then, and the head.

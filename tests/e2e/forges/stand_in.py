@@ -13,9 +13,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
-from sandbox.driver import GIT_ENV
-from sandbox.hosted import HostedRepo
-from sandbox.markdown import effects
+from .driver import GIT_ENV
+from .hosted import HostedRepo
+from .markdown import effects
 
 Request = namedtuple("Request", "method path query headers body")
 Fault = namedtuple("Fault", "method pattern status after headers")
