@@ -23,8 +23,8 @@ x-build: &build
   args:
     BASE_IMAGE: ${BASE_IMAGE:-debian:12-slim}
 
-# A setting with no value comes from .env. Each is named, so that only the planner
-# gets the model's key.
+# A setting with no value comes from .env. Settings are listed one by one so that
+# only the planner gets the model's key.
 x-settings: &settings
   AGENT_VAULT_TLS_DIR: /var/lib/agent-vault/tls
   AGENT_VAULT_GATEWAY_ADDRESS: gateway:8001
@@ -84,13 +84,13 @@ services:
     volumes: [ledger:/var/lib/agent-vault]
     healthcheck:
       <<: *health
-      # Not /ready: a damaged ledger must still be reached, to say what is wrong.
+      # This uses /live because a damaged ledger must stay reachable to report why.
       test: curl -fsS --cacert $$AGENT_VAULT_TLS_DIR/ledger/ca.crt https://localhost:8014/live
 
   planner:
     <<: *service
     command: [agent-vault-planner]
-    # All of it, so that a misspelt name stops the start.
+    # The planner gets the whole file, so that it can refuse a misspelt name.
     env_file: [{path: .env, required: false}]
     environment:
       <<: *settings
@@ -114,7 +114,7 @@ services:
     <<: *service
     image: agent-vault-executor
     command: [/usr/share/agent-vault/compose/executor]
-    # Only until it has joined the socket's group.
+    # It drops root once it has joined the Docker socket's group.
     user: root
     cap_add: [SETUID, SETGID, KILL]
     environment:
@@ -129,7 +129,7 @@ services:
       - ${AGENT_VAULT_DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
     # Keep this above AGENT_VAULT_DRAIN_LIMIT.
     stop_grace_period: 6m
-    # So that it is stopped first, and can finish its tasks.
+    # This stops the executor before the gateway, so that it can finish its tasks.
     depends_on:
       gateway: {condition: service_started}
     healthcheck:
@@ -147,7 +147,7 @@ services:
       AGENT_VAULT_GATEWAY_ADDRESS: 0.0.0.0:8001
       AGENT_VAULT_HTTP_ADDRESS: 0.0.0.0:8000
       AGENT_VAULT_HTTP_HOSTS: page,${AGENT_VAULT_HTTP_HOSTS:-}
-      # The page is published only on the host's loopback.
+      # The web page is published only on the host's loopback.
       AGENT_VAULT_INSECURE_PLAINTEXT: http
       AGENT_VAULT_WORKERS:
       AGENT_VAULT_QUEUE_LIMIT:
@@ -156,7 +156,7 @@ services:
     extra_hosts: [host.docker.internal:host-gateway]
     volumes: [gateway:/var/lib/agent-vault]
 
-  # A published port belongs to one container, and gateways may be many.
+  # Only one container can own the published port, so this proxies to the gateways.
   page:
     <<: *service
     command: [/usr/sbin/haproxy, -f, /usr/share/agent-vault/compose/haproxy.cfg]
@@ -167,7 +167,7 @@ services:
       <<: *health
       test: curl -fsS http://localhost:8000/health
 
-  # Not part of setup, since only a running gateway can make the link.
+  # This is separate from setup because only a running gateway can create the link.
   sign-in:
     <<: *cli
     command: [open]
