@@ -1,4 +1,4 @@
-"""Matches an inventory against the databases."""
+"""Matches the dependencies that were found against the databases."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,12 +6,12 @@ from datetime import datetime
 from pathlib import Path
 
 from chores.audit import database, matching
-from chores.audit.dependencies import Dependency, Listing, is_test_data
-from chores.audit.inventory import Inventory
-from chores.audit.versions import ordering
-from chores.audit.wording import some
 from sandbox import plural
+from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.dependencies import Dependency, Listing, is_test_data
+from sandbox.ecosystems.scan import Scan
 from sandbox.incomplete import Gap, Reason
+from sandbox.wording import first_few
 
 
 @dataclass
@@ -45,7 +45,7 @@ def _listing_gaps(listing: Listing) -> list[Gap]:
     gaps = listing.gaps + [
         Gap(
             Reason.UNSUPPORTED,
-            f"{plural(len(set(names)), 'package')} {why}: {some(names)}",
+            f"{plural(len(set(names)), 'package')} {why}: {first_few(names)}",
         )
         for why, names in listing.unchecked.items()
         if names
@@ -57,19 +57,21 @@ def _check_package(
     versions: dict[str, list[Dependency]], data: database.Database, outcome: Outcome
 ) -> None:
     first = next(iter(versions.values()))[0]
-    key = ordering(first.ecosystem)
+    key = first.ecosystem.version_key
     groups = matching.merge_aliases(data.records.get(first.package, []))
     for version, places in versions.items():
-        verdict = matching.judge(groups, version, key)
+        verdict = matching.match(groups, version, key)
         if verdict.advisories:
             outcome.affected.append(Affected(places, verdict))
-        where = f"{some((place.path for place in places), 3)}: {first.name} {version}"
+        where = (
+            f"{first_few((place.path for place in places), 3)}: {first.name} {version}"
+        )
         if key(version) is None:
             why = f"{where} is not a version that can be ordered"
             outcome.gaps.append(Gap(Reason.UNSUPPORTED, why))
         elif verdict.undecided:
             why = (
-                f"{where} could not be compared with {some(verdict.undecided)}, which "
+                f"{where} could not be compared with {first_few(verdict.undecided)}, which "
                 "names only Git commits, or versions that cannot be ordered"
             )
             outcome.gaps.append(Gap(Reason.NO_DATA, why))
@@ -77,15 +79,15 @@ def _check_package(
             why = f"{where} has a malformed record in the database"
             outcome.gaps.append(Gap(Reason.NO_DATA, why))
         if key(version) is not None or verdict.advisories:
-            outcome.counts[first.ecosystem] += 1
-            files = outcome.files.setdefault(first.ecosystem, set())
+            outcome.counts[first.ecosystem.osv_name] += 1
+            files = outcome.files.setdefault(first.ecosystem.osv_name, set())
             files.update(place.path for place in places)
 
 
-def check(inventory: Inventory, directory: Path, now: datetime) -> Outcome:
+def check(scan: Scan, directory: Path, now: datetime) -> Outcome:
     # By ecosystem, package and version.
-    wanted: dict[str, dict[str, dict[str, list[Dependency]]]] = {}
-    for listing in inventory.listings.values():
+    wanted: dict[Ecosystem, dict[str, dict[str, list[Dependency]]]] = {}
+    for listing in scan.listings.values():
         for (package, version), place in listing.pinned.items():
             versions = wanted.setdefault(listing.ecosystem, {}).setdefault(package, {})
             versions.setdefault(version, []).append(place)
@@ -98,30 +100,30 @@ def check(inventory: Inventory, directory: Path, now: datetime) -> Outcome:
         except database.Unusable as error:
             paths = [
                 listing.path
-                for listing in inventory.listings.values()
+                for listing in scan.listings.values()
                 if listing.ecosystem == ecosystem and listing.pinned
             ]
-            database_gaps.append(f"{some(paths, 5)}: {error}; {database.CURE}")
+            database_gaps.append(
+                f"{first_few(paths, 5)}: {error}; {database.LOAD_HINT}"
+            )
             continue
-        outcome.dates[ecosystem] = (
+        outcome.dates[ecosystem.osv_name] = (
             f"{data.newest:%Y-%m-%d}" if data.newest else "undated"
         )
         if data.is_partial:
             database_gaps.append(
-                f"The {ecosystem} database has only single records. For the rest, "
-                + database.CURE
+                f"The {ecosystem.osv_name} database has only single records. For the rest, "
+                + database.LOAD_HINT
             )
         elif staleness := data.staleness(now):
             database_gaps.append(
-                f"The {ecosystem} database {staleness}. For later advisories, {database.CURE}"
+                f"The {ecosystem.osv_name} database {staleness}. For later advisories, {database.LOAD_HINT}"
             )
         for versions in packages.values():
             _check_package(versions, data, outcome)
 
-    partial = [gap for row in inventory.listings.values() for gap in _listing_gaps(row)]
+    partial = [gap for row in scan.listings.values() for gap in _listing_gaps(row)]
     # The widest gaps come first.
     no_data = [Gap(Reason.NO_DATA, detail) for detail in database_gaps]
-    outcome.gaps = (
-        no_data + inventory.gaps + partial + outcome.gaps + inventory.unlocked
-    )
+    outcome.gaps = no_data + scan.gaps + partial + outcome.gaps
     return outcome

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from chores.audit.dependencies import normalise
 from chores.audit.records import Record
+from sandbox.ecosystems import Ecosystem
 
 MAX_AGE = timedelta(days=7)
-CURE = "run `agent-vault osv load`"
+LOAD_HINT = "run `agent-vault osv load`"
 
 
 class Unusable(Exception):
@@ -25,7 +25,7 @@ class Database:
     newest: datetime | None
     # It was made of single records, and not of a copy of the whole ecosystem.
     is_partial: bool = False
-    # Both by normalised name.
+    # Both by normalized name.
     records: dict[str, list[Record]] = field(default_factory=dict)
     malformed: set[str] = field(default_factory=set)
 
@@ -49,11 +49,11 @@ def _newest(header: dict[str, Any]) -> datetime | None:
     return time.replace(tzinfo=time.tzinfo or UTC) if time.year > 1970 else None
 
 
-def load(directory: Path, ecosystem: str, packages: set[str]) -> Database:
-    """Keeps only the records of `packages`, which are normalised names."""
-    path = directory / f"osv-{ecosystem}.gz"
+def load(directory: Path, ecosystem: Ecosystem, packages: set[str]) -> Database:
+    """Keeps only the records of `packages`, which are normalized names."""
+    path = directory / f"osv-{ecosystem.osv_name}.gz"
     if not path.exists():
-        raise Unusable(f"no {ecosystem} database is loaded")
+        raise Unusable(f"no {ecosystem.osv_name} database is loaded")
     is_empty = True
     try:
         with gzip.open(path) as lines:
@@ -62,17 +62,19 @@ def load(directory: Path, ecosystem: str, packages: set[str]) -> Database:
             for line in lines:
                 is_empty = False
                 name, record = line.split(b"\t", 1)
-                package = normalise(ecosystem, name.decode(errors="replace"))
+                package = ecosystem.normalize(name.decode(errors="replace"))
                 if package in packages:
                     _add(database, record, ecosystem, package)
     except (OSError, EOFError, ValueError, AttributeError, zlib.error) as error:
-        raise Unusable(f"the {ecosystem} database is damaged ({error})") from error
+        raise Unusable(
+            f"the {ecosystem.osv_name} database is damaged ({error})"
+        ) from error
     if is_empty:
-        raise Unusable(f"the {ecosystem} database is empty")
+        raise Unusable(f"the {ecosystem.osv_name} database is empty")
     return database
 
 
-def _add(database: Database, line: bytes, ecosystem: str, package: str) -> None:
+def _add(database: Database, line: bytes, ecosystem: Ecosystem, package: str) -> None:
     try:
         data = json.loads(line.decode(errors="replace"))
         if not data.get("withdrawn"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from chores.audit import severity
 from chores.audit.records import Record
-from chores.audit.versions import Ordering
+from sandbox.ecosystems.versions import Ordering
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Verdict:
     target: str = ""
     # The advisories that still apply to the target, and those that only it has.
     remaining: list[str] = field(default_factory=list)
-    brought: list[str] = field(default_factory=list)
+    introduced: list[str] = field(default_factory=list)
 
 
 def merge_aliases(records: list[Record]) -> list[list[Record]]:
@@ -61,8 +61,8 @@ def _fixes(records: list[Record], version: str, key: Ordering) -> list[str]:
     return [text for found, text in rows if found > key(version)]
 
 
-def _clearing(hits: list[Record], candidates: list[str]) -> list[str]:
-    """The candidates that escape the most of `hits`, if any escapes one."""
+def _best_fixes(hits: list[Record], candidates: list[str]) -> list[str]:
+    """The candidates that the fewest of `hits` affect, if that is not all of them."""
     left = [sum(bool(hit.affects(text)) for hit in hits) for text in candidates]
     fewest = min([*left, len(hits) - 1])
     return [
@@ -84,7 +84,7 @@ def _rate(group: list[Record]) -> severity.Rating:
 def _advisory(
     group: list[Record], hits: list[Record], version: str, key: Ordering
 ) -> Advisory:
-    fixed = next(iter(_clearing(hits, _fixes(group, version, key))), "")
+    fixed = next(iter(_best_fixes(hits, _fixes(group, version, key))), "")
     ids = {name for record in group for name in (record.id, *record.aliases)}
     ids |= {name for record in group for name in record.upstream if name[:4] == "CVE-"}
     last = [(key(text), text) for hit in hits for text in hit.ends("last_affected")]
@@ -102,7 +102,7 @@ def _advisory(
     )
 
 
-def judge(groups: list[list[Record]], version: str, key: Ordering) -> Verdict:
+def match(groups: list[list[Record]], version: str, key: Ordering) -> Verdict:
     """`groups` are all of the package's records, from merge_aliases()."""
     verdict = Verdict()
     found: list[list[Record]] = []
@@ -130,10 +130,10 @@ def judge(groups: list[list[Record]], version: str, key: Ordering) -> Verdict:
         )
 
     everything = [record for group in groups for record in group]
-    candidates = _clearing(
+    candidates = _best_fixes(
         [hit for hits in found for hit in hits], _fixes(everything, version, key)
     )
     verdict.target = min(candidates, key=lambda text: len(applying(groups, text)))
     verdict.remaining = applying(found, verdict.target)
-    verdict.brought = applying(others, verdict.target)
+    verdict.introduced = applying(others, verdict.target)
     return verdict

@@ -1,20 +1,17 @@
-"""Raises exact pins in requirements files. A lock file's hashes cannot be made offline."""
+"""Raises the pins that can be raised offline, and notes why the others stay."""
 
-import posixpath
 import re
 from dataclasses import dataclass, field
 
 from packaging.version import Version
 
 from chores.audit.check import Affected
-from chores.audit.dependencies import is_test_data
-from chores.audit.inventory import Inventory
-from chores.audit.readers.requirements import Line, RequirementsFile
-from chores.audit.repository import Repository
-from chores.audit.wording import some
 from sandbox.decisions import Decisions
+from sandbox.ecosystems.editable import EditableFile
+from sandbox.ecosystems.repository import Repository
+from sandbox.ecosystems.scan import Scan
+from sandbox.wording import first_few
 
-_OLD_PYTHON = re.compile(r'python(_full)?_version (<=?|==) "[23]')
 _DECLINED = "the update was rejected before, or is in an open pull request"
 _WAITING = (
     "the update was rejected along with others, and waits to be offered by itself"
@@ -24,8 +21,8 @@ _WAITING = (
 @dataclass(eq=False)
 class Update:
     affected: Affected
-    # The path and the line of each pin that changes.
-    pins: list[tuple[str, Line]]
+    # The path, line and column of each pin that changes.
+    positions: list[tuple[str, int, int]]
 
     @property
     def package(self) -> str:
@@ -51,97 +48,43 @@ class Plan:
             self.held_back.append(f"{first.name} {affected.verdict.target}: {why}")
 
 
-def _against_target(affected: Affected, decisions: Decisions) -> str:
-    place, verdict = affected.places[0], affected.verdict
-    old, new = Version(place.version), Version(verdict.target)
-    if decisions.rule_out(place.package, new, is_fix=True):
+def _objection(affected: Affected, decisions: Decisions) -> str:
+    first, verdict = affected.places[0], affected.verdict
+    target = Version(verdict.target)
+    if decisions.excludes(first.ecosystem, first.name, target, is_fix=True):
         return _DECLINED
     if any(advisory.is_malware for advisory in verdict.advisories):
         return "it is malware, which needs more than an update"
-    if verdict.brought:
-        return f"the fixed version has other advisories ({some(verdict.brought, 3)})"
-    if new.is_prerelease and not old.is_prerelease:
-        return "the lowest fixed version is a pre-release"
-    return "the pin names a local build" if old.local else ""
-
-
-def _against_pin(file: RequirementsFile, line: Line) -> str:
-    if is_test_data(file.listing.path):
-        return "the file is test data"
-    if file.is_source:
-        return "another file is compiled from it, so change it and compile again"
-    if file.is_guessed:
-        return "the file's name does not say that it holds requirements"
-    if file.has_hashes:
-        return "the file has hashes, which cannot be made offline"
-    if file.is_generated:
-        return "the file is generated, so update it with its generator"
-    if len(line.specifier) != 1 or line.pin_at is None:
-        return "the requirement is more than a plain pin"
-    return "the pin is for an older Python" if _OLD_PYTHON.search(line.marker) else ""
-
-
-def _against_neighbours(inventory: Inventory, update: Update) -> str:
-    """Files that are used together must still agree after the patch."""
-    changed = {id(line) for _, line in update.pins}
-    target = update.affected.verdict.target
-    for path, pin in update.pins:
-        for lock in update.affected.places:
-            beside = posixpath.dirname(lock.path) == posixpath.dirname(path)
-            if beside and lock.path not in inventory.requirements:
-                return f"{lock.path} has that version too, and must change first"
-        for file in inventory.neighbours[path].values():
-            if file.has_hashes:
-                return f"it is installed with {file.listing.path}, which has hashes"
-            for other in file.lines:
-                if (
-                    id(other) not in changed
-                    and other.package == pin.package
-                    and other.specifier.contains(pin.pin, prereleases=True)
-                    and not other.specifier.contains(target, prereleases=True)
-                ):
-                    return f"{file.listing.path}:{other.number} rules out the fix"
+    if verdict.introduced:
+        ids = first_few(verdict.introduced, 3)
+        return f"the fixed version has other advisories ({ids})"
     return ""
 
 
-def plan(inventory: Inventory, found: list[Affected], decisions: Decisions) -> Plan:
+def plan(scan: Scan, found: list[Affected], decisions: Decisions) -> Plan:
     result = Plan()
-    for affected in found:
-        first = affected.places[0]
-        pins = [
-            (place.path, line)
-            for place in affected.places
-            if place.path in inventory.requirements
-            for line in inventory.requirements[place.path].lines
-            if line.pin == first.version and line.package == first.package
-        ]
-        if not pins or not affected.verdict.target:
-            continue
-        reasons = [_against_pin(inventory.requirements[path], x) for path, x in pins]
-        update = Update(
-            affected, [pin for pin, why in zip(pins, reasons, strict=True) if not why]
-        )
-        if update.pins:
-            why = _against_target(affected, decisions) or _against_neighbours(
-                inventory, update
-            )
-            if why:
-                reasons.append(why)
+    for affected in (each for each in found if each.verdict.target):
+        ecosystem = affected.places[0].ecosystem
+        edits = ecosystem.pin_edits(affected.places, affected.verdict.target, scan)
+        if edits.positions:
+            if why := _objection(affected, decisions) or edits.objection:
+                edits.refusals.append(why)
             else:
-                result.updates.append(update)
-        for why in filter(None, reasons):
+                result.updates.append(Update(affected, edits.positions))
+        for why in edits.refusals:
             result.leave(affected, why)
-    _take_turns(result, decisions)
+    _defer_rejected(result, decisions)
     return result
 
 
-def _take_turns(result: Plan, decisions: Decisions) -> None:
+def _defer_rejected(result: Plan, decisions: Decisions) -> None:
     """A fix that was rejected along with others comes back alone, after any new ones."""
-    again = [
-        update
-        for update in result.updates
-        if decisions.declined(update.package, Version(update.affected.verdict.target))
-    ]
+
+    def was_declined(update: Update) -> bool:
+        first, target = update.affected.places[0], update.affected.verdict.target
+        return decisions.declined(first.ecosystem, first.name, Version(target))
+
+    again = list(filter(was_declined, result.updates))
     fresh = [update for update in result.updates if update not in again]
     result.updates = fresh or [x for x in again if x.key == again[0].key]
     for update in again:
@@ -151,16 +94,16 @@ def _take_turns(result: Plan, decisions: Decisions) -> None:
 
 def apply(repository: Repository, updates: list[Update]) -> None:
     """Changes the versions' characters and no other byte."""
-    edits: dict[str, list[tuple[Line, str]]] = {}
+    by_path: dict[str, list[tuple[int, int, Affected]]] = {}
     for update in updates:
-        for path, line in update.pins:
-            edits.setdefault(path, []).append((line, update.affected.verdict.target))
-    for path, pins in edits.items():
-        saved = repository.saved(path)
-        lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", saved.text)
-        for line, target in pins:
-            assert line.pin_at is not None
-            old, end = lines[line.number - 1], line.pin_at + len(line.pin)
-            lines[line.number - 1] = old[: line.pin_at] + target + old[end:]
-        saved.text = "".join(lines)
-        (repository.root / path).write_bytes(saved.encode())
+        for path, line, column in update.positions:
+            by_path.setdefault(path, []).append((line, column, update.affected))
+    for path, pins in by_path.items():
+        file = EditableFile(path, repository.read(path))
+        line_starts = [0, *(x.end() for x in re.finditer(r"\r\n?|\n", file.content))]
+        edits = []
+        for line, column, affected in pins:
+            start = line_starts[line - 1] + column
+            end = start + len(affected.places[0].version)
+            edits.append((start, end, affected.verdict.target))
+        (repository.root / path).write_bytes(file.edited(edits))

@@ -4,10 +4,10 @@ import re
 from functools import cached_property
 from typing import Any
 
-from chores.audit.dependencies import normalise
-from chores.audit.versions import Key, Ordering, ordering, semver
+from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.versions import Key, Ordering, semver
 
-# At one version, a range can end and the next begin, and that one can end too.
+# The order of events at one version: a range ends, the next begins, and that one ends.
 _TIES = {"fixed": 0, "introduced": 1, "last_affected": 2}
 _UNMAINTAINED = re.compile(
     r"unmaintained|(no longer|not) (actively )?maintained", re.IGNORECASE
@@ -45,7 +45,9 @@ def _in_range(
 class Record:
     """Raises KeyError, TypeError or AttributeError if `data` is not OSV's format."""
 
-    def __init__(self, data: dict[str, Any], ecosystem: str, package: str) -> None:
+    def __init__(
+        self, data: dict[str, Any], ecosystem: Ecosystem, package: str
+    ) -> None:
         self.id = str(data["id"])
         self.aliases = [str(name) for name in data.get("aliases") or ()]
         self.upstream = [str(name) for name in data.get("upstream") or ()]
@@ -54,8 +56,8 @@ class Record:
         self.entries = [
             entry
             for entry in data["affected"]
-            if entry["package"]["ecosystem"] == ecosystem
-            and normalise(ecosystem, entry["package"]["name"]) == package
+            if entry["package"]["ecosystem"] == ecosystem.osv_name
+            and ecosystem.normalize(entry["package"]["name"]) == package
         ]
         self.vectors = [
             str(row["score"])
@@ -65,12 +67,12 @@ class Record:
         extras = [entry.get("database_specific") or {} for entry in self.entries]
         self._kinds = {str(x["informational"]) for x in extras if "informational" in x}
         self.is_malware = self.id.startswith("MAL-")
-        self._key = ordering(ecosystem)
+        self._key = ecosystem.version_key
         self._listed = {
             str(text) for entry in self.entries for text in entry.get("versions") or ()
         }
         self._ranges: list[tuple[str, list[tuple[str, str]]]] = []
-        # An entry says too little to clear any version.
+        # Some entry says too little to show that any version is unaffected.
         self._incomplete = False
         for entry in self.entries:
             ranges = entry.get("ranges") or ()
@@ -91,7 +93,7 @@ class Record:
         """RustSec also files a record when a crate loses its maintainers."""
         if self._kinds:
             return self._kinds == {"unmaintained"}
-        # Where the kind was not kept, a title that says so must be all there is.
+        # Without that field, the title must say so, and nothing may point to a flaw.
         return (
             self.id.startswith("RUSTSEC-")
             and not (self.vectors or self.aliases or self.ends("fixed"))

@@ -10,16 +10,18 @@ from typing import Any
 
 from chores.audit import patch, summary
 from chores.audit.check import Affected, Outcome, check
-from chores.audit.dependencies import Dependency, is_test_data
-from chores.audit.inventory import Inventory
+from chores.audit.manifest_pins import add_manifests
 from chores.audit.matching import Advisory
-from chores.audit.repository import Repository
 from chores.audit.severity import LEVELS
-from chores.audit.survey import survey
-from chores.audit.wording import one_line, sentence, some
-from sandbox import ToolError, settings
+from chores.audit.wording import sentence
+from sandbox import ToolError, ecosystems, settings
 from sandbox.decisions import Decisions
+from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.dependencies import Dependency, is_test_data
+from sandbox.ecosystems.repository import Repository
+from sandbox.ecosystems.scan import Scan
 from sandbox.incomplete import Gap, Reason, report_fields
+from sandbox.wording import first_few, one_line
 
 MAX_FINDINGS = 1000
 MAX_SKIPPED = 100
@@ -27,22 +29,24 @@ MAX_SKIPPED = 100
 READING_SHARE = 0.4
 
 
-def _remedy(advisory: Advisory, ecosystem: str) -> str:
+def _remedy(advisory: Advisory, ecosystem: Ecosystem) -> str:
     if advisory.is_malware:
         return "This is malware: remove it, and replace any secret that it could reach."
     if advisory.fixed:
-        text = f"Fixed in {summary.shown_version(ecosystem, advisory.fixed)}"
+        text = f"Fixed in {ecosystem.format_version(advisory.fixed)}"
         if advisory.unfixed_records:
-            text += f", though not according to {some(advisory.unfixed_records, 3)}"
+            text += (
+                f", though not according to {first_few(advisory.unfixed_records, 3)}"
+            )
         return text + "."
     if advisory.last_affected:
-        last = summary.shown_version(ecosystem, advisory.last_affected)
+        last = ecosystem.format_version(advisory.last_affected)
         return f"No fixed version is named; the last affected one is {last}."
     return "" if advisory.is_notice else "No fixed version is known."
 
 
 def _finding(place: Dependency, advisory: Advisory) -> dict[str, Any]:
-    aliases = f" ({some(advisory.other_ids, 5)})" if advisory.other_ids else ""
+    aliases = f" ({first_few(advisory.other_ids, 5)})" if advisory.other_ids else ""
     sentences = [
         f"{place.name} {place.version}: {advisory.id}{aliases}.",
         _remedy(advisory, place.ecosystem),
@@ -89,17 +93,17 @@ def _urgency(affected: Affected) -> tuple[bool, int, bool, str, str]:
     )
 
 
-def _require_something_checked(outcome: Outcome, inventory: Inventory) -> None:
-    if outcome.checked or (inventory.listings and not outcome.gaps):
+def _require_something_checked(outcome: Outcome, scan: Scan) -> None:
+    if outcome.checked or (scan.listings and not outcome.gaps):
         return
     causes = [one_line(gap.detail, 350) for gap in outcome.gaps[:4]]
     if len(outcome.gaps) > len(causes):
         causes.append(f"and {len(outcome.gaps) - len(causes)} more")
-    if not any(listing.pinned for listing in inventory.listings.values()):
+    if not any(listing.pinned for listing in scan.listings.values()):
+        names = (name for each in ecosystems.every() for name in each.lock_files)
         causes.append(
-            "No exact versions were found. Commit a readable poetry.lock, uv.lock, "
-            "package-lock.json, pnpm-lock.yaml, yarn.lock, Cargo.lock or go.mod, "
-            "or pin versions with == in requirements.txt"
+            "No exact versions were found. Pin versions in a manifest, or commit a "
+            f"readable lock file: {', '.join(names)}"
         )
     raise ToolError("Nothing could be checked. " + ". ".join(causes) + ".")
 
@@ -109,11 +113,13 @@ def run(
 ) -> dict[str, Any]:
     """Audits the commit that is checked out in `root`, and edits the files there."""
     with closing(Repository(root)) as repository:
-        inventory = survey(repository, time.monotonic() + seconds * READING_SHARE)
-        outcome = check(inventory, databases, now)
-        _require_something_checked(outcome, inventory)
+        scan = Scan(repository, time.monotonic() + seconds * READING_SHARE)
+        unlocked = add_manifests(scan)
+        outcome = check(scan, databases, now)
+        outcome.gaps += unlocked
+        _require_something_checked(outcome, scan)
         outcome.affected.sort(key=_urgency)
-        plan = patch.plan(inventory, outcome.affected, decisions)
+        plan = patch.plan(scan, outcome.affected, decisions)
         patch.apply(repository, plan.updates)
 
     findings, unlisted = _findings(outcome.affected)
@@ -123,13 +129,13 @@ def run(
         )
     fields = report_fields(
         (Gap(gap.reason, one_line(gap.detail, 1500)) for gap in outcome.gaps),
-        (one_line(each, 1500) for each in inventory.left_alone),
+        (one_line(each, 1500) for each in scan.skipped),
         MAX_SKIPPED + bool(unlisted),
     )
     report = fields | {
-        "summary": summary.write(outcome, plan, inventory),
+        "summary": summary.write(outcome, plan, scan),
         "findings": findings,
-        "examined": summary.examined(outcome, inventory),
+        "examined": summary.examined(outcome, scan),
         "held_back": [one_line(each) for each in dict.fromkeys(plan.held_back)],
     }
     if not plan.updates:

@@ -1,34 +1,20 @@
-"""Words the audit's summary, which becomes the body of its pull request."""
+"""Writes the audit's summary, which becomes the body of its pull request."""
 
-import posixpath
 from collections import Counter
 
 from packaging.version import Version
 
 from chores.audit.check import Affected, Outcome
-from chores.audit.dependencies import GO, is_test_data
-from chores.audit.inventory import Inventory
 from chores.audit.patch import Plan, Update
 from chores.audit.severity import LEVELS, UNRATED, Rating
-from chores.audit.wording import advisories, code, some
+from chores.audit.wording import advisories, code
 from sandbox import plural
+from sandbox.ecosystems.dependencies import is_test_data
+from sandbox.ecosystems.scan import Scan
+from sandbox.wording import first_few
 
 MAX_ROWS = 50
 MAX_REASONS = 20
-_UPDATE_COMMANDS = {
-    "poetry.lock": "poetry update NAME",
-    "uv.lock": "uv lock --upgrade-package NAME",
-    "package-lock.json": "npm update NAME",
-    "npm-shrinkwrap.json": "npm update NAME",
-    "pnpm-lock.yaml": "pnpm update --recursive NAME",
-    "cargo.lock": "cargo update -p NAME",
-    "go.mod": "go get NAME@VERSION",
-}
-
-
-def shown_version(ecosystem: str, version: str) -> str:
-    """OSV writes Go's versions without the "v" that Go's tools want."""
-    return f"v{version.removeprefix('v')}" if ecosystem == GO else version
 
 
 def _level(rating: Rating) -> str:
@@ -68,7 +54,7 @@ def _row(affected: Affected) -> str:
     first, verdict = affected.places[0], affected.verdict
     fix = "none known"
     if verdict.target:
-        fix = code(shown_version(first.ecosystem, verdict.target))
+        fix = code(first.ecosystem.format_version(verdict.target))
         if verdict.remaining:
             fix += f"; {len(verdict.remaining)} with no fix"
     package = f"{code(first.name)} {code(first.version)}"
@@ -76,7 +62,7 @@ def _row(affected: Affected) -> str:
         package += " (test data)"
     elif all(place.development_only for place in affected.places):
         package += " (development)"
-    files = some((code(place.path) for place in affected.places), 2)
+    files = first_few((code(place.path) for place in affected.places), 2)
     level = _level(verdict.advisories[0].rating)
     return f"| {package} | {len(verdict.advisories)} | {level} | {fix} | {files} |"
 
@@ -95,66 +81,52 @@ def _table(found: list[Affected]) -> str:
 def _update(update: Update) -> str:
     first, verdict = update.affected.places[0], update.affected.verdict
     text = f"- {code(first.name)} {first.version} → {verdict.target}"
-    text += f" in {some((code(path) for path, _ in update.pins), 3)}"
+    text += f" in {first_few((code(path) for path, *_ in update.positions), 3)}"
     if Version(verdict.target).major != Version(first.version).major:
         text += " (a new major version)"
     if verdict.remaining:
-        text += f"; this does not fix {some(verdict.remaining, 3)}"
+        text += f"; this does not fix {first_few(verdict.remaining, 3)}"
     return text
 
 
-def _lock_advice(outcome: Outcome, inventory: Inventory) -> list[str]:
-    locks: dict[str, list[str]] = {}
+def _unpatched_files(outcome: Outcome, scan: Scan) -> list[str]:
+    paths_by_reason: dict[str, list[str]] = {}
     for row in outcome.affected:
         for path in (place.path for place in row.places if row.verdict.target):
-            if path not in inventory.requirements and not is_test_data(path):
-                locks.setdefault(posixpath.basename(path).lower(), []).append(path)
+            if (why := scan.listings[path].why_not_patched) and not is_test_data(path):
+                paths_by_reason.setdefault(why, []).append(path)
     return [
-        f"- {some(map(code, paths), 5)}: "
-        + (
-            "only requirements files are patched"
-            if inventory.listings[paths[0]].is_manifest
-            else "new checksums need the package manager"
-        )
-        + (f" (`{_UPDATE_COMMANDS[kind]}`)." if kind in _UPDATE_COMMANDS else ".")
-        for kind, paths in list(locks.items())[:MAX_REASONS]
+        f"- {first_few(map(code, paths), 5)}: {why}."
+        for why, paths in list(paths_by_reason.items())[:MAX_REASONS]
     ]
 
 
-def _patch(plan: Plan, outcome: Outcome, inventory: Inventory) -> list[str]:
+def _patch(plan: Plan, outcome: Outcome, scan: Scan) -> list[str]:
     parts = []
     if plan.updates:
         parts.append(
             "The patch raises these pins. **It is untested**: nothing was installed or "
-            "run, so the new versions may need a newer Python or other updates."
+            "run, so the new versions may need a newer runtime or other updates."
         )
         parts.append("\n".join(map(_update, plan.updates[: 4 * MAX_ROWS])))
     left = [
-        f"- {some(map(code, pins), 10)}: {some([why])}."
+        f"- {first_few(map(code, pins), 10)}: {first_few([why])}."
         for why, pins in list(plan.left.items())[:MAX_REASONS]
     ]
-    left += _lock_advice(outcome, inventory)
+    left += _unpatched_files(outcome, scan)
     return [*parts, "Not patched:", "\n".join(left)] if left else parts
 
 
-def _scope(outcome: Outcome, inventory: Inventory) -> str:
+def _scope(outcome: Outcome, scan: Scan) -> str:
     dates = ", ".join(f"{name} {date}" for name, date in sorted(outcome.dates.items()))
     notes = [f"Newest OSV records: {dates}."] if dates else []
     if outcome.affected:
         notes.append("Versions are matched, not whether the flawed code is called.")
-    if any(not file.is_generated for file in inventory.requirements.values()):
-        notes.append(
-            "What a requirement depends on is checked only if it is listed too."
-        )
-    if any(
-        listing.ecosystem == GO and "stdlib" not in listing.packages
-        for listing in inventory.listings.values()
-    ):
-        notes.append("Go's standard library is checked only at a `toolchain` line.")
+    notes += sorted({listing.caveat for listing in scan.listings.values()} - {""})
     return " ".join(notes)
 
 
-def write(outcome: Outcome, plan: Plan, inventory: Inventory) -> str:
+def write(outcome: Outcome, plan: Plan, scan: Scan) -> str:
     parts = [_headline(outcome)]
     flawed, unmaintained = [], []
     for row in outcome.affected:
@@ -165,17 +137,17 @@ def write(outcome: Outcome, plan: Plan, inventory: Inventory) -> str:
     if flawed:
         parts.append(_table(flawed))
     if unmaintained:
-        parts.append(f"No longer maintained: {some(unmaintained, MAX_ROWS)}.")
-    parts += _patch(plan, outcome, inventory)
-    return "\n\n".join(filter(None, [*parts, _scope(outcome, inventory)]))
+        parts.append(f"No longer maintained: {first_few(unmaintained, MAX_ROWS)}.")
+    parts += _patch(plan, outcome, scan)
+    return "\n\n".join(filter(None, [*parts, _scope(outcome, scan)]))
 
 
-def examined(outcome: Outcome, inventory: Inventory) -> list[str]:
+def examined(outcome: Outcome, scan: Scan) -> list[str]:
     if not outcome.checked:
-        return [f"Read {some(inventory.listings)}, and found no dependency to check."]
+        return [f"Read {first_few(scan.listings)}, and found no dependency to check."]
     return [
         f"Matched {plural(count, f'{ecosystem} package version')} in "
-        f"{some(sorted(outcome.files[ecosystem]), 10)} against OSV's advisories "
+        f"{first_few(sorted(outcome.files[ecosystem]), 10)} against OSV's advisories "
         f"(newest record: {outcome.dates[ecosystem]})."
         for ecosystem, count in sorted(outcome.counts.items())
     ]

@@ -3,19 +3,22 @@
 It asks Git nothing, since a test can change Git's index, settings, excludes and hooks.
 """
 
+import ctypes
 import hashlib
 import os
+import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from chores.bump.confinement import adopt_orphans, end_children, home, trial_folder
-from chores.bump.npm import semver
-from chores.bump.process import Clock, run
-from chores.bump.text import one_line
 from sandbox import ToolError
+from sandbox.ecosystems.process import Deadline, reap, run, trial_folder, work_folder
+from sandbox.ecosystems.updates import stop_updaters
+from sandbox.wording import one_line
 
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_PR_SET_CHILD_SUBREAPER = 36
 # Makes the folder $2 hold what $1 does. Tests may have left folders that cannot be written.
 _REFILL = """
 mkdir -p "$2"
@@ -25,48 +28,67 @@ find "$2" -mindepth 1 -maxdepth 1 -exec rm -rf {} +
 """
 
 
-def _refill(folder: Path, source: Path | None, clock: Clock) -> None:
+def _adopt_orphans() -> None:
+    """Makes even a daemon of the tests our child, so that `_end_children` finds it."""
+    if _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
+        raise OSError(ctypes.get_errno(), "prctl(PR_SET_CHILD_SUBREAPER) failed")
+
+
+def _end_children() -> None:
+    """Returns only when the kernel says that none is left."""
+    while reap():
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError, IndexError):
+                stat = Path("/proc", pid, "stat").read_bytes()
+                if int(stat.rpartition(b")")[2].split()[1]) == os.getpid():
+                    os.kill(int(pid), signal.SIGKILL)
+        time.sleep(0.005)
+
+
+def _refill(folder: Path, source: Path | None, deadline: Deadline) -> None:
     command = ["sh", "-ec", _REFILL, "refill", str(source or ""), str(folder)]
-    done = run(command, home(), os.environ, clock)
+    done = run(command, work_folder(), os.environ, deadline)
     if done.code != 0:
         why = one_line(done.output)
         raise ToolError(f"the repository could not be copied to {folder}: {why}")
 
 
-def _seal() -> str:
+def _fingerprint() -> str:
     """Changes with any of the chore's own files."""
     digest = hashlib.sha256()
-    for folder, folders, names in os.walk(home()):
-        if folder == str(home()):
+    for folder, folders, names in os.walk(work_folder()):
+        if folder == str(work_folder()):
             folders.remove(trial_folder().name)
-            names = [name for name in names if not name.startswith("seal-")]
+            names = [name for name in names if not name.startswith("fingerprint-")]
         folders.sort()
         for name in [*folders, *sorted(names)]:
             facts = os.lstat(path := os.path.join(folder, name))
             row = path, facts.st_mode, facts.st_size, facts.st_ctime_ns
             digest.update(ascii(row).encode())
-    return f"seal-{digest.hexdigest()}"
+    return f"fingerprint-{digest.hexdigest()}"
 
 
-def _break_seal() -> None:
+def _check_fingerprint() -> None:
     """Landlock does not stop chmod, nor truncate before Linux 6.2."""
     # Not glob, which finds nothing in a folder that has been made unreadable.
-    for seal in [each for each in home().iterdir() if each.name.startswith("seal-")]:
-        if seal.name != _seal():
+    for marker in [
+        each for each in work_folder().iterdir() if each.name.startswith("fingerprint-")
+    ]:
+        if marker.name != _fingerprint():
             raise ToolError(
                 "the tests altered the chore's own files, so nothing is proposed"
             )
-        seal.unlink()
+        marker.unlink()
 
 
 class Checkout:
-    def __init__(self, repo: Path, clock: Clock) -> None:
-        self.repo, self._clock = repo, clock
-        self._saved = home() / "original"
+    def __init__(self, repo: Path, deadline: Deadline) -> None:
+        self.repo, self._deadline = repo, deadline
+        self._saved = work_folder() / "original"
         # Where a trial's tests run.
         self.copy = trial_folder() / "copy"
         # An earlier run may have been cut off in a trial.
-        _break_seal()
+        _check_fingerprint()
         self.restore()
 
     @property
@@ -78,27 +100,27 @@ class Checkout:
         """With nothing left of the trial before, not even a cache."""
         if not self._saved.exists():
             started = time.monotonic()
-            _refill(home() / "unfinished", self.repo, self._clock)
-            (home() / "unfinished").rename(self._saved)
-            self._clock.reserve(2 * (time.monotonic() - started))
-        _refill(trial_folder(), None, self._clock)
-        _refill(self.copy, self._saved, self._clock)
+            _refill(work_folder() / "unfinished", self.repo, self._deadline)
+            (work_folder() / "unfinished").rename(self._saved)
+            self._deadline.reserve(2 * (time.monotonic() - started))
+        _refill(trial_folder(), None, self._deadline)
+        _refill(self.copy, self._saved, self._deadline)
         (trial_folder() / "home").mkdir()
 
     @contextmanager
     def untrusted(self) -> Iterator[None]:
         """Around all that runs the repository's or a package's code."""
-        semver.stop()
-        adopt_orphans()
-        (home() / _seal()).touch()
+        stop_updaters()
+        _adopt_orphans()
+        (work_folder() / _fingerprint()).touch()
         try:
             yield
         finally:
-            end_children()
-            _break_seal()
+            _end_children()
+            _check_fingerprint()
 
     def restore(self) -> None:
         """Tests run in a copy, but one may know the way back by an absolute path."""
         if self._saved.exists():
-            # With a new clock, since this must be done even when time has run out.
-            _refill(self.repo, self._saved, Clock())
+            # With a new deadline, since this must be done even when time has run out.
+            _refill(self.repo, self._saved, Deadline())

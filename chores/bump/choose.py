@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from packaging.version import Version
 
 from chores.bump.advisories import Advisories
-from chores.bump.model import Bump, Offer, Project
 from chores.bump.rules import Rules
+from sandbox import ecosystems
+from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.updates import Bump, Candidates, Project
 
-# Of versions such as certifi's, which are dates.
+# A first number this high is a year, as in 2025.1.
 _FIRST_YEAR = 2000
 DECLINED = "rejected or proposed before"
 
@@ -25,7 +27,7 @@ class Choice:
     # Those that go alone, or not at all.
     majors: list[Bump] = field(default_factory=list)
     # Fixes for advisories that were rejected along with other updates. Each goes alone.
-    again: list[Bump] = field(default_factory=list)
+    repeated_fixes: list[Bump] = field(default_factory=list)
     # Those that are here only because they fix advisories, with the ids of these.
     fixes: dict[Bump, set[str]] = field(default_factory=dict)
     # Those whose age the index does not tell.
@@ -34,7 +36,7 @@ class Choice:
     held: dict[str, str] = field(default_factory=dict)
     ignored: set[str] = field(default_factory=set)
     # Why the advisories could not be asked, if they were needed.
-    blind: list[str] = field(default_factory=list)
+    database_errors: list[str] = field(default_factory=list)
 
 
 def is_major(old: Version, new: Version) -> bool:
@@ -59,9 +61,13 @@ def _young_fix(
 
 
 def _targets(
-    ecosystem: str, offer: Offer, rules: Rules, advisories: Advisories, choice: Choice
+    ecosystem: Ecosystem,
+    offer: Candidates,
+    rules: Rules,
+    advisories: Advisories,
+    choice: Choice,
 ) -> dict[bool, tuple[Version, set[str]]]:
-    """By whether it is a major: the version to take, and the fixes that excuse it."""
+    """By whether it is a major: the version to take, and the advisories that exempt it from a rule."""
 
     def fixed(version: Version) -> set[str]:
         return advisories.fixed(ecosystem, offer.name, offer.current, version)
@@ -76,7 +82,7 @@ def _targets(
             continue
         if rules.ignores(ecosystem, offer.name, version):
             choice.ignored.add(offer.name)
-        elif why := offer.unfit.get(version):
+        elif why := offer.objections.get(version):
             held[version] = why
         elif why := rules.too_young(release):
             held[version] = why
@@ -84,7 +90,7 @@ def _targets(
         else:
             best[major] = version
 
-    targets, decisions = {}, rules.decisions[ecosystem]
+    targets, decisions = {}, rules.decisions
     for major in (False, True):
         # A major is no fix for what a smaller step fixes too.
         smaller = [best[False]] if major and False in best else []
@@ -95,10 +101,10 @@ def _targets(
         if major not in best:
             continue
         version = best[major]
-        is_excused = fix or decisions.is_unjudged(offer.name, version)
-        ids = fixed(version).difference(*map(fixed, smaller)) if is_excused else set()
+        is_exempt = fix or decisions.rejected_together(ecosystem, offer.name, version)
+        ids = fixed(version).difference(*map(fixed, smaller)) if is_exempt else set()
         # To offer the release before a declined one would be to ask again.
-        if decisions.rule_out(offer.name, version, bool(ids)):
+        if decisions.excludes(ecosystem, offer.name, version, bool(ids)):
             choice.held[f"{offer.name} {version}"] = DECLINED
         else:
             targets[major] = version, ids
@@ -111,14 +117,15 @@ def _targets(
 
 
 def choose(
-    offers: Iterable[tuple[Project, Offer]], rules: Rules, advisories: Advisories
+    offers: Iterable[tuple[Project, Candidates]], rules: Rules, advisories: Advisories
 ) -> Choice:
     choice = Choice()
     uses: dict[_Key, set[tuple[str, Version]]] = defaultdict(set)
     fixes: dict[_Key, set[str]] = defaultdict(set)
     undated: set[_Key] = set()
     for project, offer in offers:
-        targets = _targets(project.ecosystem, offer, rules, advisories, choice)
+        ecosystem = ecosystems.named(project.ecosystem)
+        targets = _targets(ecosystem, offer, rules, advisories, choice)
         for major, (new, ids) in targets.items():
             key = project.ecosystem, offer.name, new, major
             uses[key].add((project.label, offer.current))
@@ -131,12 +138,13 @@ def choose(
             choice.fixes[bump] = fixes[key]
         if key in undated:
             choice.undated.add(bump)
-        is_again = rules.decisions[bump.ecosystem].declined(bump.name, bump.new)
-        if is_again and not (bump.major and rules.majors == "never"):
-            choice.again.append(bump)
+        ecosystem = ecosystems.named(bump.ecosystem)
+        was_declined = rules.decisions.declined(ecosystem, bump.name, bump.new)
+        if was_declined and not (bump.major and rules.majors == "never"):
+            choice.repeated_fixes.append(bump)
         elif bump.major and rules.majors != "together":
             choice.majors.append(bump)
         else:
             choice.together.append(bump)
-    choice.blind = advisories.problems
+    choice.database_errors = advisories.problems
     return choice

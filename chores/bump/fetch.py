@@ -3,26 +3,17 @@
 from pathlib import Path
 
 from chores.bump.advisories import Advisories
+from chores.bump.bisection import Outcome, Verdict, find_working_set
 from chores.bump.choose import choose
-from chores.bump.confinement import home
 from chores.bump.discover import discover
-from chores.bump.mirror import Mirror
-from chores.bump.model import (
-    Bump,
-    Conflict,
-    Moves,
-    Offer,
-    OutOfTime,
-    Project,
-    Refused,
-    reason_for,
-)
-from chores.bump.npm import semver
 from chores.bump.plan import Plan
-from chores.bump.process import Clock
-from chores.bump.rules import parse_version
-from chores.bump.sift import Outcome, Verdict, sift
-from sandbox import ToolError, plural, settings
+from chores.bump.rules import Rules
+from sandbox import ToolError, ecosystems, plural, settings
+from sandbox.ecosystems.errors import Conflict, OutOfTime, Refused, reason_for
+from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.process import Deadline, work_folder
+from sandbox.ecosystems.updates import Bump, Candidates, Moves, Project, stop_updaters
+from sandbox.ecosystems.versions import parse_version
 from sandbox.incomplete import Reason
 
 # How many majors are made ready, in case those before them break.
@@ -46,23 +37,22 @@ def resolve(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Verdi
     return Verdict(Outcome.WORKS)
 
 
-def _look_up(plan: Plan, mirror: Mirror) -> list[tuple[Project, Offer]]:
+def _look_up(plan: Plan, mirror: Mirror) -> list[tuple[Project, Candidates]]:
     offers = []
     for project in list(plan.found.projects):
         try:
             project.locked(Moves(), mirror)
-            mine = project.offers(mirror)
+            mine = project.candidates(mirror)
             offers += [(project, offer) for offer in mine]
             plan.found.skipped += project.skipped
             plan.found.gaps += project.gaps
             if not mine:
-                plan.found.faults += [gap.detail for gap in project.gaps]
+                plan.found.errors += [gap.detail for gap in project.gaps]
         except ToolError as error:
             plan.found.projects.remove(project)
-            cure = ". Give the repository a larger profile" * isinstance(
-                error, OutOfTime
-            )
-            plan.found.set_aside(error, project.label, cure)
+            is_late = isinstance(error, OutOfTime)
+            hint = ". Give the repository a larger profile" if is_late else ""
+            plan.found.add_error(error, project.label, hint)
     plan.checked = len(offers)
     return offers
 
@@ -79,19 +69,19 @@ def _download(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Non
                     locked.missing = f"its packages were not fetched: {error}"
 
 
-def _drags_others(project: Project, bumps: list[Bump], mirror: Mirror) -> bool:
+def _moves_others(project: Project, bumps: list[Bump], mirror: Mirror) -> bool:
     """Then one bump alone may need a version between the base's and that of them all."""
     locked = project.locked(project.moves(bumps), mirror)
     changed = {name for name, _ in locked.packages - project.base.packages}
-    dragged = changed & set(dict(project.base.packages)) - {bump.name for bump in bumps}
-    return project.ecosystem == "Python" and bool(dragged or locked.along)
+    moved = changed & set(dict(project.base.packages)) - {bump.name for bump in bumps}
+    return project.has_flat_tree and bool(moved or locked.indirect_moves)
 
 
-def _admit_fixes(plan: Plan, mirror: Mirror) -> None:
+def _admit_fixes(plan: Plan, rules: Rules, mirror: Mirror) -> None:
     """Lets resolvers see each fix, and whatever it cannot go without."""
-    projects, rules = plan.found.projects, mirror.rules
+    projects = plan.found.projects
     for bump in plan.choice.fixes:
-        rules.allow_for_fix(bump.ecosystem, bump.name, bump.new)
+        rules.allow_for_fix(ecosystems.named(bump.ecosystem), bump.name, bump.new)
     for bump in plan.choice.fixes:
         if resolve(projects, [bump], mirror).outcome is not Outcome.CONFLICTS:
             continue
@@ -103,15 +93,17 @@ def _admit_fixes(plan: Plan, mirror: Mirror) -> None:
                 continue
         for project in users:
             locked = project.locked(project.moves([bump]), mirror)
-            along = {(move.name, str(move.new)) for move in locked.along}
+            along = {(move.name, str(move.new)) for move in locked.indirect_moves}
             for name, text in along | (locked.packages - project.base.packages):
                 if version := parse_version(text):
-                    rules.allow_for_fix(project.ecosystem, name, version)
+                    rules.allow_for_fix(
+                        ecosystems.named(project.ecosystem), name, version
+                    )
 
 
-def _prepare_again(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
+def _prepare_repeated_fixes(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
     rounds: list[list[Bump]] = []
-    for bump in plan.choice.again:
+    for bump in plan.choice.repeated_fixes:
         verdict = resolve(plan.found.projects, [bump], mirror)
         if verdict.outcome is not Outcome.WORKS:
             plan.dropped[bump] = verdict
@@ -123,9 +115,9 @@ def _prepare_again(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
     return rounds
 
 
-def _prepare_together(plan: Plan, mirror: Mirror) -> None:
-    projects, most = plan.found.projects, mirror.rules.max_updates
-    kept, dropped = sift(
+def _prepare_together(plan: Plan, rules: Rules, mirror: Mirror) -> None:
+    projects, most = plan.found.projects, rules.max_updates
+    kept, dropped = find_working_set(
         plan.choice.together, lambda some: resolve(projects, some, mirror)
     )
     plan.dropped |= dropped
@@ -133,15 +125,15 @@ def _prepare_together(plan: Plan, mirror: Mirror) -> None:
         return
     plan.rounds.append(kept)
     _download(projects, kept, mirror)
-    dragging = [each for each in projects if _drags_others(each, kept, mirror)]
-    alone = [[bump] for bump in kept if any(each.moves([bump]) for each in dragging)]
+    entangled = [each for each in projects if _moves_others(each, kept, mirror)]
+    alone = [[bump] for bump in kept if any(each.moves([bump]) for each in entangled)]
     for some in [kept[:most], *alone]:
         if resolve(projects, some, mirror).outcome is Outcome.WORKS:
             _download(projects, some, mirror)
 
 
 def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
-    """Each goes alone, or with the one other that it cannot go without, as React does."""
+    """Each goes alone, or with the one other that it cannot resolve without."""
     projects = plan.found.projects
     stuck: list[Bump] = []
     for bump in plan.choice.majors:
@@ -169,23 +161,24 @@ def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
 
 
 def fetch_updates() -> str:
-    if (home() / "plan").exists():
+    if (work_folder() / "plan").exists():
         return "The fetch step has run already."
     plan = Plan(discover(Path.cwd()))
     try:
-        with Mirror(settings.read(), Clock(), online=True) as mirror:
+        rules = Rules(given := settings.read())
+        with Mirror(given, rules.hides, Deadline(), online=True) as mirror:
             offers = _look_up(plan, mirror)
-            names = ((project.ecosystem, offer.name) for project, offer in offers)
+            names = ((ecosystems.named(x.ecosystem), offer.name) for x, offer in offers)
             advisories = Advisories(settings.FILE.parent, names)
-            plan.choice = choose(offers, mirror.rules, advisories)
-            _admit_fixes(plan, mirror)
-            fixes = _prepare_again(plan, mirror)
-            _prepare_together(plan, mirror)
-            if mirror.rules.majors == "separate":
+            plan.choice = choose(offers, rules, advisories)
+            _admit_fixes(plan, rules, mirror)
+            fixes = _prepare_repeated_fixes(plan, mirror)
+            _prepare_together(plan, rules, mirror)
+            if rules.majors == "separate":
                 _prepare_majors(plan, mirror)
             plan.rounds[:0] = fixes
     finally:
-        semver.stop()
+        stop_updaters()
     for project in plan.found.projects:
         project.forget_unfetched()
     plan.save()

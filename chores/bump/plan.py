@@ -3,17 +3,16 @@
 import pickle
 from dataclasses import dataclass, field
 
+from chores.bump.bisection import Verdict
 from chores.bump.choose import Choice
-from chores.bump.confinement import home
-from chores.bump.discover import Found
-from chores.bump.model import Bump, Project
-from chores.bump.sift import Verdict
 from sandbox import ToolError
+from sandbox.ecosystems.process import work_folder
+from sandbox.ecosystems.updates import Bump, Discovery, Project
 
 
 @dataclass
 class Plan:
-    found: Found
+    found: Discovery
     choice: Choice = field(default_factory=Choice)
     # How many dependencies were looked up in an index.
     checked: int = 0
@@ -33,18 +32,18 @@ class Plan:
         self.rounds = [bumps for bumps in map(rest, self.rounds) if bumps]
         self.choice.together = rest(self.choice.together)
         self.choice.majors = rest(self.choice.majors)
-        self.choice.again = rest(self.choice.again)
+        self.choice.repeated_fixes = rest(self.choice.repeated_fixes)
         self.dropped = {bump: self.dropped[bump] for bump in rest(list(self.dropped))}
 
     def save(self) -> None:
-        home().mkdir(exist_ok=True)
-        (home() / "plan").write_bytes(pickle.dumps(self))
+        work_folder().mkdir(exist_ok=True)
+        (work_folder() / "plan").write_bytes(pickle.dumps(self))
 
     @staticmethod
     def load() -> "Plan":
         # Only a step of this task can have written it. The tests are confined.
         try:
-            plan: Plan = pickle.loads((home() / "plan").read_bytes())
+            plan: Plan = pickle.loads((work_folder() / "plan").read_bytes())
         except FileNotFoundError:
             raise ToolError("fetch_updates must run first, as a fetch step") from None
         return plan

@@ -1,35 +1,29 @@
 """The offline step: tests the bumps, and writes those that it keeps into the repository."""
 
 import json
-import posixpath
 from pathlib import Path
 
 from chores.bump import report
+from chores.bump.bisection import Outcome, find_working_set
 from chores.bump.checkout import Checkout
-from chores.bump.confinement import home
-from chores.bump.discover import UNSEEN_LOCKS, name_unseen
+from chores.bump.discover import report_unseen, unseen_lock
 from chores.bump.fetch import resolve
-from chores.bump.mirror import Mirror
-from chores.bump.model import Bump, Unsupported
-from chores.bump.npm import semver
 from chores.bump.plan import Plan
-from chores.bump.process import Clock
-from chores.bump.sift import Outcome, sift
+from chores.bump.rules import Rules
 from chores.bump.suites import Tester, changes
 from sandbox import ToolError, settings
+from sandbox.ecosystems.errors import Unsupported
+from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.process import Deadline, work_folder
+from sandbox.ecosystems.updates import Bump, stop_updaters
 from sandbox.incomplete import Reason
 
 
-def _set_aside_unseen_locks(plan: Plan, repo: Path) -> None:
+def _drop_projects_with_unseen_locks(plan: Plan, repo: Path) -> None:
     """A manifest must not go ahead of a lock file that the fetch step could not see."""
     for project in list(plan.found.projects):
-        beside = [
-            posixpath.join(posixpath.dirname(path), name)
-            for path in project.originals
-            for name in UNSEEN_LOCKS.get(posixpath.basename(path), ())
-        ]
-        if lock := next((path for path in beside if (repo / path).exists()), None):
-            plan.found.set_aside(
+        if lock := unseen_lock(project, repo):
+            plan.found.add_error(
                 Unsupported(f"{lock} cannot be updated"), project.label
             )
             plan.remove(project)
@@ -42,16 +36,16 @@ def _test_round(
     whole = tester.trial(bumps)
     is_resolved = resolve(plan.found.projects, bumps, mirror).outcome is Outcome.WORKS
     if whole.outcome is Outcome.OUT_OF_TIME and is_first and is_resolved:
-        plan.found.miss(Reason.LIMIT, f"The tests did not finish: {whole.reason}")
+        plan.found.add_gap(Reason.LIMIT, f"The tests did not finish: {whole.reason}")
         # Nothing speaks against them, so the maintainer's own CI may judge.
         return dict.fromkeys(bumps, whole.reason)
-    kept, dropped = sift(bumps, tester.trial)
+    kept, dropped = find_working_set(bumps, tester.trial)
     plan.dropped |= dropped
     return {bump: tester.why_untested(bump, kept) for bump in kept}
 
 
-def _test(plan: Plan, tester: Tester, mirror: Mirror) -> dict[Bump, str]:
-    most = mirror.rules.max_updates
+def _test(plan: Plan, rules: Rules, tester: Tester, mirror: Mirror) -> dict[Bump, str]:
+    most = rules.max_updates
     for number, bumps in enumerate(plan.rounds):
         # A pair of majors cannot be split.
         size = most if most and bumps[0] in plan.choice.together else len(bumps)
@@ -65,25 +59,26 @@ def _test(plan: Plan, tester: Tester, mirror: Mirror) -> dict[Bump, str]:
 
 
 def propose_updates() -> str:
-    saved = home() / "report.json"
+    saved = work_folder() / "report.json"
     if saved.exists():
         return saved.read_text()
     repo, plan, given = Path.cwd(), Plan.load(), settings.read()
-    if plan.found.faults and not plan.checked:
+    if plan.found.errors and not plan.checked:
         raise ToolError(
-            "No dependency could be checked.\n" + "\n".join(plan.found.faults)
+            "No dependency could be checked.\n" + "\n".join(plan.found.errors)
         )
-    clock = Clock()
-    checkout = Checkout(repo, clock)
-    _set_aside_unseen_locks(plan, repo)
-    name_unseen(repo, plan.found)
+    deadline = Deadline()
+    checkout = Checkout(repo, deadline)
+    _drop_projects_with_unseen_locks(plan, repo)
+    report_unseen(repo, plan.found)
     try:
-        with Mirror(given, clock, online=False) as mirror:
+        rules = Rules(given)
+        with Mirror(given, rules.hides, deadline, online=False) as mirror:
             tester = Tester(plan.found.projects, given, checkout, mirror)
-            kept = _test(plan, tester, mirror)
+            kept = _test(plan, rules, tester, mirror)
             checkout.restore()
             if set(kept) & set(plan.choice.together):
-                # It is not the majors' turn, and these may clear their way.
+                # The majors wait for a later patch, and may resolve after these updates.
                 for bump in plan.choice.majors:
                     plan.dropped.pop(bump, None)
             for path, content in changes(
@@ -91,8 +86,10 @@ def propose_updates() -> str:
             ).items():
                 (repo / path).write_bytes(content)
             written = saved.with_suffix(".partial")
-            written.write_text(json.dumps(report.write(plan, kept, tester, mirror)))
+            written.write_text(
+                json.dumps(report.write(plan, kept, tester, rules, mirror))
+            )
             written.rename(saved)
     finally:
-        semver.stop()
+        stop_updaters()
     return saved.read_text()

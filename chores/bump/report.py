@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from chores.bump.bisection import Outcome, Verdict
 from chores.bump.choose import DECLINED
-from chores.bump.mirror import Mirror
-from chores.bump.model import Bump
 from chores.bump.plan import Plan
-from chores.bump.sift import Outcome, Verdict
+from chores.bump.rules import Rules
 from chores.bump.suites import Tester
-from chores.bump.text import listed, one_line
 from sandbox import plural
+from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.updates import Bump, updaters
 from sandbox.incomplete import Gap, Reason, report_fields
+from sandbox.wording import listed, one_line
 
 _MAX_ROWS = 100
 _MAX_OUTPUTS = 5
@@ -78,8 +79,17 @@ def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
             f"{updates}, not tested" + f": {min(reasons)}" * (len(reasons) == 1) + "."
         )
     if not plan.checked:
-        return "No Python or npm dependency was found that this chore can check."
-    if any((choice.together, choice.majors, choice.again, choice.held, choice.ignored)):
+        kinds = " or ".join(updater.ecosystem.title for updater in updaters())
+        return f"No {kinds} dependency was found that this chore can check."
+    if any(
+        (
+            choice.together,
+            choice.majors,
+            choice.repeated_fixes,
+            choice.held,
+            choice.ignored,
+        )
+    ):
         return "No update is proposed."
     if plan.found.skipped or plan.found.gaps:
         return f"Nothing to bump in the {count} checked."
@@ -111,20 +121,20 @@ def _tests(tester: Tester) -> Iterator[str]:
             yield _quoted(f"From {command}, with no update:", suite.base.output)
 
 
-def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]:
+def _waiting(plan: Plan, kept: dict[Bump, str], rules: Rules) -> Iterator[str]:
     def names(bumps: list[Bump]) -> str:
         rest = (each for each in bumps if each not in kept and each not in plan.dropped)
         return listed((f"`{each.name}` {each.old} → {each.new}" for each in rest), 50)
 
-    if rest := names(plan.choice.again):
+    if rest := names(plan.choice.repeated_fixes):
         yield f"Fixes that wait to be offered again, each by itself: {rest}."
     if rest := names(plan.choice.together):
-        if kept.keys() & plan.choice.again:
+        if kept.keys() & plan.choice.repeated_fixes:
             yield f"Waiting, since this fix goes by itself: {rest}."
         else:
-            yield f"Waiting, past the limit of {mirror.rules.max_updates} at once: {rest}."
+            yield f"Waiting, past the limit of {rules.max_updates} at once: {rest}."
     if rest := names(plan.choice.majors):
-        is_never = mirror.rules.majors == "never"
+        is_never = rules.majors == "never"
         yield f"{'Majors, which are never proposed' if is_never else 'Majors that wait to go alone'}: {rest}."
     by_reason = defaultdict(list)
     for release, why in plan.choice.held.items():
@@ -135,7 +145,7 @@ def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]
             for why, each in sorted(by_reason.items())
         ]
         yield "\n".join(["Held back:", "", *rows[:_MAX_ROWS]])
-    for problem in plan.choice.blind:
+    for problem in plan.choice.database_errors:
         yield (
             f"A fix for an advisory would not be held back, but {problem}. "
             "Run `agent-vault osv load`."
@@ -146,13 +156,13 @@ def _waiting(plan: Plan, kept: dict[Bump, str], mirror: Mirror) -> Iterator[str]
 
 def _gaps(plan: Plan, kept: dict[Bump, str], tester: Tester) -> list[Gap]:
     gaps = plan.found.gaps + tester.gaps(list(kept))
-    unjudged = defaultdict(list)
+    untried = defaultdict(list)
     for bump, verdict in plan.dropped.items():
         if verdict.gap:
-            unjudged[verdict.gap, verdict.reason].append(f"{bump.name} {bump.new}")
+            untried[verdict.gap, verdict.reason].append(f"{bump.name} {bump.new}")
     gaps += [
         Gap(reason, f"{listed(names)} could not be tried: {why}")
-        for (reason, why), names in unjudged.items()
+        for (reason, why), names in untried.items()
     ]
     if undated := kept.keys() & plan.choice.undated:
         names = [f"{bump.name} {bump.new}" for bump in undated]
@@ -166,7 +176,7 @@ def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
     rows += [
         f"{bump.name} {bump.new}: rejected along with other updates, and waits to be "
         "offered by itself"
-        for bump in plan.choice.again
+        for bump in plan.choice.repeated_fixes
         if bump not in kept and bump not in plan.dropped
     ]
     more = len(rows) - _MAX_SKIPPED
@@ -174,7 +184,7 @@ def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
 
 
 def _paragraphs(
-    plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
+    plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules, mirror: Mirror
 ) -> Iterator[str]:
     yield _headline(plan, kept) + " Not everything was checked." * bool(
         _gaps(plan, kept, tester)
@@ -184,7 +194,7 @@ def _paragraphs(
     for bump in sorted(kept.keys() & plan.choice.fixes):
         why = (
             "It was rejected along with other updates, and is offered again by itself"
-            if bump in plan.choice.again
+            if bump in plan.choice.repeated_fixes
             else "So it does not wait for the minimum age"
         )
         ids = one_line(listed(plan.choice.fixes[bump], 5))
@@ -192,7 +202,7 @@ def _paragraphs(
     along = {
         f"`{move.name}` {move.old} → {move.new}"
         for project in plan.found.projects
-        for move in project.locked(project.moves(list(kept)), mirror).along
+        for move in project.locked(project.moves(list(kept)), mirror).indirect_moves
     }
     if along:
         yield f"These have to move with them: {listed(along, 30)}."
@@ -208,17 +218,17 @@ def _paragraphs(
     reasons = " ".join(
         [*kept.values(), *(each.reason for each in plan.dropped.values())]
     )
-    if "ran out of" in reasons or str(mirror.clock.spent()) in reasons:
+    if "ran out of" in reasons or str(mirror.deadline.exceeded()) in reasons:
         yield "For more time and memory, give the repository a larger profile in policy.toml."
-    yield from _waiting(plan, kept, mirror)
+    yield from _waiting(plan, kept, rules)
 
 
 def write(
-    plan: Plan, kept: dict[Bump, str], tester: Tester, mirror: Mirror
+    plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules, mirror: Mirror
 ) -> dict[str, Any]:
     left_alone = (one_line(each, 600) for each in plan.found.skipped)
     report = report_fields(_gaps(plan, kept, tester), left_alone, _MAX_SKIPPED) | {
-        "summary": "\n\n".join(_paragraphs(plan, kept, tester, mirror)),
+        "summary": "\n\n".join(_paragraphs(plan, kept, tester, rules, mirror)),
         "findings": [],
         "held_back": _held_back(plan, kept),
     }

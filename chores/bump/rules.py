@@ -1,58 +1,47 @@
 """The operator's rules for which versions may be proposed."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from chores.bump.model import Release, View
-from chores.bump.npm import semver
 from sandbox import ToolError, plural
 from sandbox.decisions import Decisions
+from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.updates import IndexView, Release, updaters
 
 # Most malicious releases are taken down within days.
 DEFAULT_MIN_AGE_DAYS = 3
 
-_IGNORE = re.compile(r"\s*(@?[^@<>=!~\s]+)\s*(?:@(.+)|([<>=!~].*))?")
-
-
-def _comparable(ecosystem: str, name: str) -> str:
-    return canonicalize_name(name) if ecosystem == "Python" else name.lower()
+_IGNORE = re.compile(r"\s*(@?[^@<>=!~\s]+)\s*(@.+|[<>=!~].*)?")
 
 
 @dataclass(frozen=True)
 class _Ignore:
     glob: str
-    npm_range: str | None
-    specifiers: SpecifierSet
+    in_range: Callable[[Version], bool]
 
     @staticmethod
     def parse(rule: str) -> "_Ignore":
         found = _IGNORE.fullmatch(rule)
-        try:
-            if found and (not found[2] or semver.is_range(found[2])):
-                return _Ignore(found[1], found[2], SpecifierSet(found[3] or ""))
-        except InvalidSpecifier:
-            pass
+        if found and not found[2]:
+            return _Ignore(found[1], lambda _: True)
+        for updater in updaters():
+            if found and (in_range := updater.parse_range(found[2])):
+                return _Ignore(found[1], in_range)
         raise ToolError(
             f"bump.ignore in gateway.toml: {rule!r} is not a name or a glob, "
             "with an optional range as in django>=5 or react@19.x"
         )
 
-    def matches(self, ecosystem: str, name: str, version: Version) -> bool:
-        if not fnmatchcase(name.lower(), _comparable(ecosystem, self.glob)):
-            return False
-        if self.npm_range:
-            triple = f"{version.major}.{version.minor}.{version.micro}"
-            return semver.satisfies(triple, self.npm_range)
-        return self.specifiers.contains(version, prereleases=True)
+    def matches(self, ecosystem: Ecosystem, name: str, version: Version) -> bool:
+        glob = ecosystem.normalize(self.glob).lower()
+        return fnmatchcase(name.lower(), glob) and self.in_range(version)
 
 
 class Rules:
@@ -68,15 +57,12 @@ class Rules:
         self._min_age_days = int(bump.get("min_age_days", DEFAULT_MIN_AGE_DAYS))
         self._is_age_set = "min_age_days" in bump
         self._ignore = [_Ignore.parse(rule) for rule in bump.get("ignore", [])]
-        self.decisions = {
-            "Python": Decisions(settings),
-            "npm": Decisions(settings, for_python=False),
-        }
-        self._for_a_fix: set[tuple[str, str, Version]] = set()
+        self.decisions = Decisions(settings)
+        self._for_a_fix: set[tuple[Ecosystem, str, Version]] = set()
         self._is_resolving_fix = False
         self._now = datetime.now(UTC)
 
-    def ignores(self, ecosystem: str, name: str, version: Version) -> bool:
+    def ignores(self, ecosystem: Ecosystem, name: str, version: Version) -> bool:
         return any(rule.matches(ecosystem, name, version) for rule in self._ignore)
 
     def too_young(self, release: Release) -> str:
@@ -93,7 +79,7 @@ class Rules:
         """The default would hold back for ever all that is on an index with no dates."""
         return not self._is_age_set and not release.has_dated_index
 
-    def allow_for_fix(self, ecosystem: str, name: str, version: Version) -> None:
+    def allow_for_fix(self, ecosystem: Ecosystem, name: str, version: Version) -> None:
         """Shows resolvers a release that fixes an advisory, or that such a one needs."""
         self._for_a_fix.add((ecosystem, name, version))
 
@@ -106,30 +92,17 @@ class Rules:
         finally:
             self._is_resolving_fix = False
 
-    def hides(self, ecosystem: str, name: str, release: Release, view: View) -> bool:
-        """Whether to keep it from a resolver, so that no bump brings it in by the back door."""
+    def hides(
+        self, ecosystem: Ecosystem, name: str, release: Release, view: IndexView
+    ) -> bool:
+        """Whether to keep it from a resolver, so that no bump brings it in indirectly."""
         version, in_use = release.version, view.in_use.get(name, ())
-        if version in in_use or not (in_use or view.pins_newcomers):
+        if version in in_use or not (in_use or view.pins_new_packages):
             return False
         is_fix = self._is_resolving_fix or (ecosystem, name, version) in self._for_a_fix
         if not is_fix and self.too_young(release):
             return True
         return bool(in_use) and (
             self.ignores(ecosystem, name, version)
-            or self.decisions[ecosystem].rule_out(name, version, is_fix)
+            or self.decisions.excludes(ecosystem, name, version, is_fix)
         )
-
-
-def parse_time(text: object) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(str(text))
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def parse_version(text: object) -> Version | None:
-    try:
-        return Version(str(text))
-    except InvalidVersion:
-        return None

@@ -8,19 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from chores.bump.bisection import Outcome, Verdict
 from chores.bump.checkout import Checkout
 from chores.bump.fetch import resolve
-from chores.bump.mirror import Mirror
-from chores.bump.model import Bump, Moves, OutOfResources, OutOfTime, Project
-from chores.bump.npm import project as npm
-from chores.bump.process import Finished, run
-from chores.bump.python import environment
-from chores.bump.sift import Outcome, Verdict
-from chores.bump.text import Text
-from chores.bump.usage import Watch
+from chores.bump.open_watch import OpenWatch
 from sandbox import ToolError
+from sandbox.ecosystems.errors import OutOfResources, OutOfTime
+from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.process import Finished, run
+from sandbox.ecosystems.updates import Bump, Moves, Project, updaters
 from sandbox.incomplete import Gap, Reason
 from sandbox.landlock import landlock_version
+from sandbox.text import decode
 
 # A run is taken to hang after this many times the base's duration, and this long more.
 _HANG_FACTOR = 3
@@ -30,7 +29,7 @@ _NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
 _NOT_KNOWN = "it could not be seen whether the tests exercise it"
 
 # Runs a command in a folder of the copy, and watches some files meanwhile.
-_Shell = Callable[[str, str, set[Path]], tuple[Finished, Watch]]
+_Shell = Callable[[str, str, set[Path]], tuple[Finished, OpenWatch]]
 
 
 @dataclass
@@ -56,12 +55,6 @@ class Suite:
     def passes(self) -> bool:
         return self.base is not None and self.base.outcome is Outcome.WORKS
 
-    @property
-    def python(self) -> Project | None:
-        """The project whose environment is active."""
-        every = [each for each in self.projects if each.ecosystem == "Python"]
-        return next(iter(every), None)
-
 
 def changes(
     projects: list[Project], bumps: list[Bump], repo: Path, mirror: Mirror
@@ -71,7 +64,9 @@ def changes(
     for project in projects:
         if moves := project.moves(bumps):
             locked = project.locked(moves, mirror)
-            files |= locked.files | project.companions(moves | locked.along, repo)
+            files |= locked.files | project.source_edits(
+                moves | locked.indirect_moves, repo
+            )
     return files
 
 
@@ -176,9 +171,11 @@ class Tester:
             files
             | changes(self._projects, bumps, self._checkout.original, self._mirror)
         ).items():
-            text = Text.read(data)
-            # npm and the build back ends read nothing else.
-            is_wide = text.encoding != "utf-8" or (text.mark and path.endswith(".toml"))
+            text = decode(data)
+            # Package managers read only UTF-8, and TOML may have no byte-order mark.
+            is_wide = text.encoding != "utf-8" or (
+                text.has_bom and path.endswith(".toml")
+            )
             (self._tree / path).write_bytes(text.content.encode() if is_wide else data)
 
     def _install(self, suite: Suite, bumps: list[Bump]) -> None:
@@ -196,10 +193,10 @@ class Tester:
                 suite.projects.remove(project)
 
     def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
-        clock = self._mirror.clock
+        deadline = self._mirror.deadline
         try:
-            if clock.left() < suite.seconds:
-                raise clock.spent()
+            if deadline.left() < suite.seconds:
+                raise deadline.exceeded()
             self._copy(bumps)
             with self._checkout.untrusted():
                 return self._install_and_test(suite, bumps)
@@ -219,25 +216,21 @@ class Tester:
                 f"{'it' if bumps else subject} does not install: {error}",
                 gap=Reason.LIMIT if is_limit else Reason.STEP_FAILED,
             )
-        env = os.environ | npm.environment(self._mirror)
-        # Ends the watch mode of npm's test runners. Python's suites take it to promise servers.
-        if any(project.ecosystem == "npm" for project in suite.projects):
-            env["CI"] = "true"
-        if suite.python:
-            env |= environment.variables(
-                self._tree / suite.python.directory, self._mirror
-            )
+        env = dict(os.environ)
+        for updater in updaters():
+            own = [x for x in suite.projects if x.ecosystem == updater.ecosystem.title]
+            env |= updater.test_environment(own, self._tree, self._mirror)
         limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
 
         def shell(
             command: str, folder: str, files: set[Path]
-        ) -> tuple[Finished, Watch]:
-            with closing(Watch(files)) as watch:
+        ) -> tuple[Finished, OpenWatch]:
+            with closing(OpenWatch(files)) as watch:
                 done = run(
                     ["bash", "-ec", command],
                     self._tree / folder,
                     env,
-                    self._mirror.clock,
+                    self._mirror.deadline,
                     limit,
                     untrusted=True,
                     poll=watch.poll,
@@ -247,9 +240,11 @@ class Tester:
         what, (done, _) = "the set-up command", shell(self._setup, ".", set())
         if done.code == 0:
             what, done = "the tests", self._test(suite, bumps, shell)
-        if done.lacked:
+        if done.exhausted:
             return Verdict(
-                Outcome.UNKNOWN, f"{subject} ran out of {done.lacked}", gap=Reason.LIMIT
+                Outcome.UNKNOWN,
+                f"{subject} ran out of {done.exhausted}",
+                gap=Reason.LIMIT,
             )
         if done.code != 0:
             output = done.output.replace(f"{self._tree}/", "")
@@ -268,22 +263,16 @@ class Tester:
             for move in project.moves(bumps)
         }
         watched = {file for each in files.values() for file in each}
-        # Nothing imports these, so only a program that reads every file opens one.
-        decoys = {
-            self._tree / project.directory / ".venv/bin/activate_this.py"
-            for project in suite.projects
-        }
-        # What Python loads at every start, by a .pth file, shows nothing.
-        idle = (
-            shell("python -c ''", ".", watched)[1].opened
-            if suite.python and bumps
-            else set()
-        )
+        decoys = {file for x in suite.projects for file in x.decoy_files(self._tree)}
+        # What a runtime loads at every start shows nothing about the tests.
+        idle: set[Path] = set()
+        for command in {x.idle_command for x in suite.projects if bumps} - {""}:
+            idle |= shell(command, ".", watched)[1].opened
         done, watch = shell(suite.command, suite.directory, watched | decoys)
 
         def why_unexercised(its_files: set[Path]) -> str:
             if its_files.isdisjoint(watch.opened - idle):
-                return _NOT_EXERCISED if watch.is_whole else _NOT_KNOWN
+                return _NOT_EXERCISED if watch.is_complete else _NOT_KNOWN
             return "" if decoys.isdisjoint(watch.opened) else _NOT_KNOWN
 
         suite.unexercised[suite.moves(bumps)] = {

@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 from sandbox import ToolError, plural
-from sandbox.diff import decode
+from sandbox.ecosystems.python.requirements import logical_lines
+from sandbox.text import decode
 
 # A name, extras, versions, a marker and hashes. An option, a URL or a path could
 # make pip build something.
@@ -35,13 +36,13 @@ runpy.run_module("pip", run_name="__main__")
 
 def requirements(path: Path, depth: int = 0) -> list[str]:
     found = []
-    for line in re.sub(r"\\\r?\n", " ", decode(path.read_bytes())).splitlines():
-        wanted = re.sub(r"(^|\s)#.*", "", line).strip()
+    for statement in logical_lines(decode(path.read_bytes()).content):
+        wanted = statement.text
         if (included := _INCLUDE.fullmatch(wanted)) and depth < _MAX_DEPTH:
             found += requirements(path.parent / included[1], depth + 1)
         elif _PLAIN.fullmatch(wanted):
             found.append(wanted)
-        elif wanted:
+        else:
             raise ToolError(
                 f"{path}: only a name and its versions can be fetched, not {wanted[:100]!r}"
             )
@@ -58,8 +59,7 @@ def fetch_wheels(index_url: str, path: str = "requirements.txt") -> str:
             "-Ic",
             _CHILDLESS_PIP,
             "download",
-            "-r",
-            "requirements.txt",
+            "-rrequirements.txt",
         ]
         download += ["--quiet", "--no-input", "--no-cache-dir", "--only-binary=:all:"]
         download += ["--index-url", os.path.expandvars(index_url), "-d", str(wheels)]

@@ -1,6 +1,20 @@
 """One small file in each format, with one affected package whose line ends in a mark."""
 
+import codecs
+
 from audit_samples import advisory
+
+# The ways in which people's editors and shells save a file.
+SAVED = {
+    "plain": str.encode,
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "latin-1": lambda text: text.encode("latin-1"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "no-final-newline": lambda text: text.rstrip().encode(),
+}
 
 RECORDS = [
     advisory("PY-1", "PyPI", "acme-web", "introduced=0 fixed=1.10"),

@@ -68,3 +68,44 @@ def audit(directory, files, records=(), declined=(), **databases):
 
 def places(result):
     return sorted((row["path"], row["line"], row["rule"]) for row in result["findings"])
+
+
+CHECKABLE = {"ok/requirements.txt": "safe==1.0\n"}
+GIT, PATH = "1 package from Git or a URL: a", "1 package from a local path: a"
+FLAWED = [
+    advisory(f"A-{ecosystem}", ecosystem, "a", "introduced=0 fixed=2.0.0")
+    for ecosystem in ECOSYSTEMS
+]
+# Each has the fixed version, and must not speak for a manifest that has another.
+DECOYS = {
+    "requirements.txt": "a==2.0.0",
+    "yarn.lock": 'a@^2:\n  version "2.0.0"',
+    "decoy/package.json": '{"name": "a"}',
+    ".gitignore": "*",
+    ".gitattributes": "* export-ignore binary",
+}
+
+
+def toml_lock(source):
+    return f'[[package]]\nname = "a"\nversion = "1.0"\n{source}\n'
+
+
+def reasons(result):
+    return [row["reason"] for row in result["incomplete"]]
+
+
+def only_gap(directory, path, text):
+    """What the audit says that it could not check, if that is one thing about the file."""
+    result = audit(directory, CHECKABLE | {path: text})
+    (skipped,) = result["skipped"]
+    assert path in skipped
+    assert [row["detail"] for row in result["incomplete"]] == [skipped]
+    assert result["summary"].startswith("**The audit is incomplete**")
+    return skipped
+
+
+def flawed_lines(directory, path, text):
+    """Where the audit finds a version of the package `a` that is below 2.0.0."""
+    findings = audit(directory, DECOYS | {path: text}, FLAWED)["findings"]
+    assert {finding["severity"] for finding in findings} <= {"medium"}
+    return [(finding["path"], finding["line"]) for finding in findings]

@@ -8,7 +8,7 @@ from bumping import Bumper, results
 from harness import ROOT, classes
 from registries import PUBLIC, Registries
 
-from chores.bump.python.poetry_lock import content_hash
+from sandbox.ecosystems.python.poetry_lock import content_hash
 
 
 @pytest.fixture(scope="module")
@@ -197,7 +197,7 @@ def test_what_the_fetch_step_cannot_see_is_not_called_up_to_date(bumper):
         {"requirements.txt": "a==2.0\n", "setup.py": "install_requires=['b']"}
     )
     assert "Not everything was checked" in task["proposal"]["summary"]
-    assert task["proposal"]["skipped"][0].endswith("may not see it: setup.py")
+    assert task["proposal"]["skipped"][0].endswith("does not read it: setup.py")
 
 
 def test_nothing_to_bump_is_no_patch(bumper):

@@ -7,8 +7,8 @@ import pytest
 from audit_samples import NOW, advisory, audit, rerun
 
 from chores.audit import report as audit_report
-from chores.audit import survey
 from sandbox import ToolError
+from sandbox.ecosystems import scan
 
 at_and_past = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
 
@@ -24,9 +24,9 @@ def stop_clock(monkeypatch, module, seconds):
 def test_audit_its_share_of_the_step(tmp_path, monkeypatch):
     audit(tmp_path, {"requirements.txt": "a==1\n"})
     stop_clock(monkeypatch, audit_report, 0)
-    stop_clock(monkeypatch, survey, 40)
+    stop_clock(monkeypatch, scan, 40)
     assert rerun(tmp_path, seconds=100)["skipped"] == []
-    stop_clock(monkeypatch, survey, 40.1)
+    stop_clock(monkeypatch, scan, 40.1)
     with pytest.raises(ToolError, match="not read in time.*requirements.txt"):
         rerun(tmp_path, seconds=100)
 

@@ -3,31 +3,13 @@
 import pytest
 from audit_samples import advisory, audit
 
-from chores.audit import severity, versions
+from chores.audit import severity
 from chores.audit.records import Record
+from sandbox.ecosystems.python import ECOSYSTEM as PYTHON
 
 CRITICAL = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"
 NETWORK_4 = "AV:N/AC:L/AT:N/PR:N/UI:N"
 PIN = {"requirements.txt": "a==1.0\n"}
-
-
-def test_semver_precedence():
-    rising = [
-        "0.0.0-0",
-        "v0.0.0-20290101000000-abcdef123456",
-        "0.9.0",
-        "1.0.0-2",
-        "1.0.0-10",
-        "1.0.0-alpha",
-        "1.0.0-alpha.1",
-        "1.0.0-alpha.beta",
-        "1.0.0-rc.1",
-        "1.0.0",
-        "1.10",
-        "v2.0.0+incompatible",
-    ]
-    assert sorted(reversed(rising), key=versions.semver) == rising
-    assert versions.semver("v2.0.0+incompatible") == versions.semver("2.0.0")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +25,7 @@ def test_semver_precedence():
     ],
 )
 def test_a_range_follows_the_schema(span, inside, outside):
-    record = Record(advisory("A", "PyPI", "a", span), "PyPI", "a")
+    record = Record(advisory("A", "PyPI", "a", span), PYTHON, "a")
     expected = dict.fromkeys(inside.split(), True) | dict.fromkeys(
         outside.split(), False
     )
@@ -54,7 +36,7 @@ def test_the_type_of_a_range_sets_the_order():
     answers = [
         Record(
             advisory("A", "PyPI", "a", "introduced=0 fixed=1.0.0", kind=kind),
-            "PyPI",
+            PYTHON,
             "a",
         ).affects("1.0.0-1")
         for kind in ("SEMVER", "ECOSYSTEM")

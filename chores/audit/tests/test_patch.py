@@ -68,7 +68,7 @@ PIN = {"requirements.txt": "a-b==1.0"}
         (PIN | {"uv.lock": '[[package]]\nname = "a-b"\nversion = "1.0"'}, FIXED, "must change first"),
         ({"requirements.in": "a-b==1.0"}, FIXED, "change it and compile again"),
         ({"notes.txt": "a-b==1.0"}, FIXED, "name does not say"),
-        ({"setup.py": "'a-b==1.0'"}, FIXED, "only requirements files are patched"),
+        ({"setup.py": "'a-b==1.0'"}, FIXED, "this kind of file are not patched"),
         (PIN, flaws("introduced=0 fixed=2.0rc1"), "is a pre-release"),
         (PIN, flaws("introduced=0 fixed=1.1", "introduced=1.1"), "other advisories (A-2)"),
         (PIN, flaws("introduced=0"), "none known"),

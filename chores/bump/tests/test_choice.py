@@ -11,12 +11,13 @@ from harness import need
 from packaging.version import Version
 
 from chores.bump.advisories import Advisories
+from chores.bump.bisection import Outcome, Verdict, find_working_set
 from chores.bump.choose import DECLINED, choose, is_major
-from chores.bump.model import Bump, Offer, Release, View
-from chores.bump.npm import semver
 from chores.bump.rules import Rules
-from chores.bump.sift import Outcome, Verdict, sift
 from sandbox import ToolError
+from sandbox.ecosystems.npm import semver
+from sandbox.ecosystems.python import ECOSYSTEM as PYTHON
+from sandbox.ecosystems.updates import Bump, Candidates, IndexView, Release
 
 NO_ADVISORIES = Advisories(Path("/nonexistent"), ())
 PROJECT = SimpleNamespace(ecosystem="Python", label="Python")
@@ -27,7 +28,7 @@ NEWER = [
 
 
 def chosen(declined=(), **bump):
-    offer = Offer("a-b", Version("1.0"), NEWER, {})
+    offer = Candidates("a-b", Version("1.0"), NEWER, {})
     choice = choose(
         [(PROJECT, offer)],
         Rules({"bump": bump, "declined": declined}),
@@ -66,8 +67,8 @@ def choice_among(directory, ages, spans=(), **settings):
     """Version 1.0 of `a` is in use. Its newer ones have these ages, in hours."""
     records = [advisory(id, "PyPI", "a", span) for id, span in dict(spans).items()]
     write_databases(directory, records, ["PyPI"] * bool(spans))
-    offer = Offer("a", Version("1.0"), [release(*row) for row in ages.items()], {})
-    advisories = Advisories(directory, [("Python", "a")])
+    offer = Candidates("a", Version("1.0"), [release(*row) for row in ages.items()], {})
+    advisories = Advisories(directory, [(PYTHON, "a")])
     return choose([(PROJECT, offer)], Rules(settings), advisories)
 
 
@@ -104,9 +105,11 @@ def test_a_release_waits_three_days_unless_it_is_the_fix(
 
 
 def test_it_is_said_when_neither_advisories_nor_dates_can_be_known(tmp_path):
-    assert choice_among(tmp_path, {"1.1": 99}).blind == []
-    assert choice_among(tmp_path, {"1.1": 1}).blind == ["no PyPI database is loaded"]
-    offer = Offer("a", Version("1.0"), NEWER[:1], {})
+    assert choice_among(tmp_path, {"1.1": 99}).database_errors == []
+    assert choice_among(tmp_path, {"1.1": 1}).database_errors == [
+        "no PyPI database is loaded"
+    ]
+    offer = Candidates("a", Version("1.0"), NEWER[:1], {})
     choice = choose([(PROJECT, offer)], Rules({}), NO_ADVISORIES)
     assert versions(choice.undated) == "1.1"
 
@@ -122,16 +125,16 @@ def test_only_a_fix_that_nobody_judged_alone_comes_back(
     choice = choice_among(
         tmp_path, {version: 99}, FIX, declined=keys, rejected_together=keys * together
     )
-    assert (versions(choice.again), choice.together) == (version * again, [])
+    assert (versions(choice.repeated_fixes), choice.together) == (version * again, [])
     assert choice.held == ({} if again else {f"a {version}": DECLINED})
 
 
 def test_a_young_release_is_hidden_only_where_it_could_reach_the_patch():
     rules, young = Rules({}), release("1.1", 1)
-    pinned = View({"a": {Version("1.0")}}, pins_newcomers=False)
-    assert rules.hides("Python", "a", young, View())
-    assert rules.hides("Python", "a", young, pinned)
-    assert not rules.hides("Python", "b", young, pinned)
+    pinned = IndexView({"a": {Version("1.0")}}, pins_new_packages=False)
+    assert rules.hides(PYTHON, "a", young, IndexView())
+    assert rules.hides(PYTHON, "a", young, pinned)
+    assert not rules.hides(PYTHON, "b", young, pinned)
 
 
 def test_an_ignore_rule_may_have_an_npm_range():
@@ -162,14 +165,14 @@ def test_what_counts_as_a_major(old, new, major):
     assert is_major(Version(old), Version(new)) == major
 
 
-def sifted(names, judge):
+def bisected(names, judge):
     trials = []
 
     def trial(bumps):
         trials.append({bump.name for bump in bumps})
         return Verdict(judge(trials[-1]))
 
-    kept, dropped = sift(
+    kept, dropped = find_working_set(
         [Bump("Python", name, Version("1"), False, ()) for name in names], trial
     )
     assert not kept or {bump.name for bump in kept} in trials
@@ -177,19 +180,19 @@ def sifted(names, judge):
 
 
 def test_one_trial_is_enough_when_all_is_well():
-    assert sifted("abcdefgh", lambda _: Outcome.WORKS) == ({}, 1)
+    assert bisected("abcdefgh", lambda _: Outcome.WORKS) == ({}, 1)
 
 
 @pytest.mark.parametrize("culprit", "aip")
 def test_one_that_breaks_among_sixteen_takes_at_most_nine_trials(culprit):
-    dropped, trials = sifted(
+    dropped, trials = bisected(
         "abcdefghijklmnop", lambda s: Outcome.BREAKS if culprit in s else Outcome.WORKS
     )
     assert dropped == {culprit: Outcome.BREAKS} and trials <= 9
 
 
 def test_two_that_break_only_together_are_not_both_kept():
-    dropped, _ = sifted(
+    dropped, _ = bisected(
         "abcd", lambda s: Outcome.BREAKS if {"a", "d"} <= s else Outcome.WORKS
     )
     assert dropped == {"d": Outcome.BREAKS}
@@ -203,11 +206,11 @@ def test_two_that_resolve_only_together_are_both_kept():
             else Outcome.WORKS
         )
 
-    assert sifted("abcd", judge)[0] == {"b": Outcome.CONFLICTS}
+    assert bisected("abcd", judge)[0] == {"b": Outcome.CONFLICTS}
 
 
 def test_none_is_blamed_when_time_runs_out_before_the_culprit_is_found():
-    dropped, _ = sifted(
+    dropped, _ = bisected(
         "abcd", lambda s: Outcome.BREAKS if len(s) == 4 else Outcome.OUT_OF_TIME
     )
     assert dropped == dict.fromkeys("abcd", Outcome.OUT_OF_TIME)

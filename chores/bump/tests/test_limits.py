@@ -8,11 +8,13 @@ from types import SimpleNamespace
 import pytest
 from audit_samples import NOW
 
-from chores.bump import discover, fetch, rules, upstream
-from chores.bump.model import Release, Unavailable
+from chores.bump import discover, fetch, rules
+from chores.bump.bisection import Outcome
 from chores.bump.plan import Plan
-from chores.bump.process import Clock
-from chores.bump.sift import Outcome
+from sandbox.ecosystems import upstream
+from sandbox.ecosystems.errors import Unavailable
+from sandbox.ecosystems.process import Deadline
+from sandbox.ecosystems.updates import Release
 
 MIB = 2**20
 
@@ -55,7 +57,7 @@ def test_bump_majors_that_are_made_ready(monkeypatch):
     monkeypatch.setattr(
         fetch, "resolve", lambda *_: SimpleNamespace(outcome=Outcome.WORKS)
     )
-    plan = Plan(discover.Found(), rounds=[["the minor updates"]])
+    plan = Plan(discover.Discovery(), rounds=[["the minor updates"]])
     plan.choice.majors = list(range(9))
     fetch._prepare_majors(plan, None)
     assert plan.rounds[1:] == [[major] for major in range(8)]
@@ -63,7 +65,7 @@ def test_bump_majors_that_are_made_ready(monkeypatch):
 
 @pytest.fixture
 def index():
-    return upstream.Upstream("python_index", "https://index.invalid", Clock())
+    return upstream.Upstream("python_index", "https://index.invalid", Deadline())
 
 
 def test_bump_an_index_page_counts_unpacked(index, monkeypatch):

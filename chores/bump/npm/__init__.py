@@ -1,1 +1,0 @@
-"""npm projects: package.json and package-lock.json."""

@@ -1,1 +1,0 @@
-"""Python projects: requirements files, pyproject.toml and its lock files."""

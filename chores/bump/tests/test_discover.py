@@ -1,0 +1,58 @@
+"""Which projects the `bump` chore finds, and which files it names as not checked."""
+
+from chores.bump.discover import discover, report_unseen
+
+
+def test_no_manifest_goes_ahead_of_a_lock_file_that_cannot_follow(tmp_path):
+    for name, text in {
+        "js/package.json": "{}",
+        "js/pnpm-lock.yaml": "",
+        "js/packages/a/package.json": "{}",
+        "npm/package.json": "{}",
+        "npm/package-lock.json": "<<<<<<<",
+        "py/pyproject.toml": "",
+        "py/uv.lock": "<<<<<<<",
+        "py/member/pyproject.toml": "",
+        "requirements/dev.txt": "",
+        "requirements/tests-min.txt": "",
+        "tests/fixtures/package.json": "{}",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    found = discover(tmp_path)
+    assert [list(each.originals) for each in found.projects] == [
+        ["requirements/dev.txt"]
+    ]
+    assert [each.split()[2] for each in found.errors] == [
+        "py/uv.lock",
+        "npm/package-lock.json",
+    ]
+    assert {(gap.reason, gap.detail.split(" ")[0]) for gap in found.gaps} >= {
+        ("unsupported", "js/packages/a/package.json"),
+        ("unsupported", "py/member/pyproject.toml"),
+        ("unreadable", "Not"),
+    }
+    assert sorted(found.skipped) == [
+        "Old on purpose, by the name: requirements/tests-min.txt",
+        "Vendored, or test data: tests/fixtures/package.json",
+    ]
+
+
+def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path):
+    for name in (
+        "requirements/ci/3.12.txt",
+        "ci-requirements-3.12.txt",
+        "requirements/ci/3.12.in",
+        "requirements.in",
+        "Cartfile.resolved",
+    ):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("a==1")
+    found = discover(tmp_path)
+    report_unseen(tmp_path, found)
+    (project,), (gap,) = found.projects, found.gaps
+    assert set(project.originals) == {
+        "ci-requirements-3.12.txt",
+        "requirements/ci/3.12.txt",
+    }
+    assert gap.detail.endswith(": Cartfile.resolved, requirements.in")

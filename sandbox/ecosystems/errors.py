@@ -1,0 +1,40 @@
+"""Why a project or an update could not be checked."""
+
+from sandbox import ToolError
+from sandbox.incomplete import Reason
+
+
+class Unsupported(ToolError):
+    """The repository is sound, but uses something that cannot be updated."""
+
+
+class Conflict(ToolError):
+    """No set of versions satisfies every requirement."""
+
+
+class Unavailable(ToolError):
+    """An index did not give what was needed."""
+
+
+class NotFound(Unavailable):
+    """The index answered, and does not have it."""
+
+
+class Refused(Unavailable):
+    """A release needs what a fetch step may not do."""
+
+
+class OutOfTime(ToolError):
+    """The step is about to be killed."""
+
+
+class OutOfResources(ToolError):
+    """A program ran out of memory, processes or disk."""
+
+
+def reason_for(error: ToolError) -> Reason:
+    if isinstance(error, Unsupported | Refused):
+        return Reason.UNSUPPORTED
+    if isinstance(error, OutOfTime | OutOfResources):
+        return Reason.LIMIT
+    return Reason.NO_DATA if isinstance(error, Unavailable) else Reason.UNREADABLE

@@ -1,0 +1,183 @@
+"""A copy of the indexes on loopback, which is all that the package managers can reach.
+
+In the fetch step it fills itself from the operator's indexes. Afterwards it serves what it
+holds, so the real package managers can resolve and install any subset of the bumps offline.
+"""
+
+import os
+import shutil
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self, cast
+from urllib.parse import unquote, urlsplit
+
+from sandbox import ToolError
+from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.errors import NotFound, Unsupported
+from sandbox.ecosystems.process import Deadline, Finished, run_tool, work_folder
+from sandbox.ecosystems.updates import IndexView, Release, updaters
+from sandbox.ecosystems.upstream import Upstream
+
+
+def program(name: str) -> str:
+    found = shutil.which(name)
+    if not found:
+        raise Unsupported(f"the sandbox's image has no {name}")
+    return found
+
+
+class Index(ABC):
+    """One ecosystem's part of the mirror. It keeps all that it holds in `folder`."""
+
+    # The repository's setting that has the address of the operator's index.
+    setting: str
+    # The first segment of its paths. One index may have "", and gets all other paths.
+    prefix: str
+
+    def __init__(
+        self,
+        folder: Path,
+        upstream: Upstream | None,
+        hides: Callable[[str, Release, IndexView], bool],
+    ) -> None:
+        """`upstream` is None offline. `hides` tells which releases a resolver may not see."""
+        self.folder, self.upstream, self.hides = folder, upstream, hides
+
+    @classmethod
+    def of(cls, mirror: "Mirror") -> Self:
+        return cast(Self, mirror.indexes[cls.prefix])
+
+    @abstractmethod
+    def serve(self, path: str, mirror: "Mirror") -> tuple[bytes | Path, str]:
+        """The body and the media type for a path after the prefix. May raise NotFound."""
+
+
+class Mirror(ThreadingHTTPServer):
+    # uv opens many connections at once.
+    request_queue_size = 128
+
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        hides: Callable[[Ecosystem, str, Release, IndexView], bool],
+        deadline: Deadline,
+        online: bool,
+    ) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.deadline, self.online = deadline, online
+        self.indexes: dict[str, Index] = {}
+        for updater in updaters():
+            kind, ecosystem = updater.index, updater.ecosystem
+            url = settings.get(kind.setting, "")
+            self.indexes[kind.prefix] = kind(
+                work_folder() / ecosystem.module.rpartition(".")[2],
+                Upstream(kind.setting, url, deadline) if online else None,
+                partial(hides, ecosystem),
+            )
+        self.view = IndexView()
+        self.failure: ToolError | None = None
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def server_bind(self) -> None:
+        # The inherited one looks the host's name up.
+        self.socket.bind(self.server_address)
+        self.server_address = self.socket.getsockname()
+
+    def server_close(self) -> None:
+        self.shutdown()
+        super().server_close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A client may hang up at any time."""
+
+    @contextmanager
+    def scratch(self, files: Mapping[str, str]) -> Iterator[Path]:
+        """A folder with only these files, so that no tool finds settings in or above it."""
+        # Offline, tests may have left anything in /tmp.
+        with TemporaryDirectory(dir=None if self.online else work_folder()) as name:
+            for path, content in files.items():
+                Path(name, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(name, path).write_text(content, errors="replace")
+            yield Path(name)
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        directory: Path,
+        env: Mapping[str, str],
+        view: IndexView,
+        untrusted: bool = False,
+    ) -> Finished:
+        """Runs a package manager with no Git, no secret and no way to another host."""
+        self.view, self.failure = view, None
+        tools = work_folder() / "tools"
+        tools.mkdir(parents=True, exist_ok=True)
+        for name in (updater.runtime for updater in updaters()):
+            if (found := shutil.which(name)) and not (tools / name).exists():
+                (tools / name).symlink_to(found)
+        confined = {
+            "PATH": str(tools) if self.online else os.environ["PATH"],
+            "HOME": str(tools),
+            "TMPDIR": "/tmp" if self.online or untrusted else str(tools),
+            "LANG": "C.UTF-8",
+            "NO_COLOR": "1",
+            "no_proxy": "127.0.0.1",
+            **dict.fromkeys(("http_proxy", "https_proxy"), self.url),
+        }
+        done = run_tool(
+            command, directory, confined | dict(env), self.deadline, untrusted
+        )
+        # A resolver may ignore a failed download, and give a wrong answer.
+        if self.failure:
+            raise self.failure
+        return done
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def _answer(self, mirror: Mirror) -> tuple[bytes | Path, str]:
+        root, _, path = unquote(urlsplit(self.path).path)[1:].partition("/")
+        if not self.path.startswith("/"):
+            raise NotFound("this is no proxy")
+        if root and root in mirror.indexes:
+            return mirror.indexes[root].serve(path, mirror)
+        return mirror.indexes[""].serve(f"{root}/{path}".strip("/"), mirror)
+
+    def do_GET(self) -> None:
+        mirror = cast(Mirror, self.server)
+        status, kind = 200, "text/plain"
+        body: bytes | Path = b""
+        try:
+            body, kind = self._answer(mirror)
+        except NotFound:
+            status = 404
+        except Exception as error:
+            status = 400
+            mirror.failure = error if isinstance(error, ToolError) else ToolError(error)
+        size = body.stat().st_size if isinstance(body, Path) else len(body)
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(size))
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        if self.command == "HEAD":
+            return
+        if isinstance(body, Path):
+            with body.open("rb") as source:
+                shutil.copyfileobj(source, self.wfile)
+        else:
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

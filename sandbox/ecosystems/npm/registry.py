@@ -1,0 +1,169 @@
+"""The mirror's copy of an npm registry."""
+
+import json
+import re
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from packaging.version import Version
+
+from sandbox.ecosystems.errors import NotFound, Unavailable
+from sandbox.ecosystems.mirror import Index, Mirror
+from sandbox.ecosystems.npm.locations import NAME, from_registry, tarball_path
+from sandbox.ecosystems.updates import IndexView, Release, parse_time
+from sandbox.ecosystems.upstream import in_parallel
+from sandbox.ecosystems.versions import parse_version
+
+_VERSION = r"\d+\.\d+\.\d+[\w.+-]*"
+_TARBALL = re.compile(rf"(?:.*?/)??({NAME})/-/(?:@[^/]+/)?([^/]+)\.tgz")
+_INSTALLED = ("dependencies", "optionalDependencies", "peerDependencies")
+# What npm resolves with, or writes into a lock file.
+_KEPT = (
+    *_INSTALLED,
+    *("name", "version", "peerDependenciesMeta", "bundleDependencies", "bin", "os"),
+    *("bundledDependencies", "cpu", "libc", "engines", "license", "funding"),
+    *("deprecated", "hasInstallScript", "_hasShrinkwrap", "workspaces"),
+)
+
+
+def _slim(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: manifest[key] for key in _KEPT if key in manifest}
+    if {"preinstall", "install", "postinstall"} & set(manifest.get("scripts") or ()):
+        kept["hasInstallScript"] = True
+    dist = manifest["dist"]
+    kept["dist"] = {k: dist[k] for k in ("tarball", "integrity", "shasum") if k in dist}
+    return kept
+
+
+def _needs_only_registry(manifest: Mapping[str, Any]) -> bool:
+    sections = (manifest.get(section) for section in _INSTALLED)
+    return all(
+        from_registry(spec)
+        for section in sections
+        if isinstance(section, dict)
+        for spec in section.values()
+    )
+
+
+def _has_dates(packument: Mapping[str, Any]) -> bool:
+    return not packument["time"].keys().isdisjoint(packument["versions"])
+
+
+class Registry(Index):
+    setting = "npm_registry"
+    # npm replaces only the host of an address in a lock file, so any path can come.
+    prefix = ""
+    # A popular package's document takes 100 MB once parsed.
+    _parsing = threading.Lock()
+
+    def packument(self, name: str) -> dict[str, Any]:
+        if not re.fullmatch(NAME, name, re.ASCII):
+            raise NotFound(f"{name} is not a package's name")
+        path = self.folder / "packuments" / quote(name, safe="")
+        if not path.exists():
+            if not self.upstream:
+                raise NotFound(f"{name} was not fetched")
+            url = self.upstream.url + name.replace("/", "%2f")
+            self._store(self.upstream.page(url, "application/json")[0], url, path)
+        with self._parsing:
+            found: dict[str, Any] = json.loads(path.read_bytes())
+        return found
+
+    def _store(self, content: bytes, url: str, path: Path) -> None:
+        with self._parsing:
+            try:
+                whole = json.loads(content)
+                versions = whole.get("versions", {})
+                slim = {
+                    "latest": whole.get("dist-tags", {}).get("latest"),
+                    "dist-tags": whole.get("dist-tags", {}),
+                    "time": dict(whole.get("time", {})),
+                    "versions": {key: _slim(versions[key]) for key in versions},
+                }
+            except (ValueError, TypeError, KeyError, AttributeError):
+                raise Unavailable(
+                    f"{url} is not a package's document. Check npm_registry in gateway.toml"
+                ) from None
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(slim))
+
+    def releases(self, name: str) -> dict[Version, tuple[Release, dict[str, Any]]]:
+        """With their manifests. One above the `latest` tag is not released yet."""
+        packument, found = self.packument(name), {}
+        latest, has_dates = parse_version(packument["latest"]), _has_dates(packument)
+        for text, manifest in packument["versions"].items():
+            if re.fullmatch(r"\d+\.\d+\.\d+", text):
+                engines = manifest.get("engines")
+                release = Release(
+                    Version(text),
+                    parse_time(packument["time"].get(text)),
+                    bool(manifest.get("deprecated"))
+                    or bool(latest and Version(text) > latest),
+                    str(engines.get("node", "")) if isinstance(engines, dict) else "",
+                    has_dates,
+                )
+                found[release.version] = release, manifest
+        return found
+
+    def _file(self, name: str, version: str) -> Path:
+        return self.folder / "tarballs" / quote(f"{name}@{version}", safe="")
+
+    def allow_offline(self, packages: Iterable[tuple[str, str]]) -> None:
+        """Lets offline resolutions choose these, even those for another platform."""
+        (self.folder / "allowed").mkdir(parents=True, exist_ok=True)
+        for name, version in packages:
+            (self.folder / "allowed" / self._file(name, version).name).touch()
+
+    def _tarball(self, name: str, version: str) -> Path:
+        path = self._file(name, version)
+        if path.exists():
+            return path
+        if not self.upstream or not re.fullmatch(
+            f"{NAME}@{_VERSION}", f"{name}@{version}"
+        ):
+            raise NotFound(f"{name} {version} was not fetched")
+        try:
+            self.upstream.save(self.upstream.url + tarball_path(name, version), path)
+        except NotFound:
+            # Some registries keep their files under other paths.
+            manifest = self.packument(name)["versions"].get(version, {"dist": {}})
+            url = manifest["dist"].get("tarball", "")
+            if urlsplit(url).netloc != self.upstream.host:
+                raise
+            self.upstream.save(url, path)
+        return path
+
+    def download(self, packages: Iterable[tuple[str, str]]) -> None:
+        in_parallel(lambda package: self._tarball(*package), sorted(packages))
+
+    def _shown(
+        self, name: str, version: str, time: object, has_dates: bool, view: IndexView
+    ) -> bool:
+        if not self.upstream:
+            return (self.folder / "allowed" / self._file(name, version).name).exists()
+        number = parse_version(version.partition("-")[0]) or Version("0")
+        release = Release(number, parse_time(time), False, "", has_dates)
+        return not self.hides(name, release, view)
+
+    def serve(self, path: str, mirror: Mirror) -> tuple[bytes | Path, str]:
+        if found := _TARBALL.fullmatch(path):
+            version = found[2].removeprefix(found[1].rpartition("/")[2] + "-")
+            return self._tarball(found[1], version), "application/octet-stream"
+        packument = self.packument(path)
+        has_dates = _has_dates(packument)
+        versions = {
+            version: manifest
+            for version, manifest in packument["versions"].items()
+            if self._shown(
+                path, version, packument["time"].get(version), has_dates, mirror.view
+            )
+            and _needs_only_registry(manifest)
+        }
+        for version, manifest in versions.items():
+            manifest["dist"]["tarball"] = f"{mirror.url}/{tarball_path(path, version)}"
+        tags = {tag: to for tag, to in packument["dist-tags"].items() if to in versions}
+        answer = {"name": path, "dist-tags": tags, "versions": versions}
+        return json.dumps(answer).encode(), "application/json"

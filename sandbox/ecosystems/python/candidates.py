@@ -1,0 +1,87 @@
+"""Which newer releases suit a Python project."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from sandbox.ecosystems.python import ranges
+from sandbox.ecosystems.python.ranges import Declared
+from sandbox.ecosystems.python.uv import PYTHON
+from sandbox.ecosystems.updates import Candidates, Release
+
+
+@dataclass(frozen=True)
+class Bounds:
+    # The project's own statements, which a bump may change.
+    declared: list[Declared]
+    # Those that it may not.
+    limits: list[Declared]
+    # The versions of Python that the project is for, oldest first.
+    pythons: list[str]
+
+
+def _runs_on(release: Release, python: str) -> bool:
+    return ranges.admits(release.runtime, Version(python))
+
+
+def newest_admitted(
+    texts: Iterable[str], releases: Mapping[Version, Release]
+) -> Version | None:
+    """What an install takes for these ranges today."""
+    wanted = list(texts)
+    admitted = [
+        release
+        for version, release in releases.items()
+        if all(ranges.admits(text, version) for text in wanted)
+    ]
+
+    def rank(each: Release) -> tuple[bool, bool, Version]:
+        is_final = not each.withdrawn and not each.version.is_prerelease
+        return _runs_on(each, PYTHON), is_final, each.version
+
+    return max(admitted, key=rank).version if admitted else None
+
+
+def newer_releases(
+    name: str, current: Version, releases: Mapping[Version, Release], bounds: Bounds
+) -> Candidates:
+    def holding(every: list[Declared]) -> list[Declared]:
+        return [e for e in every if e.name == name and ranges.admits(e.range, current)]
+
+    declared, limits = holding(bounds.declared), holding(bounds.limits)
+    # A Python that the version in use has already left behind holds nothing back.
+    pythons = [
+        python
+        for python in bounds.pythons
+        if _runs_on(releases[current], python)
+        and (
+            not declared
+            or any(ranges.applies(each.marker, python) for each in declared)
+        )
+    ]
+    here = [each for each in pythons if each.split(".")[:2] == PYTHON.split(".")[:2]]
+
+    def objection(release: Release) -> str:
+        for python in pythons[:1] + here:
+            if not _runs_on(release, python):
+                return f"not for Python {python.rpartition('.')[0]}"
+        stuck = [
+            each
+            for each in declared
+            if ranges.moved(each.range, release.version) is None
+        ]
+        stuck += [
+            each for each in limits if not ranges.admits(each.range, release.version)
+        ]
+        return f"outside {stuck[0].range}" if stuck else ""
+
+    newer = [release for version, release in releases.items() if version > current]
+    capped = {
+        release.version
+        for release in newer
+        if any(ranges.is_capped(each.range, release.version) for each in declared)
+    }
+    return Candidates(
+        name, current, newer, {each.version: objection(each) for each in newer}, capped
+    )

@@ -1,0 +1,158 @@
+"""What the updates of uv.lock and poetry.lock have in common.
+
+They are merged as blocks of text, so that the patch has no line that did not change.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Set
+from typing import Any
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from sandbox import ToolError
+from sandbox.ecosystems.editable import EditableFile
+from sandbox.ecosystems.errors import Conflict
+from sandbox.ecosystems.merge import merge
+from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.python.index import METADATA_WHEEL, SimpleIndex
+from sandbox.ecosystems.python.pyproject import Pyproject, parse_toml
+from sandbox.ecosystems.updates import IndexView, Moves
+from sandbox.ecosystems.versions import parse_version
+from sandbox.wording import listed
+
+# The text of a lock file: by package, then by key or table.
+Blocks = dict[str, dict[str, str]]
+
+_BLOCK = re.compile(r"(?m)^(?=\[\[package\]\]$|\[metadata\]$)")
+_FIELD = re.compile(r"(?m)^(?=[^\s\]}])")
+
+
+def split(text: str) -> Blocks:
+    blocks: Blocks = {}
+    for block in filter(None, _BLOCK.split(text)):
+        fields, table = {}, ""
+        for field in filter(None, _FIELD.split(block)):
+            head = field.split("\n")[0]
+            table = head if head.startswith("[") else table
+            key = "#" if head.startswith("#") else f"{table}{head.partition(' = ')[0]}"
+            while key in fields:
+                key += "+"
+            fields[key] = field.rstrip("\n")
+        key = " ".join(re.findall(r'(?m)^(?:name|version) = "(.*)"', block)[:2])
+        # The repository's own packages may have no version in the original.
+        is_local = re.search(r"(?m)^source = \{ (editable|virtual|directory)", block)
+        key = key.split(" ")[0] if is_local else key
+        key = key if block.startswith("[[package]]") else block[:10] * (block[0] == "[")
+        while key in blocks:
+            key += "+"
+        blocks[key.lower()] = fields
+    return blocks
+
+
+def join(blocks: Blocks) -> str:
+    fields = (field for block in blocks.values() for field in block.values())
+    return "".join(
+        "\n" * field.startswith("[") + field + "\n" for field in fields
+    ).lstrip("\n")
+
+
+class LockFile(ABC):
+    # How a maintainer brings it up to date.
+    command: str
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path, self.text = path, EditableFile(path, data)
+        self.data = parse_toml(path, self.text.plain)
+        self.packages: list[dict[str, Any]] = self.data.get("package", [])
+        try:
+            self.versions = self.versions_in(self.data)
+        except (AttributeError, TypeError, KeyError):
+            raise ToolError(f"{path} will not parse: it is not a lock file") from None
+        self._base: Blocks = {}
+        # Packages that only our own locking of the base has.
+        self._surplus: set[str] = set()
+
+    def versions_in(self, data: Mapping[str, Any]) -> dict[str, set[Version]]:
+        """Of the packages from the index. Each Python or platform may have its own."""
+        found: dict[str, set[Version]] = defaultdict(set)
+        for package in data.get("package", []):
+            is_local = {"editable", "virtual", "directory"} & set(
+                package.get("source", ())
+            )
+            if not is_local and (version := parse_version(package["version"])):
+                found[canonicalize_name(package["name"])].add(version)
+        return dict(found)
+
+    @abstractmethod
+    def relock(
+        self,
+        members: Mapping[str, Pyproject],
+        moves: Moves,
+        lists: Set[str],
+        view: IndexView,
+        mirror: Mirror,
+    ) -> tuple[str, list[str]]:
+        """The new file as the tool writes it, and the pins of those lists of dependencies."""
+
+    @abstractmethod
+    def restore(
+        self, text: str, members: Mapping[str, Pyproject], mirror: Mirror
+    ) -> str:
+        """Puts the lock file's own index back in place of the mirror."""
+
+    def update(
+        self,
+        members: Mapping[str, Pyproject],
+        moves: Moves,
+        lists: Set[str],
+        view: IndexView,
+        mirror: Mirror,
+    ) -> tuple[bytes, dict[str, set[Version]], list[str]]:
+        """The new content, its versions, and the pins to test with. The base comes first."""
+        mine = frozenset(m for m in moves if m.old in self.versions.get(m.name, ()))
+        text, pins = self.relock(members, mine, lists, view, mirror)
+        versions = self.versions_in(parse_toml(self.path, text))
+        SimpleIndex.of(mirror).allow_offline(
+            (name, each) for name in versions for each in versions[name]
+        )
+        for move in mine:
+            if move.new not in versions.get(move.name, ()):
+                raise Conflict(
+                    f"other requirements in {self.path} hold {move.name} back"
+                )
+        # The mirror's port differs from step to step.
+        text = re.sub(rf"(?m)^.*{re.escape(METADATA_WHEEL)}.*\n", "", text)
+        blocks = split(
+            text.replace(mirror.url, "mirror:").replace("wheels = [\n]\n", "")
+        )
+        if not moves:
+            self._base = blocks
+            # A source archive's metadata may name more than its build would.
+            self._surplus = set(versions) - set(self.versions)
+            direct = {
+                d.name for m in members.values() for ds in m.lists.values() for d in ds
+            }
+            lacks = self._surplus & direct
+            lacks |= {
+                n for n in self.versions if versions.get(n, set()) - self.versions[n]
+            }
+            if lacks:
+                raise Conflict(
+                    f"{self.path} disagrees with pyproject.toml or the index about "
+                    f"{listed(lacks)}. Run `{self.command}`, and commit it"
+                )
+            return self.text.edited([]), self.versions, pins
+        merged = merge(split(self.text.plain), self._base, blocks, lambda *_: True)
+        text = self.restore(join(merged), members, mirror)
+        if "mirror:/python" in text:
+            raise ToolError(f"{self.path} would name the sandbox's own index")
+        for name in self._surplus:
+            mention = re.compile(rf'(?im)name = "{name}"|^"?{name}"? = ')
+            if len(mention.findall(text)) > len(mention.findall(self.text.plain)):
+                raise ToolError(
+                    f"{self.path} would need {name}, which could not be added"
+                )
+        return self.text.rewritten(text), versions, pins

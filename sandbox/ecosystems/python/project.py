@@ -1,0 +1,384 @@
+"""The Python manifests of one folder: requirements files, pyproject.toml and its locks."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from packaging.version import Version
+
+from sandbox.ecosystems.editable import EditableFile
+from sandbox.ecosystems.errors import Conflict, Unsupported
+from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.python import archives, environment, ranges, uv
+from sandbox.ecosystems.python.candidates import Bounds, newer_releases, newest_admitted
+from sandbox.ecosystems.python.index import SimpleIndex
+from sandbox.ecosystems.python.lock_file import LockFile
+from sandbox.ecosystems.python.manifests import MAIN
+from sandbox.ecosystems.python.poetry_lock import PoetryLock
+from sandbox.ecosystems.python.pyproject import Pyproject
+from sandbox.ecosystems.python.requirement_set import RequirementSet
+from sandbox.ecosystems.python.requirements import blank_comments
+from sandbox.ecosystems.python.requirements_editor import RequirementsFile
+from sandbox.ecosystems.python.uv_lock import UvLock
+from sandbox.ecosystems.updates import (
+    Candidates,
+    IndexView,
+    Move,
+    Moves,
+    Project,
+    Resolved,
+)
+from sandbox.ecosystems.upstream import in_parallel
+from sandbox.incomplete import Gap, Reason
+from sandbox.wording import listed
+
+_FOR_TESTS = re.compile(r"\b(test\w*|dev\w*|all|full)\b", re.IGNORECASE)
+_NOT_FOR_TESTS = re.compile(r"\b(docs?|release|publish)\b", re.IGNORECASE)
+# What Hatch and similar back ends ask for only once an editable build has begun.
+_EDITABLE_BUILD = ["editables", "wheel"]
+
+
+class PythonProject(Project):
+    ecosystem = "Python"
+    has_flat_tree = True
+    # A .pth file can import a package at every start.
+    idle_command = "python -c ''"
+
+    def __init__(
+        self,
+        directory: str,
+        files: Mapping[str, bytes],
+        own: list[RequirementsFile],
+        every: Mapping[str, RequirementsFile],
+        with_pyproject: bool,
+    ) -> None:
+        super().__init__(directory)
+        self._files = own
+        self.originals = {file.path: files[file.path] for file in own}
+        self._members: dict[str, Pyproject] = {}
+        self._locks: list[LockFile] = []
+        if with_pyproject:
+            self._read_pyproject(files)
+        # A workspace's root may leave it to the members, and the lock file sums them up.
+        stated = [lock.data.get("requires-python") for lock in self._locks]
+        stated += [member.python for member in self._members.values()]
+        needs = next(filter(None, stated), "")
+        self._pythons = ranges.pythons(needs) if needs else []
+        suits = not self._pythons or ranges.admits(needs, Version(uv.PYTHON))
+        self._python = uv.PYTHON if suits else self._pythons[0]
+
+        extras = {f"extra {name}" for file in own for name in file.own_extras}
+        lists = {label for member in self._members.values() for label in member.lists}
+        self._test_lists = {
+            label
+            for label in lists
+            if label in (MAIN, *extras) or _FOR_TESTS.search(label)
+        }
+        self._sources = [
+            *self._lists(),
+            *(RequirementSet.of(file, every, self._python) for file in own),
+        ]
+        self._tested: list[RequirementSet] = []
+        self._needs_pytest = False
+
+    def _read_pyproject(self, files: Mapping[str, bytes]) -> None:
+        folders = {"."}
+        for name, kind in (("uv.lock", UvLock), ("poetry.lock", PoetryLock)):
+            if (path := self.path(name)) in files:
+                self._locks.append(lock := kind(path, files[path]))
+                self.originals[path] = files[path]
+                folders |= set(lock.local) if isinstance(lock, UvLock) else set()
+        for folder in sorted(folders):
+            if (path := self.path(folder, "pyproject.toml")) not in files:
+                raise Unsupported(
+                    f"{self._locks[0].path} needs {path}, which is not there"
+                )
+            self._members[folder] = member = Pyproject(path, files[path])
+            self.originals[path] = files[path]
+            if member.external:
+                detail = (
+                    f"{path}: from Git, a URL or a path, so neither updated nor installed: "
+                    + listed(member.external)
+                )
+                self.gaps.append(Gap(Reason.UNSUPPORTED, detail))
+
+    def _lists(self) -> Iterator[RequirementSet]:
+        """A pyproject.toml with no lock file is resolved like a requirements file."""
+        if self._members and not self._locks:
+            root = self._members["."]
+            for label, declared in root.lists.items():
+                wanted = declared + root.lists.get(MAIN, [])
+                yield RequirementSet(
+                    label,
+                    self._python,
+                    [d for d in wanted if d.name != root.name],
+                    root.limits,
+                )
+
+    def _view(self) -> IndexView:
+        in_use: dict[str, set[Version]] = defaultdict(set)
+        for source in self._sources:
+            for name, pin in source.pins.items():
+                in_use[name].add(pin)
+        for lock in self._locks:
+            for name, versions in lock.versions.items():
+                in_use[name] |= versions
+        return IndexView(in_use)
+
+    def _where(self, source: RequirementSet) -> str:
+        return (
+            source.label
+            if source.file
+            else f"{self._members['.'].path} ({source.label})"
+        )
+
+    def _prepare(self, mirror: Mirror) -> None:
+        """Resolves each source as it stands, and drops those that do not resolve."""
+        names = {each.name for source in self._sources for each in source.wanted}
+        in_parallel(SimpleIndex.of(mirror).files, names | set(self._view().in_use))
+        problem = None
+        for source in list(self._sources):
+            unknown = {
+                each.name
+                for each in source.applicable(source.wanted)
+                if not any(
+                    ranges.admits(each.range, v)
+                    for v in SimpleIndex.of(mirror).files(each.name)
+                )
+            }
+            if unknown:
+                detail = (
+                    f"{self._where(source)}: python_index does not have the version in use of "
+                    + listed(unknown)
+                )
+                self.gaps.append(Gap(Reason.NO_DATA, detail))
+            source.drop(unknown)
+            try:
+                source.base, _ = source.resolve(Moves(), Moves(), self._view(), mirror)
+                source.find_indirect(mirror)
+            except Conflict as conflict:
+                problem = conflict
+                detail = (
+                    f"{self._where(source)} does not resolve as it stands: {conflict}"
+                )
+                self.gaps.append(Gap(Reason.UNREADABLE, detail))
+                self._sources.remove(source)
+        if problem and not self._sources and not self._locks:
+            self.gaps.pop()
+            raise problem
+
+    def candidates(self, mirror: Mirror) -> list[Candidates]:
+        own = [entry.declared for file in self._files for entry in file.entries]
+        stated = [
+            d
+            for m in self._members.values()
+            for every in m.lists.values()
+            for d in every
+        ]
+        limits = [each for member in self._members.values() for each in member.limits]
+        limits += [
+            each
+            for s in self._sources
+            for each in s.applicable(s.limits)
+            if not each.pin
+        ]
+        current: dict[tuple[str, Version], list[str]] = {}
+        for lock in self._locks:
+            for name in {each.name for each in stated} & set(lock.versions):
+                current[name, max(lock.versions[name])] = []
+        loose: dict[str, list[str]] = defaultdict(list)
+        for source in self._sources:
+            mine = (
+                [e.declared for e in source.file.entries]
+                if source.file
+                else source.wanted
+            )
+            for each in source.applicable(mine):
+                if each.pin and each.name not in source.indirect:
+                    python = source.file and source.file.python
+                    current[each.name, each.pin] = [python] if python else []
+                elif not each.pin and each not in source.limits:
+                    loose[each.name].append(each.range)
+            if external := {
+                e.name for e in mine if e.pin and not source.applicable([e])
+            }:
+                self.skipped.append(
+                    f"{self._where(source)}: pinned for another platform or Python, so left "
+                    f"alone: {listed(external)}"
+                )
+        pinned = self._view().in_use
+        for name in set(loose) - set(pinned):
+            if version := newest_admitted(
+                loose[name], SimpleIndex.of(mirror).releases(name)
+            ):
+                current[name, version] = []
+        found = []
+        for (name, version), pythons in sorted(current.items()):
+            pythons = pythons or self._pythons or [uv.PYTHON]
+            if version in (releases := SimpleIndex.of(mirror).releases(name)):
+                bounds = Bounds(own + stated, limits, pythons)
+                found.append(newer_releases(name, version, releases, bounds))
+        return found
+
+    def lock(self, moves: Moves, mirror: Mirror) -> Resolved:
+        if not moves:
+            self._prepare(mirror)
+        members = {
+            folder: member.edited(moves) for folder, member in self._members.items()
+        }
+        files = {member.path: member.content for member in members.values()}
+        pin_moves = moves
+        pins: list[str] = []
+        for lock in reversed(self._locks):
+            files[lock.path], versions, pins = lock.update(
+                members, moves, self._test_lists, self._view(), mirror
+            )
+            pin_moves |= {
+                Move(name, max(old), max(versions[name]))
+                for name, old in lock.versions.items()
+                if name in versions and max(old) != max(versions[name])
+            }
+        # An indirect pin that moves in one file must move in every other too.
+        resolved: dict[str, uv.Resolution] = {}
+        waiting = list(self._sources)
+        while waiting:
+            source = waiting.pop(0)
+            resolved[source.label], more = source.resolve(
+                moves, pin_moves, self._view(), mirror
+            )
+            pin_moves |= more
+            if more:
+                waiting = [each for each in self._sources if each is not source]
+
+        def hashes(name: str, version: Version) -> list[str]:
+            digests = {
+                file.sha256 for file in SimpleIndex.of(mirror).files(name)[version]
+            }
+            if "" in digests:
+                raise Conflict(
+                    f"python_index gives no SHA-256 hashes for {name} {version}"
+                )
+            return [f"--hash=sha256:{digest}" for digest in sorted(digests)]
+
+        for file in self._files:
+            edits = list(file.edits(moves, pin_moves, hashes))
+            mine = next((each for each in self._sources if each.file is file), None)
+            if mine:
+                edits += file.additions(mine.new_packages(resolved[mine.label]), hashes)
+            files[file.path] = file.text.edited(edits)
+        locked = Resolved(
+            {
+                path: files[path]
+                for path in files
+                if files[path] != self.originals[path]
+            },
+            set(),
+            pin_moves - moves,
+        )
+        if self._python != uv.PYTHON:
+            locked.missing = f"the project is not for the sandbox's Python, {uv.PYTHON}"
+        elif not moves or not self.base.missing:
+            try:
+                locked.packages = self._environment(moves, pin_moves, pins, mirror)
+            except Conflict as conflict:
+                if moves:
+                    raise
+                locked.missing = f"the base cannot be installed here: {conflict}"
+        return locked
+
+    def _environment(
+        self, moves: Moves, pin_moves: Moves, pins: list[str], mirror: Mirror
+    ) -> set[tuple[str, str]]:
+        view = IndexView(self._view().in_use, installable=True, pins_new_packages=False)
+
+        def resolve(
+            sources: list[RequirementSet], pytest: bool
+        ) -> set[tuple[str, str]]:
+            parts = [each.lines(moves, pin_moves, uv.PYTHON) for each in sources]
+            wanted = [
+                *pins,
+                *["pytest"] * pytest,
+                *(line for w, _ in parts for line in w),
+            ]
+            found = uv.resolve(
+                wanted, view, mirror, [line for _, c in parts for line in c]
+            )
+            return {(name, str(version)) for name, version in found.versions.items()}
+
+        if moves:
+            return resolve(self._tested, self._needs_pytest)
+        # Two files may be alternatives. The shortest names come first, and win.
+        found = resolve([], False)
+        for source in sorted(self._sources, key=lambda each: len(each.label)):
+            name = posixpath.basename(source.label)
+            if name in self._test_lists or (
+                source.file and not _NOT_FOR_TESTS.search(name)
+            ):
+                with suppress(Conflict):
+                    found = resolve([*self._tested, source], False)
+                    self._tested.append(source)
+        if "pytest" not in dict(found) and SimpleIndex.of(mirror).files("pytest"):
+            with suppress(Conflict):
+                found, self._needs_pytest = resolve(self._tested, True), True
+        return found
+
+    def download(self, locked: Resolved, mirror: Mirror) -> None:
+        environment.download(
+            [(n, Version(v)) for n, v in sorted(locked.packages)], mirror
+        )
+        # A fetch step cannot see a setup.py, so assume that there is one.
+        for build in [each.build for each in self._members.values()] or [[]]:
+            environment.download_tools(
+                (build or archives.DEFAULT_BUILD) + _EDITABLE_BUILD, mirror
+            )
+
+    def install(self, locked: Resolved, tree: Path, mirror: Mirror) -> None:
+        folder = tree / self.directory
+        own = {folder / each for each, member in self._members.items() if member.build}
+        own |= {folder} if (folder / "setup.py").exists() else set()
+        environment.create(folder, locked.packages, sorted(own), mirror)
+
+    def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
+        return environment.files_of(name, tree / self.directory)
+
+    def decoy_files(self, tree: Path) -> set[Path]:
+        return {tree / self.directory / ".venv/bin/activate_this.py"}
+
+    def default_test(self, tree: Path) -> str:
+        folder = tree / self.directory
+        if "pytest" not in dict(self.base.packages):
+            return ""
+        if any(any(folder.rglob(glob)) for glob in ("test_*.py", "*_test.py")):
+            return "python -m pytest"
+        # pytest does not look for the name that unittest's users favour.
+        return "python -m pytest tests.py" if (folder / "tests.py").exists() else ""
+
+    def source_edits(self, moves: Moves, tree: Path) -> dict[str, bytes]:
+        """The sources of compiled files, such as requirements.in."""
+        paths = set()
+        for file in self._files:
+            paths.add(file.path.removesuffix(".txt") + ".in")
+            for via in {via for entry in file.entries for via in entry.via}:
+                if found := re.fullmatch(
+                    r"-r (\S+\.in)|\S+ \((\S*setup\.(?:py|cfg))\)", via
+                ):
+                    folders = (".", self.directory, posixpath.dirname(file.path))
+                    paths |= {
+                        posixpath.join(each, found[1] or found[2]) for each in folders
+                    }
+        changed = {}
+        for path in sorted(map(posixpath.normpath, paths)):
+            source = tree / path
+            if (
+                source.is_file()
+                and source.resolve() == tree.resolve() / path
+                and path[0] != "/"
+            ):
+                text = EditableFile(path, source.read_bytes())
+                matches = ranges.REQUIREMENT.finditer(blank_comments(text.content))
+                if edits := ranges.following(matches, moves):
+                    changed[path] = text.edited(edits)
+        return changed
