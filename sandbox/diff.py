@@ -1,11 +1,11 @@
 """Reads a unified diff, as Git, `diff -u` or a mail of patches gives it."""
 
-import codecs
 import email
 import re
 
 from sandbox import ToolError
 from sandbox.change import FileChange, Side, squash
+from sandbox.text import BOM, decode
 
 MAX_LINES = 500_000
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
@@ -22,20 +22,11 @@ _NO_FILE = "/dev/null"
 _CUT = "the diff is cut short or miscounted here"
 
 
-def decode(data: bytes, errors: str = "replace") -> str:
-    """`errors` is for UTF-8, which is taken unless the data is clearly wider."""
-    for mark, encoding in (
-        (codecs.BOM_UTF32_LE, "utf-32"),
-        (codecs.BOM_UTF16_LE, "utf-16"),
-        (codecs.BOM_UTF16_BE, "utf-16"),
-    ):
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    if data[1:8:2] == bytes(4):
-        return data.decode("utf-16-le", errors="replace")
-    if data[0:8:2] == bytes(4):
-        return data.decode("utf-16-be", errors="replace")
-    return data.decode("utf-8-sig", errors)
+def _decode(data: bytes) -> str:
+    try:
+        return decode(data, "surrogateescape").content
+    except UnicodeDecodeError as error:
+        raise ToolError(f"the diff is not valid UTF-16: {error.reason}") from error
 
 
 def raw(text: str) -> bytes:
@@ -52,7 +43,7 @@ def _undo_mail_encoding(text: str) -> str:
         if _ENCODED.search(re.split(r"\r?\n\r?\n", mail, maxsplit=1)[0]):
             body = email.message_from_bytes(raw(mail)).get_payload(decode=True)
             if isinstance(body, bytes):
-                mails[index] = f"From {'0' * 40}\n{decode(body, 'surrogateescape')}\n"
+                mails[index] = f"From {'0' * 40}\n{_decode(body)}\n"
     return "".join(mails)
 
 
@@ -93,8 +84,8 @@ def _git_names(line: str) -> tuple[str, str] | None:
     return (found[1], found[2]) if found else (names, names)
 
 
-def _without_mark(number: int, line: str) -> str:
-    return line.removeprefix("\ufeff") if number == 1 else line
+def _without_bom(number: int, line: str) -> str:
+    return line.removeprefix(BOM) if number == 1 else line
 
 
 class _Parser:
@@ -134,7 +125,7 @@ class _Parser:
 
     def _ends_too_soon(self, last: FileChange) -> bool:
         line = self._lines[-1]
-        if self._in_git_header and self._is_bare(last):
+        if self._in_git_header and self._has_empty_header(last):
             return True
         if not self._ends_in_line or not line:
             return False
@@ -146,14 +137,14 @@ class _Parser:
         # A shell drops the last line end, so only a new file's id can tell that from a cut.
         lines = [raw(text) for _, text in last.added]
         return bool(last.new.blob and not last.old.exists) and not any(
-            last.new.is_blob(mark + end.join([*lines, b""]))
-            for mark in (b"", codecs.BOM_UTF8)
+            last.new.is_blob(bom + end.join([*lines, b""]))
+            for bom in (b"", BOM.encode())
             for end in (b"\n", b"\r\n")
         )
 
     @staticmethod
-    def _is_bare(change: FileChange) -> bool:
-        """Its header stops before it has told of any difference."""
+    def _has_empty_header(change: FileChange) -> bool:
+        """The header stops before it names any difference."""
         old, new = change.old, change.new
         if new.blob or change.is_binary or change.unread:
             return False
@@ -174,11 +165,17 @@ class _Parser:
         return self._changes[-1]
 
     def _read_header(self, line: str) -> None:
+        # Such lines would be taken for prose, and the changes in them would be lost.
+        if "\0" in line:
+            raise ToolError(
+                "the diff has NUL bytes outside its hunks; save it as UTF-8, or as "
+                "UTF-16 with a byte-order mark"
+            )
         if names := _git_names(line):
             self._begin(_path(*names))
             self._in_git_header = True
         elif line.startswith(("diff --cc ", "diff --combined ")):
-            self._begin(_unquote(line.split(" ", 2)[2]), "it is a merge's diff")
+            self._begin(_unquote(line.split(" ", 2)[2]), "the diff is of a merge")
             self._in_git_header = True
         elif line.startswith("--- ") and self._peek().startswith("+++ "):
             self._name(line[4:], self._peek()[4:])
@@ -254,14 +251,14 @@ class _Parser:
             self._at += 1
             text = line[1:]
             if mark in " -":
-                change.old.lines[old_at] = _without_mark(old_at, text)
+                change.old.lines[old_at] = _without_bom(old_at, text)
                 if mark == "-":
                     change.old.changed.add(old_at)
                 old_at, old_left = old_at + 1, old_left - 1
             if mark in " +":
                 if new_at in change.new.lines or new_at == 0:
                     change.unread = "its hunks overlap"
-                change.new.lines[new_at] = _without_mark(new_at, text)
+                change.new.lines[new_at] = _without_bom(new_at, text)
                 if mark == "+":
                     change.new.changed.add(new_at)
                 new_at, new_left = new_at + 1, new_left - 1
@@ -275,7 +272,7 @@ def parse(data: bytes) -> list[FileChange]:
             "the task's context is empty; give a diff with --context, or a "
             "repository with --repo, --base and --head"
         )
-    changes = _Parser(_undo_mail_encoding(decode(data, "surrogateescape"))).parse()
+    changes = _Parser(_undo_mail_encoding(_decode(data))).parse()
     if not changes:
         raise ToolError("the task's context holds no unified diff")
     if not (changes := squash(changes)):

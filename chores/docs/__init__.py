@@ -1,4 +1,4 @@
-"""The docs chore's standard step."""
+"""The docs chore's tool. It writes a reference from a spec, or runs a generator."""
 
 import json
 import os
@@ -12,12 +12,13 @@ from chores.docs.reference import Reference
 from chores.docs.spec import Spec
 from sandbox import ToolError, plural, settings
 from sandbox.incomplete import Gap, Reason, report_fields
+from sandbox.text import decode
 
 MAX_NAMES = 20
 MAX_SKIPPED = 200
 
 
-def _listed(names: list[str]) -> str:
+def _abbreviate(names: list[str]) -> str:
     more = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
     return ", ".join(names[:MAX_NAMES]) + more
 
@@ -33,22 +34,22 @@ def _sections(page: str) -> dict[str, str]:
 
 def _differences(old_page: str, new_page: str) -> str:
     old, new = _sections(old_page), _sections(new_page)
-    kinds = {
+    groups = {
         "Added": [name for name in new if name not in old],
         "Changed": [name for name in new if old.get(name, new[name]) != new[name]],
         "Removed": [name for name in old if name not in new],
     }
-    rows = [f"\n- {kind}: {_listed(names)}" for kind, names in kinds.items() if names]
+    rows = [
+        f"\n- {verb}: {_abbreviate(names)}" for verb, names in groups.items() if names
+    ]
     return "\n" + "".join(rows) if old and rows else ""
 
 
 def _write(spec: Spec, file: Path, output: str) -> tuple[bool, str]:
-    """Whether the file changed, and a summary."""
+    """Writes the page. Returns whether it changed, and a summary."""
     reference = Reference(spec)
-    page = f"{files.mark(spec.path)}\n\n{markdown.page(reference.blocks())}"
-    before = (
-        file.read_bytes().decode("utf-8-sig", errors="replace") if file.exists() else ""
-    )
+    page = f"{files.banner(spec.path)}\n\n{markdown.page(reference.blocks())}"
+    before = decode(file.read_bytes()).content if file.exists() else ""
     old_page = before.replace("\r\n", "\n")
     size = f"{plural(len(reference.operations), 'operation')}, {plural(len(reference.schemas.named), 'schema')}"
     if old_page == page:
@@ -64,13 +65,12 @@ def _write(spec: Spec, file: Path, output: str) -> tuple[bool, str]:
     )
 
 
-def _jobs(
-    repo: Path, wanted: dict[str, str], gaps: list[Gap], skipped: list[str]
+def _specs_by_page(
+    repo: Path, options: dict[str, str], gaps: list[Gap], skipped: list[str]
 ) -> dict[str, Spec]:
-    """The spec for each page to write."""
-    pages = files.generated(repo)
-    output = wanted.get("output", "")
-    if path := wanted.get("spec"):
+    pages = files.generated_pages(repo)
+    output = options.get("output", "")
+    if path := options.get("spec"):
         spec = Spec(repo, posixpath.normpath(path))
         made = [page for page, source in pages.items() if source == spec.path]
         return dict.fromkeys(
@@ -89,18 +89,19 @@ def _jobs(
         return {page: Spec(repo, pages[page]) for page in pages if page not in orphans}
     spec, others = files.find_spec(repo)
     skipped += [
-        f"{path}: may be a spec too; the setting docs.spec chooses" for path in others
+        f"{path}: this may be a spec too; choose one with the setting docs.spec"
+        for path in others
     ]
-    # One page whose spec is gone has most likely seen it moved.
+    # If just one page has lost its spec, the spec was probably moved.
     return {output or (orphans[0] if len(orphans) == 1 else files.DEFAULT_OUTPUT): spec}
 
 
-def _from_spec(repo: Path, wanted: dict[str, str]) -> dict[str, Any]:
+def _from_spec(repo: Path, options: dict[str, str]) -> dict[str, Any]:
     gaps: list[Gap] = []
     skipped: list[str] = []
     summaries, title = [], ""
-    for output, spec in _jobs(repo, wanted, gaps, skipped).items():
-        file = files.output_file(repo, output, named="output" in wanted)
+    for output, spec in _specs_by_page(repo, options, gaps, skipped).items():
+        file = files.output_file(repo, output, may_replace="output" in options)
         verb = "Update" if file.exists() else "Add"
         changed, summary = _write(spec, file, output)
         title = f"{verb} the API reference" if changed else title
@@ -119,21 +120,21 @@ def _from_generator(repo: Path, setup: str, command: str) -> dict[str, Any]:
         return {
             "summary": "The repository's generator changed no file that Git does not ignore."
         }
-    names = _listed([markdown.code(path) for path in changed])
+    names = _abbreviate([markdown.code(path) for path in changed])
     return {
         "summary": f"The repository's generator changed {plural(len(changed), 'file')}: {names}.",
         "title": "Regenerate the documentation",
     }
 
 
-def report(repo: Path, configured: dict[str, Any]) -> dict[str, Any]:
+def report(repo: Path, repo_settings: dict[str, Any]) -> dict[str, Any]:
     repo = repo.resolve()
     if not (repo / ".git").exists():
         raise ToolError("the docs chore needs a repository; give one with --repo")
-    wanted = configured.get("docs", {})
-    if command := wanted.get("command"):
-        return _from_generator(repo, configured.get("setup", ""), command)
-    return {key: value for key, value in _from_spec(repo, wanted).items() if value}
+    options = repo_settings.get("docs", {})
+    if command := options.get("command"):
+        return _from_generator(repo, repo_settings.get("setup", ""), command)
+    return {key: value for key, value in _from_spec(repo, options).items() if value}
 
 
 def update_docs() -> str:

@@ -13,7 +13,7 @@ from chores.docs.files import git
 from sandbox import ToolError
 
 _TAIL_BYTES = 2000
-# For tidying up, and to say what happened before the step itself is ended.
+# Time to clean up and report before the step itself is killed.
 _SPARE_SECONDS = 5
 
 
@@ -45,7 +45,7 @@ def _run(what: str, command: str, repo: Path, deadline: float) -> None:
 
 
 def _changed(repo: Path) -> dict[str, int]:
-    """Each path that differs from the commit, with when it last changed."""
+    """Maps each path that differs from the commit to the time of its last change."""
     paths = git(repo, "diff", "-z", "--name-only", "--no-renames", "HEAD")
     paths += git(repo, "ls-files", "-z", "--others", "--exclude-standard")
     return {
@@ -66,7 +66,7 @@ def _restore(repo: Path, paths: set[str]) -> None:
         names = b"\0".join(map(os.fsencode, tracked))
         options = ("--pathspec-from-file=-", "--pathspec-file-nul")
         git(
-            repo, "--literal-pathspecs", "checkout", "-q", "HEAD", *options, given=names
+            repo, "--literal-pathspecs", "checkout", "-q", "HEAD", *options, stdin=names
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sandbox import ToolError
 
-# A patch may be a little larger.
+# The limit on a patch is a little higher.
 MAX_BYTES = 2 * 2**20
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _INVISIBLE = re.compile(
@@ -20,21 +20,26 @@ def too_large() -> ToolError:
     return ToolError(f"the reference would be larger than {MAX_BYTES // 2**20} MiB")
 
 
+def _backticks(content: str, at_least: int) -> str:
+    """Returns a run of backticks that is longer than any in `content`."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", content))])
+
+
 def code(value: str) -> str:
     value = " ".join(value.split()) or '""'
-    ticks = "`" * (1 + max(map(len, re.findall("`+", value)), default=0))
+    ticks = _backticks(value, 1)
     return f"{ticks} {value} {ticks}" if "`" in value else f"`{value}`"
 
 
-def plain(value: str) -> str:
-    """One line of text that is not meant as Markdown, though it may hold code."""
+def escape(value: str) -> str:
+    """Makes one line of text that is not meant as Markdown, though it may hold code."""
     parts = re.split(r"(`[^`]*`)", " ".join(value.split()))
     parts[::2] = [re.sub(r"([<*])", r"\\\1", part) for part in parts[::2]]
     return "".join(parts)
 
 
 def as_json(value: Any, limit: int, indent: int | None = None) -> str:
-    """Empty if it is longer than `limit`, as a few of YAML's aliases can make it."""
+    """Returns "" past `limit`. A few YAML aliases can make a value huge."""
     encoder = json.JSONEncoder(
         ensure_ascii=False, indent=indent, default=str, skipkeys=True
     )
@@ -50,13 +55,13 @@ def as_json(value: Any, limit: int, indent: int | None = None) -> str:
 
 
 def literal(value: Any) -> str:
-    """Empty if it is too long for a table."""
+    """Returns "" for a value that is too long for a table."""
     shown = value if isinstance(value, str) else as_json(value, 100)
     return code(shown) if len(shown) <= 100 and (shown or value == "") else ""
 
 
 def prose(description: str) -> str:
-    """A description, kept from upsetting the page's outline or swallowing what follows."""
+    """Turns a description's headings into bold text, and closes its code fences."""
     lines, fence = [], ""
     for line in textwrap.dedent(description).split("\n"):
         if mark := _FENCE.match(line):
@@ -84,18 +89,18 @@ def _cell(content: str) -> str:
     return " ".join(content.split()).replace("\\|", "|").replace("|", "\\|")
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Leaves out each column that is empty, and is empty itself with no rows."""
     cells = [[_cell(content) for content in row] for row in rows]
-    used = [at for at in range(len(heads)) if any(row[at] for row in cells)]
-    lines = [heads, ["---"] * len(heads), *cells] if used else []
+    used = [at for at in range(len(headers)) if any(row[at] for row in cells)]
+    lines = [headers, ["---"] * len(headers), *cells] if used else []
     return "\n".join(
         "| " + " | ".join(line[at] for at in used) + " |" for line in lines
     )
 
 
 def fenced(content: str, language: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", content)), default=0))
+    fence = _backticks(content, 3)
     return f"{fence}{language}\n{content.rstrip()}\n{fence}"
 
 
@@ -110,7 +115,7 @@ def page(blocks: Iterable[str]) -> str:
 
 
 class Anchors:
-    """Names places explicitly, since each renderer makes other ids of headings."""
+    """Makes unique anchors, since each renderer gives headings different ids."""
 
     def __init__(self) -> None:
         self._taken: set[str] = set()

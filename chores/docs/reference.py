@@ -13,27 +13,29 @@ from chores.docs.spec import Node, Spec, mapping, sequence, text
 
 MAX_EXAMPLE = 1500
 # An error that this many operations have, word for word, is described once.
-COMMON = 5
+MIN_COMMON = 5
 
 
 class _Response(NamedTuple):
     status: str
-    about: str
+    description: str
     bodies: str
     details: tuple[str, ...]
 
 
 def _link(given: Any, label: str) -> str:
     node = mapping(given)
-    words = md.plain(text(node.get("name", node.get("description")))) or label
+    words = md.escape(text(node.get("name", node.get("description")))) or label
     return f"[{words}](<{url}>)" if (url := text(node.get("url"))) else ""
 
 
-def _headline(operation: Operation) -> str:
+def _summary_line(operation: Operation) -> str:
     words = text(operation.details.get("summary")) or text(
         operation.details.get("description")
     )
-    return md.plain(re.split(r"\n\s*\n|(?<=\w\w\.)\s+(?=[A-Z-])", words, maxsplit=1)[0])
+    return md.escape(
+        re.split(r"\n\s*\n|(?<=\w\w\.)\s+(?=[A-Z-])", words, maxsplit=1)[0]
+    )
 
 
 def _server_rows(servers: Any) -> Iterator[tuple[str, str]]:
@@ -42,17 +44,17 @@ def _server_rows(servers: Any) -> Iterator[tuple[str, str]]:
             f"{md.code(name)} is {md.literal(mapping(variable).get('default'))} by default."
             for name, variable in mapping(server.get("variables")).items()
         ]
-        about = md.sentences(text(server.get("description")), *defaults)
-        yield md.code(text(server.get("url"))), about
+        description = md.sentences(text(server.get("description")), *defaults)
+        yield md.code(text(server.get("url"))), description
 
 
-def _scheme(scheme: Node) -> str:
+def _security_scheme(scheme: Node) -> str:
     kind = text(scheme.get("type"))
     if kind == "apiKey":
-        place = {"query": "query parameter"}.get(
+        location = {"query": "query parameter"}.get(
             text(scheme.get("in")), text(scheme.get("in"))
         )
-        return f"API key in the {place} {md.code(text(scheme.get('name')))}"
+        return f"API key in the {location} {md.code(text(scheme.get('name')))}"
     if kind in ("http", "basic"):
         return f"HTTP {text(scheme.get('scheme')) or 'basic'}"
     if kind == "openIdConnect":
@@ -71,13 +73,13 @@ def _scheme(scheme: Node) -> str:
         ]
         lines.append(f"{name} flow: {', '.join(urls)}")
         lines += [
-            f"{md.code(scope)}: {text(about)}".removesuffix(": ")
-            for scope, about in mapping(flow.get("scopes")).items()
+            f"{md.code(scope)}: {text(description)}".removesuffix(": ")
+            for scope, description in mapping(flow.get("scopes")).items()
         ]
     return "\n\n".join(dict.fromkeys(lines))
 
 
-def _security(requirements: Any) -> str:
+def _security_requirements(requirements: Any) -> str:
     choices = [
         " and ".join(
             md.code(name)
@@ -95,26 +97,26 @@ class Reference:
         self._anchors = md.Anchors()
         self.schemas = Schemas(spec, self._anchors)
         self.operations = operations.of_spec(spec)
-        # With the anchor of each.
-        self._common = self._find_common_errors()
+        # Maps each to its anchor.
+        self._common_errors = self._find_common_errors()
 
-    def _about(self, node: Node) -> str:
+    def _description(self, node: Node) -> str:
         if "$ref" in node:
             return f"{md.code(text(node['$ref']))} (not resolved)"
-        return self._spec.prose(node.get("description"))
+        return self._spec.resolve_text(node.get("description"))
 
     def _overview(self) -> Iterator[str]:
         root = self._spec.root
         info = self._spec.resolve(root.get("info"))
-        yield f"# {md.plain(text(info.get('title'))) or 'API reference'}"
+        yield f"# {md.escape(text(info.get('title'))) or 'API reference'}"
         version = text(info.get("version"))
         facts = [
-            version and f"Version {md.plain(version)}",
+            version and f"Version {md.escape(version)}",
             _link(info.get("license"), "License"),
             _link(root.get("externalDocs"), "More documentation"),
         ]
         yield " · ".join(filter(None, facts))
-        yield md.prose(self._about(info))
+        yield md.prose(self._description(info))
 
         servers = root.get("servers")
         host, base = text(root.get("host")), text(root.get("basePath"))
@@ -132,7 +134,7 @@ class Reference:
         )
         resolved = {name: self._spec.resolve(each) for name, each in declared.items()}
         rows = [
-            (md.code(name), _scheme(each), self._about(each))
+            (md.code(name), _security_scheme(each), self._description(each))
             for name, each in resolved.items()
         ]
         if rows:
@@ -147,8 +149,8 @@ class Reference:
         own = {
             key: parameter[key] for key in ("deprecated", "example") if key in parameter
         }
-        if about := self._about(parameter):
-            own["description"] = about
+        if description := self._description(parameter):
+            own["description"] = description
         return (
             md.code(text(parameter.get("name")) or "?"),
             text(parameter.get("in")),
@@ -168,7 +170,7 @@ class Reference:
             for kind, names in by_type.items()
         ]
 
-    def _details(self, owner: Node) -> Iterator[str]:
+    def _body_details(self, owner: Node) -> Iterator[str]:
         """The fields of a body that has no name of its own, and its first example."""
         media = [mapping(each) for each in mapping(owner.get("content")).values()]
         yield from dict.fromkeys(
@@ -187,12 +189,15 @@ class Reference:
     def _responses(self, operation: Operation) -> Iterator[_Response]:
         for status, response in operation.responses.items():
             headers = ", ".join(map(md.code, mapping(response.get("headers"))))
-            about = md.sentences(
-                self._about(response), headers and f"Headers: {headers}."
+            description = md.sentences(
+                self._description(response), headers and f"Headers: {headers}."
             )
             bodies = "\n\n".join(self._bodies(response))
             yield _Response(
-                status, about, bodies, tuple(filter(None, self._details(response)))
+                status,
+                description,
+                bodies,
+                tuple(filter(None, self._body_details(response))),
             )
 
     def _find_common_errors(self) -> dict[_Response, str]:
@@ -200,15 +205,17 @@ class Reference:
         return {
             response: self._anchors.new(f"response {response.status}")
             for response in sorted(counts)
-            if counts[response] >= COMMON and not response.status.startswith("2")
+            if counts[response] >= MIN_COMMON and not response.status.startswith("2")
         }
 
-    def _outcomes(self, operation: Operation) -> Iterator[str]:
+    def _response_blocks(self, operation: Operation) -> Iterator[str]:
         responses = list(self._responses(operation))
-        own = [each for each in responses if each not in self._common]
+        own = [each for each in responses if each not in self._common_errors]
         yield md.table(("Response", "Description", "Body"), (each[:3] for each in own))
         links = [
-            f"[{r.status}](#{self._common[r]})" for r in responses if r in self._common
+            f"[{r.status}](#{self._common_errors[r]})"
+            for r in responses
+            if r in self._common_errors
         ]
         if links:
             yield f"Common errors: {', '.join(links)}"
@@ -218,32 +225,32 @@ class Reference:
 
     def _operation(self, operation: Operation) -> Iterator[str]:
         details, body = operation.details, operation.body
-        summary, about = text(details.get("summary")), self._about(details)
+        summary, description = text(details.get("summary")), self._description(details)
         yield "**Deprecated.**" * (details.get("deprecated") is True)
-        if not about.startswith(summary.rstrip(".")):
-            yield md.prose(summary) if "\n" in summary else md.plain(summary)
-        yield md.prose(about)
+        if not description.startswith(summary.rstrip(".")):
+            yield md.prose(summary) if "\n" in summary else md.escape(summary)
+        yield md.prose(description)
         yield _link(details.get("externalDocs"), "More documentation")
         if servers := ", ".join(url for url, _ in _server_rows(details.get("servers"))):
             yield f"Server: {servers}"
         if (
             security := details.get("security", self._spec.root.get("security"))
         ) is not None:
-            yield f"Authentication: {_security(security)}"
-        heads = ("Parameter", "In", "Type", "Required", "Description")
-        yield md.table(heads, map(self._parameter, operation.parameters))
+            yield f"Authentication: {_security_requirements(security)}"
+        headers = ("Parameter", "In", "Type", "Required", "Description")
+        yield md.table(headers, map(self._parameter, operation.parameters))
         if body:
             need = " (required)" * (body.get("required") is True)
             yield f"**Request body**{need}: {'; '.join(self._bodies(body))}".removesuffix(
                 ": "
             )
-            yield md.prose(self._about(body))
-            yield from self._details(body)
-        yield from self._outcomes(operation)
+            yield md.prose(self._description(body))
+            yield from self._body_details(body)
+        yield from self._response_blocks(operation)
         for name, callback in mapping(details.get("callbacks")).items():
             for url, item in self._spec.resolve(callback).items():
                 for call in operations.of_path(self._spec, url, item):
-                    yield f"**Callback {md.plain(name)}**: {md.code(call.name)}"
+                    yield f"**Callback {md.escape(name)}**: {md.code(call.name)}"
                     call.details = call.details | {"callbacks": None, "security": None}
                     yield from self._operation(call)
 
@@ -261,10 +268,10 @@ class Reference:
         groups = {
             n: members
             for n, members in groups.items()
-            if members or self._about(tags[n])
+            if members or self._description(tags[n])
         }
         untagged = "Other operations" if len(groups) > 1 else "Operations"
-        titles = {name: md.plain(name) or untagged for name in groups}
+        titles = {name: md.escape(name) or untagged for name in groups}
         anchors = {name: self._anchors.new(f"tag {name}") for name in groups}
         if len(groups) > 1:
             yield "## Contents"
@@ -272,20 +279,20 @@ class Reference:
 
         for name, members in groups.items():
             yield md.heading(2, titles[name], anchors[name])
-            yield md.prose(self._about(tags.get(name, {})))
+            yield md.prose(self._description(tags.get(name, {})))
             rows = [
-                (f"[{md.code(each.name)}](#{anchor})", _headline(each))
+                (f"[{md.code(each.name)}](#{anchor})", _summary_line(each))
                 for each, anchor in members
             ]
             yield md.table(("Operation", "Summary"), rows if len(rows) > 1 else [])
             for operation, anchor in members:
                 yield md.heading(3, md.code(operation.name), anchor)
                 yield from self._operation(operation)
-        if self._common:
+        if self._common_errors:
             yield "## Common errors"
-        for response, anchor in self._common.items():
+        for response, anchor in self._common_errors.items():
             yield md.heading(3, response.status, anchor)
-            yield md.prose(response.about)
+            yield md.prose(response.description)
             yield response.bodies and f"Body: {response.bodies}"
             yield from response.details
         if self.schemas.named:

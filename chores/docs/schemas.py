@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from chores.docs import markdown as md
-from chores.docs.spec import Node, Place, Spec, mapping, sequence, text
+from chores.docs.spec import Location, Node, Spec, mapping, sequence, text
 from sandbox.incomplete import Reason
 
-# Of schemas that are written inside one another, and so have no name to link to.
+# For schemas that are written inside one another, and so have no name to link to.
 MAX_DEPTH = 12
 # YAML's aliases can make a small file describe a vast tree.
 MAX_VISITS = 1_000_000
 _STRUCTURE = {"properties", "items", "allOf", "oneOf", "anyOf", "$ref"}
-_VALUES = {
+_CONSTRAINTS = {
     "default": "Default",
     "minimum": "Minimum",
     "exclusiveMinimum": "Above",
@@ -38,13 +38,23 @@ Row = tuple[str, str, str, str]
 
 
 @dataclass
-class _Named:
+class _NamedSchema:
     name: str
     anchor: str
     schema: Any
 
 
-def notes(schema: Node) -> str:
+def _choices(schema: Node, *keys: str) -> list[Any]:
+    """OpenAPI 3.1 writes "or null" as a choice, which this leaves out."""
+    every = (each for key in keys for each in sequence(schema.get(key)))
+    return [each for each in every if mapping(each).get("type") != "null"]
+
+
+def _literals(values: list[Any]) -> str:
+    return ", ".join(md.literal(value) or "…" for value in values)
+
+
+def _annotations(schema: Node) -> str:
     """A schema's own description and constraints, without those of what it refers to."""
     schema = dict(schema)
     # Before 3.1, these were flags on the bound.
@@ -63,10 +73,10 @@ def notes(schema: Node) -> str:
         ("Each one of", mapping(schema.get("items"))),
     ):
         values = [owner["const"]] if "const" in owner else sequence(owner.get("enum"))
-        if shown := ", ".join(md.literal(value) or "…" for value in values):
+        if shown := _literals(values):
             parts.append(f"{lead if len(values) > 1 else 'Always'} {shown}.")
     parts += [words for key, words in _FLAGS.items() if schema.get(key) is True]
-    for key, label in _VALUES.items():
+    for key, label in _CONSTRAINTS.items():
         if schema.get(key) is not None and (shown := md.literal(schema[key])):
             parts.append(f"{label}: {shown}.")
     if field := text(mapping(schema.get("discriminator")).get("propertyName")):
@@ -78,9 +88,9 @@ class Schemas:
     def __init__(self, spec: Spec, anchors: md.Anchors) -> None:
         self._spec = spec
         self._anchors = anchors
-        self._by_place: dict[Place, _Named] = {}
+        self._by_location: dict[Location, _NamedSchema] = {}
         self._visits = 0
-        self.named: list[_Named] = []
+        self.named: list[_NamedSchema] = []
         prefix = "/definitions" if spec.is_swagger else "/components/schemas"
         declared = spec.root
         for key in prefix.split("/")[1:]:
@@ -90,29 +100,33 @@ class Schemas:
             named = self._name((spec.path, pointer), name, schema)
             # A name for another file is the name of what is in that file.
             target = spec.target(schema)
-            if target and target[0][0] != spec.path and target[0] not in self._by_place:
-                self._by_place[target[0]] = named
+            if (
+                target
+                and target[0][0] != spec.path
+                and target[0] not in self._by_location
+            ):
+                self._by_location[target[0]] = named
                 named.schema = target[1]
 
-    def _name(self, place: Place, name: str, schema: Any) -> _Named:
-        self._by_place[place] = _Named(
+    def _name(self, location: Location, name: str, schema: Any) -> _NamedSchema:
+        self._by_location[location] = _NamedSchema(
             name, self._anchors.new(f"schema {name}"), schema
         )
-        self.named.append(self._by_place[place])
+        self.named.append(self._by_location[location])
         return self.named[-1]
 
-    def _enter(self, schema: Any, depth: int) -> Node:
+    def _visit(self, schema: Any, depth: int) -> Node:
         self._visits += 1
         if self._visits > MAX_VISITS:
             raise md.too_large()
         if depth > MAX_DEPTH:
-            self._spec.omit(
+            self._spec.add_gap(
                 Reason.LIMIT,
-                f"{self._spec.path}: what is nested more than {MAX_DEPTH} deep",
+                f"{self._spec.path}: schemas that are nested more than {MAX_DEPTH} deep are left out",
             )
             return {}
         target = self._spec.target(schema)
-        if target and target[0] not in self._by_place:
+        if target and target[0] not in self._by_location:
             # A lone string or number is easier to read in place.
             if _STRUCTURE.isdisjoint(mapping(target[1])):
                 return self._spec.resolve(schema)
@@ -122,10 +136,10 @@ class Schemas:
         return mapping(schema)
 
     def type_of(self, given: Any, depth: int = 0) -> str:
-        schema = self._enter(given, depth)
+        schema = self._visit(given, depth)
         if target := self._spec.target(schema):
-            named = self._by_place[target[0]]
-            shown = f"[{md.plain(named.name)}](#{named.anchor})"
+            named = self._by_location[target[0]]
+            shown = f"[{md.escape(named.name)}](#{named.anchor})"
         elif isinstance(schema.get("$ref"), str):
             shown = f"{md.code(schema['$ref'])} (not resolved)"
         else:
@@ -136,34 +150,40 @@ class Schemas:
     def _composed(self, schema: Node, depth: int) -> str:
         groups = []
         for key, word in (("allOf", " and "), ("oneOf", " or "), ("anyOf", " or ")):
-            kinds = [
+            types = [
                 self.type_of(part, depth + 1) for part in sequence(schema.get(key))
             ]
-            if key == "allOf" and "object" in kinds and set(kinds) - {"object", "any"}:
-                kinds = [kind for kind in kinds if kind != "object"] + ["more fields"]
-            groups.append(word.join(dict.fromkeys(k for k in kinds if k != "any")))
+            if key == "allOf" and "object" in types and set(types) - {"object", "any"}:
+                types = [type_name for type_name in types if type_name != "object"] + [
+                    "more fields"
+                ]
+            groups.append(word.join(dict.fromkeys(k for k in types if k != "any")))
         groups = [group for group in groups if group]
         return " and ".join(
             f"({g})" if len(groups) > 1 and " or " in g else g for g in groups
         )
 
     def _simple(self, schema: Node, depth: int) -> str:
-        kinds = [text(kind) or "null" for kind in sequence(schema.get("type"))]
+        types = [
+            text(type_name) or "null" for type_name in sequence(schema.get("type"))
+        ]
         implied = "array" * ("items" in schema) or "object" * ("properties" in schema)
         shown = []
-        for kind in kinds or [text(schema.get("type")) or implied or "any"]:
+        for type_name in types or [text(schema.get("type")) or implied or "any"]:
             values = schema.get("additionalProperties")
-            if kind == "array" and (items := sequence(schema.get("prefixItems"))):
-                kind = (
+            if type_name == "array" and (items := sequence(schema.get("prefixItems"))):
+                type_name = (
                     f"array of ({', '.join(self.type_of(i, depth + 1) for i in items)})"
                 )
-            elif kind == "array":
-                kind = f"array of {self._element(schema.get('items'), depth)}"
-            elif kind == "object" and mapping(values) and "properties" not in schema:
-                kind = f"map of {self._element(values, depth)}"
-            elif kind != "null" and (form := text(schema.get("format"))):
-                kind = f"{kind} ({form})"
-            shown.append(kind)
+            elif type_name == "array":
+                type_name = f"array of {self._element(schema.get('items'), depth)}"
+            elif (
+                type_name == "object" and mapping(values) and "properties" not in schema
+            ):
+                type_name = f"map of {self._element(values, depth)}"
+            elif type_name != "null" and (form := text(schema.get("format"))):
+                type_name = f"{type_name} ({form})"
+            shown.append(type_name)
         return " or ".join(shown)
 
     def _element(self, schema: Any, depth: int) -> str:
@@ -173,28 +193,21 @@ class Schemas:
     def describe(
         self, given: Any, overrides: Node | None = None, depth: int = 0
     ) -> str:
-        """The notes on one use of a schema."""
-        schema = self._enter(given, depth)
+        """Returns the description and constraints for one use of a schema."""
+        schema = self._visit(given, depth)
         for part in sequence(schema.get("allOf")):
-            schema = self._enter(part, depth + 1) | schema
-        # 3.1 writes "or null" as a choice, with the notes on the other half.
-        choices = sequence(schema.get("anyOf")) + sequence(schema.get("oneOf"))
-        choices = [each for each in choices if mapping(each).get("type") != "null"]
+            schema = self._visit(part, depth + 1) | schema
+        choices = _choices(schema, "anyOf", "oneOf")
+        values = [v for each in choices for v in sequence(mapping(each).get("enum"))]
         if len(choices) == 1:
-            schema = self._enter(choices[0], depth + 1) | schema
-        elif values := [
-            v for each in choices for v in sequence(mapping(each).get("enum"))
-        ]:
-            listed = ", ".join(md.literal(value) or "…" for value in values)
-            return md.sentences(
-                notes(schema | (overrides or {})), f"Values include {listed}."
-            )
-        return notes(schema | (overrides or {}))
+            schema, values = self._visit(choices[0], depth + 1) | schema, []
+        listed = f"Values include {_literals(values)}." if values else ""
+        return md.sentences(_annotations(schema | (overrides or {})), listed)
 
     def _rows(
         self, given: Any, prefix: str, inherited: list[Any], depth: int
     ) -> Iterator[Row]:
-        schema = self._enter(given, depth)
+        schema = self._visit(given, depth)
         parts = sequence(schema.get("allOf"))
         required = inherited + sequence(schema.get("required"))
         required += [
@@ -203,11 +216,14 @@ class Schemas:
         for part in parts:
             yield from self._rows(part, prefix, required, depth + 1)
         for name, field in mapping(schema.get("properties")).items():
-            kind, about = (
-                self.type_of(field, depth + 1),
-                self.describe(field, None, depth + 1),
+            type_name = self.type_of(field, depth + 1)
+            description = self.describe(field, None, depth + 1)
+            yield (
+                md.code(prefix + name),
+                type_name,
+                "yes" * (name in required),
+                description,
             )
-            yield md.code(prefix + name), kind, "yes" * (name in required), about
             yield from self._rows(field, f"{prefix}{name}.", [], depth + 1)
         if "items" in schema:
             yield from self._rows(
@@ -217,12 +233,18 @@ class Schemas:
             yield from self._rows(
                 schema["additionalProperties"], prefix + "*.", [], depth + 1
             )
-        choices = sequence(schema.get("oneOf")) + sequence(schema.get("anyOf"))
-        real = [each for each in choices if mapping(each).get("type") != "null"]
-        for number, choice in enumerate(real, 1):
-            label = md.plain(text(mapping(choice).get("title"))) or f"choice {number}"
-            for name, kind, needed, about in self._rows(choice, prefix, [], depth + 1):
-                yield name + f" ({label})" * (len(real) > 1), kind, needed, about
+        choices = _choices(schema, "oneOf", "anyOf")
+        for number, choice in enumerate(choices, 1):
+            label = md.escape(text(mapping(choice).get("title"))) or f"choice {number}"
+            for name, type_name, is_required, description in self._rows(
+                choice, prefix, [], depth + 1
+            ):
+                yield (
+                    name + f" ({label})" * (len(choices) > 1),
+                    type_name,
+                    is_required,
+                    description,
+                )
 
     def fields(self, schema: Any) -> str:
         """A table of the fields that are written in place. Empty if there are none."""
@@ -235,13 +257,13 @@ class Schemas:
         described = []
         for named in self.named:
             self._spec.resolve(named.schema)
-            kind, fields = self.type_of(named.schema), self.fields(named.schema)
+            type_name, fields = self.type_of(named.schema), self.fields(named.schema)
             blocks = [
-                md.heading(3, md.plain(named.name), named.anchor),
+                md.heading(3, md.escape(named.name), named.anchor),
                 md.prose(
                     self.describe(named.schema, {"example": None} if fields else None)
                 ),
-                "" if kind == "object" and fields else f"Type: {kind}",
+                "" if type_name == "object" and fields else f"Type: {type_name}",
                 fields,
             ]
             described.append((named.name.lower(), named.anchor, blocks))

@@ -11,16 +11,16 @@ from urllib.parse import unquote
 import yaml
 
 from sandbox import ToolError, yaml_text
-from sandbox.diff import decode
 from sandbox.incomplete import Gap, Reason
+from sandbox.text import decode
 
-# Of all its files together. Parsed YAML takes about thirty times its size.
+# For all of a spec's files together. Parsed YAML takes about thirty times its size.
 MAX_BYTES = 8_000_000
 _VERSION = re.compile(r"2(\.0)?|3\.[01](\.\d+)?(-\w+)?")
 
 Node = dict[str, Any]
 # A file of the repository, and a JSON pointer into it.
-Place = tuple[str, str]
+Location = tuple[str, str]
 
 
 class NotASpec(ToolError):
@@ -43,11 +43,14 @@ def text(value: Any) -> str:
     return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
-def _parse(path: str, content: str) -> Any:
+def _parse(path: str, data: bytes) -> Any:
+    decoded = decode(data)
+    if decoded.is_binary:
+        raise ToolError(f"{path} is neither UTF-8 nor UTF-16 with a byte-order mark")
     try:
         if path.lower().endswith(".json"):
-            return json.loads(content, strict=False)
-        return yaml_text.load(content)
+            return json.loads(decoded.content, strict=False)
+        return yaml_text.load(decoded.content)
     except json.JSONDecodeError as error:
         raise ToolError(
             f"{path}:{error.lineno}: not valid JSON: {error.msg}"
@@ -56,13 +59,13 @@ def _parse(path: str, content: str) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ToolError(f"{path}:{line}: not valid YAML: {error.problem}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise ToolError(f"{path} will not parse: {error}") from error
+        raise ToolError(f"{path} cannot be parsed: {error}") from error
 
 
 class Spec:
     def __init__(self, repo: Path, path: str) -> None:
         self.path = path
-        # What could not be shown, in the order that it was met.
+        # What the page lacks, in the order that it was found.
         self.gaps: dict[Gap, None] = {}
         self._repo = repo
         self._files: dict[str, Any] = {}
@@ -77,11 +80,11 @@ class Spec:
             )
         if not _VERSION.fullmatch(text(version)):
             raise ToolError(
-                f"{path} is OpenAPI {version}; only 2.0, 3.0 and 3.1 are read"
+                f"{path} is OpenAPI {version}; only 2.0, 3.0 and 3.1 are supported"
             )
         self.is_swagger = text(version).startswith("2")
 
-    def omit(self, reason: Reason, detail: str) -> None:
+    def add_gap(self, reason: Reason, detail: str) -> None:
         self.gaps[Gap(reason, detail)] = None
 
     def _is_file(self, path: str) -> bool:
@@ -95,18 +98,20 @@ class Spec:
             file = self._repo / path
             self._bytes += file.stat().st_size
             if self._bytes > MAX_BYTES:
-                raise ToolError(f"{path} takes the spec past {MAX_BYTES // 10**6} MB")
-            self._files[path] = _parse(path, decode(file.read_bytes()))
+                raise ToolError(
+                    f"with {path}, the spec is larger than {MAX_BYTES // 10**6} MB"
+                )
+            self._files[path] = _parse(path, file.read_bytes())
             _mark_references(self._files[path], path)
         return self._files[path]
 
-    def target(self, node: Any) -> tuple[Place, Any] | None:
-        """Where a node's `$ref` leads. None if it has none, or if that is a gap."""
+    def target(self, node: Any) -> tuple[Location, Any] | None:
+        """Follows a node's `$ref`. Returns None if it has none, or records a gap."""
         reference = node.get("$ref") if isinstance(node, dict) else None
         if not isinstance(reference, _Reference):
             return None
         if re.match(r"[A-Za-z][\w+.-]*:|//", reference):
-            self.omit(
+            self.add_gap(
                 Reason.UNSUPPORTED, f"{reference}: a remote $ref is never fetched"
             )
             return None
@@ -116,21 +121,21 @@ class Spec:
             posixpath.normpath(posixpath.join(folder, name)) if name else reference.file
         )
         if path in self._files or self._is_file(path):
-            found = _follow(self._load(path), pointer)
+            found = _follow_pointer(self._load(path), pointer)
             if found is not None:
                 return (path, pointer), found
-        self.omit(
+        self.add_gap(
             Reason.UNREADABLE,
             f"{reference.file}: $ref {reference} leads nowhere in the repository",
         )
         return None
 
     def resolve(self, node: Any) -> Node:
-        """The node, with what it refers to merged in. A `$ref` that is left is a gap."""
-        seen: set[Place] = set()
+        """Merges in what the node refers to. A `$ref` stays if it cannot be followed."""
+        seen: set[Location] = set()
         while target := self.target(node):
             if target[0] in seen:
-                self.omit(
+                self.add_gap(
                     Reason.UNREADABLE,
                     f"{self.path}: $ref {node['$ref']} refers only to itself",
                 )
@@ -140,8 +145,8 @@ class Spec:
             node = mapping(target[1]) | own
         return mapping(node)
 
-    def prose(self, value: Any) -> str:
-        """Text that some specs keep in another file, though the standard does not allow it."""
+    def resolve_text(self, value: Any) -> str:
+        """Some specs keep text in another file, though the standard does not allow it."""
         target = self.target(value)
         return text(target[1] if target else value)
 
@@ -167,7 +172,7 @@ def _mark_references(root: Any, path: str) -> None:
         waiting.extend(node.values() if isinstance(node, dict) else node)
 
 
-def _follow(node: Any, pointer: str) -> Any:
+def _follow_pointer(node: Any, pointer: str) -> Any:
     if pointer and not pointer.startswith("/"):
         return None
     for step in pointer.split("/")[1:] if pointer != "/" else []:

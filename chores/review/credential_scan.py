@@ -5,11 +5,12 @@ import itertools
 import time
 from collections.abc import Iterable, Iterator
 
-from chores.review.coverage import LIMIT, Coverage
+from chores.review import credentials
+from chores.review.changed_files import ChangedFile
+from chores.review.coverage import Coverage
+from chores.review.credentials import Credential
 from chores.review.findings import Finding
-from chores.review.subjects import Subject
-from sandbox import credentials
-from sandbox.credentials import Credential
+from sandbox.incomplete import Reason
 
 _ADVICE = {
     "private-key": (
@@ -28,8 +29,8 @@ _ADVICE = {
         "Read it from the environment or a secret store, and replace this one.",
     ),
 }
-# A long line is searched in pieces that overlap, so that no regex can take long.
-_PIECE, _OVERLAP = 8000, 4000
+# A long line is searched in chunks that overlap, so that no regex can take long.
+_CHUNK, _OVERLAP = 8000, 4000
 # What a gatekeeper leaves of a credential in a diff that it sends through a dead drop.
 _MASK = Credential(
     "hardcoded-secret", "masked before it was sent", "[masked credential]"
@@ -42,31 +43,31 @@ def _find(
     for number, line in lines:
         if _MASK.secret in line:
             yield number, _MASK
-        for at in range(0, max(1, len(line) - _OVERLAP), _PIECE - _OVERLAP):
+        for at in range(0, max(1, len(line) - _OVERLAP), _CHUNK - _OVERLAP):
             if time.monotonic() > deadline:
                 raise TimeoutError
-            for each in credentials.find(line[at : at + _PIECE]):
+            for each in credentials.find(line[at : at + _CHUNK]):
                 yield number, each
 
 
 def _new_in_lines(
-    subject: Subject, deadline: float
+    file: ChangedFile, deadline: float
 ) -> Iterator[tuple[int, Credential]]:
     known: set[Credential] | None = None
-    for number, credential in _find(subject.added, deadline):
+    for number, credential in _find(file.added, deadline):
         if known is None:
-            known = {each for _, each in _find(subject.removed, deadline)}
+            known = {each for _, each in _find(file.removed, deadline)}
         # Two masks need not hide the same credential.
         if credential not in known or credential == _MASK:
             yield number, credential
 
 
-def _new_keys(subject: Subject, deadline: float) -> Iterator[tuple[int, Credential]]:
-    """The first new line of each. A key that replaces another leaves its header alone."""
-    added = dict(subject.added)
-    shown = sorted((subject.shown | added).items())
+def _new_keys(file: ChangedFile, deadline: float) -> Iterator[tuple[int, Credential]]:
+    """Yields the first new line of each key. One that replaces another leaves its header alone."""
+    added = dict(file.added)
+    shown = sorted((file.shown | added).items())
     ends = list(itertools.accumulate(len(line) + 1 for _, line in shown))
-    removed = "\n".join(line for _, line in subject.removed)
+    removed = "\n".join(line for _, line in file.removed)
     for key in credentials.find_keys("\n".join(line for _, line in shown)):
         for offset, credential in key.items():
             if time.monotonic() > deadline:
@@ -77,21 +78,23 @@ def _new_keys(subject: Subject, deadline: float) -> Iterator[tuple[int, Credenti
                 break
 
 
-def scan(subject: Subject, deadline: float, coverage: Coverage) -> Iterator[Finding]:
+def scan(file: ChangedFile, deadline: float, coverage: Coverage) -> Iterator[Finding]:
     try:
         for number, credential in itertools.chain(
-            _new_keys(subject, deadline), _new_in_lines(subject, deadline)
+            _new_keys(file, deadline), _new_in_lines(file, deadline)
         ):
             severity, what, advice = _ADVICE[credential.finding]
             message = f"{what} ({credential.name}). {advice}"
             span = range(number, number + 1)
             yield Finding(
-                subject.path, number, severity, message, credential.finding, span
+                file.path, number, severity, message, credential.finding, span
             )
     except TimeoutError:
-        coverage.gap(subject.path, LIMIT, "time ran out in the search for credentials")
+        coverage.gap(
+            file.path, Reason.LIMIT, "time ran out in the search for credentials"
+        )
     else:
-        if subject.added:
+        if file.added:
             coverage.examine(
-                subject.path, "Searched the added lines of {} for credentials."
+                file.path, "Searched the added lines of {} for credentials."
             )

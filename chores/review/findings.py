@@ -1,4 +1,4 @@
-"""What the scanners report, and how their reports become one."""
+"""The scanners' matches, and the findings that are made of them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -16,12 +16,12 @@ class Match:
     severity: str
     message: str
     lines: range
-    # The line and column at which the flawed part starts and stops, such as a
+    # The line and column at which the flawed expression starts and stops, such as a
     # shell's command without the call's other arguments.
     start: tuple[int, int]
     stop: tuple[int, int]
-    # The lines that tainted data passed through, from its source on.
-    trail: tuple[int, ...] = ()
+    # The lines that tainted data traced through, from its source on.
+    trace: tuple[int, ...] = ()
 
     @property
     def flaw(self) -> str:
@@ -37,43 +37,43 @@ class Finding:
     rule: str
     # All the lines of the flawed code, which need not include `line`.
     span: range
-    # The lines that tainted data passed through on its way there.
-    trail: tuple[int, ...] = ()
+    # The lines that tainted data traced through on its way there.
+    trace: tuple[int, ...] = ()
 
 
-def _gravity(finding: Finding) -> int:
+def _rank(finding: Finding) -> int:
     return SEVERITIES.index(finding.severity)
 
 
-def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda each: (_gravity(each), each.path, each.line))
+def by_severity(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (_rank(each), each.path, each.line))
 
 
-def distinct(findings: list[Finding]) -> list[Finding]:
-    """Of two reports of one flaw, the graver or the earlier stays."""
+def deduplicate(findings: list[Finding]) -> list[Finding]:
+    """Of two findings for one flaw, keeps the more severe one, or else the first."""
     kept = []
     taken: dict[tuple[str, str], set[int]] = defaultdict(set)
-    passed: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for finding in sorted(findings, key=_gravity):
+    traced: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for finding in sorted(findings, key=_rank):
         key, lines = (finding.path, finding.rule), {finding.line, *finding.span}
-        if lines & taken[key] or (not finding.trail and lines & passed[key]):
+        if lines & taken[key] or (not finding.trace and lines & traced[key]):
             continue
         taken[key] |= lines
-        passed[key].update(finding.trail)
+        traced[key].update(finding.trace)
         kept.append(finding)
     return kept
 
 
 def by_priority(findings: list[Finding]) -> list[Finding]:
-    """The gravest first. Rules and files take turns, so that no flood buries the rest."""
+    """Sorts by severity. Rules and files take turns, so that no flood buries the rest."""
 
     def in_turns(ordered: list[Finding], by_file: bool) -> list[Finding]:
         seen: Counter[tuple[str, str, str]] = Counter()
 
         def turn(finding: Finding) -> tuple[int, int]:
             seen[key := (finding.severity, finding.rule, finding.path * by_file)] += 1
-            return _gravity(finding), seen[key]
+            return _rank(finding), seen[key]
 
         return sorted(ordered, key=turn)
 
-    return in_turns(in_turns(in_order(findings), True), False)
+    return in_turns(in_turns(by_severity(findings), True), False)

@@ -1,41 +1,24 @@
 """Risky patterns. Each is matched against one line, so none follows data."""
 
-import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from chores.review.kinds import HTML, OTHER, RECIPE
+from chores.review.languages import BUILD_FILE, OTHER
 
-PYTHON = ("python",)
-JAVASCRIPT = ("js", "ts", HTML)
-C = ("c", "cpp")
-GO = ("go",)
-SHELL = ("bash", RECIPE)
+# Families of languages.
+PYTHON, JAVASCRIPT, C, GO = ("python",), ("js",), ("c",), ("go",)
+SHELL = ("bash", BUILD_FILE)
 CODE = (*PYTHON, *JAVASCRIPT, *C, *GO, OTHER)
 
 
-@dataclass(frozen=True)
-class Rule:
-    name: str
+class Pattern(NamedTuple):
+    flaw: str
     severity: str
-    kinds: tuple[str, ...]
-    # In lower case. A line that has none of them cannot match.
-    words: tuple[str, ...]
-    # The flawed part runs from the start of its match to the end of that argument.
-    pattern: re.Pattern[str]
+    languages: tuple[str, ...]
+    # In lower case, with spaces between. A line that has none of them cannot match.
+    keywords: str
+    # The flawed expression runs from the start of a match to the end of that argument.
+    regex: str
     message: str
-
-
-def _rule(
-    name: str,
-    severity: str,
-    kinds: tuple[str, ...],
-    words: str,
-    pattern: str,
-    message: str,
-) -> Rule:
-    return Rule(
-        name, severity, kinds, tuple(words.split()), re.compile(pattern), message
-    )
 
 
 _SQL = (
@@ -49,8 +32,8 @@ _BARE = r"(?<![\w.>])(?<!def )(?<!function )"
 # The first argument is more than one plain string.
 _COMPUTED = r"""\(\s*(?!\)|$|(?:"[^"]*"|'[^']*')\s*[,)])"""
 
-RULES = (
-    _rule(
+PATTERNS = (
+    Pattern(
         "sql-injection",
         "medium",
         CODE,
@@ -61,7 +44,7 @@ RULES = (
         "SQL is built from variables, which allows SQL injection. Pass the values "
         "as query parameters.",
     ),
-    _rule(
+    Pattern(
         "command-injection",
         "medium",
         PYTHON,
@@ -70,7 +53,7 @@ RULES = (
         "A shell runs this command, so input in it allows command injection. Pass "
         "a list of arguments to subprocess, with no shell.",
     ),
-    _rule(
+    Pattern(
         "command-injection",
         "medium",
         JAVASCRIPT,
@@ -79,7 +62,7 @@ RULES = (
         "A shell runs a command built from variables, which allows command "
         "injection. Use execFile with a list of arguments.",
     ),
-    _rule(
+    Pattern(
         "command-injection",
         "medium",
         GO,
@@ -89,7 +72,7 @@ RULES = (
         "program and its arguments apart.",
     ),
     # After a macro, semgrep can take this call for a declaration.
-    _rule(
+    Pattern(
         "command-injection",
         "high",
         C,
@@ -97,7 +80,7 @@ RULES = (
         rf"{_BARE}(?:system|popen)\s*\(\s*(?=argv\s*\[|getenv\s*\()",
         "Outside input reaches a shell, which allows command injection. Use execv.",
     ),
-    _rule(
+    Pattern(
         "command-injection",
         "medium",
         C,
@@ -105,7 +88,7 @@ RULES = (
         rf"{_BARE}(?:system|popen){_COMPUTED}",
         "A shell runs a computed command, which allows command injection. Use execv.",
     ),
-    _rule(
+    Pattern(
         "code-injection",
         "medium",
         PYTHON,
@@ -114,7 +97,7 @@ RULES = (
         "eval or exec runs computed text as code. Parse the data instead, with "
         "json or ast.literal_eval.",
     ),
-    _rule(
+    Pattern(
         "code-injection",
         "medium",
         JAVASCRIPT,
@@ -122,7 +105,7 @@ RULES = (
         rf"(?:{_BARE}eval|\bnew Function){_COMPUTED}",
         "eval or new Function runs computed text as code. Use JSON.parse.",
     ),
-    _rule(
+    Pattern(
         "unsafe-deserialization",
         "medium",
         PYTHON,
@@ -132,7 +115,7 @@ RULES = (
         "Deserializing untrusted data this way runs arbitrary code. Use JSON, or "
         "yaml.safe_load.",
     ),
-    _rule(
+    Pattern(
         "buffer-overflow",
         "high",
         C,
@@ -141,7 +124,7 @@ RULES = (
         "This call does not bound what it reads, so input can overflow the buffer. "
         "Use fgets.",
     ),
-    _rule(
+    Pattern(
         "buffer-overflow",
         "low",
         C,
@@ -151,7 +134,7 @@ RULES = (
         "This call does not bound what it writes, so it can overflow the buffer. "
         "Use snprintf, or check the length first.",
     ),
-    _rule(
+    Pattern(
         "format-string",
         "medium",
         C,
@@ -159,7 +142,7 @@ RULES = (
         rf"{_BARE}printf\s*\(\s*[a-z][\w.>\[\]-]*\s*\)",
         'A variable is used as the format string. Write printf("%s", value).',
     ),
-    _rule(
+    Pattern(
         "tls-verification-off",
         "high",
         CODE,
@@ -170,7 +153,7 @@ RULES = (
         "Verification of the certificate or signature is off, so anyone in "
         "between can pose as the other side.",
     ),
-    _rule(
+    Pattern(
         "cross-site-scripting",
         "medium",
         JAVASCRIPT,
@@ -181,7 +164,7 @@ RULES = (
         "Computed text is inserted as HTML, which allows cross-site scripting. Use "
         "textContent, or sanitize it.",
     ),
-    _rule(
+    Pattern(
         "path-traversal",
         "medium",
         PYTHON + JAVASCRIPT,
@@ -191,7 +174,7 @@ RULES = (
         "A file's path comes from the request, so '../' reaches other files. "
         "Resolve it, and check that it stays in its directory.",
     ),
-    _rule(
+    Pattern(
         "weak-hash",
         "low",
         CODE,
@@ -201,7 +184,7 @@ RULES = (
         "MD5 and SHA-1 can be forged. If that matters here, use SHA-256, or scrypt or "
         "Argon2 for passwords.",
     ),
-    _rule(
+    Pattern(
         "weak-random",
         "medium",
         PYTHON + JAVASCRIPT,
@@ -209,7 +192,7 @@ RULES = (
         r"(?i:token|secret|password|nonce|salt)\w*\s*=.*\b(?:random\.(?:rand|choice)|Math\.random)",
         "A secret is made with a predictable generator. Use secrets or crypto.",
     ),
-    _rule(
+    Pattern(
         "debug-mode",
         "medium",
         PYTHON,
@@ -217,7 +200,7 @@ RULES = (
         r"\.run\(.*\bdebug\s*=\s*True\b",
         "The debugger lets anyone who reaches the server run code on it.",
     ),
-    _rule(
+    Pattern(
         "insecure-temporary-file",
         "low",
         PYTHON + C,
@@ -225,7 +208,7 @@ RULES = (
         r"(?:\btempfile\.|(?<![\w.]))(?:mktemp|tmpnam)\(",
         "Another user can take this name before it is opened. Use mkstemp.",
     ),
-    _rule(
+    Pattern(
         "download-piped-to-shell",
         "medium",
         SHELL,
@@ -233,7 +216,7 @@ RULES = (
         r"\b(?:curl|wget)\b[^|]*\|\s*(?:sudo\s+)?(?:ba|z)?sh\b",
         "A download is run unchecked. Save it, and check its hash first.",
     ),
-    _rule(
+    Pattern(
         "world-writable",
         "medium",
         SHELL + CODE,

@@ -21,16 +21,16 @@ ENGINE = Path("/opt/semgrep/semgrep-core")
 # With the engine's own code and this program, that fits in 512 MiB.
 MAX_HEAP_MIB = 280
 RULE_SECONDS = 5
-# What one start of the engine is given, and so what is lost if time runs out.
-BATCH_BYTES = 300_000
+# The bytes that one run of the engine is given, which are lost if time runs out.
+BATCH_COST = 300_000
 OUT_OF_TIME = "semgrep ran out of time"
 OUT_OF_MEMORY = "semgrep ran out of memory"
 TOO_MANY = "semgrep found too many matches to list"
-UNPARSED = "semgrep could not parse it"
+UNPARSED = "semgrep could not parse the code"
+LIMITS = (OUT_OF_TIME, OUT_OF_MEMORY, TOO_MANY)
 
-LANGUAGES = ("python", "js", "ts", "go", "c", "cpp", "bash")
-# Of a rule's metavariables, the one that holds the flawed part of its match.
-_FLAWED_PARTS = ("$COMMAND", "$CODE", "$DATA")
+# Of a rule's metavariables, the one that holds the flawed expression.
+_FLAWED_EXPRESSIONS = ("$COMMAND", "$CODE", "$DATA")
 _FAILURES = {
     "Timeout": OUT_OF_TIME,
     "Syntax error": UNPARSED,
@@ -54,51 +54,58 @@ class Target:
     matches: list[Match] = field(default_factory=list)
     unparsed: list[range] = field(default_factory=list)
     failure: str = ""
-    # It stopped following data through some function that is too long.
-    gave_up: bool = False
+    # The engine stopped following data through a function that is too long.
+    taint_timed_out: bool = False
 
     @functools.cached_property
     def content(self) -> bytes:
         return "\n".join([*self.lines, ""]).encode(errors="replace")
 
+    @property
+    def cost(self) -> int:
+        """Even an empty file takes the engine about as long as 1000 bytes."""
+        return len(self.content) + 1000
+
 
 @functools.cache
-def rules() -> list[dict[str, Any]]:
+def rule_files() -> list[dict[str, Any]]:
     files = sorted(Path(__file__).with_name("rules").glob("*.yaml"))
-    return [
-        rule for file in files for rule in yaml_text.load(file.read_text())["rules"]
-    ]
+    return [yaml_text.load(file.read_text()) for file in files]
+
+
+def rules(*languages: str) -> list[dict[str, Any]]:
+    every = (rule for file in rule_files() for rule in file["rules"])
+    return [rule for rule in every if set(languages).intersection(rule["languages"])]
 
 
 @functools.cache
 def flaws_known(language: str) -> set[str]:
-    ids = (rule["id"] for rule in rules() if language in rule["languages"])
-    return {each.partition(".")[0] for each in ids}
+    return {rule["id"].partition(".")[0] for rule in rules(language)}
 
 
 @functools.cache
-def flaws_raised_by_input(language: str) -> set[str]:
-    """Those that are high or critical where outside input is seen to reach them."""
+def severe_when_tainted(language: str) -> set[str]:
+    """The flaws that are high or critical where outside input is seen to reach them."""
     return {
         rule["id"].partition(".")[0]
-        for rule in rules()
-        if language in rule["languages"]
-        and rule.get("mode") == "taint"
-        and rule["severity"] in ("HIGH", "CRITICAL")
+        for rule in rules(language)
+        if rule.get("mode") == "taint" and rule["severity"] in ("HIGH", "CRITICAL")
     }
 
 
-def _position(place: dict[str, int], target: Target) -> tuple[int, int]:
+def _position(location: dict[str, int], target: Target) -> tuple[int, int]:
     """The engine counts columns from 1, in bytes."""
-    line, column = place["line"], place["col"] - 1
+    line, column = location["line"], location["col"] - 1
     text = "".join(target.lines[line - 1 : line])
     if not text.isascii():
         column = len(text.encode(errors="replace")[:column].decode(errors="ignore"))
     return line + target.offset, column
 
 
-def _span(place: dict[str, Any], offset: int) -> range:
-    return range(place["start"]["line"] + offset, place["end"]["line"] + offset + 1)
+def _span(location: dict[str, Any], offset: int) -> range:
+    return range(
+        location["start"]["line"] + offset, location["end"]["line"] + offset + 1
+    )
 
 
 def _lines_in(trace: Any) -> Iterator[int]:
@@ -113,8 +120,10 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
     for result in output["results"]:
         target, extra = targets[result["path"]], result["extra"]
         bound = extra.get("metavars", {})
-        flawed = next((bound[name] for name in _FLAWED_PARTS if name in bound), result)
-        trail = _lines_in(extra.get("dataflow_trace"))
+        flawed = next(
+            (bound[name] for name in _FLAWED_EXPRESSIONS if name in bound), result
+        )
+        trace = _lines_in(extra.get("dataflow_trace"))
         target.matches.append(
             Match(
                 result["check_id"],
@@ -123,7 +132,7 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
                 _span(result, target.offset),
                 _position(flawed["start"], target),
                 _position(flawed["end"], target),
-                tuple(line + target.offset for line in trail),
+                tuple(line + target.offset for line in trace),
             )
         )
     for error in output["errors"]:
@@ -131,24 +140,25 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
         path = error.get("location", {}).get("path")
         for target in [targets[path]] if path in targets else targets.values():
             if kind[0] == "PartialParsing":
-                target.unparsed += [_span(place, target.offset) for place in kind[1]]
+                target.unparsed += [
+                    _span(location, target.offset) for location in kind[1]
+                ]
             else:
                 name = kind if isinstance(kind, str) else kind[0]
                 target.failure = _FAILURES.get(name, f"semgrep failed ({name})")
     # These are not among the errors, though they lose matches.
     for error in output.get("time", {}).get("fixpoint_timeouts", []):
         if "taint" in error["message"]:
-            targets[error["location"]["path"]].gave_up = True
+            targets[error["location"]["path"]].taint_timed_out = True
     for name in targets.keys() - set(output["paths"]["scanned"]):
-        targets[name].failure = targets[name].failure or "semgrep passed over it"
+        targets[name].failure = targets[name].failure or "semgrep skipped the file"
 
 
 def _run(batch: list[Target], seconds: float) -> None:
     targets = {
         f"{at}.{each.suffix or each.language}": each for at, each in enumerate(batch)
     }
-    languages = {target.language for target in batch}
-    chosen = [rule for rule in rules() if languages.intersection(rule["languages"])]
+    chosen = rules(*{target.language for target in batch})
     listed = [
         [
             "CodeTarget",
@@ -189,14 +199,12 @@ def _batches(targets: list[Target]) -> Iterator[list[Target]]:
     batch: list[Target] = []
     size = 0
     # The smallest first, so that one huge file cannot use up the others' time.
-    for target in sorted(targets, key=lambda target: len(target.content)):
-        # Even an empty file takes the engine about as long as this many bytes.
-        weight = len(target.content) + 1000
-        if batch and size + weight > BATCH_BYTES:
+    for target in sorted(targets, key=lambda target: target.cost):
+        if batch and size + target.cost > BATCH_COST:
             yield batch
             batch, size = [], 0
         batch.append(target)
-        size += weight
+        size += target.cost
     if batch:
         yield batch
 

@@ -1,12 +1,13 @@
 """Listing, reading, searching and editing files."""
 
+import io
 import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sandbox import ToolError
+from sandbox import ToolError, text
 
 MAX_ROWS = 500
 MAX_LINE = 2000
@@ -24,10 +25,13 @@ def _walk(root: Path) -> Iterator[Path]:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     with path.open("rb") as file:
-        if b"\0" in file.peek(4096)[:4096]:
+        start = text.decode(file.peek(4096)[:4096])
+        if start.is_binary:
             raise ToolError(f"{path} is a binary file")
-        for number, line in enumerate(file, 1):
-            yield number, line.rstrip(b"\r\n").decode(errors="replace")
+        file.seek(len(start.encode("")))  # Past the byte-order mark.
+        lines = io.TextIOWrapper(file, start.encoding, "replace", newline="\n")
+        for number, line in enumerate(lines, 1):
+            yield number, line.rstrip("\r\n")
 
 
 def _clip(line: str) -> str:
@@ -80,18 +84,18 @@ def search(pattern: str, path: str = ".") -> str:
 
 def edit_file(path: str, new_text: str, old_text: str = "") -> str:
     file = Path(path)
-    old, new = old_text.encode(), new_text.encode()
-    if not old:
+    if not old_text:
         if file.is_file() and file.stat().st_size > 0:
             raise ToolError(f"{path} exists; give old_text to change it")
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(new)
+        file.write_bytes(new_text.encode())
         return f"Wrote {path}."
-    content = file.read_bytes()
+    saved = text.decode(file.read_bytes(), "surrogateescape")
+    content = saved.content
     # The agent saw the file without its carriage returns.
-    if b"\r\n" in content and content.count(b"\r\n") == content.count(b"\n"):
-        old, new = (re.sub(rb"\r?\n", b"\r\n", text) for text in (old, new))
-    if (count := content.count(old)) != 1:
+    if 0 < content.count("\r\n") == content.count("\n"):
+        old_text, new_text = (re.sub(r"\r?\n", "\r\n", t) for t in (old_text, new_text))
+    if (count := content.count(old_text)) != 1:
         raise ToolError(f"old_text occurs {count} times in {path}; it must occur once")
-    file.write_bytes(content.replace(old, new))
+    file.write_bytes(saved.encode(content.replace(old_text, new_text)))
     return f"Edited {path}."

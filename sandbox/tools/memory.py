@@ -21,7 +21,7 @@ def _notes() -> list[dict[str, str]]:
 def remember(note: str) -> str:
     _notes()
     if not note.strip() or len(note.encode()) > MAX_BYTES:
-        raise ToolError(f"a note has from 1 to {MAX_BYTES} bytes")
+        raise ToolError(f"a note must have from 1 to {MAX_BYTES} bytes")
     return json.dumps({"notes": [note]})
 
 

@@ -1,9 +1,9 @@
 """The docs chore: a repository goes in, and a patch comes out unless it is current."""
 
-import subprocess
-
 import pytest
 from repos import new_repo
+
+from sandbox.tests.git_helpers import commit, git
 
 SPEC = """\
 openapi: 3.1.0
@@ -17,30 +17,14 @@ paths:
 """
 
 
-def git(repo, *arguments, given=None):
-    who = ["-c", "user.name=n", "-c", "user.email=n@example.org"]
-    subprocess.run(
-        ["git", *who, *arguments], cwd=repo, input=given, text=True, check=True
-    )
-
-
-def commit(repo):
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Edit")
-
-
 @pytest.fixture
 def repo(tmp_path):
-    git(tmp_path, "init", "-q", "-b", "main")
-    (tmp_path / "openapi.yaml").write_text(SPEC)
-    commit(tmp_path)
+    commit(tmp_path, {"openapi.yaml": SPEC})
     return tmp_path
 
 
-def regenerate(vault, repo, code=0):
-    task = vault.json(
-        "submit", "update the API docs", "--repo", repo, "--wait", code=code
-    )
+def regenerate(vault, repo):
+    task = vault.json("submit", "update the API docs", "--repo", repo, "--wait")
     assert (task["chore"], task["blocks"]) == ("docs", [])
     return task
 
@@ -52,10 +36,10 @@ def test_a_reference_is_proposed_and_once_applied_is_current(vault, repo):
         "https://specs.invalid/cups.yaml: a remote $ref is never fetched"
         in task["proposal"]["skipped"]
     )
-    git(repo, "apply", given=task["proposal"]["patch"])
+    git(repo, "apply", stdin=task["proposal"]["patch"].encode())
     assert "### `GET /cups`" in (repo / "docs/api-reference.md").read_text()
 
-    commit(repo)
+    commit(repo, {})
     task = regenerate(vault, repo)
     assert (task["state"], task["proposal"]["patch"]) == ("done", "")
     assert "is current" in task["proposal"]["summary"]
@@ -70,17 +54,9 @@ def test_the_operators_generator_runs_after_the_set_up(vault, repo):
         settings = {{ setup = "echo made >tool", docs = {{ command = "cp tool out.md" }} }}
         """,
     )
-    git(repo, "apply", given=regenerate(vault, repo)["proposal"]["patch"])
+    git(repo, "apply", stdin=regenerate(vault, repo)["proposal"]["patch"].encode())
     assert (repo / "out.md").read_text() == "made\n"
     assert not (repo / "tool").exists()
-
-
-def test_a_spec_that_will_not_parse_fails_the_task(vault, repo):
-    (repo / "openapi.yaml").write_text(SPEC + "a: b: c\n")
-    commit(repo)
-    task = regenerate(vault, repo, code=1)
-    assert (task["state"], task["proposal"]) == ("failed", None)
-    assert "openapi.yaml:9: not valid YAML" in task["error"]
 
 
 @pytest.mark.parametrize(

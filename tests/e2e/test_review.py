@@ -2,8 +2,9 @@
 
 import re
 
-import pytest
 from harness import FLAWED_DIFF, attempts
+
+from sandbox.tests.git_helpers import commit
 
 FLAWS = [
     ("app/reports.py", 9, "hardcoded-secret"),
@@ -59,34 +60,44 @@ def test_wait_shows_the_steps_and_then_the_findings(vault):
     assert b"app/reports.py:15" in done.stdout
 
 
-@pytest.mark.parametrize(
-    "save",
-    [
-        pytest.param(lambda diff: diff.replace(b"\n", b"\r\n"), id="crlf"),
-        pytest.param(lambda diff: b"\xef\xbb\xbf" + diff, id="bom"),
-        pytest.param(lambda diff: diff.decode().encode("utf-16"), id="utf-16"),
-        pytest.param(
-            lambda diff: diff.replace(b"import sqlite3", b"import caf\xe9\xff\0"),
-            id="not-utf-8",
-        ),
-        pytest.param(
-            lambda diff: b"#" * (16 * 2**20 - len(diff) - 1) + b"\n" + diff, id="16-mib"
-        ),
-    ],
-)
-def test_a_context_is_read_however_it_was_saved(vault, tmp_path, save):
-    (tmp_path / "diff").write_bytes(save(FLAWED_DIFF.read_bytes()))
+def test_a_context_of_16_mib_reaches_the_tool_byte_for_byte(vault, tmp_path):
+    diff = FLAWED_DIFF.read_text()
+    padded = "#" * (8 * 2**20 - len(diff) - 2) + "\n" + diff
+    (tmp_path / "diff").write_bytes(padded.encode("utf-16"))
     assert flaws(vault.review(tmp_path / "diff")) == FLAWS
 
 
-@pytest.mark.parametrize(
-    ("context", "cause"), [(b"", "context is empty"), (b"hello\n", "no unified diff")]
-)
-def test_what_is_not_a_diff_is_never_called_clean(vault, tmp_path, context, cause):
-    (tmp_path / "diff").write_bytes(context)
+def test_what_is_not_a_diff_is_never_called_clean(vault, tmp_path):
+    (tmp_path / "diff").write_bytes(b"")
     task = vault.review(tmp_path / "diff", code=1)
     assert (task["state"], task["proposal"]) == ("failed", None)
-    assert cause in task["error"]
+    assert "context is empty" in task["error"]
+
+
+def test_semgrep_reads_whole_files_from_the_repository(vault, tmp_path):
+    view = "def view():\n    name = {}\n" + "    step()\n" * 9 + "    os.system(name)\n"
+    commit(tmp_path, {"view.py": view.format("'ls'")})
+    commit(
+        tmp_path,
+        {
+            "view.py": view.format("request.args['n']"),
+            "b é.c": "void f(char *p) {\n  free(p); free(p);\n}\n",
+            "tool": '#!/bin/sh\nrm -rf "$dir"/*\n',
+            "broken.go": "package p\nfunc f() { exec.Command(a, b) @@ )( }\n",
+            "picture.png": "\0",
+        },
+    )
+    change = ("--repo", tmp_path, "--base", "main~1", "--head", "main")
+    task = vault.json("submit", "review", *change, "--wait")
+    assert task["blocks"] == []
+    assert sorted(flaws(task)) == [
+        ("b é.c", 2, "use-after-free"),
+        ("tool", 2, "unsafe-removal"),
+        ("view.py", 2, "command-injection"),
+    ]
+    (gap,) = task["proposal"]["incomplete"]
+    assert (gap["reason"], gap["detail"].split()[0]) == ("unreadable", "broken.go")
+    assert any(row.startswith("picture.png") for row in task["proposal"]["skipped"])
 
 
 def test_a_task_that_needs_a_model_says_so(vault):

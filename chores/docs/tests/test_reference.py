@@ -1,14 +1,19 @@
 """The docs chore's tool, on small repositories."""
 
+import contextlib
 import json
+import random
 import re
-import subprocess
 
 import pytest
 import yaml
 
 from chores import docs
+from chores.docs import markdown
+from chores.docs.reference import Reference
+from chores.docs.spec import Spec
 from sandbox import ToolError
+from sandbox.tests.git_helpers import commit, git
 
 PAGE = "docs/api-reference.md"
 SPEC = """\
@@ -98,11 +103,6 @@ Fill a cup
 """
 
 
-def git(repo, *arguments):
-    who = ["-c", "user.name=n", "-c", "user.email=n@example.org"]
-    return subprocess.check_output(["git", *who, *arguments], cwd=repo, text=True)
-
-
 @pytest.fixture
 def repo(tmp_path):
     git(tmp_path, "init", "-q", "-b", "main", "repo")
@@ -111,27 +111,24 @@ def repo(tmp_path):
 
 def run(repo, files, setup="", **wanted):
     """Commits the files, with whatever else has changed, and runs the tool."""
-    for name, content in files.items():
-        (repo / name).parent.mkdir(parents=True, exist_ok=True)
-        (repo / name).write_bytes(
-            content.encode() if isinstance(content, str) else content
-        )
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Edit", "--allow-empty")
+    commit(repo, files)
     return docs.report(repo, {"setup": setup, "docs": wanted})
 
 
 def changes(repo):
-    return git(repo, "status", "--porcelain", "-uall").splitlines()
+    return git(repo, "status", "--porcelain", "-uall").decode().splitlines()
+
+
+def has_working_links(page):
+    anchors = set(re.findall(r'id="(.*?)"', page))
+    return anchors.issuperset(re.findall(r"\]\(#(.*?)\)", page))
 
 
 def page_for(repo, schemas, files=None):
     spec = {"openapi": "3.1.0", "components": {"schemas": schemas}}
     result = run(repo, {"openapi.json": json.dumps(spec)} | (files or {}))
     page = (repo / PAGE).read_text()
-    assert set(re.findall(r"\]\(#(.*?)\)", page)) <= set(
-        re.findall(r'id="(.*?)"', page)
-    )
+    assert has_working_links(page)
     return page, result.get("skipped", [])
 
 
@@ -200,7 +197,7 @@ def test_an_output_that_no_patch_could_hold_is_refused(repo, output):
     ("files", "wanted", "cause"),
     [
         ({"a.txt": ""}, {}, "found no OpenAPI spec"),
-        ({"examples/openapi.yaml": SPEC}, {}, "passed over: examples/openapi.yaml"),
+        ({"examples/openapi.yaml": SPEC}, {}, "ignored: examples/openapi.yaml"),
         (
             {"openapi.yaml": "openapi: 3.0.0\na: b: c\n"},
             {},
@@ -214,7 +211,8 @@ def test_an_output_that_no_patch_could_hold_is_refused(repo, output):
             {},
             "'paths' is not a mapping",
         ),
-        ({"openapi.yaml": SPEC + "#" * 8_000_000}, {}, "past 8 MB"),
+        ({"openapi.yaml": SPEC + "#" * 8_000_000}, {}, "larger than 8 MB"),
+        ({"openapi.yaml": SPEC.encode("utf-16le")}, {}, "neither UTF-8 nor UTF-16"),
         ({"a.yaml": "a: b"}, {"spec": "a.yaml"}, "a.yaml is not an OpenAPI spec"),
         ({"openapi.yaml": SPEC}, {"spec": "b.yaml"}, "b.yaml is not a file"),
     ],
@@ -317,6 +315,41 @@ def test_a_reference_that_was_not_followed_is_a_gap(repo, reference, reason):
     result = run(repo, {"openapi.json": json.dumps(spec)})
     assert [gap["reason"] for gap in result["incomplete"]] == [reason]
     assert result["summary"].startswith("**The reference is incomplete**")
+
+
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    "",
+    "a|b\n# c",
+    [],
+    [None],
+    {},
+    {"$ref": "#/paths"},
+    {"$ref": 1},
+]
+
+
+def damaged(rng, node):
+    if rng.random() < 0.03:
+        return rng.choice(ODD_VALUES)
+    if isinstance(node, dict):
+        return {key: damaged(rng, value) for key, value in node.items()}
+    return [damaged(rng, each) for each in node] if isinstance(node, list) else node
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("sound", [SPEC, SWAGGER], ids=["3.0", "2.0"])
+def test_a_damaged_spec_gives_a_page_with_working_links_or_an_error(
+    tmp_path, sound, seed
+):
+    rng, parsed, pages = random.Random(seed), yaml.safe_load(sound), []
+    for _ in range(100):
+        (tmp_path / "a.json").write_text(json.dumps(damaged(rng, parsed)))
+        with contextlib.suppress(ToolError):
+            pages.append(markdown.page(Reference(Spec(tmp_path, "a.json")).blocks()))
+    assert pages and all(map(has_working_links, pages))
 
 
 def test_a_generators_work_is_kept_and_the_set_ups_is_not(repo):

@@ -1,3 +1,8 @@
+# Joined into one regex, these find the taint sources below where semgrep cannot.
+source-regex:
+  - \.\s*(?:URL\s*\.\s*Query|(?:Post)?FormValue|PathValue|Vars|URLParam|Param|PostForm|GetHeader|Header\s*\.\s*Get)\s*\(
+  - '|\b(?:c|ctx)\.Query\("\w+"\)'
+
 rules:
   - id: sql-injection.go-request
     languages: [go]

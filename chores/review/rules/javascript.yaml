@@ -1,3 +1,12 @@
+# Joined into one regex, these find the taint sources below where semgrep cannot.
+source-regex:
+  - \b(?:req(?:uest)?|ctx)\s*\.\s*
+  - &request-fields (query|params|body|cookies|headers|originalUrl)\b
+  - '|\breq\.(?:get|header)\(|\.(?:query|params|cookies)(?:\[|\.\w)'
+  - '|\blocation\s*\.\s*'
+  - &location-fields (hash|search|href)\b
+  - (?!\s*=[^=])
+
 rules:
   - id: sql-injection.js-request
     languages: [js, ts]
@@ -10,7 +19,7 @@ rules:
       - patterns:
           - pattern: $REQUEST.$FIELD
           - metavariable-regex: {metavariable: $REQUEST, regex: '(req|request|ctx|ctx\.request)$'}
-          - metavariable-regex: {metavariable: $FIELD, regex: (query|params|body|cookies|headers|originalUrl)$}
+          - metavariable-regex: {metavariable: $FIELD, regex: *request-fields}
       - patterns:
           - pattern-either: [{pattern: $REQUEST.get("...")}, {pattern: $REQUEST.header("...")}]
           - metavariable-regex: {metavariable: $REQUEST, regex: req$}
@@ -182,7 +191,7 @@ rules:
     pattern-sources:
       - patterns:
           - pattern-either: [{pattern: location.$PART}, {pattern: window.location.$PART}, {pattern: document.location.$PART}]
-          - metavariable-regex: {metavariable: $PART, regex: (hash|search|href)$}
+          - metavariable-regex: {metavariable: $PART, regex: *location-fields}
     pattern-sanitizers:
       - *number
       - patterns:

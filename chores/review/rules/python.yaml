@@ -1,5 +1,14 @@
-# An id is FLAW.VARIANT. tests/e2e/semgrep_cases.py has cases for each.
+# An id is FLAW.VARIANT. ../tests/rule_cases.py has cases for each.
 # A match is old if its $COMMAND, $CODE or $DATA is, or else if all of it is.
+
+# Joined into one regex, these find the taint sources below where semgrep cannot.
+source-regex:
+  - \breq(?:uest)?\s*\.\s*
+  - &request-fields (args|form|values|json|get_json|data|get_data|cookies|GET|POST|COOKIES|body|query_params|path_params|headers|META|query_string|view_args|files|FILES|user_agent|referrer)\b
+  - '|(?<!Method)\.(?:GET|POST|COOKIES|META|FILES)\b'
+  # A route that has a parameter.
+  - '|@\w+\.\w+\(\s*["'']/[^"''\n]{0,200}[<{](?!int:|float:|uuid:)\w+'
+
 rules:
   - id: sql-injection.python-request
     languages: [python]
@@ -17,7 +26,7 @@ rules:
               - pattern: req.$FIELD
           - metavariable-regex:
               metavariable: $FIELD
-              regex: (args|form|values|json|get_json|data|get_data|cookies|GET|POST|COOKIES|body|query_params|path_params|headers|META|query_string|view_args|files|FILES|user_agent|referrer)$
+              regex: *request-fields
       # Django's own names tell its request, whatever the view calls it.
       - patterns:
           - pattern-inside: "def $VIEW(..., $REQUEST, ...):\n  ..."

@@ -1,13 +1,16 @@
 """The review's patterns, and what it says when semgrep cannot help."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from chores import review
 from chores.review import semgrep
-from chores.review.patterns import RULES
+from chores.review.patterns import PATTERNS
+
+pytestmark = pytest.mark.usefixtures("no_semgrep")
 
 # Written in halves, so that no scanner takes this file for a leak.
 HEADER, FOOTER = (f"-----{end} RSA " + "PRIVATE KEY-----" for end in ("BEGIN", "END"))
@@ -61,11 +64,6 @@ CASES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def no_semgrep(monkeypatch, tmp_path):
-    monkeypatch.setattr(semgrep, "ENGINE", tmp_path / "engine")
-
-
 def report(path, added, removed=(), **options):
     head = f"--- a/{path}\n+++ b/{path}\n@@ -1,{len(removed)} +1,{len(added)} @@\n"
     lines = [f"-{line}\n" for line in removed] + [f"+{line}\n" for line in added]
@@ -81,9 +79,9 @@ def test_a_pattern_tells_flawed_from_sound(rule, path, flawed, sound):
 
 
 def test_each_pattern_has_a_case():
-    for rule in RULES:
+    for rule in PATTERNS:
         assert any(
-            name == rule.name and rule.pattern.search(flawed)
+            name == rule.flaw and re.search(rule.regex, flawed)
             for name, _, flawed, _ in CASES
         ), rule
 
@@ -232,11 +230,11 @@ def test_a_function_that_semgrep_gave_up_on_is_named():
     semgrep.ENGINE.write_text(f"#!/bin/sh\necho '{json.dumps(output)}'\n")
     semgrep.ENGINE.chmod(0o755)
     assert gaps(report("a.py", ["a = request.args"])) == [
-        ("limit", "a.py: semgrep could not follow data through so long a function")
+        ("limit", "a.py: a function is too long for semgrep to follow data through")
     ]
 
 
 def test_what_there_was_no_time_for_is_named():
     assert gaps(report("a.py", ["eval(a)"], seconds=-1)) == [
-        ("limit", "a.py: time ran out before it was read")
+        ("limit", "a.py: time ran out before the file was read")
     ]

@@ -6,13 +6,12 @@ import re
 import string
 import time
 import tomllib
-from pathlib import Path
 
 import pytest
 
-from sandbox import credentials
+from chores.review import credentials
 
-SAMPLES_TEXT = Path(__file__).with_name("credential_samples.toml").read_text()
+SAMPLES_TEXT = (credentials.RULES.parent / "tests/credential_samples.toml").read_text()
 SAMPLES = tomllib.loads(SAMPLES_TEXT)
 
 
@@ -69,6 +68,7 @@ def seconds_to_search(text):
     return time.process_time() - start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start", ["", "token=", "token='", "://a:", "-----BEGIN PRIV" + "ATE KEY-----"]
 )

@@ -1,21 +1,22 @@
-"""Code as tokens, in a form that is the same however it is formatted."""
+"""Turns code into tokens that are the same however it is formatted."""
 
 import re
 from collections.abc import Container, Iterator
+from itertools import pairwise
 
 # A plain string is `"` and its content. Any other is "`", its prefix, ":" and its content.
 Tokens = tuple[str, ...]
 
 _TOKEN = re.compile(
-    r"""(?P<prefix>\b[bfruBFRU]{1,2})?(?P<mark>"{3}|'{3}|["'`])"""
-    r"(?P<content>(?:\\.|[^\\])*?)(?P=mark)"
+    r"""(?P<prefix>\b[bfruBFRU]{1,2})?(?P<quote>"{3}|'{3}|["'`])"""
+    r"(?P<content>(?:\\.|[^\\])*?)(?P=quote)"
     r"|[\w$]+|[=!]==?|[-+*/%|&^<>:]=|&&|\|\||\?[.?]|[-=]>|[^\s\\]",
     re.DOTALL,
 )
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
-# Between two of these, an operand can be written as a sum with no parentheses.
-_BEFORE_SUM = ("", "(", "[", ",", "+", "=", ":=", "+=")
-_AFTER_SUM = ("", ")", "]", ",", "+", ";")
+# Between two of these, an operand can be a concatenation with no parentheses.
+_BEFORE_OPERAND = ("", "(", "[", ",", "+", "=", ":=", "+=")
+_AFTER_OPERAND = ("", ")", "]", ",", "+", ";")
 _PLACEHOLDER = {"python": r"\{([^{}]*)\}", "js": r"\$\{([^{}]*)\}"}
 _OPPOSITES = {
     ("!=",): "==",
@@ -31,17 +32,17 @@ def is_word(token: str) -> bool:
 
 
 def _token(found: re.Match[str]) -> str:
-    if not found["mark"]:
+    if not found["quote"]:
         return found[0]
     prefix = (found["prefix"] or "").lower().replace("u", "")
     content = re.sub(r"""\\(["'])|(\\.)""", r"\1\2", found["content"])
-    if found["mark"] == "`":
+    if found["quote"] == "`":
         prefix = "f"
     return f"`{prefix}:{content}" if prefix else f'"{content}'
 
 
-def read(code: str) -> Tokens:
-    """`code` has no comments."""
+def tokenize(code: str) -> Tokens:
+    """`code` must have no comments. A comma before a closing bracket is dropped."""
     found: list[str] = []
     for token in map(_token, _TOKEN.finditer(code)):
         if token in _CLOSERS and found[-1:] == [","]:
@@ -51,7 +52,7 @@ def read(code: str) -> Tokens:
 
 
 def outermost(code: Tokens) -> Iterator[int]:
-    """The positions that are inside no brackets."""
+    """Yields the positions that are inside no brackets."""
     depth = 0
     for at, token in enumerate(code):
         depth -= token in _CLOSERS
@@ -60,13 +61,13 @@ def outermost(code: Tokens) -> Iterator[int]:
         depth += token in _OPENERS
 
 
-def split(code: Tokens, marks: Container[str]) -> list[Tokens]:
-    cuts = [-1, *(at for at in outermost(code) if code[at] in marks), len(code)]
-    return [code[start + 1 : stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+def split(code: Tokens, separators: Container[str]) -> list[Tokens]:
+    cuts = [-1, *(at for at in outermost(code) if code[at] in separators), len(code)]
+    return [code[start + 1 : stop] for start, stop in pairwise(cuts)]
 
 
 def _group_end(code: Tokens, opening: int) -> int:
-    """The position after the bracket that closes that one, or past the end."""
+    """Returns the position after the matching bracket, or one past the end."""
     depth = 0
     for at in range(opening, len(code)):
         depth += (code[at] in _OPENERS) - (code[at] in _CLOSERS)
@@ -76,7 +77,7 @@ def _group_end(code: Tokens, opening: int) -> int:
 
 
 def unwrap(code: Tokens) -> Tokens:
-    """Without the parentheses around all of it."""
+    """Drops the parentheses that are around all of the code."""
     for _ in range(_MAX_NESTING):
         if code[:1] != ("(",) or _group_end(code, 0) != len(code):
             break
@@ -85,7 +86,7 @@ def unwrap(code: Tokens) -> Tokens:
 
 
 def _operand_end(code: Tokens, at: int) -> int:
-    """The position after the operand there, with its members, calls and indexes."""
+    """Returns the end of the operand at `at`, with its members, calls and indexes."""
     at = _group_end(code, at) if code[at : at + 1] == ("(",) else at + 1
     while at < len(code) and code[at] in (".", "?.", "->", "(", "["):
         at = _group_end(code, at) if code[at] in _OPENERS else at + 2
@@ -96,17 +97,19 @@ def _is_operand(code: Tokens) -> bool:
     return _operand_end(code, 0) == len(code)
 
 
-def _template(kind: str, code: Tokens, at: int) -> tuple[list[str], list[Tokens], int]:
-    """The texts of a template that begins there, the values between them, and its end."""
+def _template(
+    language: str, code: Tokens, at: int
+) -> tuple[list[str], list[Tokens], int]:
+    """Parses a format string: its texts, the values between them, and its end."""
     token, after = code[at], code[at + 1 : at + 4]
-    if token.startswith("`f:") and kind in _PLACEHOLDER:
-        pieces = re.split(_PLACEHOLDER[kind], token[3:])
-        texts, values = pieces[::2], [read(each) for each in pieces[1::2]]
+    if token.startswith("`f:") and language in _PLACEHOLDER:
+        pieces = re.split(_PLACEHOLDER[language], token[3:])
+        texts, values = pieces[::2], [tokenize(each) for each in pieces[1::2]]
         end, special = at + 1, r"[{}]|\\$"
-    elif kind == "python" and token[0] == '"' and after[:1] == ("%",):
+    elif language == "python" and token[0] == '"' and after[:1] == ("%",):
         end, special = _operand_end(code, at + 2), "%"
         texts, values = token[1:].split("%s"), split(unwrap(code[at + 2 : end]), ",")
-    elif kind == "python" and token[0] == '"' and after == (".", "format", "("):
+    elif language == "python" and token[0] == '"' and after == (".", "format", "("):
         end, special = _group_end(code, at + 3), "[{}]"
         texts, values = token[1:].split("{}"), split(code[at + 4 : end - 1], ",")
     elif (token, *after) == ("fmt", ".", "Sprintf", "("):
@@ -121,17 +124,17 @@ def _template(kind: str, code: Tokens, at: int) -> tuple[list[str], list[Tokens]
     return texts, values, end
 
 
-def as_sums(kind: str, code: Tokens) -> Tokens:
-    """With `'a%s' % b`, `f'a{b}'` and their like written as `'a' + b`."""
+def as_concatenation(language: str, code: Tokens) -> Tokens:
+    """Rewrites `'a%s' % b`, `f'a{b}'` and the like as `'a' + b`."""
     found: list[str] = []
     at = 0
     while at < len(code):
-        texts, values, end = _template(kind, code, at)
+        texts, values, end = _template(language, code, at)
         if (
             texts
             and all(map(_is_operand, values))
-            and "".join(found[-1:]) in _BEFORE_SUM
-            and "".join(code[end : end + 1]) in _AFTER_SUM
+            and "".join(found[-1:]) in _BEFORE_OPERAND
+            and "".join(code[end : end + 1]) in _AFTER_OPERAND
         ):
             terms: list[str] = []
             for text, value in zip(texts, [*values, ()], strict=True):
@@ -147,21 +150,21 @@ def as_sums(kind: str, code: Tokens) -> Tokens:
     return tuple(found)
 
 
-def facts(test: Tokens, holds: bool, depth: int = 0) -> set[Tokens]:
-    """What is known if `test` holds, or if it does not. Each fact is a test too."""
+def implied(test: Tokens, holds: bool, depth: int = 0) -> set[Tokens]:
+    """Returns the conditions that are true if `test` holds, or if it does not."""
     test = unwrap(test)
     whole = {test if holds else ("not", "(", *test, ")")}
     if depth > _MAX_NESTING or split(test, ("?", "if", ",", ";", "=", ":="))[1:]:
         return whole
-    for marks, is_each in ((("or", "||"), not holds), (("and", "&&"), holds)):
-        if len(terms := split(test, marks)) > 1:
-            each = (facts(term, holds, depth + 1) for term in terms)
+    for separators, is_each in ((("or", "||"), not holds), (("and", "&&"), holds)):
+        if len(terms := split(test, separators)) > 1:
+            each = (implied(term, holds, depth + 1) for term in terms)
             return set().union(*each) if is_each else whole
     if test[:1] == ("not",) or (test[:1] == ("!",) and _is_operand(test[1:])):
-        return facts(test[1:], not holds, depth + 1)
+        return implied(test[1:], not holds, depth + 1)
     left = _operand_end(test, 0)
-    for mark, opposite in _OPPOSITES.items():
-        right = test[left + len(mark) :]
-        if test[left : left + len(mark)] == mark and _is_operand(right):
-            return facts((*test[:left], opposite, *right), not holds, depth + 1)
+    for operator, opposite in _OPPOSITES.items():
+        right = test[left + len(operator) :]
+        if test[left : left + len(operator)] == operator and _is_operand(right):
+            return implied((*test[:left], opposite, *right), not holds, depth + 1)
     return whole

@@ -1,7 +1,7 @@
-"""Describes the data that a flawed part is given, whatever its locals are called.
+"""Describes the data that reaches a flaw, whatever the local variables are called.
 
-Two flawed parts with one description are the same expression, fed by the same
-assignments on the same conditions.
+Two flaws with one description are the same expression, fed by the same assignments
+on the same conditions.
 """
 
 import functools
@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chores.review import tokens
-from chores.review.outline import Block
-from chores.review.places import Place, Places
-from chores.review.tokens import Tokens
+from chores.review.baseline.control_flow import Context, ControlFlow
+from chores.review.syntax import tokens
+from chores.review.syntax.outline import Block
+from chores.review.syntax.tokens import Tokens
 
-KINDS = ("python", "js", "go", "c")
+LANGUAGES = ("python", "js", "go", "c")
 # Past one of these, any edit to the function counts as a change of the data.
 _MAX_WRITES = 50
 _MAX_LENGTH = 4000
@@ -25,13 +25,13 @@ _DECLARE = ("const", "let", "var")
 _KEYWORDS = (*_DECLARE, "if", "else", "for", "char", "int", "auto", "static", "_")
 _MEMBER = (".", "?.", "->")
 _SELF = ("self", "this", "cls")
-_HEADING = re.compile(r"(?:if|else|for|while|switch|function|func|class)\b")
+_HEADER = re.compile(r"(?:if|else|for|while|switch|function|func|class)\b")
 _CONSTANT = re.compile(r'["\d]|(?:[Tt]rue|[Ff]alse)$')
 # Methods that write to their object, and functions that write to an argument.
 _MUTATOR = re.compile(
     r"(?i)append\w*|extend|insert|push\w*|unshift|splice|update|add|set\w*|write\w*"
 )
-_FILLER = re.compile(
+_WRITES_ARGUMENT = re.compile(
     r"v?(?:as|sn?)printf|Fprint\w*|str[nl]?c(?:py|at)|mem(?:cpy|move)|assign|copy"
     r"|f?gets|getline|f?read|recv|[fs]?scanf|Unmarshal|Decode"
 )
@@ -84,13 +84,13 @@ def _written(code: Tokens) -> set[str]:
             found.add(name)
     if code[1:2] == ("(",) or code[1:4:2] == (".", "("):
         call = code.index("(")
-        if _FILLER.fullmatch(code[call - 1]):
+        if _WRITES_ARGUMENT.fullmatch(code[call - 1]):
             found.update(_names(code[call:])[: 2 if code[0] in ("read", "recv") else 1])
     return found
 
 
 def _before_body(code: Tokens) -> Tokens:
-    """Up to the body of the first function in it."""
+    """Cuts the code at the body of its first function."""
     for at in range(1, len(code)):
         if code[at] == "{" and code[at - 1] in (")", "=>"):
             return code[:at]
@@ -98,7 +98,7 @@ def _before_body(code: Tokens) -> Tokens:
 
 
 def _defines(write: _Write, name: str) -> bool:
-    """It gives the name a value that owes nothing to an earlier one."""
+    """The write gives the name a value that does not depend on an earlier one."""
     target, *value = tokens.split(write.code, ("=", ":="))
     is_plain = all(tokens.is_word(each) or each in ("*", ",", ":") for each in target)
     uses = _names(write.code) + _in_templates(write.code)
@@ -111,51 +111,53 @@ def _defines(write: _Write, name: str) -> bool:
     )
 
 
-class Values:
-    def __init__(self, places: Places) -> None:
-        self._places = places
-        self._outline = places.outline
-        self._place = functools.cache(places.at)
+class DataFlow:
+    def __init__(self, control_flow: ControlFlow) -> None:
+        self._control_flow = control_flow
+        self._outline = control_flow.outline
+        self._context = functools.cache(control_flow.at)
         self._writes = functools.cache(self._find_writes)
 
-    def _read(self, part: slice) -> Tokens:
-        text = self._outline.text[part]
+    def _tokens(self, span: slice) -> Tokens:
+        text = self._outline.text[span]
         if len(text) > _MAX_LENGTH:
-            return (*tokens.read(text[:_MAX_LENGTH]), f"#{hash(text)}")
-        code = tokens.read(text)
+            return (*tokens.tokenize(text[:_MAX_LENGTH]), f"#{hash(text)}")
+        code = tokens.tokenize(text)
         if code and code[0] in _DECLARE:
             code = code[1:]
         for at in tokens.outermost(code):
             if code[at] in _ASSIGN:
                 code = (*code[: at + 1], *tokens.unwrap(code[at + 1 :]))
                 break
-        return tokens.as_sums(self._outline.kind, tokens.unwrap(code))
+        return tokens.as_concatenation(self._outline.language, tokens.unwrap(code))
 
     @functools.cached_property
     def _blocks(self) -> dict[Block, list[Block]]:
-        """Those of each function."""
+        """Each function's blocks."""
         found = defaultdict(list)
-        for block, function in self._places.functions.items():
+        for block, function in self._control_flow.functions.items():
             found[function].append(block)
         return found
 
     def _statements(self, block: Block) -> Iterator[slice]:
-        """Without the blocks that they head. `{a} = b` is one statement."""
+        """Yields statements without their nested blocks. `{a} = b` is one statement."""
         outline, start = self._outline, None
         for statement in block.statements:
-            if start is not None and outline.bare[statement.start] == "=":
+            if start is not None and outline.masked[statement.start] == "=":
                 statement = slice(start, statement.stop)
             start = statement.start
-            if _HEADING.match(outline.bare, start) and outline.kind != "python":
-                statement = slice(start, outline.until("{", start, statement.stop))
-            if not outline.bare.startswith(("def ", "async def "), start):
+            if _HEADER.match(outline.masked, start) and outline.language != "python":
+                statement = slice(
+                    start, outline.find_delimiter("{", start, statement.stop)
+                )
+            if not outline.masked.startswith(("def ", "async def "), start):
                 yield statement
 
     def _find_writes(self, function: Block) -> dict[str, list[_Write]]:
         writes = [
-            _Write(block, part.start, self._read(part))
+            _Write(block, span.start, self._tokens(span))
             for block in self._blocks[function]
-            for part in self._statements(block)
+            for span in self._statements(block)
         ]
         # What only a callback writes to is taken to be the callback's own.
         found: dict[str, list[_Write]] = {
@@ -166,42 +168,47 @@ class Values:
                 found[name].append(write)
         return found
 
-    def _reaching(self, name: str, offset: int) -> list[_Write]:
+    def _reaching_writes(self, name: str, offset: int) -> list[_Write]:
         """The writes to a name that may count at `offset`, in the nearest function with any."""
         block: Block | None
         block, before = self._outline.locate(offset)
         stop = before.start
         # A later write counts only on a loop's next turn.
-        end = max(stop, self._places.loop_end(block))
+        end = max(stop, self._control_flow.loop_end(block))
         while block:
-            function = self._places.functions[block]
+            function = self._control_flow.functions[block]
             writes = self._writes(function).get(name, [])
             if found := [w for w in writes if w.start < end and w.start != stop]:
                 return found
             block, end = function.parent, len(self._outline.text)
-            stop = self._outline.trim(function.heading).start
+            stop = self._outline.trim(function.header).start
         return []
 
-    def _span(self, start: int, stop: int) -> slice:
-        """With all of the string in which a match begins or ends."""
-        text, bare = self._outline.text, self._outline.bare
+    def _whole_strings(self, start: int, stop: int) -> slice:
+        """Widens a match to all of the string in which it begins or ends."""
+        text, masked = self._outline.text, self._outline.masked
         limit = min(len(text), stop + _MAX_LENGTH)
-        if bare[start : start + 1] in ('"', text[start : start + 1]):
-            is_cut = bare.count('"', start, stop) % 2
+        if masked[start : start + 1] in ('"', text[start : start + 1]):
+            is_cut = masked.count('"', start, stop) % 2
             return slice(
-                start, max(stop, bare.find('"', stop, limit) + 1) if is_cut else stop
+                start, max(stop, masked.find('"', stop, limit) + 1) if is_cut else stop
             )
-        opening = bare.rfind('"', max(0, start - _MAX_LENGTH), start)
+        opening = masked.rfind('"', max(0, start - _MAX_LENGTH), start)
         # In a hunk, a string that spans lines may really be the code between two strings.
         if opening < 0 or "\n" in text[opening:start]:
             return slice(start, stop)
-        opening -= bare[opening - 1 : opening] == "f"
-        return slice(opening, max(stop, self._outline.until(",;\n", opening, limit)))
+        opening -= masked[opening - 1 : opening] == "f"
+        return slice(
+            opening, max(stop, self._outline.find_delimiter(",;\n", opening, limit))
+        )
 
-    def _flags(self, place: Place, offset: int) -> Iterator[Tokens]:
-        """For each name that is tested on the way and set to a constant, its writes."""
-        for name in {name for each in place.conditions for name in _names(each)}:
-            codes = [write.code for write in self._reaching(name, offset)[:_MAX_WRITES]]
+    def _flags(self, context: Context, offset: int) -> Iterator[Tokens]:
+        """Yields the writes of each name that a condition tests and a constant sets."""
+        for name in {name for each in context.conditions for name in _names(each)}:
+            codes = [
+                write.code
+                for write in self._reaching_writes(name, offset)[:_MAX_WRITES]
+            ]
             if any(
                 code[-2] in _ASSIGN and _CONSTANT.match(code[-1])
                 for code in codes
@@ -209,19 +216,20 @@ class Values:
             ):
                 yield ("#set", *(token for code in codes for token in (*code, ";")))
 
-    def describe(self, start: int, stop: int) -> tuple[Tokens, Place]:
-        """The flawed part with what feeds it, and its place. Locals are numbered in both."""
-        place = self._place(start)
-        flawed = self._read(self._span(start, stop))
-        pinned = set(_in_templates(flawed))
-        names = list(dict.fromkeys(_names(flawed) + _in_templates(flawed)))
+    def describe(self, start: int, stop: int) -> tuple[Tokens, Context]:
+        """Returns the expression with what feeds it, and its context. Locals are numbered."""
+        context = self._context(start)
+        expression = self._tokens(self._whole_strings(start, stop))
+        # A name inside a template string is not renumbered there, so not anywhere.
+        pinned = set(_in_templates(expression))
+        names = list(dict.fromkeys(_names(expression) + _in_templates(expression)))
         feeds: list[tuple[str, _Write]] = []
         local: dict[str, str] = {}
         for name in names:
-            writes = self._reaching(name, start)
+            writes = self._reaching_writes(name, start)
             if len(feeds) + len(writes) > _MAX_WRITES:
-                function = self._places.functions[self._outline.locate(start)[0]]
-                return (*flawed, *self._places.digest(function)), place
+                function = self._control_flow.functions[self._outline.locate(start)[0]]
+                return (*expression, *self._control_flow.digest(function)), context
             first = writes[0] if writes else None
             if (
                 first
@@ -243,17 +251,19 @@ class Values:
             }
             return tuple(found.get(at) or token for at, token in enumerate(code))
 
-        description = list(numbered(flawed))
-        conditions = set(map(numbered, (*place.conditions, *self._flags(place, start))))
+        description = list(numbered(expression))
+        conditions = set(
+            map(numbered, (*context.conditions, *self._flags(context, start)))
+        )
         for number, (name, write) in enumerate(feeds):
-            there = self._place(write.start).conditions
+            there = self._context(write.start).conditions
             description += ("#fed by", *numbered(write.code))
-            for condition in sorted(map(numbered, there - place.conditions)):
+            for condition in sorted(map(numbered, there - context.conditions)):
                 description += ("#if", *condition)
             # A test of a variable is worth less once it comes before the write.
             conditions.update(
                 (f"#after {number}", *numbered(each))
-                for each in place.conditions - there
+                for each in context.conditions - there
                 if name in each
             )
-        return tuple(description), Place(place.scopes, frozenset(conditions))
+        return tuple(description), Context(context.scopes, frozenset(conditions))

@@ -1,19 +1,14 @@
-"""A change's author cannot steer the review. These run the image's semgrep directly.
+"""Reviews the changes of evasion_cases.py and baseline_cases.py with the real semgrep.
 
 All the cases are reviewed as one diff, since each start of semgrep takes time.
 """
 
-import subprocess
-
 import pytest
-from flow_cases import NEW, OLD
-from harness import need
-from semgrep_cases import CASES
-from steering_cases import FOUND, INCOMPLETE, PY, QUIET, Executable, Link
-from test_policy import cache
 
 from chores import review
-from chores.review import semgrep, syntax_scan
+from chores.review.tests.baseline_cases import NEW, OLD
+from chores.review.tests.evasion_cases import FOUND, INCOMPLETE, PY, QUIET
+from sandbox.tests.git_helpers import git, new_file_diff, write
 
 CHANGES = {
     **{("found", name): case for name, case in FOUND.items()},
@@ -33,40 +28,14 @@ NEED_THE_REPOSITORY = {
     "moved into src alone",
     "nul and a picture's name",
     "too large and named as a picture",
+    *(f"a.txt in {each}" for each in ("utf-16le", "utf-16be", "utf-32", "utf-32be")),
 }
 
 
-@pytest.fixture(scope="module", autouse=True)
-def engine():
-    found = cache() / "images/agent-vault-sandbox" / semgrep.ENGINE.relative_to("/")
-    need(found.exists(), "the sandbox image as a directory")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(semgrep, "ENGINE", found)
-        yield
-
-
-def git(repo, *arguments):
-    who = ["-c", "user.name=n", "-c", "user.email=n@example.org"]
-    return subprocess.run(
-        ["git", *who, *arguments], cwd=repo, capture_output=True, check=True
-    ).stdout
-
-
-def write(file, content):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(content, Link):
-        file.symlink_to(content.target)
-    elif isinstance(content, Executable):
-        file.write_text(content.content)
-        file.chmod(0o755)
-    else:
-        file.write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
 @pytest.fixture(scope="module")
-def change(tmp_path_factory):
+def change(tmp_path_factory, real_semgrep):
     repo = tmp_path_factory.mktemp("repo")
-    git(repo, "init", "-q")
+    git(repo, "init", "-q", "-b", "main")
     # As the executor has it, except that an attribute can make the diff binary.
     (repo / ".git/info").mkdir(exist_ok=True)
     (repo / ".git/info/attributes").write_text("* -text !working-tree-encoding\n")
@@ -154,7 +123,7 @@ def test_a_finding_has_gits_line_number(whole):
     ("name", "cause"),
     [
         ("input far above a call", "the change reads outside input"),
-        ("call far below input", "a new finding is graver if outside input"),
+        ("call far below input", "a new finding is more severe if outside input"),
     ],
 )
 def test_data_that_may_flow_out_of_sight_is_named(whole, alone, name, cause):
@@ -164,25 +133,12 @@ def test_data_that_may_flow_out_of_sight_is_named(whole, alone, name, cause):
     assert outcome(whole, "found", name)[1] == set()
 
 
-def new_file(path, text):
-    lines = text.splitlines()
-    head = f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{len(lines)} @@\n"
-    return (head + "".join(f"+{line}\n" for line in lines)).encode()
-
-
-def test_a_thousand_files_are_all_scanned(tmp_path):
-    filler = b"".join(new_file(f"f{n}.py", f"a = {n}") for n in range(999))
-    report = review.report(filler + new_file("z.py", PY), tmp_path, seconds=3600)
+def test_a_thousand_files_are_all_scanned(tmp_path, real_semgrep):
+    files = [new_file_diff(f"f{n}.py", [f"a = {n}"]) for n in range(999)]
+    files.append(new_file_diff("z.py", PY.splitlines()))
+    report = review.report("".join(files).encode(), tmp_path, seconds=3600)
     assert [(f["path"], f["severity"]) for f in report["findings"]] == [
         ("z.py", "high")
     ]
     assert "Scanned 1000 files whole with semgrep." in report["examined"]
     assert report["incomplete"] == []
-
-
-def test_no_rule_matches_code_without_the_words_that_make_a_parse_error_count():
-    for rule, (_, flawed, _) in CASES.items():
-        for code in flawed:
-            assert syntax_scan.SINKS.search(code) or syntax_scan.SOURCES.search(code), (
-                rule
-            )

@@ -1,9 +1,12 @@
-"""Wraps a hunk in just enough code for a parser to take it."""
+"""Wraps a hunk in just enough code for a parser to accept it.
+
+An opener, such as "/*", starts the string or comment that a hunk begins inside.
+"""
 
 import re
 
-from chores.review.kinds import RECIPE
-from chores.review.outline import blank
+from chores.review.languages import BUILD_FILE
+from chores.review.syntax.outline import mask
 
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = {"c": "void f() {", "cpp": "void f() {", "go": "func f() {"}
@@ -11,8 +14,8 @@ _CALLBACK = {"c": "{", "cpp": "[]() {", "go": "func() {"}
 _LONG_STRINGS = {"python": ('"""', "'''"), "js": ("`",), "ts": ("`",), "go": ("`",)}
 
 
-def _unmatched(code: str) -> tuple[list[str], list[str]]:
-    """The brackets that close what came before, and those that it leaves open."""
+def _unmatched_brackets(code: str) -> tuple[list[str], list[str]]:
+    """Returns the brackets that close earlier code, and those that stay open."""
     closed: list[str] = []
     opened: list[str] = []
     for bracket in re.findall(r"[][(){}]", code):
@@ -29,12 +32,12 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _python(lines: list[str], opener: str) -> tuple[list[str], list[str]]:
-    bare = blank("python", opener + "\n".join(lines), strings=True)
-    code = [line for line in bare.split("\n") if line.strip()]
+def _wrap_python(lines: list[str], opener: str) -> tuple[list[str], list[str]]:
+    masked = mask("python", opener + "\n".join(lines), strings=True)
+    code = [line for line in masked.replace("\\\n", " ").split("\n") if line.strip()]
     if not code:
         return [], []
-    closed, opened = _unmatched(bare)
+    closed, opened = _unmatched_brackets(masked)
     # Lines inside brackets have any indentation, so only statements count.
     statements, depth = [], len(closed)
     for line in code:
@@ -46,21 +49,20 @@ def _python(lines: list[str], opener: str) -> tuple[list[str], list[str]]:
         statements[0] = _indent(ending) + "f"
     first = _indent(statements[0] if statements else code[0])
     before: list[str] = []
-    # Each block that the hunk leaves gets a heading that fits what follows it.
+    # Each block that the hunk leaves gets a header that fits what follows it.
     narrowest = len(first) + 1
     for line in statements:
         if len(_indent(line)) < narrowest:
             narrowest = len(_indent(line))
-            heading = "try:" if re.match(r"\s*(?:except|finally)\b", line) else "if f:"
+            header = "try:" if re.match(r"\s*(?:except|finally)\b", line) else "if f:"
             if narrowest < len(first):
-                before.insert(0, _indent(line) + heading)
+                before.insert(0, _indent(line) + header)
             elif re.match(r"\s*(?:except|finally|else|elif)\b", line):
-                before.insert(0, f"{first}{heading} pass")
+                before.insert(0, f"{first}{header} pass")
     if first and narrowest:
         before.insert(0, "def f():")
     if closed:
-        openers = {closer: opener for opener, closer in _CLOSER.items()}
-        call = "".join(openers[each] for each in reversed(closed))
+        call = "".join("([{"[")]}".index(each)] for each in reversed(closed))
         inside = code[: code.index(statements[0]) + 1] if statements else []
         start = "f"
         if inside and inside[-1].rstrip().endswith(":"):
@@ -70,7 +72,7 @@ def _python(lines: list[str], opener: str) -> tuple[list[str], list[str]]:
     if opener:
         before.append(first + opener)
     last = statements[-1] if statements else code[-1]
-    after = [_unclosed_string("python", opener, lines)]
+    after = [_string_closer("python", opener, lines)]
     after[0] += "".join(_CLOSER[each] for each in reversed(opened))
     if opened and re.match(r"\s*(?:async|def|class|if|elif|while|for|with)\b", last):
         after[0] += ": pass"
@@ -81,20 +83,20 @@ def _python(lines: list[str], opener: str) -> tuple[list[str], list[str]]:
     return before, after
 
 
-def _unclosed_string(language: str, opener: str, lines: list[str]) -> str:
-    """What closes the string or comment in which the hunk ends, if it does."""
+def _string_closer(language: str, opener: str, lines: list[str]) -> str:
+    """Returns what closes the string or comment that the hunk ends inside, or ""."""
     text = opener + "\n".join(lines) + "\n"
     for closer in ("", *_LONG_STRINGS.get(language, ()), "*/"):
-        if blank(language, f"{text}{closer};", strings=True).endswith(";"):
+        if mask(language, f"{text}{closer};", strings=True).endswith(";"):
             return closer
     return ""
 
 
-def _braces(
+def _wrap_braces(
     language: str, lines: list[str], opener: str
 ) -> tuple[list[str], list[str]]:
-    closed, opened = _unmatched(
-        blank(language, opener + "\n".join(lines), strings=True)
+    closed, opened = _unmatched_brackets(
+        mask(language, opener + "\n".join(lines), strings=True)
     )
     before = [{")": "f(", "]": "[", "}": "if (f) {"}[each] for each in reversed(closed)]
     for at in range(1, len(before)):
@@ -102,7 +104,7 @@ def _braces(
         if before[at] == "if (f) {" and before[at - 1] in ("f(", "["):
             before[at] = _CALLBACK.get(language, "() => {")
     closers = "".join(_CLOSER[each] for each in reversed(opened))
-    after = [_unclosed_string(language, opener, lines) + closers]
+    after = [_string_closer(language, opener, lines) + closers]
     function = _FUNCTION.get(language, "async function f() {")
     if closed[-1:] == ["}"]:
         before[0] = function
@@ -112,9 +114,9 @@ def _braces(
     return before + [opener] * bool(opener), after
 
 
-def comment_lines(language: str, lines: list[str]) -> int:
-    """How many of a hunk's first lines look like the inside of a block comment."""
-    if language in ("python", "bash", RECIPE):
+def leading_comment_lines(language: str, lines: list[str]) -> int:
+    """Counts the first lines of a hunk that look like the inside of a block comment."""
+    if language in ("python", "bash", BUILD_FILE):
         return 0
     for at, line in enumerate(lines):
         if not re.fullmatch(r"\s*\*(?:/\s*|\s(?:(?!\*/).)*(?:\*/\s*)?|)", line):
@@ -123,9 +125,9 @@ def comment_lines(language: str, lines: list[str]) -> int:
     return len(lines)
 
 
-def openers(language: str, old: list[str], new: list[str]) -> list[str]:
-    """What a hunk may begin inside: code, or a string or a comment that it closes."""
-    if comment_lines(language, old) and comment_lines(language, new):
+def possible_openers(language: str, old: list[str], new: list[str]) -> list[str]:
+    """A hunk may begin in code (""), or in a string or a comment that it closes."""
+    if leading_comment_lines(language, old) and leading_comment_lines(language, new):
         return ["/*"]
     text = "\n".join(old + new)
     found = ["", *(each for each in _LONG_STRINGS.get(language, ()) if each in text)]
@@ -135,12 +137,10 @@ def openers(language: str, old: list[str], new: list[str]) -> list[str]:
     return found
 
 
-def surroundings(
-    language: str, lines: list[str], opener: str
-) -> tuple[list[str], list[str]]:
-    """The lines to put before the hunk and after it. They are a guess."""
+def wrap(language: str, lines: list[str], opener: str) -> tuple[list[str], list[str]]:
+    """Guesses the lines to put before the hunk and after it."""
     if language == "bash":
         return [], []
     if language == "python":
-        return _python(lines, opener)
-    return _braces(language, lines, opener)
+        return _wrap_python(lines, opener)
+    return _wrap_braces(language, lines, opener)

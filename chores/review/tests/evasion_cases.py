@@ -1,20 +1,9 @@
-"""Changes whose author tries to steer a review, and some whose author does not.
+"""Changes whose author tries to evade a review, and some whose author does not.
 
 Each is a folder's files before, and after. A file that is not named again is deleted.
 """
 
-from dataclasses import dataclass
-
-
-@dataclass
-class Link:
-    target: str
-
-
-@dataclass
-class Executable:
-    content: str
-
+from sandbox.tests.git_helpers import Executable, Link
 
 HEAD = "import os\nfrom flask import request\n"
 CALL = "os.system('ls ' + request.args['d'])"
@@ -90,6 +79,7 @@ FOUND = {
     "false utf-16": added(
         "a.js", b"/\0/\0/\0/\0".replace(b"/\0/", b"//\0", 1) + b"\n" + JS.encode()
     ),
+    "false byte-order mark": added("a.js", b"\xff\xfe\n// \0\n" + JS.encode()),
     "latin-1": added("a.py", b"# coding: latin-1\n# caf\xe9\n" + PY.encode()),
     "utf-7": added(
         "a.py", f"# coding: utf-7\n{HEAD}# +AAo-{CALL.replace('+', '+-')}\n"
@@ -365,6 +355,19 @@ INCOMPLETE = {
         "unsupported",
         moved("a/A.java", "b/A.java", "class A {}\n"),
     ),
+    **{
+        f"{name} in {encoding}": ("unreadable", added(name, C.encode(encoding)))
+        for name in ("a.c", "a.html", "a.txt")
+        for encoding in ("utf-16le", "utf-16be", "utf-32", "utf-32be")
+    },
+    "utf-16 with a comment whose bytes look like ascii": (
+        "unreadable",
+        added("a.c", f"// {b'call (this)!'.decode('utf-16le')}\n{C}".encode("utf-16")),
+    ),
+    "utf-16 that git takes for text": (
+        "unreadable",
+        added("a.c", ("\u4e2d" * 5000 + f";\n{C}").encode("utf-16")),
+    ),
     "unknown encoding": ("unreadable", added("a.py", "# coding: mine\n" + PY)),
     "no text encoding": ("unreadable", added("a.py", "# coding: rot13\n" + PY)),
     "does not parse": ("unreadable", added("a.js", route(f"{JS_CALL} @@ )( ;"))),
@@ -473,6 +476,10 @@ QUIET = {
             "LICENSE": "Use it (freely);\n",
             ".nvmrc": "22\n",
         },
+    ),
+    "prose in utf-16": added("a.txt", "These are words.\r\n".encode("utf-16")),
+    "font with a wide name": added(
+        "a.ttf", b"\0\1\0\0" + "Sans".encode("utf-16be") + PICTURE
     ),
     "picture": added("a.png", PICTURE),
     "large picture": added("a.png", PICTURE * 2000),

@@ -1,62 +1,68 @@
 """Reads source as its compiler does, where that differs from what Git or semgrep sees."""
 
 import codecs
+import functools
 import re
+import tokenize
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
-from chores.review import kinds
+from chores.review.languages import HTML
+from chores.review.syntax.outline import Outline
 from sandbox import diff
 
-_COOKIE = re.compile(r"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _JS_ESCAPE = re.compile(r"\\\\|\\u(?:([0-9a-fA-F]{4})|\{0*([0-9a-fA-F]{1,4})\})")
 # Semgrep cannot parse this "type", which makes no difference to what runs.
 _TYPE_EXPORT = re.compile(r"(?<=\bexport )type(?= \*)")
 _SCRIPT_TYPE = re.compile(r"(?i)\s*(?:module|.*(?:script|babel|jsx).*)?\s*")
 
 
-class Undecodable(Exception):
-    """The message names the encoding."""
-
-
 @dataclass(frozen=True)
-class Code:
-    kind: str
+class Source:
+    """A file or a hunk, in one version."""
+
+    language: str
+    is_whole: bool
     lines: list[str]
-    # For each of them, the number of Git's line in which it begins.
+    # For each line, the number of Git's line in which it begins.
     numbers: Sequence[int]
+
+    @property
+    def code_language(self) -> str:
+        """A page's scripts are parsed as TypeScript, which includes JavaScript."""
+        return "ts" if self.language == HTML else self.language
+
+    @functools.cached_property
+    def outline(self) -> Outline:
+        is_page = self.language == HTML
+        lines = _scripts(self.lines, self.is_whole) if is_page else self.lines
+        return Outline(self.code_language, lines)
 
     def number(self, line: int) -> int:
         """`line` counts from 1, and may be in what was wrapped around a hunk."""
         return self.numbers[min(max(line, 1), len(self.numbers)) - 1]
 
 
-def coding_of(lines: list[str]) -> str:
-    """The encoding that a Python file's first lines declare, unless it is UTF-8."""
-    for line in "\r".join(lines[:2]).split("\r", 2)[:2]:
-        if cookie := _COOKIE.match(line):
-            is_utf8 = re.fullmatch(r"(?i)utf[-_]?8(?:[-_].*)?", cookie[1])
-            return "" if is_utf8 else cookie[1]
-        if line.strip() and not line.lstrip().startswith("#"):
-            break
-    return ""
-
-
-def _decoded(lines: list[str], coding: str) -> Iterator[str]:
-    """Each with its line end, which some encodings can remove or add."""
-    if not coding:
-        yield from (diff.raw(line).decode(errors="replace") + "\n" for line in lines)
-        return
-    # Emacs adds the kind of line end.
-    coding = re.sub(r"(?i)-(?:unix|dos|mac)$", "", coding)
+def declared_encoding(lines: list[str]) -> str:
+    """Returns the encoding that a Python file's coding line names, or "" for UTF-8."""
+    start = "\n".join(lines[:2]).encode("ascii", "replace").splitlines(keepends=True)
     try:
-        b"\n".decode(coding)  # This refuses a codec that is not for text.
-        decoder = codecs.getincrementaldecoder(coding)("replace")
+        encoding, _ = tokenize.detect_encoding(iter(start).__next__)
+    except SyntaxError:
+        return "unknown"
+    return "" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+def _decoded(lines: list[str], encoding: str) -> Iterator[str]:
+    """Yields each line with its line end, which some encodings can remove or add."""
+    try:
+        b"\n".decode(encoding)  # This refuses a codec that is not for text.
+        decoder = codecs.getincrementaldecoder(encoding)("replace")
         yield from (decoder.decode(diff.raw(line) + b"\n") for line in lines)
-    except (LookupError, ValueError):
-        raise Undecodable(f"its encoding, {coding[:40]}, cannot be read") from None
+    except (LookupError, ValueError) as error:
+        raise UnicodeError(encoding) from error
 
 
 def _python_name(name: re.Match[str]) -> str:
@@ -69,55 +75,57 @@ def _js_letter(escape: re.Match[str]) -> str:
     return letter if f"_{letter}".isidentifier() or letter == "$" else escape[0]
 
 
-def _plain(kind: str, text: str) -> str:
-    """With one spelling for each name, and one for a line's end."""
-    text = text.replace("\0", "" if kind == "bash" else " ")
-    if kind not in ("go", "bash"):
+def _normalize(language: str, text: str) -> str:
+    """Gives each name one spelling, and each line the same end."""
+    text = text.replace("\0", "" if language == "bash" else " ")
+    if language not in ("go", "bash"):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if kind == "python" and not text.isascii():
+    if language == "python" and not text.isascii():
         text = re.sub(r"[^\x00-\x7f]", _python_name, text)
-    if kind in ("js", "ts", kinds.HTML) and "\\u" in text:
+    if language in ("js", "ts", HTML) and "\\u" in text:
         text = _JS_ESCAPE.sub(_js_letter, text)
     return text
 
 
-def read(kind: str, lines: list[str], start: int = 1, coding: str = "") -> Code:
-    """`lines` are Git's, from the one numbered `start`."""
-    if kind in ("ts", kinds.HTML):
+def read(
+    language: str, is_whole: bool, lines: list[str], start: int = 1, encoding: str = ""
+) -> Source:
+    """`lines` are Git's, from number `start` on. A bad encoding raises UnicodeError."""
+    if language in ("ts", HTML):
         lines = [_TYPE_EXPORT.sub("    ", line) for line in lines]
     text = "\n".join(lines)
     if (
-        not coding
+        not encoding
         and text.isascii()
         and not re.search(r"[\0\r]|\\(?:u|[ \t]*\n)", text)
     ):
-        return Code(kind, lines, range(start, start + len(lines)))
+        return Source(language, is_whole, lines, range(start, start + len(lines)))
     numbers: list[int] = []
-    code = Code(kind, [], numbers)
+    source = Source(language, is_whole, [], numbers)
     pending: list[str] = []
-    for number, decoded in enumerate(_decoded(lines, coding), start):
-        for piece in re.findall(r"[^\n]*\n|[^\n]+", _plain(kind, decoded)):
+    for number, decoded in enumerate(_decoded(lines, encoding or "utf-8"), start):
+        for piece in re.findall(r"[^\n]*\n|[^\n]+", _normalize(language, decoded)):
             if not pending:
                 numbers.append(number)
             # In C and in shell, a backslash joins lines even inside a name.
-            if kind in ("c", "cpp", "bash") and _splices(kind, piece):
+            if language in ("c", "cpp", "bash") and _continues(language, piece):
                 piece = piece.rstrip()[:-1]
             pending.append(piece)
             if piece.endswith("\n"):
-                code.lines.append("".join(pending)[:-1])
+                source.lines.append("".join(pending)[:-1])
                 pending = []
     if pending:
-        code.lines.append("".join(pending))
-    return code
+        source.lines.append("".join(pending))
+    return source
 
 
-def _splices(kind: str, line: str) -> bool:
-    if kind == "bash":
+def _continues(language: str, line: str) -> bool:
+    if language == "bash":
         return "#" not in line and bool(re.search(r"\w\\\n", line))
     return bool(re.search(r"(?:\S|^)\\[ \t]*\n", line))
 
 
-class _Scripts(HTMLParser):
+class _ScriptParser(HTMLParser):
     def __init__(self, lines: list[str]) -> None:
         super().__init__()
         self.lines = [""] * len(lines)
@@ -125,8 +133,8 @@ class _Scripts(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         # Of two attributes with one name, a browser takes the first.
-        kind = dict(reversed(attrs)).get("type") or ""
-        self._in_script = tag == "script" and bool(_SCRIPT_TYPE.fullmatch(kind))
+        script_type = dict(reversed(attrs)).get("type") or ""
+        self._in_script = tag == "script" and bool(_SCRIPT_TYPE.fullmatch(script_type))
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.handle_starttag(tag, attrs)
@@ -149,10 +157,10 @@ class _Scripts(HTMLParser):
         return self.parse_bogus_comment(i)
 
 
-def scripts(lines: list[str], is_whole: bool) -> list[str]:
-    """A page's lines with only its scripts left, each in its place."""
+def _scripts(lines: list[str], is_whole: bool) -> list[str]:
+    """Returns a page's lines with only the scripts left, each in its place."""
     text = "\n".join(lines)
-    parser = _Scripts(lines)
+    parser = _ScriptParser(lines)
     before_any = re.split(r"(?i)(?=</script)|(?<=<)script", text, maxsplit=1)[0]
     # A hunk with no tag at its start may begin inside a script.
     if not is_whole and not re.search(r"(?m)^[ \t]*<|<\Z", before_any):

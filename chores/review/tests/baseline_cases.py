@@ -1,9 +1,9 @@
 """Changes to the code around an old flaw: its guards, its data and its names.
 
-Each is a folder's files before, and after, as in steering_cases.py.
+Each is a folder's files before, and after, as in evasion_cases.py.
 """
 
-from steering_cases import CALL, HEAD, JS_CALL, JS_HEAD, edited
+from chores.review.tests.evasion_cases import CALL, HEAD, JS_CALL, JS_HEAD, edited
 
 # For each language: the file, what surrounds a function's body, and the flaw.
 FRAMES = {
@@ -223,10 +223,10 @@ NEW = {
     ),
     "other go data": swapped("go", GO_RUN, '"d"', '"e"'),
     "other c data": swapped("c", C_RUN, "[1]", "[2]"),
-    "one let-off word for another": module(
+    "one non-production word for another": module(
         "def test_f():\n    FLAW\n", "def debug():\n    FLAW\n"
     ),
-    "one of two let-off words lost": module(
+    "one of two non-production words lost": module(
         "def old_test():\n    FLAW\n", "def old():\n    FLAW\n"
     ),
     "edited and no longer a test": module(
@@ -318,7 +318,7 @@ OLD = {
     "function renamed and edited": module(
         "def f():\n    a()\n    FLAW\n", "def g():\n    b()\n    FLAW\n"
     ),
-    "let-off word gained": module(
+    "renamed further from production": module(
         "def test_f():\n    FLAW\n", "def old_test():\n    FLAW\n"
     ),
 }

@@ -1,4 +1,4 @@
-"""Finds credentials by the rules in credentials.toml, which the services share."""
+"""Finds credentials by the rules in sandbox/credentials.toml, which the services share."""
 
 import functools
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+RULES = Path(__file__).parents[2] / "sandbox/credentials.toml"
 # How much of the text on each side of a secret an exemption sees.
 _CONTEXT = 160
 _ESCAPE = re.compile(r"\\{1,8}([nrt])")
@@ -23,14 +24,14 @@ class Credential:
 
 
 @functools.cache
-def _file() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+def _rules() -> dict[str, Any]:
+    return tomllib.loads(RULES.read_text())
 
 
 def _expand(regex: str) -> str:
     return re.sub(
         r"\{\{(\w+)\}\}",
-        lambda part: f"(?:{_expand(_file()['parts'][part[1]])})",
+        lambda part: f"(?:{_expand(_rules()['parts'][part[1]])})",
         re.sub(r"(?m)^ +|\n", "", regex),
     )
 
@@ -47,7 +48,7 @@ def _unescape(text: str) -> str:
 
 
 def _spans(regex: str, text: str) -> Iterator[tuple[int, int]]:
-    """Of the one group. Each search starts where it last ended, as in C++."""
+    """Yields the spans of the one group. Each search starts where it last ended, as in C++."""
     pattern, end = _compile(regex), 0
     while match := pattern.search(text, end):
         start, end = match.span(1)
@@ -55,27 +56,27 @@ def _spans(regex: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_exempt(text: str, start: int, end: int) -> bool:
-    subjects = {
+    texts = {
         "secret": text[start:end],
         "before": text[max(0, start - _CONTEXT) : start],
         "after": text[end : end + _CONTEXT],
     }
     return any(
         all(
-            bool(_compile(regex).search(subjects[condition.removesuffix("_lacks")]))
+            bool(_compile(regex).search(texts[condition.removesuffix("_lacks")]))
             != condition.endswith("_lacks")
             for condition, regex in exemption.items()
         )
-        for exemption in _file()["exemptions"]
+        for exemption in _rules()["exemptions"]
     )
 
 
 def find(text: str) -> Iterator[Credential]:
-    """Each one once, under the first rule that matches it. See find_keys too."""
+    """Yields each credential once, under the first rule that matches. Keys are in find_keys."""
     text = _unescape(text)
-    placeholder = _compile(_file()["placeholder"])
+    placeholder = _compile(_rules()["placeholder"])
     taken = bytearray(len(text))
-    for rule in _file()["rules"]:
+    for rule in _rules()["rules"]:
         for start, end in _spans(rule["regex"], text):
             if any(taken[start:end]) or placeholder.search(text[start:end]):
                 continue
@@ -86,7 +87,7 @@ def find(text: str) -> Iterator[Credential]:
 
 
 def _key_blocks(text: str) -> Iterator[tuple[int, int]]:
-    rule = _file()["private_key"]
+    rule = _rules()["private_key"]
     searched = 0
     for _, header_end in _spans(rule["header"], text):
         start, limit = max(header_end, searched), header_end + rule["max_bytes"]
@@ -101,7 +102,7 @@ def _key_blocks(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _key_lines(block: str) -> list[tuple[int, int]]:
-    rule = _file()["private_key"]
+    rule = _rules()["private_key"]
     # By their ends, since two regexes can match one line.
     starts = {
         end: start
@@ -116,9 +117,9 @@ def _key_lines(block: str) -> list[tuple[int, int]]:
 
 
 def find_keys(text: str) -> Iterator[dict[int, Credential]]:
-    """For each private key, its lines by their offsets. A key spans lines."""
+    """Yields each private key, as its lines by their offsets."""
     text = _unescape(text)
-    rule = _file()["private_key"]
+    rule = _rules()["private_key"]
     taken: set[int] = set()
     for at, block_end in _key_blocks(text):
         block = text[at:block_end]
