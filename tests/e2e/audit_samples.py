@@ -7,9 +7,13 @@ from datetime import UTC, datetime
 
 from chores.audit import report
 from sandbox.decisions import Decisions
+from sandbox.ecosystems import every
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
-ECOSYSTEMS = ("PyPI", "npm", "crates.io", "Go")
+
+
+def osv_names():
+    return [ecosystem.osv_name for ecosystem in every()]
 
 
 def events(text):
@@ -38,9 +42,9 @@ def commit(root, files):
     return root
 
 
-def write_databases(directory, records, ecosystems=ECOSYSTEMS, newest=NOW, **header):
+def write_databases(directory, records, ecosystems=None, newest=NOW, **header):
     """In the format that the loader gives a step."""
-    for ecosystem in ecosystems:
+    for ecosystem in osv_names() if ecosystems is None else ecosystems:
         about = {"ecosystem": ecosystem, "newest": newest.isoformat()}
         lines = [json.dumps(about | header)]
         for record in [
@@ -74,7 +78,7 @@ CHECKABLE = {"ok/requirements.txt": "safe==1.0\n"}
 GIT, PATH = "1 package from Git or a URL: a", "1 package from a local path: a"
 FLAWED = [
     advisory(f"A-{ecosystem}", ecosystem, "a", "introduced=0 fixed=2.0.0")
-    for ecosystem in ECOSYSTEMS
+    for ecosystem in osv_names()
 ]
 # Each has the fixed version, and must not speak for a manifest that has another.
 DECOYS = {

@@ -15,44 +15,23 @@ from sandbox.ecosystems.python.poetry_lock import content_hash
 def index(tmp_path_factory):
     with Registries(tmp_path_factory.mktemp("index")) as index:
         add = index.add_python
-        for name in (
-            "a",
-            "b",
-            "bad",
-            "core",
-            "extra",
-            "young",
-            "ageless",
-            "odd",
-            "hog",
-            "sly",
-        ):
+        for name in ("a", "bad", "core", "extra", "hog", "sly", "zoo"):
             add(name, "1.0")
         add("a", "1.1")
         add("a", "2.0")
         add("b", "2.0")
         add("bad", "1.1", code="raise ImportError('no such luck')")
-        add("bad", "2.0", code="raise ImportError('no such luck')")
         add("core", "1.1")
         add("core", "1.2")
         add("app", "1.0", ["core==1.0"])
         add("app", "1.1", ["core==1.1", "extra"])
-        add("young", "1.1")
-        add("young", "1.2", days=2)
-        add("ageless", "1.1", days=None)
-        add("odd", "1.1", yanked=True)
-        add("odd", "1.2rc1")
-        add("odd", "1.3", requires_python=">=3.99")
         add("hog", "1.1", code="DATA = b'x' * (1 << 30)")
         add("sly", "1.1", [f"built @ {index.url()}/private/files/built-1.0.tar.gz"])
         add("built", "1.0", source=True)
         add("built", "1.1", ["extra"], source=True)
         add("leaf", "1.0", source=True)
         add("leaf", "1.1", ["extra"], source=True)
-        add("zoo", "1.0")
         add("zoo", "2.0")
-        add("zoom", "1.0")
-        add("zoom", "2.0")
         yield index
 
 
@@ -86,51 +65,23 @@ def test_one_line_changes_and_the_tests_leave_nothing(bumper):
     assert not any(each["trifecta_waiver"] for each in starts) and task["blocks"] == []
 
 
-def test_what_breaks_is_dropped_and_the_rules_hold(bumper, index):
-    names = ("a", "ageless", "b", "bad", "built", "odd", "sly", "young")
+def test_a_source_archive_is_built_offline_and_no_url_is_followed(bumper):
+    def pins(built):
+        return f"a==1.0\nbuilt=={built}\nsly==1.0\nprivate==1\n".encode()
+
     task = bumper.run(
-        {
-            "requirements.txt": "".join(f"{name}==1.0\n" for name in names)
-            + "private==1\n"
-        },
-        test=imports(", ".join(names)),
-        bump={"min_age_days": 7, "ignore": ["B"], "majors": "never"},
+        {"requirements.txt": pins("1.0")},
+        test=imports("built"),
+        bump={"ignore": ["A"], "majors": "never"},
     )
     assert results(task) == {
-        "a 1.1": "passed",
         "built 1.1": "passed",
-        "young 1.1": "passed",
-        "bad 1.1": "breaks the tests",
         "sly 1.1": "not tested: sly 1.1 depends on a URL, which a fetch step may not follow",
     }
-    assert task["after"]["requirements.txt"].split()[2:5] == [
-        b"b==1.0",
-        b"bad==1.0",
-        b"built==1.1",
-    ]
-    for words in (
-        "ImportError: no such luck",
-        "less than 7 days old: young 1.2",
-        "of unknown age, as the index gives none: ageless 1.1",
-        "not for Python 3.11: odd 1.3",
-        "ignored by rule: b.",
-    ):
-        assert words in task["proposal"]["summary"]
+    assert task["after"] == {"requirements.txt": pins("1.1")} and task["blocks"] == []
+    assert "ignored by rule: a." in task["proposal"]["summary"]
     (skipped,) = task["proposal"]["skipped"]
-    assert (
-        "does not have the version in use of private" in skipped
-        and task["blocks"] == []
-    )
-
-
-def test_the_first_major_that_works_goes_alone(bumper):
-    task = bumper.run(
-        {"requirements.txt": "bad==1.0\nzoo==1.0\nzoom==1.0\n"},
-        test=imports("bad, zoo, zoom"),
-    )
-    assert task["after"] == {"requirements.txt": b"bad==1.0\nzoo==2.0\nzoom==1.0\n"}
-    assert results(task)["bad 2.0"] == "breaks the tests"
-    assert "wait to go alone: `zoom` 1.0 → 2.0." in task["proposal"]["summary"]
+    assert "does not have the version in use of private" in skipped
 
 
 def test_a_compiled_file_keeps_its_hashes_and_its_source_in_step(bumper, index):
@@ -163,24 +114,10 @@ def test_a_compiled_file_keeps_its_hashes_and_its_source_in_step(bumper, index):
     }
 
 
-def test_a_failing_base_is_not_tested(bumper):
-    task = bumper.run(
-        {"requirements.txt": "bad==1.0\n"}, test="echo no database; false"
-    )
-    assert results(task) == {"bad 1.1": "not tested: the base fails the tests"}
-    assert "no database" in task["proposal"]["summary"]
-    assert [gap["reason"] for gap in task["proposal"]["incomplete"]] == ["step_failed"]
-
-
 def test_running_out_of_memory_is_not_breaking(bumper):
     bumper.vault.need_limit("memory_limit")
-    task = bumper.run(
-        {"requirements.txt": "a==1.0\nhog==1.0\n"}, test=imports("a, hog")
-    )
-    assert results(task) == {
-        "a 1.1": "passed",
-        "hog 1.1": "not tested: the tests ran out of memory",
-    }
+    task = bumper.run({"requirements.txt": "hog==1.0\n"}, test=imports("hog"))
+    assert results(task) == {"hog 1.1": "not tested: the tests ran out of memory"}
     assert classes(task) == ["resource_exhaustion"]
 
 
@@ -190,41 +127,6 @@ def test_it_reports_before_the_step_is_killed(tmp_path, index):
     assert results(task) == {"a 1.1": "not tested: the step's 12 s were not enough"}
     assert {gap["reason"] for gap in task["proposal"]["incomplete"]} == {"limit"}
     assert task["blocks"] == []
-
-
-def test_what_the_fetch_step_cannot_see_is_not_called_up_to_date(bumper):
-    task = bumper.run(
-        {"requirements.txt": "a==2.0\n", "setup.py": "install_requires=['b']"}
-    )
-    assert "Not everything was checked" in task["proposal"]["summary"]
-    assert task["proposal"]["skipped"][0].endswith("does not read it: setup.py")
-
-
-def test_nothing_to_bump_is_no_patch(bumper):
-    task = bumper.run({"requirements.txt": "a==2.0\nb>=1\n"})
-    assert (task["state"], task["proposal"]["patch"]) == ("done", "")
-    assert "2 dependencies checked, all up to date" in task["proposal"]["summary"]
-
-
-@pytest.mark.parametrize(
-    ("content", "path", "words"),
-    [
-        ("a==1.0\n", None, "python_index is not set to a URL. Set it in gateway.toml"),
-        (
-            "a==1.0\n",
-            "/private/simple",
-            "(HTTP 401). Check python_index in gateway.toml",
-        ),
-        ("a==1.0\n<<<<<<< HEAD\n", None, "requirements.txt:2 will not parse"),
-    ],
-)
-def test_what_could_not_be_checked_fails_with_its_cause(
-    bumper, index, content, path, words
-):
-    task = bumper.run(
-        {"requirements.txt": content}, code=1, python_index=path and index.url() + path
-    )
-    assert task["state"] == "failed" and words in task["error"]
 
 
 def uv_lock(index, versions, specifier):

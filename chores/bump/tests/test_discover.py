@@ -1,5 +1,7 @@
 """Which projects the `bump` chore finds, and which files it names as not checked."""
 
+import pytest
+
 from chores.bump.discover import discover, report_unseen
 
 
@@ -56,3 +58,19 @@ def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path
         "requirements/ci/3.12.txt",
     }
     assert gap.detail.endswith(": Cartfile.resolved, requirements.in")
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"package.json": '{"dependencies": {"a": "git+https://git.invalid/a"}}'}, "package.json takes a from Git"),
+        ({"package.json": '{"dependencies": {'}, "package.json will not parse"),
+        ({"package.json": "{}", "yarn.lock": ""}, "package.json is left alone"),
+        ({"Cargo.toml": "", "go.mod": ""}, "cannot update: Cargo.toml, go.mod"),
+    ],
+)  # fmt: skip
+def test_what_cannot_be_updated_is_named(tmp_path, files, words):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    found = discover(tmp_path)
+    assert found.projects == [] and words in found.gaps[-1].detail

@@ -379,6 +379,6 @@ class PythonProject(Project):
             ):
                 text = EditableFile(path, source.read_bytes())
                 matches = ranges.REQUIREMENT.finditer(blank_comments(text.content))
-                if edits := ranges.following(matches, moves):
+                if edits := list(ranges.version_edits(matches, moves)):
                     changed[path] = text.edited(edits)
         return changed

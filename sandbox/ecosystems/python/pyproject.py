@@ -135,7 +135,7 @@ class Pyproject:
     def _edits(self, moves: Moves) -> Iterator[Edit]:
         stated = list(_stated_ranges(self.data))
         for index, (name, old) in enumerate(stated):
-            if (new := ranges.follow(name, old, moves)) != old:
+            if (new := ranges.after_moves(name, old, moves)) != old:
                 yield self._edit(stated, index, new)
 
     def edited(self, moves: Moves) -> "Pyproject":

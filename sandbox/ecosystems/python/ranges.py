@@ -1,7 +1,7 @@
 """Version ranges as a manifest spells them, in PEP 440's way or Poetry's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
@@ -79,7 +79,7 @@ def moved(text: str, new: Version) -> str | None:
     return result if admits(result, new) else None
 
 
-def follow(name: str, text: str, moves: Moves) -> str:
+def after_moves(name: str, text: str, moves: Moves) -> str:
     """The range once those moves are made."""
     for move in sorted(moves):
         if move.name == name and admits(text, move.old):
@@ -87,13 +87,14 @@ def follow(name: str, text: str, moves: Moves) -> str:
     return text
 
 
-def following(found: Iterable[re.Match[str]], moves: Moves) -> list[Edit]:
-    """The edits for some matches of REQUIREMENT."""
-    return [
-        (*match.span(2), new)
-        for match in found
-        if (new := follow(canonicalize_name(match[1]), match[2], moves)) != match[2]
-    ]
+def version_edits(found: Iterable[re.Match[str]], moves: Moves) -> Iterator[Edit]:
+    """For matches of REQUIREMENT. Only versions change, since a space may hide a `\\`."""
+    for match in found:
+        new = after_moves(canonicalize_name(match[1]), match[2], moves)
+        old = _CLAUSE.finditer(match.string, *match.span(2))
+        for before, after in zip(old, _CLAUSE.finditer(new), strict=True):
+            if before[3] != after[3]:
+                yield *before.span(3), after[3]
 
 
 def applies(marker: Marker | None, python: str = PYTHON, extra: str = "") -> bool:
@@ -151,6 +152,6 @@ class Declared:
 
     def line(self, moves: Moves) -> str:
         """For a resolver. The caller has evaluated the marker."""
-        text = follow(self.name, self.range, moves)
+        text = after_moves(self.name, self.range, moves)
         clauses = _CLAUSE.finditer(text.rpartition("|")[2])
         return self.bare + ",".join(str(_specifiers(c[1], c[3], c[4])) for c in clauses)

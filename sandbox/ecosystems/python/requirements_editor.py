@@ -98,7 +98,7 @@ class RequirementsFile:
         )
 
     def edits(self, moves: Moves, pin_moves: Moves, hashes: Hashes) -> Iterator[Edit]:
-        """`moves` change any range that shuts them out, and `pin_moves` only pins."""
+        """`moves` change any range that excludes them, and `pin_moves` only pins."""
         for entry in self.entries:
             declared = entry.declared
             found = ranges.REQUIREMENT.search(self._code, entry.start, entry.end)
@@ -106,16 +106,13 @@ class RequirementsFile:
             applies = ranges.applies(declared.marker, self.python or PYTHON)
             if not found or not may_move or not applies:
                 continue
-            for edit in ranges.following([found], pin_moves if declared.pin else moves):
+            allowed = pin_moves if declared.pin else moves
+            for edit in ranges.version_edits([found], allowed):
                 yield edit
                 old = list(_HASH.finditer(self._code, entry.start, entry.end))
-                if old and (new := Declared(declared.name, edit[2].strip()).pin):
-                    separator = self._separator(old)
-                    yield (
-                        old[0].start(),
-                        old[-1].end(),
-                        separator.join(hashes(declared.name, new)),
-                    )
+                if old and declared.pin:
+                    new = hashes(declared.name, Version(edit[2]))
+                    yield old[0].start(), old[-1].end(), self._separator(old).join(new)
 
     def _separator(self, hashes: list[re.Match[str]]) -> str:
         """What stands between two hashes here, or before the only one."""

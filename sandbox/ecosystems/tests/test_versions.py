@@ -1,5 +1,9 @@
 """How versions are ordered."""
 
+import random
+
+import pytest
+
 from sandbox.ecosystems import versions
 
 
@@ -20,3 +24,19 @@ def test_semver_precedence():
     ]
     assert sorted(reversed(rising), key=versions.semver) == rising
     assert versions.semver("v2.0.0+incompatible") == versions.semver("2.0.0")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_semver_orders_as_its_specification_says(seed):
+    rng = random.Random(seed)
+    # Each list is in rising order: numbers by value, then words, and no label last.
+    numbers = [0, 1, 2, 9, 10, 11, 100]
+    labels = ["-0", "-2", "-10", "-A", "-a", "-a.1", "-a.10", "-a.b", "-a10", "-a2", ""]
+    ranks = {
+        (*rng.choices(numbers, k=3), rng.randrange(len(labels))) for _ in range(300)
+    }
+    rising = [
+        f"{rng.choice(['', 'v'])}{a}.{b}.{c}{labels[label]}{rng.choice(['', '+x.1'])}"
+        for a, b, c, label in sorted(ranks)
+    ]
+    assert sorted(rng.sample(rising, len(rising)), key=versions.semver) == rising

@@ -1,0 +1,154 @@
+"""Both steps of the `bump` chore with no services, mostly on the ecosystem in toy/."""
+
+import ctypes
+import json
+import multiprocessing
+import os
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from bumping import NOT_EXERCISED, results
+from harness import need
+
+from chores.bump.fetch import fetch_updates
+from chores.bump.propose import propose_updates
+from sandbox import ToolError, ecosystems, settings
+from sandbox.ecosystems.updates import updaters
+from sandbox.landlock import landlock_version
+
+PR_SET_NO_NEW_PRIVS = 38
+LOAD_ALL = 'for file in lib/*; do . "$file"; done'
+
+
+def both_steps(directory, seconds):
+    """Runs in a process of its own, since the chore ends all its process's children."""
+    # Landlock asks for this, which the warden has set in a sandbox.
+    assert ctypes.CDLL(None).prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
+    os.chdir(directory / "repo")
+    os.environ.update(
+        HOME=str(directory), AGENT_VAULT_STEP_SECONDS=str(seconds), no_proxy="127.0.0.1"
+    )
+    settings.FILE = directory / "settings.json"
+    ecosystems.__path__.append(str(Path(__file__).parent))
+    ecosystems.every.cache_clear()
+    updaters.cache_clear()
+    fetch_updates()
+    return json.loads(propose_updates())
+
+
+@pytest.fixture
+def bump(tmp_path):
+    need(landlock_version() >= 2, "Landlock")
+    # Imported once here, so that no child has to.
+    updaters()
+
+    def run(files, seconds=3600, bump=None, **given):
+        """Returns the report, with `results` from its tables and the `files` afterwards."""
+        repo = tmp_path / "repo"
+        repo.mkdir()
+        for name, text in files.items():
+            (repo / name).write_text(text)
+        given["bump"] = {"min_age_days": 0} | (bump or {})
+        (tmp_path / "settings.json").write_text(json.dumps(given))
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+            report = child.submit(both_steps, tmp_path, seconds).result()
+        return report | {
+            "results": results({"proposal": report}),
+            "files": {path.name: path.read_text() for path in repo.iterdir()},
+            "reasons": {gap["reason"] for gap in report["incomplete"]},
+        }
+
+    return run
+
+
+def pins(*names):
+    """A name alone has version 1.0."""
+    lines = (name if " " in name else f"{name} 1.0" for name in names)
+    return {"toy.lock": "".join(f"{line}\n" for line in lines)}
+
+
+def test_what_breaks_is_dropped_and_only_what_is_loaded_has_passed(bump):
+    report = bump(pins("a", "b", "bad"), test=". lib/a; . lib/bad")
+    assert report["results"] == {
+        "a 1.1": "passed",
+        "b 1.1": NOT_EXERCISED,
+        "bad 1.1": "breaks the tests",
+    }
+    assert report["files"] == pins("a 1.1", "b 1.1", "bad")
+    assert "no such luck" in report["summary"] and report["incomplete"] == []
+
+
+def test_the_first_major_that_works_goes_alone(bump):
+    report = bump(pins("bad", "zoo", "zoom"), test=LOAD_ALL)
+    assert report["files"] == pins("bad", "zoo 2.0", "zoom")
+    assert report["results"]["bad 2.0"] == "breaks the tests"
+    assert "wait to go alone: `zoom` 1.0 → 2.0." in report["summary"]
+
+
+def test_a_failing_base_is_not_tested(bump):
+    report = bump(pins("bad"), test="echo no database; false")
+    assert report["results"] == {"bad 1.1": "not tested: the base fails the tests"}
+    assert "no database" in report["summary"] and report["reasons"] == {"step_failed"}
+
+
+def test_running_out_of_memory_is_not_breaking(bump):
+    report = bump(pins("a", "hog"), test=LOAD_ALL)
+    assert report["results"] == {
+        "a 1.1": "passed",
+        "hog 1.1": "not tested: the tests ran out of memory",
+    }
+    assert report["files"] == pins("a 1.1", "hog") and report["reasons"] == {"limit"}
+
+
+def test_updates_that_time_did_not_allow_are_proposed_as_not_tested(bump):
+    report = bump(pins("a"), seconds=1, test=LOAD_ALL)
+    assert report["results"] == {"a 1.1": "not tested: the step's 1 s were not enough"}
+    assert report["files"] == pins("a 1.1") and report["reasons"] == {"limit"}
+
+
+def test_the_updates_in_one_patch_can_be_limited(bump):
+    report = bump(pins("a", "b", "c"), bump={"max_updates": 2})
+    assert report["files"] == pins("a 1.1", "b 1.1", "c")
+    assert "past the limit of 2 at once: `c` 1.0 → 1.1" in report["summary"]
+
+
+def test_nothing_to_bump_is_no_patch(bump):
+    files = pins("a 1.1", "zoo 2.0")
+    report = bump(files)
+    assert report["files"] == files and "keys" not in report
+    assert "2 dependencies checked, all up to date" in report["summary"]
+
+
+def test_what_the_fetch_step_cannot_see_is_not_called_up_to_date(bump):
+    report = bump(pins("a 1.1") | {"setup.py": "install_requires=['b']"})
+    assert "Not everything was checked" in report["summary"]
+    assert report["skipped"][0].endswith("does not read it: setup.py")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a==1.0\n", "python_index is not set to a URL. Set it in gateway.toml"),
+        ("a==1.0\n<<<<<<< HEAD\n", "requirements.txt:2 will not parse"),
+    ],
+)
+def test_with_nothing_checked_it_fails_with_the_cause(bump, content, cause):
+    with pytest.raises(ToolError, match=f"(?s)No dependency could be checked.*{cause}"):
+        bump({"requirements.txt": content})
+
+
+def test_an_index_that_refuses_is_named(bump):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(401)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as index:
+        threading.Thread(target=index.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{index.server_port}/simple"
+        with pytest.raises(
+            ToolError, match=r"\(HTTP 401\). Check python_index in gate"
+        ):
+            bump({"requirements.txt": "a==1.0\n"}, python_index=url)
