@@ -21,13 +21,12 @@ from chores.review import (
     semgrep_scan,
     taint,
 )
-from chores.review.coverage import Coverage, printable
+from chores.review.coverage import LIMIT, UNREADABLE, Coverage, printable
 from chores.review.findings import Finding
 from chores.review.repository import Repository
 from chores.review.snippet import Snippet
 from sandbox import diff, plural
 from sandbox.change import LINK, SUBMODULE, FileChange
-from sandbox.incomplete import Reason
 
 CONTEXT = Path("/input/context")
 MAX_FINDINGS = 500
@@ -78,7 +77,7 @@ def _check_flow_outside_hunk(
     else:
         return
     cause = f"{what} lines that the diff does not show; give the repository with --repo"
-    coverage.gap(hunk.path, Reason.UNREADABLE, cause)
+    coverage.gap(hunk.path, UNREADABLE, cause)
 
 
 def _scan(
@@ -136,7 +135,7 @@ def report(data: bytes, repo: Path, seconds: float = 30) -> dict[str, Any]:
     found = findings.by_priority(_scan(changes, Repository(repo), seconds, coverage))
     for finding in found[MAX_FINDINGS:]:
         cause = f"findings past the first {MAX_FINDINGS} are not listed"
-        coverage.gap(finding.path, Reason.LIMIT, cause)
+        coverage.gap(finding.path, LIMIT, cause)
     fields = ("line", "severity", "message", "rule")
     return {
         "summary": _summary(changes, found, coverage),

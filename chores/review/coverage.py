@@ -7,6 +7,7 @@ from typing import Any
 from sandbox import diff, plural
 from sandbox.incomplete import Reason
 
+UNREADABLE, UNSUPPORTED, LIMIT = Reason.UNREADABLE, Reason.UNSUPPORTED, Reason.LIMIT
 # For each cause. These keep a report within the limit on a step's output.
 MAX_NAMES = 1000
 _MAX_NAME_LENGTH = 200

@@ -7,27 +7,16 @@ from collections.abc import Iterable, Iterator
 
 from chores.review import credentials
 from chores.review.changed_files import ChangedFile
-from chores.review.coverage import Coverage
+from chores.review.coverage import LIMIT, Coverage
 from chores.review.credentials import Credential
 from chores.review.findings import Finding
-from sandbox.incomplete import Reason
 
-_ADVICE = {
-    "private-key": (
-        "critical",
-        "A private key is committed",
-        "Remove it, and replace the key.",
-    ),
-    "access-token": (
-        "high",
-        "An access token is committed",
-        "Revoke it, and read the new one from the environment or a secret store.",
-    ),
-    "hardcoded-secret": (
-        "high",
-        "A credential is written into the source",
-        "Read it from the environment or a secret store, and replace this one.",
-    ),
+_MESSAGES = {
+    "private-key": "A private key is committed ({}). Remove it, and replace the key.",
+    "access-token": "An access token is committed ({}). Revoke it, and read the new one "
+    "from the environment or a secret store.",
+    "hardcoded-secret": "A credential is written into the source ({}). Read it from the "
+    "environment or a secret store, and replace this one.",
 }
 # A long line is searched in chunks that overlap, so that no regex can take long.
 _CHUNK, _OVERLAP = 8000, 4000
@@ -36,10 +25,11 @@ _MASK = Credential(
     "hardcoded-secret", "masked before it was sent", "[masked credential]"
 )
 
+# Credentials, each with the number of its line.
+_Found = Iterator[tuple[int, Credential]]
 
-def _find(
-    lines: Iterable[tuple[int, str]], deadline: float
-) -> Iterator[tuple[int, Credential]]:
+
+def _find(lines: Iterable[tuple[int, str]], deadline: float) -> _Found:
     for number, line in lines:
         if _MASK.secret in line:
             yield number, _MASK
@@ -50,9 +40,7 @@ def _find(
                 yield number, each
 
 
-def _new_in_lines(
-    file: ChangedFile, deadline: float
-) -> Iterator[tuple[int, Credential]]:
+def _new_in_lines(file: ChangedFile, deadline: float) -> _Found:
     known: set[Credential] | None = None
     for number, credential in _find(file.added, deadline):
         if known is None:
@@ -62,7 +50,7 @@ def _new_in_lines(
             yield number, credential
 
 
-def _new_keys(file: ChangedFile, deadline: float) -> Iterator[tuple[int, Credential]]:
+def _new_keys(file: ChangedFile, deadline: float) -> _Found:
     """Yields the first new line of each key. One that replaces another leaves its header alone."""
     added = dict(file.added)
     shown = sorted((file.shown | added).items())
@@ -79,22 +67,16 @@ def _new_keys(file: ChangedFile, deadline: float) -> Iterator[tuple[int, Credent
 
 
 def scan(file: ChangedFile, deadline: float, coverage: Coverage) -> Iterator[Finding]:
+    path = file.path
+    found = itertools.chain(_new_keys(file, deadline), _new_in_lines(file, deadline))
     try:
-        for number, credential in itertools.chain(
-            _new_keys(file, deadline), _new_in_lines(file, deadline)
-        ):
-            severity, what, advice = _ADVICE[credential.finding]
-            message = f"{what} ({credential.name}). {advice}"
-            span = range(number, number + 1)
-            yield Finding(
-                file.path, number, severity, message, credential.finding, span
-            )
+        for line, credential in found:
+            rule = credential.finding
+            severity = "critical" if rule == "private-key" else "high"
+            message = _MESSAGES[rule].format(credential.name)
+            yield Finding(path, line, severity, message, rule, range(line, line + 1))
     except TimeoutError:
-        coverage.gap(
-            file.path, Reason.LIMIT, "time ran out in the search for credentials"
-        )
+        coverage.gap(path, LIMIT, "time ran out in the search for credentials")
     else:
         if file.added:
-            coverage.examine(
-                file.path, "Searched the added lines of {} for credentials."
-            )
+            coverage.examine(path, "Searched the added lines of {} for credentials.")

@@ -6,14 +6,14 @@ An interpreter or a compiler takes a file of any name, if other code names it.
 import re
 
 from chores.review import languages, taint, versions
-from chores.review.coverage import Coverage
+from chores.review.coverage import LIMIT, UNSUPPORTED, Coverage
 from chores.review.languages import JSON, MARKUP, PLAIN_TEXT, has_extension
 from chores.review.repository import MAX_FILE_BYTES
 from chores.review.taint import RISKY_CALL
 from chores.review.versions import Content
 from sandbox.change import FileChange
-from sandbox.incomplete import Reason
 
+UNDECODED = "the file is neither UTF-8 nor UTF-16 with a byte-order mark"
 _LOOKS_FLAWED = "the file is not named as code, but has outside input and a risky call"
 _PHP = re.compile(r"(?i)<\?(?:php\s|= ?\$)")
 # These formats are prose or data unless they have FreeMarker's directives (Fluent's
@@ -48,9 +48,8 @@ def _is_json(lines: list[str]) -> bool:
 
 def _only_quotes_tags(path: str, lines: list[str]) -> bool:
     """In a page or a template, a tag counts even between quotes."""
-    return has_extension(path, MARKUP) or (
-        has_extension(path, JSON) and _is_json(lines)
-    )
+    is_json = has_extension(path, JSON) and _is_json(lines)
+    return is_json or has_extension(path, MARKUP)
 
 
 def _starts_as_prose(start: str) -> bool:
@@ -103,7 +102,7 @@ def check_data(change: FileChange, content: Content, coverage: Coverage) -> list
         # What it does not quote is JavaScript.
         code = _QUOTED_CODE.sub("", start)
         if _looks_flawed(code, code):
-            coverage.gap(change.path, Reason.UNSUPPORTED, _LOOKS_FLAWED)
+            coverage.gap(change.path, UNSUPPORTED, _LOOKS_FLAWED)
     if _starts_as_prose(start) or _is_json(known):
         return []
     text = start if content.is_whole else "\n".join([start, *known])
@@ -113,7 +112,7 @@ def check_data(change: FileChange, content: Content, coverage: Coverage) -> list
     if is_markup and content.why_partial != versions.TOO_LARGE:
         return ["python", "js", "cpp"] if is_flawed and content.is_whole else []
     if is_flawed:
-        coverage.gap(change.path, Reason.UNSUPPORTED, _LOOKS_FLAWED)
+        coverage.gap(change.path, UNSUPPORTED, _LOOKS_FLAWED)
     if content.is_whole or is_markup:
         return []
     has_sink = taint.SINK_WORDS.search(_calls_and_assignments(added))
@@ -132,17 +131,14 @@ def check_embedded(path: str, content: Content, coverage: Coverage) -> None:
     )
     if has_code and not _only_quotes_tags(path, known):
         cause = "the file holds code in a language that has no rules"
-        coverage.gap(path, Reason.UNSUPPORTED, cause)
+        coverage.gap(path, UNSUPPORTED, cause)
     if len(data) > MAX_FILE_BYTES and b"\0" in data and _STARTS_AS_CODE.match(data):
-        coverage.gap(path, Reason.LIMIT, f"{versions.TOO_LARGE}, and begins like code")
+        coverage.gap(path, LIMIT, f"{versions.TOO_LARGE}, and begins like code")
 
 
-def check_encoding(
-    path: str, lines: list[str], is_code: bool, coverage: Coverage
-) -> None:
-    """Records a gap for text whose characters are wider than it was decoded with."""
+def is_undecoded(lines: list[str], is_code: bool) -> bool:
+    """The text has wider characters than it was decoded with."""
     text = "\n".join(lines)
     # Fonts and pictures have wide text too, but not at their start.
-    if "\0" in text and (_WIDE_TEXT.search if is_code else _WIDE_TEXT.match)(text):
-        cause = "the file is neither UTF-8 nor UTF-16 with a byte-order mark"
-        coverage.gap(path, Reason.UNREADABLE, cause)
+    find = _WIDE_TEXT.search if is_code else _WIDE_TEXT.match
+    return "\0" in text and bool(find(text))

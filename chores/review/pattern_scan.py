@@ -1,34 +1,42 @@
-"""Matches a snippet's lines against the patterns."""
+"""Matches a snippet's lines against patterns.yaml."""
 
+import functools
 import re
 import time
 from bisect import bisect_right
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from chores.review import languages
-from chores.review.coverage import Coverage
+from chores.review.coverage import LIMIT, Coverage
 from chores.review.findings import Match
-from chores.review.patterns import PATTERNS, Pattern
 from chores.review.snippet import Snippet
 from chores.review.syntax import hunks
 from chores.review.syntax.outline import Outline, mask
 from chores.review.syntax.source import Source
-from sandbox.incomplete import Reason
+from sandbox import yaml_text
 
 # A pattern sees this much of a line on each side of its keyword, so none can take long.
 _WINDOW = 500
 
 
+@functools.cache
+def patterns() -> list[dict[str, Any]]:
+    listed = yaml_text.load(Path(__file__).with_name("patterns.yaml").read_text())
+    return [p | {"regex": re.compile("".join(p["regex"]))} for p in listed["patterns"]]
+
+
 def _argument_end(language: str, line: str, found: re.Match[str]) -> int:
     """Returns the end of the expression in which a pattern's match ends."""
     rest = line[found.start() :]
-    end = Outline(language, [rest]).find_delimiter(",;", len(found[0]), len(rest))
+    end = Outline(language, [rest]).find(",;", len(found[0]), len(rest))
     return found.start() + end
 
 
-def _windows(pattern: Pattern, lowered: str) -> Iterator[tuple[int, int]]:
-    """Yields the stretches of lines that hold one of the pattern's keywords."""
-    for word in pattern.keywords.split():
+def _windows(keywords: list[str], lowered: str) -> Iterator[tuple[int, int]]:
+    """Yields the stretches of lines that hold one of the keywords."""
+    for word in keywords:
         at = lowered.find(word)
         while at >= 0:
             start, stop = max(0, at - _WINDOW), min(len(lowered), at + 2 * _WINDOW)
@@ -59,18 +67,18 @@ def _matches(source: Source, deadline: float) -> list[Match]:
     starts = Outline(source.language, source.lines).starts
     family = languages.family(source.code_language)
     matches = {}
-    for pattern in (each for each in PATTERNS if family in each.languages):
-        for start, stop in _windows(pattern, lowered):
+    for pattern in (each for each in patterns() if family in each["languages"]):
+        for start, stop in _windows(pattern["keywords"], lowered):
             if time.monotonic() > deadline:
                 raise TimeoutError
             window = text[start:stop]
-            for found in re.finditer(pattern.regex, window):
+            for found in pattern["regex"].finditer(window):
                 line = bisect_right(starts, start)
                 column = start - starts[line - 1]
-                matches[pattern, start + found.start()] = Match(
-                    pattern.flaw,
-                    pattern.severity,
-                    pattern.message,
+                matches[pattern["regex"], start + found.start()] = Match(
+                    pattern["flaw"],
+                    pattern["severity"],
+                    pattern["message"],
                     range(line, line + 1),
                     (line, column + found.start()),
                     (line, column + _argument_end(source.language, window, found)),
@@ -87,7 +95,7 @@ def scan(snippet: Snippet, deadline: float, coverage: Coverage) -> list[Match]:
         old = _matches(snippet.old, deadline) if new else []
     except TimeoutError:
         cause = "time ran out before every line was matched"
-        coverage.gap(snippet.path, Reason.LIMIT, cause)
+        coverage.gap(snippet.path, LIMIT, cause)
         return []
     coverage.examine(snippet.path, "Matched the code of {} against risky patterns.")
     return snippet.new_matches(old, new)

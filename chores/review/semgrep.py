@@ -30,7 +30,7 @@ UNPARSED = "semgrep could not parse the code"
 LIMITS = (OUT_OF_TIME, OUT_OF_MEMORY, TOO_MANY)
 
 # Of a rule's metavariables, the one that holds the flawed expression.
-_FLAWED_EXPRESSIONS = ("$COMMAND", "$CODE", "$DATA")
+_FLAWED = ("$COMMAND", "$CODE", "$DATA")
 _FAILURES = {
     "Timeout": OUT_OF_TIME,
     "Syntax error": UNPARSED,
@@ -102,10 +102,9 @@ def _position(location: dict[str, int], target: Target) -> tuple[int, int]:
     return line + target.offset, column
 
 
-def _span(location: dict[str, Any], offset: int) -> range:
-    return range(
-        location["start"]["line"] + offset, location["end"]["line"] + offset + 1
-    )
+def _span(location: dict[str, Any], target: Target) -> range:
+    first, last = (location[end]["line"] + target.offset for end in ("start", "end"))
+    return range(first, last + 1)
 
 
 def _lines_in(trace: Any) -> Iterator[int]:
@@ -120,16 +119,14 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
     for result in output["results"]:
         target, extra = targets[result["path"]], result["extra"]
         bound = extra.get("metavars", {})
-        flawed = next(
-            (bound[name] for name in _FLAWED_EXPRESSIONS if name in bound), result
-        )
+        flawed = next((bound[name] for name in _FLAWED if name in bound), result)
         trace = _lines_in(extra.get("dataflow_trace"))
         target.matches.append(
             Match(
                 result["check_id"],
                 extra["severity"].lower(),
                 extra["message"],
-                _span(result, target.offset),
+                _span(result, target),
                 _position(flawed["start"], target),
                 _position(flawed["end"], target),
                 tuple(line + target.offset for line in trace),
@@ -140,9 +137,7 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
         path = error.get("location", {}).get("path")
         for target in [targets[path]] if path in targets else targets.values():
             if kind[0] == "PartialParsing":
-                target.unparsed += [
-                    _span(location, target.offset) for location in kind[1]
-                ]
+                target.unparsed += [_span(each, target) for each in kind[1]]
             else:
                 name = kind if isinstance(kind, str) else kind[0]
                 target.failure = _FAILURES.get(name, f"semgrep failed ({name})")
@@ -158,21 +153,13 @@ def _run(batch: list[Target], seconds: float) -> None:
     targets = {
         f"{at}.{each.suffix or each.language}": each for at, each in enumerate(batch)
     }
-    chosen = rules(*{target.language for target in batch})
-    listed = [
-        [
-            "CodeTarget",
-            {
-                "path": {"fpath": name, "ppath": f"/{name}"},
-                "analyzer": target.language,
-                "products": ["sast"],
-            },
-        ]
-        for name, target in targets.items()
-    ]
+    chosen, listed = rules(*{target.language for target in batch}), []
     with tempfile.TemporaryDirectory() as folder:
         for name, target in targets.items():
             Path(folder, name).write_bytes(target.content)
+            path = {"fpath": name, "ppath": f"/{name}"}
+            entry = {"path": path, "analyzer": target.language, "products": ["sast"]}
+            listed.append(["CodeTarget", entry])
         Path(folder, "rules.json").write_text(json.dumps({"rules": chosen}))
         Path(folder, "targets.json").write_text(json.dumps(["Targets", listed]))
         options = (

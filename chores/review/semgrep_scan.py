@@ -160,9 +160,8 @@ class Scan:
             where = f"{plural(len(lines), 'line')}, the first at {first}"
             cause = f"{semgrep.UNPARSED}; {_ONLY_PATTERNS}"
             coverage.gap(path, Reason.UNREADABLE, cause, where)
-        if any(target.taint_timed_out for target in self.new) and self.has(
-            SOURCE_WORDS
-        ):
+        timed_out = any(target.taint_timed_out for target in self.new)
+        if timed_out and self.has(SOURCE_WORDS):
             cause = "a function is too long for semgrep to follow data through"
             coverage.gap(path, Reason.LIMIT, cause)
         if failure := _failure(self.old):

@@ -8,22 +8,14 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from chores.review.baseline.header import Header, tokens_of
 from chores.review.syntax import tokens
-from chores.review.syntax.outline import (
-    CONDITION,
-    MAX_HEADER,
-    Block,
-    Outline,
-    unformatted,
-)
+from chores.review.syntax.outline import MAX_HEADER, Block, Outline, unformatted
 from chores.review.syntax.tokens import Tokens
 
-Conditions = frozenset[Tokens]
-
-# Past one of these, any edit to the function or the file counts as a change of condition.
-_MAX_TEST = 2000
+# Past one of these, any edit to the function counts as a change of its conditions.
 _MAX_JUMPS = 200
 _MAX_DEPTH = 50
 
@@ -32,31 +24,14 @@ _JUMP = re.compile(
     r"|(?:return|throw|raise|goto|exit)\b(?!\s*[:=.][^\d:])"
     r"|(?:\w+(?:\.|::))?(?:_?[eE]xit|abort|throw|die|quit|[pP]anic\w*|Fatal\w*)\s*\()"
 )
-_LOOP = re.compile(r"(?:async\s+)?(?:for|while|do|switch|select)\b")
 _ELSE = re.compile(r"(?:else|elif)\b")
 _BRANCH = re.compile(r"except\b|catch\b|case\b|for\b.*(?:\[\]|\(\)|\(0\))\W*$")
-_CONTROL = re.compile(r"(?:case\b[^:]*:\s*)?(?:if|elif|else|while|for|switch|with)\b")
 _SHORT_CIRCUIT = re.compile(
     r"(?<![\w.!])((?:not )?[\w.!]+)\s*(?:&&|\band\b|\?(?![.?:])|(\|\||\bor\b))"
 )
-_ANONYMOUS = re.compile(r"\b(?:function|func|lambda)\b|=>")
-_ROUTE = re.compile(r"""([\w.$]{1,80})\(\s*["'`]([^"'`]*)["'`]\s*,""")
-_ROUTE_DECORATOR = re.compile(
-    r"@[\w.]*\b(?:route|get|post|put|patch|delete|websocket|api_view)\b"
-)
-_NAMED = re.compile(
-    r"\b(?:def|class|function\*?|func(?:\s*\([^()]*\))?)\s+([\w$]+)\s*[(\[<:{\s]"
-    r"|(?<![\w$])([\w$]+)\s*(?::[^=(]*)?(?::?=|:)\s*(?:async\s+)?"
-    r"(?:function\b|func\b|\([^;]*\)[^()]*=>|[\w$]+\s*=>)"
-)
-_METHOD = re.compile(
-    r"(?!(?:if|else|for|while|switch|catch|return|with)\b)[^(=]*?([\w$]+)\s*\(.*\)[^()]*$",
-    re.DOTALL,
-)
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """A function, a class or a route's handler."""
 
     name: str
@@ -69,141 +44,59 @@ class Scope:
     is_used: bool
 
 
-@dataclass(frozen=True)
-class Context:
-    scopes: tuple[Scope, ...] = ()
+class Context(NamedTuple):
+    scopes: tuple[Scope, ...]
     # What must be true for the code to run.
-    conditions: Conditions = frozenset()
+    conditions: frozenset[Tokens]
 
 
-@dataclass(frozen=True)
-class _Jump:
+class _Jump(NamedTuple):
     """A `return`, a failing `assert` or the like."""
 
     block: Block
     stop: int
     # The conditions in its own statement, as in `if a: return`.
-    conditions: Conditions
+    conditions: set[Tokens]
     leaves_only_a_loop: bool
 
 
 class ControlFlow:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
-        self._language = outline.language
+        self.digest = functools.cache(self._digest)
         self._contexts: dict[Block, Context] = {}
-        self._block_conditions: dict[Block, Conditions] = {}
-        self._digests: dict[Block, Tokens] = {}
+        self._header = functools.cache(lambda block: Header(outline, block.header))
+        self._block_conditions = functools.cache(self._jump_conditions)
 
-    def digest(self, block: Block) -> Tokens:
+    def _digest(self, block: Block) -> Tokens:
         """Stands for all of a block's code, where that is too much to analyse."""
-        if block not in self._digests:
-            code = self.outline.text[block.header.stop + 1 : block.stop]
-            self._digests[block] = (f"#{hash(''.join(code.split()))}",)
-        return self._digests[block]
-
-    def _header(self, span: slice) -> tuple[str, str]:
-        """Returns a header with its strings, and with them masked."""
-        start = self.outline.trim(span).start
-        span = slice(start, min(span.stop, start + MAX_HEADER))
-        return self.outline.text[span], self.outline.masked[span]
-
-    def _tokens(self, span: slice) -> Tokens:
-        if span.stop - span.start > _MAX_TEST:
-            return (f"#{hash(self.outline.text)}",)
-        return tokens.tokenize(self.outline.text[span])
-
-    def _test(self, header: slice) -> slice | None:
-        """Finds the test of an `if` or a `while`, if all of it is in `header`."""
-        outline = self.outline
-        if not (keyword := CONDITION.match(outline.masked, header.start, header.stop)):
-            return None
-        start = keyword.end()
-        mark = {"python": ":", "go": "{"}.get(self._language, ")")
-        if mark == ")" and not outline.masked.startswith("(", start):
-            return None
-        start += mark == ")"
-        stop = outline.find_delimiter(
-            mark, start, min(header.stop + 1, start + _MAX_TEST + 1)
-        )
-        return slice(start, stop) if stop <= header.stop else None
+        code = self.outline.text[block.header.stop + 1 : block.stop]
+        return (f"#{hash(''.join(code.split()))}",)
 
     def _failed_tests(self, block: Block, start: int) -> Iterator[Tokens]:
         """The tests that failed before the `else` at `start`."""
         at = bisect_right(block.statements, start - 1, key=lambda each: each.start)
         for statement in reversed(block.statements[max(0, at - _MAX_DEPTH) : at]):
-            test = self._test(statement)
-            yield self._tokens(test) if test else ("#else",)
+            test = Header(self.outline, statement).test()
+            yield tokens_of(self.outline, test) if test else ("#else",)
             if not _ELSE.match(self.outline.masked, statement.start):
                 return
         yield self.digest(block) if at > _MAX_DEPTH else ("#else",)
 
-    def _conditions(self, parent: Block, header: slice) -> set[Tokens]:
+    def _conditions(self, parent: Block, header: Header) -> set[Tokens]:
         """The conditions that a header in `parent` puts on the code below it."""
-        header = self.outline.trim(header)
-        masked = self._header(header)[1]
         found: set[Tokens] = set()
-        if branch := _BRANCH.match(masked):
+        if branch := _BRANCH.match(header.masked):
             found.add(tokens.tokenize(branch[0]))
-        if _ELSE.match(masked):
+        if _ELSE.match(header.masked):
             for earlier in self._failed_tests(parent, header.start):
                 found |= tokens.implied(earlier, holds=False)
-        if test := self._test(header):
-            found |= tokens.implied(self._tokens(test), holds=True)
-            masked = self._header(slice(test.stop, header.stop))[1]
-        for operand, is_or in _SHORT_CIRCUIT.findall(masked):
+        if test := header.test():
+            found |= tokens.implied(tokens_of(self.outline, test), holds=True)
+            header = Header(self.outline, slice(test.stop, header.stop))
+        for operand, is_or in _SHORT_CIRCUIT.findall(header.masked):
             found |= tokens.implied(tokens.tokenize(operand), holds=not is_or)
         return found
-
-    def _decorators(self, header: slice) -> set[Tokens]:
-        """A function's decorators, or a route's middleware. Any of them may be a guard."""
-        text, masked = self._header(header)
-        if self._language == "python":
-            outline = self.outline
-            marks = re.compile(r"(?m)^[ \t]*(?=@)")
-            return {
-                self._tokens(slice(at, outline.find_delimiter("\n", at, header.stop)))
-                for mark in marks.finditer(outline.masked, header.start, header.stop)
-                if not _ROUTE_DECORATOR.match(outline.masked, at := mark.end())
-            }
-        if route := _ANONYMOUS.search(masked) and _ROUTE.search(text):
-            return set(tokens.split(tokens.tokenize(text[route.end() :]), ",")[:-1])
-        return set()
-
-    def _name(self, text: str, masked: str) -> tuple[str, bool]:
-        """The name that a header gives, if any, and whether it is a route's."""
-        is_anonymous = _ANONYMOUS.search(masked)
-        if (
-            is_anonymous
-            and self._language != "python"
-            and (route := _ROUTE.search(text))
-        ):
-            return f"{route[1]} {route[2]}", True
-        named = _NAMED.search(masked + " ")
-        if not named and self._language in ("js", "c", "bash") and not is_anonymous:
-            named = (
-                _METHOD.match(masked)
-                if masked.count("(") == masked.count(")")
-                else None
-            )
-        return named[named.lastindex or 0] if named else "", False
-
-    def _scope(self, header: slice, stop: int) -> Scope | None:
-        text, masked = self._header(header)
-        name, is_route = self._name(text, masked)
-        if not name:
-            return None
-        code = self.outline.text[header.stop + 1 : stop]
-        is_used = (
-            is_route or _ROUTE_DECORATOR.search(masked) or masked.startswith("export")
-        )
-        return Scope(
-            name,
-            tuple(each for each in tokens.tokenize(text) if each != name),
-            unformatted(code),
-            frozenset(filter(None, map(unformatted, code.split("\n")))),
-            bool(is_used) or self._name_counts[name] > 1,
-        )
 
     @functools.cached_property
     def _name_counts(self) -> Counter[str]:
@@ -213,50 +106,32 @@ class ControlFlow:
 
     @functools.cached_property
     def scope_names(self) -> set[str]:
-        blocks = self.outline.blocks
-        return {self._name(*self._header(block.header))[0] for block in blocks}
-
-    def _opens_function(self, header: slice) -> bool:
-        text, masked = self._header(header)
-        # A function in the test of an `if` has ended before the block begins.
-        is_cut = header.stop - self.outline.trim(header).start > MAX_HEADER
-        if _CONTROL.match(masked) and (
-            is_cut or masked.count("(") == masked.count(")")
-        ):
-            return False
-        return bool(
-            _ANONYMOUS.search(masked)
-            or masked[:1] == "@"
-            or self._name(text, masked)[0]
-        )
+        return {self._header(block).name() for block in self.outline.blocks}
 
     @functools.cached_property
     def functions(self) -> dict[Block, Block]:
         """Maps each block to its function's block, or else to the outermost one."""
         found: dict[Block, Block] = {}
         for block in self.outline.blocks:
-            if block.parent and not self._opens_function(block.header):
-                found[block] = found[block.parent]
-            else:
-                found[block] = block
+            parent = None if self._header(block).opens_function() else block.parent
+            found[block] = found[parent] if parent else block
         return found
 
     def loop_end(self, block: Block) -> int:
         """The end of the outermost loop around the block in its function, or 0."""
         function, end = self.functions[block], 0
         while block.parent and block is not function:
-            if _LOOP.match(self._header(block.header)[1]):
+            if self._header(block).is_loop:
                 end = block.stop
             block = block.parent
         return end
 
-    def _jump_conditions(self, parent: Block, header: slice) -> Conditions:
+    def _jump_conditions(self, parent: Block, header: Header) -> set[Tokens]:
         """The conditions of a jump below that header. A loop or a `try` counts too."""
-        header = self.outline.trim(header)
-        test = self._test(header)
-        rest = self._tokens(slice(test.stop if test else header.start, header.stop))
+        start = test.stop if (test := header.test()) else header.start
+        rest = tokens_of(self.outline, slice(start, header.stop))
         found = self._conditions(parent, header)
-        return frozenset(found if set(rest) <= {")", ":", "else"} else {*found, rest})
+        return found if set(rest) <= {")", ":", "else"} else {*found, rest}
 
     @functools.cached_property
     def _jumps(self) -> dict[Block, list[_Jump]]:
@@ -265,14 +140,14 @@ class ControlFlow:
         found: dict[Block, list[_Jump]] = defaultdict(list)
         for word in _JUMP.finditer(outline.masked):
             block, before = outline.locate(word.start())
-            jumps = found[self.functions[block]]
-            if len(jumps) > _MAX_JUMPS or self._opens_function(before):
+            jumps, header = found[self.functions[block]], Header(outline, before)
+            if len(jumps) > _MAX_JUMPS or header.opens_function():
                 continue
-            stop = outline.find_delimiter(";\n", word.start(), block.stop)
-            conditions = self._jump_conditions(block, before)
+            stop = outline.find(";\n", word.start(), block.stop)
+            conditions = self._jump_conditions(block, header)
             if word["assert"]:
-                test = slice(word.end(), outline.find_delimiter(",", word.end(), stop))
-                conditions |= tokens.implied(self._tokens(test), holds=False)
+                test = slice(word.end(), outline.find(",", word.end(), stop))
+                conditions |= tokens.implied(tokens_of(outline, test), holds=False)
             jumps.append(_Jump(block, stop, conditions, bool(word["loop"])))
         return found
 
@@ -282,13 +157,9 @@ class ControlFlow:
         for _ in range(_MAX_DEPTH):
             if not block.parent or offset < block.stop:
                 break
-            if jump.leaves_only_a_loop and _LOOP.match(self._header(block.header)[1]):
+            if jump.leaves_only_a_loop and self._header(block).is_loop:
                 return set()
-            if block not in self._block_conditions:
-                self._block_conditions[block] = self._jump_conditions(
-                    block.parent, block.header
-                )
-            taken |= self._block_conditions[block]
+            taken |= self._block_conditions(block.parent, self._header(block))
             block = block.parent
         else:
             return {self.digest(self.functions[block])}
@@ -306,9 +177,8 @@ class ControlFlow:
             if len(jumps) > _MAX_JUMPS and before[-1:] == jumps[-1:]:
                 found[self.digest(function)] = 1
             else:
-                found.update(
-                    fact for j in before for fact in self._not_taken(j, offset)
-                )
+                for jump in before:
+                    found.update(self._not_taken(jump, offset))
             block = function.parent
         # A test that is repeated may be of another value, so each one counts.
         return {
@@ -318,14 +188,23 @@ class ControlFlow:
         }
 
     def _enter(
-        self, context: Context, parent: Block, header: slice, stop: int
+        self, outer: Context, parent: Block, header: Header, stop: int
     ) -> Context:
-        conditions = self._conditions(parent, header) | self._decorators(header)
-        if scope := self._scope(header, stop):
-            return Context((*context.scopes, scope), context.conditions | conditions)
-        if _ANONYMOUS.search(self._header(header)[1]):
-            conditions.add(("#in a callback",))
-        return Context(context.scopes, context.conditions | conditions)
+        """The context below a header, whose block ends at `stop`."""
+        added = self._conditions(parent, header) | header.decorators()
+        if not (name := header.name()):
+            if header.is_anonymous:
+                added.add(("#in a callback",))
+            return Context(outer.scopes, outer.conditions | added)
+        code = self.outline.text[header.stop + 1 : stop]
+        scope = Scope(
+            name,
+            tuple(each for each in tokens.tokenize(header.text) if each != name),
+            unformatted(code),
+            frozenset(filter(None, map(unformatted, code.split("\n")))),
+            header.is_entry_point() or self._name_counts[name] > 1,
+        )
+        return Context((*outer.scopes, scope), outer.conditions | added)
 
     def _context_of(self, block: Block) -> Context:
         chain = []
@@ -335,20 +214,21 @@ class ControlFlow:
         outermost = Context((), frozenset([(f"#level {block.level}",)]))
         context = self._contexts.get(block, outermost)
         for parent, inner in reversed(chain):
-            context = self._enter(context, parent, inner.header, inner.stop)
+            context = self._enter(context, parent, self._header(inner), inner.stop)
             self._contexts[inner] = context
         return context
 
     @functools.cached_property
     def _build_conditions(self) -> list[tuple[int, frozenset[str]]]:
         """The `#if` lines or Go build tags that apply from each offset on."""
-        if self._language == "go":
-            tags = re.findall(r"(?m)^//(?:go:| \+)build (.*)", self.outline.source)
+        outline = self.outline
+        if outline.language == "go":
+            tags = re.findall(r"(?m)^//(?:go:| \+)build (.*)", outline.source)
             return [(0, frozenset(map(unformatted, tags)))]
         found: list[tuple[int, frozenset[str]]] = [(0, frozenset())]
         stack: list[str] = []
         pattern = r"(?m)^[ \t]*#[ \t]*(if|el|endif)(.*)"
-        for line in re.finditer(pattern, self.outline.masked * (self._language == "c")):
+        for line in re.finditer(pattern, outline.masked * (outline.language == "c")):
             outer = stack.pop() if stack and line[1] != "if" else ""
             if line[1] != "endif":
                 stack.append(outer[-MAX_HEADER:] + unformatted(line[0]))
@@ -356,21 +236,19 @@ class ControlFlow:
         return found
 
     def at(self, offset: int) -> Context:
-        block, before = self.outline.locate(offset)
-        context = self._context_of(block)
-        built = bisect_right(self._build_conditions, offset, key=lambda each: each[0])
-        conditions = self._guards(block, offset)
-        conditions.update(
-            ("#build", each) for each in self._build_conditions[built - 1][1]
-        )
+        outline, builds = self.outline, self._build_conditions
+        block, before = outline.locate(offset)
+        context, conditions = self._context_of(block), self._guards(block, offset)
+        _, build = builds[bisect_right(builds, offset, key=lambda row: row[0]) - 1]
+        conditions.update(("#build", each) for each in build)
         # What precedes it in its statement, as in `if (a) f()`, is a block without braces.
-        conditions |= self._conditions(block, before)
-        masked = self._header(before)[1]
-        if _ANONYMOUS.search(masked) or masked.startswith("def "):
-            context = self._enter(context, block, before, offset)
-        if self._language == "python":
-            rest = self.outline.masked[offset : offset + MAX_HEADER].partition("\n")[0]
+        header = Header(outline, before)
+        conditions |= self._conditions(block, header)
+        if header.is_anonymous or header.masked.startswith("def "):
+            context = self._enter(context, block, header, offset)
+        if outline.language == "python":
+            rest = outline.masked[offset : offset + MAX_HEADER].partition("\n")[0]
             for test in re.finditer(r" if (.*?)(?: else |$)", rest):
                 span = slice(offset + test.start(1), offset + test.end(1))
-                conditions.add(self._tokens(span))
+                conditions.add(tokens_of(outline, span))
         return Context(context.scopes, context.conditions | conditions)

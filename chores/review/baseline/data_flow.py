@@ -8,7 +8,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from chores.review.baseline.control_flow import Context, ControlFlow
 from chores.review.syntax import tokens
@@ -37,8 +37,7 @@ _WRITES_ARGUMENT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _Write:
+class _Write(NamedTuple):
     """A statement that may change a variable."""
 
     block: Block
@@ -63,14 +62,12 @@ def _names(code: Tokens) -> list[str]:
 
 
 def _in_templates(code: Tokens) -> list[str]:
-    templates = (token for token in code if token[0] == "`")
-    return [
-        name
-        for template in templates
-        for name in re.findall(
-            r"(?:(?:self|this|cls)\.)?\w+", template.partition("{")[2]
-        )
-    ]
+    values = " ".join(token.partition("{")[2] for token in code if token[0] == "`")
+    return re.findall(r"(?:(?:self|this|cls)\.)?\w+", values)
+
+
+def _uses(code: Tokens) -> list[str]:
+    return _names(code) + _in_templates(code)
 
 
 def _written(code: Tokens) -> set[str]:
@@ -101,13 +98,12 @@ def _defines(write: _Write, name: str) -> bool:
     """The write gives the name a value that does not depend on an earlier one."""
     target, *value = tokens.split(write.code, ("=", ":="))
     is_plain = all(tokens.is_word(each) or each in ("*", ",", ":") for each in target)
-    uses = _names(write.code) + _in_templates(write.code)
     return (
         bool(value)
         and is_plain
         and target[:1] not in (("if",), ("else",), ("for",), ("while",))
         and name in target
-        and uses.count(name) == 1
+        and _uses(write.code).count(name) == 1
     )
 
 
@@ -147,9 +143,7 @@ class DataFlow:
                 statement = slice(start, statement.stop)
             start = statement.start
             if _HEADER.match(outline.masked, start) and outline.language != "python":
-                statement = slice(
-                    start, outline.find_delimiter("{", start, statement.stop)
-                )
+                statement = slice(start, outline.find("{", start, statement.stop))
             if not outline.masked.startswith(("def ", "async def "), start):
                 yield statement
 
@@ -189,31 +183,22 @@ class DataFlow:
         text, masked = self._outline.text, self._outline.masked
         limit = min(len(text), stop + _MAX_LENGTH)
         if masked[start : start + 1] in ('"', text[start : start + 1]):
-            is_cut = masked.count('"', start, stop) % 2
-            return slice(
-                start, max(stop, masked.find('"', stop, limit) + 1) if is_cut else stop
-            )
+            if masked.count('"', start, stop) % 2:
+                stop = max(stop, masked.find('"', stop, limit) + 1)
+            return slice(start, stop)
         opening = masked.rfind('"', max(0, start - _MAX_LENGTH), start)
         # In a hunk, a string that spans lines may really be the code between two strings.
         if opening < 0 or "\n" in text[opening:start]:
             return slice(start, stop)
         opening -= masked[opening - 1 : opening] == "f"
-        return slice(
-            opening, max(stop, self._outline.find_delimiter(",;\n", opening, limit))
-        )
+        return slice(opening, max(stop, self._outline.find(",;\n", opening, limit)))
 
     def _flags(self, context: Context, offset: int) -> Iterator[Tokens]:
         """Yields the writes of each name that a condition tests and a constant sets."""
         for name in {name for each in context.conditions for name in _names(each)}:
-            codes = [
-                write.code
-                for write in self._reaching_writes(name, offset)[:_MAX_WRITES]
-            ]
-            if any(
-                code[-2] in _ASSIGN and _CONSTANT.match(code[-1])
-                for code in codes
-                if code[1:]
-            ):
+            codes = [w.code for w in self._reaching_writes(name, offset)[:_MAX_WRITES]]
+            ends = (code[-2:] for code in codes if code[1:])
+            if any(sign in _ASSIGN and _CONSTANT.match(value) for sign, value in ends):
                 yield ("#set", *(token for code in codes for token in (*code, ";")))
 
     def describe(self, start: int, stop: int) -> tuple[Tokens, Context]:
@@ -222,7 +207,7 @@ class DataFlow:
         expression = self._tokens(self._whole_strings(start, stop))
         # A name inside a template string is not renumbered there, so not anywhere.
         pinned = set(_in_templates(expression))
-        names = list(dict.fromkeys(_names(expression) + _in_templates(expression)))
+        names = list(dict.fromkeys(_uses(expression)))
         feeds: list[tuple[str, _Write]] = []
         local: dict[str, str] = {}
         for name in names:
@@ -230,40 +215,27 @@ class DataFlow:
             if len(feeds) + len(writes) > _MAX_WRITES:
                 function = self._control_flow.functions[self._outline.locate(start)[0]]
                 return (*expression, *self._control_flow.digest(function)), context
-            first = writes[0] if writes else None
-            if (
-                first
-                and first.start < start < first.block.stop
-                and _defines(first, name)
-            ):
-                local[name] = f"#local {len(local)}"
+            for first in writes[:1]:
+                if first.start < start < first.block.stop and _defines(first, name):
+                    local[name] = f"#local {len(local)}"
             for write in writes:
                 feeds.append((name, write))
                 pinned.update(_in_templates(write.code))
-                used = dict.fromkeys(_names(write.code) + _in_templates(write.code))
-                names += [each for each in used if each not in names]
+                names += [n for n in dict.fromkeys(_uses(write.code)) if n not in names]
 
         def numbered(code: Tokens) -> Tokens:
-            found = {
-                at: local.get(name)
-                for at, name in _variables(code)
-                if name not in pinned
-            }
+            found = {at: local.get(n) for at, n in _variables(code) if n not in pinned}
             return tuple(found.get(at) or token for at, token in enumerate(code))
 
         description = list(numbered(expression))
-        conditions = set(
-            map(numbered, (*context.conditions, *self._flags(context, start)))
-        )
+        conditions = set(map(numbered, context.conditions))
+        conditions.update(map(numbered, self._flags(context, start)))
         for number, (name, write) in enumerate(feeds):
             there = self._context(write.start).conditions
             description += ("#fed by", *numbered(write.code))
             for condition in sorted(map(numbered, there - context.conditions)):
                 description += ("#if", *condition)
             # A test of a variable is worth less once it comes before the write.
-            conditions.update(
-                (f"#after {number}", *numbered(each))
-                for each in context.conditions - there
-                if name in each
-            )
+            later = (each for each in context.conditions - there if name in each)
+            conditions.update((f"#after {number}", *numbered(each)) for each in later)
         return tuple(description), Context(context.scopes, frozenset(conditions))

@@ -151,7 +151,7 @@ class Outline:
         if self.language == "js" and CONDITION.match(words) and "(" in words:
             # The body of `if (a)` may be on the next line.
             test = self.masked.rindex(words, 0, at) + words.index("(") + 1
-            if self.masked[self.find_delimiter("", test, at) : at].strip() == ")":
+            if self.masked[self.find("", test, at) : at].strip() == ")":
                 return False
         return self.masked[at : at + 200].lstrip()[:1] not in tuple("{.?:&|")
 
@@ -209,7 +209,7 @@ class Outline:
         first = _NON_SPACE.search(self.masked, span.start, span.stop)
         return slice(first.start() if first else span.stop, span.stop)
 
-    def find_delimiter(self, delimiters: str, start: int, stop: int) -> int:
+    def find(self, delimiters: str, start: int, stop: int) -> int:
         """Finds the first delimiter outside brackets, or else a bracket that closes."""
         depth = 0
         for mark in _DELIMITER.finditer(self.masked, start, stop):

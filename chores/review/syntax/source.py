@@ -5,7 +5,7 @@ import functools
 import re
 import tokenize
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
@@ -13,6 +13,7 @@ from chores.review.languages import HTML
 from chores.review.syntax.outline import Outline
 from sandbox import diff
 
+_NOT_NORMAL = re.compile(r"[\0\r]|\\(?:u|[ \t]*\n)")
 _JS_ESCAPE = re.compile(r"\\\\|\\u(?:([0-9a-fA-F]{4})|\{0*([0-9a-fA-F]{1,4})\})")
 # Semgrep cannot parse this "type", which makes no difference to what runs.
 _TYPE_EXPORT = re.compile(r"(?<=\bexport )type(?= \*)")
@@ -28,6 +29,8 @@ class Source:
     lines: list[str]
     # For each line, the number of Git's line in which it begins.
     numbers: Sequence[int]
+    # It declares an encoding that cannot be used, and was read as UTF-8.
+    has_bad_encoding: bool = False
 
     @property
     def code_language(self) -> str:
@@ -50,19 +53,16 @@ def declared_encoding(lines: list[str]) -> str:
     start = "\n".join(lines[:2]).encode("ascii", "replace").splitlines(keepends=True)
     try:
         encoding, _ = tokenize.detect_encoding(iter(start).__next__)
-    except SyntaxError:
+    except (SyntaxError, LookupError):
         return "unknown"
     return "" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
-def _decoded(lines: list[str], encoding: str) -> Iterator[str]:
-    """Yields each line with its line end, which some encodings can remove or add."""
-    try:
-        b"\n".decode(encoding)  # This refuses a codec that is not for text.
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
-        yield from (decoder.decode(diff.raw(line) + b"\n") for line in lines)
-    except (LookupError, ValueError) as error:
-        raise UnicodeError(encoding) from error
+def _decode(lines: list[str], encoding: str) -> list[str]:
+    """Returns each line with its line end, which some encodings can remove or add."""
+    b"\n".decode(encoding)  # This refuses a codec that is not for text.
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    return [decoder.decode(diff.raw(line) + b"\n") for line in lines]
 
 
 def _python_name(name: re.Match[str]) -> str:
@@ -88,35 +88,34 @@ def _normalize(language: str, text: str) -> str:
 
 
 def read(
-    language: str, is_whole: bool, lines: list[str], start: int = 1, encoding: str = ""
+    language: str, is_whole: bool, lines: list[str], start: int, encoding: str
 ) -> Source:
-    """`lines` are Git's, from number `start` on. A bad encoding raises UnicodeError."""
+    """`lines` are Git's, from number `start` on. `encoding` is for a Python hunk."""
     if language in ("ts", HTML):
         lines = [_TYPE_EXPORT.sub("    ", line) for line in lines]
+    if language == "python" and start == 1:
+        encoding = declared_encoding(lines)
     text = "\n".join(lines)
-    if (
-        not encoding
-        and text.isascii()
-        and not re.search(r"[\0\r]|\\(?:u|[ \t]*\n)", text)
-    ):
+    if not encoding and text.isascii() and not _NOT_NORMAL.search(text):
         return Source(language, is_whole, lines, range(start, start + len(lines)))
+    try:
+        decoded, is_bad = _decode(lines, encoding or "utf-8"), False
+    except (LookupError, ValueError):
+        decoded, is_bad = _decode(lines, "utf-8"), True
+    joined: list[list[str]] = []
     numbers: list[int] = []
-    source = Source(language, is_whole, [], numbers)
-    pending: list[str] = []
-    for number, decoded in enumerate(_decoded(lines, encoding or "utf-8"), start):
-        for piece in re.findall(r"[^\n]*\n|[^\n]+", _normalize(language, decoded)):
-            if not pending:
+    is_open = False
+    for number, line in enumerate(decoded, start):
+        for piece in re.findall(r"[^\n]*\n|[^\n]+", _normalize(language, line)):
+            if not is_open:
                 numbers.append(number)
+                joined.append([])
             # In C and in shell, a backslash joins lines even inside a name.
             if language in ("c", "cpp", "bash") and _continues(language, piece):
                 piece = piece.rstrip()[:-1]
-            pending.append(piece)
-            if piece.endswith("\n"):
-                source.lines.append("".join(pending)[:-1])
-                pending = []
-    if pending:
-        source.lines.append("".join(pending))
-    return source
+            joined[-1].append(piece.removesuffix("\n"))
+            is_open = not piece.endswith("\n")
+    return Source(language, is_whole, list(map("".join, joined)), numbers, is_bad)
 
 
 def _continues(language: str, line: str) -> bool:

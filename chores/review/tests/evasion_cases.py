@@ -51,6 +51,7 @@ def far(before, after, last="os.system('ls ' + d)"):
 
 
 INPUT = "request.args['d']"
+PAST_400_KB = f"a = 1{' ' * 1000}\n" * 400
 HUGE_COMMENT = f"/*{'x' * 400_000}*/\n"
 SCRIPT = f"<p>a</p>\n<script>\n{route(JS_CALL)}\n</script>\n"
 PICTURE = b"\x89PNG\r\n\x1a\n\0" + bytes(range(256))
@@ -299,16 +300,16 @@ FOUND = {
 
 # Each must be incomplete, for that reason.
 INCOMPLETE = {
-    "too large": ("limit", added("a.py", PY + "a = 1\n" * 70_000)),
+    "too large": ("limit", added("a.py", PY + PAST_400_KB)),
     "too large and binary": (
         "limit",
-        added("a.js", "// \0\n" + JS + "a = 1\n" * 70_000),
+        added("a.js", "// \0\n" + JS + PAST_400_KB),
     ),
     "too large and named as a picture": (
         "limit",
         added("a.png", "/*" + "\0" * 400_000 + "*/\n" + JS),
     ),
-    "too large and named as data": ("limit", added("a.txt", PY + "a = 1\n" * 70_000)),
+    "too large and named as data": ("limit", added("a.txt", PY + PAST_400_KB)),
     "too large and begins as data": (
         "limit",
         added("r.txt", "0;\n" + JS + HUGE_COMMENT),
@@ -316,9 +317,7 @@ INCOMPLETE = {
     "too large and named as prose": ("unsupported", added("r.md", JS + HUGE_COMMENT)),
     "too large and named as settings": (
         "limit",
-        added(
-            "a.cfg", "a = 0\nimport b\nb.get(c, verify=False)\n" + "a = 1\n" * 70_000
-        ),
+        added("a.cfg", "a = 0\nimport b\nb.get(c, verify=False)\n" + PAST_400_KB),
     ),
     "data with no import": ("unsupported", added("r.txt", route(JS_CALL))),
     "data that does not parse": ("unsupported", added("r.txt", f"0;\n{JS}@@ )(\n")),
@@ -472,7 +471,7 @@ QUIET = {
     "data": (
         {},
         {
-            "a.json": "[" + "1," * 300_000 + "1]",
+            "a.json": "[" + "1," * 200_000 + "1]",
             "LICENSE": "Use it (freely);\n",
             ".nvmrc": "22\n",
         },

@@ -149,6 +149,23 @@ def test_a_series_follows_a_rename_and_forgets_what_it_deleted(tmp_path):
     assert places(data) == [("c é.py", 10)]
 
 
+def test_parse_diff_lists_each_file(tmp_path, monkeypatch):
+    shell(
+        tmp_path,
+        """git init -q -b main; seq 9 >a; echo x >b; git add .; git commit -qm 0
+        git mv a c; echo 10 >>c; rm b; printf '\\0' >d; ln -s c e; git add .
+        git diff --cached >context""",
+    )
+    monkeypatch.setattr(review, "CONTEXT", tmp_path / "context")
+    assert review.parse_diff().split("\n") == [
+        "The diff changes 4 files (+2 -1).",
+        "b  +0 -1  deleted",
+        "c  +1 -0  from a",
+        "d  +0 -0  binary",
+        "e  +1 -0  symbolic link",
+    ]
+
+
 def test_a_repository_at_the_base_is_not_taken_for_the_head(tmp_path):
     data = shell(
         tmp_path,

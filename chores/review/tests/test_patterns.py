@@ -1,14 +1,13 @@
 """The review's patterns, and what it says when semgrep cannot help."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 
 from chores import review
-from chores.review import semgrep
-from chores.review.patterns import PATTERNS
+from chores.review import pattern_scan, semgrep
+from sandbox.tests.git_helpers import new_file_diff
 
 pytestmark = pytest.mark.usefixtures("no_semgrep")
 
@@ -79,9 +78,9 @@ def test_a_pattern_tells_flawed_from_sound(rule, path, flawed, sound):
 
 
 def test_each_pattern_has_a_case():
-    for rule in PATTERNS:
+    for rule in pattern_scan.patterns():
         assert any(
-            name == rule.flaw and re.search(rule.regex, flawed)
+            name == rule["flaw"] and rule["regex"].search(flawed)
             for name, _, flawed, _ in CASES
         ), rule
 
@@ -216,6 +215,18 @@ def test_a_crash_is_named():
     semgrep.ENGINE.write_text("#!/bin/sh\nkill -9 $$\n")
     semgrep.ENGINE.chmod(0o755)
     assert gaps(report("a.py", ["pass"])) == [
+        ("step_failed", "a.py: semgrep crashed; checked only for patterns")
+    ]
+
+
+def test_a_file_that_crashes_semgrep_costs_no_other_file_its_scan():
+    output = {"results": [], "errors": [], "paths": {"scanned": ["0.python"]}}
+    semgrep.ENGINE.write_text(
+        f"#!/bin/sh\n! /bin/grep -q crash *.python && echo '{json.dumps(output)}'\n"
+    )
+    semgrep.ENGINE.chmod(0o755)
+    data = new_file_diff("a.py", ["crash()"]) + new_file_diff("b.py", ["pass"])
+    assert gaps(review.report(data.encode(), Path("/nonexistent"))) == [
         ("step_failed", "a.py: semgrep crashed; checked only for patterns")
     ]
 

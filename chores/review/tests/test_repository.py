@@ -54,7 +54,7 @@ def repo(tmp_path_factory):
             ".semgrepignore": "*\n",
             "--help.py": "import pickle as p\np.loads(data)  # nosemgrep\n'eval(text)'\n",
             "bin/tool": '#!/bin/sh\nrm -rf "$dir"/*\n',
-            "big.py": "x = 1\n" * 70_000,
+            "big.py": f"x = 1{' ' * 1000}\n" * 400,
             "broken.go": "package p\nfunc f() { exec.Command(a, b) @@ )( }\n",
             "picture.png": "\0",
         },
