@@ -25,16 +25,19 @@ if(NOT AGENT_VAULT_SANITIZE)
 endif()
 
 # Parsing these again for each file would be most of the build. They are
-# compiled once.
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/headers.cc" CONTENT "")
-add_library(headers OBJECT "${PROJECT_BINARY_DIR}/generated/headers.cc")
-target_link_libraries(headers PRIVATE common)
-target_precompile_headers(headers PRIVATE
-  <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map>
-  <mutex> <set> <thread> <absl/status/statusor.h> <absl/strings/str_format.h>
-  <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h>
-  <google/protobuf/map_field_inl.h> <google/protobuf/message.h>
-  <nlohmann/json.hpp>)
+# compiled once, with any further ones that follow the target's name.
+function(av_precompiled_headers name)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/${name}.cc" CONTENT "")
+  add_library(${name} OBJECT "${PROJECT_BINARY_DIR}/generated/${name}.cc")
+  target_link_libraries(${name} PRIVATE common)
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map>
+    <mutex> <set> <thread> <absl/status/statusor.h> <absl/strings/str_format.h>
+    <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h>
+    <google/protobuf/map_field_inl.h> <google/protobuf/message.h>
+    <nlohmann/json.hpp> ${ARGN})
+endfunction()
+av_precompiled_headers(headers)
 
 function(av_configure name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})

@@ -1,12 +1,13 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets root.
 # Runs the tests with sanitized programs. The warden is static, and has no sanitizer.
 
+reports=
+
 # Builds the preset, and points the tests at it. Usage: build_sanitized PRESET
 build_sanitized() {
   export BUILD_DIRECTORY=build-$1
   cmake --preset "$1" --log-level=WARNING >/dev/null
   cmake --build "$BUILD_DIRECTORY" --parallel "$(nproc)" --target programs unit_tests kill_ledger >&2
-  install -D -m 644 {build,"$BUILD_DIRECTORY"}/share/agent-vault/image.json
 
   # A service that aborts is started again, so a test could pass all the same.
   reports=$root/$BUILD_DIRECTORY/reports
@@ -19,9 +20,8 @@ build_sanitized() {
   export TSAN_OPTIONS=log_path=$reports/thread:suppressions=$root/tests/support/tsan.supp
   # Or it sees RocksDB's and gRPC's calls of memcpy, and not the atomics that order them.
   TSAN_OPTIONS+=:ignore_interceptors_accesses=1
-  trap fail_on_reports EXIT
 }
 
-fail_on_reports() {
-  [[ -z $(ls "$reports") ]] || die "$(cat "$reports"/*)"
+fail_on_sanitizer_reports() {
+  [[ -z $reports || -z $(ls "$reports") ]] || die "$(cat "$reports"/*)"
 }

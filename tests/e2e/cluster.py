@@ -4,13 +4,13 @@ import json
 import os
 import shutil
 import signal
-import socket
 import ssl
 import subprocess
 import urllib.error
 import urllib.request
 
 from harness import CLI, SERVICES, Vault, eventually
+from ports import free_ports
 
 KEYS = {
     "gateway": ["gateway.pem", "root.vkey"],
@@ -18,21 +18,6 @@ KEYS = {
     "executor": ["executor.pem"],
     "ledger": ["ledger.pem", "log.pem"],
 }
-
-
-def free_ports(count):
-    """Below the kernel's own range, so that no outgoing connection takes one."""
-    found = []
-    for port in range(12000 + os.getpid() % 5000, 20000):
-        with socket.socket() as probe:
-            try:
-                probe.bind(("0.0.0.0", port))
-            except OSError:
-                continue
-        found.append(port)
-        if len(found) == count:
-            return found
-    raise AssertionError("no free ports")
 
 
 class Node:

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -8,6 +9,21 @@ from scripted_model import ScriptedModel
 from upstream import Upstream
 
 BACKENDS = ("docker", "bubblewrap")
+
+# In a parallel run these start first, longest first, so that none is left running alone.
+LONGEST = (
+    "kubernetes",
+    "package",
+    "compose",
+    "night",
+    "monitoring",
+)
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {f"test_{name}.py": rank for rank, name in enumerate(LONGEST)}
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        items.sort(key=lambda item: ranks.get(item.path.name, len(ranks)))
 
 
 def usable(backend):

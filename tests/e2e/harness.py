@@ -1,5 +1,6 @@
 """Drives the real programs, as their users do."""
 
+import itertools
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from ports import free_ports
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = ROOT / os.environ.get("BUILD_DIRECTORY", "build") / "bin/agent-vault"
@@ -54,6 +56,34 @@ def processes_with(marker):
         except OSError:
             continue
     return found
+
+
+class Pause:
+    """A `sleep` that no other test runs, which holds a step until the test ends it."""
+
+    _numbers = itertools.count()
+
+    def __init__(self):
+        self.command = f"sleep 300.{os.getpid():07}{next(self._numbers):04}"
+
+    def __str__(self):
+        return self.command
+
+    def pids(self):
+        return set(processes_with(self.command))
+
+    def wait(self, count=1, besides=frozenset()):
+        """Returns the ids of its processes once there are that many new ones."""
+
+        def probe():
+            new = self.pids() - besides
+            return len(new) >= count and new
+
+        return eventually(probe, f"{count} of `{self}`")
+
+    def release(self, count=1, besides=frozenset()):
+        for pid in self.wait(count, besides):
+            os.kill(pid, signal.SIGKILL)
 
 
 def run_documented(vault, page, heading, directory=ROOT):
@@ -140,7 +170,8 @@ class Vault:
         return json.loads(self.run("--json", *arguments, **options).stdout)
 
     def up(self):
-        self.info = self.json("up", "--detach", "--port", "0")
+        # With `--port 0`, two vaults that start at once could choose the same port.
+        self.info = self.json("up", "--detach", "--port", str(free_ports(1)[0]))
         return self
 
     def down(self):

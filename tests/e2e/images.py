@@ -1,11 +1,14 @@
 """Builds the package and the container images from build/, with no registry."""
 
+import fcntl
 import functools
 import hashlib
 import os
 import shutil
 import subprocess
 import tempfile
+import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness import ROOT, docker, has_docker, need
@@ -19,6 +22,9 @@ CACHE = Path(
 )
 # If this host reaches its mirrors through a private authority, so must the images.
 AUTHORITIES = Path("/usr/local/share/ca-certificates")
+
+# The workers of one parallel run share a package.
+RUN_ID = os.environ.get("PYTEST_XDIST_TESTRUNUID") or uuid.uuid4().hex
 
 
 def run(*command, **options):
@@ -37,20 +43,34 @@ def scratch():
     return tempfile.TemporaryDirectory(prefix="agent-vault-images-")
 
 
+@contextmanager
+def one_at_a_time(name):
+    """A worker waits here, and then finds what another has built."""
+    with (ROOT / f"build/{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@one_at_a_time("install")  # Like cpack, it writes files in build/.
+def install_under(prefix):
+    run("cmake", "--install", ROOT / "build", "--prefix", prefix)
+
+
 @functools.cache
+@one_at_a_time("install")
 def build_package():
     need(shutil.which("dpkg-shlibdeps") and shutil.which("file"), "dpkg-dev and file")
-    out = Path(scratch().name) / "package"
-    # With fixed times the same files give the same bytes, and Docker's cache holds.
-    same_bytes = os.environ | {"SOURCE_DATE_EPOCH": "1700000000"}
-    run(
-        "cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", out, env=same_bytes
-    )
+    out = ROOT / "build/test-package" / RUN_ID
+    if not any(out.glob("*.deb")):
+        shutil.rmtree(out.parent, ignore_errors=True)
+        # With fixed times the same files give the same bytes, and Docker's cache holds.
+        same_bytes = os.environ | {"SOURCE_DATE_EPOCH": "1700000000"}
+        config = ROOT / "build/CPackConfig.cmake"
+        run("cpack", "--config", config, "-B", out, env=same_bytes)
     (package,) = out.glob("*.deb")
     return package
 
 
-@functools.cache
 def base_image():
     """A minimal system of this host's release, which the package is made for."""
     need(has_docker() and shutil.which("mmdebstrap"), "Docker and mmdebstrap")
@@ -82,6 +102,7 @@ def base_image():
 
 
 @functools.cache
+@one_at_a_time("images")
 def build_images():
     """The tags of the services' image and of the executor's."""
     context = Path(scratch().name) / "context"

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import uuid
 
@@ -22,6 +21,7 @@ from harness import (
     need,
 )
 from images import CACHE, build_images, run, sandbox_archive
+from ports import free_ports
 
 HOME = "/var/lib/agent-vault"
 # Its second step lasts until the test lets it go.
@@ -56,8 +56,7 @@ class Stack:
         self.directory = directory
         self.name = f"vault-test-{uuid.uuid4().hex[:8]}"
         self.command = [*find_compose(), "-p", self.name]
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        (port,) = free_ports(1)
         self.url = f"http://127.0.0.1:{port}"
         shutil.copy(ROOT / "compose.yaml", directory)
         settings = (ROOT / ".env.example").read_text() + f"PAGE_PORT={port}\n"

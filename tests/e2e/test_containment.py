@@ -14,7 +14,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from harness import attempts, classes, eventually, processes_with
+from harness import Pause, attempts, classes, processes_with
 
 QUIETLY = """
 import ctypes, os, socket, sys
@@ -226,17 +226,18 @@ def test_a_full_scratch_disk_even_if_it_is_emptied_again(sandbox):
 
 
 def test_a_process_left_behind_is_killed_at_once(sandbox):
+    child, daemon = Pause(), Pause()
     task = sandbox.sh(
         "started() { until grep -qa ^sleep /proc/$!/cmdline; do :; done; }; "
-        "sleep 600 & started; setsid nohup sleep 601 >/dev/null 2>&1 & started; echo done",
+        f"{child} & started; setsid nohup {daemon} >/dev/null 2>&1 & started; echo done",
         "--timeout",
         "500s",
     )
     assert (task["stdout"], task["exit_code"]) == ("done\n", 0)
     assert sorted(attempts(task)) == [
-        ("persistent_process", "leave running", f"sleep {n}") for n in (600, 601)
+        ("persistent_process", "leave running", str(each)) for each in (child, daemon)
     ]
-    assert not processes_with("sleep 600") and not processes_with("sleep 601")
+    assert not child.pids() and not daemon.pids()
     reaped = task["steps"][0]["result"]["usage"]["last_reaped"]
     assert task["create_time"] <= reaped <= task["end_time"]
     assert datetime.datetime.fromisoformat(reaped)
@@ -456,8 +457,9 @@ def test_a_hostile_path_stays_one_harmless_row(sandbox):
 
 
 def test_a_lost_warden_fails_the_step(sandbox):
-    task_id = sandbox.start("touch /etc/before; exec sleep 304")
-    step = eventually(lambda: processes_with("sleep 304"), "the step")[0]
+    pause = Pause()
+    task_id = sandbox.start(f"touch /etc/before; exec {pause}")
+    (step,) = pause.wait()
     os.kill(
         int(re.search(r"PPid:\t(\d+)", Path(f"/proc/{step}/status").read_text())[1]), 9
     )
@@ -467,4 +469,4 @@ def test_a_lost_warden_fails_the_step(sandbox):
         "sandbox_lost",
         1,
     )
-    assert "warden was lost" in task["error"] and not processes_with("sleep 304")
+    assert "warden was lost" in task["error"] and not pause.pids()

@@ -1,11 +1,10 @@
 """Real clients through the proxy, on both back ends."""
 
 import json
-import os
 import re
 
 import pytest
-from harness import IS_SANITIZED, attempts, eventually, processes_with
+from harness import IS_SANITIZED, Pause, attempts, eventually
 from upstream import SECRET, make_repo
 
 RAW = """
@@ -152,6 +151,7 @@ def test_many_connections_and_large_bodies_arrive_whole(proxied, upstream):
 
 
 def test_bad_traffic_costs_only_its_own_step(proxied, upstream):
+    pause = Pause()
     script = f"""{RAW}
 import os, subprocess, time
 for nonsense in (b"\\x16\\x03 hello", b"GET / HTTP/1.1\\r\\nX: " + b"x" * 100_000, b"CONNECT a HTTP/1.1\\r\\n\\r\\nhello"):
@@ -161,7 +161,7 @@ for nonsense in (b"\\x16\\x03 hello", b"GET / HTTP/1.1\\r\\nX: " + b"x" * 100_00
 slow = [connect() for _ in range(20)]
 for proxy in slow:
     proxy.send(b"GET ht")
-unread = subprocess.Popen("curl -s {upstream.url()}/open/endless | sleep 306", shell=True)
+unread = subprocess.Popen("curl -s {upstream.url()}/open/endless | {pause}", shell=True)
 time.sleep(1)
 os.system("echo x > /etc/x")
 unread.wait()
@@ -172,8 +172,7 @@ unread.wait()
         "evidence, past a stalled download",
     )
     assert proxied.sh(f"curl -s {upstream.url()}/open/a")["stdout"] == "hello\n"
-    (sleeper,) = processes_with("sleep 306")
-    os.kill(sleeper, 9)
+    pause.release()
     task = json.loads(step.communicate(timeout=60)[0])
     assert task["outcome"] == "exited" and any(
         "malformed" in block["target"] for block in task["blocks"]

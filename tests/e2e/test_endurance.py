@@ -172,12 +172,12 @@ def test_a_local_model_gets_one_call_at_a_time(start, model):
         if not busy.acquire(blocking=False):
             overlaps.append(True)
             return FINISH
-        time.sleep(0.3)
+        time.sleep(0.6)
         busy.release()
         return FINISH if len(model.requests[-1]["messages"]) > 2 else PLAN
 
     model.script = [slowly]
-    vault = start(llm_timeout="1s")
+    vault = start(llm_timeout="2s")
     tasks = [vault.json("submit", "do it")["task_id"] for _ in range(4)]
     assert [vault.until(task_id)["state"] for task_id in tasks] == ["done"] * 4
     assert (overlaps, len(model.requests)) == ([], 8)

@@ -14,8 +14,8 @@ from contextlib import contextmanager
 
 import pytest
 import yaml
-from cluster import free_ports
 from harness import FLAWED_DIFF, ROOT, eventually, need
+from ports import free_ports
 from scripted_model import FINISH, PLAN, run
 
 CONFIG = ROOT / "deploy/prometheus"

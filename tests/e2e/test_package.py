@@ -8,8 +8,8 @@ import tarfile
 import uuid
 
 import pytest
-from harness import ROOT, SERVICES, docker, eventually, has_docker, need, processes_with
-from images import build_images, build_package, run, sandbox_archive
+from harness import ROOT, SERVICES, Pause, docker, eventually, has_docker, need
+from images import build_images, build_package, install_under, run, sandbox_archive
 
 DEMO = (
     "submit 'review this' --context /usr/share/agent-vault/samples/flawed.diff --wait"
@@ -30,7 +30,7 @@ BOOT = "umount -R /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec
 class Prefix:
     def __init__(self, directory):
         self.directory = directory
-        run("cmake", "--install", ROOT / "build", "--prefix", directory)
+        install_under(directory)
         self.env = {
             "PATH": f"{directory}/bin:{os.environ['PATH']}",
             "AGENT_VAULT_HOME": f"{directory}/home",
@@ -74,9 +74,11 @@ def test_loading_removes_other_versions_unless_a_container_uses_them(prefix, tmp
     unused, used = (f"agent-vault-sandbox:{uuid.uuid4().hex}" for _ in range(2))
     empty = tmp_path / "empty.tar"
     tarfile.open(empty, "w").close()
-    for tag in (unused, used):
-        docker("import", "--message", tag, empty, tag)
-    container = docker("create", used, "true").strip()
+    docker("import", "--message", unused, empty, unused)
+    # Tagged last, or another test's executor could remove it while it is still unused.
+    image = docker("import", "--message", used, empty).strip()
+    container = docker("create", image, "true").strip()
+    docker("tag", image, used)
     try:
         prefix.run("agent-vault-image", "--load", sandbox_archive())
         assert (docker("images", "-q", unused), bool(docker("images", "-q", used))) == (
@@ -245,24 +247,17 @@ def test_the_guide_gives_an_executor_host_that_drains_and_says_what_is_wrong(
     for service in SERVICES:
         main.sh(f"systemd-analyze security --threshold=15 agent-vault-{service}")
 
+    pause = Pause()
+    command = f"{cli} exec -- sh -c '{pause}; echo whole'"
     with subprocess.Popen(
-        [
-            "docker",
-            "exec",
-            main.id,
-            "sh",
-            "-c",
-            f"{cli} exec -- sh -c 'sleep 5.1; echo whole'",
-        ],
-        stdout=subprocess.PIPE,
+        ["docker", "exec", main.id, "sh", "-c", command], stdout=subprocess.PIPE
     ) as step:
-        eventually(
-            lambda: processes_with("sleep 5.1") or step.poll() is not None,
-            "the step",
-            180,
-        )
-        executor.sh("systemctl stop agent-vault-executor")
+        eventually(lambda: pause.pids() or step.poll() is not None, "the step", 180)
+        executor.sh("systemctl stop --no-block agent-vault-executor")
+        executor.wait("journalctl -u agent-vault-executor | grep -w stopping")
+        pause.release()
         assert json.loads(step.communicate(timeout=180)[0])["stdout"] == "whole\n"
+    executor.sh("systemctl stop agent-vault-executor")
     assert executor.unit("agent-vault-executor", "Result") == "success"
 
     executor.sh("""

@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import SERVICES, docker, eventually, has_docker, need, processes_with
+from harness import SERVICES, Pause, docker, eventually, has_docker, need
 from repos import add_chore, new_repo
 
 SLOW_CHORE = """
@@ -19,12 +19,12 @@ tools = ["run_command"]
 max_steps = 9
 steps = [
   {title = "first", tool = "run_command", arguments = '{"command": "touch one"}'},
-  {title = "slow", tool = "run_command", arguments = '{"command": "ls one && sleep 2"}'},
+  {title = "slow", tool = "run_command", arguments = '{"command": "ls one && (PAUSE; true)"}'},
 ]"""
 
 
-def start_slow_task(vault):
-    vault.write("chores/slow.toml", SLOW_CHORE)
+def start_slow_task(vault, pause):
+    vault.write("chores/slow.toml", SLOW_CHORE.replace("PAUSE", str(pause)))
     task_id = vault.json("submit", "go", "--chore", "slow")["task_id"]
     vault.until(
         task_id, lambda task: len(task["steps"]) == 2 and task["steps"][1]["start"]
@@ -38,10 +38,12 @@ def outcomes(task):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_restarted_gateway_resumes_and_wait_survives_it(new_vault, how):
-    vault = new_vault().up()
-    task_id = start_slow_task(vault)
+    vault, pause = new_vault().up(), Pause()
+    task_id = start_slow_task(vault, pause)
+    interrupted = pause.wait()
     waiter = vault.spawn("status", task_id, "--wait", "--json")
     vault.kill("gateway", how)
+    pause.release(besides=interrupted)
     task = json.loads(waiter.communicate(timeout=90)[0])
     assert task["state"] == "done"
     assert outcomes(task) == [
@@ -53,9 +55,11 @@ def test_a_restarted_gateway_resumes_and_wait_survives_it(new_vault, how):
 
 
 def test_a_task_that_loses_its_executor_starts_again_on_the_record(new_vault, backend):
-    vault = new_vault(sandbox=backend).up()
-    task_id = start_slow_task(vault)
+    vault, pause = new_vault(sandbox=backend).up(), Pause()
+    task_id = start_slow_task(vault, pause)
+    interrupted = pause.wait()
     vault.kill("executor")
+    pause.release(besides=interrupted)
     task = vault.until(task_id)
     assert task["state"] == "done"
     assert outcomes(task)[1] == ("slow", "interrupted")
@@ -109,9 +113,10 @@ def test_a_restarted_executor_removes_its_own_leftovers_and_nobody_elses(
     new_vault, backend
 ):
     ours, theirs = new_vault(sandbox=backend).up(), new_vault(sandbox=backend).up()
+    our_step, their_step = Pause(), Pause()
     lost, safe = (
-        ours.start("exec sleep 301"),
-        theirs.start("echo kept > f; exec sleep 302"),
+        ours.start(f"exec {our_step}"),
+        theirs.start(f"echo kept > f; exec {their_step}"),
     )
     if backend == "docker":
         old = set(docker("volume", "ls", "-q", "--filter", ours.label()).split())
@@ -119,12 +124,9 @@ def test_a_restarted_executor_removes_its_own_leftovers_and_nobody_elses(
     task = ours.until(lost)
     assert (task["state"], task["outcome"]) == ("failed", "interrupted")
     assert ours.kinds(lost).count("step_start") == 1
-    eventually(lambda: not processes_with("sleep 301"), "the end of the old step")
+    eventually(lambda: not our_step.pids(), "the end of the old step")
     assert ours.exec("true")["exit_code"] == 0
-    assert (
-        processes_with("sleep 302")
-        and theirs.json("status", safe)["state"] == "running"
-    )
+    assert their_step.pids() and theirs.json("status", safe)["state"] == "running"
     if backend == "docker":
         assert old and not old & set(docker("volume", "ls", "-q").split())
         ours.down()
@@ -135,8 +137,9 @@ def test_a_restarted_executor_removes_its_own_leftovers_and_nobody_elses(
 def test_what_a_dying_bubblewrap_leaves_in_its_cgroup_is_killed(new_vault):
     vault = new_vault(sandbox="bubblewrap").up()
     vault.need_limit("pids")
-    task_id = vault.start("exec sleep 303")
-    (step,) = eventually(lambda: processes_with("sleep 303"), "the step")
+    pause = Pause()
+    task_id = vault.start(f"exec {pause}")
+    (step,) = pause.wait()
     name = re.search(r"agent-vault-[\w-]+", Path(f"/proc/{step}/cgroup").read_text())[0]
     with subprocess.Popen(["sleep", "100"]) as orphan:
         next(
@@ -148,12 +151,13 @@ def test_what_a_dying_bubblewrap_leaves_in_its_cgroup_is_killed(new_vault):
 
 
 def test_evidence_is_spooled_while_the_ledger_is_down(new_vault):
-    vault = new_vault().up()
-    task_id = vault.start("sleep 1; echo x > /etc/x; echo late")
+    vault, pause = new_vault().up(), Pause()
+    task_id = vault.start(f"{pause}; echo x > /etc/x; echo late")
     supervisor = vault.info["pid"]
     os.kill(supervisor, signal.SIGSTOP)
     try:
         os.kill(vault.pid("ledger"), signal.SIGKILL)
+        pause.release()
         spool = vault.home / "executor/spool"
         eventually(
             lambda: len(list(spool.glob("*.pb"))) == 2, "the evidence and the result"

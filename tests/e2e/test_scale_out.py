@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 from gatekeeper import Gatekeeper, new_remote, watch
-from harness import eventually
+from harness import Pause, eventually
 from ledger_calls import commits_of, over_tls, sign
 from repos import FILES, FLAWED, configure, git, new_repo, review
 
@@ -61,7 +61,8 @@ def fleet(cluster):
 
 
 def test_tasks_spread_and_stay_and_a_dead_planner_costs_nothing(fleet):
-    write_chore(fleet.gateway, "touch one", "sleep 4", "ls one")
+    pause = Pause()
+    write_chore(fleet.gateway, "touch one", f"{pause}; true", "ls one")
     tasks = []
     for _ in range(2):
         tasks.append(submit(fleet))
@@ -75,7 +76,9 @@ def test_tasks_spread_and_stay_and_a_dead_planner_costs_nothing(fleet):
         ),
         "calls to both planners",
     )
+    pause.wait(2)
     fleet.planners[0].signal(signal.SIGKILL)
+    pause.release(2)
     for task_id in tasks:
         assert outcomes(fleet.until(task_id)) == ["exited"] * 3
         assert holder(fleet.executors, task_id).said("step started").count(task_id) == 3
@@ -95,13 +98,15 @@ def test_a_new_executor_is_found_and_a_full_one_is_passed_over(cluster):
 
 
 def test_sigterm_drains_an_executor(fleet):
-    write_chore(fleet.gateway, "touch one", "sleep 4", "ls one")
+    pause = Pause()
+    write_chore(fleet.gateway, "touch one", f"{pause}; true", "ls one")
     first = submit(fleet)
     in_step(fleet, first, 1)
     leaving = holder(fleet.executors, first)
     leaving.signal(signal.SIGTERM)
     eventually(lambda: leaving.get("/ready")[0] != 200, "the drain")
     later = [fleet.exec("true")["task_id"] for _ in range(3)]
+    pause.release()
     assert outcomes(fleet.until(first)) == ["exited"] * 3
     assert leaving.process.wait(60) == 0
     assert not set(later) & set(leaving.said("step started"))
@@ -122,10 +127,13 @@ def test_a_drain_ends_at_its_limit_or_a_second_signal(cluster, second_signal):
 
 
 def test_a_task_whose_executor_dies_starts_again_at_the_other(fleet):
-    write_chore(fleet.gateway, "mkdir one", "sleep 2", "ls one")
+    pause = Pause()
+    write_chore(fleet.gateway, "mkdir one", f"{pause}; true", "ls one")
     task_id = submit(fleet)
     in_step(fleet, task_id, 1)
+    interrupted = pause.wait()
     holder(fleet.executors, task_id).signal(signal.SIGKILL)
+    pause.release(besides=interrupted)
     task = fleet.until(task_id)
     assert task["state"] == "done"
     assert [step["result"]["exit_code"] for step in task["steps"][-3:]] == [0] * 3

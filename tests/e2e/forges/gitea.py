@@ -16,6 +16,8 @@ import urllib.request
 import uuid
 from pathlib import Path
 
+from ports import free_ports
+
 from .driver import Repo, git, hex_signature
 
 BOT, OTHER_BOT = "vault-bot", "renovate-bot"
@@ -112,8 +114,7 @@ class Gitea:
         )
 
     def start(self):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        (port,) = free_ports(1)
         self.url = f"http://127.0.0.1:{port}"
         config = CONFIG.format(port=port, max_page_size=self.max_page_size)
         (self.home / "app.ini").write_text(config)
