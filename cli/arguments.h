@@ -2,6 +2,9 @@
 #define CLI_ARGUMENTS_H_
 
 #include <string>
+#include <utility>
+
+#include "absl/status/status.h"
 
 namespace agentvault::cli {
 
@@ -9,8 +12,14 @@ namespace agentvault::cli {
 std::string AbsolutePath(const std::string& path);
 
 // A URL as it is, and a path made absolute. As in Git, the text alone says
-// which it is, so a folder named "https:" cannot stand in for a host.
+// which it is, so a directory named "https:" cannot stand in for a host.
 std::string RepositoryArgument(const std::string& text);
+
+// Splits "NAME=VALUE". With no "=", the value is empty.
+std::pair<std::string, std::string> SplitAssignment(const std::string& text);
+
+// An output directory must be absent or empty.
+absl::Status CheckNewDirectory(const std::string& path);
 
 }  // namespace agentvault::cli
 

@@ -1,160 +1,81 @@
 #include "cli/connection.h"
 
-#include <utility>
+#include <algorithm>
 
-#include "agentvault/v1/executor.grpc.pb.h"
-#include "agentvault/v1/gateway.grpc.pb.h"
-#include "cli/route.h"
-#include "lib/base/proto_json.h"
-#include "lib/base/text.h"
-#include "lib/net/http_client.h"
-#include "lib/rpc/client.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "cli/local/run_state.h"
+#include "cli/local_token.h"
 
 namespace agentvault::cli {
 namespace {
 
-using GatewayStub = v1::Gateway::Stub;
-
-// Long enough to read a large repository.
-constexpr Millis kFetchDeadline = std::chrono::minutes(15);
-
-class GrpcConnection : public Connection {
- public:
-  explicit GrpcConnection(const Route& route)
-      : local_(route.local),
-        page_(route.page),
-        ca_file_(route.ca_file),
-        token_(route.token),
-        ledger_(RemoteLedger::Connect(route.ledger, route.Credentials(),
-                                      {route.ca_file})),
-        gateway_("gateway", route.gateway, route.Credentials(),
-                 {route.ca_file}),
-        executor_("executor", route.executor, route.Credentials(),
-                  {route.ca_file}),
-        gateway_stub_(gateway_.channel()),
-        executor_stub_(executor_.channel()) {}
-
-  bool is_local() const override { return local_; }
-  RemoteLedger& ledger() override { return *ledger_; }
-
-  absl::StatusOr<v1::SubmitResponse> Submit(
-      const v1::SubmitRequest& request) override {
-    return gateway_.Call(
-        gateway_stub_, &GatewayStub::Submit, request,
-        request.repo().empty() ? kDefaultDeadline : kFetchDeadline);
+absl::StatusOr<ClientConfig> ChooseClientConfig(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  if (!std::ranges::all_of(settings.token, absl::ascii_isgraph)) {
+    return Invalid("AGENT_VAULT_TOKEN is not a token");
   }
-  absl::StatusOr<v1::Task> Get(const std::string& id) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Get,
-                         About<v1::GetRequest>(id));
+  const absl::StatusOr<RunState> state = RunState::Read(settings.home);
+  const bool is_ours =
+      state.ok() && absl::StripSuffix(settings.url, "/") == state->HttpUrl();
+  if (!settings.ca_file.empty()) {
+    RETURN_IF_ERROR(
+        Annotate(ReadFile(settings.ca_file).status(), "AGENT_VAULT_CA_FILE"));
   }
-  absl::StatusOr<v1::ListResponse> List(
-      const v1::ListRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::List, request);
+  if (!settings.url.empty() && !is_ours) return RemoteClientConfig(invocation);
+  ASSIGN_OR_RETURN(ClientConfig config, LocalClientConfig(invocation));
+  config.token = settings.token;
+  if (config.token.empty()) {
+    ASSIGN_OR_RETURN(config.token, LocalToken(invocation));
   }
-  absl::Status Watch(
-      const std::string& id,
-      const std::function<void(const v1::Task&)>& on_change) override {
-    const auto context = gateway_.NewContext(std::chrono::hours(1));
-    const auto stream =
-        gateway_stub_.Watch(context.get(), About<v1::WatchRequest>(id));
-    for (v1::Task task; stream->Read(&task);) on_change(task);
-    return gateway_.ToStatus(*context, stream->Finish());
-  }
-  absl::StatusOr<v1::Task> Cancel(const std::string& id) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Cancel,
-                         About<v1::CancelRequest>(id));
-  }
-  absl::StatusOr<v1::SubmitResponse> Rerun(
-      const v1::RerunRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Rerun, request,
-                         kFetchDeadline);
-  }
-
-  absl::StatusOr<v1::PreviewResponse> Preview(
-      const v1::PreviewRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Preview, request);
-  }
-
-  absl::StatusOr<v1::Task> Approve(const v1::ApproveRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Approve, request);
-  }
-
-  absl::StatusOr<v1::Task> Reject(const v1::RejectRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::Reject, request);
-  }
-
-  absl::StatusOr<v1::Task> RetryPublication(
-      const v1::RetryPublicationRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::RetryPublication,
-                         request);
-  }
-
-  absl::StatusOr<v1::Report> GetReport(
-      const v1::GetReportRequest& request) override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::GetReport, request,
-                         kFetchDeadline);
-  }
-
-  absl::StatusOr<HttpRequest> PostTo(const std::string& path) const override {
-    if (page_.empty()) {
-      return Invalid(
-          "set AGENT_VAULT_URL to the gateway's http:// or https:// address");
-    }
-    return HttpRequest{
-        .method = "POST", .url = page_ + path, .ca_file = ca_file_};
-  }
-
-  absl::StatusOr<std::string> SignInLink() override {
-    ASSIGN_OR_RETURN(HttpRequest request, PostTo("/sign-in-codes"));
-    request.headers = {"Authorization: Bearer " + token_};
-    ASSIGN_OR_RETURN(const HttpResponse response, Fetch(request));
-    const Json body = ParseJson(response.body).value_or(nullptr);
-    if (response.status != 200) {
-      return Invalid("the gateway answered HTTP ", response.status, ": ",
-                     OneLine(TextOf(body, "error")));
-    }
-    return page_ + "/#sign-in=" + TextOf(body, "code");
-  }
-
-  absl::StatusOr<v1::Catalog> GetCatalog() override {
-    return gateway_.Call(gateway_stub_, &GatewayStub::GetCatalog,
-                         v1::GetCatalogRequest());
-  }
-  absl::StatusOr<v1::ExecutorStatus> GetExecutorStatus() override {
-    return executor_.Call(executor_stub_, &v1::Executor::Stub::GetStatus,
-                          v1::GetStatusRequest());
-  }
-  absl::StatusOr<v1::AcceptPinResponse> AcceptPin(
-      const v1::AcceptPinRequest& request) override {
-    return executor_.Call(executor_stub_, &v1::Executor::Stub::AcceptPin,
-                          request);
-  }
-
- private:
-  template <typename Request>
-  static Request About(const std::string& id) {
-    Request request;
-    request.set_task_id(ToUtf8(id));
-    return request;
-  }
-
-  const bool local_;
-  const std::string page_;
-  const Path ca_file_;
-  const std::string token_;
-  const std::unique_ptr<RemoteLedger> ledger_;
-  Peer gateway_;
-  Peer executor_;
-  GatewayStub gateway_stub_;
-  v1::Executor::Stub executor_stub_;
-};
+  return config;
+}
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
     const Invocation& invocation) {
-  ASSIGN_OR_RETURN(const Route route, FindRoute(invocation));
-  return std::make_unique<GrpcConnection>(route);
+  ASSIGN_OR_RETURN(const ClientConfig config, ChooseClientConfig(invocation));
+  return std::make_unique<Connection>(config);
+}
+
+Connection::Connection(const ClientConfig& config)
+    : config_(config),
+      ledger_(RemoteLedger::Connect(config.ledger, config.Credentials(),
+                                    {config.ca_file})),
+      gateway_("gateway", config.gateway, config.Credentials(),
+               {config.ca_file}),
+      executor_("executor", config.executor, config.Credentials(),
+                {config.ca_file}),
+      gateway_stub_(gateway_.channel()),
+      executor_stub_(executor_.channel()) {}
+
+absl::StatusOr<v1::SubmitResponse> Connection::Submit(
+    const v1::SubmitRequest& request) {
+  return CallGateway(&GatewayStub::Submit, request,
+                     request.repo().empty() ? kDefaultDeadline : kLongDeadline);
+}
+
+absl::StatusOr<v1::Task> Connection::Get(const std::string& id) {
+  return CallGateway(&GatewayStub::Get, ForTask<v1::GetRequest>(id));
+}
+
+absl::StatusOr<v1::Task> Connection::Cancel(const std::string& id) {
+  return CallGateway(&GatewayStub::Cancel, ForTask<v1::CancelRequest>(id));
+}
+
+absl::Status Connection::Watch(
+    const std::string& id,
+    const std::function<void(const v1::Task&)>& on_change) {
+  const auto context = gateway_.NewContext(std::chrono::hours(1));
+  const auto stream =
+      gateway_stub_.Watch(context.get(), ForTask<v1::WatchRequest>(id));
+  for (v1::Task task; stream->Read(&task);) on_change(task);
+  return gateway_.ToStatus(*context, stream->Finish());
+}
+
+absl::StatusOr<v1::ExecutorStatus> Connection::GetExecutorStatus() {
+  return CallExecutor(&ExecutorStub::GetStatus, v1::GetStatusRequest());
 }
 
 }  // namespace agentvault::cli

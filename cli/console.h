@@ -37,6 +37,8 @@ struct Invocation {
   bool json = false;
   // About the settings. They have been said on standard error.
   std::vector<std::string> warnings = {};
+  // What follows "--" in `exec`.
+  std::vector<std::string> command = {};
 };
 
 // For what is not the command's result: a line on standard error.

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "cli/connection.h"
+#include "cli/fail_on.h"
 
 namespace agentvault::cli {
 
@@ -15,18 +16,7 @@ namespace agentvault::cli {
 absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
                                 bool show_steps);
 
-struct FailOn {
-  // Unspecified if no finding fails the command.
-  v1::Finding::Severity severity = v1::Finding::SEVERITY_UNSPECIFIED;
-  // False if the user chose the chore, and gave it nothing to examine.
-  bool must_examine = true;
-  // The task came with a change, and its words were left to choose the chore.
-  bool must_review = false;
-};
-
-// Follows it, and prints how it ended. It is a negative verdict unless it is
-// done or awaits approval. With a severity to fail on, the result must also be
-// complete, and have no finding as grave as that.
+// Follows the task, prints its result, and exits 1 unless it passes `fail_on`.
 Exit FollowAndShow(const Invocation& invocation, Connection& connection,
                    const std::string& id, const FailOn& fail_on = {});
 

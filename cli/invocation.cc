@@ -15,8 +15,8 @@ namespace {
 
 bool IsNeeded(Needs needs, const std::string& name) {
   static const LazyRE2 kForClients = {
-      "AGENT_VAULT_(CACHE|URL|TOKEN|CA_FILE|.*TLS_DIR|"
-      "INSECURE_PLAINTEXT|.*_ADDRESS)"};
+      "AGENT_VAULT_(CACHE|URL|TOKEN|CA_FILE|.*TLS_DIR|INSECURE_PLAINTEXT|.*_"
+      "ADDRESS)"};
   static const LazyRE2 kForImages = {
       "AGENT_VAULT_(CACHE|MIRROR|SANDBOX|DOCKER_SOCKET)"};
   return needs == Needs::kAll || !LooksLikeSetting(name) ||
@@ -51,9 +51,8 @@ std::vector<std::string> WarnOfUnreadFile(Needs needs, const Path& home,
 
 }  // namespace
 
-absl::StatusOr<Invocation> ReadInvocation(Needs needs, const Path& env_file,
-                                          bool json) {
-  Environment environment = CurrentEnvironment();
+absl::StatusOr<Invocation> ReadInvocation(Needs needs, Environment environment,
+                                          const Path& env_file, bool json) {
   ResolveCertificatePaths(environment);
   if (!env_file.empty()) RETURN_IF_ERROR(AddEnvFile(env_file, environment));
   const bool home_is_set = environment.contains("AGENT_VAULT_HOME");

@@ -18,8 +18,8 @@ enum class Needs : uint8_t {
 };
 
 // `env_file` is what --env-file gave, if anything.
-absl::StatusOr<Invocation> ReadInvocation(Needs needs, const Path& env_file,
-                                          bool json);
+absl::StatusOr<Invocation> ReadInvocation(Needs needs, Environment environment,
+                                          const Path& env_file, bool json);
 
 }  // namespace agentvault::cli
 

@@ -29,7 +29,7 @@ std::string DescribePreview(const v1::Task& task,
   const v1::Outgoing& outgoing = preview.outgoing();
   const v1::Destination& to = task.destination();
   std::string text =
-      DescribeGaps(task.proposal()) + DescribeAudit(task.audit());
+      DescribeIncomplete(task.proposal()) + DescribeAudit(task.audit());
   for (const v1::Block& block : task.blocks())
     text += DescribeBlock(block) + "\n";
   if (outgoing.branch().empty()) {

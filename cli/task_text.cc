@@ -20,7 +20,7 @@ std::string Quote(const std::string& text) {
       "\n");
 }
 
-std::string DescribeGaps(const v1::Proposal& proposal) {
+std::string DescribeIncomplete(const v1::Proposal& proposal) {
   if (proposal.incomplete().empty()) return "";
   std::string text = "INCOMPLETE. This result is no pass:\n";
   for (const v1::Gap& gap : proposal.incomplete()) {
@@ -95,7 +95,7 @@ std::string DescribePatch(const v1::Task& task) {
   return text;
 }
 
-std::string DescribeGate(const v1::Task& task) {
+std::string DescribeApproval(const v1::Task& task) {
   const v1::Decision& decision = task.decision();
   const std::string id = task.task_id().substr(0, 8);
   const std::string detail = OneLine(task.publication().detail(), 1000);
@@ -142,13 +142,15 @@ std::string DescribeGate(const v1::Task& task) {
 
 std::string DescribeResult(const v1::Task& task) {
   if (!task.error().empty()) return "Error:\n" + Quote(task.error());
-  return task.has_proposal() ? DescribeProposal(task) + DescribeGate(task) : "";
+  return task.has_proposal() ? DescribeProposal(task) + DescribeApproval(task)
+                             : "";
 }
 
 std::string DescribeProposal(const v1::Task& task) {
   const v1::Proposal& proposal = task.proposal();
-  std::string text = DescribeGaps(proposal) + DescribeAudit(task.audit()) +
-                     "\nSummary:\n" + Quote(proposal.summary());
+  std::string text = DescribeIncomplete(proposal) +
+                     DescribeAudit(task.audit()) + "\nSummary:\n" +
+                     Quote(proposal.summary());
   if (!proposal.findings().empty()) absl::StrAppend(&text, "\nFindings:\n");
   int number = 0;
   for (const v1::Finding& finding : proposal.findings()) {

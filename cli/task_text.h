@@ -22,7 +22,7 @@ std::string DescribeMode(v1::Mode mode);
 std::string DescribeState(const v1::Task& task);
 
 // Why the result is incomplete, or "".
-std::string DescribeGaps(const v1::Proposal& proposal);
+std::string DescribeIncomplete(const v1::Proposal& proposal);
 
 // The error, or the summary, findings and what was skipped.
 std::string DescribeResult(const v1::Task& task);
@@ -45,7 +45,7 @@ std::string DescribeProposal(const v1::Task& task);
 std::string DescribePatch(const v1::Task& task);
 
 // Its approval and publication, and what a person can do next.
-std::string DescribeGate(const v1::Task& task);
+std::string DescribeApproval(const v1::Task& task);
 
 }  // namespace agentvault::cli
 

@@ -3,10 +3,11 @@
 #include <fcntl.h>
 
 #include <optional>
-#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "cli/alethech/records.h"
+#include "cli/arguments.h"
+#include "cli/keys.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
@@ -28,15 +29,8 @@ Exporter::~Exporter() {
 
 absl::StatusOr<Exporter> Exporter::Start(const Path& out, const Path& key_file,
                                          LogReader& log) {
-  if (const auto entries = ListDirectory(out);
-      !entries.ok() || !entries->empty()) {
-    return Invalid(out.string(), " is in the way; name a new directory");
-  }
-  if (!Exists(key_file)) {
-    RETURN_IF_ERROR(MakeDirectories(key_file.parent_path()));
-    RETURN_IF_ERROR(WriteFile(key_file, SigningKey::Generate().ToPem()));
-  }
-  ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(key_file));
+  RETURN_IF_ERROR(CheckNewDirectory(out));
+  ASSIGN_OR_RETURN(SigningKey key, LoadOrCreateKey(key_file));
   Exporter exporter((out / "").parent_path(), std::move(key), log);
   for (const char* name : {"identities", "commits", "evidence", "artifacts"}) {
     RETURN_IF_ERROR(MakeDirectories(exporter.staging_ / name));

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "absl/strings/str_cat.h"
 #include "cli/alethech/records.h"
 #include "lib/base/status.h"
 
@@ -39,10 +38,10 @@ absl::StatusOr<Json> ReadRecord(const Path& file) {
   return record;
 }
 
-void ForEachRecord(const Path& directory, const Identities::Complain& complain,
+void ForEachRecord(const Path& directory, const Identities::ErrorSink& on_error,
                    const std::function<void(const Json&)>& visit) {
   const auto failed = [&](const absl::Status& why) {
-    complain(absl::StrCat(directory.filename().string(),
+    on_error(absl::StrCat(directory.filename().string(),
                           "_load_failed: ", why.message()));
   };
   const absl::StatusOr<std::vector<Path>> files = ListDirectory(directory);
@@ -54,51 +53,51 @@ void ForEachRecord(const Path& directory, const Identities::Complain& complain,
   }
 }
 
-Identities Identities::Read(const Path& store, const Complain& complain) {
+Identities Identities::Read(const Path& store, const ErrorSink& on_error) {
   Identities identities;
-  ForEachRecord(store / "identities", complain, [&](const Json& identity) {
+  ForEachRecord(store / "identities", on_error, [&](const Json& identity) {
     const std::string agent = TextOf(identity, "agent_id");
     const bool governed = TextOf(identity, "type") == "IdentityRecordV2";
     if (!Derives(
             agent, "",
             Member(identity, governed ? "root_public_key" : "public_key"))) {
-      return complain("identity_mismatch: " + agent +
+      return on_error("identity_mismatch: " + agent +
                       " does not derive from its key");
     }
     (governed ? identities.governed_ : identities.plain_)[agent] = identity;
   });
   if (!identities.governed_.empty() || Exists(store / "root_authority.json")) {
-    identities.CheckGoverned(store, complain);
+    identities.CheckGoverned(store, on_error);
   }
   return identities;
 }
 
-void Identities::CheckGoverned(const Path& store, const Complain& complain) {
+void Identities::CheckGoverned(const Path& store, const ErrorSink& on_error) {
   const absl::StatusOr<Json> root = ReadRecord(store / "root_authority.json");
   if (!root.ok()) {
-    return complain(
+    return on_error(
         absl::StrCat("missing_root_authority: ", root.status().message()));
   }
   const Json& root_key = Member(*root, "root_public_key");
   if (!Derives(TextOf(*root, "root_id"), "root:", root_key) ||
       !IsSigned(*root, "RootAuthority", root_key)) {
-    complain("root_authority_signature_invalid: root_authority.json");
+    on_error("root_authority_signature_invalid: root_authority.json");
   }
   for (const auto& [agent, identity] : governed_) {
     if (!IsSigned(identity, "IdentityRecordV2", root_key) ||
         Member(identity, "root_public_key") != root_key ||
         TextOf(identity, "root_id") != TextOf(*root, "root_id")) {
-      complain("identity_v2_signature_invalid: " + agent +
+      on_error("identity_v2_signature_invalid: " + agent +
                " is not signed by the store's root");
     }
   }
-  CheckEvents(store, *root, complain);
-  ForEachRecord(store / "migrations", complain, [&](const Json& migration) {
+  CheckEvents(store, *root, on_error);
+  ForEachRecord(store / "migrations", on_error, [&](const Json& migration) {
     const Json& old_key = Member(migration, "legacy_public_key");
     const Json& new_key = Member(migration, "new_root_public_key");
     if (!IsSigned(migration, "MigrationRecord", new_key) ||
         !IsSigned(migration, "MigrationRecord", old_key, "legacy_signature")) {
-      return complain("migration_signatures_invalid: " +
+      return on_error("migration_signatures_invalid: " +
                       TextOf(migration, "commit_id"));
     }
     migrations_.emplace("did:alethech:" + Fingerprint(old_key),
@@ -107,9 +106,9 @@ void Identities::CheckGoverned(const Path& store, const Complain& complain) {
 }
 
 void Identities::CheckEvents(const Path& store, const Json& root,
-                             const Complain& complain) {
+                             const ErrorSink& on_error) {
   std::multimap<uint64_t, Json> events;
-  ForEachRecord(store / "control_events", complain, [&](const Json& event) {
+  ForEachRecord(store / "control_events", on_error, [&](const Json& event) {
     events.emplace(CountOf(event, "sequence"), event);
   });
   std::string previous;
@@ -118,11 +117,11 @@ void Identities::CheckEvents(const Path& store, const Json& root,
     const std::string id = TextOf(event, "commit_id");
     if (!IsSigned(event, "ControlEvent", Member(root, "root_public_key")) ||
         TextOf(event, "root_id") != TextOf(root, "root_id")) {
-      complain("control_event_signature_invalid: " + id);
+      on_error("control_event_signature_invalid: " + id);
     }
     if (sequence != ++expected ||
         TextOf(event, "previous_control_hash") != previous) {
-      complain("control_chain_invalid: " + id);
+      on_error("control_chain_invalid: " + id);
     }
     previous = id;
 
@@ -137,7 +136,7 @@ void Identities::CheckEvents(const Path& store, const Json& root,
       if (revoked != nullptr
               ? TextOf(*revoked, "cutoff_head") != cutoff
               : FindKey(identity, "active_keys", key_id) != nullptr) {
-        complain(absl::StrCat("identity_control_event_mismatch: ", agent,
+        on_error(absl::StrCat("identity_control_event_mismatch: ", agent,
                               " does not show ", key_id, " as revoked by ",
                               id));
       }

@@ -19,7 +19,7 @@ namespace agentvault::cli::alethech {
 class Identities {
  public:
   // Takes one error, which starts with alethech's own code for it.
-  using Complain = std::function<void(const std::string&)>;
+  using ErrorSink = std::function<void(const std::string&)>;
 
   struct Key {
     Json jwk;
@@ -28,7 +28,7 @@ class Identities {
   };
 
   // Checks each against its key and, where it has one, its root's history.
-  static Identities Read(const Path& store, const Complain& complain);
+  static Identities Read(const Path& store, const ErrorSink& on_error);
 
   // NotFound, with alethech's code, if the store has no key for that record.
   absl::StatusOr<Key> KeyFor(const Json& body) const;
@@ -43,9 +43,9 @@ class Identities {
   const std::set<std::string>& cutoffs() const { return cutoffs_; }
 
  private:
-  void CheckGoverned(const Path& store, const Complain& complain);
+  void CheckGoverned(const Path& store, const ErrorSink& on_error);
   void CheckEvents(const Path& store, const Json& root,
-                   const Complain& complain);
+                   const ErrorSink& on_error);
 
   std::map<std::string, Json> plain_;
   std::map<std::string, Json> governed_;
@@ -58,7 +58,7 @@ absl::StatusOr<Json> ReadRecord(const Path& file);
 
 // Visits the directory's *.json files, and complains of those that cannot be
 // read.
-void ForEachRecord(const Path& directory, const Identities::Complain& complain,
+void ForEachRecord(const Path& directory, const Identities::ErrorSink& on_error,
                    const std::function<void(const Json&)>& visit);
 
 }  // namespace agentvault::cli::alethech

@@ -1,20 +1,15 @@
 #include "cli/alethech/verify.h"
 
 #include <filesystem>
-#include <map>
-#include <optional>
-#include <set>
-#include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/alethech/identities.h"
 #include "cli/alethech/records.h"
+#include "cli/local/home.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/text_file.h"
-#include "lib/crypto/crypto.h"
 #include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli::alethech {
@@ -39,17 +34,17 @@ class StoreCheck {
   StoreCheck(Path store, std::string pinned)
       : store_(std::move(store)),
         pinned_(std::move(pinned)),
-        identities_(Identities::Read(store_, complain_)) {}
+        identities_(Identities::Read(store_, on_error_)) {}
 
   Report Run(const std::optional<Json>& checkpoint) && {
-    ForEachRecord(store_ / "evidence", complain_,
+    ForEachRecord(store_ / "evidence", on_error_,
                   [this](const Json& record) { AddEvidence(record); });
-    ForEachRecord(store_ / "commits", complain_,
+    ForEachRecord(store_ / "commits", on_error_,
                   [this](const Json& record) { AddCommit(record); });
     CheckLinks();
     const std::string head = ReadHead();
     if (!parents_.contains(head) && (!head.empty() || !parents_.empty())) {
-      complain_("head_invalid: HEAD names no commit of the store");
+      on_error_("head_invalid: HEAD names no commit of the store");
     }
     if (checkpoint) CheckCheckpoint(*checkpoint, head);
     if (parents_.empty()) Note(report_.caveats, "The store has no commits.");
@@ -78,13 +73,13 @@ class StoreCheck {
     const absl::StatusOr<Identities::Key> key =
         identities_.KeyFor(BodyOf(record, type));
     if (!key.ok() || !IsSigned(record, type, key->jwk)) {
-      complain_(absl::StrCat(
+      on_error_(absl::StrCat(
           key.ok() ? "signature_invalid" : key.status().message(), what));
       return std::nullopt;
     }
     if (!pinned_.empty() &&
         !identities_.AreSame(TextOf(record, "agent_id"), pinned_)) {
-      complain_("wrong_agent" + what + " is not by the pinned agent");
+      on_error_("wrong_agent" + what + " is not by the pinned agent");
     }
     if (const auto names = UnsignedMembers(record, type);
         !names.empty() && type != "Checkpoint") {
@@ -105,27 +100,21 @@ class StoreCheck {
   }
 
   void CheckArtifact(const std::string& hash) {
-    Path file = store_ / "artifacts" / FileName(hash);
-    if (!Exists(file)) file = store_ / "artifacts" / hash;  // As before 0.9.
-    Hasher hasher;
-    const auto add = [&hasher](absl::string_view bytes) {
-      hasher.Add(bytes);
-      return absl::OkStatus();
-    };
-    if (std::error_code ignored;
-        !IsHashId(hash) || !std::filesystem::is_regular_file(file, ignored) ||
-        !ReadInPieces(file, add).ok()) {
-      return complain_("artifact_missing: " + hash);
-    }
-    if (FormatHash(hasher.Finish()) != hash) {
-      complain_("artifact_hash_mismatch: " + hash);
-    }
+    const Path file = store_ / "artifacts" / FileName(hash);
+    std::error_code ignored;
+    const absl::StatusOr<std::string> actual =
+        IsHashId(hash) && std::filesystem::is_regular_file(file, ignored)
+            ? HashFile(file)
+            : NotFound("");
+    if (!actual.ok()) return on_error_("artifact_missing: " + hash);
+    if ("sha256:" + *actual != hash)
+      on_error_("artifact_hash_mismatch: " + hash);
   }
 
   void AddCommit(const Json& record) {
     const std::string id = TextOf(record, "commit_id");
     if (!parents_.emplace(id, Texts(Member(record, "parents"))).second) {
-      complain_("commits_load_failed: two files hold " + id);
+      on_error_("commits_load_failed: two files hold " + id);
     }
     const std::optional<Identities::Key> key =
         CheckSigner(record, "MemoryCommit");
@@ -135,7 +124,7 @@ class StoreCheck {
       // alethech only warns of this. Evidence that is gone is what an audit
       // looks for.
       if (!evidence_.contains(reference)) {
-        complain_(absl::StrCat("evidence_missing: ", id, " cites ", reference));
+        on_error_(absl::StrCat("evidence_missing: ", id, " cites ", reference));
       }
     }
   }
@@ -145,20 +134,20 @@ class StoreCheck {
     for (const auto& [id, parents] : parents_) {
       for (const std::string& parent : parents) {
         if (!parents_.contains(parent)) {
-          complain_(absl::StrCat("parent_missing: ", id, " cites ", parent));
+          on_error_(absl::StrCat("parent_missing: ", id, " cites ", parent));
         }
       }
     }
     for (const std::string& cutoff : identities_.cutoffs()) {
       if (!parents_.contains(cutoff)) {
-        complain_("missing_cutoff_head: " + cutoff);
+        on_error_("missing_cutoff_head: " + cutoff);
       }
     }
     for (const auto& [cutoff, commits] : under_revoked_keys_) {
       const std::set<std::string> before = HistoryOf(cutoff);
       for (const std::string& id : commits) {
         if (!before.contains(id)) {
-          complain_("not_in_proven_pre_rotation_history: " + id);
+          on_error_("not_in_proven_pre_rotation_history: " + id);
         }
       }
     }
@@ -191,17 +180,17 @@ class StoreCheck {
     if (!CheckSigner(checkpoint, "Checkpoint")) return;
     const std::string then = TextOf(checkpoint, "head_commit_id");
     if (!parents_.contains(then)) {
-      return complain_("rollback_detected: the checkpoint's head " + then +
+      return on_error_("rollback_detected: the checkpoint's head " + then +
                        " is gone");
     }
     if (CountOf(checkpoint, "commit_count") > parents_.size()) {
-      complain_("checkpoint_count_regression: the store has fewer commits");
+      on_error_("checkpoint_count_regression: the store has fewer commits");
     }
     if (CountOf(checkpoint, "evidence_count") > evidence_.size()) {
-      complain_("checkpoint_evidence_regression: the store has less evidence");
+      on_error_("checkpoint_evidence_regression: the store has less evidence");
     }
     if (!HistoryOf(head).contains(then)) {
-      complain_("checkpoint_continuity_failed: HEAD does not descend from " +
+      on_error_("checkpoint_continuity_failed: HEAD does not descend from " +
                 then);
     }
   }
@@ -209,7 +198,7 @@ class StoreCheck {
   const Path store_;
   const std::string pinned_;
   Report report_;
-  const Identities::Complain complain_ = [this](const std::string& error) {
+  const Identities::ErrorSink on_error_ = [this](const std::string& error) {
     Note(report_.errors, error);
   };
   const Identities identities_;

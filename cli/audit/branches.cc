@@ -3,13 +3,13 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_split.h"
 #include "cli/arguments.h"
+#include "cli/audit/verdict_text.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/git/git.h"
 #include "lib/record/approval.h"
 #include "lib/record/fault.h"
-#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 namespace {
@@ -63,10 +63,7 @@ absl::StatusOr<std::string> Match(LogReader& log, VerifyOptions options,
     if (object.substr(object.find("\n\n") + 2) != CommitMessage(*outgoing))
       return Precondition("its message is not the approved one");
   }
-  return absl::StrCat("approved by ", approval.approved_by(), ", ",
-                      approval.has_signature()
-                          ? "signed by " + approval.signature().name()
-                          : "attested by the gateway");
+  return "approved by " + DescribeApprover(approval);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "cli/audit/verdict_text.h"
 
 #include <cstdint>
-#include <optional>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
@@ -54,13 +53,7 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
     }
     if (commit.has_proposal()) row("Proposal", record);
     if (commit.has_approval()) {
-      const v1::Approval& approval = commit.approval();
-      row(absl::StrCat(
-              "Approved by ", OneLine(approval.approved_by(), 80), ", ",
-              approval.has_signature()
-                  ? "signed by " + OneLine(approval.signature().name(), 80)
-                  : "attested by the gateway"),
-          record);
+      row("Approved by " + DescribeApprover(commit.approval()), record);
     }
     if (commit.has_rejection()) {
       row("Rejected by " + OneLine(commit.rejection().rejected_by(), 80),
@@ -136,6 +129,13 @@ std::string ListAbsent(
 }
 
 }  // namespace
+
+std::string DescribeApprover(const v1::Approval& approval) {
+  return OneLine(approval.approved_by(), 80) +
+         (approval.has_signature()
+              ? ", signed by " + OneLine(approval.signature().name(), 80)
+              : ", attested by the gateway");
+}
 
 std::string DescribeFailure(const v1::Fault& fault) {
   std::string text = "✗ Verification failed: " +

@@ -16,6 +16,8 @@ std::string DescribeVerdict(const v1::Verdict& verdict, const Trail& trail,
 
 std::string DescribeFailure(const v1::Fault& fault);
 
+std::string DescribeApprover(const v1::Approval& approval);
+
 }  // namespace agentvault::cli
 
 #endif  // CLI_AUDIT_VERDICT_TEXT_H_

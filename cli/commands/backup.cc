@@ -1,41 +1,21 @@
 // A backup is a directory laid out like a home, with a file of checksums.
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <optional>
 #include <ranges>
 #include <set>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "absl/time/clock.h"
-#include "cli/audit/scope.h"
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
-#include "cli/console.h"
-#include "cli/local/local_token.h"
+#include "cli/local/home.h"
 #include "cli/local/run_state.h"
-#include "lib/access/bootstrap.h"
-#include "lib/base/files.h"
-#include "lib/base/json.h"
-#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
-#include "lib/base/text.h"
-#include "lib/base/unique_fd.h"
-#include "lib/config/settings.h"
-#include "lib/crypto/crypto.h"
-#include "lib/rpc/remote_ledger.h"
 #include "lib/tlog/known_checkpoints.h"
-#include "lib/tlog/signed_note.h"
 #include "re2/re2.h"
 
 namespace agentvault::cli {
@@ -45,15 +25,6 @@ constexpr const char* kSums = "SHA256SUMS";
 // What a restore replaces. Checkpoints are only ever added to.
 constexpr std::array kReplaced = {"ledger",       "keys",   "policy.toml",
                                   "gateway.toml", "chores", "tools"};
-
-absl::StatusOr<std::string> HashFile(const Path& file) {
-  Hasher hasher;
-  RETURN_IF_ERROR(ReadInPieces(file, [&hasher](absl::string_view bytes) {
-    hasher.Add(bytes);
-    return absl::OkStatus();
-  }));
-  return absl::BytesToHexString(hasher.Finish());
-}
 
 // As `sha256sum` writes it, for the files below `directory / below`.
 absl::StatusOr<std::string> Checksums(const Path& directory,
@@ -74,23 +45,6 @@ absl::StatusOr<std::string> Checksums(const Path& directory,
                     is_directory ? "" : "  " + name.string() + "\n");
   }
   return sums;
-}
-
-// Copies a file or a directory, if there is one, synced and private.
-absl::Status Copy(const Path& from, const Path& to) {
-  if (!Exists(from)) return absl::OkStatus();
-  if (std::error_code ignored; !std::filesystem::is_directory(from, ignored)) {
-    ASSIGN_OR_RETURN(NewFile file, NewFile::Create(to));
-    RETURN_IF_ERROR(ReadInPieces(
-        from, [&file](absl::string_view bytes) { return file.Append(bytes); }));
-    return file.Commit();
-  }
-  RETURN_IF_ERROR(MakeDirectories(to));
-  ASSIGN_OR_RETURN(const std::vector<Path> entries, ListDirectory(from));
-  for (const Path& entry : entries) {
-    RETURN_IF_ERROR(Copy(entry, to / entry.filename()));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status FetchStore(RemoteLedger& ledger, const Path& directory) {
@@ -146,52 +100,14 @@ absl::Status CheckBackup(const Path& backup) {
                    " does not match ", kSums));
 }
 
-// Nothing is deleted: what is in the way goes to `aside`.
-absl::Status MoveAside(const Path& home, const Path& name, const Path& aside) {
-  if (!Exists(home / name)) return absl::OkStatus();
-  RETURN_IF_ERROR(MakeDirectories((aside / name).parent_path()));
-  return Rename(home / name, aside / name);
-}
+struct BackupFlags : Flags {
+  const std::string& directory =
+      Option("DIRECTORY", "A new directory", {.required = true});
+};
 
-Path ArchiveFor(const Path& home) {
-  return home / "archive" /
-         absl::FormatTime("%Y%m%dT%H%M%E3SZ", absl::Now(), absl::UTCTimeZone());
-}
-
-absl::StatusOr<v1::Loss> FindLoss(const Invocation& invocation,
-                                  const VerifierKey& root,
-                                  const SigningKey& root_key) {
-  const Settings& settings = invocation.settings;
-  if (Exists(settings.LedgerDirectory() / "CURRENT")) {
-    // A read-only ledger could not grant a token in the place of a lost one.
-    ASSIGN_OR_RETURN(const auto ledger, ConnectAsRoot(invocation, root_key));
-    ASSIGN_OR_RETURN(const v1::LedgerStatus status, ledger->GetLedgerStatus());
-    if (status.has_shortfall()) return status.shortfall();
-    return Precondition(
-        "the ledger is not behind any checkpoint that it knows, so there is no "
-        "loss to name");
-  }
-  // The whole store is gone.
-  ASSIGN_OR_RETURN(
-      const auto known,
-      ReadKnownCheckpoints(settings.CheckpointDirectory(),
-                           std::string(absl::StripSuffix(root.name, "/root"))));
-  if (known.empty()) {
-    return Precondition(
-        "no checkpoint of this log is known; put the latest one in ",
-        settings.CheckpointDirectory().string());
-  }
-  return LossUpTo(known.back().checkpoint, 0);
-}
-
-}  // namespace
-
-Exit Backup(const Invocation& invocation, const std::string& directory) {
-  const Path out = (Path(directory) / "").parent_path();
-  if (const auto entries = ListDirectory(out);
-      !entries.ok() || !entries->empty()) {
-    return Invalid(out.string(), " is in the way; name a new directory");
-  }
+Exit Backup(const Invocation& invocation, const BackupFlags& flags) {
+  const Path out = (Path(flags.directory) / "").parent_path();
+  RETURN_IF_ERROR(CheckNewDirectory(out));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   const Path staging = out.string() + ".partial-" + NewUuid();
   const absl::Cleanup tidy = [&staging] { RemoveTree(staging).IgnoreError(); };
@@ -201,13 +117,13 @@ Exit Backup(const Invocation& invocation, const std::string& directory) {
   ASSIGN_OR_RETURN(const CheckpointNote note,
                    CheckpointNote::Parse(latest.note()));
   const Path& home = invocation.settings.home;
-  const bool with_keys = connection->is_local();
+  const bool with_keys = connection->config().local;
   ASSIGN_OR_RETURN(const std::string keys_before, Checksums(home, "keys"));
   RETURN_IF_ERROR(FetchStore(connection->ledger(), staging / "ledger"));
   RETURN_IF_ERROR(KeepCheckpoint(staging / "checkpoints", note));
   if (with_keys) {
     for (const char* name : kReplaced | std::views::drop(1)) {
-      RETURN_IF_ERROR(Copy(home / name, staging / name));
+      RETURN_IF_ERROR(CopyTree(home / name, staging / name));
     }
     ASSIGN_OR_RETURN(const std::string keys_copied, Checksums(staging, "keys"));
     if (keys_copied != keys_before) {
@@ -226,10 +142,17 @@ Exit Backup(const Invocation& invocation, const std::string& directory) {
                     : "It holds no keys, since they are not on this host.\n"));
 }
 
-Exit Restore(const Invocation& invocation, const std::string& directory,
-             const std::string& checkpoint) {
+struct RestoreFlags : Flags {
+  const std::string& directory =
+      Option("DIRECTORY", "The backup", {.required = true});
+  const std::string& checkpoint =
+      Option("--checkpoint FILE",
+             "The latest checkpoint that anyone is known to hold");
+};
+
+Exit Restore(const Invocation& invocation, const RestoreFlags& flags) {
   const Settings& settings = invocation.settings;
-  const Path backup = directory;
+  const Path backup = flags.directory;
   RETURN_IF_ERROR(MakeDirectories(settings.home / "run"));
   const absl::StatusOr<UniqueFd> lock = LockAsSupervisor(settings.home);
   if (!lock.ok()) {
@@ -242,7 +165,7 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
   }
   ASSIGN_OR_RETURN(std::vector<Path> checkpoints,
                    ListDirectory(backup / "checkpoints"));
-  if (!checkpoint.empty()) checkpoints.emplace_back(checkpoint);
+  if (!flags.checkpoint.empty()) checkpoints.emplace_back(flags.checkpoint);
   std::string origin;
   for (const Path& file : checkpoints) {
     ASSIGN_OR_RETURN(const CheckpointNote note, ReadCheckpointFile(file));
@@ -256,73 +179,38 @@ Exit Restore(const Invocation& invocation, const std::string& directory,
   }
 
   const Path staging = settings.home / "restoring";
-  const Path aside = ArchiveFor(settings.home);
+  const Path archive = NewArchivePath(settings.home);
   RETURN_IF_ERROR(RemoveTree(staging));
   RETURN_IF_ERROR(MakeDirectories(staging));
   for (const char* name : kReplaced) {
-    RETURN_IF_ERROR(Copy(backup / name, staging / name));
+    RETURN_IF_ERROR(CopyTree(backup / name, staging / name));
   }
-  RETURN_IF_ERROR(MoveAside(settings.home, "provenance.log", aside));
+  RETURN_IF_ERROR(MoveToArchive(settings.home, "provenance.log", archive));
   for (const char* name : kReplaced) {
     if (!Exists(staging / name)) continue;
-    RETURN_IF_ERROR(MoveAside(settings.home, name, aside));
+    RETURN_IF_ERROR(MoveToArchive(settings.home, name, archive));
     RETURN_IF_ERROR(Rename(staging / name, settings.home / name));
   }
   RETURN_IF_ERROR(RemoveTree(staging));
   return invocation.Show(
       {{"home", settings.home},
-       {"archive", Exists(aside) ? Json(aside) : Json()}},
-      absl::StrCat(
-          "Restored ", settings.home.string(), ".\n",
-          Exists(aside) ? "What it held is in " + aside.string() + ".\n" : "",
-          "Run `agent-vault up`. If the backup is behind a known checkpoint, "
-          "the ledger will be read-only.\n"));
+       {"archive", Exists(archive) ? Json(archive) : Json()}},
+      absl::StrCat("Restored ", settings.home.string(), ".\n",
+                   Exists(archive)
+                       ? "What it held is in " + archive.string() + ".\n"
+                       : "",
+                   "Run `agent-vault up`. If the backup is behind a known "
+                   "checkpoint, the ledger will be read-only.\n"));
 }
 
-Exit Reopen(const Invocation& invocation, const std::string& root_file,
-            bool confirmed) {
-  const Settings& settings = invocation.settings;
-  ASSIGN_OR_RETURN(const VerifierKey pinned,
-                   ReadVerifierKey(settings.RootKeyFile()));
-  ASSIGN_OR_RETURN(const SigningKey root,
-                   SigningKey::Load(root_file.empty() ? settings.KeyFile("root")
-                                                      : Path(root_file)));
-  if (root.public_key().bytes() != pinned.key.bytes()) {
-    return Invalid("that is not this log's root key");
-  }
-  ASSIGN_OR_RETURN(const v1::Loss loss, FindLoss(invocation, pinned, root));
-  if (!confirmed) {
-    RETURN_IF_ERROR(invocation.CheckCanAsk());
-    Say(absl::StrCat(
-        "This gives up positions ", LostRange(loss), " of ",
-        OneLine(loss.origin()), ". It stops the services, archives the log in ",
-        settings.home.string(), ", and ends every token and service key."));
-    if (!Confirm("Open a new log?"))
-      return invocation.Show({}, "Nothing was changed.\n", kExitNegative);
-  }
-  RETURN_IF_ERROR(StopServices(settings.home).status());
+}  // namespace
 
-  // Keys and tokens are all new, since their revocation may be among the loss.
-  const Path archive = ArchiveFor(settings.home);
-  for (const char* name : {"ledger", "keys", "checkpoints", "provenance.log",
-                           "executor/spool", "gateway"}) {
-    RETURN_IF_ERROR(MoveAside(settings.home, name, archive));
-  }
-  RETURN_IF_ERROR(
-      CreateLog(settings, {.keys = {{v1::ROLE_ROOT, root}}, .loss = loss}));
-  RETURN_IF_ERROR(Copy(archive / "keys/root.pem", settings.KeyFile("root")));
-  return invocation.Show(
-      {{"loss", ToFullJson(loss)}, {"archive", archive}},
-      absl::StrCat("Stopped the services, and opened a new log under the same "
-                   "root key. It names the "
-                   "loss of positions ",
-                   LostRange(loss), " of ", loss.origin(), ".\n",
-                   "The old log is in ", archive.string(),
-                   ", which is a home of its own.\n",
-                   "Run `agent-vault up`, and make tokens again. Auditors go "
-                   "on with `verify --accept-loss ",
-                   LostRange(loss), "`.\n",
-                   "Publishing waits for `agent-vault reconcile`.\n"));
+void AddBackupCommands(Subcommand& program) {
+  program.Add("backup", "Back up the running ledger and the keys", Backup);
+  program.Add(
+      "restore",
+      "Restore a backup to AGENT_VAULT_HOME, and archive what it replaces",
+      Restore);
 }
 
 }  // namespace agentvault::cli

@@ -1,11 +1,8 @@
-#include <map>
 #include <set>
-#include <string>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/local/run_state.h"
 #include "lib/base/status.h"
@@ -14,6 +11,18 @@
 
 namespace agentvault::cli {
 namespace {
+
+struct CertsFlags : Flags {
+  const std::string& directory =
+      Option("DIRECTORY", "The directory to use as AGENT_VAULT_TLS_DIR",
+             {.required = true});
+  const Strings& hosts = Option<Strings>(
+      "--host SERVICE=NAME",
+      "Add a DNS name or an address to a certificate; may be repeated");
+  const std::string& valid_for =
+      Option("--valid-for DURATION", "How long the certificates are valid",
+             {.by_default = "90d"});
+};
 
 using HostsByService = std::map<std::string, std::set<std::string>>;
 
@@ -28,17 +37,15 @@ absl::StatusOr<HostsByService> ReadHosts(const Settings& settings,
     }
   }
   for (const std::string& text : flags.hosts) {
-    const std::pair<std::string, std::string> given =
-        absl::StrSplit(text, absl::MaxSplits('=', 1));
-    if (!hosts.contains(given.first) || given.second.empty() ||
-        absl::StrContains(absl::AsciiStrToLower(given.second),
-                          CertificateNameOf(""))) {
+    const auto [service, name] = SplitAssignment(text);
+    if (!hosts.contains(service) || name.empty() ||
+        absl::StrContains(absl::AsciiStrToLower(name), CertificateNameOf(""))) {
       return Invalid(
           "--host: expected SERVICE=NAME, such as gateway=vault.example.com, "
           "not '",
           OneLine(text), "'");
     }
-    hosts[given.first].insert(given.second);
+    hosts[service].insert(name);
   }
   return hosts;
 }
@@ -55,9 +62,7 @@ absl::StatusOr<Certificate> OpenAuthority(const Path& directory) {
   return authority;
 }
 
-}  // namespace
-
-Exit MakeCertificates(const Invocation& invocation, const CertsFlags& flags) {
+Exit IssueCertificates(const Invocation& invocation, const CertsFlags& flags) {
   const Settings settings{.tls_directory = flags.directory};
   const absl::StatusOr<Millis> life = ParseDuration(flags.valid_for);
   RETURN_IF_ERROR(Annotate(life.status(), "--valid-for"));
@@ -97,6 +102,14 @@ Exit MakeCertificates(const Invocation& invocation, const CertsFlags& flags) {
                    flags.directory, ", valid until ", until.substr(0, 10),
                    ".\nGive each service its own folder only, and keep ca.key "
                    "to yourself.\n"));
+}
+
+}  // namespace
+
+void AddCertsCommand(Subcommand& program) {
+  program.Add("certs",
+              "Create a CA and the services' TLS certificates, or renew them",
+              IssueCertificates, Needs::kNothing);
 }
 
 }  // namespace agentvault::cli

@@ -2,13 +2,20 @@
 // so it never falls behind the commands.
 
 #include <map>
-#include <string>
 
 #include "cli/commands/commands.h"
 
 namespace agentvault::cli {
+namespace {
 
-Exit ShowCompletion(const Invocation& invocation, const std::string& shell) {
+struct CompletionFlags : Flags {
+  const std::string& shell =
+      Option("SHELL", "Your shell",
+             {.required = true, .one_of = {"bash", "zsh", "fish"}});
+};
+
+Exit ShowCompletion(const Invocation& invocation,
+                    const CompletionFlags& flags) {
   const std::map<std::string, std::string> scripts = {
       {"bash", R"sh(_agent_vault() {
   local words
@@ -31,7 +38,15 @@ end
 # Files are offered only where no command or flag fits.
 complete -c agent-vault -f -n '__agent_vault_words >/dev/null' -a '(__agent_vault_words)'
 )sh"}};
-  return invocation.Show({{"script", scripts.at(shell)}}, scripts.at(shell));
+  const std::string& script = scripts.at(flags.shell);
+  return invocation.Show({{"script", script}}, script);
+}
+
+}  // namespace
+
+void AddCompletionCommand(Subcommand& program) {
+  program.Add("completion", "Print a shell completion script", ShowCompletion,
+              Needs::kNothing);
 }
 
 }  // namespace agentvault::cli

@@ -4,9 +4,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <vector>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
@@ -14,10 +11,9 @@
 #include "absl/strings/strip.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
-#include "cli/local/local_token.h"
 #include "cli/local/ports.h"
 #include "cli/local/run_state.h"
-#include "lib/base/status.h"
+#include "cli/local_token.h"
 #include "lib/base/subprocess.h"
 #include "lib/catalog/catalog.h"
 #include "lib/config/env_files.h"
@@ -26,17 +22,25 @@
 namespace agentvault::cli {
 namespace {
 
-constexpr const char* kImageCure =
+constexpr const char* kImageRemedy =
     "Run scripts/build or, if installed, agent-vault-image.";
 
-enum class Level : uint8_t { kOk, kWarning, kProblem };
-
 struct Check {
-  const char* name;
-  Level level;
+  std::string status;
+  const char* mark;
   std::string finding;
-  std::string cure = {};
+  std::string remedy;
 };
+
+Check Healthy(const std::string& finding) { return {"ok", "✓", finding, ""}; }
+
+Check Warning(const std::string& finding, const std::string& remedy = "") {
+  return {"warning", "!", finding, remedy};
+}
+
+Check Problem(absl::string_view finding, const std::string& remedy) {
+  return {"problem", "✗", std::string(finding), remedy};
+}
 
 std::string FirstLine(const Path& file) {
   return std::string(absl::StripAsciiWhitespace(ReadFile(file).value_or("")));
@@ -47,11 +51,11 @@ Check CheckPrograms() {
     const Path program =
         ProgramDirectory() / absl::StrCat("agent-vault-", service);
     if (!Exists(program)) {
-      return {"programs", Level::kProblem, program.string() + " is missing",
-              "Run scripts/build, or install the package again."};
+      return Problem(program.string() + " is missing",
+                     "Run scripts/build, or install the package again.");
     }
   }
-  return {"programs", Level::kOk, "version " AGENT_VAULT_VERSION};
+  return Healthy("version " AGENT_VAULT_VERSION);
 }
 
 Check CheckKernel() {
@@ -60,12 +64,11 @@ Check CheckKernel() {
   const int64_t abi = syscall(SYS_landlock_create_ruleset, nullptr, 0,
                               LANDLOCK_CREATE_RULESET_VERSION);
   if (abi >= 2) {
-    return {"kernel", Level::kOk,
-            absl::StrCat(host.release, ", Landlock ABI ", abi)};
+    return Healthy(absl::StrCat(host.release, ", Landlock ABI ", abi));
   }
-  return {"kernel", Level::kProblem,
-          absl::StrCat(host.release, " lacks Landlock ABI 2"),
-          "Use Linux 5.19 or later, with landlock in its lsm= boot option."};
+  return Problem(
+      absl::StrCat(host.release, " lacks Landlock ABI 2"),
+      "Use Linux 5.19 or later, with landlock in its lsm= boot option.");
 }
 
 Check CheckHome(const Settings& settings) {
@@ -73,30 +76,28 @@ Check CheckHome(const Settings& settings) {
   struct stat keys;
   if (stat(settings.RootKeyFile().parent_path().c_str(), &keys) == 0 &&
       (keys.st_mode & 077) != 0) {
-    return {"home", Level::kWarning,
-            "other users can look into " + home + "/keys",
-            "chmod 700 " + home + "/keys"};
+    return Warning("other users can look into " + home + "/keys",
+                   "chmod 700 " + home + "/keys");
   }
   Path existing = settings.home;
   while (!Exists(existing) && existing.has_relative_path()) {
     existing = existing.parent_path();
   }
   if (access(existing.c_str(), W_OK) != 0) {
-    return {"home", Level::kProblem, existing.string() + " is not writable",
-            "Set AGENT_VAULT_HOME to a directory of your own."};
+    return Problem(existing.string() + " is not writable",
+                   "Set AGENT_VAULT_HOME to a directory of your own.");
   }
   const uint64_t free_mib = FreeBytes(existing).value_or(0) >> 20;
   if (free_mib < 1024) {
-    return {"home", Level::kWarning,
-            absl::StrCat(home, " has only ", free_mib, " MiB free"),
-            "Free some space: steps wait while the disk is nearly full."};
+    return Warning(
+        absl::StrCat(home, " has only ", free_mib, " MiB free"),
+        "Free some space: steps wait while the disk is nearly full.");
   }
   if (const absl::Status catalog = LoadCatalog(settings.home).status();
       !catalog.ok()) {
-    return {"home", Level::kProblem, std::string(catalog.message()),
-            "Mend or remove that file."};
+    return Problem(catalog.message(), "Mend or remove that file.");
   }
-  return {"home", Level::kOk, home};
+  return Healthy(home);
 }
 
 // Only each service knows its own file.
@@ -104,8 +105,7 @@ Check CheckConfiguration(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   if (const absl::Status names = CheckSettingNames(invocation.environment);
       !names.ok()) {
-    return {"settings", Level::kProblem, std::string(names.message()),
-            "Correct the name."};
+    return Problem(names.message(), "Correct the name.");
   }
   for (const auto& [service, file] :
        {std::pair("gateway", settings.GatewayFile()),
@@ -120,46 +120,43 @@ Check CheckConfiguration(const Invocation& invocation) {
                              absl::StrCat(kSettingsAreGiven, "=1")}})
             .status();
     if (read.ok()) continue;
-    return {"settings", Level::kProblem,
-            std::string(absl::StripPrefix(read.message(),
-                                          program.string() + " failed: ")),
-            "Mend that file."};
+    return Problem(
+        absl::StripPrefix(read.message(), program.string() + " failed: "),
+        "Mend that file.");
   }
   if (!invocation.warnings.empty()) {
-    return {"settings", Level::kWarning, invocation.warnings.front()};
+    return Warning(invocation.warnings.front());
   }
-  return {"settings", Level::kOk, "no mistake in policy.toml or gateway.toml"};
+  return Healthy("no mistake in policy.toml or gateway.toml");
 }
 
 Check CheckDocker(const Settings& settings) {
   const std::string socket = settings.docker_socket;
   if (!Exists(socket)) {
-    return {"docker", Level::kProblem, "there is no socket at " + socket,
-            "Start Docker, or set AGENT_VAULT_SANDBOX=bubblewrap."};
+    return Problem("there is no socket at " + socket,
+                   "Start Docker, or set AGENT_VAULT_SANDBOX=bubblewrap.");
   }
   if (access(socket.c_str(), W_OK) != 0) {
-    return {"docker", Level::kProblem, "you may not use " + socket,
-            "Join the docker group and log in again, or set "
-            "AGENT_VAULT_SANDBOX=bubblewrap."};
+    return Problem("you may not use " + socket,
+                   "Join the docker group and log in again, or set "
+                   "AGENT_VAULT_SANDBOX=bubblewrap.");
   }
   const auto image =
       Fetch({.url = "http://docker/images/agent-vault-sandbox/json",
              .unix_socket = socket,
              .timeout = std::chrono::seconds(5)});
   if (!image.ok()) {
-    return {"docker", Level::kProblem,
-            "the engine does not answer at " + socket,
-            "sudo systemctl start docker"};
+    return Problem("the engine does not answer at " + socket,
+                   "sudo systemctl start docker");
   }
   if (image->status != 200) {
-    return {"docker", Level::kProblem, "it has no image agent-vault-sandbox",
-            kImageCure};
+    return Problem("it has no image agent-vault-sandbox", kImageRemedy);
   }
-  return {"docker", Level::kOk,
-          "API " + image->Header("api-version") + ", with the sandbox image"};
+  return Healthy("API " + image->Header("api-version") +
+                 ", with the sandbox image");
 }
 
-std::string UserNamespaceCure() {
+std::string UserNamespaceRemedy() {
   if (FirstLine("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") ==
       "1") {
     const Path installed =
@@ -167,8 +164,8 @@ std::string UserNamespaceCure() {
     return "Ubuntu limits user namespaces. Allow them for bubblewrap alone: "
            "sudo cp " +
            (Exists(installed) ? installed.string() : "deploy/apparmor") +
-           "/agent-vault-bwrap /etc/apparmor.d/ && "
-           "sudo apparmor_parser -r /etc/apparmor.d/agent-vault-bwrap";
+           "/agent-vault-bwrap /etc/apparmor.d/ && sudo apparmor_parser -r "
+           "/etc/apparmor.d/agent-vault-bwrap";
   }
   if (FirstLine("/proc/sys/kernel/unprivileged_userns_clone") == "0") {
     return "sudo sysctl kernel.unprivileged_userns_clone=1";
@@ -187,28 +184,27 @@ Check CheckBubblewrap(const Settings& settings) {
           std::chrono::seconds(10))
           .status();
   if (absl::IsNotFound(works)) {
-    return {"bubblewrap", Level::kProblem, "it is not installed",
-            "sudo apt install bubblewrap"};
+    return Problem("it is not installed", "sudo apt install bubblewrap");
   }
   if (!works.ok()) {
-    return {"bubblewrap", Level::kProblem, std::string(works.message()),
-            UserNamespaceCure()};
+    return Problem(works.message(), UserNamespaceRemedy());
   }
   if (!Exists(settings.cache / "images/agent-vault-sandbox")) {
-    return {"bubblewrap", Level::kProblem, "the sandbox image is missing",
-            kImageCure};
+    return Problem("the sandbox image is missing", kImageRemedy);
   }
-  return {"bubblewrap", Level::kOk, "works, with the sandbox image"};
+  return Healthy("works, with the sandbox image");
 }
 
 // The back end that is in use, or that the first start would choose.
-Check CheckBackend(const Settings& settings, std::string name) {
+std::pair<const char*, Check> CheckBackend(const Settings& settings,
+                                           std::string name) {
   if (name.empty()) name = settings.sandbox;
   if (name.empty()) name = FirstLine(settings.home / "executor/backend");
   const bool docker = name.empty()
                           ? access(settings.docker_socket.c_str(), W_OK) == 0
                           : name == "docker";
-  return docker ? CheckDocker(settings) : CheckBubblewrap(settings);
+  return docker ? std::pair("docker", CheckDocker(settings))
+                : std::pair("bubblewrap", CheckBubblewrap(settings));
 }
 
 Check CheckServices(const Settings& settings,
@@ -216,69 +212,64 @@ Check CheckServices(const Settings& settings,
   const absl::StatusOr<RunState> state = RunState::Read(settings.home);
   if (!state.ok() && !executor.ok() && settings.url.empty()) {
     if (!IsListening(settings.http)) {
-      return {"services", Level::kOk, "not running"};
+      return Healthy("not running");
     }
-    return {"services", Level::kWarning,
-            "something else is on " + settings.http.ToString(),
-            "Start them with `agent-vault up --port 0`."};
+    return Warning("something else is on " + settings.http.ToString(),
+                   "Start them with `agent-vault up --port 0`.");
   }
   const std::string logs =
       "See the logs in " + (settings.home / "logs").string() + ".";
   for (const auto& [name, service] : state.value_or(RunState()).services) {
     if (!IsListening(service.addresses.grpc)) {
-      return {"services", Level::kProblem, "the " + name + " is down", logs};
+      return Problem("the " + name + " is down", logs);
     }
   }
   if (!executor.ok()) {
-    return {"services", Level::kProblem,
-            std::string(executor.status().message()), logs};
+    return Problem(executor.status().message(), logs);
   }
   if (!executor->problem().empty()) {
-    return {"services", Level::kProblem, executor->problem(), logs};
+    return Problem(executor->problem(), logs);
   }
   if (!executor->unenforced().empty()) {
-    return {"services", Level::kWarning,
-            "these limits cannot be enforced: " +
-                absl::StrJoin(executor->unenforced(), ", "),
-            "Use Docker, or give bubblewrap a cgroup with AGENT_VAULT_CGROUP."};
+    return Warning(
+        "these limits cannot be enforced: " +
+            absl::StrJoin(executor->unenforced(), ", "),
+        "Use Docker, or give bubblewrap a cgroup with AGENT_VAULT_CGROUP.");
   }
-  return {
-      "services", Level::kOk,
-      "running; live: " + absl::StrJoin(executor->self_test().live(), ", ")};
+  return Healthy("running; live: " +
+                 absl::StrJoin(executor->self_test().live(), ", "));
 }
 
 Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
   if (absl::IsDataLoss(ledger.status())) {
-    return {"ledger", Level::kProblem, std::string(ledger.status().message()),
-            "Restore a backup: see docs/ledger-care.md."};
+    return Problem(ledger.status().message(),
+                   "Restore a backup: see docs/ledger-care.md.");
   }
-  if (!ledger.ok()) return {"ledger", Level::kOk, "not asked"};
+  if (!ledger.ok()) return Healthy("not asked");
   if (!ledger->problem().empty()) {
-    return {"ledger", Level::kProblem, ledger->problem(),
-            "See docs/ledger-care.md."};
+    return Problem(ledger->problem(), "See docs/ledger-care.md.");
   }
   for (const v1::WitnessStatus& witness : ledger->witnesses()) {
     if (!witness.problem().empty()) {
-      return {"ledger", Level::kWarning, witness.problem(),
-              "Start that witness, with the key from `agent-vault key public "
-              "--log`."};
+      return Warning(witness.problem(),
+                     "Start that witness, with the key from `agent-vault key "
+                     "public --log`.");
     }
   }
   if (ledger->unreconciled()) {
-    return {"ledger", Level::kWarning, "its predecessor lost commits",
-            "Account for them, then run `agent-vault reconcile`."};
+    return Warning("its predecessor lost commits",
+                   "Account for them, then run `agent-vault reconcile`.");
   }
-  return {"ledger", Level::kOk,
-          absl::StrCat(ledger->size(), " commits; ", ledger->free_bytes() >> 20,
-                       " MiB free")};
+  return Healthy(absl::StrCat(ledger->size(), " commits; ",
+                              ledger->free_bytes() >> 20, " MiB free"));
 }
 
 Check CheckModel(const Settings& settings) {
   const LlmSettings& llm = settings.llm;
   if (llm.url.empty() && !settings.url.empty()) {
-    return {"model", Level::kOk, "not asked: it is set where the planner runs"};
+    return Healthy("not asked: it is set where the planner runs");
   }
-  if (llm.url.empty()) return {"model", Level::kOk, "none: mock mode"};
+  if (llm.url.empty()) return Healthy("none: mock mode");
   HttpRequest request{
       .url = llm.url.substr(0, llm.url.rfind("/chat/")) + "/models",
       .timeout = std::chrono::seconds(10)};
@@ -287,22 +278,19 @@ Check CheckModel(const Settings& settings) {
   }
   const absl::StatusOr<HttpResponse> models = Fetch(request);
   if (!models.ok()) {
-    return {"model", Level::kProblem, std::string(models.status().message()),
-            "Start the server, or mend AGENT_VAULT_LLM_URL."};
+    return Problem(models.status().message(),
+                   "Start the server, or mend AGENT_VAULT_LLM_URL.");
   }
   if (models->status == 401 || models->status == 403) {
-    return {"model", Level::kProblem, "the server refuses the key",
-            "Mend AGENT_VAULT_LLM_KEY."};
+    return Problem("the server refuses the key", "Mend AGENT_VAULT_LLM_KEY.");
   }
   if (!absl::StrContains(models->body, llm.model)) {
-    return {"model", Level::kWarning,
-            request.url + " does not list " + llm.model,
-            "Check AGENT_VAULT_LLM_MODEL, and that the URL ends in /v1."};
+    return Warning(
+        request.url + " does not list " + llm.model,
+        "Check AGENT_VAULT_LLM_MODEL, and that the URL ends in /v1.");
   }
-  return {"model", Level::kOk, llm.model};
+  return Healthy(llm.model);
 }
-
-}  // namespace
 
 Exit Doctor(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
@@ -310,38 +298,43 @@ Exit Doctor(const Invocation& invocation) {
   const absl::StatusOr<v1::ExecutorStatus> executor =
       connection.ok() ? (*connection)->GetExecutorStatus()
                       : connection.status();
-  const std::vector<Check> checks = {
-      CheckPrograms(),
-      CheckKernel(),
-      CheckHome(settings),
-      CheckConfiguration(invocation),
+  const std::vector<std::pair<const char*, Check>> checks = {
+      {"programs", CheckPrograms()},
+      {"kernel", CheckKernel()},
+      {"home", CheckHome(settings)},
+      {"settings", CheckConfiguration(invocation)},
       CheckBackend(settings, executor.ok() ? executor->backend() : ""),
-      CheckServices(settings,
-                    executor.ok()
-                        ? executor
-                        : AdviseOnLocalToken(invocation, executor.status())),
-      CheckLedger(connection.ok() ? (*connection)->ledger().GetLedgerStatus()
-                                  : connection.status()),
-      CheckModel(settings)};
-  constexpr std::array kMarks = {"✓", "!", "✗"};
-  constexpr std::array kLevels = {"ok", "warning", "problem"};
-  const bool ok =
-      std::ranges::count(checks, Level::kProblem, &Check::level) == 0;
-  Json json = {{"ok", ok}, {"checks", Json::array()}};
+      {"services",
+       CheckServices(settings,
+                     executor.ok()
+                         ? executor
+                         : AdviseOnLocalToken(invocation, executor.status()))},
+      {"ledger",
+       CheckLedger(connection.ok() ? (*connection)->ledger().GetLedgerStatus()
+                                   : connection.status())},
+      {"model", CheckModel(settings)}};
+  Json json = {{"ok", true}, {"checks", Json::array()}};
   std::string text;
-  for (const Check& check : checks) {
-    const auto level = static_cast<size_t>(check.level);
-    json["checks"].push_back({{"name", check.name},
-                              {"status", kLevels.at(level)},
+  for (const auto& [name, check] : checks) {
+    if (check.status == "problem") json["ok"] = false;
+    json["checks"].push_back({{"name", name},
+                              {"status", check.status},
                               {"finding", check.finding},
-                              {"cure", check.cure}});
-    absl::StrAppendFormat(&text, "%s %-10s  %s\n", kMarks.at(level), check.name,
+                              {"cure", check.remedy}});
+    absl::StrAppendFormat(&text, "%s %-10s  %s\n", check.mark, name,
                           check.finding);
-    if (!check.cure.empty()) {
-      absl::StrAppendFormat(&text, "%14s%s\n", "", check.cure);
-    }
+    if (!check.remedy.empty())
+      absl::StrAppendFormat(&text, "%14s%s\n", "", check.remedy);
   }
-  return invocation.Show(json, text, ok ? kExitSuccess : kExitNegative);
+  return invocation.Show(json, text,
+                         json["ok"] == true ? kExitSuccess : kExitNegative);
+}
+
+}  // namespace
+
+void AddDoctorCommand(Subcommand& program) {
+  program.Add("doctor", "Check this host, and say how to fix each problem",
+              Doctor, Needs::kAll);
 }
 
 }  // namespace agentvault::cli

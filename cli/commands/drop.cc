@@ -1,14 +1,12 @@
-#include <unistd.h>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "cli/arguments.h"
-#include "cli/commands/commands.h"
-#include "cli/drop/reading.h"
+#include "cli/commands/shared_flags.h"
+#include "cli/drop/checked_note.h"
 #include "cli/epiq/mirror.h"
+#include "cli/keys.h"
 #include "cli/preview.h"
-#include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/record/approval.h"
@@ -16,15 +14,9 @@
 namespace agentvault::cli {
 namespace {
 
-absl::StatusOr<Gatekeeper> Open(const Invocation& invocation,
-                                const DropFlags& flags) {
-  return Gatekeeper::Open(DropFolder(invocation, flags.folder));
-}
-
 // Manual mode: a person sees each note, and says yes here or with --yes.
-bool IsConfirmed(const DropFlags& flags, const std::string& shown,
-                 const char* question) {
-  if (flags.decision.yes) return true;
+bool IsConfirmed(bool yes, const std::string& shown, const char* question) {
+  if (yes) return true;
   Say(Printable(shown));
   return Confirm(question);
 }
@@ -52,12 +44,10 @@ absl::Status Mask(v1::DropNote& note) {
   return absl::OkStatus();
 }
 
-Exit SendAndSync(const Invocation& invocation, const Gatekeeper& gatekeeper,
+Exit SendAndSync(const Invocation& invocation, const Sender& sender,
                  v1::DropNote note) {
-  ASSIGN_OR_RETURN(const SignedNote sent, gatekeeper.Send(std::move(note)));
-  Gatekeeper::Synced synced;
-  const absl::Status pushed = gatekeeper.Sync(synced);
-  for (const std::string& fault : synced.faults) Say("warning: " + fault);
+  ASSIGN_OR_RETURN(const SignedNote sent, sender.Send(std::move(note)));
+  const absl::Status pushed = sender.Sync().status();
   if (!pushed.ok()) {
     Say(absl::StrCat("It is kept for the next `drop sync`, since ",
                      pushed.message()));
@@ -67,8 +57,8 @@ Exit SendAndSync(const Invocation& invocation, const Gatekeeper& gatekeeper,
 }
 
 absl::StatusOr<std::pair<std::string, v1::DropNote>> FindDraft(
-    const Gatekeeper& gatekeeper, const std::string& id) {
-  ASSIGN_OR_RETURN(auto drafts, gatekeeper.Drafts());
+    const Sender& sender, const std::string& id) {
+  ASSIGN_OR_RETURN(auto drafts, sender.Drafts());
   std::erase_if(drafts, [&id](const auto& draft) {
     return !draft.first.starts_with(id);
   });
@@ -82,78 +72,20 @@ absl::StatusOr<std::pair<std::string, v1::DropNote>> FindDraft(
   return drafts[0];
 }
 
-// What the flags give is added to the draft, if there is one.
-absl::Status Fill(const DropFlags& flags, v1::DropNote& note) {
-  if (flags.is_comment || note.has_comment()) {
-    if (!flags.task.task.empty())
-      note.mutable_comment()->set_text(ToUtf8(flags.task.task));
-    if (!flags.decision.id.empty())
-      note.mutable_comment()->set_about(ToUtf8(flags.decision.id));
-    return note.comment().text().empty() ? Invalid("give the comment's text")
-                                         : absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(flags.task));
-  v1::TaskNote task;
-  task.set_task(request.task());
-  task.set_context_base64(absl::Base64Escape(request.context_bytes()));
-  task.set_chore(request.chore());
-  // A path is one on the worker's host, so it goes as it was typed.
-  task.set_repo(ToUtf8(flags.task.repo));
-  task.set_base(request.base());
-  task.set_head(request.head());
-  note.mutable_task()->MergeFrom(task);
-  return note.task().task().empty() ? Invalid("give a task, or --draft ID")
-                                    : absl::OkStatus();
-}
+struct DropInitFlags : DropDirectoryFlag {
+  const std::string& ledger =
+      Option("--ledger KEY",
+             "The ledger's root key from `key public`, or a file that holds it",
+             {.required = true});
+  const std::string& remote = Option("--remote URL",
+                                     "The dead drop's repository (default: a "
+                                     "new one in the sender's directory)");
+  const std::string& token_file =
+      Option("--token-file FILE",
+             "A file with a token that can push to that repository");
+};
 
-absl::Status FillApproval(const Gatekeeper& gatekeeper, const Reading& reading,
-                          const DropFlags& flags, v1::ApprovalNote& approval) {
-  const v1::ResultNote& result = reading.note.note.result();
-  approval.set_task_id(reading.task.task_id());
-  approval.set_note(ToUtf8(flags.decision.note));
-  approval.set_rejects(flags.rejects);
-  if (!flags.rejects && !result.refusal().empty()) {
-    return Precondition(
-        "the proposal holds a credential, and is not in the drop; approve it "
-        "at the worker, or add --reject");
-  }
-  // With no preview, it has its approval, and this asks for another try.
-  if (flags.rejects || !result.has_preview()) return absl::OkStatus();
-  if (!reading.task.blocks().empty() && !flags.decision.acknowledge_blocks) {
-    return Precondition("the task has ",
-                        Plural(reading.task.blocks_size(), "block"),
-                        "; see `drop show`, and add --acknowledge-blocks");
-  }
-  if (reading.held && !flags.decision.override_hold) {
-    return Precondition(
-        "the audit holds the proposal; see `drop show`, and add "
-        "--override-hold");
-  }
-  approval.set_digest(result.preview().digest());
-  approval.set_acknowledge_blocks(flags.decision.acknowledge_blocks);
-  approval.set_override_hold(flags.decision.override_hold);
-  ASSIGN_OR_RETURN(const KeyRing keys, KeysIn(result, gatekeeper.root()));
-  const std::string key = gatekeeper.key().public_key().ToString();
-  if (keys.RoleAt(key, KeyRing::kForever) != v1::ROLE_APPROVER)
-    return absl::OkStatus();
-  v1::ApproverSignature& signature = *approval.mutable_signature();
-  signature.set_name(keys.grants().at(key).name);
-  signature.set_key(key);
-  signature.set_value(absl::Base64Escape(gatekeeper.key().Sign(
-      ApprovalStatement(approval.task_id(), result.preview().head(),
-                        result.preview().change()))));
-  return absl::OkStatus();
-}
-
-}  // namespace
-
-Path DropFolder(const Invocation& invocation, const std::string& given) {
-  std::error_code ignored;
-  return given.empty() ? invocation.settings.home / "drop"
-                       : std::filesystem::absolute(given, ignored);
-}
-
-Exit DropInit(const Invocation& invocation, const DropFlags& flags) {
+Exit DropInit(const Invocation& invocation, const DropInitFlags& flags) {
   v1::GatekeeperConfig config;
   config.set_remote(ToUtf8(RepositoryArgument(flags.remote)));
   config.set_token_file(ToUtf8(AbsolutePath(flags.token_file)));
@@ -161,29 +93,68 @@ Exit DropInit(const Invocation& invocation, const DropFlags& flags) {
   RETURN_IF_ERROR(Annotate(root.status(), "--ledger"));
   config.set_ledger(root->ToString());
   ASSIGN_OR_RETURN(
-      const Gatekeeper gatekeeper,
-      Gatekeeper::Create(DropFolder(invocation, flags.folder), config));
-  const std::string key = gatekeeper.key().public_key().ToString();
-  const std::string& remote = gatekeeper.config().remote();
+      const Sender sender,
+      Sender::Create(DropDirectory(invocation, flags.directory), config));
+  const std::string key = sender.key().public_key().ToString();
+  const std::string& remote = sender.config().remote();
   return invocation.Show(
-      {{"folder", gatekeeper.folder()}, {"remote", remote}, {"key", key}},
+      {{"folder", sender.directory()}, {"remote", remote}, {"key", key}},
       absl::StrFormat("Made %s. The worker's gateway.toml "
                       "needs:\n\n[drop]\nrepo = %s\nsenders = [{ name = "
                       "\"me\", key = \"%s\", may_approve = true }]\n",
-                      gatekeeper.folder().string(), DumpJson(remote), key));
+                      sender.directory().string(), DumpJson(remote), key));
 }
 
-Exit DropSend(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
+struct DropSendFlags : DropDirectoryFlag, InputFlags {
+  const std::string& text =
+      Option("TEXT", "The text of the task or comment", {.may_be_empty = true});
+  const std::string& chore = Option("--chore NAME", "The chore to run");
+  const std::string& draft = Option("--draft ID", "Start from this draft");
+  const bool& is_comment =
+      Switch("--comment", "Send a comment instead of a task");
+  const std::string& about =
+      Option("--about ID", "The note that the comment is about",
+             {.needs = "--comment"});
+  const bool& yes = Switch("-y,--yes", "Send without asking");
+};
+
+// What the flags give is added to the draft, if there is one.
+absl::Status Fill(const DropSendFlags& flags, v1::DropNote& note) {
+  if (flags.is_comment || note.has_comment()) {
+    if (!flags.text.empty())
+      note.mutable_comment()->set_text(ToUtf8(flags.text));
+    if (!flags.about.empty())
+      note.mutable_comment()->set_about(ToUtf8(flags.about));
+    return note.comment().text().empty() ? Invalid("give the comment's text")
+                                         : absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const v1::SubmitRequest request,
+                   flags.ToRequest(flags.text, flags.chore));
+  v1::TaskNote task;
+  task.set_task(request.task());
+  task.set_context_base64(absl::Base64Escape(request.context_bytes()));
+  task.set_chore(request.chore());
+  // A path is one on the worker's host, so it goes as it was typed.
+  task.set_repo(ToUtf8(flags.repo));
+  task.set_base(request.base());
+  task.set_head(request.head());
+  note.mutable_task()->MergeFrom(task);
+  return note.task().task().empty() ? Invalid("give a task, or --draft ID")
+                                    : absl::OkStatus();
+}
+
+Exit DropSend(const Invocation& invocation, const DropSendFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
   std::pair<std::string, v1::DropNote> draft;
   if (!flags.draft.empty()) {
-    ASSIGN_OR_RETURN(draft, FindDraft(gatekeeper, flags.draft));
+    ASSIGN_OR_RETURN(draft, FindDraft(sender, flags.draft));
   }
   RETURN_IF_ERROR(Fill(flags, draft.second));
   RETURN_IF_ERROR(Mask(draft.second));
-  if (!IsConfirmed(flags, DescribeBody(draft.second), "Sign and send this?")) {
+  if (!IsConfirmed(flags.yes, DescribeBody(draft.second),
+                   "Sign and send this?")) {
     if (draft.first.empty()) {
-      ASSIGN_OR_RETURN(draft.first, gatekeeper.SaveDraft(draft.second));
+      ASSIGN_OR_RETURN(draft.first, sender.SaveDraft(draft.second));
     }
     return invocation.Show(
         {{"draft", draft.first}},
@@ -191,32 +162,40 @@ Exit DropSend(const Invocation& invocation, const DropFlags& flags) {
             draft.first.substr(0, 8) + " --yes\n",
         kExitNegative);
   }
-  Exit sent = SendAndSync(invocation, gatekeeper, draft.second);
+  Exit sent = SendAndSync(invocation, sender, draft.second);
   if (sent.ok() && !draft.first.empty())
-    RETURN_IF_ERROR(gatekeeper.RemoveDraft(draft.first));
+    RETURN_IF_ERROR(sender.RemoveDraft(draft.first));
   return sent;
 }
 
-Exit DropDiscard(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const auto draft, FindDraft(gatekeeper, flags.draft));
-  RETURN_IF_ERROR(gatekeeper.RemoveDraft(draft.first));
+struct DropDiscardFlags : DropDirectoryFlag {
+  const std::string& draft = Option("ID", "The draft's id", {.required = true});
+};
+
+Exit DropDiscard(const Invocation& invocation, const DropDiscardFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
+  ASSIGN_OR_RETURN(const auto draft, FindDraft(sender, flags.draft));
+  RETURN_IF_ERROR(sender.RemoveDraft(draft.first));
   return invocation.Show({{"discarded", draft.first}}, "Discarded.\n");
 }
 
-Exit DropList(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(std::vector<SignedNote> notes,
-                   gatekeeper.Notes(flags.limit));
-  ASSIGN_OR_RETURN(const auto drafts, gatekeeper.Drafts());
+struct DropListFlags : DropDirectoryFlag {
+  const uint32_t& limit = Option<uint32_t>(
+      "--limit N", "List at most this many notes", {.by_default = "50"});
+};
+
+Exit DropList(const Invocation& invocation, const DropListFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
+  ASSIGN_OR_RETURN(std::vector<SignedNote> notes, sender.Notes(flags.limit));
+  ASSIGN_OR_RETURN(const auto drafts, sender.Drafts());
   Json json = {{"notes", Json::array()}, {"drafts", Json::array()}};
   std::string text;
   for (SignedNote& note : notes) {
-    const Reading reading = Reading::Of(gatekeeper, std::move(note));
-    json["notes"].push_back(reading.ToJson(/*for_agent=*/false));
+    const CheckedNote checked = CheckedNote::Of(sender, std::move(note));
+    json["notes"].push_back(checked.ToJson(/*for_agent=*/false));
     json["notes"].back().erase("task");
-    absl::StrAppendFormat(&text, "%s  %-8s  %s\n", reading.note.id.substr(0, 8),
-                          reading.note.kind(), reading.Headline());
+    absl::StrAppendFormat(&text, "%s  %-8s  %s\n", checked.note.id.substr(0, 8),
+                          checked.note.kind(), checked.Headline());
   }
   for (const auto& [id, draft] : drafts) {
     const std::string headline =
@@ -228,38 +207,91 @@ Exit DropList(const Invocation& invocation, const DropFlags& flags) {
   return invocation.Show(json, text.empty() ? "No notes.\n" : text);
 }
 
-Exit DropShow(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Reading reading,
-                   FindNote(gatekeeper, flags.decision.id));
-  if (!flags.out.empty()) {
-    if (reading.note.note.result().receipt().empty())
+struct NoteIdFlags : DropDirectoryFlag {
+  const std::string& id =
+      Option("ID", "The id of a note or a task", {.required = true});
+};
+
+struct DropShowFlags : NoteIdFlags {
+  const std::string& receipt =
+      Option("--receipt FILE", "Also save the receipt to this file");
+};
+
+Exit DropShow(const Invocation& invocation, const DropShowFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
+  ASSIGN_OR_RETURN(const CheckedNote checked, FindNote(sender, flags.id));
+  if (!flags.receipt.empty()) {
+    if (checked.note.note.result().receipt().empty())
       return Invalid("--receipt: that note has none");
     RETURN_IF_ERROR(
-        WriteFile(flags.out, reading.note.note.result().receipt(), 0644));
+        WriteFile(flags.receipt, checked.note.note.result().receipt(), 0644));
   }
   return invocation.Show(
-      reading.ToJson(/*for_agent=*/false), reading.Describe(),
-      reading.problem.empty() ? kExitSuccess : kExitNegative);
+      checked.ToJson(/*for_agent=*/false), checked.Describe(),
+      checked.problem.empty() ? kExitSuccess : kExitNegative);
 }
 
-Exit DropApprove(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Reading reading,
-                   FindNote(gatekeeper, flags.decision.id));
-  if (reading.task.state() != v1::TASK_STATE_AWAITING_APPROVAL) {
+struct DropApproveFlags : NoteIdFlags, DecisionFlags {
+  const bool& rejects = Switch("--reject", "Reject the proposal");
+  const bool& yes = Switch("-y,--yes", "Send without asking");
+};
+
+absl::Status FillApproval(const Sender& sender, const CheckedNote& checked,
+                          const DropApproveFlags& flags,
+                          v1::ApprovalNote& approval) {
+  const v1::ResultNote& result = checked.note.note.result();
+  approval.set_task_id(checked.task.task_id());
+  approval.set_note(ToUtf8(flags.note));
+  approval.set_rejects(flags.rejects);
+  if (!flags.rejects && !result.refusal().empty()) {
+    return Precondition(
+        "the proposal holds a credential, and is not in the drop; approve it "
+        "at the worker, or add --reject");
+  }
+  // With no preview, it has its approval, and this asks for another try.
+  if (flags.rejects || !result.has_preview()) return absl::OkStatus();
+  if (!checked.task.blocks().empty() && !flags.acknowledge_blocks) {
+    return Precondition("the task has ",
+                        Plural(checked.task.blocks_size(), "block"),
+                        "; see `drop show`, and add --acknowledge-blocks");
+  }
+  if (checked.held && !flags.override_hold) {
+    return Precondition(
+        "the audit holds the proposal; see `drop show`, and add "
+        "--override-hold");
+  }
+  approval.set_digest(result.preview().digest());
+  approval.set_acknowledge_blocks(flags.acknowledge_blocks);
+  approval.set_override_hold(flags.override_hold);
+  ASSIGN_OR_RETURN(const KeyRing keys, KeysIn(result, sender.root()));
+  const std::string key = sender.key().public_key().ToString();
+  if (keys.RoleAt(key, KeyRing::kForever) != v1::ROLE_APPROVER)
+    return absl::OkStatus();
+  v1::ApproverSignature& signature = *approval.mutable_signature();
+  signature.set_name(keys.grants().at(key).name);
+  signature.set_key(key);
+  signature.set_value(absl::Base64Escape(sender.key().Sign(
+      ApprovalStatement(approval.task_id(), result.preview().head(),
+                        result.preview().change()))));
+  return absl::OkStatus();
+}
+
+Exit DropApprove(const Invocation& invocation, const DropApproveFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
+  ASSIGN_OR_RETURN(const CheckedNote checked, FindNote(sender, flags.id));
+  if (checked.task.state() != v1::TASK_STATE_AWAITING_APPROVAL) {
     return Precondition("that is no verified result that awaits approval: ",
-                        reading.Headline());
+                        checked.Headline());
   }
   v1::DropNote note;
   RETURN_IF_ERROR(
-      FillApproval(gatekeeper, reading, flags, *note.mutable_approval()));
+      FillApproval(sender, checked, flags, *note.mutable_approval()));
   RETURN_IF_ERROR(Mask(note));
-  const v1::ResultNote& result = reading.note.note.result();
+  const v1::ResultNote& result = checked.note.note.result();
   const bool approves = !flags.rejects && result.has_preview();
   if (!IsConfirmed(
-          flags,
-          approves ? DescribePreview(reading.task, result.preview())
+          flags.yes,
+          approves ? DescribePreview(checked.task, result.preview())
                    : DescribeBody(note),
           approves ? "Publish exactly this?" : "Sign and send this?")) {
     return invocation.Show(
@@ -267,29 +299,29 @@ Exit DropApprove(const Invocation& invocation, const DropFlags& flags) {
         "Nothing was sent. To confirm without a terminal, add --yes.\n",
         kExitNegative);
   }
-  return SendAndSync(invocation, gatekeeper, std::move(note));
+  return SendAndSync(invocation, sender, std::move(note));
 }
 
-Exit DropRelease(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  ASSIGN_OR_RETURN(const Reading reading,
-                   FindNote(gatekeeper, flags.decision.id));
-  if (!IsConfirmed(flags, reading.Describe(), "Let an agent read this?")) {
+struct DropReleaseFlags : NoteIdFlags {
+  const bool& yes = Switch("-y,--yes", "Release without asking");
+};
+
+Exit DropRelease(const Invocation& invocation, const DropReleaseFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
+  ASSIGN_OR_RETURN(const CheckedNote checked, FindNote(sender, flags.id));
+  if (!IsConfirmed(flags.yes, checked.Describe(), "Let an agent read this?")) {
     return invocation.Show(
         {{"released", nullptr}},
         "It is still held. To confirm without a terminal, add --yes.\n",
         kExitNegative);
   }
-  RETURN_IF_ERROR(gatekeeper.Release(reading.note.id));
-  return invocation.Show({{"released", reading.note.id}}, "Released.\n");
+  RETURN_IF_ERROR(sender.Release(checked.note.id));
+  return invocation.Show({{"released", checked.note.id}}, "Released.\n");
 }
 
-Exit DropSync(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
-  Gatekeeper::Synced synced;
-  const absl::Status status = gatekeeper.Sync(synced);
-  for (const std::string& fault : synced.faults) Say("warning: " + fault);
-  RETURN_IF_ERROR(status);
+Exit DropSync(const Invocation& invocation, const DropDirectoryFlag& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
+  ASSIGN_OR_RETURN(const Sender::SyncResult synced, sender.Sync());
   return invocation.Show(
       {{"received", synced.received},
        {"sent", synced.sent},
@@ -299,17 +331,43 @@ Exit DropSync(const Invocation& invocation, const DropFlags& flags) {
       synced.faults.empty() ? kExitSuccess : kExitNegative);
 }
 
-Exit DropEpiq(const Invocation& invocation, const DropFlags& flags) {
-  ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Open(invocation, flags));
+struct DropEpiqFlags : DropDirectoryFlag {
+  const std::string& remote =
+      Option("REPO", "The board's repository (default: the dead drop's)");
+};
+
+Exit DropEpiq(const Invocation& invocation, const DropEpiqFlags& flags) {
+  ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
   ASSIGN_OR_RETURN(
       const Mirrored mirrored,
-      MirrorToEpiq(gatekeeper, flags.remote.empty()
-                                   ? gatekeeper.config().remote()
-                                   : RepositoryArgument(flags.remote)));
+      MirrorToEpiq(sender, flags.remote.empty()
+                               ? sender.config().remote()
+                               : RepositoryArgument(flags.remote)));
   return invocation.Show(
       {{"events", mirrored.events}, {"drafts", mirrored.drafts}},
       absl::StrCat("Wrote ", Plural(mirrored.events, "event"), ", and took ",
                    Plural(mirrored.drafts, "ticket"), " as drafts.\n"));
+}
+
+}  // namespace
+
+void AddDropCommands(Subcommand& program) {
+  Subcommand& drop = program.Add(
+      "drop",
+      "Send tasks and approvals through a dead drop (a Git repository)");
+  drop.Add("init", "Create a sender's key and directory", DropInit);
+  drop.Add("send", "Sign and send a task or a comment", DropSend);
+  drop.Add("discard", "Delete a draft", DropDiscard);
+  drop.Add("sync", "Fetch new notes, and push unsent ones", DropSync);
+  drop.Add("list", "List the latest notes and the drafts", DropList);
+  drop.Add("show", "Show a note, and verify its receipt offline", DropShow);
+  drop.Add("approve", "Send a note that approves or rejects a proposal",
+           DropApprove);
+  drop.Add("release", "Let an agent read a held note", DropRelease);
+  drop.Add(
+      "epiq",
+      "Mirror the notes to an Epiq board, and import its tickets as drafts",
+      DropEpiq);
 }
 
 }  // namespace agentvault::cli

@@ -1,19 +1,24 @@
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
 #include "lib/task/trail.h"
 
 namespace agentvault::cli {
+namespace {
 
-Exit Erase(const Invocation& invocation, const std::string& id,
-           const std::vector<std::string>& blobs, bool confirmed) {
-  v1::EraseRequest request;
-  request.set_task_id(ToUtf8(id));
-  for (const std::string& hash : blobs) request.add_blobs(ToUtf8(hash));
+struct EraseFlags : TaskIdFlag {
+  const Strings& blobs = Option<Strings>(
+      "--blob HASH",
+      "Erase only this blob, from `log ID --json`; may be repeated");
+  const bool& yes = Switch("-y,--yes", "Erase without asking");
+};
+
+Exit Erase(const Invocation& invocation, const EraseFlags& flags) {
+  auto request = ForTask<v1::EraseRequest>(flags.id);
+  for (const std::string& hash : flags.blobs) request.add_blobs(ToUtf8(hash));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  if (!confirmed) {
-    ASSIGN_OR_RETURN(const v1::Task task, connection->Get(id));
+  if (!flags.yes) {
+    ASSIGN_OR_RETURN(const v1::Task task, connection->Get(flags.id));
     if (!IsFinal(task.state())) {
       return Precondition("the task has not ended; it is ",
                           NameOf(task.state()));
@@ -21,7 +26,8 @@ Exit Erase(const Invocation& invocation, const std::string& id,
     RETURN_IF_ERROR(invocation.CheckCanAsk());
     Say(absl::StrCat("Task ", task.task_id(), ": ", OneLine(task.task())));
     if (!Confirm(absl::StrCat(
-            "Erase ", blobs.empty() ? "all" : Plural(blobs.size(), "blob"),
+            "Erase ",
+            flags.blobs.empty() ? "all" : Plural(flags.blobs.size(), "blob"),
             " of its content for good?"))) {
       return invocation.Show({}, "Nothing was erased.\n", kExitNegative);
     }
@@ -33,6 +39,15 @@ Exit Erase(const Invocation& invocation, const std::string& id,
                          absl::StrCat("Erased ", Plural(erased.blobs(), "blob"),
                                       " (", Plural(erased.bytes(), "byte"),
                                       ") of task ", erased.task_id(), ".\n"));
+}
+
+}  // namespace
+
+void AddEraseCommand(Subcommand& program) {
+  program.Add("erase",
+              "Delete a finished task's content from disk, and record that in "
+              "the ledger",
+              Erase);
 }
 
 }  // namespace agentvault::cli

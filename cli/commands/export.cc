@@ -1,35 +1,38 @@
 #include "cli/alethech/export.h"
 
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <utility>
 
-#include "absl/strings/str_cat.h"
-#include "cli/audit/scope.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
-#include "cli/console.h"
 #include "lib/audit/verifier.h"
-#include "lib/base/files.h"
-#include "lib/base/json.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/status.h"
-#include "lib/base/text.h"
 #include "lib/receipt/receipt.h"
-#include "lib/record/commit.h"
 #include "lib/record/fault.h"
 
 namespace agentvault::cli {
 namespace {
 
+struct ExportFlags : ScopeFlags {
+  const std::string& out = Option(
+      "--out PATH", "The file to write or, for alethech, a new directory",
+      {.required = true});
+  const std::string& format =
+      Option("--format FORMAT", "The output format",
+             {.by_default = "bundle", .one_of = {"bundle", "alethech"}});
+  const std::string& content =
+      Option("--content WHICH",
+             "Include the proposals, or all diffs, prompts and output",
+             {.by_default = "none", .one_of = {"all", "proposal", "none"}});
+  const bool& no_content = Switch("--no-content", "The same as --content none");
+};
+
 // The ledger wrote it, so it is checked here before it is kept.
-absl::StatusOr<v1::Verdict> Consume(const Path& file,
-                                    const Invocation& invocation,
-                                    const ExportFlags& flags) {
+absl::StatusOr<v1::Verdict> VerifyAndConvert(const Path& file,
+                                             const Invocation& invocation,
+                                             const ExportFlags& flags) {
   ASSIGN_OR_RETURN(const auto receipt, Receipt::Open(file));
   VerifyOptions options;
-  options.task_id = ToUtf8(flags.scope.id);
+  options.task_id = ToUtf8(flags.id);
   options.accepts_loss = AcceptAnyLoss;
   std::optional<alethech::Exporter> exporter;
   if (flags.format == "alethech") {
@@ -54,11 +57,10 @@ absl::StatusOr<v1::Verdict> Consume(const Path& file,
 
 const char* DescribeContent(v1::Content content, bool is_receipt) {
   if (content == v1::CONTENT_ALL) {
-    return is_receipt
-               ? "It holds all content: every task's text, diffs, prompts, "
-                 "commands and output."
-               : "It holds content: the steps' output, and the target and the "
-                 "command of each block.";
+    return is_receipt ? "It holds all content: every task's text, diffs, "
+                        "prompts, commands and output."
+                      : "It holds content: the steps' output, and the target "
+                        "and the command of each block.";
   }
   if (content == v1::CONTENT_PROPOSAL && is_receipt) {
     return "It holds content: each proposal with its patch, audit, approval "
@@ -69,15 +71,15 @@ const char* DescribeContent(v1::Content content, bool is_receipt) {
          "your configuration.";
 }
 
-}  // namespace
-
 Exit Export(const Invocation& invocation, const ExportFlags& flags) {
-  ASSIGN_OR_RETURN(const Scope scope, Scope::From(flags.scope));
+  ASSIGN_OR_RETURN(const Scope scope, flags.Parse());
   v1::ExportRequest request;
   request.set_task_id(scope.task_id);
   *request.mutable_time() = scope.time;
   if (scope.since) request.set_since(scope.since->text);
-  ASSIGN_OR_RETURN(const auto content, ParseEnum<v1::Content>(flags.content));
+  ASSIGN_OR_RETURN(
+      const auto content,
+      ParseEnum<v1::Content>(flags.no_content ? "none" : flags.content));
   request.set_content(content);
   const bool is_receipt = flags.format == "bundle";
   const Path out =
@@ -97,13 +99,13 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
         return file.Append(chunk.data());
       }));
   ASSIGN_OR_RETURN(const v1::Verdict verdict,
-                   Consume(file.temporary(), invocation, flags));
+                   VerifyAndConvert(file.temporary(), invocation, flags));
   if (is_receipt) RETURN_IF_ERROR(file.Commit());
 
   Json json = ToFullJson(verdict);
   json["out"] = flags.out;
   json["format"] = flags.format;
-  json["content"] = flags.content;
+  json["content"] = NameOf(content);
   json["holds"] = DescribeContent(content, is_receipt);
   std::string text = absl::StrCat("Wrote ", flags.out, ": ",
                                   Plural(verdict.commits(), "commit"));
@@ -119,6 +121,19 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
   return invocation.Show(
       json,
       absl::StrCat(text, ".\n", DescribeContent(content, is_receipt), "\n"));
+}
+
+}  // namespace
+
+void AddExportCommand(Subcommand& program) {
+  program
+      .Add("export",
+           "Write a receipt for a task or a period, which can be verified "
+           "offline",
+           Export)
+      .footer =
+      "By default, a receipt holds commits and hashes, but no content.\n\n"
+      "Example:\n  agent-vault export --since 12h --out night.receipt";
 }
 
 }  // namespace agentvault::cli

@@ -7,7 +7,6 @@
 #include "cli/connection.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
 #include "lib/task/blocks.h"
 #include "lib/task/task_view.h"
 
@@ -82,8 +81,6 @@ std::string Summarize(const Record& record, const Trail& trail,
   }
 }
 
-}  // namespace
-
 Exit LogBlocks(const Invocation& invocation, uint32_t limit) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   Json blocks = Json::array();
@@ -147,6 +144,29 @@ Exit LogTask(const Invocation& invocation, const std::string& id,
     }
   }
   return invocation.Show(json, text);
+}
+
+struct LogFlags : Flags {
+  const std::string& id = Option("ID", "The task's id", {.may_be_empty = true});
+  const bool& content =
+      Switch("--content",
+             "Also show each commit's blobs: prompts, commands and output",
+             {.needs = "ID"});
+  const uint32_t& limit =
+      Option<uint32_t>("--limit N", "Show at most this many recent blocks",
+                       {.by_default = "1000", .range = {{1, 100000}}});
+};
+
+Exit ShowLog(const Invocation& invocation, const LogFlags& flags) {
+  return flags.id.empty() ? LogBlocks(invocation, flags.limit)
+                          : LogTask(invocation, flags.id, flags.content);
+}
+
+}  // namespace
+
+void AddLogCommand(Subcommand& program) {
+  program.Add("log", "List blocked actions or, with an ID, a task's commits",
+              ShowLog);
 }
 
 }  // namespace agentvault::cli

@@ -1,12 +1,10 @@
 #include "absl/strings/escaping.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
-#include "cli/drop/gatekeeper.h"
-#include "cli/local/local_token.h"
+#include "cli/local_token.h"
 #include "cli/mcp/drop_tools.h"
 #include "cli/mcp/stdio.h"
 #include "lib/base/status.h"
-#include "lib/base/text.h"
 #include "lib/mcp/http.h"
 #include "lib/net/http_client.h"
 
@@ -49,11 +47,10 @@ std::optional<Json> Forward(HttpRequest request, const Json& message,
                                        response.status().message()));
 }
 
-}  // namespace
-
-Exit ServeMcp(const Invocation& invocation) {
+Exit ProxyToGateway(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(HttpRequest request, connection->PostTo("/mcp"));
+  ASSIGN_OR_RETURN(HttpRequest request,
+                   connection->config().RequestTo("POST", "/mcp"));
   ASSIGN_OR_RETURN(const std::string token,
                    TokenForAgents(invocation, *connection));
   request.headers = {"Authorization: Bearer " + token};
@@ -65,19 +62,34 @@ Exit ServeMcp(const Invocation& invocation) {
           .value_or(nullptr);
   if (!pong.contains("result"))
     return Invalid(TextOf(Member(pong, "error"), "message"));
-  RETURN_IF_ERROR(ServeStdio(std::bind_front(Forward, request)));
+  ServeStdio(std::bind_front(Forward, request));
   return kExitSuccess;
 }
 
-Exit ServeDropMcp(const Invocation& invocation, const std::string& folder) {
-  RETURN_IF_ERROR(Gatekeeper::Open(DropFolder(invocation, folder)).status());
-  const std::vector<mcp::Tool> tools =
-      DropTools(DropFolder(invocation, folder));
-  RETURN_IF_ERROR(
-      ServeStdio([&tools](const Json& message, const std::stop_token&) {
-        return mcp::Answer(message, tools);
-      }));
+struct McpFlags : Flags {
+  const bool& drop = Switch("--drop", "Offer only the dead drop's tools");
+  const std::string& directory =
+      Option("--dir DIRECTORY", "The sender's directory", {.needs = "--drop"});
+};
+
+Exit ServeMcp(const Invocation& invocation, const McpFlags& flags) {
+  if (!flags.drop) return ProxyToGateway(invocation);
+  const Path directory = DropDirectory(invocation, flags.directory);
+  RETURN_IF_ERROR(Sender::Open(directory).status());
+  const std::vector<mcp::Tool> tools = DropTools(directory);
+  ServeStdio([&tools](const Json& message, const std::stop_token&) {
+    return mcp::Answer(message, tools);
+  });
   return kExitSuccess;
+}
+
+}  // namespace
+
+void AddMcpCommand(Subcommand& program) {
+  program.Add("mcp",
+              "Serve MCP on standard input and output; its tools cannot "
+              "approve anything",
+              ServeMcp);
 }
 
 }  // namespace agentvault::cli

@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "cli/commands/commands.h"
 #include "cli/osv/advisories.h"
 #include "lib/base/status.h"
@@ -11,24 +10,20 @@
 namespace agentvault::cli {
 namespace {
 
-absl::Status Download(const std::string& url, Advisories& advisories) {
-  Say("Downloading " + url);
+absl::StatusOr<std::vector<OsvSource>> ReadOrDownload(const std::string& name) {
+  if (!name.starts_with("https://") && !name.starts_with("http://"))
+    return ReadOsvPath(name);
+  Say("Downloading " + name);
   const absl::StatusOr<HttpResponse> response =
-      Fetch({.url = url,
+      Fetch({.url = name,
              .timeout = std::chrono::hours(1),
              .max_response_bytes = size_t{2} << 30});
-  RETURN_IF_ERROR(Annotate(response.status(), url));
+  RETURN_IF_ERROR(Annotate(response.status(), name));
   if (response->status != 200)
-    return Invalid(url, " answered HTTP ", response->status);
-  ASSIGN_OR_RETURN(OsvSource source, ReadOsvZip(response->body, url));
-  advisories.Add(std::move(source));
-  return absl::OkStatus();
-}
-
-absl::Status Read(const Path& path, Advisories& advisories) {
-  ASSIGN_OR_RETURN(std::vector<OsvSource> sources, ReadOsvPath(path));
-  for (OsvSource& source : sources) advisories.Add(std::move(source));
-  return absl::OkStatus();
+    return Invalid(name, " answered HTTP ", response->status);
+  std::vector<OsvSource> sources;
+  ASSIGN_OR_RETURN(sources.emplace_back(), ReadOsvZip(response->body, name));
+  return sources;
 }
 
 std::string Describe(const std::string& ecosystem,
@@ -44,7 +39,7 @@ std::string Describe(const std::string& ecosystem,
                     Plural(change.before, "record"),
                     " that it had, and kept the rest.");
   }
-  if (change.fell_short) {
+  if (change.too_few) {
     absl::StrAppend(&text, " The sources lack most of that database, so it is ",
                     "as old as before.");
   }
@@ -55,11 +50,15 @@ std::string Describe(const std::string& ecosystem,
   return text + "\n";
 }
 
-}  // namespace
+struct OsvFlags : Flags {
+  const Strings& sources =
+      Option<Strings>("SOURCE",
+                      "Zip files, their URLs, or directories of OSV records "
+                      "(default: download OSV's zip files)");
+};
 
-Exit LoadAdvisories(const Invocation& invocation,
-                    const std::vector<std::string>& sources) {
-  std::vector<std::string> wanted = sources;
+Exit LoadAdvisories(const Invocation& invocation, const OsvFlags& flags) {
+  std::vector<std::string> wanted = flags.sources;
   if (wanted.empty()) {
     for (const std::string& ecosystem : OsvEcosystems()) {
       wanted.push_back(
@@ -69,11 +68,9 @@ Exit LoadAdvisories(const Invocation& invocation,
   }
   // Nothing is written until all is read, so a bad source loses nothing.
   Advisories advisories;
-  for (const std::string& source : wanted) {
-    const bool is_url =
-        source.starts_with("https://") || source.starts_with("http://");
-    RETURN_IF_ERROR(is_url ? Download(source, advisories)
-                           : Read(source, advisories));
+  for (const std::string& name : wanted) {
+    ASSIGN_OR_RETURN(std::vector<OsvSource> sources, ReadOrDownload(name));
+    for (OsvSource& source : sources) advisories.Add(std::move(source));
   }
   ASSIGN_OR_RETURN(
       const auto changes,
@@ -91,6 +88,14 @@ Exit LoadAdvisories(const Invocation& invocation,
     text += Describe(ecosystem, change);
   }
   return invocation.Show(json, text);
+}
+
+}  // namespace
+
+void AddOsvCommands(Subcommand& program) {
+  program.Add("osv", "Manage the advisories that the audit chore reads")
+      .Add("load", "Load or refresh advisories; run it on the executor's host",
+           LoadAdvisories);
 }
 
 }  // namespace agentvault::cli

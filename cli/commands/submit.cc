@@ -1,20 +1,13 @@
 #include <unistd.h>
 
-#include <csignal>
 #include <thread>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "cli/arguments.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
 #include "cli/follow.h"
+#include "cli/local/posix.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
-#include "lib/catalog/limits.h"
-#include "lib/catalog/request.h"
-#include "lib/crypto/crypto.h"
 
 namespace agentvault::cli {
 namespace {
@@ -46,35 +39,23 @@ Exit ShowNewTask(const Invocation& invocation, Connection& connection,
       task.ok() ? ToFullJson(*task) : Json{{"task_id", task_id}}, "");
 }
 
-// Cancels the task on the first Ctrl-C. Made before any other thread starts.
-class InterruptHandler {
- public:
-  InterruptHandler() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGUSR1);  // Only to end the wait.
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
-
-  // The handler runs until the returned object is destroyed.
-  std::jthread CancelOnInterrupt(Connection& connection,
-                                 const std::string& task_id) {
-    return std::jthread(
-        [this, &connection, task_id](const std::stop_token& stop) {
-          const std::stop_callback wake(
-              stop, [self = pthread_self()] { pthread_kill(self, SIGUSR1); });
-          if (sigwaitinfo(&signals_, nullptr) != SIGINT) return;
-          Say("Cancelling. Press Ctrl-C again to leave at once.");
-          if (!connection.Cancel(task_id).ok() ||
-              sigwaitinfo(&signals_, nullptr) == SIGINT) {
-            _exit(128 + SIGINT);
-          }
-        });
-  }
-
- private:
-  sigset_t signals_;
-};
+// Cancels the task on the first Ctrl-C, until the result is destroyed.
+// `signals` are SIGINT and SIGUSR1, which only ends the wait. Both must be
+// blocked.
+std::jthread CancelOnInterrupt(const sigset_t& signals, Connection& connection,
+                               const std::string& task_id) {
+  return std::jthread(
+      [signals, &connection, task_id](const std::stop_token& stop) {
+        const std::stop_callback wake(
+            stop, [self = pthread_self()] { pthread_kill(self, SIGUSR1); });
+        if (sigwaitinfo(&signals, nullptr) != SIGINT) return;
+        Say("Cancelling the task. Press Ctrl-C again to exit without waiting.");
+        if (!connection.Cancel(task_id).ok() ||
+            sigwaitinfo(&signals, nullptr) == SIGINT) {
+          _exit(128 + SIGINT);
+        }
+      });
+}
 
 // On a terminal, the command's bytes are shown as text and never acted on.
 absl::Status PassOn(int fd, std::string bytes, const v1::Output& output) {
@@ -88,67 +69,67 @@ absl::Status PassOn(int fd, std::string bytes, const v1::Output& output) {
   return WriteAll(fd, bytes);
 }
 
-}  // namespace
+struct SubmitFlags : InputFlags {
+  const std::string& task = Option("TASK", "What to do, in plain words",
+                                   {.required = true, .may_be_empty = true});
+  const std::string& chore = Option(
+      "--chore NAME", "The chore to run (default: chosen from the task's text)",
+      {.may_be_empty = true});
+  const bool& wait =
+      Switch("--wait", "Show the task's steps as they run, then its result");
+  const std::string& fail_on =
+      Option("--fail-on SEVERITY",
+             "Exit 1 if the result is incomplete, or has a finding of at least "
+             "this severity: info, low, medium, high or critical",
+             {.needs = "--wait"});
+};
 
-absl::StatusOr<v1::SubmitRequest> MakeRequest(const SubmitOptions& options) {
-  v1::SubmitRequest request;
-  request.set_request_id(NewUuid());
-  request.set_task(ToUtf8(options.task));
-  request.set_chore(ToUtf8(options.chore));
-  request.set_base(ToUtf8(options.base));
-  request.set_head(ToUtf8(options.head));
-  request.mutable_command()->Assign(options.command.begin(),
-                                    options.command.end());
-  request.set_repo(ToUtf8(RepositoryArgument(options.repo)));
-  if (!options.timeout.empty()) {
-    ASSIGN_OR_RETURN(const Millis timeout, ParseDuration(options.timeout));
+Exit Submit(const Invocation& invocation, const SubmitFlags& flags) {
+  ASSIGN_OR_RETURN(const v1::SubmitRequest request,
+                   flags.ToRequest(flags.task, flags.chore));
+  ASSIGN_OR_RETURN(
+      const FailOn fail_on,
+      FailOn::For(flags.fail_on, request, !flags.context_file.empty()));
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(const std::string task_id, Send(*connection, request));
+  return ShowNewTask(invocation, *connection, task_id, flags.wait, fail_on);
+}
+
+struct RerunFlags : TaskIdFlag {
+  const bool& wait =
+      Switch("--wait", "Show the task's steps as they run, then its result");
+};
+
+Exit Rerun(const Invocation& invocation, const RerunFlags& flags) {
+  const auto request = ForTask<v1::RerunRequest>(flags.id);
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  ASSIGN_OR_RETURN(
+      const v1::SubmitResponse response,
+      connection->CallGateway(&GatewayStub::Rerun, request, kLongDeadline));
+  return ShowNewTask(invocation, *connection, response.task_id(), flags.wait,
+                     {});
+}
+
+struct ExecFlags : InputFlags {
+  const std::string& timeout = Option(
+      "--timeout DURATION", "The time limit, such as 90s or 5m (default: 60s)",
+      {.may_be_empty = true});
+};
+
+Exit Exec(const Invocation& invocation, const ExecFlags& flags) {
+  if (invocation.command.empty())
+    return Invalid("give a command: agent-vault exec -- COMMAND...");
+  ASSIGN_OR_RETURN(v1::SubmitRequest request, flags.ToRequest("", ""));
+  request.mutable_command()->Assign(invocation.command.begin(),
+                                    invocation.command.end());
+  if (!flags.timeout.empty()) {
+    ASSIGN_OR_RETURN(const Millis timeout, ParseDuration(flags.timeout));
     request.set_timeout_ms(timeout.count());
   }
-  if (!options.context_file.empty()) {
-    ASSIGN_OR_RETURN(
-        *request.mutable_context_bytes(),
-        options.context_file == "-"
-            ? ReadAll(STDIN_FILENO, "the context", kMaxContextBytes)
-            : ReadFile(options.context_file, kMaxContextBytes));
-  }
-  return request;
-}
-
-Exit Submit(const Invocation& invocation, const SubmitOptions& options) {
-  FailOn fail_on{.must_examine = options.chore.empty() ||
-                                 !options.context_file.empty() ||
-                                 !options.base.empty()};
-  if (!options.fail_on.empty()) {
-    ASSIGN_OR_RETURN(fail_on.severity,
-                     ParseEnum<v1::Finding::Severity>(
-                         absl::AsciiStrToLower(options.fail_on)));
-  }
-  ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
-  fail_on.must_review = options.chore.empty() && HasChange(request);
+  const sigset_t signals = BlockSignals({SIGINT, SIGUSR1});
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const std::string task_id, Send(*connection, request));
-  return ShowNewTask(invocation, *connection, task_id, options.wait, fail_on);
-}
-
-Exit Rerun(const Invocation& invocation, const std::string& id, bool wait) {
-  v1::RerunRequest request;
-  request.set_task_id(ToUtf8(id));
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const v1::SubmitResponse response,
-                   connection->Rerun(request));
-  return ShowNewTask(invocation, *connection, response.task_id(), wait, {});
-}
-
-Exit Exec(const Invocation& invocation, const SubmitOptions& options) {
-  if (options.command.empty()) {
-    return Invalid("give a command: agent-vault exec -- COMMAND...");
-  }
-  ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
-  InterruptHandler interrupts;
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const std::string task_id, Send(*connection, request));
-  const std::jthread handler =
-      interrupts.CancelOnInterrupt(*connection, task_id);
+  const std::jthread handler = CancelOnInterrupt(signals, *connection, task_id);
   ASSIGN_OR_RETURN(const v1::Task task,
                    Follow(*connection, task_id, /*show_steps=*/false));
   if (invocation.json) {
@@ -168,6 +149,25 @@ Exit Exec(const Invocation& invocation, const SubmitOptions& options) {
   if (!task.error().empty()) Say("agent-vault: " + task.error());
   return task.has_exit_code() ? static_cast<int>(task.exit_code())
                               : kExitNegative;
+}
+
+}  // namespace
+
+void AddSubmitCommands(Subcommand& program) {
+  program.Add("submit", "Give the agent a task", Submit).footer =
+      "Example:\n"
+      "  git diff main | agent-vault submit 'review this' --context - --wait";
+  program.Add("rerun", "Run a task again, on the latest commits of its refs",
+              Rerun);
+  program
+      .Add("exec",
+           "Run one command in a sandbox, with no model, and record it in the "
+           "ledger",
+           Exec)
+      .footer =
+      "Put COMMAND... after --. It runs with no shell, and its exit code is\n"
+      "passed on: 124 means a timeout, and 126 that the policy refused it.\n\n"
+      "Example:\n  agent-vault exec -- python3 -c 'print(6 * 7)'";
 }
 
 }  // namespace agentvault::cli

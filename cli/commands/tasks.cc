@@ -2,41 +2,60 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
 #include "cli/follow.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
 
 namespace agentvault::cli {
+namespace {
 
-Exit Status(const Invocation& invocation, const std::string& id, bool wait) {
+struct StatusFlags : TaskIdFlag {
+  const bool& wait =
+      Switch("--wait", "Follow the task until it ends or awaits approval");
+};
+
+Exit Status(const Invocation& invocation, const StatusFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  if (wait) return FollowAndShow(invocation, *connection, id);
-  ASSIGN_OR_RETURN(const v1::Task task, connection->Get(id));
+  if (flags.wait) return FollowAndShow(invocation, *connection, flags.id);
+  ASSIGN_OR_RETURN(const v1::Task task, connection->Get(flags.id));
   return invocation.Show(ToFullJson(task), DescribeTask(task));
 }
 
-Exit List(const Invocation& invocation, const ListOptions& options) {
+struct ListFlags : Flags {
+  const std::string& state =
+      Option("--state STATE", "List only tasks in this state, such as failed",
+             {.may_be_empty = true});
+  const std::string& since = Option(
+      "--since TIME",
+      "List only tasks since this RFC 3339 time, or this long ago, such as 12h",
+      {.may_be_empty = true});
+  const uint32_t& limit =
+      Option<uint32_t>("--limit N", "List at most this many tasks",
+                       {.by_default = "50", .range = {{1, 100000}}});
+};
+
+Exit List(const Invocation& invocation, const ListFlags& flags) {
   v1::ListRequest request;
-  if (!options.state.empty()) {
-    ASSIGN_OR_RETURN(const auto state, ParseEnum<v1::TaskState>(options.state));
+  if (!flags.state.empty()) {
+    ASSIGN_OR_RETURN(const auto state, ParseEnum<v1::TaskState>(flags.state));
     request.set_state(state);
   }
-  const absl::StatusOr<Millis> ago = ParseDuration(options.since);
+  const absl::StatusOr<Millis> ago = ParseDuration(flags.since);
   request.set_since(ago.ok() ? Timestamp(absl::Now() - absl::FromChrono(*ago))
-                             : ToUtf8(options.since));
+                             : ToUtf8(flags.since));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   v1::ListResponse all;
   do {
-    request.set_page_size(options.limit - all.tasks_size());
-    ASSIGN_OR_RETURN(const v1::ListResponse page, connection->List(request));
+    request.set_page_size(flags.limit - all.tasks_size());
+    ASSIGN_OR_RETURN(const v1::ListResponse page,
+                     connection->CallGateway(&GatewayStub::List, request));
     all.mutable_tasks()->MergeFrom(page.tasks());
     all.set_next_page_token(page.next_page_token());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty() &&
-           std::cmp_less(all.tasks_size(), options.limit));
+           std::cmp_less(all.tasks_size(), flags.limit));
 
   std::string text = all.tasks().empty()
                          ? "No tasks.\n"
@@ -57,14 +76,22 @@ Exit List(const Invocation& invocation, const ListOptions& options) {
   return invocation.Show(ToFullJson(all), text);
 }
 
-Exit Cancel(const Invocation& invocation, const std::string& id) {
+Exit Cancel(const Invocation& invocation, const TaskIdFlag& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  RETURN_IF_ERROR(connection->Cancel(id).status());
+  RETURN_IF_ERROR(connection->Cancel(flags.id).status());
   ASSIGN_OR_RETURN(const v1::Task task,
-                   Follow(*connection, id, /*show_steps=*/false));
+                   Follow(*connection, flags.id, /*show_steps=*/false));
   return invocation.Show(
       ToFullJson(task),
       absl::StrCat("Task ", task.task_id(), ": ", NameOf(task.state()), "\n"));
+}
+
+}  // namespace
+
+void AddTaskCommands(Subcommand& program) {
+  program.Add("status", "Show a task's steps, blocks and result", Status);
+  program.Add("list", "List tasks, newest first", List);
+  program.Add("cancel", "Cancel a task, and kill its running step", Cancel);
 }
 
 }  // namespace agentvault::cli

@@ -1,17 +1,14 @@
-#include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 #include <map>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/follow.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/crypto/tree_digest.h"
@@ -20,7 +17,7 @@ namespace agentvault::cli {
 namespace {
 
 // A tool or an image, as it is and as it was pinned.
-struct Item {
+struct PinState {
   bool matches() const { return actual.hash() == pinned.hash(); }
   const char* state() const {
     if (matches()) return "pinned";
@@ -40,12 +37,14 @@ struct Item {
 // Asks the server for its tools, in a sandbox and on the record.
 absl::Status AddListing(Connection& connection, const std::string& repo,
                         v1::McpServer& server) {
-  SubmitOptions options{
-      .task = "list the tools of the MCP server " + server.name(),
-      .command = {"sh", "-c", R"(printf %s "$0" | agent-tool mcp.describe)",
-                  DumpJson({{"command", ToFullJson(server)["command"]}})},
-      .repo = repo};
-  ASSIGN_OR_RETURN(const v1::SubmitRequest request, MakeRequest(options));
+  v1::SubmitRequest request;
+  request.set_request_id(NewUuid());
+  request.set_task("list the tools of the MCP server " + server.name());
+  request.set_repo(ToUtf8(RepositoryArgument(repo)));
+  for (const char* word :
+       {"sh", "-c", R"(printf %s "$0" | agent-tool mcp.describe)"})
+    request.add_command(word);
+  request.add_command(DumpJson({{"command", ToFullJson(server)["command"]}}));
   ASSIGN_OR_RETURN(const v1::SubmitResponse submitted,
                    connection.Submit(request));
   ASSIGN_OR_RETURN(const v1::Task task, Follow(connection, submitted.task_id(),
@@ -69,20 +68,20 @@ bool IsNamed(const std::string& item, const std::vector<std::string>& names) {
 }
 
 // Only what `names` has, unless that is empty.
-absl::StatusOr<std::vector<Item>> Survey(Connection& connection,
-                                         const std::vector<std::string>& names,
-                                         const std::string& repo) {
+absl::StatusOr<std::vector<PinState>> ListPinStates(
+    Connection& connection, const std::vector<std::string>& names,
+    const std::string& repo) {
   std::map<std::string, v1::Pin> pins;
   RETURN_IF_ERROR(
       ReadTopic(connection.ledger(), "pins", [&pins](const Record& record) {
         pins[record.commit.pin().name()] = record.commit.pin();
         return absl::OkStatus();
       }));
-  std::vector<Item> items;
+  std::vector<PinState> items;
   const auto add = [&](const std::string& name, const std::string& hash,
                        const std::string& definition) {
     if (!IsNamed(name, names)) return;
-    Item& item = items.emplace_back();
+    PinState& item = items.emplace_back();
     item.actual.set_name(name);
     item.actual.set_hash(hash);
     item.actual.set_definition(definition);
@@ -91,7 +90,9 @@ absl::StatusOr<std::vector<Item>> Survey(Connection& connection,
   ASSIGN_OR_RETURN(const v1::ExecutorStatus executor,
                    connection.GetExecutorStatus());
   for (const auto& [name, digest] : executor.images()) add(name, digest, "");
-  ASSIGN_OR_RETURN(const v1::Catalog catalog, connection.GetCatalog());
+  ASSIGN_OR_RETURN(const v1::Catalog catalog,
+                   connection.CallGateway(&GatewayStub::GetCatalog,
+                                          v1::GetCatalogRequest()));
   for (const v1::Tool& tool : catalog.tools()) {
     add(PinName(tool), ToolHash(tool), ToStoredJson(tool));
   }
@@ -109,7 +110,8 @@ absl::StatusOr<std::vector<Item>> Survey(Connection& connection,
 }
 
 // One line for each value of the definition that differs.
-absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
+absl::StatusOr<std::string> Difference(LedgerApi& ledger,
+                                       const PinState& item) {
   ASSIGN_OR_RETURN(const std::string pinned,
                    ReadBlob(ledger, "", item.pinned.definition()));
   const auto values_of = [](const std::string& text) {
@@ -139,25 +141,18 @@ absl::StatusOr<std::string> Difference(LedgerApi& ledger, const Item& item) {
   return text;
 }
 
-// From the files where it can be, since a policy is written before the services
-// start.
-absl::StatusOr<v1::Catalog> ReadCatalog(const Invocation& invocation) {
-  if (invocation.settings.url.empty()) {
-    return LoadCatalog(invocation.settings.home);
-  }
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  return connection->GetCatalog();
-}
+struct ToolsFlags : Flags {
+  const std::string& repo =
+      Option("--repo URL", "The repository that holds an MCP server's files");
+};
 
-}  // namespace
-
-Exit ListTools(const Invocation& invocation, const std::string& repo) {
+Exit ListTools(const Invocation& invocation, const ToolsFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const std::vector<Item> items,
-                   Survey(*connection, {}, repo));
+  ASSIGN_OR_RETURN(const std::vector<PinState> items,
+                   ListPinStates(*connection, {}, flags.repo));
   Json json = Json::array();
   std::string text;
-  for (const Item& item : items) {
+  for (const PinState& item : items) {
     json.push_back(item.ToJson());
     absl::StrAppendFormat(&text, "%-8s  %s  %s\n", item.state(),
                           item.actual.hash().substr(0, 19), item.actual.name());
@@ -165,26 +160,31 @@ Exit ListTools(const Invocation& invocation, const std::string& repo) {
   return invocation.Show({{"tools", json}}, text);
 }
 
-Exit PinTools(const Invocation& invocation,
-              const std::vector<std::string>& names, const std::string& repo,
-              bool confirmed) {
+struct PinFlags : ToolsFlags {
+  const Strings& names =
+      Option<Strings>("NAME", "Pin only these tools or images");
+  const bool& yes = Switch("-y,--yes", "Pin without asking");
+};
+
+Exit PinTools(const Invocation& invocation, const PinFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(std::vector<Item> items, Survey(*connection, names, repo));
-  for (const std::string& name : names) {
-    if (std::ranges::none_of(items, [&](const Item& item) {
+  ASSIGN_OR_RETURN(std::vector<PinState> items,
+                   ListPinStates(*connection, flags.names, flags.repo));
+  for (const std::string& name : flags.names) {
+    if (std::ranges::none_of(items, [&](const PinState& item) {
           return IsNamed(item.actual.name(), {name});
         })) {
       return Invalid("no tool, image or MCP server is named '", OneLine(name),
                      "'");
     }
   }
-  std::erase_if(items, [](const Item& item) { return item.matches(); });
+  std::erase_if(items, [](const PinState& item) { return item.matches(); });
 
   Json json = {{"changes", Json::array()}, {"accepted", false}};
   if (items.empty()) {
     return invocation.Show(json, "Everything matches its pin.\n");
   }
-  for (const Item& item : items) {
+  for (const PinState& item : items) {
     ASSIGN_OR_RETURN(const std::string difference,
                      Difference(connection->ledger(), item));
     json["changes"].push_back(item.ToJson());
@@ -193,14 +193,16 @@ Exit PinTools(const Invocation& invocation,
       RETURN_IF_ERROR(invocation.Show({}, difference).status());
     }
   }
-  if (!confirmed && (invocation.json || !Confirm("Accept, on the record?"))) {
+  if (!flags.yes && (invocation.json || !Confirm("Accept, on the record?"))) {
     return invocation.Show(json,
                            "Nothing was pinned. To accept this, add --yes.\n",
                            kExitNegative);
   }
   std::string text;
-  for (const Item& item : items) {
-    ASSIGN_OR_RETURN(const auto pin, connection->AcceptPin(item.actual));
+  for (const PinState& item : items) {
+    ASSIGN_OR_RETURN(
+        const auto pin,
+        connection->CallExecutor(&ExecutorStub::AcceptPin, item.actual));
     absl::StrAppend(&text, "Pinned ", item.actual.name(), " in commit ",
                     pin.commit(), "\n");
   }
@@ -208,24 +210,30 @@ Exit PinTools(const Invocation& invocation,
   return invocation.Show(json, text);
 }
 
-Exit ListChores(const Invocation& invocation) {
-  ASSIGN_OR_RETURN(const v1::Catalog catalog, ReadCatalog(invocation));
-  Json json = Json::array();
-  std::string text;
-  for (const v1::Chore& chore : catalog.chores()) {
-    json.push_back({{"name", chore.name()},
-                    {"hash", ChoreHash(chore)},
-                    {"description", chore.description()}});
-    absl::StrAppend(&text, chore.name(), "\n  ", OneLine(chore.description()),
-                    "\n  ", ChoreHash(chore), "\n");
-  }
-  return invocation.Show({{"chores", json}}, text);
+struct DigestFlags : Flags {
+  const std::string& directory =
+      Option("DIRECTORY", "The image's root directory", {.required = true});
+};
+
+Exit ShowTreeDigest(const Invocation& invocation, const DigestFlags& flags) {
+  ASSIGN_OR_RETURN(const std::string digest, TreeDigest(flags.directory));
+  return invocation.Show({{"digest", digest}}, digest + "\n");
 }
 
-Exit ShowTreeDigest(const Invocation& invocation,
-                    const std::string& directory) {
-  ASSIGN_OR_RETURN(const std::string digest, TreeDigest(directory));
-  return invocation.Show({{"digest", digest}}, digest + "\n");
+}  // namespace
+
+void AddToolsCommands(Subcommand& program) {
+  Subcommand& tools =
+      program.Add("tools", "Compare tools and images with their pins");
+  tools.Add(
+      "list",
+      "List each tool, image and MCP server, and whether it matches its pin",
+      ListTools);
+  tools.Add("pin",
+            "Show what differs from its pin, and record new pins in the ledger",
+            PinTools);
+  tools.Add("digest", "Print the digest of an unpacked image", ShowTreeDigest,
+            Needs::kNothing);
 }
 
 }  // namespace agentvault::cli

@@ -1,62 +1,42 @@
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
-#include <csignal>
-#include <string>
-#include <vector>
-
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
-#include "cli/local/local_token.h"
+#include "cli/local/home.h"
 #include "cli/local/ports.h"
+#include "cli/local/posix.h"
 #include "cli/local/run_state.h"
-#include "lib/access/bootstrap.h"
-#include "lib/base/embedded.h"
-#include "lib/base/proto_json.h"
+#include "cli/local/supervisor.h"
+#include "cli/local_token.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
 #include "lib/config/env_files.h"
-#include "re2/re2.h"
 
 namespace agentvault::cli {
 namespace {
 
-// TOML takes each table once, so one from a guide could else not be added.
-std::string AsComments(absl::string_view toml) {
-  std::string text(toml);
-  RE2::GlobalReplace(&text, R"((?m)^([^#\n]))", R"(# \1)");
-  return text;
-}
-
-absl::Status MakeHome(const Settings& settings, const NewLog& log = {}) {
-  RETURN_IF_ERROR(CreateLog(settings, log));
-  // The policy is written out in full, since its text is what auditors see.
-  for (const auto& [file, text] :
-       {std::pair(settings.PolicyFile(),
-                  std::string(EmbeddedFiles().at("policy.toml"))),
-        std::pair(settings.GatewayFile(),
-                  AsComments(EmbeddedFiles().at("gateway.toml")))}) {
-    if (!Exists(file)) RETURN_IF_ERROR(WriteFile(file, text));
-  }
-  return absl::OkStatus();
-}
+struct UpFlags : Flags {
+  const bool& detach =
+      Switch("-d,--detach",
+             "Return when the services are ready, and leave them running");
+  const std::optional<int>& port = Option<std::optional<int>>(
+      "--port N",
+      "The HTTP port (default: 8000); 0 picks free ports for all services",
+      {.range = {{0, 65535}}});
+};
 
 absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
-                                           const UpOptions& options) {
+                                           const UpFlags& flags) {
   const Path& home = invocation.settings.home;
   if (!Exists(invocation.settings.KeyFile("ledger")) &&
       !Exists(invocation.settings.RootKeyFile())) {
-    RETURN_IF_ERROR(MakeHome(invocation.settings));
+    RETURN_IF_ERROR(CreateHome(invocation.settings));
   }
   Environment environment = invocation.environment;
-  RETURN_IF_ERROR(AssignPorts(options.port, environment));
+  RETURN_IF_ERROR(AssignPorts(flags.port, environment));
   environment["AGENT_VAULT_HOME"] = home;
   environment[kSettingsAreGiven] = "1";
   const Path log_file = LogFileOf(home, "supervisor");
@@ -72,7 +52,7 @@ absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
       .arguments = {ProgramDirectory() / "agent-vault", "supervise", "--json"},
       .output = report.get(),
       .error = log.get(),
-      .parent_death_signal = options.detach ? 0 : SIGTERM};
+      .parent_death_signal = flags.detach ? 0 : SIGTERM};
   for (const auto& [name, value] : environment) {
     command.environment.push_back(absl::StrCat(name, "=", value));
   }
@@ -138,8 +118,9 @@ Exit Announce(const Invocation& invocation, bool already) {
       connection.ok() ? AwaitExecutor(**connection, warnings)
                       : connection.status();
   const std::string page =
-      connection.ok() ? (*connection)->SignInLink().value_or(state.HttpUrl())
-                      : state.HttpUrl();
+      connection.ok()
+          ? (*connection)->config().SignInLink().value_or(state.HttpUrl())
+          : state.HttpUrl();
   if (!executor.ok()) {
     warnings.emplace_back(
         AdviseOnLocalToken(invocation, executor.status()).message());
@@ -163,8 +144,7 @@ Exit Announce(const Invocation& invocation, bool already) {
   json["warnings"] = warnings;
   std::string text = absl::StrFormat(
       "Agent Vault is %s.\n  page     %s\n  REST     %s\n  gateway  %s\n  "
-      "ledger   %s\n  "
-      "sandbox  %s\n",
+      "ledger   %s\n  sandbox  %s\n",
       already ? "already up" : "up", page, state.HttpUrl(),
       TextOf(json, "grpc"),
       state.services.at("ledger").addresses.grpc.ToString(), backend);
@@ -179,57 +159,21 @@ Exit Announce(const Invocation& invocation, bool already) {
   return invocation.Show(json, text);
 }
 
-}  // namespace
-
-Exit Init(const Invocation& invocation, const std::vector<std::string>& keys) {
-  const Settings& settings = invocation.settings;
-  NewLog log;
-  for (const std::string& text : keys) {
-    const std::pair<std::string, std::string> given =
-        absl::StrSplit(text, absl::MaxSplits('=', 1));
-    const v1::Role role =
-        ParseEnum<v1::Role>(given.first).value_or(v1::ROLE_UNSPECIFIED);
-    if (given.second.empty() ||
-        (role != v1::ROLE_ROOT && std::ranges::count(kKeyRoles, role) == 0)) {
-      return Invalid(
-          "--key: expected ROLE=FILE, for root, log, gateway, planner, "
-          "executor or ledger");
-    }
-    ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(given.second));
-    if (!log.keys.emplace(role, key).second) {
-      return Invalid("--key: ", given.first, " is given twice");
-    }
-  }
-  RETURN_IF_ERROR(MakeHome(settings, log));
-  ASSIGN_OR_RETURN(const std::string root, ReadFile(settings.RootKeyFile()));
-  return invocation.Show(
-      {{"home", settings.home},
-       {"root_key", std::string(absl::StripAsciiWhitespace(root))}},
-      absl::StrCat("Made a new log in ", settings.home.string(),
-                   ". Auditors pin its root key:\n", root));
-}
-
-Exit Up(const Invocation& invocation, const UpOptions& options) {
+Exit Up(const Invocation& invocation, const UpFlags& flags) {
   const Path& home = invocation.settings.home;
   RETURN_IF_ERROR(CheckSettingNames(invocation.environment));
   // Two at once would both make keys.
   RETURN_IF_ERROR(MakeDirectories(home / "run"));
-  UniqueFd turn(open((home / "run").c_str(), O_RDONLY | O_CLOEXEC));
-  flock(turn.get(), LOCK_EX);
+  UniqueFd lock = LockDirectory(home / "run");
   if (FindSupervisor(home) != 0) return Announce(invocation, /*already=*/true);
 
-  // Before gRPC starts its threads, which inherit the mask.
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    sigaddset(&signals, signal);
-  }
-  if (!options.detach) sigprocmask(SIG_BLOCK, &signals, nullptr);
-  ASSIGN_OR_RETURN(Subprocess supervisor, StartSupervisor(invocation, options));
-  turn.Reset();
-  if (options.detach) supervisor.Detach();
+  const sigset_t signals =
+      flags.detach ? sigset_t() : BlockSignals({SIGINT, SIGTERM, SIGHUP});
+  ASSIGN_OR_RETURN(Subprocess supervisor, StartSupervisor(invocation, flags));
+  lock.Reset();
+  if (flags.detach) supervisor.Detach();
   RETURN_IF_ERROR(Announce(invocation, /*already=*/false).status());
-  if (options.detach) return kExitSuccess;
+  if (flags.detach) return kExitSuccess;
 
   Say("Press Ctrl-C to stop.");
   while (!supervisor.Wait(Millis(0))) {
@@ -250,6 +194,11 @@ Exit Down(const Invocation& invocation) {
               : "Nothing is running in " + home.string() + ".\n");
 }
 
+Exit RunSupervisor(const Invocation& invocation) {
+  RETURN_IF_ERROR(Supervise(invocation.settings, invocation.environment));
+  return kExitSuccess;
+}
+
 Exit ShowImageSettings(const Invocation& invocation) {
   Json json = Json::object();
   std::string text;
@@ -261,6 +210,23 @@ Exit ShowImageSettings(const Invocation& invocation) {
     absl::StrAppend(&text, name, "=", value, "\n");
   }
   return invocation.Show(json, text);
+}
+
+}  // namespace
+
+void AddUpCommands(Subcommand& program) {
+  program
+      .Add("up", "Start the four services, and restart any that exits", Up,
+           Needs::kAll)
+      .footer =
+      "Settings come from the environment, then --env-file, then\n"
+      "AGENT_VAULT_HOME/.env. See .env.example.";
+  program.Add("down",
+              "Stop the services; unfinished tasks resume at the next start",
+              Down, Needs::kHome);
+  // Hidden: `up` runs the first, and the image's build scripts run the second.
+  program.Add("supervise", "", RunSupervisor, Needs::kAll);
+  program.Add("image-settings", "", ShowImageSettings, Needs::kImage);
 }
 
 }  // namespace agentvault::cli

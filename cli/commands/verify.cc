@@ -1,39 +1,47 @@
 #include "cli/alethech/verify.h"
 
-#include <cstdint>
 #include <filesystem>
-#include <memory>
-#include <optional>
-#include <string>
-#include <utility>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
 #include "cli/audit/branches.h"
-#include "cli/audit/scope.h"
 #include "cli/audit/verdict_text.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
-#include "cli/console.h"
-#include "lib/audit/verifier.h"
-#include "lib/base/files.h"
+#include "cli/keys.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/status.h"
-#include "lib/base/text.h"
-#include "lib/config/settings.h"
 #include "lib/crypto/crypto.h"
 #include "lib/receipt/receipt.h"
-#include "lib/record/commit.h"
 #include "lib/record/fault.h"
-#include "lib/task/trail.h"
 #include "lib/tlog/known_checkpoints.h"
-#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli {
 namespace {
 
+struct VerifyFlags : ScopeFlags {
+  const std::string& key =
+      Option("--key FILE", "The root key to trust, from `key public`");
+  const std::string& checkpoint =
+      Option("--checkpoint FILE",
+             "A checkpoint that you saved earlier; the ledger must extend it");
+  const Strings& witnesses = Option<Strings>(
+      "--witness FILE",
+      "Require a cosignature by this witness's key; may be repeated");
+  const std::string& bundle =
+      Option("--bundle FILE", "Verify a receipt or an alethech store offline");
+  const std::string& repo = Option(
+      "--repo URL",
+      "Check each agent-vault/* branch of this repository against its approval",
+      {.excludes = "--bundle"});
+  const std::string& accept_loss =
+      Option("--accept-loss START-END",
+             "Accept a reopened ledger that lost this range of commits");
+  const bool& quick =
+      Switch("--quick",
+             "Only check the commits' hashes against the signed checkpoint");
+};
+
 absl::StatusOr<VerifyOptions> ReadOptions(const VerifyFlags& flags) {
-  ASSIGN_OR_RETURN(Scope scope, Scope::From(flags.scope));
+  ASSIGN_OR_RETURN(Scope scope, flags.Parse());
   VerifyOptions options;
   options.task_id = std::move(scope.task_id);
   options.time = std::move(scope.time);
@@ -95,7 +103,7 @@ absl::Status Remember(const Path& file, const std::string& note) {
 }
 
 // The ledger's word can never pass a check, but it can fail one.
-absl::Status AddAdmittedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
+absl::Status AddReportedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
   ASSIGN_OR_RETURN(const v1::LedgerStatus status, ledger.GetLedgerStatus());
   if (!status.has_shortfall()) return absl::OkStatus();
   verdict.set_ok(false);
@@ -127,7 +135,7 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
                 const std::string& repo) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   if (const Path own = invocation.settings.RootKeyFile();
-      !options.root_key && connection->is_local() && Exists(own)) {
+      !options.root_key && connection->config().local && Exists(own)) {
     ASSIGN_OR_RETURN(options.root_key, ReadVerifierKey(own));
   }
   const Path trusted = TrustedFile(invocation.settings, options.root_key);
@@ -153,7 +161,7 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
   CollectTrail(options, trail);
   ASSIGN_OR_RETURN(v1::Verdict verdict, Verify(connection->ledger(), options));
   if (verdict.ok()) {
-    RETURN_IF_ERROR(AddAdmittedLoss(connection->ledger(), verdict));
+    RETURN_IF_ERROR(AddReportedLoss(connection->ledger(), verdict));
   }
   if (verdict.ok()) {
     const absl::Status kept = Remember(trusted, verdict.checkpoint());
@@ -198,21 +206,17 @@ Exit VerifyReceipt(const Invocation& invocation, const Path& file,
   return ShowVerdict(invocation, verdict, text);
 }
 
-}  // namespace
-
 Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags) {
   if (std::error_code ignored;
       std::filesystem::is_directory(flags.bundle, ignored)) {
-    if (!flags.scope.id.empty() || !flags.scope.until.empty() ||
+    if (!flags.id.empty() || !flags.since.empty() || !flags.until.empty() ||
         !flags.witnesses.empty()) {
       return Invalid(
           "an alethech store is checked whole, and has no witnesses");
     }
     ASSIGN_OR_RETURN(
         const alethech::Report report,
-        alethech::VerifyStore(
-            flags.bundle, flags.key,
-            flags.checkpoint.empty() ? flags.scope.since : flags.checkpoint));
+        alethech::VerifyStore(flags.bundle, flags.key, flags.checkpoint));
     return invocation.Show(
         report.ToJson(), report.ToText(),
         report.errors.empty() ? kExitSuccess : kExitNegative);
@@ -223,10 +227,17 @@ Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags) {
              : VerifyReceipt(invocation, flags.bundle, std::move(options));
 }
 
-Exit ShowCheckpoint(const Invocation& invocation, const std::string& witness) {
+struct CheckpointFlags : Flags {
+  const std::string& witness =
+      Option("--witness NAME",
+             "Print the latest checkpoint that this witness cosigned");
+};
+
+Exit ShowCheckpoint(const Invocation& invocation,
+                    const CheckpointFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   v1::GetCheckpointRequest request;
-  request.set_witness(ToUtf8(witness));
+  request.set_witness(ToUtf8(flags.witness));
   ASSIGN_OR_RETURN(const v1::SignedCheckpoint latest,
                    connection->ledger().GetCheckpoint(request));
   ASSIGN_OR_RETURN(const Checkpoint checkpoint,
@@ -235,6 +246,22 @@ Exit ShowCheckpoint(const Invocation& invocation, const std::string& witness) {
                           {"origin", checkpoint.origin},
                           {"size", checkpoint.size}},
                          latest.note());
+}
+
+}  // namespace
+
+void AddVerifyCommands(Subcommand& program) {
+  program
+      .Add("verify",
+           "Verify every hash, signature and link of a task, a period or the "
+           "whole ledger",
+           VerifyLedger)
+      .footer =
+      "The last checkpoint that verified is saved in AGENT_VAULT_HOME, and "
+      "the\n"
+      "next run checks that the ledger extends it.";
+  program.Add("checkpoint", "Print the ledger's latest signed checkpoint",
+              ShowCheckpoint);
 }
 
 }  // namespace agentvault::cli

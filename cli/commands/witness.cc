@@ -1,45 +1,29 @@
 #include "cli/witness/witness.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include <csignal>
-#include <string>
 #include <thread>
-#include <utility>
-#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "cli/audit/scope.h"
 #include "cli/commands/commands.h"
-#include "cli/console.h"
+#include "cli/keys.h"
+#include "cli/local/posix.h"
 #include "httplib.h"
-#include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
-#include "lib/base/unique_fd.h"
-#include "lib/config/settings.h"
 #include "lib/config/text_file.h"
-#include "lib/crypto/crypto.h"
-#include "lib/tlog/signed_note.h"
 #include "re2/re2.h"
 
 namespace agentvault::cli {
 namespace {
 
 // A witness is its name and its key, so both are chosen once.
-absl::StatusOr<std::pair<std::string, SigningKey>> ReadIdentity(
+absl::StatusOr<std::pair<VerifierKey, SigningKey>> ReadIdentity(
     const Path& directory, const std::string& wanted_name) {
-  RETURN_IF_ERROR(MakeDirectories(directory));
   const Path pem = directory / "key.pem";
   const Path vkey = directory / "key.vkey";
-  if (!Exists(pem) && !Exists(vkey)) {
-    RETURN_IF_ERROR(WriteFile(pem, SigningKey::Generate().ToPem()));
-  }
-  ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(pem));
+  ASSIGN_OR_RETURN(const SigningKey key,
+                   Exists(vkey) ? SigningKey::Load(pem) : LoadOrCreateKey(pem));
   if (!Exists(vkey)) {
     const std::string name =
         wanted_name.empty()
@@ -58,7 +42,7 @@ absl::StatusOr<std::pair<std::string, SigningKey>> ReadIdentity(
   if (!wanted_name.empty() && wanted_name != own.name) {
     return Invalid("this home's witness is already named ", own.name);
   }
-  return std::pair(own.name, key);
+  return std::pair(VerifierKey{own.name, key.public_key(), own.type}, key);
 }
 
 // Each is a verifier key, or a file with one on each line.
@@ -145,7 +129,19 @@ absl::StatusOr<Address> Bind(httplib::Server& server, const std::string& text) {
   return Precondition("cannot listen on ", text, "; is the port taken?");
 }
 
-}  // namespace
+struct WitnessFlags : Flags {
+  const Strings& logs =
+      Option<Strings>("--log FILE",
+                      "A file of keys from `key public --log`, one per line; "
+                      "it is read again for each request");
+  const std::string& listen = Option(
+      "--listen HOST:PORT", "The address to listen on; port 0 picks a free one",
+      {.by_default = "127.0.0.1:8020"});
+  const std::string& name = Option(
+      "--name NAME", "The witness's name, which is set on the first run");
+  const bool& print_key =
+      Switch("--print-key", "Only print the witness's public key");
+};
 
 Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
   if (flags.logs.empty() && !flags.print_key) {
@@ -154,10 +150,7 @@ Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
   }
   const Path directory = invocation.settings.home / "witness";
   ASSIGN_OR_RETURN(const auto identity, ReadIdentity(directory, flags.name));
-  const std::string key =
-      VerifierKey{identity.first, identity.second.public_key(),
-                  VerifierKey::Type::kWitness}
-          .ToString();
+  const std::string key = identity.first.ToString();
   if (flags.print_key) return invocation.Show({{"key", key}}, key + "\n");
   RETURN_IF_ERROR(ReadLogKeys(flags.logs).status());
   const UniqueFd lock(open(directory.c_str(), O_RDONLY | O_CLOEXEC));
@@ -166,12 +159,9 @@ Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
                         directory.string());
   }
 
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const sigset_t signals = BlockSignals({SIGINT, SIGTERM});
   StartLogging("witness");
-  Witness witness(identity.first, identity.second, directory,
+  Witness witness(identity.first.name, identity.second, directory,
                   [&flags] { return ReadLogKeys(flags.logs); });
   httplib::Server server;
   AddRoutes(server, witness);
@@ -192,6 +182,15 @@ Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
   sigwait(&signals, &signal);
   server.stop();
   return kExitSuccess;
+}
+
+}  // namespace
+
+void AddWitnessCommand(Subcommand& program) {
+  program.Add(
+      "witness",
+      "Cosign other ledgers' checkpoints, and refuse rollbacks and forks",
+      RunWitness);
 }
 
 }  // namespace agentvault::cli

@@ -68,7 +68,7 @@ std::vector<const Event*> InOrder(const std::vector<Event>& events) {
   return order;
 }
 
-std::string Spell(absl::string_view bytes) {
+std::string ToBase32(absl::string_view bytes) {
   std::string text;
   for (const unsigned char byte : bytes) text += kDigits[byte % 32];
   return text;
@@ -84,13 +84,13 @@ std::string NewUlid(const std::string& parent) {
   std::string id;
   for (int i = 0; i < kTimeDigits; ++i, time /= 32)
     id.insert(id.begin(), kDigits[time % 32]);
-  return id + Spell(RandomBytes(16));
+  return id + ToBase32(RandomBytes(16));
 }
 
 }  // namespace
 
 std::string EpiqId(const std::string& text) {
-  return Spell(Sha256({text}).substr(0, 26));
+  return ToBase32(Sha256({text}).substr(0, 26));
 }
 
 Board::Board(const std::vector<std::string>& lines) {

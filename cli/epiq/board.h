@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/time/time.h"
 #include "lib/base/json.h"
 
 namespace agentvault::cli {

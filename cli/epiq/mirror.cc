@@ -1,14 +1,12 @@
 #include "cli/epiq/mirror.h"
 
-#include <map>
 #include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "cli/drop/reading.h"
+#include "cli/drop/checked_note.h"
 #include "cli/epiq/board.h"
-#include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/markdown/code.h"
@@ -70,7 +68,7 @@ absl::StatusOr<std::map<std::string, std::string>> ReadLogs(
 }
 
 // Agents read boards too, so what is held stays off it.
-std::string CommentOn(const Reading& result) {
+std::string CommentOn(const CheckedNote& result) {
   std::string text = result.Headline();
   if (result.task.has_proposal() && (!result.held || result.released)) {
     std::string said;
@@ -86,7 +84,7 @@ std::string CommentOn(const Reading& result) {
 }
 
 // Returns the tickets that have a task.
-absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
+absl::StatusOr<std::set<std::string>> WriteNotes(const Sender& sender,
                                                  Board& board) {
   const std::string busy = board.Lane("In progress");
   const std::string done = board.Lane("Done");
@@ -110,9 +108,9 @@ absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
   };
   std::map<std::string, std::string> tickets;  // By the task note's id.
   std::set<std::string> taken;
-  ASSIGN_OR_RETURN(const std::vector<SignedNote> notes, gatekeeper.Notes());
+  ASSIGN_OR_RETURN(const std::vector<SignedNote> notes, sender.Notes());
   for (const SignedNote& note : notes) {
-    if (!gatekeeper.Trusts(note)) continue;
+    if (!sender.Trusts(note)) continue;
     const v1::TaskNote& task = note.note.task();
     if (note.note.has_task()) {
       taken.insert(tickets[note.id] = board.nodes().contains(task.ticket())
@@ -131,22 +129,21 @@ absl::StatusOr<std::set<std::string>> WriteNotes(const Gatekeeper& gatekeeper,
                    {"parent", busy},
                    {"rank", board.RankAtEnd(busy)}});
     }
-    const Reading reading = Reading::Of(gatekeeper, note);
+    const CheckedNote checked = CheckedNote::Of(sender, note);
     const bool ended =
-        note.note.has_result() && reading.problem.empty() &&
-        (reading.task.task_id().empty() || IsFinal(reading.task.state()));
+        note.note.has_result() && checked.problem.empty() &&
+        (checked.task.task_id().empty() || IsFinal(checked.task.state()));
     comment(
         note, ticket->second,
-        note.note.has_task() ? "Sent as note " + note.id : CommentOn(reading));
+        note.note.has_task() ? "Sent as note " + note.id : CommentOn(checked));
     move(ticket->second, ended ? done : busy);
   }
   return taken;
 }
 
-absl::StatusOr<uint64_t> DraftTickets(const Gatekeeper& gatekeeper,
-                                      const Board& board,
+absl::StatusOr<uint64_t> DraftTickets(const Sender& sender, const Board& board,
                                       std::set<std::string> taken) {
-  ASSIGN_OR_RETURN(const auto drafts, gatekeeper.Drafts());
+  ASSIGN_OR_RETURN(const auto drafts, sender.Drafts());
   for (const auto& [id, draft] : drafts) taken.insert(draft.task().ticket());
   const std::string todo = board.Lane("Todo");
   uint64_t count = 0;
@@ -158,7 +155,7 @@ absl::StatusOr<uint64_t> DraftTickets(const Gatekeeper& gatekeeper,
     note.mutable_task()->set_task(std::string(
         absl::StripAsciiWhitespace(node.name + "\n\n" + node.description)));
     note.mutable_task()->set_ticket(id);
-    RETURN_IF_ERROR(gatekeeper.SaveDraft(note).status());
+    RETURN_IF_ERROR(sender.SaveDraft(note).status());
     ++count;
   }
   return count;
@@ -166,10 +163,10 @@ absl::StatusOr<uint64_t> DraftTickets(const Gatekeeper& gatekeeper,
 
 }  // namespace
 
-absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
+absl::StatusOr<Mirrored> MirrorToEpiq(const Sender& sender,
                                       const std::string& repo) {
-  ASSIGN_OR_RETURN(const GitRemote remote, gatekeeper.RemoteAt(repo));
-  const BareRepo clone(gatekeeper.folder() / "epiq.git");
+  ASSIGN_OR_RETURN(const GitRemote remote, sender.RemoteAt(repo));
+  const BareRepo clone(sender.directory() / "epiq.git");
   ASSIGN_OR_RETURN(const std::string name, StateBranchOf(clone, remote));
   const RemoteBranch branch(clone, remote, name);
   ASSIGN_OR_RETURN(const std::string tip, branch.Fetch(kMaxFetchBytes));
@@ -191,11 +188,11 @@ absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
     board.Write("create.contributor",
                 {{"id", Actor()}, {"name", "agent-vault"}});
   }
-  ASSIGN_OR_RETURN(std::set<std::string> taken, WriteNotes(gatekeeper, board));
+  ASSIGN_OR_RETURN(std::set<std::string> taken, WriteNotes(sender, board));
   Mirrored mirrored{.events = static_cast<uint64_t>(
                         std::ranges::count(board.written(), '\n'))};
   ASSIGN_OR_RETURN(mirrored.drafts,
-                   DraftTickets(gatekeeper, board, std::move(taken)));
+                   DraftTickets(sender, board, std::move(taken)));
   if (mirrored.events == 0) return mirrored;
   if (!own.empty() && !own.ends_with('\n')) own += '\n';
   ASSIGN_OR_RETURN(const std::string commit,

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "cli/drop/gatekeeper.h"
+#include "cli/drop/sender.h"
 
 namespace agentvault::cli {
 
@@ -17,7 +17,7 @@ struct Mirrored {
 // Writes the drop's tasks, states and results to the Epiq board of that
 // repository, and saves each new ticket of its Todo lane as a draft. Nothing on
 // a board ever starts or approves anything.
-absl::StatusOr<Mirrored> MirrorToEpiq(const Gatekeeper& gatekeeper,
+absl::StatusOr<Mirrored> MirrorToEpiq(const Sender& sender,
                                       const std::string& repo);
 
 }  // namespace agentvault::cli

@@ -6,12 +6,10 @@
 #include <memory>
 #include <random>
 #include <set>
-#include <string>
 
 #include "absl/strings/ascii.h"
 #include "cli/local/run_state.h"
 #include "lib/base/status.h"
-#include "lib/base/unique_fd.h"
 
 namespace agentvault::cli {
 namespace {
@@ -37,7 +35,7 @@ class PortPicker {
  public:
   explicit PortPicker(Environment& environment) : environment_(environment) {}
 
-  absl::Status Insist(const std::string& name, const Address& address) {
+  absl::Status Require(const std::string& name, const Address& address) {
     if (!Claim(name, address)) {
       return Invalid(
           "cannot listen on ", address.ToString(),
@@ -86,10 +84,10 @@ absl::Status AssignPorts(std::optional<int> http_port,
   PortPicker picker(environment);
   RETURN_IF_ERROR(http.port == 0
                       ? picker.Prefer("AGENT_VAULT_HTTP_ADDRESS", 0)
-                      : picker.Insist("AGENT_VAULT_HTTP_ADDRESS", http));
+                      : picker.Require("AGENT_VAULT_HTTP_ADDRESS", http));
   const auto assign = [&](const std::string& name, const Address& address) {
     if (http.port == 0) return picker.Prefer(name, 0);
-    if (!environment[name].empty()) return picker.Insist(name, address);
+    if (!environment[name].empty()) return picker.Require(name, address);
     return picker.Prefer(name, http.port + address.port - defaults.http.port);
   };
   for (const char* service : kServices) {

@@ -119,13 +119,14 @@ absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home) {
 }
 
 absl::StatusOr<UniqueFd> MarkAsSupervised(const Path& home) {
-  UniqueFd folder(open(home.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!folder.valid()) return SystemError("cannot open " + home.string());
-  // A folder takes no write lock. Where it takes none, the first lock must do.
+  UniqueFd directory(open(home.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!directory.valid()) return SystemError("cannot open " + home.string());
+  // A directory takes no write lock. Where it takes none, the first lock must
+  // do.
   struct flock lock = WholeFile();
   lock.l_type = F_RDLCK;
-  fcntl(folder.get(), F_SETLK, &lock);
-  return folder;
+  fcntl(directory.get(), F_SETLK, &lock);
+  return directory;
 }
 
 pid_t FindSupervisor(const Path& home) {

@@ -55,7 +55,7 @@ struct RunState {
 absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home);
 
 // A second lock, on the home itself, by which the supervisor is found even if
-// run/ is deleted. Closing any other descriptor of that folder would release
+// run/ is deleted. Closing any other descriptor of that directory would release
 // it.
 absl::StatusOr<UniqueFd> MarkAsSupervised(const Path& home);
 

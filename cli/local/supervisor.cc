@@ -1,24 +1,22 @@
 #include "cli/local/supervisor.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <list>
-#include <optional>
 #include <ranges>
-#include <string>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "cli/local/ports.h"
+#include "cli/local/posix.h"
 #include "cli/local/run_state.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
+#include "lib/base/time.h"
 #include "re2/re2.h"
 
 namespace agentvault::cli {
@@ -32,8 +30,7 @@ std::vector<std::string> EnvironmentFor(const std::string& service,
                                         const Environment& all) {
   static const LazyRE2 kForAll = {
       "HOME|TZ|XDG_CACHE_HOME|DOCKER_HOST|TMPDIR|(A|UB|L|T)SAN_OPTIONS|AGENT_"
-      "VAULT_."
-      "*"};
+      "VAULT_.*"};
   static const LazyRE2 kProxy = {"(?i)(https?|all|no)_proxy"};
   std::vector<std::string> environment;
   for (const auto& [name, value] : all) {
@@ -87,10 +84,10 @@ absl::Status CheckWritable(const Path& log) {
 
 class Service {
  public:
-  Service(std::string name, const Invocation& invocation)
+  Service(std::string name, const Path& home, const Environment& environment)
       : name_(std::move(name)),
-        log_(LogFileOf(invocation.settings.home, name_)),
-        environment_(EnvironmentFor(name_, invocation.environment)) {}
+        log_(LogFileOf(home, name_)),
+        environment_(EnvironmentFor(name_, environment)) {}
 
   const std::string& name() const { return name_; }
   pid_t pid() const { return process_ ? process_->pid() : 0; }
@@ -134,7 +131,7 @@ class Service {
     process_.reset();
   }
 
-  absl::Status LastWords() {
+  absl::Status StartupError() {
     const std::optional<int> code =
         process_ ? process_->Wait(Millis(0)) : std::nullopt;
     const std::string line = LastLine(log_, log_start_);
@@ -167,7 +164,7 @@ absl::Status StartAll(std::list<Service>& services, const Settings& settings) {
     const Clock::time_point deadline = Clock::now() + std::chrono::minutes(10);
     while (!IsListening(settings.AddressesOf(service.name()).grpc)) {
       if (!service.running() || Clock::now() > deadline) {
-        return service.LastWords();
+        return service.StartupError();
       }
       SleepFor({}, Millis(5));
     }
@@ -197,28 +194,24 @@ absl::Status Publish(const std::list<Service>& services,
 }
 
 // With the home gone, no command could find the services to stop them.
-bool IsDeleted(const UniqueFd& folder) {
+bool IsDeleted(const UniqueFd& directory) {
   struct stat status;
-  return fstat(folder.get(), &status) == 0 && status.st_nlink == 0;
+  return fstat(directory.get(), &status) == 0 && status.st_nlink == 0;
 }
 
 }  // namespace
 
-Exit Supervise(const Invocation& invocation) {
-  const Settings& settings = invocation.settings;
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD}) {
-    sigaddset(&signals, signal);
-  }
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
+absl::Status Supervise(const Settings& settings,
+                       const Environment& environment) {
+  const sigset_t signals = BlockSignals({SIGTERM, SIGINT, SIGHUP, SIGCHLD});
   ASSIGN_OR_RETURN(const UniqueFd lock, LockAsSupervisor(settings.home));
   ASSIGN_OR_RETURN(const UniqueFd home, MarkAsSupervised(settings.home));
   if (chdir("/") != 0) return SystemError("cannot enter /");
   StartLogging("supervisor");
 
   std::list<Service> services;
-  for (const char* name : kServices) services.emplace_back(name, invocation);
+  for (const char* name : kServices)
+    services.emplace_back(name, settings.home, environment);
   absl::Status status = StartAll(services, settings);
   if (status.ok()) status = Publish(services, settings);
   for (bool all_running = false; status.ok();) {
@@ -240,8 +233,7 @@ Exit Supervise(const Invocation& invocation) {
   // The ledger goes last, so that the others can record how they stopped.
   for (Service& service : std::views::reverse(services)) service.Stop();
   RunState::Remove(settings.home);
-  RETURN_IF_ERROR(status);
-  return kExitSuccess;
+  return status;
 }
 
 }  // namespace agentvault::cli

@@ -1,13 +1,15 @@
 #ifndef CLI_LOCAL_SUPERVISOR_H_
 #define CLI_LOCAL_SUPERVISOR_H_
 
-#include "cli/console.h"
+#include "absl/status/status.h"
+#include "lib/config/settings.h"
 
 namespace agentvault::cli {
 
-// Runs the four services until SIGTERM, and starts one that dies again, at the
-// same address. If one will not start the first time, that is the error.
-Exit Supervise(const Invocation& invocation);
+// Runs the four services until SIGTERM, and restarts any that exits, at the
+// same address. Fails if one does not start the first time.
+absl::Status Supervise(const Settings& settings,
+                       const Environment& environment);
 
 }  // namespace agentvault::cli
 

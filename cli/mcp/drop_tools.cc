@@ -1,8 +1,7 @@
 #include "cli/mcp/drop_tools.h"
 
 #include "absl/strings/escaping.h"
-#include "cli/console.h"
-#include "cli/drop/reading.h"
+#include "cli/drop/checked_note.h"
 #include "lib/base/proto_json.h"
 
 namespace agentvault::cli {
@@ -10,8 +9,8 @@ namespace {
 
 using Result = absl::StatusOr<Json>;
 
-Result SaveDraft(const Gatekeeper& gatekeeper, const v1::DropNote& note) {
-  ASSIGN_OR_RETURN(const std::string id, gatekeeper.SaveDraft(note));
+Result SaveDraft(const Sender& sender, const v1::DropNote& note) {
+  ASSIGN_OR_RETURN(const std::string id, sender.SaveDraft(note));
   return Json{
       {"draft", id},
       {"next",
@@ -19,45 +18,42 @@ Result SaveDraft(const Gatekeeper& gatekeeper, const v1::DropNote& note) {
            id.substr(0, 8)}};
 }
 
-Result DraftTask(const Gatekeeper& gatekeeper, const Json& arguments) {
+Result DraftTask(const Sender& sender, const Json& arguments) {
   Json fields = arguments;
   fields.erase("context");
   v1::DropNote note;
   RETURN_IF_ERROR(MergeJson(fields, *note.mutable_task()));
   note.mutable_task()->set_context_base64(
       absl::Base64Escape(TextOf(arguments, "context")));
-  return SaveDraft(gatekeeper, note);
+  return SaveDraft(sender, note);
 }
 
-Result DraftComment(const Gatekeeper& gatekeeper, const Json& arguments) {
+Result DraftComment(const Sender& sender, const Json& arguments) {
   v1::DropNote note;
   RETURN_IF_ERROR(MergeJson(arguments, *note.mutable_comment()));
-  return SaveDraft(gatekeeper, note);
+  return SaveDraft(sender, note);
 }
 
-Result List(const Gatekeeper& gatekeeper, const Json& /*arguments*/) {
-  ASSIGN_OR_RETURN(std::vector<SignedNote> notes, gatekeeper.Notes(50));
+Result List(const Sender& sender, const Json& /*arguments*/) {
+  ASSIGN_OR_RETURN(std::vector<SignedNote> notes, sender.Notes(50));
   Json list = Json::array();
   for (SignedNote& note : notes) {
     list.push_back(
-        Reading::Of(gatekeeper, std::move(note)).ToJson(/*for_agent=*/true));
+        CheckedNote::Of(sender, std::move(note)).ToJson(/*for_agent=*/true));
     list.back().erase("task");
   }
   return Json{{"notes", list}};
 }
 
-Result Show(const Gatekeeper& gatekeeper, const Json& arguments) {
-  ASSIGN_OR_RETURN(const Reading reading,
-                   FindNote(gatekeeper, TextOf(arguments, "id")));
-  return reading.ToJson(/*for_agent=*/true);
+Result Show(const Sender& sender, const Json& arguments) {
+  ASSIGN_OR_RETURN(const CheckedNote checked,
+                   FindNote(sender, TextOf(arguments, "id")));
+  return checked.ToJson(/*for_agent=*/true);
 }
 
 // A fault's detail is a stranger's text, and the person's to read.
-Result Sync(const Gatekeeper& gatekeeper, const Json& /*arguments*/) {
-  Gatekeeper::Synced synced;
-  const absl::Status status = gatekeeper.Sync(synced);
-  for (const std::string& fault : synced.faults) Say("warning: " + fault);
-  RETURN_IF_ERROR(status);
+Result Sync(const Sender& sender, const Json& /*arguments*/) {
+  ASSIGN_OR_RETURN(const Sender::SyncResult synced, sender.Sync());
   return Json{{"received", synced.received},
               {"sent", synced.sent},
               {"faults", synced.faults.size()}};
@@ -65,12 +61,13 @@ Result Sync(const Gatekeeper& gatekeeper, const Json& /*arguments*/) {
 
 }  // namespace
 
-std::vector<mcp::Tool> DropTools(const Path& folder) {
-  // The folder is locked only during a call, so that the person can work too.
-  const auto with = [&folder](Result (*tool)(const Gatekeeper&, const Json&)) {
-    return [folder, tool](const Json& arguments) -> Result {
-      ASSIGN_OR_RETURN(const Gatekeeper gatekeeper, Gatekeeper::Open(folder));
-      return tool(gatekeeper, arguments);
+std::vector<mcp::Tool> DropTools(const Path& directory) {
+  // The directory is locked only during a call, so that the person can work
+  // too.
+  const auto with = [&directory](Result (*tool)(const Sender&, const Json&)) {
+    return [directory, tool](const Json& arguments) -> Result {
+      ASSIGN_OR_RETURN(const Sender sender, Sender::Open(directory));
+      return tool(sender, arguments);
     };
   };
   return {

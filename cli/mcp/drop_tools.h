@@ -8,9 +8,9 @@
 
 namespace agentvault::cli {
 
-// For a supervised agent at the gatekeeper's folder. None of them signs
+// For a supervised agent at the sender's directory. None of them signs
 // anything, and none shows a note that is held.
-std::vector<mcp::Tool> DropTools(const Path& folder);
+std::vector<mcp::Tool> DropTools(const Path& directory);
 
 }  // namespace agentvault::cli
 

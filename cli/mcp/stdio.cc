@@ -42,7 +42,7 @@ struct Call {
 
 }  // namespace
 
-absl::Status ServeStdio(const McpHandler& handle) {
+void ServeStdio(const McpHandler& handle) {
   std::ios::sync_with_stdio(false);
   std::list<Call> calls;
   for (std::string line; ReadLine(line);) {
@@ -78,7 +78,6 @@ absl::Status ServeStdio(const McpHandler& handle) {
     }
   }
   for (Call& call : calls) call.thread.join();
-  return absl::OkStatus();
 }
 
 }  // namespace agentvault::cli

@@ -5,7 +5,6 @@
 #include <optional>
 #include <stop_token>
 
-#include "absl/status/status.h"
 #include "lib/base/json.h"
 
 namespace agentvault::cli {
@@ -17,7 +16,7 @@ using McpHandler = std::function<std::optional<Json>(
 
 // Serves MCP on standard input and output, until the input ends and all that it
 // asked has been answered.
-absl::Status ServeStdio(const McpHandler& handle);
+void ServeStdio(const McpHandler& handle);
 
 }  // namespace agentvault::cli
 

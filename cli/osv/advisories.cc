@@ -27,15 +27,15 @@ void Advisories::Add(OsvSource source) {
          }));
     for (const std::string& ecosystem : OsvEcosystems()) {
       if (covered.contains(ecosystem)) {
-        Delivery& delivery = deliveries_[ecosystem];
-        delivery.covered = true;
-        delivery.covered_by_zip |= source.kind == OsvSource::Kind::kZip;
-        delivery.ids.insert(record.id);
+        Update& update = updates_[ecosystem];
+        update.covered = true;
+        update.covered_by_zip |= source.kind == OsvSource::Kind::kZip;
+        update.ids.insert(record.id);
         if (record.lines.contains(ecosystem))
-          delivery.newest = std::max(delivery.newest, record.modified);
+          update.newest = std::max(update.newest, record.modified);
       } else if (is_addition && (record.ecosystems.contains(ecosystem) ||
                                  record.ecosystems.empty())) {
-        deliveries_[ecosystem].ids.insert(record.id);
+        updates_[ecosystem].ids.insert(record.id);
       }
     }
     OsvRecord& known = records_[record.id];
@@ -44,26 +44,25 @@ void Advisories::Add(OsvSource source) {
 }
 
 Advisories::Change Advisories::Apply(const std::string& ecosystem,
-                                     const Delivery& delivery,
+                                     const Update& update,
                                      OsvDatabase& database) const {
   Change change;
   change.before = database.lines.size();
-  const auto missing = static_cast<uint64_t>(
-      std::ranges::count_if(database.lines, [&](const auto& record) {
-        return !delivery.ids.contains(record.first);
-      }));
+  const auto missing = static_cast<uint64_t>(std::ranges::count_if(
+      database.lines,
+      [&](const auto& record) { return !update.ids.contains(record.first); }));
   const bool lacks_most = !database.partial && missing * 2 > change.before;
-  change.replaced = delivery.covered_by_zip && missing < kManyMissing;
+  change.replaced = update.covered_by_zip && missing < kManyMissing;
   if (change.replaced) database = {};
   change.kept = database.lines.size();
-  change.fell_short = delivery.covered && lacks_most && !change.replaced;
+  change.too_few = update.covered && lacks_most && !change.replaced;
   // A few new records do not make the rest current.
-  if (delivery.covered && !change.fell_short) {
-    database.newest = std::max(database.newest, delivery.newest);
+  if (update.covered && !change.too_few) {
+    database.newest = std::max(database.newest, update.newest);
     database.partial = false;
   }
   change.partial = database.partial;
-  for (const std::string& id : delivery.ids) {
+  for (const std::string& id : update.ids) {
     const OsvRecord& record = records_.at(id);
     // An older copy must not pass for current.
     if (record.modified < database.modified[id]) continue;
@@ -78,31 +77,31 @@ Advisories::Change Advisories::Apply(const std::string& ecosystem,
 }
 
 absl::StatusOr<std::map<std::string, Advisories::Change>> Advisories::Write(
-    const Path& folder) const {
+    const Path& directory) const {
   std::map<std::string, Change> changes;
   std::map<std::string, OsvDatabase> databases;
-  for (const auto& [ecosystem, delivery] : deliveries_) {
-    absl::StatusOr<OsvDatabase> database = OsvDatabase::Read(folder, ecosystem);
+  for (const auto& [ecosystem, update] : updates_) {
+    absl::StatusOr<OsvDatabase> database =
+        OsvDatabase::Read(directory, ecosystem);
     // A whole copy also mends a database that is damaged.
     if (absl::IsNotFound(database.status()) ||
-        (!database.ok() && delivery.covered)) {
+        (!database.ok() && update.covered)) {
       database = OsvDatabase();
       database->partial = true;
     }
     RETURN_IF_ERROR(database.status());
-    const Change change = Apply(ecosystem, delivery, *database);
+    const Change change = Apply(ecosystem, update, *database);
     if (change.loaded == 0 && change.kept == change.before) continue;
     changes[ecosystem] = change;
     databases[ecosystem] = *std::move(database);
   }
   if (changes.empty()) {
-    return Invalid("there is no record for any of ",
-                   absl::StrJoin(OsvEcosystems(), ", "),
-                   " in that, other than "
-                   "older copies of those that are loaded");
+    return Invalid(
+        "there is no record for any of ", absl::StrJoin(OsvEcosystems(), ", "),
+        " in that, other than older copies of those that are loaded");
   }
   for (const auto& [ecosystem, database] : databases)
-    RETURN_IF_ERROR(database.Write(folder, ecosystem));
+    RETURN_IF_ERROR(database.Write(directory, ecosystem));
   return changes;
 }
 

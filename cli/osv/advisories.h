@@ -25,7 +25,7 @@ class Advisories {
     uint64_t kept = 0;
     bool replaced = false;
     // A source has the ecosystem's records, but too few to be a whole copy.
-    bool fell_short = false;
+    bool too_few = false;
     bool partial = false;
   };
 
@@ -33,11 +33,12 @@ class Advisories {
   void Add(OsvSource source);
 
   // By ecosystem. Those that are absent were left alone.
-  absl::StatusOr<std::map<std::string, Change>> Write(const Path& folder) const;
+  absl::StatusOr<std::map<std::string, Change>> Write(
+      const Path& directory) const;
 
  private:
   // What the sources hold for one ecosystem.
-  struct Delivery {
+  struct Update {
     // The records to add, to change or to remove.
     std::set<std::string> ids;
     bool covered = false;
@@ -47,11 +48,11 @@ class Advisories {
     std::string newest;
   };
 
-  Change Apply(const std::string& ecosystem, const Delivery& delivery,
+  Change Apply(const std::string& ecosystem, const Update& update,
                OsvDatabase& database) const;
 
   std::map<std::string, OsvRecord> records_;
-  std::map<std::string, Delivery> deliveries_;
+  std::map<std::string, Update> updates_;
 };
 
 }  // namespace agentvault::cli

@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 
@@ -19,7 +18,7 @@ constexpr size_t kPieceBytes = 16384;
 
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
 
-absl::Status Complaint(const Archive& file, const std::string& name) {
+absl::Status ArchiveError(const Archive& file, const std::string& name) {
   const char* why = archive_error_string(file.get());
   return Invalid(OneLine(name), ": ", why == nullptr ? "it is cut short" : why);
 }
@@ -31,7 +30,7 @@ absl::StatusOr<std::string> ReadEntry(const Archive& file,
   std::array<char, kPieceBytes> piece;
   for (la_ssize_t size = 0; (size = archive_read_data(file.get(), piece.data(),
                                                       piece.size())) != 0;) {
-    if (size < 0) return Complaint(file, name);
+    if (size < 0) return ArchiveError(file, name);
     text.append(piece.data(), size);
     if (text.size() > max_bytes) {
       return Invalid(OneLine(name), ": it is past the limit of ",
@@ -54,7 +53,7 @@ absl::Status ReadJsonInZip(absl::string_view bytes, const std::string& name,
   archive_entry* entry = nullptr;
   for (int read = 0;
        (read = archive_read_next_header(zip.get(), &entry)) != ARCHIVE_EOF;) {
-    if (read < ARCHIVE_WARN) return Complaint(zip, name);
+    if (read < ARCHIVE_WARN) return ArchiveError(zip, name);
     const char* path = archive_entry_pathname(entry);
     if (path == nullptr || !absl::EndsWithIgnoreCase(path, ".json") ||
         absl::StartsWith(path, "__MACOSX/"))
@@ -75,7 +74,7 @@ absl::StatusOr<std::string> ReadGzip(const Path& path, size_t max_bytes) {
   if (archive_read_open_filename(gzip.get(), path.c_str(), kPieceBytes) !=
           ARCHIVE_OK ||
       archive_read_next_header(gzip.get(), &entry) != ARCHIVE_OK)
-    return Complaint(gzip, path);
+    return ArchiveError(gzip, path);
   return ReadEntry(gzip, path, max_bytes);
 }
 
@@ -97,7 +96,7 @@ absl::Status WriteGzip(const Path& path,
       archive_write_header(gzip.get(), entry.get()) == ARCHIVE_OK &&
       std::ranges::all_of(pieces, put) &&
       archive_write_close(gzip.get()) == ARCHIVE_OK;
-  return written ? file.Commit() : Complaint(gzip, path);
+  return written ? file.Commit() : ArchiveError(gzip, path);
 }
 
 }  // namespace agentvault::cli

@@ -1,8 +1,5 @@
 #include "cli/osv/database.h"
 
-#include <vector>
-
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/osv/archive.h"
 #include "lib/base/json.h"
@@ -14,15 +11,15 @@ namespace {
 
 constexpr size_t kMaxDatabaseBytes = size_t{2} << 30;
 
-Path FileOf(const Path& folder, const std::string& ecosystem) {
-  return folder / (ecosystem + ".gz");
+Path FileOf(const Path& directory, const std::string& ecosystem) {
+  return directory / (ecosystem + ".gz");
 }
 
 }  // namespace
 
-absl::StatusOr<OsvDatabase> OsvDatabase::Read(const Path& folder,
+absl::StatusOr<OsvDatabase> OsvDatabase::Read(const Path& directory,
                                               const std::string& ecosystem) {
-  const Path file = FileOf(folder, ecosystem);
+  const Path file = FileOf(directory, ecosystem);
   if (!Exists(file)) return absl::NotFoundError(file.string());
   ASSIGN_OR_RETURN(const std::string text, ReadGzip(file, kMaxDatabaseBytes));
   OsvDatabase database;
@@ -45,7 +42,7 @@ absl::StatusOr<OsvDatabase> OsvDatabase::Read(const Path& folder,
   return database;
 }
 
-absl::Status OsvDatabase::Write(const Path& folder,
+absl::Status OsvDatabase::Write(const Path& directory,
                                 const std::string& ecosystem) const {
   Json about = {
       {"ecosystem", ecosystem}, {"loaded", TimestampNow()}, {"newest", newest}};
@@ -53,8 +50,8 @@ absl::Status OsvDatabase::Write(const Path& folder,
   const std::string header = DumpJson(about) + "\n";
   std::vector<absl::string_view> pieces = {header};
   for (const auto& [id, text] : lines) pieces.emplace_back(text);
-  RETURN_IF_ERROR(MakeDirectories(folder));
-  return WriteGzip(FileOf(folder, ecosystem), pieces);
+  RETURN_IF_ERROR(MakeDirectories(directory));
+  return WriteGzip(FileOf(directory, ecosystem), pieces);
 }
 
 }  // namespace agentvault::cli

@@ -14,9 +14,9 @@ namespace agentvault::cli {
 // package of each record.
 struct OsvDatabase {
   // NotFound if there is none.
-  static absl::StatusOr<OsvDatabase> Read(const Path& folder,
+  static absl::StatusOr<OsvDatabase> Read(const Path& directory,
                                           const std::string& ecosystem);
-  absl::Status Write(const Path& folder, const std::string& ecosystem) const;
+  absl::Status Write(const Path& directory, const std::string& ecosystem) const;
 
   // By the record's id.
   std::map<std::string, std::string> lines;

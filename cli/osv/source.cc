@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "cli/osv/archive.h"
 #include "lib/base/json.h"
 #include "lib/base/status.h"
@@ -106,7 +105,7 @@ absl::Status Gather(const Path& path, OsvSource& loose,
   return absl::OkStatus();
 }
 
-// As in "PyPI/all.zip", "PyPI.zip" or a folder "PyPI".
+// As in "PyPI/all.zip", "PyPI.zip" or a directory "PyPI".
 bool IsNamedFor(const Path& source, const std::string& ecosystem) {
   return std::ranges::any_of(std::array{source.stem(), source.filename(),
                                         source.parent_path().filename()},
@@ -164,7 +163,7 @@ absl::StatusOr<std::vector<OsvSource>> ReadOsvPath(const Path& path) {
     loose.name = path;
     // Records that lie beside zips are additions to them.
     loose.kind = sources.empty() && loose.records.size() > 1
-                     ? OsvSource::Kind::kFolder
+                     ? OsvSource::Kind::kDirectory
                      : OsvSource::Kind::kSingleRecords;
     sources.push_back(std::move(loose));
   }

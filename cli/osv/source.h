@@ -1,7 +1,6 @@
 #ifndef CLI_OSV_SOURCE_H_
 #define CLI_OSV_SOURCE_H_
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -26,7 +25,7 @@ struct OsvRecord {
 
 // Records that came together.
 struct OsvSource {
-  enum class Kind : std::uint8_t { kZip, kFolder, kSingleRecords };
+  enum class Kind : std::uint8_t { kZip, kDirectory, kSingleRecords };
 
   // The ecosystems of which it is a whole copy. A record is in OSV's zip of
   // each ecosystem that it names, so naming one is not covering it.

@@ -1,6 +1,5 @@
 #include "cli/witness/witness.h"
 
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
@@ -14,13 +13,14 @@ Witness::Reply Witness::AddCheckpoint(absl::string_view body) {
   if (!request.ok()) {
     return {400, absl::StrCat(request.status().message(), "\n")};
   }
-  const absl::StatusOr<Reply> reply = Judge(*request);
+  const absl::StatusOr<Reply> reply = CheckAndCosign(*request);
   if (reply.ok()) return *reply;
   LogError(reply.status().message());
   return {500, "the witness cannot read or write its own files\n"};
 }
 
-absl::StatusOr<Witness::Reply> Witness::Judge(const WitnessRequest& request) {
+absl::StatusOr<Witness::Reply> Witness::CheckAndCosign(
+    const WitnessRequest& request) {
   const Checkpoint& offered = request.note.checkpoint;
   ASSIGN_OR_RETURN(std::vector<VerifierKey> keys, trusted_());
   std::erase_if(keys, [&offered](const VerifierKey& key) {

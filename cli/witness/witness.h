@@ -44,7 +44,7 @@ class Witness {
   Reply GetCheckpoint(const std::string& log_id) const;
 
  private:
-  absl::StatusOr<Reply> Judge(const WitnessRequest& request);
+  absl::StatusOr<Reply> CheckAndCosign(const WitnessRequest& request);
 
   const std::string name_;
   const SigningKey key_;

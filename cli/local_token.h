@@ -1,8 +1,8 @@
 // keys/local.token, which is the owner's admin token, and how the root key
 // replaces it.
 
-#ifndef CLI_LOCAL_LOCAL_TOKEN_H_
-#define CLI_LOCAL_LOCAL_TOKEN_H_
+#ifndef CLI_LOCAL_TOKEN_H_
+#define CLI_LOCAL_TOKEN_H_
 
 #include <memory>
 #include <string>
@@ -14,6 +14,8 @@
 #include "lib/rpc/remote_ledger.h"
 
 namespace agentvault::cli {
+
+absl::StatusOr<std::vector<v1::Token>> ListAllTokens(RemoteLedger& ledger);
 
 // NotFound if the file is missing, or holds anything but a token.
 absl::StatusOr<std::string> ReadTokenFile(const Path& file);
@@ -43,4 +45,4 @@ absl::Status AdviseOnLocalToken(const Invocation& invocation,
 
 }  // namespace agentvault::cli
 
-#endif  // CLI_LOCAL_LOCAL_TOKEN_H_
+#endif  // CLI_LOCAL_TOKEN_H_

@@ -1,13 +1,28 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
-#include "cli/local/local_token.h"
+#include "cli/local_token.h"
 #include "lib/access/credentials.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
 
 namespace agentvault::cli {
+namespace {
+
+struct TokenFlags : Flags {
+  const std::string& name =
+      Option("NAME", "Who or what the token is for", {.required = true});
+  const Strings& repos = Option<Strings>(
+      "--repo PATTERN",
+      "Limit a submitter to these repositories; may be repeated");
+  const Strings& chores = Option<Strings>(
+      "--chore NAME",
+      "Limit a submitter to these chores, or exec; may be repeated");
+  const Strings& roles = Option<Strings>(
+      "--role ROLE",
+      "submitter, approver, auditor, admin or blob_reader; may be repeated",
+      {.required = true, .commas = true});
+};
 
 Exit CreateToken(const Invocation& invocation, const TokenFlags& flags) {
   const std::string secret = NewToken();
@@ -33,18 +48,23 @@ Exit CreateToken(const Invocation& invocation, const TokenFlags& flags) {
   return invocation.Show(json, secret + "\n");
 }
 
-Exit RevokeToken(const Invocation& invocation, const std::string& name) {
+struct RevokeTokenFlags : Flags {
+  const std::string& name =
+      Option("NAME", "The token's name", {.required = true});
+};
+
+Exit RevokeToken(const Invocation& invocation, const RevokeTokenFlags& flags) {
   v1::RevokeTokenRequest request;
-  request.set_name(ToUtf8(name));
+  request.set_name(ToUtf8(flags.name));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const v1::Token token,
                    connection->ledger().RevokeToken(request));
   return invocation.Show(ToFullJson(token), "Revoked " + token.name() + ".\n");
 }
 
-Exit RecoverToken(const Invocation& invocation, const std::string& root_file) {
+Exit RecoverToken(const Invocation& invocation, const RootKeyFlag& flags) {
   ASSIGN_OR_RETURN(const RenewedToken renewed,
-                   RenewLocalToken(invocation, root_file));
+                   RenewLocalToken(invocation, flags.root));
   return invocation.Show({{"name", renewed.name},
                           {"file", invocation.settings.LocalTokenFile()},
                           {"revoked", renewed.revoked}},
@@ -56,21 +76,32 @@ Exit ListTokens(const Invocation& invocation) {
   Json tokens = Json::array();
   std::string text =
       absl::StrFormat("%-20s  %-10s  %s\n", "NAME", "CREATED", "ROLES");
-  v1::ListTokensRequest request;
-  do {
-    ASSIGN_OR_RETURN(const auto page, connection->ledger().ListTokens(request));
-    for (const v1::Token& token : page.tokens()) {
-      tokens.push_back(ToFullJson(token));
-      const auto roles = tokens.back()["roles"].get<std::vector<std::string>>();
-      absl::StrAppendFormat(&text, "%-20s  %s  %s%s\n", token.name(),
-                            token.create_time().substr(0, 10),
-                            absl::StrJoin(roles, ", "),
-                            absl::StrCat(token.has_scope() ? " (limited)" : "",
-                                         token.revoked() ? " (revoked)" : ""));
-    }
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
+  ASSIGN_OR_RETURN(const auto all, ListAllTokens(connection->ledger()));
+  for (const v1::Token& token : all) {
+    tokens.push_back(ToFullJson(token));
+    const auto roles = tokens.back()["roles"].get<std::vector<std::string>>();
+    absl::StrAppendFormat(&text, "%-20s  %s  %s%s\n", token.name(),
+                          token.create_time().substr(0, 10),
+                          absl::StrJoin(roles, ", "),
+                          absl::StrCat(token.has_scope() ? " (limited)" : "",
+                                       token.revoked() ? " (revoked)" : ""));
+  }
+
   return invocation.Show({{"tokens", tokens}}, text);
+}
+
+}  // namespace
+
+void AddTokenCommands(Subcommand& program) {
+  Subcommand& token =
+      program.Add("token", "Create, list and revoke access tokens");
+  token.Add("create", "Create a token, and print it once", CreateToken);
+  token.Add("list", "List tokens and their roles", ListTokens);
+  token.Add(
+      "recover",
+      "Use the root key to replace keys/local.token, and revoke the old token",
+      RecoverToken);
+  token.Add("revoke", "Revoke a token immediately", RevokeToken);
 }
 
 }  // namespace agentvault::cli

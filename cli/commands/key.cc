@@ -1,43 +1,19 @@
 #include <algorithm>
-#include <chrono>
 #include <map>
-#include <memory>
-#include <optional>
 #include <set>
-#include <string>
-#include <utility>
-#include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "cli/audit/scope.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
-#include "cli/console.h"
+#include "cli/keys.h"
 #include "lib/access/bootstrap.h"
-#include "lib/access/key_ring.h"
 #include "lib/audit/anchor.h"
-#include "lib/base/files.h"
-#include "lib/base/json.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/status.h"
-#include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "lib/config/settings.h"
-#include "lib/crypto/crypto.h"
 #include "lib/record/commit.h"
-#include "lib/record/ledger_api.h"
-#include "lib/tlog/signed_note.h"
 
 namespace agentvault::cli {
 namespace {
-
-absl::StatusOr<KeyRing> ReadKeys(LogReader& log) {
-  const std::optional<VerifierKey> no_pin;
-  Anchor anchor(log, no_pin);
-  RETURN_IF_ERROR(anchor.Advance());
-  return anchor.keys();
-}
 
 absl::StatusOr<v1::Role> ParseKeyRole(const std::string& name) {
   for (const v1::Role role : kKeyRoles) {
@@ -51,23 +27,18 @@ absl::StatusOr<v1::Role> ParseKeyRole(const std::string& name) {
 }
 
 // Writes the root's commits.
-class Root {
+class RootSigner {
  public:
-  static absl::StatusOr<Root> Open(const Invocation& invocation,
-                                   const std::string& file) {
-    const Path path =
-        file.empty() ? invocation.settings.KeyFile("root") : Path(file);
-    if (file.empty() && !Exists(path)) {
-      return Invalid(
-          "the root key is not in this home; give it with --root FILE");
-    }
-    ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(path));
+  static absl::StatusOr<RootSigner> Open(const Invocation& invocation,
+                                         const std::string& file) {
+    ASSIGN_OR_RETURN(SigningKey key, LoadRootKey(invocation.settings, file));
     ASSIGN_OR_RETURN(auto connection, Connection::Open(invocation));
-    ASSIGN_OR_RETURN(KeyRing keys, ReadKeys(connection->ledger()));
+    ASSIGN_OR_RETURN(KeyRing keys, ReadKeyRing(connection->ledger()));
     if (keys.RoleAt(key.public_key().ToString(), 0) != v1::ROLE_ROOT) {
-      return Invalid(path.string(), " is not this log's root key");
+      return Invalid(file.empty() ? "keys/root.pem" : file,
+                     " is not this log's root key");
     }
-    return Root(std::move(connection), std::move(key), std::move(keys));
+    return RootSigner(std::move(connection), std::move(key), std::move(keys));
   }
 
   absl::Status Grant(v1::Role role, const PublicKey& key,
@@ -112,13 +83,14 @@ class Root {
   }
 
   const KeyRing& keys() const { return keys_; }
-  bool is_local() const { return connection_->is_local(); }
+  bool is_local() const { return connection_->config().local; }
   Exit Show(const Invocation& invocation) const {
     return invocation.Show({{"commits", commits_}}, report_);
   }
 
  private:
-  Root(std::unique_ptr<Connection> connection, SigningKey key, KeyRing keys)
+  RootSigner(std::unique_ptr<Connection> connection, SigningKey key,
+             KeyRing keys)
       : connection_(std::move(connection)),
         key_(std::move(key)),
         keys_(std::move(keys)) {}
@@ -132,7 +104,7 @@ class Root {
 
 // What was signed with the old key must reach the ledger before that is
 // retired.
-absl::Status AwaitSignedWork(const Settings& settings) {
+absl::Status AwaitEmptySpool(const Settings& settings) {
   const Clock::time_point deadline = Clock::now() + std::chrono::minutes(1);
   while (Clock::now() < deadline) {
     SleepFor({}, Millis(500));
@@ -147,9 +119,9 @@ absl::Status AwaitSignedWork(const Settings& settings) {
       "valid; run this again");
 }
 
-absl::Status Replace(Root& root, const Settings& settings,
-                     const std::vector<v1::Role>& roles, const std::string& pem,
-                     bool revoked) {
+absl::Status ReplaceKeys(RootSigner& root, const Settings& settings,
+                         const std::vector<v1::Role>& roles,
+                         const std::string& pem, bool revoked) {
   if (!root.is_local()) {
     return Invalid(
         "this replaces the key files of this home's own services; for others, "
@@ -163,7 +135,7 @@ absl::Status Replace(Root& root, const Settings& settings,
     RETURN_IF_ERROR(WriteFile(settings.KeyFile(NameOf(role)), key.ToPem()));
     fresh[role] = key.public_key().ToString();
   }
-  RETURN_IF_ERROR(AwaitSignedWork(settings));
+  RETURN_IF_ERROR(AwaitEmptySpool(settings));
   for (const auto& [key, grant] : std::map(root.keys().grants())) {
     if (grant.last == KeyRing::kForever && fresh.contains(grant.role) &&
         fresh[grant.role] != key) {
@@ -176,13 +148,16 @@ absl::Status Replace(Root& root, const Settings& settings,
   return absl::OkStatus();
 }
 
-}  // namespace
+struct PublicKeyFlags : Flags {
+  const bool& log =
+      Switch("--log", "Print the key that signs checkpoints instead");
+};
 
-Exit ShowPublicKey(const Invocation& invocation, bool of_log) {
+Exit ShowPublicKey(const Invocation& invocation, const PublicKeyFlags& flags) {
   const auto show = [&](const VerifierKey& key) {
     return invocation.Show({{"key", key.ToString()}}, key.ToString() + "\n");
   };
-  if (!of_log && invocation.settings.url.empty() &&
+  if (!flags.log && invocation.settings.url.empty() &&
       Exists(invocation.settings.RootKeyFile())) {
     ASSIGN_OR_RETURN(const VerifierKey root,
                      ReadVerifierKey(invocation.settings.RootKeyFile()));
@@ -195,7 +170,7 @@ Exit ShowPublicKey(const Invocation& invocation, bool of_log) {
   for (const VerifierKey& key :
        anchor.keys().LogKeys(anchor.checkpoint().size)) {
     if (anchor.note().note.IsSignedBy(key)) {
-      return show(of_log ? key : anchor.keys().root().value_or(key));
+      return show(flags.log ? key : anchor.keys().root().value_or(key));
     }
   }
   return absl::DataLossError("the ledger lists no keys");
@@ -203,7 +178,7 @@ Exit ShowPublicKey(const Invocation& invocation, bool of_log) {
 
 Exit ListKeys(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const KeyRing keys, ReadKeys(connection->ledger()));
+  ASSIGN_OR_RETURN(const KeyRing keys, ReadKeyRing(connection->ledger()));
   std::vector<std::pair<std::string, KeyRing::Grant>> grants(
       keys.grants().begin(), keys.grants().end());
   std::ranges::sort(grants, {},
@@ -228,42 +203,61 @@ Exit ListKeys(const Invocation& invocation) {
   return invocation.Show({{"keys", json}}, text);
 }
 
-Exit RotateKeys(const Invocation& invocation, const KeyFlags& flags) {
+struct RotateFlags : RootKeyFlag {
+  const Strings& roles = Option<Strings>(
+      "ROLE", "log, gateway, planner, executor or ledger (default: all)");
+  const std::string& pem = Option("--pem FILE", "Use your own private key");
+};
+
+Exit RotateKeys(const Invocation& invocation, const RotateFlags& flags) {
   std::vector<v1::Role> roles;
   for (const std::string& name :
-       std::set(flags.names.begin(), flags.names.end())) {
+       std::set(flags.roles.begin(), flags.roles.end())) {
     ASSIGN_OR_RETURN(roles.emplace_back(), ParseKeyRole(name));
   }
   if (!flags.pem.empty() && roles.size() != 1) {
     return Invalid("--pem: name the one role that the key is for");
   }
   if (roles.empty()) roles.assign(kKeyRoles.begin(), kKeyRoles.end());
-  ASSIGN_OR_RETURN(Root root, Root::Open(invocation, flags.root));
-  RETURN_IF_ERROR(
-      Replace(root, invocation.settings, roles, flags.pem, /*revoked=*/false));
+  ASSIGN_OR_RETURN(RootSigner root, RootSigner::Open(invocation, flags.root));
+  RETURN_IF_ERROR(ReplaceKeys(root, invocation.settings, roles, flags.pem,
+                              /*revoked=*/false));
   return root.Show(invocation);
 }
 
-Exit GrantKey(const Invocation& invocation, const KeyFlags& flags) {
-  const bool for_person = flags.names.at(0) == "approver";
+struct GrantFlags : RootKeyFlag {
+  const std::string& role =
+      Option("ROLE", "log, gateway, planner, executor, ledger or approver",
+             {.required = true});
+  const std::string& approver = Option("--name NAME", "The approver's name");
+  const std::string& pem =
+      Option("--pem FILE", "The public key", {.required = true});
+};
+
+Exit GrantKey(const Invocation& invocation, const GrantFlags& flags) {
+  const bool for_person = flags.role == "approver";
   if (for_person ? !IsName(flags.approver) : !flags.approver.empty()) {
     return Invalid(
         "--name: an approver's key, and no other, needs a plain lower-case "
         "name");
   }
-  ASSIGN_OR_RETURN(const v1::Role role, for_person
-                                            ? v1::ROLE_APPROVER
-                                            : ParseKeyRole(flags.names.at(0)));
+  ASSIGN_OR_RETURN(const v1::Role role,
+                   for_person ? v1::ROLE_APPROVER : ParseKeyRole(flags.role));
   ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Load(flags.pem));
-  ASSIGN_OR_RETURN(Root root, Root::Open(invocation, flags.root));
+  ASSIGN_OR_RETURN(RootSigner root, RootSigner::Open(invocation, flags.root));
   RETURN_IF_ERROR(root.Grant(role, key, flags.approver));
   return root.Show(invocation);
 }
 
-Exit RetireKey(const Invocation& invocation, const KeyFlags& flags,
-               bool revoked) {
-  const std::string& name = flags.names.at(0);
-  ASSIGN_OR_RETURN(Root root, Root::Open(invocation, flags.root));
+struct RetireFlags : RootKeyFlag {
+  const std::string& key =
+      Option("KEY", "A key from `key list`, or a role", {.required = true});
+};
+
+template <bool kRevoked>
+Exit RetireKey(const Invocation& invocation, const RetireFlags& flags) {
+  const std::string& name = flags.key;
+  ASSIGN_OR_RETURN(RootSigner root, RootSigner::Open(invocation, flags.root));
   const bool is_key = PublicKey::Parse(name).ok();
   ASSIGN_OR_RETURN(const v1::Role role,
                    is_key ? root.keys().RoleAt(name, KeyRing::kForever)
@@ -275,18 +269,48 @@ Exit RetireKey(const Invocation& invocation, const KeyFlags& flags,
   const absl::StatusOr<PublicKey> own =
       PublicKey::Load(invocation.settings.KeyFile(NameOf(role)));
   const bool in_use = !is_key || (own.ok() && own->ToString() == name);
-  RETURN_IF_ERROR(in_use
-                      ? Replace(root, invocation.settings, {role}, "", revoked)
-                      : root.Retire(name, revoked));
+  RETURN_IF_ERROR(
+      in_use ? ReplaceKeys(root, invocation.settings, {role}, "", kRevoked)
+             : root.Retire(name, kRevoked));
   return root.Show(invocation);
 }
 
-Exit Reconcile(const Invocation& invocation, const KeyFlags& flags) {
-  ASSIGN_OR_RETURN(Root root, Root::Open(invocation, flags.root));
+Exit Reconcile(const Invocation& invocation, const RootKeyFlag& flags) {
+  ASSIGN_OR_RETURN(RootSigner root, RootSigner::Open(invocation, flags.root));
   v1::Commit commit;
   commit.mutable_reconciliation();
   RETURN_IF_ERROR(root.Append(std::move(commit), "Reconciled the loss"));
   return root.Show(invocation);
+}
+
+}  // namespace
+
+void AddKeyCommands(Subcommand& program) {
+  Subcommand& key = program.Add("key", "Show, rotate and revoke signing keys");
+  key.Add("public", "Print the public root key, which auditors pin",
+          ShowPublicKey);
+  key.Add("list",
+          "List every key, and the ledger positions at which it is valid",
+          ListKeys);
+  key.Add("rotate",
+          "Replace keys while the services run, and retire the old ones",
+          RotateKeys);
+  key.Add("grant",
+          "Grant a role to an approver's key, or to a key on another host",
+          GrantKey);
+  key.Add("retire",
+          "End a key's validity; a key in use on this host is replaced first",
+          RetireKey<false>);
+  key.Add("revoke",
+          "Retire a key, and tell auditors that it may have been stolen",
+          RetireKey<true>);
+}
+
+void AddReconcileCommand(Subcommand& program) {
+  program.Add("reconcile",
+              "Record that the lost commits are accounted for, so that "
+              "publishing can resume",
+              Reconcile);
 }
 
 }  // namespace agentvault::cli

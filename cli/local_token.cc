@@ -1,19 +1,15 @@
-#include "cli/local/local_token.h"
-
-#include <fcntl.h>
-#include <sys/file.h>
+#include "cli/local_token.h"
 
 #include <ctime>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
-#include "cli/route.h"
-#include "lib/access/credentials.h"
+#include "cli/client_config.h"
+#include "cli/keys.h"
+#include "cli/local/posix.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
-#include "lib/base/unique_fd.h"
 #include "lib/config/text_file.h"
 #include "re2/re2.h"
 
@@ -21,45 +17,21 @@ namespace agentvault::cli {
 namespace {
 
 constexpr size_t kMaxTokenFileBytes = 4096;
-constexpr int64_t kRootPassSeconds = 120;
+constexpr int64_t kRootTokenSeconds = 120;
 
 // Two commands at once would revoke each other's new token.
 UniqueFd LockKeys(const Settings& settings) {
-  UniqueFd folder(open(settings.LocalTokenFile().parent_path().c_str(),
-                       O_RDONLY | O_CLOEXEC));
-  flock(folder.get(), LOCK_EX);
-  return folder;
-}
-
-absl::StatusOr<std::vector<std::string>> ListLiveLocalTokens(
-    RemoteLedger& ledger) {
-  static const LazyRE2 kName = {"local(-[0-9a-f]{8})?"};
-  std::vector<std::string> names;
-  v1::ListTokensRequest request;
-  do {
-    ASSIGN_OR_RETURN(const auto page, ledger.ListTokens(request));
-    for (const v1::Token& token : page.tokens()) {
-      if (!token.revoked() && RE2::FullMatch(token.name(), *kName))
-        names.push_back(token.name());
-    }
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
-  return names;
+  return LockDirectory(settings.LocalTokenFile().parent_path());
 }
 
 absl::StatusOr<RenewedToken> Renew(const Invocation& invocation,
                                    const Path& root_file) {
   const Settings& settings = invocation.settings;
-  if (root_file.empty() && !Exists(settings.KeyFile("root"))) {
-    return Invalid(
-        "the root key is not in this home; run `agent-vault token recover "
-        "--root FILE`");
-  }
   ASSIGN_OR_RETURN(const SigningKey root,
-                   SigningKey::Load(root_file.empty() ? settings.KeyFile("root")
-                                                      : root_file));
+                   LoadRootKey(settings, root_file,
+                               "run `agent-vault token recover --root FILE`"));
   ASSIGN_OR_RETURN(const auto ledger, ConnectAsRoot(invocation, root));
-  absl::StatusOr<std::vector<std::string>> old = ListLiveLocalTokens(*ledger);
+  const absl::StatusOr<std::vector<v1::Token>> old = ListAllTokens(*ledger);
   if (absl::IsUnauthenticated(old.status()) ||
       absl::IsPermissionDenied(old.status())) {
     return Invalid("the ledger does not take that key for its root key: ",
@@ -68,8 +40,12 @@ absl::StatusOr<RenewedToken> Renew(const Invocation& invocation,
   RETURN_IF_ERROR(old.status());
 
   // A name is never used twice.
-  RenewedToken renewed{"local-" + absl::BytesToHexString(RandomBytes(4)),
-                       *std::move(old)};
+  RenewedToken renewed{"local-" + absl::BytesToHexString(RandomBytes(4)), {}};
+  static const LazyRE2 kLocalName = {"local(-[0-9a-f]{8})?"};
+  for (const v1::Token& token : *old) {
+    if (!token.revoked() && RE2::FullMatch(token.name(), *kLocalName))
+      renewed.revoked.push_back(token.name());
+  }
   const std::string token = NewToken();
   ASSIGN_OR_RETURN(NewFile file, NewFile::Create(settings.LocalTokenFile()));
   RETURN_IF_ERROR(file.Append(token + "\n"));
@@ -90,6 +66,17 @@ absl::StatusOr<RenewedToken> Renew(const Invocation& invocation,
 
 }  // namespace
 
+absl::StatusOr<std::vector<v1::Token>> ListAllTokens(RemoteLedger& ledger) {
+  std::vector<v1::Token> tokens;
+  v1::ListTokensRequest request;
+  do {
+    ASSIGN_OR_RETURN(const auto page, ledger.ListTokens(request));
+    tokens.insert(tokens.end(), page.tokens().begin(), page.tokens().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return tokens;
+}
+
 absl::StatusOr<std::string> ReadTokenFile(const Path& file) {
   static const LazyRE2 kToken = {"avt_[0-9a-f]{64}"};
   const absl::StatusOr<std::string> bytes = ReadFile(file, kMaxTokenFileBytes);
@@ -102,13 +89,13 @@ absl::StatusOr<std::string> ReadTokenFile(const Path& file) {
 
 absl::StatusOr<std::unique_ptr<RemoteLedger>> ConnectAsRoot(
     const Invocation& invocation, const SigningKey& root) {
-  ASSIGN_OR_RETURN(const Route route, FindLocalRoute(invocation));
+  ASSIGN_OR_RETURN(const ClientConfig config, LocalClientConfig(invocation));
   const auto pass = [root] {
     return Pass{"", NameOf(v1::ROLE_LEDGER),
-                std::time(nullptr) + kRootPassSeconds}
+                std::time(nullptr) + kRootTokenSeconds}
         .Sign(root);
   };
-  return RemoteLedger::Connect(route.ledger, pass, {route.ca_file});
+  return RemoteLedger::Connect(config.ledger, pass, {config.ca_file});
 }
 
 std::string RenewedToken::Describe(const Settings& settings) const {

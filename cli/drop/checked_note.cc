@@ -1,18 +1,16 @@
-#include "cli/drop/reading.h"
+#include "cli/drop/checked_note.h"
 
 #include <sys/mman.h>
 
 #include <ranges>
 #include <set>
 
-#include "absl/strings/str_format.h"
 #include "cli/preview.h"
 #include "cli/task_text.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/receipt/receipt.h"
-#include "lib/record/approval.h"
 #include "lib/record/fault.h"
 #include "lib/task/proposal.h"
 #include "lib/task/trail.h"
@@ -75,8 +73,8 @@ absl::Status AddProposal(Receipt& receipt, const Trail& trail, v1::Task& task) {
 }
 
 // For one that holds a credential: the worker sent only a masked account of it.
-void AddKeptProposal(const Trail& trail, const std::string& account,
-                     v1::Task& task) {
+void AddMaskedProposal(const Trail& trail, const std::string& account,
+                       v1::Task& task) {
   task.mutable_audit()->set_verdict(trail.audit()->commit.audit().verdict());
   v1::Proposal& proposal = *task.mutable_proposal();
   proposal.set_summary(account);
@@ -85,7 +83,7 @@ void AddKeptProposal(const Trail& trail, const std::string& account,
 }
 
 // As ReadProposal does, from what a drop's receipt has.
-void AddGapsOnRecord(const Trail& trail, v1::Proposal& proposal) {
+void AddGapsFromTrail(const Trail& trail, v1::Proposal& proposal) {
   if (!proposal.cut_short().empty() && proposal.incomplete().empty()) {
     AddGap(v1::Gap::REASON_STOPPED,
            "The task stopped early: " + proposal.cut_short() + ".", proposal);
@@ -100,8 +98,8 @@ void AddGapsOnRecord(const Trail& trail, v1::Proposal& proposal) {
   }
 }
 
-absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
-  const v1::ResultNote& result = reading.note.note.result();
+absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
+  const v1::ResultNote& result = checked.note.note.result();
   if (result.receipt().empty()) {
     return result.has_preview() ? Invalid("it has no receipt")
                                 : absl::OkStatus();
@@ -114,13 +112,13 @@ absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   Trail trail;
   VerifyOptions options;
   options.task_id = result.task_id();
-  options.root_key = gatekeeper.root();
+  options.root_key = sender.root();
   options.on_record = [&trail](const Record& record, const v1::SignedCommit&) {
     return trail.Add(record);
   };
   // Whoever pinned this origin has taken the log with whatever loss it names.
   options.accepts_loss = [&](const std::string& origin, const v1::Loss&) {
-    return origin == gatekeeper.origin();
+    return origin == sender.origin();
   };
   ASSIGN_OR_RETURN(const v1::Verdict verdict,
                    receipt->Check(std::move(options)));
@@ -134,10 +132,10 @@ absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
   }
   v1::Task task = Outline(trail);
   if (trail.proposal() != nullptr && !result.refusal().empty()) {
-    AddKeptProposal(trail, result.refusal(), task);
+    AddMaskedProposal(trail, result.refusal(), task);
   } else if (trail.proposal() != nullptr) {
     RETURN_IF_ERROR(AddProposal(*receipt, trail, task));
-    AddGapsOnRecord(trail, *task.mutable_proposal());
+    AddGapsFromTrail(trail, *task.mutable_proposal());
   }
   if (result.has_preview()) {
     RETURN_IF_ERROR(CheckPreview(task, result.preview()));
@@ -150,8 +148,8 @@ absl::Status CheckResult(const Gatekeeper& gatekeeper, Reading& reading) {
       return Invalid("its preview is not of the proposal in its receipt");
     }
   }
-  reading.task = std::move(task);
-  reading.checkpoint = verdict.checkpoint();
+  checked.task = std::move(task);
+  checked.checkpoint = verdict.checkpoint();
   return absl::OkStatus();
 }
 
@@ -167,20 +165,20 @@ Json GapsOf(const v1::Task& task, bool reasons_only) {
 
 }  // namespace
 
-Reading Reading::Of(const Gatekeeper& gatekeeper, SignedNote note) {
-  Reading reading{.note = std::move(note)};
-  if (!gatekeeper.Trusts(reading.note)) {
-    reading.problem = "its key is not trusted";
-  } else if (reading.note.note.has_result()) {
-    reading.problem = std::string(CheckResult(gatekeeper, reading).message());
+CheckedNote CheckedNote::Of(const Sender& sender, SignedNote note) {
+  CheckedNote checked{.note = std::move(note)};
+  if (!sender.Trusts(checked.note)) {
+    checked.problem = "its key is not trusted";
+  } else if (checked.note.note.has_result()) {
+    checked.problem = std::string(CheckResult(sender, checked).message());
   }
-  reading.held = !reading.problem.empty() ||
-                 reading.task.audit().verdict() == v1::Audit::VERDICT_HOLD;
-  reading.released = gatekeeper.IsReleased(reading.note.id);
-  return reading;
+  checked.held = !checked.problem.empty() ||
+                 checked.task.audit().verdict() == v1::Audit::VERDICT_HOLD;
+  checked.released = sender.IsReleased(checked.note.id);
+  return checked;
 }
 
-Json Reading::ToJson(bool for_agent) const {
+Json CheckedNote::ToJson(bool for_agent) const {
   Json json = {{"id", note.id},
                {"kind", note.kind()},
                {"clock", note.note.clock()},
@@ -211,7 +209,7 @@ Json Reading::ToJson(bool for_agent) const {
   return json;
 }
 
-std::string Reading::Headline() const {
+std::string CheckedNote::Headline() const {
   const v1::DropNote& body = note.note;
   if (!problem.empty()) return "NOT TRUSTED: " + OneLine(problem);
   if (body.has_task()) return OneLine(body.task().task(), 60);
@@ -253,7 +251,7 @@ std::string DescribeBody(const v1::DropNote& note) {
   return text;
 }
 
-std::string Reading::Describe() const {
+std::string CheckedNote::Describe() const {
   std::string text = absl::StrCat(
       "Note ", note.id, "\nA ", note.kind(), " by ", note.note.author(),
       ", at ", OneLine(note.note.time(), 40), "\n", Headline(), "\n\n");
@@ -281,22 +279,22 @@ std::string Reading::Describe() const {
   return text;
 }
 
-absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper,
-                                 const std::string& id) {
+absl::StatusOr<CheckedNote> FindNote(const Sender& sender,
+                                     const std::string& id) {
   if (id.size() < 4) return Invalid("give at least four characters of an id");
-  ASSIGN_OR_RETURN(std::vector<SignedNote> notes, gatekeeper.Notes());
-  std::optional<Reading> latest;
+  ASSIGN_OR_RETURN(std::vector<SignedNote> notes, sender.Notes());
+  std::optional<CheckedNote> latest;
   std::set<std::string> fitting;
   for (SignedNote& note : std::views::reverse(notes)) {
     std::string fits;
     for (const std::string& name :
          {note.note.result().answers(), note.note.result().task_id()}) {
-      if (name.starts_with(id) && gatekeeper.Trusts(note)) fits = name;
+      if (name.starts_with(id) && sender.Trusts(note)) fits = name;
     }
     if (note.id.starts_with(id)) fits = note.id;
     if (fits.empty()) continue;
     fitting.insert(fits);
-    if (!latest) latest = Reading::Of(gatekeeper, std::move(note));
+    if (!latest) latest = CheckedNote::Of(sender, std::move(note));
   }
   if (fitting.size() > 1) {
     return Invalid("more than one id starts with '", OneLine(id, 80),

@@ -1,19 +1,38 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
-#include "cli/commands/commands.h"
+#include "cli/arguments.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
 #include "cli/follow.h"
+#include "cli/keys.h"
 #include "cli/preview.h"
 #include "cli/task_text.h"
-#include "lib/audit/anchor.h"
 #include "lib/base/proto_json.h"
-#include "lib/base/text.h"
 #include "lib/config/text_file.h"
 #include "lib/record/approval.h"
 
 namespace agentvault::cli {
 namespace {
+
+struct ApproveFlags : TaskIdFlag, DecisionFlags {
+  const std::vector<uint32_t>& dropped = Option<std::vector<uint32_t>>(
+      "--drop N", "Leave out these findings, numbered as in `status`",
+      {.commas = true});
+  const Strings& reworded = Option<Strings>(
+      "--reword N=TEXT", "Replace a finding's message; may be repeated");
+  const std::optional<std::string>& title = Option<std::optional<std::string>>(
+      "--title TEXT", "Replace the title", {.may_be_empty = true});
+  const std::string& summary_file =
+      Option("--summary FILE", "Replace the summary with this file's text");
+  const std::string& key =
+      Option("--key FILE", "Sign the approval with your own private key");
+  const bool& dry_run =
+      Switch("--dry-run", "Only show what would be published, and its digest");
+  const std::string& digest = Option(
+      "--digest HASH",
+      "Approve only if the proposal still has this digest from --dry-run");
+  const bool& yes = Switch("-y,--yes", "Publish without asking");
+};
 
 absl::StatusOr<v1::Edits> EditsIn(const ApproveFlags& flags) {
   v1::Edits edits;
@@ -24,14 +43,13 @@ absl::StatusOr<v1::Edits> EditsIn(const ApproveFlags& flags) {
   }
   edits.mutable_dropped()->Assign(flags.dropped.begin(), flags.dropped.end());
   for (const std::string& text : flags.reworded) {
-    const std::pair<std::string, std::string> parts =
-        absl::StrSplit(text, absl::MaxSplits('=', 1));
+    const auto [finding, message] = SplitAssignment(text);
     uint32_t number = 0;
-    if (!absl::SimpleAtoi(parts.first, &number) || parts.second.empty())
+    if (!absl::SimpleAtoi(finding, &number) || message.empty())
       return Invalid("--reword: expected NUMBER=TEXT");
     v1::Edits::Reworded& reworded = *edits.add_reworded();
     reworded.set_finding(number);
-    reworded.set_message(ToUtf8(parts.second));
+    reworded.set_message(ToUtf8(message));
   }
   return edits;
 }
@@ -40,18 +58,15 @@ absl::StatusOr<v1::ApproverSignature> Sign(Connection& connection,
                                            const Path& key_file,
                                            const std::string& statement) {
   ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(key_file));
-  const std::optional<VerifierKey> no_pin;
-  Anchor anchor(connection.ledger(), no_pin);
-  RETURN_IF_ERROR(anchor.Advance());
+  ASSIGN_OR_RETURN(const KeyRing keys, ReadKeyRing(connection.ledger()));
   v1::ApproverSignature signature;
   signature.set_key(key.public_key().ToString());
-  if (anchor.keys().RoleAt(signature.key(), KeyRing::kForever) !=
-      v1::ROLE_APPROVER) {
+  if (keys.RoleAt(signature.key(), KeyRing::kForever) != v1::ROLE_APPROVER) {
     return Invalid(
         "--key: the root has not granted it to an approver; see `agent-vault "
         "key grant`");
   }
-  signature.set_name(anchor.keys().grants().at(signature.key()).name);
+  signature.set_name(keys.grants().at(signature.key()).name);
   signature.set_value(absl::Base64Escape(key.Sign(statement)));
   return signature;
 }
@@ -62,7 +77,7 @@ Exit AwaitOutcome(const Invocation& invocation, Connection& connection,
                    Follow(connection, task_id, /*show_steps=*/false));
   return invocation.Show(
       ToFullJson(task),
-      absl::StrCat(DescribeGate(task), "Task ", task.task_id(), ": ",
+      absl::StrCat(DescribeApproval(task), "Task ", task.task_id(), ": ",
                    NameOf(task.state()), "\n"),
       task.state() == wanted ? kExitSuccess : kExitNegative);
 }
@@ -106,20 +121,17 @@ Exit PublishAgain(const Invocation& invocation, Connection& connection,
     if (!Confirm("Try to publish it again?"))
       return invocation.Show({}, "Nothing was published.\n", kExitNegative);
   }
-  v1::RetryPublicationRequest retry;
-  retry.set_task_id(task.task_id());
-  RETURN_IF_ERROR(connection.RetryPublication(retry).status());
+  const auto retry = ForTask<v1::RetryPublicationRequest>(task.task_id());
+  RETURN_IF_ERROR(
+      connection.CallGateway(&GatewayStub::RetryPublication, retry).status());
   return AwaitOutcome(invocation, connection, task.task_id(),
                       v1::TASK_STATE_DONE);
 }
 
-}  // namespace
-
 Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const v1::Task task, connection->Get(flags.id));
-  v1::PreviewRequest asked;
-  asked.set_task_id(task.task_id());
+  auto asked = ForTask<v1::PreviewRequest>(task.task_id());
   ASSIGN_OR_RETURN(*asked.mutable_edits(), EditsIn(flags));
   if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL && task.has_decision() &&
       asked.edits().ByteSizeLong() == 0 && !flags.dry_run) {
@@ -127,7 +139,7 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   }
 
   ASSIGN_OR_RETURN(const v1::PreviewResponse preview,
-                   connection->Preview(asked));
+                   connection->CallGateway(&GatewayStub::Preview, asked));
   RETURN_IF_ERROR(CheckPreview(task, preview));
   if (flags.dry_run)
     return invocation.Show(ToFullJson(preview), DescribePreview(task, preview));
@@ -145,8 +157,7 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
     return invocation.Show({}, "Nothing was approved.\n", kExitNegative);
   }
 
-  v1::ApproveRequest request;
-  request.set_task_id(task.task_id());
+  auto request = ForTask<v1::ApproveRequest>(task.task_id());
   *request.mutable_edits() = asked.edits();
   request.set_digest(flags.digest.empty() ? preview.digest()
                                           : ToUtf8(flags.digest));
@@ -159,20 +170,40 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
                           ApprovalStatement(task.task_id(), preview.head(),
                                             preview.change())));
   }
-  RETURN_IF_ERROR(connection->Approve(request).status());
+  RETURN_IF_ERROR(
+      connection->CallGateway(&GatewayStub::Approve, request).status());
   return AwaitOutcome(invocation, *connection, task.task_id(),
                       v1::TASK_STATE_DONE);
 }
 
-Exit Reject(const Invocation& invocation, const std::string& id,
-            const std::string& note) {
-  v1::RejectRequest request;
-  request.set_task_id(ToUtf8(id));
-  request.set_note(ToUtf8(note));
+struct RejectFlags : TaskIdFlag {
+  const std::string& note =
+      Option("--note TEXT", "A comment to record in the ledger",
+             {.may_be_empty = true});
+};
+
+Exit Reject(const Invocation& invocation, const RejectFlags& flags) {
+  auto request = ForTask<v1::RejectRequest>(flags.id);
+  request.set_note(ToUtf8(flags.note));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const v1::Task task, connection->Reject(request));
+  ASSIGN_OR_RETURN(const v1::Task task,
+                   connection->CallGateway(&GatewayStub::Reject, request));
   return AwaitOutcome(invocation, *connection, task.task_id(),
                       v1::TASK_STATE_REJECTED);
+}
+
+}  // namespace
+
+void AddApproveCommands(Subcommand& program) {
+  program
+      .Add("approve", "Show exactly what a task would publish, then publish it",
+           Approve)
+      .footer =
+      "Confirm at a terminal, or pass --yes or --digest. If publishing has\n"
+      "failed before, this retries it under the same approval.";
+  program.Add("reject",
+              "Reject a task that awaits approval, and publish nothing",
+              Reject);
 }
 
 }  // namespace agentvault::cli

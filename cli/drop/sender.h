@@ -1,7 +1,6 @@
-#ifndef CLI_DROP_GATEKEEPER_H_
-#define CLI_DROP_GATEKEEPER_H_
+#ifndef CLI_DROP_SENDER_H_
+#define CLI_DROP_SENDER_H_
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,35 +12,36 @@
 
 namespace agentvault::cli {
 
-// A gatekeeper's folder: its key, a copy of each note, and its drafts. It needs
+// A sender's directory: its key, a copy of each note, and its drafts. It needs
 // no service, and runs nothing that it reads. It is locked for as long as this
 // lives.
-class Gatekeeper {
+class Sender {
  public:
-  // With no remote in `config`, it makes a workflow repository in the folder.
-  static absl::StatusOr<Gatekeeper> Create(const Path& folder,
-                                           v1::GatekeeperConfig config);
-  static absl::StatusOr<Gatekeeper> Open(const Path& folder);
+  // With no remote in `config`, it makes a workflow repository in the
+  // directory.
+  static absl::StatusOr<Sender> Create(const Path& directory,
+                                       v1::GatekeeperConfig config);
+  static absl::StatusOr<Sender> Open(const Path& directory);
 
-  const Path& folder() const { return folder_; }
+  const Path& directory() const { return directory_; }
   const v1::GatekeeperConfig& config() const { return config_; }
   const VerifierKey& root() const { return root_; }
   const SigningKey& key() const { return key_; }
   std::string origin() const;
-  // It is by this gatekeeper, a colleague, or a gateway of the ledger.
+  // It is by this sender, a colleague, or a gateway of the ledger.
   bool Trusts(const SignedNote& note) const;
   absl::StatusOr<GitRemote> RemoteAt(const std::string& url) const;
 
   // Signs it and keeps it, for the next Sync to push.
   absl::StatusOr<SignedNote> Send(v1::DropNote note) const;
 
-  struct Synced {
+  struct SyncResult {
     uint64_t received = 0;
     uint64_t sent = 0;
     std::vector<std::string> faults;
   };
-  // Fills `synced` as it goes, so that an error hides no fault.
-  absl::Status Sync(Synced& synced) const;
+  // Prints each fault as a warning at once, so that an error hides none.
+  absl::StatusOr<SyncResult> Sync() const;
 
   // The last `most` notes, in the one order that every reader reaches.
   absl::StatusOr<std::vector<SignedNote>> Notes(size_t most = SIZE_MAX) const;
@@ -57,18 +57,19 @@ class Gatekeeper {
   bool IsReleased(const std::string& id) const;
 
  private:
-  Gatekeeper(Path folder, UniqueFd lock, v1::GatekeeperConfig config,
-             VerifierKey root, SigningKey key)
-      : folder_(std::move(folder)),
+  Sender(Path directory, UniqueFd lock, v1::GatekeeperConfig config,
+         VerifierKey root, SigningKey key)
+      : directory_(std::move(directory)),
         lock_(std::move(lock)),
         config_(std::move(config)),
         root_(std::move(root)),
         key_(std::move(key)) {}
 
   absl::Status Keep(const SignedNote& note) const;
-  absl::Status Pull(const DropLog& log, std::string& tip, Synced& synced) const;
+  absl::Status Pull(const DropLog& log, std::string& tip,
+                    SyncResult& synced) const;
 
-  Path folder_;
+  Path directory_;
   UniqueFd lock_;
   v1::GatekeeperConfig config_;
   VerifierKey root_;
@@ -81,4 +82,4 @@ absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result,
 
 }  // namespace agentvault::cli
 
-#endif  // CLI_DROP_GATEKEEPER_H_
+#endif  // CLI_DROP_SENDER_H_

@@ -1,7 +1,5 @@
-#include "cli/drop/gatekeeper.h"
+#include "cli/drop/sender.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +10,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "cli/console.h"
+#include "cli/keys.h"
+#include "cli/local/posix.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -24,17 +25,17 @@ constexpr uint64_t kMaxFetchBytes = uint64_t{2} << 30;
 constexpr int kPushTries = 5;
 
 // Without those that are still being written.
-absl::StatusOr<std::vector<Path>> FilesIn(const Path& folder) {
-  ASSIGN_OR_RETURN(std::vector<Path> files, ListDirectory(folder));
+absl::StatusOr<std::vector<Path>> FilesIn(const Path& directory) {
+  ASSIGN_OR_RETURN(std::vector<Path> files, ListDirectory(directory));
   std::erase_if(files, [](const Path& file) {
     return file.filename().string().starts_with('.');
   });
   return files;
 }
 
-absl::StatusOr<std::vector<SignedNote>> ReadNotes(const Path& folder,
+absl::StatusOr<std::vector<SignedNote>> ReadNotes(const Path& directory,
                                                   size_t most) {
-  ASSIGN_OR_RETURN(const std::vector<Path> files, FilesIn(folder));
+  ASSIGN_OR_RETURN(const std::vector<Path> files, FilesIn(directory));
   std::vector<SignedNote> notes;
   for (const Path& file : std::span(files).last(std::min(most, files.size()))) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxNoteBytes));
@@ -67,9 +68,9 @@ absl::Status ClearAnswered(const Path& outbox, const SignedNote& answer) {
   return absl::OkStatus();
 }
 
-uint64_t ReadClock(const Path& folder) {
+uint64_t ReadClock(const Path& directory) {
   uint64_t clock = 0;
-  return absl::SimpleAtoi(ReadFile(folder / "clock").value_or(""), &clock)
+  return absl::SimpleAtoi(ReadFile(directory / "clock").value_or(""), &clock)
              ? clock
              : 0;
 }
@@ -102,17 +103,16 @@ absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result,
   return keys;
 }
 
-absl::StatusOr<Gatekeeper> Gatekeeper::Create(const Path& folder,
-                                              v1::GatekeeperConfig config) {
-  if (Exists(folder / "drop.toml"))
-    return Invalid(folder.string(), " is a gatekeeper's folder already");
+absl::StatusOr<Sender> Sender::Create(const Path& directory,
+                                      v1::GatekeeperConfig config) {
+  if (Exists(directory / "drop.toml"))
+    return Invalid(directory.string(), " is a sender's directory already");
   RETURN_IF_ERROR(ParseRoot(config.ledger()).status());
   if (config.remote().empty()) {
-    config.set_remote((folder / "workflow.git").string());
+    config.set_remote((directory / "workflow.git").string());
     RETURN_IF_ERROR(BareRepo(config.remote()).Init());
   }
-  if (!Exists(folder / "key.pem"))
-    RETURN_IF_ERROR(Put(folder / "key.pem", SigningKey::Generate().ToPem()));
+  RETURN_IF_ERROR(LoadOrCreateKey(directory / "key.pem").status());
   // A JSON string or list is a TOML one too.
   std::string text;
   const Json settings = ToFullJson(config);
@@ -120,34 +120,33 @@ absl::StatusOr<Gatekeeper> Gatekeeper::Create(const Path& folder,
     absl::StrAppend(&text, setting.key(), " = ", DumpJson(setting.value()),
                     "\n");
   }
-  RETURN_IF_ERROR(Put(folder / "drop.toml", text));
-  return Open(folder);
+  RETURN_IF_ERROR(Put(directory / "drop.toml", text));
+  return Open(directory);
 }
 
-absl::StatusOr<Gatekeeper> Gatekeeper::Open(const Path& folder) {
-  const Path file = folder / "drop.toml";
+absl::StatusOr<Sender> Sender::Open(const Path& directory) {
+  const Path file = directory / "drop.toml";
   if (!Exists(file)) {
     return Invalid("there is no ", file.string(),
                    "; run `agent-vault drop init`");
   }
-  UniqueFd lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-  flock(lock.get(), LOCK_EX);
+  UniqueFd lock = LockDirectory(directory);
   ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
   v1::GatekeeperConfig config;
   RETURN_IF_ERROR(MergeToml(text, file.string(), config, [&] {
     return ParseRoot(config.ledger()).status();
   }));
   ASSIGN_OR_RETURN(VerifierKey root, ParseRoot(config.ledger()));
-  ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(folder / "key.pem"));
-  return Gatekeeper(folder, std::move(lock), std::move(config), std::move(root),
-                    std::move(key));
+  ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(directory / "key.pem"));
+  return Sender(directory, std::move(lock), std::move(config), std::move(root),
+                std::move(key));
 }
 
-std::string Gatekeeper::origin() const {
+std::string Sender::origin() const {
   return root_.name.substr(0, root_.name.rfind('/'));
 }
 
-bool Gatekeeper::Trusts(const SignedNote& note) const {
+bool Sender::Trusts(const SignedNote& note) const {
   const std::string& author = note.note.author();
   if (!note.note.has_result()) {
     return author == key_.public_key().ToString() ||
@@ -158,61 +157,64 @@ bool Gatekeeper::Trusts(const SignedNote& note) const {
          keys->RoleAt(author, KeyRing::kForever) == v1::ROLE_GATEWAY;
 }
 
-absl::StatusOr<GitRemote> Gatekeeper::RemoteAt(const std::string& url) const {
+absl::StatusOr<GitRemote> Sender::RemoteAt(const std::string& url) const {
   GitRemote remote{std::string(absl::StripPrefix(url, "file://")),
                    "x-access-token"};
-  // A relative path in drop.toml starts at its folder.
+  // A relative path in drop.toml starts at its directory.
   if (remote.url.find(':') >= remote.url.find('/'))
-    remote.url = (folder_ / remote.url).string();
+    remote.url = (directory_ / remote.url).string();
   // The token is the workflow repository's alone.
   if (url != config_.remote() || config_.token_file().empty()) return remote;
   if (!IsSafeForTokens(url))
     return Invalid("remote: a token is sent only over https, or to this host");
   ASSIGN_OR_RETURN(remote.token,
-                   ReadFile(folder_ / config_.token_file(), 8192));
+                   ReadFile(directory_ / config_.token_file(), 8192));
   absl::StripAsciiWhitespace(&remote.token);
   return remote;
 }
 
-absl::Status Gatekeeper::Keep(const SignedNote& note) const {
+absl::Status Sender::Keep(const SignedNote& note) const {
   // A stranger's clock must not be able to push ours to its limit.
-  if (Trusts(note) && note.note.clock() > ReadClock(folder_))
-    RETURN_IF_ERROR(Put(folder_ / "clock", absl::StrCat(note.note.clock())));
-  return Put(folder_ / "notes" /
+  if (Trusts(note) && note.note.clock() > ReadClock(directory_))
+    RETURN_IF_ERROR(Put(directory_ / "clock", absl::StrCat(note.note.clock())));
+  return Put(directory_ / "notes" /
                  absl::StrFormat("%015d-%s.json", note.note.clock(), note.id),
              note.file);
 }
 
-absl::StatusOr<SignedNote> Gatekeeper::Send(v1::DropNote note) const {
-  note.set_clock(ReadClock(folder_) + 1);
+absl::StatusOr<SignedNote> Sender::Send(v1::DropNote note) const {
+  note.set_clock(ReadClock(directory_) + 1);
   note.set_ledger(origin());
   ASSIGN_OR_RETURN(SignedNote made, SignedNote::Sign(std::move(note), key_));
-  RETURN_IF_ERROR(Put(folder_ / "outbox" / made.id, made.file));
+  RETURN_IF_ERROR(Put(directory_ / "outbox" / made.id, made.file));
   RETURN_IF_ERROR(Keep(made));
   return made;
 }
 
-absl::Status Gatekeeper::Pull(const DropLog& log, std::string& tip,
-                              Synced& synced) const {
+absl::Status Sender::Pull(const DropLog& log, std::string& tip,
+                          SyncResult& synced) const {
   const auto on_note = [&](const SignedNote& note, const std::string&) {
     if (note.note.author() != key_.public_key().ToString()) ++synced.received;
     if (!note.note.has_task() && Trusts(note))
-      RETURN_IF_ERROR(ClearAnswered(folder_ / "outbox", note));
+      RETURN_IF_ERROR(ClearAnswered(directory_ / "outbox", note));
     return Keep(note);
   };
   const auto on_fault = [&](DropLog::FaultKind kind, const std::string& detail,
                             const std::string&) {
     synced.faults.push_back(absl::StrCat(NameOf(kind), ": ", detail));
+    Say("warning: " + synced.faults.back());
     return absl::OkStatus();
   };
   ASSIGN_OR_RETURN(tip, log.ReadSince(tip, {on_note, on_fault}));
-  return Put(folder_ / "tip", tip);
+  return Put(directory_ / "tip", tip);
 }
 
-absl::Status Gatekeeper::Sync(Synced& synced) const {
+absl::StatusOr<Sender::SyncResult> Sender::Sync() const {
+  SyncResult synced;
   ASSIGN_OR_RETURN(GitRemote remote, RemoteAt(config_.remote()));
-  const DropLog log(folder_ / "clone.git", std::move(remote), kMaxFetchBytes);
-  std::string tip = ReadFile(folder_ / "tip").value_or("");
+  const DropLog log(directory_ / "clone.git", std::move(remote),
+                    kMaxFetchBytes);
+  std::string tip = ReadFile(directory_ / "tip").value_or("");
   absl::StatusOr<uint64_t> sent = absl::AbortedError("");
   for (int tries = 0; tries < kPushTries && absl::IsAborted(sent.status());
        ++tries) {
@@ -221,7 +223,7 @@ absl::Status Gatekeeper::Sync(Synced& synced) const {
       continue;
     }
     ASSIGN_OR_RETURN(const std::vector<SignedNote> outbox,
-                     ReadNotes(folder_ / "outbox", SIZE_MAX));
+                     ReadNotes(directory_ / "outbox", SIZE_MAX));
     sent = log.Add(tip, outbox);
   }
   if (!sent.ok()) {
@@ -230,30 +232,32 @@ absl::Status Gatekeeper::Sync(Synced& synced) const {
   }
   synced.sent = *sent;
   // So that the tip which is remembered has what was just pushed.
-  return *sent > 0 ? Pull(log, tip, synced) : absl::OkStatus();
+  if (*sent > 0) RETURN_IF_ERROR(Pull(log, tip, synced));
+  return synced;
 }
 
-absl::StatusOr<std::vector<SignedNote>> Gatekeeper::Notes(size_t most) const {
-  return ReadNotes(folder_ / "notes", most);
+absl::StatusOr<std::vector<SignedNote>> Sender::Notes(size_t most) const {
+  return ReadNotes(directory_ / "notes", most);
 }
 
-absl::StatusOr<std::string> Gatekeeper::SaveDraft(
-    const v1::DropNote& note) const {
+absl::StatusOr<std::string> Sender::SaveDraft(const v1::DropNote& note) const {
   const std::string text = ToStoredJson(note);
-  ASSIGN_OR_RETURN(const std::vector<Path> drafts, FilesIn(folder_ / "drafts"));
+  ASSIGN_OR_RETURN(const std::vector<Path> drafts,
+                   FilesIn(directory_ / "drafts"));
   if (text.size() > kMaxNoteBytes || drafts.size() >= 1000) {
     return Invalid("there may be 1,000 drafts, of ", kMaxNoteBytes >> 20,
                    " MiB each");
   }
   // Named by its content, so that what a person confirms cannot be swapped.
   std::string id = absl::BytesToHexString(Sha256({text}));
-  RETURN_IF_ERROR(Put(folder_ / "drafts" / id, text));
+  RETURN_IF_ERROR(Put(directory_ / "drafts" / id, text));
   return id;
 }
 
 absl::StatusOr<std::vector<std::pair<std::string, v1::DropNote>>>
-Gatekeeper::Drafts() const {
-  ASSIGN_OR_RETURN(const std::vector<Path> files, FilesIn(folder_ / "drafts"));
+Sender::Drafts() const {
+  ASSIGN_OR_RETURN(const std::vector<Path> files,
+                   FilesIn(directory_ / "drafts"));
   std::vector<std::pair<std::string, v1::DropNote>> drafts;
   for (const Path& file : files) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxNoteBytes));
@@ -264,16 +268,16 @@ Gatekeeper::Drafts() const {
   return drafts;
 }
 
-absl::Status Gatekeeper::RemoveDraft(const std::string& id) const {
-  return RemoveTree(folder_ / "drafts" / id);
+absl::Status Sender::RemoveDraft(const std::string& id) const {
+  return RemoveTree(directory_ / "drafts" / id);
 }
 
-absl::Status Gatekeeper::Release(const std::string& id) const {
-  return Put(folder_ / "released" / id, "");
+absl::Status Sender::Release(const std::string& id) const {
+  return Put(directory_ / "released" / id, "");
 }
 
-bool Gatekeeper::IsReleased(const std::string& id) const {
-  return Exists(folder_ / "released" / id);
+bool Sender::IsReleased(const std::string& id) const {
+  return Exists(directory_ / "released" / id);
 }
 
 }  // namespace agentvault::cli

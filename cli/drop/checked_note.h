@@ -1,19 +1,19 @@
-#ifndef CLI_DROP_READING_H_
-#define CLI_DROP_READING_H_
+#ifndef CLI_DROP_CHECKED_NOTE_H_
+#define CLI_DROP_CHECKED_NOTE_H_
 
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
-#include "cli/drop/gatekeeper.h"
+#include "cli/drop/sender.h"
 #include "lib/base/json.h"
 
 namespace agentvault::cli {
 
-// A note as a gatekeeper may believe it.
-struct Reading {
+// A note as a sender may believe it.
+struct CheckedNote {
   // Checks a result's receipt offline. `task` is then made from that alone.
-  static Reading Of(const Gatekeeper& gatekeeper, SignedNote note);
+  static CheckedNote Of(const Sender& sender, SignedNote note);
 
   // For an agent, a held note has no text until a person has released it.
   Json ToJson(bool for_agent) const;
@@ -36,9 +36,9 @@ std::string DescribeBody(const v1::DropNote& note);
 
 // The latest note that `id` names: by a prefix of its own id or, for a result
 // that is believed, of its task's or its task note's.
-absl::StatusOr<Reading> FindNote(const Gatekeeper& gatekeeper,
-                                 const std::string& id);
+absl::StatusOr<CheckedNote> FindNote(const Sender& sender,
+                                     const std::string& id);
 
 }  // namespace agentvault::cli
 
-#endif  // CLI_DROP_READING_H_
+#endif  // CLI_DROP_CHECKED_NOTE_H_
