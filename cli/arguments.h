@@ -12,7 +12,7 @@ namespace agentvault::cli {
 std::string AbsolutePath(const std::string& path);
 
 // A URL as it is, and a path made absolute. As in Git, the text alone says
-// which it is, so a directory named "https:" cannot stand in for a host.
+// which it is, so a directory named "https:" cannot be mistaken for a host.
 std::string RepositoryArgument(const std::string& text);
 
 // Splits "NAME=VALUE". With no "=", the value is empty.

@@ -51,16 +51,16 @@ absl::StatusOr<ClientConfig> RemoteClientConfig(const Invocation& invocation) {
   std::string host;
   if (!RE2::FullMatch(settings.url, *kUrl, &scheme, &authority, &host)) {
     return Invalid(
-        "AGENT_VAULT_URL: expected HOST:PORT after http://, https://, grpc:// "
-        "or grpcs://");
+        "AGENT_VAULT_URL must be HOST:PORT after http://, https://, grpc:// or "
+        "grpcs://");
   }
   if (settings.token.empty()) {
-    return Invalid("AGENT_VAULT_URL is set, so set AGENT_VAULT_TOKEN");
+    return Invalid("AGENT_VAULT_URL needs a token; set AGENT_VAULT_TOKEN");
   }
-  // Or the calls that follow would carry the token in plain text.
+  // Otherwise the calls that follow would carry the token in plain text.
   if (scheme.ends_with('s') && settings.ca_file.empty()) {
     return Invalid(
-        "AGENT_VAULT_URL has TLS, so set AGENT_VAULT_CA_FILE to the services' "
+        "AGENT_VAULT_URL uses TLS; set AGENT_VAULT_CA_FILE to the services' "
         "ca.crt");
   }
   ClientConfig config{.token = settings.token, .ca_file = settings.ca_file};

@@ -13,7 +13,7 @@ namespace {
 absl::StatusOr<ClientConfig> ChooseClientConfig(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   if (!std::ranges::all_of(settings.token, absl::ascii_isgraph)) {
-    return Invalid("AGENT_VAULT_TOKEN is not a token");
+    return Invalid("AGENT_VAULT_TOKEN contains an invalid character");
   }
   const absl::StatusOr<RunState> state = RunState::Read(settings.home);
   const bool is_ours =

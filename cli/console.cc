@@ -22,7 +22,8 @@ Exit Invocation::Show(const Json& value, absl::string_view text,
 absl::Status Invocation::CheckCanAsk(absl::string_view flags) const {
   if (!json && isatty(STDIN_FILENO) == 1) return absl::OkStatus();
   return Invalid(
-      "nothing was done, since an answer is taken only at a terminal",
+      "nothing was done, because this command asks for confirmation only at a "
+      "terminal",
       json ? " and without --json" : "", "; pass ", flags);
 }
 

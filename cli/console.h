@@ -23,7 +23,7 @@ using Exit = absl::StatusOr<int>;
 
 // What every command is given.
 struct Invocation {
-  // Prints one or the other on standard output, and returns `code`.
+  // Prints `value` with --json, and otherwise `text`, and returns `code`.
   Exit Show(const Json& value, absl::string_view text,
             int code = kExitSuccess) const;
 
@@ -35,13 +35,13 @@ struct Invocation {
   // The environment that `settings` came from.
   Environment environment;
   bool json = false;
-  // About the settings. They have been said on standard error.
+  // Warnings about the settings, already printed on standard error.
   std::vector<std::string> warnings = {};
   // What follows "--" in `exec`.
   std::vector<std::string> command = {};
 };
 
-// For what is not the command's result: a line on standard error.
+// Prints a line on standard error, for anything but the command's result.
 void Say(absl::string_view line);
 
 // Asks on standard error. False unless a person at a terminal says yes.

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::chrono::seconds kReconnectLimit{60};
 
-// Each message holds the whole task, so this says only what is new.
+// Each message holds the whole task, so this prints only what is new.
 class ProgressPrinter {
  public:
   void Update(const v1::Task& task) {
@@ -71,8 +71,9 @@ absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
       Say(absl::StrCat("Reconnecting: ", status.message()));
     }
     if (Clock::now() - *lost_at > kReconnectLimit) {
-      return Annotate(status,
-                      "the task is kept; see `agent-vault status " + id + "`");
+      return Annotate(
+          status, "the task is not lost; check it with `agent-vault status " +
+                      id + "`");
     }
     SleepFor({}, Millis(200));
   }

@@ -44,8 +44,8 @@ std::vector<std::string> WarnOfUnreadFile(Needs needs, const Path& home,
     return {};
   }
   return {absl::StrCat(
-      "the settings in ./.env are ignored, since a repository could have put "
-      "them there. If you wrote that file yourself, move it to ",
+      "the settings in ./.env are ignored, because an untrusted repository "
+      "could have supplied them. If you wrote that file, move it to ",
       (home / kEnvFileName).string(), " or name it with --env-file")};
 }
 

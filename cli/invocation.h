@@ -11,7 +11,7 @@ namespace agentvault::cli {
 // Which settings a command needs. A mistake in any other does not stop it.
 enum class Needs : uint8_t {
   kNothing,
-  kHome,    // Only where the home is.
+  kHome,    // Only AGENT_VAULT_HOME.
   kClient,  // Also how to reach the services.
   kImage,   // The home, and what the sandbox image is made with.
   kAll,

@@ -34,7 +34,7 @@ absl::StatusOr<RenewedToken> Renew(const Invocation& invocation,
   const absl::StatusOr<std::vector<v1::Token>> old = ListAllTokens(*ledger);
   if (absl::IsUnauthenticated(old.status()) ||
       absl::IsPermissionDenied(old.status())) {
-    return Invalid("the ledger does not take that key for its root key: ",
+    return Invalid("the ledger does not accept that key as its root key: ",
                    old.status().message());
   }
   RETURN_IF_ERROR(old.status());
@@ -59,7 +59,7 @@ absl::StatusOr<RenewedToken> Renew(const Invocation& invocation,
     revocation.set_name(name);
     RETURN_IF_ERROR(ledger->RevokeToken(revocation).status());
   }
-  // Last, so that a run which is cut short is done again.
+  // Last, so that an interrupted run is repeated.
   RETURN_IF_ERROR(file.Commit());
   return renewed;
 }
@@ -100,7 +100,7 @@ absl::StatusOr<std::unique_ptr<RemoteLedger>> ConnectAsRoot(
 
 std::string RenewedToken::Describe(const Settings& settings) const {
   return absl::StrCat(
-      "The root key made the admin token ", name, ", in ",
+      "The root key created the admin token ", name, ", in ",
       settings.LocalTokenFile().string(),
       revoked.empty() ? "" : ", and revoked " + absl::StrJoin(revoked, ", "),
       ".");

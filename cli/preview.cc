@@ -21,7 +21,8 @@ absl::Status CheckPreview(const v1::Task& task,
     return absl::OkStatus();
   }
   return absl::DataLossError(
-      "the gateway's preview is not what it asks to have approved");
+      "the gateway's preview does not match the digest that it asks you to "
+      "approve");
 }
 
 std::string DescribePreview(const v1::Task& task,

@@ -8,8 +8,8 @@
 
 namespace agentvault::cli {
 
-// So that the text which is signed is the text which is shown, whatever the
-// gateway says.
+// Checks that the text to be signed is the text that is shown, even if the
+// gateway lies.
 absl::Status CheckPreview(const v1::Task& task,
                           const v1::PreviewResponse& preview);
 

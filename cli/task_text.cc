@@ -22,7 +22,7 @@ std::string Quote(const std::string& text) {
 
 std::string DescribeIncomplete(const v1::Proposal& proposal) {
   if (proposal.incomplete().empty()) return "";
-  std::string text = "INCOMPLETE. This result is no pass:\n";
+  std::string text = "INCOMPLETE. This does not count as passing:\n";
   for (const v1::Gap& gap : proposal.incomplete()) {
     absl::StrAppend(&text, "  ", NameOf(gap.reason()), ": ",
                     OneLine(gap.detail(), 2000), "\n");
@@ -77,7 +77,7 @@ std::string DescribeEnding(const v1::Step& step) {
 
 std::string DescribeMode(v1::Mode mode) {
   if (mode == v1::MODE_MOCK) return "mock mode: no model was used";
-  if (mode == v1::MODE_OWN_AGENT) return "the chore runs an agent of its own";
+  if (mode == v1::MODE_OWN_AGENT) return "the chore runs its own agent";
   return mode == v1::MODE_SCRIPTED ? "scripted agent: no model was used" : "";
 }
 
@@ -132,10 +132,10 @@ std::string DescribeApproval(const v1::Task& task) {
       break;
   }
   if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL) {
-    text += task.has_decision()
-                ? "The approval stands. To try again: agent-vault approve " +
-                      id + "\n"
-                : "To publish it: agent-vault approve " + id + "\n";
+    text +=
+        task.has_decision()
+            ? "It is still approved. To retry: agent-vault approve " + id + "\n"
+            : "To publish it: agent-vault approve " + id + "\n";
   }
   return text.empty() ? "" : "\n" + text;
 }
@@ -202,7 +202,7 @@ std::string DescribeTask(const v1::Task& task) {
       }
     }
     for (const auto& [name, count] : step.result().dropped()) {
-      absl::StrAppend(&text, "  and ", count, " more attempts of ",
+      absl::StrAppend(&text, "  and ", count, " more attempts at ",
                       OneLine(name), "\n");
     }
   }

@@ -15,7 +15,7 @@ std::string DescribeBlock(const v1::Block& block);
 std::string DescribeRemedy(const v1::Block& block);
 // How it ended, such as "exit 1".
 std::string DescribeEnding(const v1::Step& step);
-// "" if a model made the moves, or nothing did.
+// "" if a model chose the steps, or there were none.
 std::string DescribeMode(v1::Mode mode);
 
 // Such as "done (incomplete)".
@@ -27,7 +27,7 @@ std::string DescribeIncomplete(const v1::Proposal& proposal);
 // The error, or the summary, findings and what was skipped.
 std::string DescribeResult(const v1::Task& task);
 
-// All of it.
+// Everything that `status` shows.
 std::string DescribeTask(const v1::Task& task);
 
 // "03:14:01Z", from a commit's time.

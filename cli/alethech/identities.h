@@ -56,8 +56,7 @@ class Identities {
 // A regular file of at most 50 MiB that holds a JSON object.
 absl::StatusOr<Json> ReadRecord(const Path& file);
 
-// Visits the directory's *.json files, and complains of those that cannot be
-// read.
+// Visits the directory's *.json files, and reports those that cannot be read.
 void ForEachRecord(const Path& directory, const Identities::ErrorSink& on_error,
                    const std::function<void(const Json&)>& visit);
 

@@ -54,9 +54,9 @@ class StoreCheck {
            "store it is.");
     }
     if (!checkpoint) {
-      Note(
-          report_.caveats,
-          "No earlier checkpoint was compared, so a lost tail would not show.");
+      Note(report_.caveats,
+           "No earlier checkpoint was compared, so deleted final commits would "
+           "go undetected.");
     }
     report_.commits = parents_.size();
     report_.evidence = evidence_.size();

@@ -83,7 +83,7 @@ absl::StatusOr<std::vector<BranchVerdict>> CheckBranches(
       clone.ListRemote(remote, {absl::StrCat(kBranchPrefix, "*")});
   if (!listed.ok()) {
     return Invalid("--repo: ", listed.status().message(),
-                   "; for a private one, give the path of a clone");
+                   "; for a private repository, give the path of a clone");
   }
 
   std::vector<BranchVerdict> verdicts;

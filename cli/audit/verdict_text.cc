@@ -84,8 +84,8 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
   }
   if (trail.seal() == nullptr) {
     text +=
-        "The task is open: it has no seal yet, so more may follow or have been "
-        "left out.\n";
+        "The task is open: it has no seal yet, so more commits may follow or "
+        "may have been left out.\n";
   }
   if (const std::string label = DescribeMode(mode); !label.empty()) {
     absl::StrAppend(&text, "Note: ", label, ".\n");
@@ -115,11 +115,12 @@ std::string ListAbsent(
   if (count == 0) return "";
   std::string text = absl::StrCat(heading, ": ", Plural(count, "blob"), ".\n");
   for (const v1::AbsentBlob& blob : blobs | std::views::take(kMostShown)) {
-    absl::StrAppend(
-        &text, "  ", OneLine(blob.hash(), 80), ", named at ", blob.position(),
-        blob.has_erased_at() ? absl::StrCat(", erased at ", blob.erased_at())
-                             : "",
-        "\n");
+    absl::StrAppend(&text, "  ", OneLine(blob.hash(), 80), ", referenced at ",
+                    blob.position(),
+                    blob.has_erased_at()
+                        ? absl::StrCat(", erased at ", blob.erased_at())
+                        : "",
+                    "\n");
   }
   if (count > kMostShown) {
     absl::StrAppend(&text, "  and ", count - kMostShown,
@@ -169,8 +170,8 @@ std::string DescribeVerdict(const v1::Verdict& verdict, const Trail& trail,
                     cosignature.time(), ", with ",
                     Plural(cosignature.size(), "commit"), ".\n");
   }
-  text += ListAbsent("Erased on the record", verdict.blobs_erased(),
-                     verdict.erased());
+  text += ListAbsent("Erased, as recorded in the ledger",
+                     verdict.blobs_erased(), verdict.erased());
   text += ListAbsent("Withheld", verdict.blobs_withheld(), verdict.withheld());
   for (const std::string& caveat : verdict.caveats()) {
     absl::StrAppend(&text, "Note: ", OneLine(caveat, 1000), "\n");

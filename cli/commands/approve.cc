@@ -63,8 +63,8 @@ absl::StatusOr<v1::ApproverSignature> Sign(Connection& connection,
   signature.set_key(key.public_key().ToString());
   if (keys.RoleAt(signature.key(), KeyRing::kForever) != v1::ROLE_APPROVER) {
     return Invalid(
-        "--key: the root has not granted it to an approver; see `agent-vault "
-        "key grant`");
+        "--key: the root key has not granted this key to an approver; see "
+        "`agent-vault key grant`");
   }
   signature.set_name(keys.grants().at(signature.key()).name);
   signature.set_value(absl::Base64Escape(key.Sign(statement)));

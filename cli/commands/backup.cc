@@ -22,7 +22,7 @@ namespace agentvault::cli {
 namespace {
 
 constexpr const char* kSums = "SHA256SUMS";
-// What a restore replaces. Checkpoints are only ever added to.
+// What a restore replaces. Checkpoints are only ever added.
 constexpr std::array kReplaced = {"ledger",       "keys",   "policy.toml",
                                   "gateway.toml", "chores", "tools"};
 
@@ -57,7 +57,8 @@ absl::Status FetchStore(RemoteLedger& ledger, const Path& directory) {
       if (file) RETURN_IF_ERROR(file->Commit());
       name = chunk.name();
       if (!RE2::FullMatch(name, *kFileName)) {
-        return Invalid("the ledger sent a file named '", OneLine(name), "'");
+        return Invalid("the ledger sent an invalid file name: '", OneLine(name),
+                       "'");
       }
       ASSIGN_OR_RETURN(NewFile next, NewFile::Create(directory / name));
       file.emplace(std::move(next));
@@ -83,7 +84,7 @@ absl::Status CheckFormat(const Path& backup) {
 
 absl::Status CheckBackup(const Path& backup) {
   if (!Exists(backup / kSums) || !Exists(backup / "ledger/CURRENT")) {
-    return Invalid(backup.string(), " is not a backup");
+    return Invalid(backup.string(), " is not a backup directory");
   }
   ASSIGN_OR_RETURN(const std::string listed,
                    ReadFile(backup / kSums, size_t{64} << 20));
@@ -138,8 +139,8 @@ Exit Backup(const Invocation& invocation, const BackupFlags& flags) {
       absl::StrCat(
           "Backed up at least ", Plural(note.checkpoint.size, "commit"), " to ",
           out.string(), ".\n",
-          with_keys ? "It holds private keys: keep it as you keep them.\n"
-                    : "It holds no keys, since they are not on this host.\n"));
+          with_keys ? "It holds private keys, so store it securely.\n"
+                    : "It holds no keys, because they are on another host.\n"));
 }
 
 struct RestoreFlags : Flags {
@@ -161,7 +162,8 @@ Exit Restore(const Invocation& invocation, const RestoreFlags& flags) {
   }
   RETURN_IF_ERROR(CheckBackup(backup));
   if (!Exists(backup / "keys") && !Exists(settings.KeyFile("log"))) {
-    return Invalid("neither the backup nor this home has the log's keys");
+    return Invalid(
+        "the ledger's keys are in neither the backup nor AGENT_VAULT_HOME");
   }
   ASSIGN_OR_RETURN(std::vector<Path> checkpoints,
                    ListDirectory(backup / "checkpoints"));
@@ -197,7 +199,7 @@ Exit Restore(const Invocation& invocation, const RestoreFlags& flags) {
        {"archive", Exists(archive) ? Json(archive) : Json()}},
       absl::StrCat("Restored ", settings.home.string(), ".\n",
                    Exists(archive)
-                       ? "What it held is in " + archive.string() + ".\n"
+                       ? "The old files are in " + archive.string() + ".\n"
                        : "",
                    "Run `agent-vault up`. If the backup is behind a known "
                    "checkpoint, the ledger will be read-only.\n"));

@@ -26,7 +26,7 @@ struct CertsFlags : Flags {
 
 using HostsByService = std::map<std::string, std::set<std::string>>;
 
-// With those of the certificates that are being renewed.
+// Includes the hosts of the certificates that are being renewed.
 absl::StatusOr<HostsByService> ReadHosts(const Settings& settings,
                                          const CertsFlags& flags) {
   HostsByService hosts;
@@ -100,8 +100,8 @@ Exit IssueCertificates(const Invocation& invocation, const CertsFlags& flags) {
        {"hosts", hosts}},
       absl::StrCat("Certificates for the four services are in ",
                    flags.directory, ", valid until ", until.substr(0, 10),
-                   ".\nGive each service its own folder only, and keep ca.key "
-                   "to yourself.\n"));
+                   ".\nGive each service only its own directory, and keep "
+                   "ca.key private.\n"));
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ Check CheckHome(const Settings& settings) {
   struct stat keys;
   if (stat(settings.RootKeyFile().parent_path().c_str(), &keys) == 0 &&
       (keys.st_mode & 077) != 0) {
-    return Warning("other users can look into " + home + "/keys",
+    return Warning("other users can read " + home + "/keys",
                    "chmod 700 " + home + "/keys");
   }
   Path existing = settings.home;
@@ -95,12 +95,12 @@ Check CheckHome(const Settings& settings) {
   }
   if (const absl::Status catalog = LoadCatalog(settings.home).status();
       !catalog.ok()) {
-    return Problem(catalog.message(), "Mend or remove that file.");
+    return Problem(catalog.message(), "Fix or remove that file.");
   }
   return Healthy(home);
 }
 
-// Only each service knows its own file.
+// Each service validates its own file.
 Check CheckConfiguration(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   if (const absl::Status names = CheckSettingNames(invocation.environment);
@@ -122,12 +122,12 @@ Check CheckConfiguration(const Invocation& invocation) {
     if (read.ok()) continue;
     return Problem(
         absl::StripPrefix(read.message(), program.string() + " failed: "),
-        "Mend that file.");
+        "Fix that file.");
   }
   if (!invocation.warnings.empty()) {
     return Warning(invocation.warnings.front());
   }
-  return Healthy("no mistake in policy.toml or gateway.toml");
+  return Healthy("policy.toml and gateway.toml are valid");
 }
 
 Check CheckDocker(const Settings& settings) {
@@ -137,7 +137,7 @@ Check CheckDocker(const Settings& settings) {
                    "Start Docker, or set AGENT_VAULT_SANDBOX=bubblewrap.");
   }
   if (access(socket.c_str(), W_OK) != 0) {
-    return Problem("you may not use " + socket,
+    return Problem("you lack permission to use " + socket,
                    "Join the docker group and log in again, or set "
                    "AGENT_VAULT_SANDBOX=bubblewrap.");
   }
@@ -146,11 +146,11 @@ Check CheckDocker(const Settings& settings) {
              .unix_socket = socket,
              .timeout = std::chrono::seconds(5)});
   if (!image.ok()) {
-    return Problem("the engine does not answer at " + socket,
+    return Problem("Docker does not respond at " + socket,
                    "sudo systemctl start docker");
   }
   if (image->status != 200) {
-    return Problem("it has no image agent-vault-sandbox", kImageRemedy);
+    return Problem("the image agent-vault-sandbox is missing", kImageRemedy);
   }
   return Healthy("API " + image->Header("api-version") +
                  ", with the sandbox image");
@@ -161,7 +161,7 @@ std::string UserNamespaceRemedy() {
       "1") {
     const Path installed =
         ProgramDirectory().parent_path() / "share/agent-vault/apparmor";
-    return "Ubuntu limits user namespaces. Allow them for bubblewrap alone: "
+    return "Ubuntu limits user namespaces. Allow them for bubblewrap only: "
            "sudo cp " +
            (Exists(installed) ? installed.string() : "deploy/apparmor") +
            "/agent-vault-bwrap /etc/apparmor.d/ && sudo apparmor_parser -r "
@@ -173,8 +173,8 @@ std::string UserNamespaceRemedy() {
   if (FirstLine("/proc/sys/user/max_user_namespaces") == "0") {
     return "sudo sysctl user.max_user_namespaces=10000";
   }
-  return "User namespaces are needed; inside a container they often are not to "
-         "be had. Use Docker.";
+  return "Bubblewrap needs user namespaces, which containers often lack. Use "
+         "Docker.";
 }
 
 Check CheckBubblewrap(const Settings& settings) {
@@ -184,7 +184,8 @@ Check CheckBubblewrap(const Settings& settings) {
           std::chrono::seconds(10))
           .status();
   if (absl::IsNotFound(works)) {
-    return Problem("it is not installed", "sudo apt install bubblewrap");
+    return Problem("bubblewrap is not installed",
+                   "sudo apt install bubblewrap");
   }
   if (!works.ok()) {
     return Problem(works.message(), UserNamespaceRemedy());
@@ -214,8 +215,9 @@ Check CheckServices(const Settings& settings,
     if (!IsListening(settings.http)) {
       return Healthy("not running");
     }
-    return Warning("something else is on " + settings.http.ToString(),
-                   "Start them with `agent-vault up --port 0`.");
+    return Warning(
+        "another program is listening on " + settings.http.ToString(),
+        "Start the services with `agent-vault up --port 0`.");
   }
   const std::string logs =
       "See the logs in " + (settings.home / "logs").string() + ".";
@@ -236,7 +238,7 @@ Check CheckServices(const Settings& settings,
             absl::StrJoin(executor->unenforced(), ", "),
         "Use Docker, or give bubblewrap a cgroup with AGENT_VAULT_CGROUP.");
   }
-  return Healthy("running; live: " +
+  return Healthy("running; active protections: " +
                  absl::StrJoin(executor->self_test().live(), ", "));
 }
 
@@ -245,7 +247,7 @@ Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
     return Problem(ledger.status().message(),
                    "Restore a backup: see docs/ledger-care.md.");
   }
-  if (!ledger.ok()) return Healthy("not asked");
+  if (!ledger.ok()) return Healthy("not checked");
   if (!ledger->problem().empty()) {
     return Problem(ledger->problem(), "See docs/ledger-care.md.");
   }
@@ -257,7 +259,7 @@ Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
     }
   }
   if (ledger->unreconciled()) {
-    return Warning("its predecessor lost commits",
+    return Warning("the previous log lost commits",
                    "Account for them, then run `agent-vault reconcile`.");
   }
   return Healthy(absl::StrCat(ledger->size(), " commits; ",
@@ -267,7 +269,7 @@ Check CheckLedger(const absl::StatusOr<v1::LedgerStatus>& ledger) {
 Check CheckModel(const Settings& settings) {
   const LlmSettings& llm = settings.llm;
   if (llm.url.empty() && !settings.url.empty()) {
-    return Healthy("not asked: it is set where the planner runs");
+    return Healthy("not checked: it is set on the planner's host");
   }
   if (llm.url.empty()) return Healthy("none: mock mode");
   HttpRequest request{
@@ -279,10 +281,11 @@ Check CheckModel(const Settings& settings) {
   const absl::StatusOr<HttpResponse> models = Fetch(request);
   if (!models.ok()) {
     return Problem(models.status().message(),
-                   "Start the server, or mend AGENT_VAULT_LLM_URL.");
+                   "Start the server, or correct AGENT_VAULT_LLM_URL.");
   }
   if (models->status == 401 || models->status == 403) {
-    return Problem("the server refuses the key", "Mend AGENT_VAULT_LLM_KEY.");
+    return Problem("the server rejects the API key",
+                   "Correct AGENT_VAULT_LLM_KEY.");
   }
   if (!absl::StrContains(models->body, llm.model)) {
     return Warning(

@@ -14,14 +14,14 @@
 namespace agentvault::cli {
 namespace {
 
-// Manual mode: a person sees each note, and says yes here or with --yes.
+// A person confirms each note, here or with --yes.
 bool IsConfirmed(bool yes, const std::string& shown, const char* question) {
   if (yes) return true;
   Say(Printable(shown));
   return Confirm(question);
 }
 
-// A note stays in the workflow repository's history for good.
+// A note stays in the dead drop's Git history forever.
 absl::Status Mask(v1::DropNote& note) {
   size_t count = 0;
   const auto mask = [&count](std::string& text) {
@@ -33,7 +33,9 @@ absl::Status Mask(v1::DropNote& note) {
   if (note.has_task()) {
     v1::TaskNote& task = *note.mutable_task();
     if (!FindCredentials(task.repo()).empty()) {
-      return Invalid("--repo: it holds a credential; the worker uses its own");
+      return Invalid(
+          "--repo: remove the credential from the URL; the gateway uses its "
+          "own");
     }
     mask(*task.mutable_task());
     ASSIGN_OR_RETURN(std::string context, DecodeBase64(task.context_base64()));
@@ -49,7 +51,7 @@ Exit SendAndSync(const Invocation& invocation, const Sender& sender,
   ASSIGN_OR_RETURN(const SignedNote sent, sender.Send(std::move(note)));
   const absl::Status pushed = sender.Sync().status();
   if (!pushed.ok()) {
-    Say(absl::StrCat("It is kept for the next `drop sync`, since ",
+    Say(absl::StrCat("The note is saved for the next `drop sync`, because ",
                      pushed.message()));
   }
   return invocation.Show({{"id", sent.id}, {"pushed", pushed.ok()}},
@@ -63,12 +65,12 @@ absl::StatusOr<std::pair<std::string, v1::DropNote>> FindDraft(
     return !draft.first.starts_with(id);
   });
   if (drafts.size() != 1) {
-    return Invalid("'", OneLine(id, 80), "' fits ",
+    return Invalid("'", OneLine(id, 80), "' matches ",
                    Plural(drafts.size(), "draft"),
                    "; see `agent-vault drop list`");
   }
   if (!drafts[0].second.has_task() && !drafts[0].second.has_comment())
-    return Invalid("a draft is a task or a comment");
+    return Invalid("that draft is neither a task nor a comment");
   return drafts[0];
 }
 
@@ -99,8 +101,8 @@ Exit DropInit(const Invocation& invocation, const DropInitFlags& flags) {
   const std::string& remote = sender.config().remote();
   return invocation.Show(
       {{"folder", sender.directory()}, {"remote", remote}, {"key", key}},
-      absl::StrFormat("Made %s. The worker's gateway.toml "
-                      "needs:\n\n[drop]\nrepo = %s\nsenders = [{ name = "
+      absl::StrFormat("Created %s. Add this to the gateway's "
+                      "gateway.toml:\n\n[drop]\nrepo = %s\nsenders = [{ name = "
                       "\"me\", key = \"%s\", may_approve = true }]\n",
                       sender.directory().string(), DumpJson(remote), key));
 }
@@ -134,7 +136,7 @@ absl::Status Fill(const DropSendFlags& flags, v1::DropNote& note) {
   task.set_task(request.task());
   task.set_context_base64(absl::Base64Escape(request.context_bytes()));
   task.set_chore(request.chore());
-  // A path is one on the worker's host, so it goes as it was typed.
+  // A path refers to the gateway's host, so it is sent as typed.
   task.set_repo(ToUtf8(flags.repo));
   task.set_base(request.base());
   task.set_head(request.head());
@@ -222,7 +224,7 @@ Exit DropShow(const Invocation& invocation, const DropShowFlags& flags) {
   ASSIGN_OR_RETURN(const CheckedNote checked, FindNote(sender, flags.id));
   if (!flags.receipt.empty()) {
     if (checked.note.note.result().receipt().empty())
-      return Invalid("--receipt: that note has none");
+      return Invalid("--receipt: that note has no receipt");
     RETURN_IF_ERROR(
         WriteFile(flags.receipt, checked.note.note.result().receipt(), 0644));
   }
@@ -245,10 +247,10 @@ absl::Status FillApproval(const Sender& sender, const CheckedNote& checked,
   approval.set_rejects(flags.rejects);
   if (!flags.rejects && !result.refusal().empty()) {
     return Precondition(
-        "the proposal holds a credential, and is not in the drop; approve it "
-        "at the worker, or add --reject");
+        "the proposal contains a credential, so it is not in the dead drop; "
+        "approve it on the gateway's host, or add --reject");
   }
-  // With no preview, it has its approval, and this asks for another try.
+  // With no preview, it is already approved, and this note retries publishing.
   if (flags.rejects || !result.has_preview()) return absl::OkStatus();
   if (!checked.task.blocks().empty() && !flags.acknowledge_blocks) {
     return Precondition("the task has ",
@@ -257,7 +259,7 @@ absl::Status FillApproval(const Sender& sender, const CheckedNote& checked,
   }
   if (checked.held && !flags.override_hold) {
     return Precondition(
-        "the audit holds the proposal; see `drop show`, and add "
+        "the audit agent holds the proposal; see `drop show`, and add "
         "--override-hold");
   }
   approval.set_digest(result.preview().digest());
@@ -280,8 +282,9 @@ Exit DropApprove(const Invocation& invocation, const DropApproveFlags& flags) {
   ASSIGN_OR_RETURN(const Sender sender, flags.Open(invocation));
   ASSIGN_OR_RETURN(const CheckedNote checked, FindNote(sender, flags.id));
   if (checked.task.state() != v1::TASK_STATE_AWAITING_APPROVAL) {
-    return Precondition("that is no verified result that awaits approval: ",
-                        checked.Headline());
+    return Precondition(
+        "that note is not a verified result awaiting approval: ",
+        checked.Headline());
   }
   v1::DropNote note;
   RETURN_IF_ERROR(
@@ -312,7 +315,7 @@ Exit DropRelease(const Invocation& invocation, const DropReleaseFlags& flags) {
   if (!IsConfirmed(flags.yes, checked.Describe(), "Let an agent read this?")) {
     return invocation.Show(
         {{"released", nullptr}},
-        "It is still held. To confirm without a terminal, add --yes.\n",
+        "The note is still held. To confirm without a terminal, add --yes.\n",
         kExitNegative);
   }
   RETURN_IF_ERROR(sender.Release(checked.note.id));
@@ -345,8 +348,9 @@ Exit DropEpiq(const Invocation& invocation, const DropEpiqFlags& flags) {
                                : RepositoryArgument(flags.remote)));
   return invocation.Show(
       {{"events", mirrored.events}, {"drafts", mirrored.drafts}},
-      absl::StrCat("Wrote ", Plural(mirrored.events, "event"), ", and took ",
-                   Plural(mirrored.drafts, "ticket"), " as drafts.\n"));
+      absl::StrCat("Wrote ", Plural(mirrored.events, "event"),
+                   ", and imported ", Plural(mirrored.drafts, "ticket"),
+                   " as drafts.\n"));
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ Exit Erase(const Invocation& invocation, const EraseFlags& flags) {
     if (!Confirm(absl::StrCat(
             "Erase ",
             flags.blobs.empty() ? "all" : Plural(flags.blobs.size(), "blob"),
-            " of its content for good?"))) {
+            " of its content permanently?"))) {
       return invocation.Show({}, "Nothing was erased.\n", kExitNegative);
     }
     request.set_task_id(task.task_id());

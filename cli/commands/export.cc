@@ -26,7 +26,7 @@ struct ExportFlags : ScopeFlags {
   const bool& no_content = Switch("--no-content", "The same as --content none");
 };
 
-// The ledger wrote it, so it is checked here before it is kept.
+// The ledger is not trusted, so its receipt is verified before it is saved.
 absl::StatusOr<v1::Verdict> VerifyAndConvert(const Path& file,
                                              const Invocation& invocation,
                                              const ExportFlags& flags) {
@@ -64,7 +64,7 @@ const char* DescribeContent(v1::Content content, bool is_receipt) {
   }
   if (content == v1::CONTENT_PROPOSAL && is_receipt) {
     return "It holds content: each proposal with its patch, audit, approval "
-           "and destination. The rest is there as hashes only.";
+           "and destination. Everything else appears only as hashes.";
   }
   return "It holds hashes only, and no diff, prompt or output; --content all "
          "adds those. Its commits show times, sizes, Git ids and the names in "
@@ -90,7 +90,7 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
       std::filesystem::file_size(out, ignored) != 0 &&
       absl::IsInvalidArgument(Receipt::Open(out).status())) {
     return Invalid(out.string(),
-                   " is in the way, and is not a receipt; name a new file");
+                   " already exists, and is not a receipt; name a new file");
   }
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(NewFile file, NewFile::Create(out));

@@ -36,7 +36,7 @@ Exit Init(const Invocation& invocation, const InitFlags& flags) {
   return invocation.Show(
       {{"home", settings.home},
        {"root_key", std::string(absl::StripAsciiWhitespace(root))}},
-      absl::StrCat("Made a new log in ", settings.home.string(),
+      absl::StrCat("Created a new ledger in ", settings.home.string(),
                    ". Auditors pin its root key:\n", root));
 }
 

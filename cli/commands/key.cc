@@ -22,11 +22,11 @@ absl::StatusOr<v1::Role> ParseKeyRole(const std::string& name) {
   return Invalid("'", OneLine(name, 60),
                  "' is not one of log, gateway, planner, executor and ledger",
                  name == "root"
-                     ? "; the root key never changes, since auditors pin it"
+                     ? "; the root key never changes, because auditors pin it"
                      : "");
 }
 
-// Writes the root's commits.
+// Appends commits signed by the root key.
 class RootSigner {
  public:
   static absl::StatusOr<RootSigner> Open(const Invocation& invocation,
@@ -43,7 +43,7 @@ class RootSigner {
 
   absl::Status Grant(v1::Role role, const PublicKey& key,
                      const std::string& approver = "") {
-    // So that a rotation which was cut short can be run again.
+    // So that an interrupted rotation can be run again.
     if (keys_.RoleAt(key.ToString(), KeyRing::kForever) == role) {
       return absl::OkStatus();
     }
@@ -115,8 +115,8 @@ absl::Status AwaitEmptySpool(const Settings& settings) {
     }
   }
   return Unavailable(
-      "the executor still holds commits under its old key, so both keys are "
-      "valid; run this again");
+      "the executor has not yet delivered commits signed with its old key, so "
+      "both keys are still valid; run this command again");
 }
 
 absl::Status ReplaceKeys(RootSigner& root, const Settings& settings,
@@ -124,8 +124,8 @@ absl::Status ReplaceKeys(RootSigner& root, const Settings& settings,
                          const std::string& pem, bool revoked) {
   if (!root.is_local()) {
     return Invalid(
-        "this replaces the key files of this home's own services; for others, "
-        "use `key grant` and `key retire`");
+        "this command replaces only the keys in AGENT_VAULT_HOME; for services "
+        "on other hosts, use `key grant` and `key retire`");
   }
   std::map<v1::Role, std::string> fresh;
   for (const v1::Role role : roles) {
@@ -238,8 +238,8 @@ Exit GrantKey(const Invocation& invocation, const GrantFlags& flags) {
   const bool for_person = flags.role == "approver";
   if (for_person ? !IsName(flags.approver) : !flags.approver.empty()) {
     return Invalid(
-        "--name: an approver's key, and no other, needs a plain lower-case "
-        "name");
+        "--name: an approver's key needs a lower-case name, and other keys "
+        "take none");
   }
   ASSIGN_OR_RETURN(const v1::Role role,
                    for_person ? v1::ROLE_APPROVER : ParseKeyRole(flags.role));
@@ -263,7 +263,7 @@ Exit RetireKey(const Invocation& invocation, const RetireFlags& flags) {
                    is_key ? root.keys().RoleAt(name, KeyRing::kForever)
                           : ParseKeyRole(name));
   if (role <= v1::ROLE_ROOT) {
-    return Invalid("that is not a key that is in use; see `key list`");
+    return Invalid("that key is not in use; see `key list`");
   }
   // A service is never left without a key.
   const absl::StatusOr<PublicKey> own =

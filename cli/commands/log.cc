@@ -49,7 +49,7 @@ std::string Summarize(const Record& record, const Trail& trail,
           commit.step_start().profile(),
           commit.step_start().egress().empty() ? "" : ", egress to ",
           absl::StrJoin(commit.step_start().egress(), ", "),
-          commit.step_start().has_trifecta_waiver() ? ", with a trifecta waiver"
+          commit.step_start().has_trifecta_waiver() ? ", with accept_trifecta"
                                                     : "");
     case v1::Commit::kEvidence:
       return DescribeBlock(
@@ -102,7 +102,7 @@ Exit LogBlocks(const Invocation& invocation, uint32_t limit) {
   } while (!request.page_token().empty() && blocks.size() < limit);
   if (blocks.empty() && !invocation.json) Say("Nothing has been blocked.");
   if (!request.page_token().empty()) {
-    Say("There are earlier blocks: raise --limit.");
+    Say("Raise --limit to see earlier blocks.");
   }
   return invocation.Show({{"blocks", blocks}}, text);
 }

@@ -11,7 +11,8 @@
 namespace agentvault::cli {
 namespace {
 
-// The local token may do everything, so it only makes one that cannot approve.
+// The local token may do everything, so it is used only to create one that
+// cannot approve.
 absl::StatusOr<std::string> TokenForAgents(const Invocation& invocation,
                                            Connection& connection) {
   if (!invocation.settings.token.empty()) return invocation.settings.token;
@@ -40,11 +41,12 @@ std::optional<Json> Forward(HttpRequest request, const Json& message,
   if (answer.contains("jsonrpc")) return answer;
   if (!message.contains("id") || (response.ok() && response->status == 202))
     return std::nullopt;
-  return mcp::Error(Member(message, "id"), mcp::kInternalError,
-                    response.ok()
-                        ? "the gateway refused it: " + TextOf(answer, "error")
-                        : absl::StrCat("the gateway cannot be reached: ",
-                                       response.status().message()));
+  return mcp::Error(
+      Member(message, "id"), mcp::kInternalError,
+      response.ok()
+          ? "the gateway refused the request: " + TextOf(answer, "error")
+          : absl::StrCat("the gateway cannot be reached: ",
+                         response.status().message()));
 }
 
 Exit ProxyToGateway(const Invocation& invocation) {
@@ -56,7 +58,7 @@ Exit ProxyToGateway(const Invocation& invocation) {
   request.headers = {"Authorization: Bearer " + token};
   request.timeout = std::chrono::hours(2);
   request.max_response_bytes = mcp::kMaxMessageBytes;
-  // So that a token which will not do is said at once, and to a person.
+  // Report a bad token at once, while a person is watching.
   const Json pong =
       Forward(request, {{"jsonrpc", "2.0"}, {"id", 0}, {"method", "ping"}}, {})
           .value_or(nullptr);

@@ -37,11 +37,12 @@ std::string Describe(const std::string& ecosystem,
     absl::StrAppend(&text, " Replaced or withdrew ",
                     change.before - change.kept, " of the ",
                     Plural(change.before, "record"),
-                    " that it had, and kept the rest.");
+                    " it had, and kept the rest.");
   }
   if (change.too_few) {
-    absl::StrAppend(&text, " The sources lack most of that database, so it is ",
-                    "as old as before.");
+    absl::StrAppend(
+        &text,
+        " The sources lack most of that database, so its date is unchanged.");
   }
   if (change.partial) {
     absl::StrAppend(&text, " No source has covered all of ", ecosystem,
@@ -66,7 +67,8 @@ Exit LoadAdvisories(const Invocation& invocation, const OsvFlags& flags) {
                        ecosystem, "/all.zip"));
     }
   }
-  // Nothing is written until all is read, so a bad source loses nothing.
+  // Nothing is written until every source is read, so a bad source loses
+  // nothing.
   Advisories advisories;
   for (const std::string& name : wanted) {
     ASSIGN_OR_RETURN(std::vector<OsvSource> sources, ReadOrDownload(name));

@@ -21,8 +21,8 @@ absl::StatusOr<v1::Loss> FindLoss(const Invocation& invocation,
     ASSIGN_OR_RETURN(const v1::LedgerStatus status, ledger->GetLedgerStatus());
     if (status.has_shortfall()) return status.shortfall();
     return Precondition(
-        "the ledger is not behind any checkpoint that it knows, so there is no "
-        "loss to name");
+        "the ledger is not behind any known checkpoint, so there is no loss to "
+        "record");
   }
   // The whole store is gone.
   ASSIGN_OR_RETURN(
@@ -47,15 +47,16 @@ Exit Reopen(const Invocation& invocation, const ReopenFlags& flags) {
                    ReadVerifierKey(settings.RootKeyFile()));
   ASSIGN_OR_RETURN(const SigningKey root, LoadRootKey(settings, flags.root));
   if (root.public_key().bytes() != pinned.key.bytes()) {
-    return Invalid("that is not this log's root key");
+    return Invalid("the key given is not this log's root key");
   }
   ASSIGN_OR_RETURN(const v1::Loss loss, FindLoss(invocation, pinned, root));
   if (!flags.yes) {
     RETURN_IF_ERROR(invocation.CheckCanAsk());
-    Say(absl::StrCat(
-        "This gives up positions ", LostRange(loss), " of ",
-        OneLine(loss.origin()), ". It stops the services, archives the log in ",
-        settings.home.string(), ", and ends every token and service key."));
+    Say(absl::StrCat("This abandons positions ", LostRange(loss), " of ",
+                     OneLine(loss.origin()),
+                     ". It stops the services, archives the log in ",
+                     settings.home.string(),
+                     ", and invalidates every token and service key."));
     if (!Confirm("Open a new log?"))
       return invocation.Show({}, "Nothing was changed.\n", kExitNegative);
   }
@@ -73,15 +74,15 @@ Exit Reopen(const Invocation& invocation, const ReopenFlags& flags) {
       CopyTree(archive / "keys/root.pem", settings.KeyFile("root")));
   return invocation.Show(
       {{"loss", ToFullJson(loss)}, {"archive", archive}},
-      absl::StrCat("Stopped the services, and opened a new log under the same "
-                   "root key. It names the loss of positions ",
-                   LostRange(loss), " of ", loss.origin(), ".\n",
-                   "The old log is in ", archive.string(),
-                   ", which is a home of its own.\n",
-                   "Run `agent-vault up`, and make tokens again. Auditors go "
-                   "on with `verify --accept-loss ",
-                   LostRange(loss), "`.\n",
-                   "Publishing waits for `agent-vault reconcile`.\n"));
+      absl::StrCat(
+          "Stopped the services, and opened a new log under the same root key. "
+          "It records the loss of positions ",
+          LostRange(loss), " of ", loss.origin(), ".\n", "The old log is in ",
+          archive.string(), ", which can be used as an AGENT_VAULT_HOME.\n",
+          "Run `agent-vault up`, and create new tokens. Auditors continue with "
+          "`verify --accept-loss ",
+          LostRange(loss), "`.\n",
+          "Nothing is published until you run `agent-vault reconcile`.\n"));
 }
 
 }  // namespace

@@ -63,8 +63,8 @@ absl::StatusOr<Scope> ScopeFlags::Parse() const {
   }
   if (!from.ok()) {
     return Invalid("--since: '", OneLine(since),
-                   "' is not a checkpoint's file, an RFC 3339 time, or a time "
-                   "ago such as 12h");
+                   "' is not a checkpoint file, an RFC 3339 time, or a "
+                   "duration such as 12h");
   }
   scope.time.set_from(*from);
   return scope;

@@ -145,7 +145,7 @@ Exit Exec(const Invocation& invocation, const ExecFlags& flags) {
   for (const v1::Block& block : task.blocks()) {
     Say("agent-vault: " + DescribeBlock(block) + DescribeRemedy(block));
   }
-  if (!task.blocks().empty()) Say("agent-vault: signed into task " + task_id);
+  if (!task.blocks().empty()) Say("agent-vault: recorded in task " + task_id);
   if (!task.error().empty()) Say("agent-vault: " + task.error());
   return task.has_exit_code() ? static_cast<int>(task.exit_code())
                               : kExitNegative;

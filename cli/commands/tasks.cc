@@ -71,7 +71,7 @@ Exit List(const Invocation& invocation, const ListFlags& flags) {
             OneLine(task.task(), 60));
   }
   if (!all.next_page_token().empty()) {
-    text += "There are more: raise --limit.\n";
+    text += "Raise --limit to see more tasks.\n";
   }
   return invocation.Show(ToFullJson(all), text);
 }

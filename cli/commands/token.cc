@@ -43,7 +43,8 @@ Exit CreateToken(const Invocation& invocation, const TokenFlags& flags) {
   Json json = ToFullJson(token);
   json["token"] = secret;
   if (!invocation.json) {
-    Say("Only its hash is kept, so this is the one time that it is shown.");
+    Say("Save this token. Only its hash is stored, so it cannot be shown "
+        "again.");
   }
   return invocation.Show(json, secret + "\n");
 }

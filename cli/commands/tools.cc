@@ -34,7 +34,7 @@ struct PinState {
   v1::Pin pinned;
 };
 
-// Asks the server for its tools, in a sandbox and on the record.
+// Asks the server for its tools, as a sandboxed, recorded task.
 absl::Status AddListing(Connection& connection, const std::string& repo,
                         v1::McpServer& server) {
   v1::SubmitRequest request;
@@ -52,8 +52,8 @@ absl::Status AddListing(Connection& connection, const std::string& repo,
   if (!task.has_exit_code() || task.exit_code() != 0) {
     return Precondition(
         "the MCP server '", server.name(),
-        "' does not list its tools (with --repo, it runs in that repository; "
-        "`tools pin NAME` pins another by itself): ",
+        "' failed to list its tools (pass --repo if it needs a repository, or "
+        "use `tools pin NAME` to pin only other tools): ",
         OneLine(task.stderr() + task.error(), 1000));
   }
   server.set_listing(ToUtf8(absl::StripAsciiWhitespace(task.stdout())));
@@ -193,7 +193,8 @@ Exit PinTools(const Invocation& invocation, const PinFlags& flags) {
       RETURN_IF_ERROR(invocation.Show({}, difference).status());
     }
   }
-  if (!flags.yes && (invocation.json || !Confirm("Accept, on the record?"))) {
+  if (!flags.yes &&
+      (invocation.json || !Confirm("Record these pins in the ledger?"))) {
     return invocation.Show(json,
                            "Nothing was pinned. To accept this, add --yes.\n",
                            kExitNegative);

@@ -64,14 +64,14 @@ absl::StatusOr<Subprocess> StartSupervisor(const Invocation& invocation,
     const std::string said =
         ReadAll(failure.get(), "its error", 1 << 16).value_or("");
     const std::string why = TextOf(ParseJson(said).value_or(nullptr), "error");
-    return why.empty() ? Invalid("the supervisor ended with status ", *code,
+    return why.empty() ? Invalid("the supervisor exited with status ", *code,
                                  "; see ", log_file.string())
                        : Invalid(why);
   }
   return supervisor;
 }
 
-// Waits for the executor's self-test, so that what is wrong is said at once.
+// Waits for the executor's self-test, so that problems are reported at once.
 absl::StatusOr<v1::ExecutorStatus> AwaitExecutor(
     Connection& connection, std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const v1::LedgerStatus ledger,
@@ -97,7 +97,8 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectLocally(Invocation local) {
   }
   settings.url.clear();
   ASSIGN_OR_RETURN(auto connection, Connection::Open(local));
-  // The file is damaged, or is another log's. A revocation, though, was meant.
+  // The file is damaged, or is another log's. A revocation is deliberate, so it
+  // stays.
   const absl::Status asked = connection->ledger().GetLedgerStatus().status();
   if (!settings.token.empty() || !absl::IsUnauthenticated(asked) ||
       absl::StrContains(asked.message(), "revoked")) {
@@ -129,7 +130,8 @@ Exit Announce(const Invocation& invocation, bool already) {
   }
   if (executor.ok() && !executor->unenforced().empty()) {
     warnings.push_back(
-        "this host cannot enforce these limits, and each step will say so: " +
+        "this host cannot enforce these limits, and each step will record "
+        "that: " +
         absl::StrJoin(executor->unenforced(), ", "));
   }
   for (const std::string& warning : warnings) Say("warning: " + warning);
@@ -205,7 +207,7 @@ Exit ShowImageSettings(const Invocation& invocation) {
   for (const auto& [name, value] : invocation.environment) {
     if (!LooksLikeSetting(name)) continue;
     if (absl::StrContains(value, '\n'))
-      return Invalid(name, ": is not one line");
+      return Invalid(name, " must be a single line");
     json[name] = value;
     absl::StrAppend(&text, name, "=", value, "\n");
   }

@@ -102,7 +102,7 @@ absl::Status Remember(const Path& file, const std::string& note) {
   return WriteFile(file, note);
 }
 
-// The ledger's word can never pass a check, but it can fail one.
+// What the ledger reports can fail a check, but never pass one.
 absl::Status AddReportedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
   ASSIGN_OR_RETURN(const v1::LedgerStatus status, ledger.GetLedgerStatus());
   if (!status.has_shortfall()) return absl::OkStatus();
@@ -166,8 +166,9 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
   if (verdict.ok()) {
     const absl::Status kept = Remember(trusted, verdict.checkpoint());
     if (!kept.ok()) {
-      Say(absl::StrCat("warning: the next check cannot build on this one: ",
-                       kept.message()));
+      Say(absl::StrCat(
+          "warning: could not save the checkpoint for the next run: ",
+          kept.message()));
     }
   }
   std::string text = DescribeVerdict(verdict, trail, connection->ledger());
@@ -212,7 +213,8 @@ Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags) {
     if (!flags.id.empty() || !flags.since.empty() || !flags.until.empty() ||
         !flags.witnesses.empty()) {
       return Invalid(
-          "an alethech store is checked whole, and has no witnesses");
+          "ID, --since, --until and --witness do not apply to an alethech "
+          "store");
     }
     ASSIGN_OR_RETURN(
         const alethech::Report report,

@@ -40,7 +40,7 @@ absl::StatusOr<std::pair<VerifierKey, SigningKey>> ReadIdentity(
   ASSIGN_OR_RETURN(const VerifierKey own,
                    ReadVerifierKey(vkey, VerifierKey::Type::kWitness));
   if (!wanted_name.empty() && wanted_name != own.name) {
-    return Invalid("this home's witness is already named ", own.name);
+    return Invalid("--name: this witness is already named ", own.name);
   }
   return std::pair(VerifierKey{own.name, key.public_key(), own.type}, key);
 }
@@ -116,7 +116,7 @@ void AddRoutes(httplib::Server& server, Witness& witness) {
   });
 }
 
-// Returns the port. A port of 0 picks a free one.
+// A port of 0 picks a free one.
 absl::StatusOr<Address> Bind(httplib::Server& server, const std::string& text) {
   const bool any_port = text.ends_with(":0");
   ASSIGN_OR_RETURN(Address address,
@@ -126,7 +126,8 @@ absl::StatusOr<Address> Bind(httplib::Server& server, const std::string& text) {
                : server.bind_to_port(address.host, address.port)) {
     return address;
   }
-  return Precondition("cannot listen on ", text, "; is the port taken?");
+  return Precondition("cannot listen on ", text,
+                      "; check that the port is free");
 }
 
 struct WitnessFlags : Flags {
@@ -171,9 +172,10 @@ Exit RunWitness(const Invocation& invocation, const WitnessFlags& flags) {
       invocation
           .Show(
               {{"key", key}, {"url", url}},
-              absl::StrCat("Witnessing. Give the ledger this, with an address "
-                           "that it can reach:\nAGENT_VAULT_WITNESSES=",
-                           key, "@", url, "\n"))
+              absl::StrCat(
+                  "The witness is running. Give the ledger this setting, with "
+                  "an address that it can reach:\nAGENT_VAULT_WITNESSES=",
+                  key, "@", url, "\n"))
           .status());
 
   const std::jthread serving([&server] { server.listen_after_bind(); });

@@ -33,7 +33,7 @@ v1::Task Outline(const Trail& trail) {
     v1::Block& block = *task.add_blocks();
     block.set_class_(record.commit.evidence().class_());
     block.set_action(record.commit.evidence().action());
-    block.set_target("(see the worker's ledger)");
+    block.set_target("(see the gateway's ledger)");
   }
   if (trail.delivery() != nullptr) {
     task.mutable_publication()->set_outcome(trail.delivered());
@@ -72,14 +72,15 @@ absl::Status AddProposal(Receipt& receipt, const Trail& trail, v1::Task& task) {
                                : absl::OkStatus();
 }
 
-// For one that holds a credential: the worker sent only a masked account of it.
+// If a proposal contains a credential, the gateway sends only a masked summary.
 void AddMaskedProposal(const Trail& trail, const std::string& account,
                        v1::Task& task) {
   task.mutable_audit()->set_verdict(trail.audit()->commit.audit().verdict());
   v1::Proposal& proposal = *task.mutable_proposal();
   proposal.set_summary(account);
   AddGap(v1::Gap::REASON_LEFT_OUT,
-         "The proposal holds a credential, and is not in the drop.", proposal);
+         "The proposal contains a credential, so it is not in the dead drop.",
+         proposal);
 }
 
 // As ReadProposal does, from what a drop's receipt has.
@@ -92,8 +93,8 @@ void AddGapsFromTrail(const Trail& trail, v1::Proposal& proposal) {
   if (step != nullptr &&
       step->result->commit.step_result().stdout().kept().size() > 0) {
     AddGap(v1::Gap::REASON_LEFT_OUT,
-           "The patch lacks files that the task wrote. `agent-vault status` at "
-           "the worker names them.",
+           "The patch lacks files that the task wrote. Run `agent-vault "
+           "status` on the gateway's host to list them.",
            proposal);
   }
 }
@@ -108,7 +109,7 @@ absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
   RETURN_IF_ERROR(WriteAll(file.get(), result.receipt()));
   ASSIGN_OR_RETURN(const auto receipt,
                    Receipt::Open(absl::StrCat("/proc/self/fd/", file.get())));
-  if (!IsUuid(result.task_id())) return Invalid("it names no task");
+  if (!IsUuid(result.task_id())) return Invalid("it has no task id");
   Trail trail;
   VerifyOptions options;
   options.task_id = result.task_id();
@@ -116,7 +117,7 @@ absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
   options.on_record = [&trail](const Record& record, const v1::SignedCommit&) {
     return trail.Add(record);
   };
-  // Whoever pinned this origin has taken the log with whatever loss it names.
+  // Whoever pinned this origin has accepted whatever loss the log records.
   options.accepts_loss = [&](const std::string& origin, const v1::Loss&) {
     return origin == sender.origin();
   };
@@ -128,7 +129,7 @@ absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
   }
   if (trail.submission().request_key() !=
       HashId({trail.submission().submitter(), "\n", result.answers()})) {
-    return Invalid("its receipt is of another note's task");
+    return Invalid("its receipt is for another note's task");
   }
   v1::Task task = Outline(trail);
   if (trail.proposal() != nullptr && !result.refusal().empty()) {
@@ -145,7 +146,7 @@ absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
         result.preview().head() != trail.head().id ||
         ToStoredJson(change) !=
             ToStoredJson(trail.proposal()->commit.proposal().change())) {
-      return Invalid("its preview is not of the proposal in its receipt");
+      return Invalid("its preview does not match the proposal in its receipt");
     }
   }
   checked.task = std::move(task);
@@ -153,7 +154,7 @@ absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
   return absl::OkStatus();
 }
 
-// A detail is a sandbox's text, and a reason is not.
+// A gap's detail comes from a sandbox, but its reason does not.
 Json GapsOf(const v1::Task& task, bool reasons_only) {
   Json gaps = Json::array();
   for (const v1::Gap& gap : task.proposal().incomplete()) {
@@ -259,8 +260,8 @@ std::string CheckedNote::Describe() const {
   if (task.task_id().empty()) return text;
   if (!task.has_proposal()) {
     return text +
-           "It has no proposal. Why is not in the drop, since no audit has "
-           "read that.\n";
+           "The task has no proposal. The reason is not in the dead drop, "
+           "because the audit agent has not read it.\n";
   }
   absl::StrAppend(&text, "UNTRUSTED: what follows came out of a sandbox.\n");
   for (const v1::Block& block : task.blocks())
@@ -298,7 +299,7 @@ absl::StatusOr<CheckedNote> FindNote(const Sender& sender,
   }
   if (fitting.size() > 1) {
     return Invalid("more than one id starts with '", OneLine(id, 80),
-                   "'; give more of it");
+                   "'; give more characters");
   }
   if (!latest) {
     return NotFound("no note or task has the id '", OneLine(id, 80),

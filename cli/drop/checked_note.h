@@ -10,7 +10,7 @@
 
 namespace agentvault::cli {
 
-// A note as a sender may believe it.
+// A note, with the result of checking its signature and receipt.
 struct CheckedNote {
   // Checks a result's receipt offline. `task` is then made from that alone.
   static CheckedNote Of(const Sender& sender, SignedNote note);
@@ -22,9 +22,9 @@ struct CheckedNote {
   std::string Describe() const;
 
   SignedNote note;
-  // Why it is not to be believed. Empty if it is.
+  // Why it is not trusted. Empty if it is.
   std::string problem;
-  // It is not believed, or the audit agent holds it.
+  // It is not trusted, or the audit agent holds it.
   bool held = false;
   bool released = false;
   v1::Task task;
@@ -34,8 +34,8 @@ struct CheckedNote {
 // What a task, a comment or an approval says.
 std::string DescribeBody(const v1::DropNote& note);
 
-// The latest note that `id` names: by a prefix of its own id or, for a result
-// that is believed, of its task's or its task note's.
+// The latest note that `id` names: by a prefix of its own id or, for a trusted
+// result, of its task's or its task note's.
 absl::StatusOr<CheckedNote> FindNote(const Sender& sender,
                                      const std::string& id);
 

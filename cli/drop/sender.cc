@@ -24,7 +24,7 @@ namespace {
 constexpr uint64_t kMaxFetchBytes = uint64_t{2} << 30;
 constexpr int kPushTries = 5;
 
-// Without those that are still being written.
+// Skips files that are still being written.
 absl::StatusOr<std::vector<Path>> FilesIn(const Path& directory) {
   ASSIGN_OR_RETURN(std::vector<Path> files, ListDirectory(directory));
   std::erase_if(files, [](const Path& file) {
@@ -80,8 +80,8 @@ absl::StatusOr<VerifierKey> ParseRoot(const std::string& text) {
       VerifierKey::Parse(absl::StripAsciiWhitespace(text));
   if (root.ok() && root->name.ends_with("/root")) return root;
   return Invalid(
-      "ledger: expected the root key that `agent-vault key public` prints at "
-      "the worker");
+      "ledger: expected the root key that `agent-vault key public` prints on "
+      "the gateway's host");
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result,
     ASSIGN_OR_RETURN(const Record record, DecodeCommit(commit, key.position()));
     if (record.commit.author() != root.key.ToString() ||
         !HasValidSignature(commit, record.commit))
-      return Invalid("the root did not sign its keys");
+      return Invalid("its keys are not signed by the root key");
     RETURN_IF_ERROR(keys.Add(record));
   }
   return keys;
@@ -106,7 +106,7 @@ absl::StatusOr<KeyRing> KeysIn(const v1::ResultNote& result,
 absl::StatusOr<Sender> Sender::Create(const Path& directory,
                                       v1::GatekeeperConfig config) {
   if (Exists(directory / "drop.toml"))
-    return Invalid(directory.string(), " is a sender's directory already");
+    return Invalid(directory.string(), " is already a sender's directory");
   RETURN_IF_ERROR(ParseRoot(config.ledger()).status());
   if (config.remote().empty()) {
     config.set_remote((directory / "workflow.git").string());
@@ -163,7 +163,7 @@ absl::StatusOr<GitRemote> Sender::RemoteAt(const std::string& url) const {
   // A relative path in drop.toml starts at its directory.
   if (remote.url.find(':') >= remote.url.find('/'))
     remote.url = (directory_ / remote.url).string();
-  // The token is the workflow repository's alone.
+  // The token is only for the dead drop's repository.
   if (url != config_.remote() || config_.token_file().empty()) return remote;
   if (!IsSafeForTokens(url))
     return Invalid("remote: a token is sent only over https, or to this host");
@@ -174,7 +174,7 @@ absl::StatusOr<GitRemote> Sender::RemoteAt(const std::string& url) const {
 }
 
 absl::Status Sender::Keep(const SignedNote& note) const {
-  // A stranger's clock must not be able to push ours to its limit.
+  // An untrusted note must not be able to push our clock to its limit.
   if (Trusts(note) && note.note.clock() > ReadClock(directory_))
     RETURN_IF_ERROR(Put(directory_ / "clock", absl::StrCat(note.note.clock())));
   return Put(directory_ / "notes" /
@@ -227,8 +227,9 @@ absl::StatusOr<Sender::SyncResult> Sender::Sync() const {
     sent = log.Add(tip, outbox);
   }
   if (!sent.ok()) {
-    return Unavailable("the workflow repository cannot be reached or written: ",
-                       sent.status().message());
+    return Unavailable(
+        "the dead drop's repository cannot be reached or written: ",
+        sent.status().message());
   }
   synced.sent = *sent;
   // So that the tip which is remembered has what was just pushed.
@@ -245,7 +246,7 @@ absl::StatusOr<std::string> Sender::SaveDraft(const v1::DropNote& note) const {
   ASSIGN_OR_RETURN(const std::vector<Path> drafts,
                    FilesIn(directory_ / "drafts"));
   if (text.size() > kMaxNoteBytes || drafts.size() >= 1000) {
-    return Invalid("there may be 1,000 drafts, of ", kMaxNoteBytes >> 20,
+    return Invalid("the limit is 1,000 drafts of ", kMaxNoteBytes >> 20,
                    " MiB each");
   }
   // Named by its content, so that what a person confirms cannot be swapped.

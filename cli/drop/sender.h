@@ -17,8 +17,7 @@ namespace agentvault::cli {
 // lives.
 class Sender {
  public:
-  // With no remote in `config`, it makes a workflow repository in the
-  // directory.
+  // With no remote in `config`, it creates a repository in the directory.
   static absl::StatusOr<Sender> Create(const Path& directory,
                                        v1::GatekeeperConfig config);
   static absl::StatusOr<Sender> Open(const Path& directory);

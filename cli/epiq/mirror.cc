@@ -24,7 +24,7 @@ std::string OwnLog() {
   return ".epiq/events/" + absl::AsciiStrToLower(Actor()) + ".jsonl";
 }
 
-// The same each time, so that the board itself says what has been mirrored.
+// Deterministic, so that the board itself shows what has been mirrored.
 std::string NodeOf(const std::string& note_id) {
   return "0" + EpiqId(note_id).substr(1);
 }

@@ -9,7 +9,7 @@
 namespace agentvault::cli {
 namespace {
 
-// TOML takes each table once, so one from a guide could else not be added.
+// TOML allows each table only once, and users paste tables from the manual.
 std::string AsComments(absl::string_view toml) {
   std::string text(toml);
   RE2::GlobalReplace(&text, R"((?m)^([^#\n]))", R"(# \1)");

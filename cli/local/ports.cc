@@ -39,7 +39,7 @@ class PortPicker {
     if (!Claim(name, address)) {
       return Invalid(
           "cannot listen on ", address.ToString(),
-          "; stop what has that port, or ",
+          "; stop the program that uses that port, or ",
           name == "AGENT_VAULT_HTTP_ADDRESS" ? "use --port" : "change " + name);
     }
     return absl::OkStatus();

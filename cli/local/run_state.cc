@@ -121,8 +121,8 @@ absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home) {
 absl::StatusOr<UniqueFd> MarkAsSupervised(const Path& home) {
   UniqueFd directory(open(home.c_str(), O_RDONLY | O_CLOEXEC));
   if (!directory.valid()) return SystemError("cannot open " + home.string());
-  // A directory takes no write lock. Where it takes none, the first lock must
-  // do.
+  // A directory takes no write lock. If it takes no lock at all, the first lock
+  // suffices.
   struct flock lock = WholeFile();
   lock.l_type = F_RDLCK;
   fcntl(directory.get(), F_SETLK, &lock);

@@ -116,7 +116,7 @@ class Service {
   // One that dies at once is started no more than once a second.
   bool RestartIfDue() {
     if (Clock::now() - started_ < Millis(1000)) return false;
-    LogWarning("starting it again", {{"program", name_}});
+    LogWarning("restarting a service that exited", {{"program", name_}});
     if (const absl::Status started = Start(); !started.ok()) {
       LogError(started.message());
     }
@@ -140,12 +140,13 @@ class Service {
     // It could not log why, or only what came before.
     if (const absl::Status log = code ? CheckWritable(log_) : absl::OkStatus();
         !log.ok()) {
-      why = absl::StrCat(log.message(),
-                         why.empty() ? "" : "; it last said: ", why);
+      why =
+          absl::StrCat(log.message(),
+                       why.empty() ? "" : "; its last log message was: ", why);
     }
     if (why.empty()) {
-      why = code ? absl::StrCat("it ended with status ", *code)
-                 : "it opened no port in ten minutes";
+      why = code ? absl::StrCat("it exited with status ", *code)
+                 : "it did not open its port within ten minutes";
     }
     return Precondition("the ", name_, " did not start: ", why);
   }

@@ -51,7 +51,7 @@ Result Show(const Sender& sender, const Json& arguments) {
   return checked.ToJson(/*for_agent=*/true);
 }
 
-// A fault's detail is a stranger's text, and the person's to read.
+// A fault's detail is untrusted text, so only the person sees it.
 Result Sync(const Sender& sender, const Json& /*arguments*/) {
   ASSIGN_OR_RETURN(const Sender::SyncResult synced, sender.Sync());
   return Json{{"received", synced.received},
@@ -72,14 +72,14 @@ std::vector<mcp::Tool> DropTools(const Path& directory) {
   };
   return {
       {"drop_draft_task",
-       "Draft a task for the sandboxed worker. A person must confirm it before "
-       "it is sent.",
+       "Draft a task to run in a sandbox. A person must confirm it before it "
+       "is sent.",
        {{"task", "string", "What to do, in plain words.", true},
         {"context", "string", "Text, such as a diff."},
         {"chore", "string", "Such as review, audit, bump or docs."},
         {"repo", "string",
-         "A repository or pull request that the worker may read."},
-        {"base", "string", "Where a change is measured from."},
+         "A repository or pull request that the gateway may read."},
+        {"base", "string", "The ref to compare the change with."},
         {"head", "string", "Its branch, tag or commit."}},
        false,
        with(DraftTask),
@@ -99,8 +99,8 @@ std::vector<mcp::Tool> DropTools(const Path& directory) {
        false},
       {"drop_list", "List the latest 50 notes.", {}, true, with(List)},
       {"drop_show",
-       "Show a note, or the latest result of a task. A held one has no text "
-       "until a person releases it.",
+       "Show a note, or the latest result of a task. A held note's text is "
+       "hidden until a person releases it.",
        {{"id", "string", "The id of a note or a task, or a prefix.", true}},
        true,
        with(Show)},

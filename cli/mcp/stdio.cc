@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxInFlight = 32;
 
-// False at the end of the input. What is past the limit is read and dropped.
+// False at the end of the input. Bytes beyond the limit are read and dropped.
 bool ReadLine(std::string& line) {
   line.clear();
   std::streambuf& input = *std::cin.rdbuf();
@@ -51,7 +51,7 @@ void ServeStdio(const McpHandler& handle) {
     calls.remove_if([](const Call& call) { return call.done.load(); });
     const absl::StatusOr<Json> message =
         too_long ? absl::InvalidArgumentError(
-                       "the message is past the limit of 32 MiB")
+                       "the message exceeds the limit of 32 MiB")
                  : ParseJson(line);
     if (!message.ok()) {
       Write(mcp::Error(nullptr, mcp::kParseError,

@@ -83,7 +83,7 @@ absl::StatusOr<std::map<std::string, Advisories::Change>> Advisories::Write(
   for (const auto& [ecosystem, update] : updates_) {
     absl::StatusOr<OsvDatabase> database =
         OsvDatabase::Read(directory, ecosystem);
-    // A whole copy also mends a database that is damaged.
+    // A complete copy also repairs a damaged database.
     if (absl::IsNotFound(database.status()) ||
         (!database.ok() && update.covered)) {
       database = OsvDatabase();
@@ -96,9 +96,9 @@ absl::StatusOr<std::map<std::string, Advisories::Change>> Advisories::Write(
     databases[ecosystem] = *std::move(database);
   }
   if (changes.empty()) {
-    return Invalid(
-        "there is no record for any of ", absl::StrJoin(OsvEcosystems(), ", "),
-        " in that, other than older copies of those that are loaded");
+    return Invalid("the sources have no records for ",
+                   absl::StrJoin(OsvEcosystems(), ", "),
+                   ", except for older copies of loaded records");
   }
   for (const auto& [ecosystem, database] : databases)
     RETURN_IF_ERROR(database.Write(directory, ecosystem));

@@ -20,7 +20,7 @@ using Archive = std::unique_ptr<archive, int (*)(archive*)>;
 
 absl::Status ArchiveError(const Archive& file, const std::string& name) {
   const char* why = archive_error_string(file.get());
-  return Invalid(OneLine(name), ": ", why == nullptr ? "it is cut short" : why);
+  return Invalid(OneLine(name), ": ", why == nullptr ? "it is truncated" : why);
 }
 
 absl::StatusOr<std::string> ReadEntry(const Archive& file,
@@ -33,7 +33,7 @@ absl::StatusOr<std::string> ReadEntry(const Archive& file,
     if (size < 0) return ArchiveError(file, name);
     text.append(piece.data(), size);
     if (text.size() > max_bytes) {
-      return Invalid(OneLine(name), ": it is past the limit of ",
+      return Invalid(OneLine(name), ": it exceeds the limit of ",
                      max_bytes >> 20, " MiB");
     }
   }
@@ -49,7 +49,7 @@ absl::Status ReadJsonInZip(absl::string_view bytes, const std::string& name,
   archive_read_support_format_zip_seekable(zip.get());
   if (archive_read_open_memory(zip.get(), bytes.data(), bytes.size()) !=
       ARCHIVE_OK)
-    return Invalid(OneLine(name), ": it is not a zip, or is cut short");
+    return Invalid(OneLine(name), ": it is not a zip file, or is truncated");
   archive_entry* entry = nullptr;
   for (int read = 0;
        (read = archive_read_next_header(zip.get(), &entry)) != ARCHIVE_EOF;) {

@@ -15,7 +15,7 @@ namespace agentvault::cli {
 using EntrySink = std::function<absl::Status(const std::string& where,
                                              absl::string_view content)>;
 
-// Gives each JSON file in a zip to `sink`. A zip that is cut short is an error.
+// Gives each JSON file in a zip to `sink`. A truncated zip is an error.
 // `name` is for errors.
 absl::Status ReadJsonInZip(absl::string_view bytes, const std::string& name,
                            size_t max_entry_bytes, const EntrySink& sink);

@@ -33,7 +33,7 @@ absl::StatusOr<OsvRecord> ParseRecord(absl::string_view text) {
   OsvRecord record;
   record.id = TextOf(json, "id");
   if (record.id.empty())
-    return Invalid("it is not an OSV record, since it has no id");
+    return Invalid("it is not an OSV record, because it has no id");
   record.modified = TextOf(json, "modified");
   record.withdrawn = !TextOf(json, "withdrawn").empty();
   Json brief = Only(

@@ -30,10 +30,10 @@ absl::StatusOr<Witness::Reply> Witness::CheckAndCosign(
   if (!request.note.IsSignedByAny(keys)) {
     return Reply{
         403,
-        "it is not signed by a key that this witness trusts for that log\n"};
+        "the checkpoint is not signed by a key that this witness trusts\n"};
   }
   if (request.old_size > offered.size) {
-    return Reply{400, "the old size is past the checkpoint's\n"};
+    return Reply{400, "the old size exceeds the checkpoint's size\n"};
   }
 
   // Comparing and remembering are one step, or a race could move it back.

@@ -30,8 +30,8 @@ class Witness {
   // Gives the keys of the logs to witness. A key's name is its log's origin.
   using TrustedKeys = std::function<absl::StatusOr<std::vector<VerifierKey>>()>;
 
-  // Its memory is in `directory`, which no other witness may use at the same
-  // time.
+  // It keeps its state in `directory`, which no other witness may use at the
+  // same time.
   Witness(std::string name, SigningKey key, Path directory, TrustedKeys trusted)
       : name_(std::move(name)),
         key_(std::move(key)),
