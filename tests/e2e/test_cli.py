@@ -1,4 +1,4 @@
-"""Settings, help and exit codes."""
+"""What only a running CLI can show: signals, shells, and starting the services."""
 
 import json
 import shutil
@@ -9,30 +9,16 @@ import subprocess
 import pytest
 from harness import CLI, eventually, need, processes_with
 
-COMMANDS = "up down submit exec status list cancel log verify doctor checkpoint key token tools chores init export backup restore reopen reconcile erase witness certs completion"
-
-
-@pytest.mark.parametrize("command", COMMANDS.split())
-def test_every_command_has_help(new_vault, command):
-    assert "Usage:" in new_vault().run(command, "--help").text
-
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["submit", ""], "task: is missing or empty"),
-        (["submit", "x", "--context", "/nowhere"], "cannot read /nowhere"),
-        (["submit", "x", "--context", "/dev/zero"], "larger than the limit"),
-        (["exec"], "give a command"),
-        (["exec", "--timeout", "soon", "--", "true"], "is not a duration"),
         (["status", "zzz"], "no task has the id"),
         (["verify", "zzz"], "no task has the id"),
-        (["verify", ""], "is empty"),
-        (["list", "--state", "asleep"], "is not one of queued"),
-        (["frobnicate"], "--help"),
     ],
 )
-def test_bad_input_exits_2(vault, arguments, cause):
+def test_input_that_a_service_refuses_exits_2(vault, arguments, cause):
     assert cause in vault.run(*arguments, code=2).text
 
 
@@ -108,23 +94,10 @@ def test_a_bad_file_stops_the_start_with_the_cause(new_vault, name, text, cause)
     vault.run("list", code=3)
 
 
-def test_a_taken_port_stops_the_start_with_the_cure(new_vault):
+def test_a_taken_port_stops_the_start_with_the_remedy(new_vault):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
         assert "use --port" in new_vault().run("up", "--port", port, code=2).text
-
-
-def test_keys_are_new_and_private(new_vault):
-    one, other = new_vault(), new_vault()
-    assert (
-        one.json("init")["root_key"]
-        == one.json("key", "public")["key"]
-        != other.json("init")["root_key"]
-    )
-    assert {path.stat().st_mode & 0o077 for path in (one.home / "keys").iterdir()} == {
-        0
-    }
-    assert "already holds keys" in one.run("init", code=2).text
 
 
 def test_a_misspelt_setting_stops_up(new_vault):
@@ -204,7 +177,3 @@ def test_a_table_from_a_guide_can_be_added_and_doctor_finds_a_mistake(new_vault)
             f"✗ settings    {vault.home / name}:{line}: "
             in vault.run("doctor", code=1).text
         )
-
-
-def test_exec_says_where_its_command_goes(new_vault):
-    assert "put -- before" in new_vault().run("exec", "echo", "-n", "hi", code=2).text

@@ -1,27 +1,22 @@
-"""`--fail-on` passes only a change that was reviewed."""
+"""`--fail-on` on real results. tests/unit/cli/fail_on_test.cc has each rule."""
 
 from audit_lock_files import RECORDS
 from repos import FLAWED, commit, git, new_repo
 from test_audit_chore import load
 
 
-def test_an_audit_of_dependencies_is_no_review_of_a_change(new_vault, tmp_path):
+def test_an_audit_of_dependencies_is_not_a_review_of_a_change(new_vault, tmp_path):
     vault = new_vault(sandbox="bubblewrap").up()
     load(vault, RECORDS)
     repo = new_repo(tmp_path, {"requirements.txt": "sound==1.0\n"})
     git(repo, "checkout", "-qb", "topic")
     commit(repo, {"app.py": FLAWED})
-    diff = tmp_path / "a.diff"
-    diff.write_text(git(repo, "diff", "main") + "\n")
     submit = ["submit", "check this change for vulnerabilities", "--repo", repo]
-    submit += ["--wait", "--fail-on", "high"]
-    for change in (["--base", "main"], ["--head", "topic"], ["--context", diff]):
-        assert "did not review" in vault.run(*submit, *change, code=1).text
-    vault.run(*submit)
-    vault.run(*submit, "--head", "topic", "--chore", "audit")
+    submit += ["--base", "main", "--wait", "--fail-on", "high"]
+    assert "did not review" in vault.run(*submit, code=1).text
 
 
-def test_a_check_with_no_model_to_make_it_is_no_pass(gateway, tmp_path):
+def test_a_check_with_no_model_to_make_it_does_not_pass(gateway, tmp_path):
     repo = new_repo(tmp_path)
     git(repo, "checkout", "-qb", "topic")
     commit(repo, {"app.py": FLAWED})
