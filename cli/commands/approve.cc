@@ -195,9 +195,7 @@ Exit Reject(const Invocation& invocation, const RejectFlags& flags) {
 }  // namespace
 
 void AddApproveCommands(Subcommand& program) {
-  program
-      .Add("approve", "Show exactly what a task would publish, then publish it",
-           Approve)
+  program.Add("approve", "Preview a task's proposal, then publish it", Approve)
       .footer =
       "Confirm at a terminal, or pass --yes or --digest. If publishing has\n"
       "failed before, this retries it under the same approval.";

@@ -209,10 +209,8 @@ Exit Restore(const Invocation& invocation, const RestoreFlags& flags) {
 
 void AddBackupCommands(Subcommand& program) {
   program.Add("backup", "Back up the running ledger and the keys", Backup);
-  program.Add(
-      "restore",
-      "Restore a backup to AGENT_VAULT_HOME, and archive what it replaces",
-      Restore);
+  program.Add("restore", "Restore a backup, archiving what it replaces",
+              Restore);
 }
 
 }  // namespace agentvault::cli

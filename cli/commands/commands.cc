@@ -70,9 +70,8 @@ void DeclareCommand(CLI::App& app, const Subcommand& command, Parsed& parsed) {
   app.footer(command.footer);
   if (command.run || app.get_parent() == nullptr) {
     app.add_flag("--json", parsed.json, "Print the result as JSON");
-    app.add_option(
-           "--env-file", parsed.env_file,
-           "Read settings from this file; the environment takes precedence")
+    app.add_option("--env-file", parsed.env_file,
+                   "Read settings from this file")
         ->type_name("FILE")
         ->check(RejectEmpty);
   }
@@ -144,15 +143,14 @@ void AddAllCommands(Subcommand& program) {
 }
 
 int RunCommandLine(Strings arguments, Environment environment) {
-  Subcommand program{"agent-vault",
-                     "Agent Vault runs an agent's tasks in sandboxes, and "
-                     "keeps a signed record of everything it does."};
+  Subcommand program{
+      "agent-vault",
+      "Run an agent's tasks in sandboxes, with a signed record."};
   program.footer =
       "An ID may be any unique prefix of a task's id.\n"
       "Settings come from the environment, then --env-file, then\n"
       "AGENT_VAULT_HOME/.env.\n"
-      "Exit codes: 0 success, 1 a task or a check failed, 2 bad usage or "
-      "input,\n"
+      "Exit codes: 0 success, 1 a task or check failed, 2 bad usage or input,\n"
       "3 a service cannot be reached.";
   AddAllCommands(program);
   CLI::App app(program.help, program.name);

@@ -65,8 +65,7 @@ struct Flags {
 
 using Strings = std::vector<std::string>;
 
-// A command, or a group of commands such as `key`. The program is the top
-// group.
+// A command, or a group of commands such as `key` or the program itself.
 struct Subcommand {
   // Adds a command with no flags of its own or, with no `run`, a group.
   Subcommand& Add(const char* name, const char* help,

@@ -79,9 +79,8 @@ struct DropInitFlags : DropDirectoryFlag {
       Option("--ledger KEY",
              "The ledger's root key from `key public`, or a file that holds it",
              {.required = true});
-  const std::string& remote = Option("--remote URL",
-                                     "The dead drop's repository (default: a "
-                                     "new one in the sender's directory)");
+  const std::string& remote = Option(
+      "--remote URL", "The dead drop's repository (default: a new local one)");
   const std::string& token_file =
       Option("--token-file FILE",
              "A file with a token that can push to that repository");
@@ -368,10 +367,7 @@ void AddDropCommands(Subcommand& program) {
   drop.Add("approve", "Send a note that approves or rejects a proposal",
            DropApprove);
   drop.Add("release", "Let an agent read a held note", DropRelease);
-  drop.Add(
-      "epiq",
-      "Mirror the notes to an Epiq board, and import its tickets as drafts",
-      DropEpiq);
+  drop.Add("epiq", "Sync with an Epiq board; tickets become drafts", DropEpiq);
 }
 
 }  // namespace agentvault::cli

@@ -44,10 +44,7 @@ Exit Erase(const Invocation& invocation, const EraseFlags& flags) {
 }  // namespace
 
 void AddEraseCommand(Subcommand& program) {
-  program.Add("erase",
-              "Delete a finished task's content from disk, and record that in "
-              "the ledger",
-              Erase);
+  program.Add("erase", "Permanently delete a finished task's content", Erase);
 }
 
 }  // namespace agentvault::cli

@@ -126,11 +126,7 @@ Exit Export(const Invocation& invocation, const ExportFlags& flags) {
 }  // namespace
 
 void AddExportCommand(Subcommand& program) {
-  program
-      .Add("export",
-           "Write a receipt for a task or a period, which can be verified "
-           "offline",
-           Export)
+  program.Add("export", "Write a receipt that verifies offline", Export)
       .footer =
       "By default, a receipt holds commits and hashes, but no content.\n\n"
       "Example:\n  agent-vault export --since 12h --out night.receipt";

@@ -8,9 +8,9 @@ namespace agentvault::cli {
 namespace {
 
 struct InitFlags : Flags {
-  const Strings& keys = Option<Strings>("--key ROLE=FILE",
-                                        "Use your own PEM key for root, log or "
-                                        "a service. A root key is not copied");
+  const Strings& keys = Option<Strings>(
+      "--key ROLE=FILE",
+      "Use your own PEM key for root (not copied), log or a service");
 };
 
 Exit Init(const Invocation& invocation, const InitFlags& flags) {
@@ -43,9 +43,7 @@ Exit Init(const Invocation& invocation, const InitFlags& flags) {
 }  // namespace
 
 void AddInitCommand(Subcommand& program) {
-  program.Add("init",
-              "Create the keys and first commits of a new ledger, as `up` does",
-              Init);
+  program.Add("init", "Create a new ledger and its keys, as `up` does", Init);
 }
 
 }  // namespace agentvault::cli

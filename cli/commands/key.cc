@@ -298,8 +298,7 @@ void AddKeyCommands(Subcommand& program) {
   key.Add("grant",
           "Grant a role to an approver's key, or to a key on another host",
           GrantKey);
-  key.Add("retire",
-          "End a key's validity; a key in use on this host is replaced first",
+  key.Add("retire", "Retire a key, replacing it first if it is in use",
           RetireKey<false>);
   key.Add("revoke",
           "Retire a key, and tell auditors that it may have been stolen",
@@ -307,9 +306,7 @@ void AddKeyCommands(Subcommand& program) {
 }
 
 void AddReconcileCommand(Subcommand& program) {
-  program.Add("reconcile",
-              "Record that the lost commits are accounted for, so that "
-              "publishing can resume",
+  program.Add("reconcile", "Record that the lost commits are accounted for",
               Reconcile);
 }
 

@@ -88,10 +88,7 @@ Exit ServeMcp(const Invocation& invocation, const McpFlags& flags) {
 }  // namespace
 
 void AddMcpCommand(Subcommand& program) {
-  program.Add("mcp",
-              "Serve MCP on standard input and output; its tools cannot "
-              "approve anything",
-              ServeMcp);
+  program.Add("mcp", "Serve MCP on stdio; its tools cannot approve", ServeMcp);
 }
 
 }  // namespace agentvault::cli

@@ -52,10 +52,9 @@ std::string Describe(const std::string& ecosystem,
 }
 
 struct OsvFlags : Flags {
-  const Strings& sources =
-      Option<Strings>("SOURCE",
-                      "Zip files, their URLs, or directories of OSV records "
-                      "(default: download OSV's zip files)");
+  const Strings& sources = Option<Strings>(
+      "SOURCE",
+      "Zips, their URLs, or directories of records (default: OSV's zips)");
 };
 
 Exit LoadAdvisories(const Invocation& invocation, const OsvFlags& flags) {

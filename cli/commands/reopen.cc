@@ -88,10 +88,7 @@ Exit Reopen(const Invocation& invocation, const ReopenFlags& flags) {
 }  // namespace
 
 void AddReopenCommand(Subcommand& program) {
-  program.Add(
-      "reopen",
-      "After commits were lost, start a new ledger that records the loss",
-      Reopen);
+  program.Add("reopen", "Start a new ledger that records a loss", Reopen);
 }
 
 }  // namespace agentvault::cli

@@ -41,20 +41,17 @@ struct InputFlags : virtual Flags {
 
   const std::string& context_file =
       Option("--context FILE",
-             "A file, such as a diff, that steps can read at /input/context; - "
-             "reads standard input",
+             "A file, such as a diff, to put at /input/context; - reads stdin",
              {.may_be_empty = true});
-  const std::string& repo = Option("--repo URL",
-                                   "A Git URL, a local path, or a pull or "
-                                   "merge request to check out at /repo",
-                                   {.may_be_empty = true});
+  const std::string& repo = Option(
+      "--repo URL", "A Git URL, path, or pull or merge request to put at /repo",
+      {.may_be_empty = true});
   const std::string& head = Option(
       "--head REF", "The branch, tag or commit to check out (default: HEAD)",
       {.may_be_empty = true});
-  const std::string& base = Option("--base REF",
-                                   "The ref to compare the change with or, if "
-                                   "there is no change, to start from",
-                                   {.may_be_empty = true});
+  const std::string& base = Option(
+      "--base REF", "The ref to compare the change with, or else to start from",
+      {.may_be_empty = true});
 };
 
 struct DecisionFlags : virtual Flags {
@@ -81,10 +78,9 @@ struct ScopeFlags : virtual Flags {
 
   const std::string& id =
       Option("ID", "The task's id (default: the whole ledger)");
-  const std::string& since =
-      Option("--since CHECKPOINT",
-             "Start after this checkpoint file, at an RFC 3339 time, or this "
-             "long ago, such as 12h");
+  const std::string& since = Option(
+      "--since CHECKPOINT",
+      "Start at a checkpoint file, an RFC 3339 time, or a time ago (12h)");
   const std::string& until =
       Option("--until TIME", "Stop at this time, or this long ago");
 };

@@ -79,8 +79,8 @@ struct SubmitFlags : InputFlags {
       Switch("--wait", "Show the task's steps as they run, then its result");
   const std::string& fail_on =
       Option("--fail-on SEVERITY",
-             "Exit 1 if the result is incomplete, or has a finding of at least "
-             "this severity: info, low, medium, high or critical",
+             "Exit 1 for an incomplete result, or a finding at least this "
+             "severe: info, low, medium, high or critical",
              {.needs = "--wait"});
 };
 
@@ -159,12 +159,7 @@ void AddSubmitCommands(Subcommand& program) {
       "  git diff main | agent-vault submit 'review this' --context - --wait";
   program.Add("rerun", "Run a task again, on the latest commits of its refs",
               Rerun);
-  program
-      .Add("exec",
-           "Run one command in a sandbox, with no model, and record it in the "
-           "ledger",
-           Exec)
-      .footer =
+  program.Add("exec", "Run and record one command in a sandbox", Exec).footer =
       "Put COMMAND... after --. It runs with no shell, and its exit code is\n"
       "passed on: 124 means a timeout, and 126 that the policy refused it.\n\n"
       "Example:\n  agent-vault exec -- python3 -c 'print(6 * 7)'";

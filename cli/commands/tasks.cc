@@ -27,10 +27,10 @@ struct ListFlags : Flags {
   const std::string& state =
       Option("--state STATE", "List only tasks in this state, such as failed",
              {.may_be_empty = true});
-  const std::string& since = Option(
-      "--since TIME",
-      "List only tasks since this RFC 3339 time, or this long ago, such as 12h",
-      {.may_be_empty = true});
+  const std::string& since =
+      Option("--since TIME",
+             "List only tasks since an RFC 3339 time, or a time ago (12h)",
+             {.may_be_empty = true});
   const uint32_t& limit =
       Option<uint32_t>("--limit N", "List at most this many tasks",
                        {.by_default = "50", .range = {{1, 100000}}});

@@ -98,10 +98,8 @@ void AddTokenCommands(Subcommand& program) {
       program.Add("token", "Create, list and revoke access tokens");
   token.Add("create", "Create a token, and print it once", CreateToken);
   token.Add("list", "List tokens and their roles", ListTokens);
-  token.Add(
-      "recover",
-      "Use the root key to replace keys/local.token, and revoke the old token",
-      RecoverToken);
+  token.Add("recover", "Replace keys/local.token, using the root key",
+            RecoverToken);
   token.Add("revoke", "Revoke a token immediately", RevokeToken);
 }
 

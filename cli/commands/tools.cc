@@ -226,10 +226,8 @@ Exit ShowTreeDigest(const Invocation& invocation, const DigestFlags& flags) {
 void AddToolsCommands(Subcommand& program) {
   Subcommand& tools =
       program.Add("tools", "Compare tools and images with their pins");
-  tools.Add(
-      "list",
-      "List each tool, image and MCP server, and whether it matches its pin",
-      ListTools);
+  tools.Add("list", "List tools, images and MCP servers with their pin state",
+            ListTools);
   tools.Add("pin",
             "Show what differs from its pin, and record new pins in the ledger",
             PinTools);

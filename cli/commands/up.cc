@@ -97,8 +97,7 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectLocally(Invocation local) {
   }
   settings.url.clear();
   ASSIGN_OR_RETURN(auto connection, Connection::Open(local));
-  // The file is damaged, or is another log's. A revocation is deliberate, so it
-  // stays.
+  // Replace a token that is damaged or from another log, but not a revoked one.
   const absl::Status asked = connection->ledger().GetLedgerStatus().status();
   if (!settings.token.empty() || !absl::IsUnauthenticated(asked) ||
       absl::StrContains(asked.message(), "revoked")) {
@@ -129,10 +128,8 @@ Exit Announce(const Invocation& invocation, bool already) {
     warnings.push_back("steps cannot run: " + executor->problem());
   }
   if (executor.ok() && !executor->unenforced().empty()) {
-    warnings.push_back(
-        "this host cannot enforce these limits, and each step will record "
-        "that: " +
-        absl::StrJoin(executor->unenforced(), ", "));
+    warnings.push_back("this host cannot enforce these limits: " +
+                       absl::StrJoin(executor->unenforced(), ", "));
   }
   for (const std::string& warning : warnings) Say("warning: " + warning);
   warnings.insert(warnings.end(), invocation.warnings.begin(),
@@ -164,7 +161,7 @@ Exit Announce(const Invocation& invocation, bool already) {
 Exit Up(const Invocation& invocation, const UpFlags& flags) {
   const Path& home = invocation.settings.home;
   RETURN_IF_ERROR(CheckSettingNames(invocation.environment));
-  // Two at once would both make keys.
+  // Two at once would both create keys.
   RETURN_IF_ERROR(MakeDirectories(home / "run"));
   UniqueFd lock = LockDirectory(home / "run");
   if (FindSupervisor(home) != 0) return Announce(invocation, /*already=*/true);
@@ -217,9 +214,7 @@ Exit ShowImageSettings(const Invocation& invocation) {
 }  // namespace
 
 void AddUpCommands(Subcommand& program) {
-  program
-      .Add("up", "Start the four services, and restart any that exits", Up,
-           Needs::kAll)
+  program.Add("up", "Start and supervise the services", Up, Needs::kAll)
       .footer =
       "Settings come from the environment, then --env-file, then\n"
       "AGENT_VAULT_HOME/.env. See .env.example.";

@@ -29,8 +29,7 @@ struct VerifyFlags : ScopeFlags {
   const std::string& bundle =
       Option("--bundle FILE", "Verify a receipt or an alethech store offline");
   const std::string& repo = Option(
-      "--repo URL",
-      "Check each agent-vault/* branch of this repository against its approval",
+      "--repo URL", "Check its agent-vault/* branches against their approvals",
       {.excludes = "--bundle"});
   const std::string& accept_loss =
       Option("--accept-loss START-END",
@@ -254,14 +253,11 @@ Exit ShowCheckpoint(const Invocation& invocation,
 
 void AddVerifyCommands(Subcommand& program) {
   program
-      .Add("verify",
-           "Verify every hash, signature and link of a task, a period or the "
-           "whole ledger",
+      .Add("verify", "Verify a task, a period or the whole ledger",
            VerifyLedger)
       .footer =
-      "The last checkpoint that verified is saved in AGENT_VAULT_HOME, and "
-      "the\n"
-      "next run checks that the ledger extends it.";
+      "The last checkpoint that verified is saved in AGENT_VAULT_HOME.\n"
+      "The next run checks that the ledger extends it.";
   program.Add("checkpoint", "Print the ledger's latest signed checkpoint",
               ShowCheckpoint);
 }

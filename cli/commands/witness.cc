@@ -131,10 +131,9 @@ absl::StatusOr<Address> Bind(httplib::Server& server, const std::string& text) {
 }
 
 struct WitnessFlags : Flags {
-  const Strings& logs =
-      Option<Strings>("--log FILE",
-                      "A file of keys from `key public --log`, one per line; "
-                      "it is read again for each request");
+  const Strings& logs = Option<Strings>(
+      "--log FILE",
+      "Keys from `key public --log`, one per line; reread for each request");
   const std::string& listen = Option(
       "--listen HOST:PORT", "The address to listen on; port 0 picks a free one",
       {.by_default = "127.0.0.1:8020"});

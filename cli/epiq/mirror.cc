@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "cli/drop/checked_note.h"
 #include "cli/epiq/board.h"
+#include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/markdown/code.h"
