@@ -41,7 +41,7 @@ std::string RejectEmpty(const std::string& text) {
   return text.empty() ? "the value is empty" : "";
 }
 
-void DeclareFlag(CLI::App& app, Flags::Flag& flag) {
+CLI::Option* DeclareFlag(CLI::App& app, Flags::Flag& flag) {
   const std::pair<std::string, std::string> usage =
       absl::StrSplit(flag.usage, ' ');
   CLI::Option& option = *std::visit(
@@ -59,11 +59,9 @@ void DeclareFlag(CLI::App& app, Flags::Flag& flag) {
   if (rules.range)
     option.check(CLI::Range(rules.range->first, rules.range->second));
   if (rules.commas) option.delimiter(',');
-  if (rules.needs != nullptr) option.needs(app.get_option(rules.needs));
-  if (rules.excludes != nullptr)
-    option.excludes(app.get_option(rules.excludes));
   if (rules.by_default != nullptr)
     option.default_val(std::string(rules.by_default));
+  return &option;
 }
 
 void DeclareCommand(CLI::App& app, const Subcommand& command, Parsed& parsed) {
@@ -75,7 +73,14 @@ void DeclareCommand(CLI::App& app, const Subcommand& command, Parsed& parsed) {
         ->type_name("FILE")
         ->check(RejectEmpty);
   }
-  for (Flags::Flag& flag : command.flags->declared) DeclareFlag(app, flag);
+  std::vector<std::pair<CLI::Option*, FlagRules>> options;
+  for (Flags::Flag& flag : command.flags->declared)
+    options.emplace_back(DeclareFlag(app, flag), flag.rules);
+  for (const auto& [option, rules] : options) {
+    if (rules.needs != nullptr) option->needs(app.get_option(rules.needs));
+    if (rules.excludes != nullptr)
+      option->excludes(app.get_option(rules.excludes));
+  }
   if (command.run) {
     app.callback([&parsed, &command] { parsed.command = &command; });
     return;

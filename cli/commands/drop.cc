@@ -111,11 +111,11 @@ struct DropSendFlags : DropDirectoryFlag, InputFlags {
       Option("TEXT", "The text of the task or comment", {.may_be_empty = true});
   const std::string& chore = Option("--chore NAME", "The chore to run");
   const std::string& draft = Option("--draft ID", "Start from this draft");
-  const bool& is_comment =
-      Switch("--comment", "Send a comment instead of a task");
   const std::string& about =
       Option("--about ID", "The note that the comment is about",
              {.needs = "--comment"});
+  const bool& is_comment =
+      Switch("--comment", "Send a comment instead of a task");
   const bool& yes = Switch("-y,--yes", "Send without asking");
 };
 
@@ -232,8 +232,11 @@ Exit DropShow(const Invocation& invocation, const DropShowFlags& flags) {
       checked.problem.empty() ? kExitSuccess : kExitNegative);
 }
 
-struct DropApproveFlags : NoteIdFlags, DecisionFlags {
+struct DropRejectFlag : NoteIdFlags {
   const bool& rejects = Switch("--reject", "Reject the proposal");
+};
+
+struct DropApproveFlags : DropRejectFlag, DecisionFlags {
   const bool& yes = Switch("-y,--yes", "Send without asking");
 };
 

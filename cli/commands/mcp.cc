@@ -69,9 +69,9 @@ Exit ProxyToGateway(const Invocation& invocation) {
 }
 
 struct McpFlags : Flags {
-  const bool& drop = Switch("--drop", "Offer only the dead drop's tools");
   const std::string& directory =
       Option("--dir DIRECTORY", "The sender's directory", {.needs = "--drop"});
+  const bool& drop = Switch("--drop", "Offer only the dead drop's tools");
 };
 
 Exit ServeMcp(const Invocation& invocation, const McpFlags& flags) {

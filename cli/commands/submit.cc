@@ -110,11 +110,13 @@ Exit Rerun(const Invocation& invocation, const RerunFlags& flags) {
                      {});
 }
 
-struct ExecFlags : InputFlags {
+struct TimeoutFlag : virtual Flags {
   const std::string& timeout = Option(
       "--timeout DURATION", "The time limit, such as 90s or 5m (default: 60s)",
       {.may_be_empty = true});
 };
+
+struct ExecFlags : TimeoutFlag, InputFlags {};
 
 Exit Exec(const Invocation& invocation, const ExecFlags& flags) {
   if (invocation.command.empty())
