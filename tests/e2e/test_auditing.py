@@ -149,7 +149,7 @@ def test_an_auditors_mistakes_are_not_called_faults(
     receipt, later = tmp_path / "receipt", tmp_path / "later"
     vault.run("export", task_id, "--out", receipt)
     later.write_text("precious")
-    assert "in the way" in vault.run("export", "--out", later, code=2).text
+    assert "already exists" in vault.run("export", "--out", later, code=2).text
     vault.exec("true")
     later.write_bytes(vault.run("checkpoint").stdout)
     assert (

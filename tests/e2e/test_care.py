@@ -21,7 +21,7 @@ def test_an_online_backup_restores_on_a_new_machine(running, new_vault, tmp_path
     task_id = running.sh("echo x > /etc/x")["task_id"]
     unfinished = running.start("sleep 304")
     running.run("backup", tmp_path / "backup")
-    assert "in the way" in running.run("backup", tmp_path / "backup", code=2).text
+    assert "already exists" in running.run("backup", tmp_path / "backup", code=2).text
     assert "are running" in running.run("restore", tmp_path / "backup", code=2).text
     (tmp_path / "foreign").write_bytes(
         new_vault(sandbox="bubblewrap").up().run("checkpoint").stdout
@@ -60,7 +60,7 @@ def test_a_restore_that_loses_commits(running, new_vault, tmp_path):
     kept = tmp_path / "kept"
     kept.write_bytes(vault.run("checkpoint").stdout)
     lost = f"{start}-{vault.json('checkpoint')['size']}"
-    assert "no loss to name" in vault.run("reopen", code=2).text
+    assert "no loss to record" in vault.run("reopen", code=2).text
     vault.down()
 
     vault.run("restore", tmp_path / "backup")
@@ -136,7 +136,7 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     assert running.json("erase", "--yes", task_id)["blobs"] == 0
 
     said = running.run("verify", task_id).text
-    assert "Content erased by local" in said and "Erased on the record: " in said
+    assert "Content erased by local" in said and "Erased, as recorded" in said
     running.run("verify")
     running.down()
     assert not running.holds_anywhere(secret) and running.holds_anywhere(other)

@@ -111,7 +111,7 @@ def test_no_credential_reaches_the_drop(quick_vault, ann, tmp_path):
     assert result["trusted"] and "stays at the worker" in result["refusal"]
     assert [gap["reason"] for gap in result["incomplete"]] == ["left_out"]
     assert "INCOMPLETE" in ann.run("list").stdout
-    assert "at the worker" in ann.json("approve", sent, "--yes", code=2)["error"]
+    assert "gateway's host" in ann.json("approve", sent, "--yes", code=2)["error"]
     ann.run("approve", sent, "--reject", "--note", f"it has {token}", "--yes")
     ann.result(sent, "rejected")
 

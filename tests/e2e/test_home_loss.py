@@ -31,7 +31,7 @@ def test_the_root_key_replaces_a_lost_token(new_vault, tmp_path):
     assert [row["name"] for row in live_tokens()] == ["local"]
     for damage in (None, b"", b"avt_12", b"\0" * 5000):
         file.unlink() if damage is None else file.write_bytes(damage)
-        assert "The root key made the admin token" in vault.run("list").text
+        assert "The root key created the admin token" in vault.run("list").text
         assert len(live_tokens()) == 1 and file.stat().st_mode & 0o077 == 0
     old = {"AGENT_VAULT_TOKEN": vault.info["token"]}
     assert "revoked" in vault.run("list", env=old, code=2).text
@@ -47,7 +47,7 @@ def test_the_root_key_replaces_a_lost_token(new_vault, tmp_path):
     other.run("init")
     for wrong in (other.home / "keys/root.pem", vault.home / "keys/gateway.pem"):
         said = vault.run("token", "recover", "--root", wrong, code=2).text
-        assert "does not take that key" in said and not file.exists()
+        assert "does not accept that key" in said and not file.exists()
     vault.run("token", "recover", "--root", root)
     assert vault.json("verify")["ok"]
 
