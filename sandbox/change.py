@@ -24,7 +24,7 @@ class Side:
     mode: str = ""
 
     def is_blob(self, content: bytes) -> bool:
-        """The diff's id for this side is that of `content`."""
+        """Whether the diff's id for this side is that of `content`."""
         stored = b"blob %d\0%s" % (len(content), content)
         return bool(self.blob) and any(
             hashlib.new(name, stored).hexdigest().startswith(self.blob)
@@ -64,7 +64,7 @@ def renumbering(source: Side, target: Side) -> Callable[[int], int]:
 
 
 def _carry(known: Side, source: Side, target: Side) -> Side:
-    """`target`, with what `known` adds about `source` carried across their change."""
+    """`target`, plus the lines of `source` that `known` shows, renumbered for `target`."""
     renumber = renumbering(source, target)
     kept = {n: renumber(n) for n in known.lines if n not in source.changed}
     lines = {kept[n]: known.lines[n] for n in kept} | target.lines

@@ -1,4 +1,4 @@
-"""Starts a child in a Landlock domain of its own, from which /proc does not lead to its parent."""
+"""Limits where a child can write, and keeps it from reaching its parent through /proc."""
 
 import ctypes
 import os
@@ -11,7 +11,7 @@ _LIBC = ctypes.CDLL(None, use_errno=True)
 # The same on x86-64 and arm64.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
-# Every right of Landlock's version 2 but to execute, to read and to list.
+# Every right of Landlock's version 2, except executing, reading and listing.
 _CHANGE = (1 << 14) - 1 - 0b1101
 _TRUNCATE = 1 << 14
 _SCOPE_SIGNALS = 1 << 1

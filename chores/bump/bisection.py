@@ -30,6 +30,10 @@ class Verdict:
     # Set if the chore failed to reach a verdict that it should have.
     gap: Reason | None = None
 
+    @property
+    def works(self) -> bool:
+        return self.outcome is Outcome.WORKS
+
 
 def find_working_set(
     bumps: list[Bump], trial: Callable[[list[Bump]], Verdict]
@@ -43,13 +47,13 @@ def find_working_set(
         key = frozenset(kept + group)
         if key not in verdicts:
             verdicts[key] = trial(kept + group)
-        if verdicts[key].outcome is Outcome.WORKS:
+        if verdicts[key].works:
             kept.extend(group)
         return verdicts[key]
 
     def bisect(group: list[Bump]) -> None:
         verdict = add(group)
-        if verdict.outcome is Outcome.WORKS:
+        if verdict.works:
             return
         if len(group) == 1 or verdict.outcome is Outcome.OUT_OF_TIME:
             dropped.update(dict.fromkeys(group, verdict))

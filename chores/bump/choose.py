@@ -8,7 +8,6 @@ from packaging.version import Version
 
 from chores.bump.advisories import Advisories
 from chores.bump.rules import Rules
-from sandbox import ecosystems
 from sandbox.ecosystems import Ecosystem
 from sandbox.ecosystems.updates import Bump, Candidates, Project
 
@@ -17,7 +16,7 @@ _FIRST_YEAR = 2000
 DECLINED = "rejected or proposed before"
 
 # The ecosystem, the name, the new version, and whether it is a major.
-_Key = tuple[str, str, Version, bool]
+_Key = tuple[Ecosystem, str, Version, bool]
 
 
 @dataclass
@@ -62,7 +61,7 @@ def _young_fix(
 
 def _targets(
     ecosystem: Ecosystem,
-    offer: Candidates,
+    package: Candidates,
     rules: Rules,
     advisories: Advisories,
     choice: Choice,
@@ -70,19 +69,19 @@ def _targets(
     """By whether it is a major: the version to take, and the advisories that exempt it from a rule."""
 
     def fixed(version: Version) -> set[str]:
-        return advisories.fixed(ecosystem, offer.name, offer.current, version)
+        return advisories.fixed(ecosystem, package.name, package.current, version)
 
     best: dict[bool, Version] = {}
     young: dict[bool, list[Version]] = {False: [], True: []}
     held: dict[Version, str] = {}
-    for release in sorted(offer.newer, key=lambda each: each.version, reverse=True):
+    for release in sorted(package.newer, key=lambda each: each.version, reverse=True):
         version = release.version
-        major = is_major(offer.current, version) or version in offer.capped
+        major = is_major(package.current, version) or version in package.capped
         if release.withdrawn or version.is_prerelease or version.local or major in best:
             continue
-        if rules.ignores(ecosystem, offer.name, version):
-            choice.ignored.add(offer.name)
-        elif why := offer.objections.get(version):
+        if rules.ignores(ecosystem, package.name, version):
+            choice.ignored.add(package.name)
+        elif why := package.objections.get(version):
             held[version] = why
         elif why := rules.too_young(release):
             held[version] = why
@@ -101,15 +100,15 @@ def _targets(
         if major not in best:
             continue
         version = best[major]
-        is_exempt = fix or decisions.rejected_together(ecosystem, offer.name, version)
+        is_exempt = fix or decisions.rejected_together(ecosystem, package.name, version)
         ids = fixed(version).difference(*map(fixed, smaller)) if is_exempt else set()
         # To offer the release before a declined one would be to ask again.
-        if decisions.excludes(ecosystem, offer.name, version, bool(ids)):
-            choice.held[f"{offer.name} {version}"] = DECLINED
+        if decisions.excludes(ecosystem, package.name, version, bool(ids)):
+            choice.held[f"{package.name} {version}"] = DECLINED
         else:
             targets[major] = version, ids
     if held:
-        choice.held[f"{offer.name} {max(held)}"] = held[max(held)]
+        choice.held[f"{package.name} {max(held)}"] = held[max(held)]
     # One patch cannot take a package to two versions. A fix goes before a major.
     if rules.majors == "together" and len(targets) == 2:
         del targets[bool(targets[False][1])]
@@ -117,20 +116,19 @@ def _targets(
 
 
 def choose(
-    offers: Iterable[tuple[Project, Candidates]], rules: Rules, advisories: Advisories
+    packages: Iterable[tuple[Project, Candidates]], rules: Rules, advisories: Advisories
 ) -> Choice:
     choice = Choice()
     uses: dict[_Key, set[tuple[str, Version]]] = defaultdict(set)
     fixes: dict[_Key, set[str]] = defaultdict(set)
     undated: set[_Key] = set()
-    for project, offer in offers:
-        ecosystem = ecosystems.named(project.ecosystem)
-        targets = _targets(ecosystem, offer, rules, advisories, choice)
+    for project, package in packages:
+        targets = _targets(project.ecosystem, package, rules, advisories, choice)
         for major, (new, ids) in targets.items():
-            key = project.ecosystem, offer.name, new, major
-            uses[key].add((project.label, offer.current))
+            key = project.ecosystem, package.name, new, major
+            uses[key].add((project.label, package.current))
             fixes[key] |= ids
-            if any(map(rules.cannot_date, offer.newer)):
+            if any(map(rules.cannot_date, package.newer)):
                 undated.add(key)
     for key, users in sorted(uses.items()):
         bump = Bump(*key, tuple(sorted(users)))
@@ -138,8 +136,7 @@ def choose(
             choice.fixes[bump] = fixes[key]
         if key in undated:
             choice.undated.add(bump)
-        ecosystem = ecosystems.named(bump.ecosystem)
-        was_declined = rules.decisions.declined(ecosystem, bump.name, bump.new)
+        was_declined = rules.decisions.declined(bump.ecosystem, bump.name, bump.new)
         if was_declined and not (bump.major and rules.majors == "never"):
             choice.repeated_fixes.append(bump)
         elif bump.major and rules.majors != "together":

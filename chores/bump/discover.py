@@ -83,7 +83,7 @@ def discover(root: Path) -> Discovery:
 
 
 def report_unseen(root: Path, found: Discovery) -> None:
-    """Given the whole repository, adds a gap for the files that the fetch step exhausted."""
+    """Given the whole repository, adds a gap for the files that the fetch step did not see."""
 
     def has_dependencies(path: str) -> bool:
         return (

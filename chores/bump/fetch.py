@@ -8,11 +8,11 @@ from chores.bump.choose import choose
 from chores.bump.discover import discover
 from chores.bump.plan import Plan
 from chores.bump.rules import Rules
-from sandbox import ToolError, ecosystems, plural, settings
+from sandbox import ToolError, plural, settings
 from sandbox.ecosystems.errors import Conflict, OutOfTime, Refused, reason_for
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.process import Deadline, work_folder
-from sandbox.ecosystems.updates import Bump, Candidates, Moves, Project, stop_updaters
+from sandbox.ecosystems.updates import Bump, Candidates, Project, stop_updaters
 from sandbox.ecosystems.versions import parse_version
 from sandbox.incomplete import Reason
 
@@ -25,7 +25,7 @@ MAX_FIXES = 8
 def resolve(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Verdict:
     try:
         for project in projects:
-            project.locked(project.moves(bumps), mirror)
+            project.resolved(bumps, mirror)
     except OutOfTime as error:
         return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
     except Conflict as error:
@@ -38,74 +38,72 @@ def resolve(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> Verdi
 
 
 def _look_up(plan: Plan, mirror: Mirror) -> list[tuple[Project, Candidates]]:
-    offers = []
+    found = []
     for project in list(plan.found.projects):
         try:
-            project.locked(Moves(), mirror)
-            mine = project.candidates(mirror)
-            offers += [(project, offer) for offer in mine]
+            project.resolved([], mirror)
+            own = project.candidates(mirror)
+            found += [(project, each) for each in own]
             plan.found.skipped += project.skipped
             plan.found.gaps += project.gaps
-            if not mine:
+            if not own:
                 plan.found.errors += [gap.detail for gap in project.gaps]
         except ToolError as error:
             plan.found.projects.remove(project)
             is_late = isinstance(error, OutOfTime)
             hint = ". Give the repository a larger profile" if is_late else ""
             plan.found.add_error(error, project.label, hint)
-    plan.checked = len(offers)
-    return offers
+    plan.checked = len(found)
+    return found
 
 
 def _download(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> None:
     """With each project's base, since one test command may need them all."""
     for project in projects:
-        for locked in (project.base, project.locked(project.moves(bumps), mirror)):
-            if not locked.downloaded and not locked.missing:
+        for resolved in (project.base, project.resolved(bumps, mirror)):
+            if not resolved.downloaded and not resolved.missing:
                 try:
-                    project.download(locked, mirror)
-                    locked.downloaded = True
+                    project.download(resolved, mirror)
+                    resolved.downloaded = True
                 except ToolError as error:
-                    locked.missing = f"its packages were not fetched: {error}"
+                    resolved.missing = f"its packages were not fetched: {error}"
 
 
 def _moves_others(project: Project, bumps: list[Bump], mirror: Mirror) -> bool:
     """Then one bump alone may need a version between the base's and that of them all."""
-    locked = project.locked(project.moves(bumps), mirror)
-    changed = {name for name, _ in locked.packages - project.base.packages}
+    resolved = project.resolved(bumps, mirror)
+    changed = {name for name, _ in resolved.packages - project.base.packages}
     moved = changed & set(dict(project.base.packages)) - {bump.name for bump in bumps}
-    return project.has_flat_tree and bool(moved or locked.indirect_moves)
+    return project.has_flat_tree and bool(moved or resolved.indirect_moves)
 
 
 def _admit_fixes(plan: Plan, rules: Rules, mirror: Mirror) -> None:
-    """Lets resolvers see each fix, and whatever it cannot go without."""
+    """Lets resolvers see each fix, and whatever it cannot resolve without."""
     projects = plan.found.projects
     for bump in plan.choice.fixes:
-        rules.allow_for_fix(ecosystems.named(bump.ecosystem), bump.name, bump.new)
+        rules.allow_for_fix(bump.ecosystem, bump.name, bump.new)
     for bump in plan.choice.fixes:
         if resolve(projects, [bump], mirror).outcome is not Outcome.CONFLICTS:
             continue
         users = [project for project in projects if project.moves([bump])]
         for project in users:
-            project.locks.pop(project.moves([bump]), None)
+            project.resolutions.pop(project.moves([bump]), None)
         with rules.resolving_fix():
-            if resolve(projects, [bump], mirror).outcome is not Outcome.WORKS:
+            if not resolve(projects, [bump], mirror).works:
                 continue
         for project in users:
-            locked = project.locked(project.moves([bump]), mirror)
-            along = {(move.name, str(move.new)) for move in locked.indirect_moves}
-            for name, text in along | (locked.packages - project.base.packages):
+            resolved = project.resolved([bump], mirror)
+            moved = {(move.name, str(move.new)) for move in resolved.indirect_moves}
+            for name, text in moved | (resolved.packages - project.base.packages):
                 if version := parse_version(text):
-                    rules.allow_for_fix(
-                        ecosystems.named(project.ecosystem), name, version
-                    )
+                    rules.allow_for_fix(project.ecosystem, name, version)
 
 
 def _prepare_repeated_fixes(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
     rounds: list[list[Bump]] = []
     for bump in plan.choice.repeated_fixes:
         verdict = resolve(plan.found.projects, [bump], mirror)
-        if verdict.outcome is not Outcome.WORKS:
+        if not verdict.works:
             plan.dropped[bump] = verdict
             continue
         rounds.append([bump])
@@ -128,28 +126,22 @@ def _prepare_together(plan: Plan, rules: Rules, mirror: Mirror) -> None:
     entangled = [each for each in projects if _moves_others(each, kept, mirror)]
     alone = [[bump] for bump in kept if any(each.moves([bump]) for each in entangled)]
     for some in [kept[:most], *alone]:
-        if resolve(projects, some, mirror).outcome is Outcome.WORKS:
+        if resolve(projects, some, mirror).works:
             _download(projects, some, mirror)
 
 
 def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
     """Each goes alone, or with the one other that it cannot resolve without."""
     projects = plan.found.projects
-    stuck: list[Bump] = []
+    conflicting: list[Bump] = []
     for bump in plan.choice.majors:
         verdict = resolve(projects, [bump], mirror)
-        group = [bump] if verdict.outcome is Outcome.WORKS else []
+        group = [bump] if verdict.works else []
         if verdict.outcome is Outcome.CONFLICTS:
-            pairs = (
-                [other, bump] for other in stuck[-MAX_MAJORS:] if other in plan.dropped
-            )
-            works = (
-                p
-                for p in pairs
-                if resolve(projects, p, mirror).outcome is Outcome.WORKS
-            )
-            group = next(works, [])
-            stuck.append(bump)
+            others = (x for x in conflicting[-MAX_MAJORS:] if x in plan.dropped)
+            pairs = ([other, bump] for other in others)
+            group = next((x for x in pairs if resolve(projects, x, mirror).works), [])
+            conflicting.append(bump)
         if not group:
             plan.dropped[bump] = verdict
             continue
@@ -167,10 +159,10 @@ def fetch_updates() -> str:
     try:
         rules = Rules(given := settings.read())
         with Mirror(given, rules.hides, Deadline(), online=True) as mirror:
-            offers = _look_up(plan, mirror)
-            names = ((ecosystems.named(x.ecosystem), offer.name) for x, offer in offers)
+            found = _look_up(plan, mirror)
+            names = ((x.ecosystem, each.name) for x, each in found)
             advisories = Advisories(settings.FILE.parent, names)
-            plan.choice = choose(offers, rules, advisories)
+            plan.choice = choose(found, rules, advisories)
             _admit_fixes(plan, rules, mirror)
             fixes = _prepare_repeated_fixes(plan, mirror)
             _prepare_together(plan, rules, mirror)

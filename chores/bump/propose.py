@@ -20,7 +20,7 @@ from sandbox.incomplete import Reason
 
 
 def _drop_projects_with_unseen_locks(plan: Plan, repo: Path) -> None:
-    """A manifest must not go ahead of a lock file that the fetch step could not see."""
+    """A manifest must not get ahead of a lock file that the fetch step could not see."""
     for project in list(plan.found.projects):
         if lock := unseen_lock(project, repo):
             plan.found.add_error(
@@ -34,7 +34,7 @@ def _test_round(
 ) -> dict[Bump, str]:
     """The bumps to propose, each with why it was not tested, if it was not."""
     whole = tester.trial(bumps)
-    is_resolved = resolve(plan.found.projects, bumps, mirror).outcome is Outcome.WORKS
+    is_resolved = resolve(plan.found.projects, bumps, mirror).works
     if whole.outcome is Outcome.OUT_OF_TIME and is_first and is_resolved:
         plan.found.add_gap(Reason.LIMIT, f"The tests did not finish: {whole.reason}")
         # Nothing speaks against them, so the maintainer's own CI may judge.
@@ -50,10 +50,9 @@ def _test(plan: Plan, rules: Rules, tester: Tester, mirror: Mirror) -> dict[Bump
         # A pair of majors cannot be split.
         size = most if most and bumps[0] in plan.choice.together else len(bumps)
         for start in range(0, len(bumps), size):
-            some = bumps[start : start + size]
-            if kept := _test_round(
-                plan, some, tester, mirror, not number and not start
-            ):
+            batch = bumps[start : start + size]
+            is_first = not number and not start
+            if kept := _test_round(plan, batch, tester, mirror, is_first):
                 return kept
     return {}
 
@@ -81,15 +80,14 @@ def propose_updates() -> str:
                 # The majors wait for a later patch, and may resolve after these updates.
                 for bump in plan.choice.majors:
                     plan.dropped.pop(bump, None)
-            for path, content in changes(
-                plan.found.projects, list(kept), repo, mirror
-            ).items():
+            files = changes(plan.found.projects, list(kept), repo, mirror)
+            for path, content in files.items():
                 (repo / path).write_bytes(content)
-            written = saved.with_suffix(".partial")
-            written.write_text(
+            partial = saved.with_suffix(".partial")
+            partial.write_text(
                 json.dumps(report.write(plan, kept, tester, rules, mirror))
             )
-            written.rename(saved)
+            partial.rename(saved)
     finally:
         stop_updaters()
     return saved.read_text()

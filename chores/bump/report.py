@@ -202,7 +202,7 @@ def _paragraphs(
     along = {
         f"`{move.name}` {move.old} → {move.new}"
         for project in plan.found.projects
-        for move in project.locked(project.moves(list(kept)), mirror).indirect_moves
+        for move in project.resolved(list(kept), mirror).indirect_moves
     }
     if along:
         yield f"These have to move with them: {listed(along, 30)}."

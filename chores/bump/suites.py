@@ -53,7 +53,7 @@ class Suite:
 
     @property
     def passes(self) -> bool:
-        return self.base is not None and self.base.outcome is Outcome.WORKS
+        return self.base is not None and self.base.works
 
 
 def changes(
@@ -63,9 +63,9 @@ def changes(
     files: dict[str, bytes] = {}
     for project in projects:
         if moves := project.moves(bumps):
-            locked = project.locked(moves, mirror)
-            files |= locked.files | project.source_edits(
-                moves | locked.indirect_moves, repo
+            resolved = project.resolved(bumps, mirror)
+            files |= resolved.files | project.source_edits(
+                moves | resolved.indirect_moves, repo
             )
     return files
 
@@ -102,57 +102,56 @@ class Tester:
             )
             self.suites = [suite for suite in every if suite.command]
 
+    def _suite_of(self, project: Project) -> Suite | None:
+        return next((each for each in self.suites if project in each.projects), None)
+
+    def _obstacle(self, project: Project, bumps: list[Bump]) -> Gap | None:
+        """What kept the project's tests from judging these bumps, if anything did."""
+        missing = project.resolved(bumps, self._mirror).missing
+        if why := self._untested.get(project.label) or missing:
+            return Gap(Reason.UNSUPPORTED, why)
+        if (suite := self._suite_of(project)) and suite.base and not suite.passes:
+            return Gap(suite.base.gap or Reason.STEP_FAILED, suite.base.reason)
+        return None
+
     def why_untested(self, bump: Bump, bumps: list[Bump]) -> str:
         """Empty if a passing trial of `bumps` shows something about this one."""
-        reasons = []
-        for project in (each for each in self._projects if each.moves([bump])):
-            suite = next(
-                (each for each in self.suites if project in each.projects), None
-            )
-            locked = project.locked(project.moves(bumps), self._mirror)
-            if why := self._untested.get(project.label) or locked.missing:
-                reasons.append(why)
-            elif not suite:
-                reasons.append("no tests were found, and `test` is not set")
-            elif suite.base and not suite.passes:
-                reasons.append(suite.base.reason)
-            elif suite.moves(bumps) not in suite.verdicts:
-                reasons.append("another project's packages were not fetched")
-            elif (bump.name, str(bump.new)) not in locked.packages:
-                reasons.append("it is not installed for the tests")
-            elif why := suite.unexercised[suite.moves(bumps)][project.label, bump.name]:
-                reasons.append(why)
-            else:
-                return ""
-        return reasons[0]
+
+        def why(project: Project) -> str:
+            if obstacle := self._obstacle(project, bumps):
+                return obstacle.detail
+            if not (suite := self._suite_of(project)):
+                return "no tests were found, and `test` is not set"
+            if suite.moves(bumps) not in suite.verdicts:
+                return "another project's packages were not fetched"
+            installed = project.resolved(bumps, self._mirror).packages
+            if (bump.name, str(bump.new)) not in installed:
+                return "it is not installed for the tests"
+            return suite.unexercised[suite.moves(bumps)][project.label, bump.name]
+
+        reasons = [why(project) for project in self._projects if project.moves([bump])]
+        return reasons[0] if all(reasons) else ""
 
     def gaps(self, bumps: list[Bump]) -> list[Gap]:
-        """The projects of these bumps that have tests which could not judge them."""
-        found = []
-        for project in (each for each in self._projects if each.moves(bumps)):
-            suite = next((x for x in self.suites if project in x.projects), None)
-            locked = project.locked(project.moves(bumps), self._mirror)
-            if why := self._untested.get(project.label) or locked.missing:
-                reason = Reason.UNSUPPORTED
-            elif suite and suite.base and not suite.passes:
-                reason, why = suite.base.gap or Reason.STEP_FAILED, suite.base.reason
-            else:
-                continue
-            found.append(Gap(reason, f"{project.label} was not tested: {why}"))
-        return found
+        """For the projects of these bumps whose tests could not judge them."""
+        return [
+            Gap(obstacle.reason, f"{project.label} was not tested: {obstacle.detail}")
+            for project in self._projects
+            if project.moves(bumps) and (obstacle := self._obstacle(project, bumps))
+        ]
 
     def trial(self, bumps: list[Bump]) -> Verdict:
         """Bumps that no suite can judge pass; `why_untested` tells them apart."""
         verdict = resolve(self._projects, bumps, self._mirror)
         for suite in self.suites:
-            if verdict.outcome is not Outcome.WORKS or not any(suite.moves(bumps)):
+            if not verdict.works or not any(suite.moves(bumps)):
                 continue
             if suite.base is None:
                 started = time.monotonic()
                 suite.base = self._run(suite, [])
                 suite.seconds = time.monotonic() - started
             lacking = any(
-                p.locked(p.moves(bumps), self._mirror).missing for p in suite.projects
+                p.resolved(bumps, self._mirror).missing for p in suite.projects
             )
             if suite.passes and not lacking and any(key := suite.moves(bumps)):
                 if key not in suite.verdicts:
@@ -167,22 +166,20 @@ class Tester:
             for each in self._projects
             for path, data in each.originals.items()
         }
-        for path, data in (
-            files
-            | changes(self._projects, bumps, self._checkout.original, self._mirror)
-        ).items():
+        files |= changes(self._projects, bumps, self._checkout.original, self._mirror)
+        for path, data in files.items():
             text = decode(data)
             # Package managers read only UTF-8, and TOML may have no byte-order mark.
-            is_wide = text.encoding != "utf-8" or (
-                text.has_bom and path.endswith(".toml")
-            )
-            (self._tree / path).write_bytes(text.content.encode() if is_wide else data)
+            is_toml = path.endswith(".toml")
+            if text.encoding != "utf-8" or (text.has_bom and is_toml):
+                data = text.content.encode()
+            (self._tree / path).write_bytes(data)
 
     def _install(self, suite: Suite, bumps: list[Bump]) -> None:
         for project in list(suite.projects):
             try:
-                locked = project.locked(project.moves(bumps), self._mirror)
-                project.install(locked, self._tree, self._mirror)
+                resolved = project.resolved(bumps, self._mirror)
+                project.install(resolved, self._tree, self._mirror)
             except OutOfTime:
                 raise
             except ToolError as error:
@@ -218,7 +215,7 @@ class Tester:
             )
         env = dict(os.environ)
         for updater in updaters():
-            own = [x for x in suite.projects if x.ecosystem == updater.ecosystem.title]
+            own = [x for x in suite.projects if x.ecosystem is updater.ecosystem]
             env |= updater.test_environment(own, self._tree, self._mirror)
         limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
 

@@ -62,13 +62,19 @@ class Ecosystem:
     package_folder = ""
 
     def __init__(self) -> None:
-        self.module = type(self).__module__
-        config = tomllib.loads((files(self.module) / "ecosystem.toml").read_text())
+        config = tomllib.loads((files(self.__module__) / "ecosystem.toml").read_text())
         self.osv_name: str = config["osv_name"]
         # Regular expressions for the names of folders that an install makes.
         self.installed_folders: list[str] = config.get("installed_folders", [])
         globs = [*self.lock_files, *self.manifests]
         self._names = re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE)
+
+    def __lt__(self, other: "Ecosystem") -> bool:
+        return self.title < other.title
+
+    def __reduce__(self) -> str:
+        """Pickles a reference to the folder's one instance."""
+        return "ECOSYSTEM"
 
     def reads(self, path: str) -> bool:
         """Whether it is one of `lock_files` or `manifests`."""
@@ -100,12 +106,7 @@ class Ecosystem:
 @cache
 def every() -> list[Ecosystem]:
     folders = (each.name for each in pkgutil.iter_modules(__path__) if each.ispkg)
-    found = [importlib.import_module(f"{__name__}.{x}").ECOSYSTEM for x in folders]
-    return sorted(found, key=lambda ecosystem: ecosystem.title)
-
-
-def named(title: str) -> Ecosystem:
-    return next(each for each in every() if each.title == title)
+    return sorted(importlib.import_module(f"{__name__}.{x}").ECOSYSTEM for x in folders)
 
 
 def reader_of(path: str) -> Ecosystem | None:

@@ -77,7 +77,7 @@ class Mirror(ThreadingHTTPServer):
             kind, ecosystem = updater.index, updater.ecosystem
             url = settings.get(kind.setting, "")
             self.indexes[kind.prefix] = kind(
-                work_folder() / ecosystem.module.rpartition(".")[2],
+                work_folder() / ecosystem.__module__.rpartition(".")[2],
                 Upstream(kind.setting, url, deadline) if online else None,
                 partial(hides, ecosystem),
             )

@@ -87,8 +87,7 @@ Moves = frozenset[Move]
 class Bump:
     """One new version, in every project that can take it."""
 
-    # Its title.
-    ecosystem: str
+    ecosystem: Ecosystem
     name: str
     new: Version
     major: bool
@@ -124,8 +123,7 @@ class Resolved:
 class Project(ABC):
     """The manifests that are resolved and installed together."""
 
-    # Its title.
-    ecosystem: str
+    ecosystem: Ecosystem
     # A package has one version in the whole project, so one move can force others.
     has_flat_tree = False
     # A command that starts the runtime and does nothing, if that alone can load packages.
@@ -133,13 +131,13 @@ class Project(ABC):
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
-        self.label = self.ecosystem + f" in {directory}/" * (directory != ".")
+        self.label = self.ecosystem.title + f" in {directory}/" * (directory != ".")
         # The manifests and lock files, as committed.
         self.originals: dict[str, bytes] = {}
         # What is left alone on purpose, and what could not be checked.
         self.skipped: list[str] = []
         self.gaps: list[Gap] = []
-        self.locks: dict[Moves, Resolved | Conflict] = {}
+        self.resolutions: dict[Moves, Resolved | Conflict] = {}
 
     def path(self, *parts: str) -> str:
         """From the repository's root."""
@@ -147,15 +145,15 @@ class Project(ABC):
 
     @property
     def base(self) -> Resolved:
-        found = self.locks[Moves()]
+        found = self.resolutions[Moves()]
         assert isinstance(found, Resolved)
         return found
 
     def forget_unfetched(self) -> None:
         """Those that are needed offline are resolved again among what was downloaded."""
-        self.locks = {
+        self.resolutions = {
             moves: found
-            for moves, found in self.locks.items()
+            for moves, found in self.resolutions.items()
             if not moves
             or isinstance(found, Conflict)
             or found.downloaded
@@ -170,32 +168,32 @@ class Project(ABC):
             if label == self.label
         )
 
-    def locked(self, moves: Moves, mirror: "Mirror") -> Resolved:
-        """Resolves each set of moves once. The base must come first."""
-        if moves not in self.locks:
+    def resolved(self, bumps: list[Bump], mirror: "Mirror") -> Resolved:
+        """Resolves each set of moves once. The base, with no bump, must come first."""
+        if (moves := self.moves(bumps)) not in self.resolutions:
             try:
-                self.locks[moves] = self.lock(moves, mirror)
+                self.resolutions[moves] = self.resolve(moves, mirror)
             except Conflict as conflict:
-                self.locks[moves] = conflict
-        found = self.locks[moves]
+                self.resolutions[moves] = conflict
+        found = self.resolutions[moves]
         if isinstance(found, Conflict):
             raise found
         return found
 
     @abstractmethod
     def candidates(self, mirror: "Mirror") -> list[Candidates]:
-        """One for each dependency that the index knows."""
+        """One for each dependency that the index knows. The base has been resolved."""
 
     @abstractmethod
-    def lock(self, moves: Moves, mirror: "Mirror") -> Resolved:
-        """Runs no code of the repository or of any package."""
+    def resolve(self, moves: Moves, mirror: "Mirror") -> Resolved:
+        """Raises Conflict if it cannot. Runs no code of the repository or of a package."""
 
     @abstractmethod
-    def download(self, locked: Resolved, mirror: "Mirror") -> None:
+    def download(self, resolved: Resolved, mirror: "Mirror") -> None:
         """Puts into the mirror all that `install` will need."""
 
     @abstractmethod
-    def install(self, locked: Resolved, tree: Path, mirror: "Mirror") -> None:
+    def install(self, resolved: Resolved, tree: Path, mirror: "Mirror") -> None:
         """Installs into a copy of the repository. Never called in the fetch step."""
 
     @abstractmethod
@@ -295,7 +293,7 @@ class Updater(ABC):
 @cache
 def updaters() -> list[Updater]:
     """Imported on demand, since an image that only audits may lack what they import."""
-    names = (f"{each.module}.updater" for each in ecosystems.every())
+    names = (f"{each.__module__}.updater" for each in ecosystems.every())
     return [
         importlib.import_module(name).UPDATER
         for name in names

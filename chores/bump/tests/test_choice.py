@@ -20,7 +20,7 @@ from sandbox.ecosystems.python import ECOSYSTEM as PYTHON
 from sandbox.ecosystems.updates import Bump, Candidates, IndexView, Release
 
 NO_ADVISORIES = Advisories(Path("/nonexistent"), ())
-PROJECT = SimpleNamespace(ecosystem="Python", label="Python")
+PROJECT = SimpleNamespace(ecosystem=PYTHON, label="Python")
 NEWER = [
     Release(Version(each), None, False, "", has_dated_index=False)
     for each in ("1.1", "1.2", "2.0", "3.0")
@@ -173,7 +173,7 @@ def bisected(names, judge):
         return Verdict(judge(trials[-1]))
 
     kept, dropped = find_working_set(
-        [Bump("Python", name, Version("1"), False, ()) for name in names], trial
+        [Bump(PYTHON, name, Version("1"), False, ()) for name in names], trial
     )
     assert not kept or {bump.name for bump in kept} in trials
     return {bump.name: dropped[bump].outcome for bump in dropped}, len(trials)

@@ -9,7 +9,7 @@ import pytest
 from audit_samples import NOW
 
 from chores.bump import discover, fetch, rules
-from chores.bump.bisection import Outcome
+from chores.bump.bisection import Outcome, Verdict
 from chores.bump.plan import Plan
 from sandbox.ecosystems import upstream
 from sandbox.ecosystems.errors import Unavailable
@@ -54,9 +54,7 @@ def test_bump_the_age_of_a_release(monkeypatch, past):
 
 
 def test_bump_majors_that_are_made_ready(monkeypatch):
-    monkeypatch.setattr(
-        fetch, "resolve", lambda *_: SimpleNamespace(outcome=Outcome.WORKS)
-    )
+    monkeypatch.setattr(fetch, "resolve", lambda *_: Verdict(Outcome.WORKS))
     plan = Plan(discover.Discovery(), rounds=[["the minor updates"]])
     plan.choice.majors = list(range(9))
     fetch._prepare_majors(plan, None)

@@ -16,7 +16,7 @@ from packaging.version import Version
 from sandbox import ToolError
 from sandbox.ecosystems.errors import Conflict, NotFound, Unsupported
 from sandbox.ecosystems.mirror import Mirror, program
-from sandbox.ecosystems.npm import lock_editor, package_lock, semver
+from sandbox.ecosystems.npm import ECOSYSTEM, lock_editor, package_lock, semver
 from sandbox.ecosystems.npm.locations import from_registry
 from sandbox.ecosystems.npm.package_json import (
     BUMPED,
@@ -101,7 +101,7 @@ def _files_of(package: Path, version: Version) -> set[Path]:
 
 
 class NpmProject(Project):
-    ecosystem = "npm"
+    ecosystem = ECOSYSTEM
 
     def __init__(self, directory: str, files: Mapping[str, bytes]) -> None:
         super().__init__(directory)
@@ -317,7 +317,7 @@ class NpmProject(Project):
             )
         raise problem
 
-    def lock(self, moves: Moves, mirror: Mirror) -> Resolved:
+    def resolve(self, moves: Moves, mirror: Mirror) -> Resolved:
         targets = {(move.name, move.old): move.new for move in moves}
         exact: dict[str, dict[Declaration, str]] = defaultdict(dict)
         specs: dict[str, dict[Declaration, str]] = defaultdict(dict)
@@ -366,10 +366,10 @@ class NpmProject(Project):
             temporary_lock="" if self._lock else json.dumps(tree),
         )
 
-    def download(self, locked: Resolved, mirror: Mirror) -> None:
-        Registry.of(mirror).download(locked.packages)
+    def download(self, resolved: Resolved, mirror: Mirror) -> None:
+        Registry.of(mirror).download(resolved.packages)
 
-    def install(self, locked: Resolved, tree: Path, mirror: Mirror) -> None:
+    def install(self, resolved: Resolved, tree: Path, mirror: Mirror) -> None:
         command = [
             program("npm"),
             "ci",
@@ -382,7 +382,7 @@ class NpmProject(Project):
             # Another project's build has run here, and may have left a link.
             (folder / "package-lock.json").unlink(missing_ok=True)
             with (folder / "package-lock.json").open("x") as file:
-                file.write(locked.temporary_lock)
+                file.write(resolved.temporary_lock)
         done = mirror.run(
             command, folder, environment(mirror), IndexView(), untrusted=True
         )

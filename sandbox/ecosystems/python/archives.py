@@ -21,11 +21,8 @@ def _member(path: Path, pattern: str) -> str:
             with zipfile.ZipFile(path) as archive:
                 for name in archive.namelist():
                     if re.fullmatch(pattern, name):
-                        return (
-                            archive.open(name)
-                            .read(_MAX_MEMBER)
-                            .decode(errors="replace")
-                        )
+                        data = archive.open(name).read(_MAX_MEMBER)
+                        return data.decode(errors="replace")
             return ""
         with tarfile.open(path) as tar:
             for member in tar:
@@ -43,15 +40,13 @@ def _egg_requirements(text: str) -> Iterator[str]:
     for line in filter(None, map(str.strip, text.splitlines())):
         if line.startswith("["):
             extra, _, marker = line.strip("[]").partition(":")
-            markers = [f"({marker})"] * bool(marker) + [f'extra == "{extra}"'] * bool(
-                extra
-            )
+            markers = [f"({marker})"] if marker else []
             if extra:
+                markers.append(f'extra == "{extra}"')
                 yield f"Provides-Extra: {extra}"
         else:
-            yield f"Requires-Dist: {line}" + f"; {' and '.join(markers)}" * bool(
-                markers
-            )
+            suffix = f"; {' and '.join(markers)}" if markers else ""
+            yield f"Requires-Dist: {line}{suffix}"
 
 
 def metadata(path: Path) -> str:

@@ -43,22 +43,17 @@ def download(
 
 def download_tools(texts: Iterable[str], mirror: Mirror, depth: int = 0) -> None:
     """If the index lacks them, the build that needs them will say so."""
-    found = (Declared.of(each) for each in map(parse_plain, texts) if each)
+    declared = (Declared.of(each) for each in map(parse_plain, texts) if each)
     lines = [
         each.line(frozenset())
-        for each in found
+        for each in declared
         if ranges.applies(each.marker) and SimpleIndex.of(mirror).files(each.name)
     ]
     if tuple(lines) not in SimpleIndex.of(mirror).fetched_tools:
         SimpleIndex.of(mirror).fetched_tools.add(tuple(lines))
         with suppress(Conflict):
-            download(
-                uv.resolve(
-                    lines, IndexView(pins_new_packages=False), mirror
-                ).versions.items(),
-                mirror,
-                depth,
-            )
+            found = uv.resolve(lines, IndexView(pins_new_packages=False), mirror)
+            download(found.versions.items(), mirror, depth)
 
 
 def variables(folder: Path, mirror: Mirror) -> dict[str, str]:

@@ -25,6 +25,8 @@ from sandbox.wording import listed
 
 # The text of a lock file: by package, then by key or table.
 Blocks = dict[str, dict[str, str]]
+# The manifests that a lock file covers, by folder.
+Members = Mapping[str, Pyproject]
 
 _BLOCK = re.compile(r"(?m)^(?=\[\[package\]\]$|\[metadata\]$)")
 _FIELD = re.compile(r"(?m)^(?=[^\s\]}])")
@@ -89,7 +91,7 @@ class LockFile(ABC):
     @abstractmethod
     def relock(
         self,
-        members: Mapping[str, Pyproject],
+        members: Members,
         moves: Moves,
         lists: Set[str],
         view: IndexView,
@@ -98,27 +100,25 @@ class LockFile(ABC):
         """The new file as the tool writes it, and the pins of those lists of dependencies."""
 
     @abstractmethod
-    def restore(
-        self, text: str, members: Mapping[str, Pyproject], mirror: Mirror
-    ) -> str:
+    def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         """Puts the lock file's own index back in place of the mirror."""
 
     def update(
         self,
-        members: Mapping[str, Pyproject],
+        members: Members,
         moves: Moves,
         lists: Set[str],
         view: IndexView,
         mirror: Mirror,
     ) -> tuple[bytes, dict[str, set[Version]], list[str]]:
         """The new content, its versions, and the pins to test with. The base comes first."""
-        mine = frozenset(m for m in moves if m.old in self.versions.get(m.name, ()))
-        text, pins = self.relock(members, mine, lists, view, mirror)
+        own = frozenset(m for m in moves if m.old in self.versions.get(m.name, ()))
+        text, pins = self.relock(members, own, lists, view, mirror)
         versions = self.versions_in(parse_toml(self.path, text))
         SimpleIndex.of(mirror).allow_offline(
             (name, each) for name in versions for each in versions[name]
         )
-        for move in mine:
+        for move in own:
             if move.new not in versions.get(move.name, ()):
                 raise Conflict(
                     f"other requirements in {self.path} hold {move.name} back"
@@ -132,17 +132,15 @@ class LockFile(ABC):
             self._base = blocks
             # A source archive's metadata may name more than its build would.
             self._surplus = set(versions) - set(self.versions)
-            direct = {
-                d.name for m in members.values() for ds in m.lists.values() for d in ds
-            }
-            lacks = self._surplus & direct
-            lacks |= {
+            direct = {x.name for member in members.values() for x in member.declared}
+            stale = self._surplus & direct
+            stale |= {
                 n for n in self.versions if versions.get(n, set()) - self.versions[n]
             }
-            if lacks:
+            if stale:
                 raise Conflict(
                     f"{self.path} disagrees with pyproject.toml or the index about "
-                    f"{listed(lacks)}. Run `{self.command}`, and commit it"
+                    f"{listed(stale)}. Run `{self.command}`, and commit it"
                 )
             return self.text.edited([]), self.versions, pins
         merged = merge(split(self.text.plain), self._base, blocks, lambda *_: True)

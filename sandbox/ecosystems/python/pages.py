@@ -71,19 +71,16 @@ def read(package: str, content: bytes, url: str) -> Iterator[tuple[Version, File
         if not parts or canonicalize_name(parts[1]) != package:
             continue
         if version := parse_version(parts[2]):
-            absolute = row["url"].startswith("https://")
-            yield (
-                version,
-                File(
-                    row["filename"],
-                    (row["url"] if absolute else urljoin(url, row["url"])).split("#")[
-                        0
-                    ],
-                    row["hashes"].get("sha256", "").lower(),
-                    row.get("size"),
-                    row.get("upload-time"),
-                    row.get("requires-python") or "",
-                    bool(row.get("yanked")),
-                    bool(row.get("core-metadata") or row.get("dist-info-metadata")),
-                ),
+            is_absolute = row["url"].startswith("https://")
+            address = row["url"] if is_absolute else urljoin(url, row["url"])
+            file = File(
+                row["filename"],
+                address.partition("#")[0],
+                row["hashes"].get("sha256", "").lower(),
+                row.get("size"),
+                row.get("upload-time"),
+                row.get("requires-python") or "",
+                bool(row.get("yanked")),
+                bool(row.get("core-metadata") or row.get("dist-info-metadata")),
             )
+            yield version, file

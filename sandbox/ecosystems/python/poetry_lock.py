@@ -15,7 +15,7 @@ from sandbox.ecosystems.errors import Conflict, Unsupported
 from sandbox.ecosystems.mirror import Mirror, program
 from sandbox.ecosystems.python import ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
-from sandbox.ecosystems.python.lock_file import LockFile
+from sandbox.ecosystems.python.lock_file import LockFile, Members
 from sandbox.ecosystems.python.pyproject import Pyproject, only
 from sandbox.ecosystems.updates import IndexView, Moves
 from sandbox.wording import one_line
@@ -103,7 +103,7 @@ class PoetryLock(LockFile):
 
     def relock(
         self,
-        members: Mapping[str, Pyproject],
+        members: Members,
         moves: Moves,
         lists: Set[str],
         view: IndexView,
@@ -142,9 +142,7 @@ class PoetryLock(LockFile):
             )
         return text, sorted(set(_pins(text, lists)))
 
-    def restore(
-        self, text: str, members: Mapping[str, Pyproject], mirror: Mirror
-    ) -> str:
+    def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         own = _SOURCE.search(self.text.plain)
         text = _SOURCE.sub(lambda _: own[0] if own else "", text)
         if self._format == "2.0":

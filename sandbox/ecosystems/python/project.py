@@ -12,7 +12,7 @@ from packaging.version import Version
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, Unsupported
 from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.python import archives, environment, ranges, uv
+from sandbox.ecosystems.python import ECOSYSTEM, archives, environment, ranges, uv
 from sandbox.ecosystems.python.candidates import Bounds, newer_releases, newest_admitted
 from sandbox.ecosystems.python.index import SimpleIndex
 from sandbox.ecosystems.python.lock_file import LockFile
@@ -42,7 +42,7 @@ _EDITABLE_BUILD = ["editables", "wheel"]
 
 
 class PythonProject(Project):
-    ecosystem = "Python"
+    ecosystem = ECOSYSTEM
     has_flat_tree = True
     # A .pth file can import a package at every start.
     idle_command = "python -c ''"
@@ -62,7 +62,7 @@ class PythonProject(Project):
         self._locks: list[LockFile] = []
         if with_pyproject:
             self._read_pyproject(files)
-        # A workspace's root may leave it to the members, and the lock file sums them up.
+        # A workspace's root may leave it to the members, and the lock file combines theirs.
         stated = [lock.data.get("requires-python") for lock in self._locks]
         stated += [member.python for member in self._members.values()]
         needs = next(filter(None, stated), "")
@@ -129,25 +129,21 @@ class PythonProject(Project):
         return IndexView(in_use)
 
     def _where(self, source: RequirementSet) -> str:
-        return (
-            source.label
-            if source.file
-            else f"{self._members['.'].path} ({source.label})"
-        )
+        if source.file:
+            return source.label
+        return f"{self._members['.'].path} ({source.label})"
 
     def _prepare(self, mirror: Mirror) -> None:
         """Resolves each source as it stands, and drops those that do not resolve."""
         names = {each.name for source in self._sources for each in source.wanted}
-        in_parallel(SimpleIndex.of(mirror).files, names | set(self._view().in_use))
+        index = SimpleIndex.of(mirror)
+        in_parallel(index.files, names | set(self._view().in_use))
         problem = None
         for source in list(self._sources):
             unknown = {
                 each.name
                 for each in source.applicable(source.wanted)
-                if not any(
-                    ranges.admits(each.range, v)
-                    for v in SimpleIndex.of(mirror).files(each.name)
-                )
+                if not any(ranges.admits(each.range, v) for v in index.files(each.name))
             }
             if unknown:
                 detail = (
@@ -171,13 +167,9 @@ class PythonProject(Project):
             raise problem
 
     def candidates(self, mirror: Mirror) -> list[Candidates]:
+        index = SimpleIndex.of(mirror)
         own = [entry.declared for file in self._files for entry in file.entries]
-        stated = [
-            d
-            for m in self._members.values()
-            for every in m.lists.values()
-            for d in every
-        ]
+        stated = [each for member in self._members.values() for each in member.declared]
         limits = [each for member in self._members.values() for each in member.limits]
         limits += [
             each
@@ -202,28 +194,25 @@ class PythonProject(Project):
                     current[each.name, each.pin] = [python] if python else []
                 elif not each.pin and each not in source.limits:
                     loose[each.name].append(each.range)
-            if external := {
-                e.name for e in mine if e.pin and not source.applicable([e])
-            }:
+            inactive = [e for e in mine if not source.applicable([e])]
+            if names := {each.name for each in inactive if each.pin}:
                 self.skipped.append(
                     f"{self._where(source)}: pinned for another platform or Python, so left "
-                    f"alone: {listed(external)}"
+                    f"alone: {listed(names)}"
                 )
         pinned = self._view().in_use
         for name in set(loose) - set(pinned):
-            if version := newest_admitted(
-                loose[name], SimpleIndex.of(mirror).releases(name)
-            ):
+            if version := newest_admitted(loose[name], index.releases(name)):
                 current[name, version] = []
         found = []
         for (name, version), pythons in sorted(current.items()):
             pythons = pythons or self._pythons or [uv.PYTHON]
-            if version in (releases := SimpleIndex.of(mirror).releases(name)):
+            if version in (releases := index.releases(name)):
                 bounds = Bounds(own + stated, limits, pythons)
                 found.append(newer_releases(name, version, releases, bounds))
         return found
 
-    def lock(self, moves: Moves, mirror: Mirror) -> Resolved:
+    def resolve(self, moves: Moves, mirror: Mirror) -> Resolved:
         if not moves:
             self._prepare(mirror)
         members = {
@@ -242,11 +231,11 @@ class PythonProject(Project):
                 if name in versions and max(old) != max(versions[name])
             }
         # An indirect pin that moves in one file must move in every other too.
-        resolved: dict[str, uv.Resolution] = {}
+        resolutions: dict[str, uv.Resolution] = {}
         waiting = list(self._sources)
         while waiting:
             source = waiting.pop(0)
-            resolved[source.label], more = source.resolve(
+            resolutions[source.label], more = source.resolve(
                 moves, pin_moves, self._view(), mirror
             )
             pin_moves |= more
@@ -267,27 +256,24 @@ class PythonProject(Project):
             edits = list(file.edits(moves, pin_moves, hashes))
             mine = next((each for each in self._sources if each.file is file), None)
             if mine:
-                edits += file.additions(mine.new_packages(resolved[mine.label]), hashes)
+                edits += file.additions(
+                    mine.new_packages(resolutions[mine.label]), hashes
+                )
             files[file.path] = file.text.edited(edits)
-        locked = Resolved(
-            {
-                path: files[path]
-                for path in files
-                if files[path] != self.originals[path]
-            },
-            set(),
-            pin_moves - moves,
-        )
+        changed = {x: files[x] for x in files if files[x] != self.originals[x]}
+        resolved = Resolved(changed, set(), pin_moves - moves)
         if self._python != uv.PYTHON:
-            locked.missing = f"the project is not for the sandbox's Python, {uv.PYTHON}"
+            resolved.missing = (
+                f"the project is not for the sandbox's Python, {uv.PYTHON}"
+            )
         elif not moves or not self.base.missing:
             try:
-                locked.packages = self._environment(moves, pin_moves, pins, mirror)
+                resolved.packages = self._environment(moves, pin_moves, pins, mirror)
             except Conflict as conflict:
                 if moves:
                     raise
-                locked.missing = f"the base cannot be installed here: {conflict}"
-        return locked
+                resolved.missing = f"the base cannot be installed here: {conflict}"
+        return resolved
 
     def _environment(
         self, moves: Moves, pin_moves: Moves, pins: list[str], mirror: Mirror
@@ -325,9 +311,9 @@ class PythonProject(Project):
                 found, self._needs_pytest = resolve(self._tested, True), True
         return found
 
-    def download(self, locked: Resolved, mirror: Mirror) -> None:
+    def download(self, resolved: Resolved, mirror: Mirror) -> None:
         environment.download(
-            [(n, Version(v)) for n, v in sorted(locked.packages)], mirror
+            [(n, Version(v)) for n, v in sorted(resolved.packages)], mirror
         )
         # A fetch step cannot see a setup.py, so assume that there is one.
         for build in [each.build for each in self._members.values()] or [[]]:
@@ -335,11 +321,11 @@ class PythonProject(Project):
                 (build or archives.DEFAULT_BUILD) + _EDITABLE_BUILD, mirror
             )
 
-    def install(self, locked: Resolved, tree: Path, mirror: Mirror) -> None:
+    def install(self, resolved: Resolved, tree: Path, mirror: Mirror) -> None:
         folder = tree / self.directory
         own = {folder / each for each, member in self._members.items() if member.build}
         own |= {folder} if (folder / "setup.py").exists() else set()
-        environment.create(folder, locked.packages, sorted(own), mirror)
+        environment.create(folder, resolved.packages, sorted(own), mirror)
 
     def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
         return environment.files_of(name, tree / self.directory)

@@ -109,6 +109,10 @@ class Pyproject:
             self.lists.setdefault(label, []).append(declared)
 
     @property
+    def declared(self) -> list[Declared]:
+        return [each for every in self.lists.values() for each in every]
+
+    @property
     def limits(self) -> list[Declared]:
         """Bounds that are there to hold a package back."""
         keys = ("constraint-dependencies", "override-dependencies")

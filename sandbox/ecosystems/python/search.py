@@ -28,7 +28,7 @@ _PROSE = re.compile(
     r"(readme|licen[cs]e|change(s|log)|news|history|release[-_]?notes)\b"
     r"|.*\.(mdx?|markdown|rst|adoc)$"
 )
-# RequirementSet, markup and media. Opening them all would take too long in a large repository.
+# Source code, markup and media. Opening them all would take too long in a large repository.
 _OTHER_FORMAT = re.compile(
     r".*\.([cm]?[jt]sx?|go|rs|[ch](pp|xx)?|cc|java|kt|cs|rb|php|swift|sh|pyi|json|map"
     r"|snap|html?|xml|svg|s?css|po|mo|png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|zip|gz)"

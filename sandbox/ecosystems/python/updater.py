@@ -29,8 +29,7 @@ from sandbox.incomplete import Reason
 from sandbox.wording import listed
 
 _REQUIREMENTS = re.compile(
-    r"(.*/)?(([^/]*requirements|constraints)[^/]*|requirements/.*)\.txt",
-    re.IGNORECASE,
+    r"(.*/)?(([^/]*requirements|constraints)[^/]*|requirements/.*)\.txt", re.IGNORECASE
 )
 
 

@@ -14,7 +14,7 @@ from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.python import ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
-from sandbox.ecosystems.python.lock_file import LockFile
+from sandbox.ecosystems.python.lock_file import LockFile, Members
 from sandbox.ecosystems.python.pyproject import Pyproject, only
 from sandbox.ecosystems.python.requirements import parse_plain
 from sandbox.ecosystems.updates import IndexView, Moves
@@ -144,7 +144,7 @@ class UvLock(LockFile):
 
     def relock(
         self,
-        members: Mapping[str, Pyproject],
+        members: Members,
         moves: Moves,
         lists: Set[str],
         view: IndexView,
@@ -196,9 +196,7 @@ class UvLock(LockFile):
             f"{pin.name}{pin.specifier}" for pin in pins if ranges.applies(pin.marker)
         ]
 
-    def restore(
-        self, text: str, members: Mapping[str, Pyproject], mirror: Mirror
-    ) -> str:
+    def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         ours, theirs = self._translation
 
         def address(found: re.Match[str]) -> str:

@@ -26,7 +26,7 @@ class ToyIndex(Index):
 
 
 class ToyProject(Project):
-    ecosystem = ECOSYSTEM.title
+    ecosystem = ECOSYSTEM
 
     def __init__(self, data):
         super().__init__(".")
@@ -40,17 +40,17 @@ class ToyProject(Project):
 
         return [Candidates(x, Version(self.pins[x]), newer(x), {}) for x in self.pins]
 
-    def lock(self, moves, mirror):
+    def resolve(self, moves, mirror):
         pins = self.pins | {move.name: str(move.new) for move in moves}
         text = "".join(f"{name} {version}\n" for name, version in pins.items())
         return Resolved({"toy.lock": text.encode()}, set(pins.items()))
 
-    def download(self, locked, mirror):
+    def download(self, resolved, mirror):
         pass
 
-    def install(self, locked, tree, mirror):
+    def install(self, resolved, tree, mirror):
         (tree / "lib").mkdir()
-        for name, version in locked.packages:
+        for name, version in resolved.packages:
             (tree / "lib" / name).write_text(PACKAGES[name][version])
 
     def installed_files(self, name, version, tree):
