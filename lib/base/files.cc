@@ -20,6 +20,16 @@ Path DirectoryOf(const Path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
+absl::Status ReadToEnd(int fd, absl::string_view name, const ByteSink& sink) {
+  std::array<char, 65536> buffer;
+  while (const ssize_t size =
+             TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()))) {
+    if (size < 0) return SystemError(absl::StrCat("cannot read ", name));
+    RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(size)}));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status SystemError(absl::string_view what, int error) {
@@ -36,15 +46,12 @@ absl::StatusOr<std::string> ReadFile(const Path& path, size_t max_bytes) {
 absl::StatusOr<std::string> ReadAll(int fd, absl::string_view name,
                                     size_t max_bytes) {
   std::string content;
-  std::array<char, 65536> buffer;
-  while (content.size() <= max_bytes) {
-    const ssize_t size =
-        TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
-    if (size < 0) return SystemError(absl::StrCat("cannot read ", name));
-    if (size == 0) return content;
-    content.append(buffer.data(), size);
-  }
-  return Invalid(name, " is larger than the limit of ", max_bytes, " bytes");
+  RETURN_IF_ERROR(ReadToEnd(fd, name, [&](absl::string_view piece) {
+    absl::StrAppend(&content, piece);
+    if (content.size() <= max_bytes) return absl::OkStatus();
+    return Invalid(name, " is larger than the limit of ", max_bytes, " bytes");
+  }));
+  return content;
 }
 
 absl::Status WriteAll(int fd, absl::string_view bytes) {
@@ -72,7 +79,7 @@ absl::Status MakeDirectories(const Path& path, mode_t mode) {
     // chmod too, since the umask may have narrowed the mode.
     if ((mkdir(so_far.c_str(), mode) != 0 && errno != EEXIST) ||
         chmod(so_far.c_str(), mode) != 0) {
-      return SystemError("cannot make " + so_far.string());
+      return SystemError("cannot create " + so_far.string());
     }
   }
   return absl::OkStatus();
@@ -139,13 +146,7 @@ absl::Status NewFile::Commit() {
 absl::Status ReadInPieces(const Path& path, const ByteSink& sink) {
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) return SystemError("cannot read " + path.string());
-  std::string buffer(size_t{128} << 10, '\0');
-  while (const ssize_t size = TEMP_FAILURE_RETRY(
-             read(file.get(), buffer.data(), buffer.size()))) {
-    if (size < 0) return SystemError("cannot read " + path.string());
-    RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(size)}));
-  }
-  return absl::OkStatus();
+  return ReadToEnd(file.get(), path.string(), sink);
 }
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }

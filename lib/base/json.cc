@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "unicode/unistr.h"
 
 namespace agentvault {
 namespace {
@@ -99,32 +100,15 @@ std::string FormatNumber(double value) {
   return absl::StrFormat("%se%+d", digits, point - 1);
 }
 
-// UTF-16 order is byte order, except that U+E000 to U+FFFF (lead bytes EE and
-// EF) come after the surrogates that stand for lead bytes F0 to F4.
+// RFC 8785 sorts names by their UTF-16 code units.
 bool BeforeInUtf16(const std::string& a, const std::string& b) {
-  return std::ranges::lexicographical_compare(a, b, [](char x, char y) {
-    const auto rank = [](unsigned char byte) {
-      return byte == 0xee || byte == 0xef ? byte + 0x10 : byte + 0;
-    };
-    return rank(x) < rank(y);
-  });
+  return icu::UnicodeString::fromUTF8(a) < icu::UnicodeString::fromUTF8(b);
 }
 
 absl::Status AppendString(const std::string& text, std::string& out) {
   if (!IsUtf8(text)) return Invalid("a JSON string is not UTF-8");
-  constexpr absl::string_view kSpecial = "\"\\\b\t\n\f\r";
-  constexpr absl::string_view kLetters = "\"\\btnfr";
-  out += '"';
-  for (const char c : text) {
-    if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\') {
-      out += c;
-    } else if (const size_t at = kSpecial.find(c); at != std::string::npos) {
-      out += {'\\', kLetters[at]};
-    } else {
-      absl::StrAppendFormat(&out, "\\u%04x", c);
-    }
-  }
-  out += '"';
+  // The library escapes exactly what RFC 8785 does.
+  out += DumpJson(text);
   return absl::OkStatus();
 }
 
@@ -177,7 +161,7 @@ absl::Status AppendCanonical(const Json& value, std::string& out) {
 absl::StatusOr<Json> ParseJson(absl::string_view text) {
   // The library would take it for the end, and ignore what follows.
   if (text.find('\0') != absl::string_view::npos) {
-    return Invalid("malformed JSON: it holds a NUL byte");
+    return Invalid("malformed JSON: it contains a NUL byte");
   }
   if (Checker checker; !Json::sax_parse(text.begin(), text.end(), &checker)) {
     return Invalid("malformed JSON: ", OneLine(checker.problem()));

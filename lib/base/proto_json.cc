@@ -164,7 +164,7 @@ absl::Status MergeField(const Json& value, Message& message, const Field* field,
   if (const auto* choice = field->real_containing_oneof()) {
     const Field* chosen = reflection.GetOneofFieldDescriptor(message, choice);
     if (chosen != nullptr && chosen != field) {
-      return Invalid(path, ": cannot go with ", chosen->name());
+      return Invalid(path, ": cannot be set together with ", chosen->name());
     }
   }
   if (!field->is_repeated()) return MergeValue(value, message, field, path);

@@ -157,7 +157,7 @@ absl::StatusOr<std::string> Run(Command command, Millis timeout) {
   ASSIGN_OR_RETURN(Subprocess child, Subprocess::Start(command));
   const std::optional<int> code = child.Wait(timeout);
   if (!code) {
-    return absl::DeadlineExceededError(command.arguments[0] + " took too long");
+    return absl::DeadlineExceededError(command.arguments[0] + " timed out");
   }
   if (*code == 0) return ReadBack(output);
   ASSIGN_OR_RETURN(const std::string complaint, ReadBack(error));

@@ -58,7 +58,8 @@ absl::StatusOr<SourceFiles> ReadFolder(const Path& home, const char* folder) {
     if (path.extension() != ".toml" || absl::StartsWith(name, ".")) continue;
     if (!IsName(name)) {
       return Invalid(OneLine(path.string()),
-                     ": name it with lower-case letters, digits, '_' and '-'");
+                     ": the file's name may have only lower-case letters, "
+                     "digits, '_' and '-'");
     }
     ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
     files[name] = {path, text};
@@ -68,26 +69,31 @@ absl::StatusOr<SourceFiles> ReadFolder(const Path& home, const char* folder) {
 
 absl::Status CheckTool(const v1::Tool& tool) {
   if (tool.name() == "plan" || tool.name() == "finish") {
-    return Invalid("the planner has its own tool of this name");
+    return Invalid(
+        "the tool names 'plan' and 'finish' are reserved; rename the file");
   }
   if (tool.description().empty()) return Invalid("description: is required");
   if (tool.command().empty()) return Invalid("command: is required");
   if (!(tool.mcp_server() + tool.mcp_tool() + tool.input_schema()).empty()) {
-    return Invalid("an MCP server is listed in a chore, under mcp_servers");
+    return Invalid(
+        "a tool's file cannot define an MCP tool; list the server under "
+        "mcp_servers in a chore");
   }
   if (!tool.data().empty() && !IsName(tool.data())) {
-    return Invalid("data: expected the plain name of a folder");
+    return Invalid("data: expected a lower-case directory name, not a path");
   }
   if (!tool.public_data().empty() &&
       (!IsName(tool.public_data()) || tool.public_data() == tool.data())) {
     return Invalid(
-        "public_data: expected the plain name of a folder other than `data`");
+        "public_data: expected a lower-case directory name that differs from "
+        "`data`");
   }
   for (int i = 0; i < tool.parameters_size(); ++i) {
     const v1::ToolParameter& parameter = tool.parameters(i);
     if (!IsName(parameter.name()) ||
         parameter.type() == v1::ToolParameter::TYPE_UNSPECIFIED) {
-      return Invalid("parameters[", i, "]: needs a lower-case name and a type");
+      return Invalid("parameters[", i,
+                     "]: a parameter needs a lower-case name and a type");
     }
   }
   if (tool.shell_parameter().empty()) return absl::OkStatus();
@@ -107,7 +113,7 @@ absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
   if (tool == nullptr) {
     return Invalid("'", OneLine(step.tool()), "' is not in this chore's tools");
   }
-  if (step.title().empty()) return Invalid("needs a title");
+  if (step.title().empty()) return Invalid("a step needs a title");
   if (step.fetch() && tool->calls_model()) {
     return Invalid("a fetch step may not call the model");
   }
@@ -122,15 +128,17 @@ absl::Status CheckServers(const v1::Chore& chore, const v1::Catalog& catalog) {
     if (!RE2::FullMatch(server.name(), "[a-z][a-z0-9-]{0,19}") ||
         server.command().empty() || !server.listing().empty() ||
         FindNamed(chore.mcp_servers(), server.name()) != &server) {
-      return Invalid("mcp_servers[", i,
-                     "]: needs a command, and a name of its own of up to 20 "
-                     "lower-case letters, digits and '-'");
+      return Invalid(
+          "mcp_servers[", i,
+          "]: a server needs a command, and a unique name of up to 20 "
+          "lower-case letters, digits and '-'");
     }
     for (const v1::Chore& other : catalog.chores()) {
       const v1::McpServer* same = FindNamed(other.mcp_servers(), server.name());
       if (same != nullptr && ServerHash(*same) != ServerHash(server)) {
-        return Invalid("mcp_servers[", i, "]: the chore '", other.name(),
-                       "' has another command under this name");
+        return Invalid(
+            "mcp_servers[", i, "]: the chore '", other.name(),
+            "' has a server with the same name and a different command");
       }
     }
   }
@@ -143,7 +151,8 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
     return Invalid("max_steps: must be from 1 to ", kMaxSteps);
   }
   if (!chore.definitions().empty()) {
-    return Invalid("definitions: a tool is defined in a file of its own");
+    return Invalid(
+        "definitions: cannot be set here; define each tool in its own file");
   }
   RETURN_IF_ERROR(CheckServers(chore, catalog));
   for (int i = 0; i < chore.tools_size(); ++i) {
@@ -158,12 +167,14 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
     v1::PlannedStep& step = *chore.mutable_steps(i);
     if (step.arguments().empty()) step.set_arguments("{}");
     if (step.fetch() && i > 0 && !chore.steps(i - 1).fetch()) {
-      return Invalid("steps[", i, "]: a fetch step comes before all others");
+      return Invalid("steps[", i,
+                     "]: fetch steps must come before all other steps");
     }
     if (step.fixed() && i > 0 && !chore.steps(i - 1).fetch() &&
         !chore.steps(i - 1).fixed()) {
-      return Invalid("steps[", i,
-                     "]: a fixed step comes before all but those that fetch");
+      return Invalid(
+          "steps[", i,
+          "]: fixed steps must come before all other steps except fetch steps");
     }
     RETURN_IF_ERROR(
         Annotate(CheckStep(step, chore), absl::StrCat("steps[", i, "]")));

@@ -22,8 +22,9 @@ absl::StatusOr<std::vector<v1::Tool>> ToolsOf(const v1::McpServer& server) {
   ASSIGN_OR_RETURN(const Json listing, ParseJson(server.listing()));
   if (!listing.is_array() || listing.size() > 100 ||
       server.listing().size() > size_t{256} << 10) {
-    return Invalid("the MCP server '", server.name(),
-                   "' may list 100 tools, in 256 KiB");
+    return Invalid(
+        "the MCP server '", server.name(),
+        "' must list its tools as an array of at most 100 tools and 256 KiB");
   }
   std::vector<v1::Tool> tools;
   for (const Json& listed : listing) {
@@ -33,7 +34,7 @@ absl::StatusOr<std::vector<v1::Tool>> ToolsOf(const v1::McpServer& server) {
     if (std::ranges::count(tools, name, &v1::Tool::name) > 0 ||
         !Member(listed, "inputSchema").is_object()) {
       return Invalid("the MCP tool '", name,
-                     "' needs a name of its own, and an inputSchema");
+                     "' needs a unique name and an inputSchema");
     }
     v1::Tool& tool = tools.emplace_back();
     tool.set_name(name);

@@ -86,8 +86,7 @@ absl::StatusOr<Millis> ParseRetention(const std::string& text) {
 
 absl::StatusOr<double> ParsePrice(const std::string& text) {
   double price = 0;
-  if (absl::SimpleAtod(absl::StripPrefix(text, "$"), &price) && price >= 0 &&
-      price <= 1e5)
+  if (absl::SimpleAtod(text, &price) && price >= 0 && price <= 1e5)
     return price;
   return Invalid("'", OneLine(text),
                  "' is not the price of a million tokens, such as 2.50");
@@ -172,7 +171,7 @@ void ReadLlm(Reader& reader, LlmSettings& llm) {
   reader.Read("AGENT_VAULT_LLM_TOOLS", llm.tools, ParseSwitch);
   reader.Read("AGENT_VAULT_LLM_INPUT_PRICE", llm.input_price, ParsePrice);
   reader.Read("AGENT_VAULT_LLM_OUTPUT_PRICE", llm.output_price, ParsePrice);
-  // Vultr's key goes to Vultr alone.
+  // Vultr's key is sent only to Vultr.
   const std::string vultr_key = reader.Text("VULTR_INFERENCE_API_KEY");
   if (!vultr_key.empty() && llm.url.empty()) {
     llm.url = std::string(kVultrUrl);
@@ -194,7 +193,8 @@ void ReadLlm(Reader& reader, LlmSettings& llm) {
         "password or query");
   }
   if (!std::ranges::all_of(llm.key, absl::ascii_isgraph)) {
-    reader.Refuse("the LLM key holds a space or a character that is not ASCII");
+    reader.Refuse(
+        "the model's API key contains a space or a non-ASCII character");
   }
   if (llm.model.empty()) {
     reader.Refuse(
@@ -284,9 +284,10 @@ bool Address::IsLoopback() const {
 }
 
 absl::Status Listener::Taken() const {
-  return Precondition("cannot listen on ", address.ToString(),
-                      "; is the port taken? Stop what has it, or change ",
-                      setting);
+  return Precondition(
+      "cannot listen on ", address.ToString(),
+      "; is the port taken? Stop the program that is using it, or change ",
+      setting);
 }
 
 absl::StatusOr<Settings> Settings::From(const Environment& environment) {
@@ -329,12 +330,13 @@ absl::StatusOr<Listener> Settings::ListenerOf(const std::string& service,
       plaintext.contains(port)) {
     return listener;
   }
-  return Precondition(listener.setting, " is ", listener.address.ToString(),
-                      ", beyond loopback, and there is no TLS. Set "
-                      "AGENT_VAULT_TLS_DIR to a folder from "
-                      "`agent-vault certs`, or accept the risk with "
-                      "AGENT_VAULT_INSECURE_PLAINTEXT=",
-                      port);
+  return Precondition(
+      listener.setting, " is ", listener.address.ToString(),
+      ", which is not a loopback address, and there is no TLS. Set "
+      "AGENT_VAULT_TLS_DIR to a directory that `agent-vault certs` created, or "
+      "accept the risk with "
+      "AGENT_VAULT_INSECURE_PLAINTEXT=",
+      port);
 }
 
 Path Settings::KeyFile(absl::string_view role) const {

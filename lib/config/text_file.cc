@@ -27,4 +27,13 @@ std::string NormalizeTextFile(absl::string_view bytes) {
                              {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
+absl::StatusOr<std::string> ReadFileOr(const Path& path, std::string absent) {
+  absl::StatusOr<std::string> text = ReadFile(path);
+  std::error_code ignored;
+  if (absl::IsNotFound(text.status()) &&
+      !std::filesystem::is_symlink(path, ignored))
+    return absent;
+  return text;
+}
+
 }  // namespace agentvault

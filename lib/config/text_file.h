@@ -3,7 +3,9 @@
 
 #include <string>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "lib/base/files.h"
 
 namespace agentvault {
 
@@ -11,6 +13,10 @@ namespace agentvault {
 std::string DecodeTextFile(absl::string_view bytes);
 // The same, and CR and CRLF line ends become LF.
 std::string NormalizeTextFile(absl::string_view bytes);
+
+// Returns `absent` if there is no such file. A dangling link is an error, since
+// the settings in its target would silently be lost.
+absl::StatusOr<std::string> ReadFileOr(const Path& path, std::string absent);
 
 }  // namespace agentvault
 

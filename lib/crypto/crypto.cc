@@ -66,7 +66,7 @@ absl::StatusOr<std::shared_ptr<EVP_PKEY>> ReadPem(
   }
   return Invalid(path.string(),
                  " is not an unencrypted Ed25519 key in PEM; `openssl genpkey "
-                 "-algorithm ed25519` makes one");
+                 "-algorithm ed25519` generates one");
 }
 
 PublicKey PublicHalf(const EVP_PKEY& key) {
@@ -147,13 +147,14 @@ absl::StatusOr<std::string> DecodeBase64(absl::string_view text) {
 }
 
 absl::StatusOr<PublicKey> PublicKey::FromBytes(absl::string_view raw) {
-  if (raw.size() != kPublicKeySize) return Invalid("a public key has 32 bytes");
+  if (raw.size() != kPublicKeySize)
+    return Invalid("a public key must have 32 bytes");
   return PublicKey(raw);
 }
 
 absl::StatusOr<PublicKey> PublicKey::Parse(absl::string_view text) {
   if (!absl::ConsumePrefix(&text, "ed25519:")) {
-    return Invalid("a public key starts with ed25519:");
+    return Invalid("a public key must start with \"ed25519:\"");
   }
   ASSIGN_OR_RETURN(const std::string raw, DecodeBase64(text));
   return FromBytes(raw);

@@ -37,9 +37,10 @@ struct KeyFile::State {
 absl::StatusOr<KeyFile> KeyFile::Open(const Path& path) {
   std::string version = VersionOf(path);
   if (version.empty()) {
-    return Precondition("cannot find the key ", path.string(),
-                        "; copy it from the home that `agent-vault init` made "
-                        "or from a backup, or correct AGENT_VAULT_HOME");
+    return Precondition(
+        "cannot find the key ", path.string(),
+        "; copy it from the directory that `agent-vault init` created or from "
+        "a backup, or correct AGENT_VAULT_HOME");
   }
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(path));
   return KeyFile(
@@ -54,8 +55,10 @@ SigningKey KeyFile::Current() const {
     if (key.ok()) {
       state_->key = *key;
     } else {
-      LogWarning("keeping the key that was read before",
-                 {{"error", key.status().message()}});
+      LogWarning(
+          "the key file changed but cannot be read; still using the previous "
+          "key",
+          {{"error", key.status().message()}});
     }
   }
   return state_->key;

@@ -55,17 +55,17 @@ absl::Status DropLog::Visit(const std::string& commit,
                             commit);
   };
   if (parts.at(4) == "D")
-    return fault(Fault::KIND_DELETED_NOTE, "it was deleted");
+    return fault(Fault::KIND_DELETED_NOTE, "the note was deleted");
   if (parts.at(4) != "A")
-    return fault(Fault::KIND_EDITED_NOTE, "it was changed");
+    return fault(Fault::KIND_EDITED_NOTE, "the note was changed");
   if (parts.at(1) != "100644")
-    return fault(Fault::KIND_UNSIGNED_NOTE, "it is not a plain file");
+    return fault(Fault::KIND_UNSIGNED_NOTE, "the note is not a regular file");
   const absl::StatusOr<std::string> file =
       branch_.Read(parts.at(3), kMaxNoteBytes);
   if (absl::IsOutOfRange(file.status())) {
-    return fault(
-        Fault::KIND_OVERSIZED_NOTE,
-        absl::StrCat("it is past the limit of ", kMaxNoteBytes >> 20, " MiB"));
+    return fault(Fault::KIND_OVERSIZED_NOTE,
+                 absl::StrCat("the note exceeds the limit of ",
+                              kMaxNoteBytes >> 20, " MiB"));
   }
   RETURN_IF_ERROR(file.status());
   const absl::StatusOr<SignedNote> note = SignedNote::Open(*file);
@@ -82,13 +82,16 @@ absl::StatusOr<std::string> DropLog::Restore(const std::string& known,
                                              const std::string& tip,
                                              const Visitor& visitor) const {
   RETURN_IF_ERROR(
-      tip.empty()
-          ? visitor.on_fault(Fault::KIND_DELETED_BRANCH,
-                             "the branch drop is gone; it was at " + known, "")
-          : visitor.on_fault(Fault::KIND_FORCE_PUSH,
-                             "the branch drop no longer has " + known, tip));
-  // With the clone lost too, all that can be done is to pass over what is
-  // there.
+      tip.empty() ? visitor.on_fault(
+                        Fault::KIND_DELETED_BRANCH,
+                        "the branch 'drop' was deleted; it was at " + known, "")
+                  : visitor.on_fault(Fault::KIND_FORCE_PUSH,
+                                     "the branch 'drop' was force-pushed, and "
+                                     "no longer has the commit " +
+                                         known,
+                                     tip));
+  // If the local clone is lost too, nothing can be restored, so skip to the
+  // tip.
   if (!branch_.Has(known)) return tip;
   ASSIGN_OR_RETURN(
       std::string restored,

@@ -34,7 +34,7 @@ absl::StatusOr<SignedNote> SignedNote::Sign(v1::DropNote note,
   const std::string signature = key.Sign(Statement(note));
   SignedNote made = Assemble(std::move(note), signature);
   if (made.file.size() > kMaxNoteBytes) {
-    return Invalid("the note is past the limit of ", kMaxNoteBytes >> 20,
+    return Invalid("the note exceeds the limit of ", kMaxNoteBytes >> 20,
                    " MiB");
   }
   return made;
@@ -52,12 +52,12 @@ absl::StatusOr<SignedNote> SignedNote::Open(const std::string& file) {
   const std::string signature =
       DecodeBase64(TextOf(outer, "signature")).value_or("");
   if (!author.Verify(Statement(note), signature))
-    return Invalid("its signature is absent or wrong");
+    return Invalid("its signature is missing or wrong");
   if (note.body_case() == v1::DropNote::BODY_NOT_SET)
     return Invalid("it has no body");
   // Room is left above any clock, so that the next can always be greater.
   if (note.clock() > uint64_t{1} << 48)
-    return Invalid("its clock is past 2^48");
+    return Invalid("its clock exceeds the limit of 2^48");
   SignedNote opened = Assemble(std::move(note), signature);
   if (opened.file != file) return Invalid("it is not in canonical form");
   return opened;

@@ -45,9 +45,10 @@ HttpReply AnswerPost(const std::function<std::string(const char*)>& header,
   const Json& id = Member(*message, "id");
   for (const auto& [name, value] : Mirrored(*message)) {
     if (!id.is_null() && Unwrap(header(name)) != value) {
-      return Reply(400, Error(id, kHeaderMismatch,
-                              std::string(name) +
-                                  " is absent, or is not what the body says"));
+      return Reply(
+          400, Error(id, kHeaderMismatch,
+                     std::string(name) +
+                         " is missing, or does not match the request's body"));
     }
   }
   const std::string version = header("MCP-Protocol-Version");

@@ -80,7 +80,7 @@ absl::StatusOr<Certificate> Make(const Certificate::Terms& terms,
          X509_add_ext(x509, extension.get(), -1) == 1;
   }
   if (ok && X509_sign(x509, issuer->key.get(), EVP_sha256()) > 0) return made;
-  return absl::InternalError("OpenSSL could not make a certificate: " +
+  return absl::InternalError("OpenSSL could not create a certificate: " +
                              LastError());
 }
 
@@ -112,7 +112,7 @@ absl::StatusOr<Context> LoadContext(const TlsFiles& files) {
   if (SSL_CTX_use_PrivateKey_file(context.get(), files.key.c_str(),
                                   SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
-    return Invalid(files.key.string(), " is not the key of ",
+    return Invalid(files.key.string(), " is not the private key of ",
                    files.certificate.string(), ": ", LastError());
   }
   return context;
@@ -203,7 +203,7 @@ absl::Status CheckServiceCertificate(const TlsFiles& files,
           X509_CHECK_FLAG_NO_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT,
           nullptr) != 1) {
     return Invalid(files.certificate.string(), " is not the ", service,
-                   "'s: it lacks the DNS name ", name);
+                   "'s certificate: it lacks the DNS name ", name);
   }
   STACK_OF(X509)* chain = nullptr;
   SSL_CTX_get0_chain_certs(context.get(), static_cast<void*>(&chain));
@@ -215,9 +215,9 @@ absl::Status CheckServiceCertificate(const TlsFiles& files,
     X509_STORE_CTX_set_purpose(check.get(), purpose);
     if (X509_verify_cert(check.get()) != 1) {
       return Invalid(
-          files.certificate.string(), " is not good for a ",
-          purpose == X509_PURPOSE_SSL_SERVER ? "server" : "client", " under ",
-          files.ca.string(), ": ",
+          files.certificate.string(), " is not a valid ",
+          purpose == X509_PURPOSE_SSL_SERVER ? "server" : "client",
+          " certificate for the CA in ", files.ca.string(), ": ",
           X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get())));
     }
   }

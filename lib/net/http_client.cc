@@ -55,7 +55,7 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(),
                                                       curl_easy_cleanup);
   if (kStarted != CURLE_OK || !handle) {
-    return Unavailable("libcurl won't start");
+    return Unavailable("libcurl could not be initialized");
   }
   CURL* curl = handle.get();
 

@@ -9,7 +9,8 @@ namespace agentvault {
 std::string ApprovalStatement(const std::string& task_id,
                               const std::string& head,
                               const v1::Change& change) {
-  // It starts unlike a commit, a pass or a checkpoint, so it passes for none.
+  // Its first line keeps it from being mistaken for a commit, a service token
+  // or a checkpoint.
   return absl::StrCat("agent-vault approval v1\n", task_id, "\n", head, "\n",
                       ToStoredJson(change), "\n");
 }

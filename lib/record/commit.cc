@@ -44,10 +44,10 @@ absl::Status CheckEnvelope(const v1::Commit& commit) {
     return Invalid("its task is not a UUID");
   }
   if (!of_a_task && !commit.task().empty()) {
-    return Invalid("a ", KindOf(commit), " has no task");
+    return Invalid("a ", KindOf(commit), " commit must not have a task");
   }
   if (!of_a_task && TopicOf(commit) != "keys" && commit.parents_size() > 0) {
-    return Invalid("a ", KindOf(commit), " has no parents");
+    return Invalid("a ", KindOf(commit), " commit must not have parents");
   }
   if (!std::ranges::all_of(commit.parents(), IsHashId)) {
     return Invalid("a parent is not a commit id");

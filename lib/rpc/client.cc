@@ -17,7 +17,7 @@ void StartGrpc() {
   // Debian's Abseil is built to track the order of every lock, which is slow.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   gpr_set_log_function([](gpr_log_func_args* line) {
-    LogWarning("gRPC complains", {{"error", line->message}});
+    LogWarning("gRPC reported an error", {{"error", line->message}});
   });
   // Never undone: shutting gRPC down with its last channel can wait 10 s for a
   // timer.
@@ -76,8 +76,8 @@ absl::Status Peer::ToStatus(const grpc::ClientContext& context,
     return {code, status.error_message()};
   }
   if (code == absl::StatusCode::kUnimplemented) {
-    return Invalid("what answers at ", address_.ToString(), " is not the ",
-                   name_, ", or is of an older release");
+    return Invalid("the server at ", address_.ToString(), " is not the ", name_,
+                   ", or is from an older release");
   }
   if (code == absl::StatusCode::kDeadlineExceeded) {
     return Unavailable("the ", name_, " did not answer in time");

@@ -107,7 +107,7 @@ class GrpcLedger : public RemoteLedger {
       return absl::UnauthenticatedError(caller.status().message());
     }
     if (absl::IsUnauthenticated(caller.status())) {
-      return Unavailable("the ledger refuses this service: ",
+      return Unavailable("the ledger did not accept this service's token: ",
                          caller.status().message());
     }
     return caller;

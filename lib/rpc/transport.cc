@@ -60,7 +60,7 @@ absl::Status CheckCallerIs(const std::string& service,
     return absl::OkStatus();
   }
   return absl::UnauthenticatedError(
-      absl::StrCat("the ", service, " must show a certificate for ",
+      absl::StrCat("the ", service, " must present a certificate for ",
                    CertificateNameOf(service)));
 }
 

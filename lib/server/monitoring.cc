@@ -14,7 +14,7 @@ namespace {
 
 constexpr Metric kCertificateExpiry = {
     "certificate_expiry_time_seconds",
-    "When this service's certificate ends, in POSIX time."};
+    "When this service's certificate expires, in POSIX time."};
 
 // gRPC's built-in one is hidden from reflection, and so from grpcurl.
 class HealthService : public grpc::health::v1::Health::Service {

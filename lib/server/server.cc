@@ -66,8 +66,8 @@ absl::StatusOr<Settings> ReadSettings(const std::string& name,
     if (const absl::Status good = CheckServiceCertificate(listener.tls, name);
         !good.ok()) {
       return Precondition(good.message(),
-                          "; `agent-vault certs` makes and renews what "
-                          "AGENT_VAULT_TLS_DIR needs");
+                          "; run `agent-vault certs` to create or renew the "
+                          "files in AGENT_VAULT_TLS_DIR");
     }
   }
   return settings;
@@ -166,7 +166,8 @@ absl::Status ServeUntilStopped(const std::string& name, grpc::Service& service,
                    settings.ListenerOf(name, "metrics"));
   std::atomic<bool> stopping = false;
   const auto readiness = [&] {
-    return stopping ? Unavailable("it is stopping") : hooks.readiness();
+    return stopping ? Unavailable("the ", name, " is stopping")
+                    : hooks.readiness();
   };
 
   std::stop_source end_watches;

@@ -42,7 +42,7 @@ void Executor::ReleaseFinishedTasks() {
     if (task.Refresh().ok() && workspace &&
         workspace == shared_.pool.Find(task_id) &&
         (IsAtRest(task.trail().state()) ||
-         !workspace->lineage->IsCurrent(task.trail()))) {
+         !workspace->history->IsCurrent(task.trail()))) {
       shared_.pool.Release(task_id);
     }
   }
@@ -53,7 +53,8 @@ absl::Status Executor::Problem() {
   if (!status.problem().empty()) return Unavailable(status.problem());
   return status.has_self_test()
              ? absl::OkStatus()
-             : Unavailable("it has not tested its sandbox yet");
+             : Unavailable(
+                   "the executor has not finished its sandbox's self-test yet");
 }
 
 void Executor::ReportMetrics() {
@@ -64,29 +65,29 @@ void Executor::ReportMetrics() {
 
 bool Executor::Drain() {
   draining_ = true;
-  if (const std::scoped_lock lock(mutex_); !intents_in_hand_.empty())
+  if (const std::scoped_lock lock(mutex_); !running_intents_.empty())
     return false;
   return shared_.pool.tasks().empty() && shared_.spool->Flush().ok();
 }
 
-absl::Status Executor::CheckRoom() {
+absl::Status Executor::CheckCapacity() {
   if (draining_) return Unavailable("the executor is stopping");
   RETURN_IF_ERROR(Problem());
   ASSIGN_OR_RETURN(const Profile profile, shared_.policy.ProfileFor(""));
   ASSIGN_OR_RETURN(const HostFacts host, shared_.readiness.Connect());
   return shared_.admission
-      .Admit(profile.limits.memory_mib(), HostRoom::Measure(host.storage))
+      .Admit(profile.limits.memory_mib(), HostCapacity::Measure(host.storage))
       .status();
 }
 
 v1::Room Executor::GetRoom(const std::string& task_id) {
   v1::Room room;
-  room.set_takes_tasks(CheckRoom().ok());
+  room.set_takes_tasks(CheckCapacity().ok());
   room.set_tasks(shared_.pool.tasks().size());
   if (const std::shared_ptr<Workspace> workspace = shared_.pool.Find(task_id)) {
     TaskReader task(shared_.ledger, task_id);
     room.set_holds_task(!task.Refresh().ok() ||
-                        workspace->lineage->IsCurrent(task.trail()));
+                        workspace->history->IsCurrent(task.trail()));
   }
   return room;
 }
@@ -95,21 +96,22 @@ absl::StatusOr<std::string> Executor::RunStep(
     const v1::RunStepRequest::Run& request, StepPeer& peer) {
   if (shared_.stopping) return Unavailable("the executor is stopping");
   if (const std::scoped_lock lock(mutex_);
-      !intents_in_hand_.insert(request.intent()).second) {
+      !running_intents_.insert(request.intent()).second) {
     return Unavailable("the executor is still busy with this step");
   }
-  const absl::Cleanup put_down = [&] {
+  const absl::Cleanup forget = [&] {
     const std::scoped_lock lock(mutex_);
-    intents_in_hand_.erase(request.intent());
+    running_intents_.erase(request.intent());
   };
   if (draining_ && shared_.pool.Find(request.task_id()) == nullptr)
     return Unavailable("the executor is stopping");
-  // This very step's result could be in there.
+  // The spool could hold this step's result.
   RETURN_IF_ERROR(shared_.spool->Flush());
   TaskReader task(shared_.ledger, request.task_id());
   RETURN_IF_ERROR(task.Refresh());
   const StepRecords* step = task.trail().FindStep(request.intent());
-  if (step == nullptr) return NotFound("the task has no such intent");
+  if (step == nullptr)
+    return NotFound("the task has no step_intent commit with this id");
   if (step->result != nullptr) return step->result->id;
   if (step->start != nullptr) {
     return absl::AbortedError("the executor that started the step was lost");
@@ -120,12 +122,14 @@ absl::StatusOr<std::string> Executor::RunStep(
 absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
     const v1::AcceptPinRequest& request, const std::string& admin) {
   Pinnable actual{request.name(), request.hash()};
+  const absl::Status mismatch =
+      Invalid("definition: does not match the request's name and hash");
   if (absl::StartsWith(request.name(), "tool/")) {
     ASSIGN_OR_RETURN(const auto tool,
                      ParseJsonAs<v1::Tool>(request.definition()));
     if (!IsName(tool.name()) || PinName(tool) != actual.name ||
         ToolHash(tool) != actual.hash) {
-      return Invalid("definition: it does not have this name and hash");
+      return mismatch;
     }
     actual.definition = ToStoredJson(tool);
   } else if (absl::StartsWith(request.name(), "mcp/")) {
@@ -133,14 +137,16 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
                      ParseJsonAs<v1::McpServer>(request.definition()));
     if (!IsName(server.name()) || PinName(server) != actual.name ||
         ServerHash(server) != actual.hash) {
-      return Invalid("definition: it does not have this name and hash");
+      return mismatch;
     }
     RETURN_IF_ERROR(ToolsOf(server).status());
     actual.definition = ToStoredJson(server);
   } else if (const v1::ExecutorStatus now = shared_.readiness.status();
              !now.images().contains(actual.name) ||
              now.images().at(actual.name) != actual.hash) {
-    return Invalid("no image of the policy's has this name and hash now");
+    return Invalid(
+        "no image in the policy currently has this name and hash; run "
+        "`agent-vault tools pin` again");
   }
   v1::AcceptPinResponse response;
   ASSIGN_OR_RETURN(*response.mutable_commit(),

@@ -41,23 +41,23 @@ class Executor {
   absl::Status Problem();
   void ReportMetrics();
 
-  // Takes no new tasks from now on. True once it has none, and has nothing left
-  // to tell the ledger.
+  // Stops accepting new tasks. Returns true once it has no tasks and nothing
+  // left to send to the ledger.
   bool Drain();
-  // Kills the running steps, which are signed as interrupted, and takes no
+  // Kills the running steps, which are recorded as interrupted, and accepts no
   // more.
   void Stop() { shared_.stopping = true; }
 
  private:
   void Maintain(const std::stop_token& stop);
   void ReleaseFinishedTasks();
-  absl::Status CheckRoom();
+  absl::Status CheckCapacity();
 
   ExecutorContext& shared_;
   std::atomic<bool> draining_ = false;
 
   std::mutex mutex_;
-  std::set<std::string> intents_in_hand_;
+  std::set<std::string> running_intents_;
 
   std::jthread maintenance_;
 };

@@ -26,7 +26,8 @@ absl::Status SendData(Session& session, const Path& folder,
       size += piece.size();
       if (size > kMaxDataBytes) {
         return Precondition(folder.string(), " holds more than ",
-                            kMaxDataBytes >> 20, " MiB");
+                            kMaxDataBytes >> 20,
+                            " MiB, the limit for a tool's data");
       }
       hasher.Add(piece);
       return session.SendFile(absl::StrCat(warden::kInput, "/", name), piece);
@@ -39,31 +40,32 @@ absl::Status SendData(Session& session, const Path& folder,
 }  // namespace
 
 absl::Status SendTaskInputs(Session& session, TaskReader& task,
-                            const StepOrder& order, const Masker& masker,
+                            const StepCommand& command, const Masker& masker,
                             const Path& data, v1::StepStart& start) {
   const v1::Submission& submission = task.trail().submission();
   if (submission.source().has_settings()) {
     ASSIGN_OR_RETURN(auto settings, task.BlobAs<v1::RepoSettings>(
                                         submission.source().settings()));
-    // A fetch step has a way out, and these are the repository's own paths.
-    if (order.is_fetch()) settings.clear_not_fetched();
+    // A fetch step has network access, and these are the repository's private
+    // paths.
+    if (command.is_fetch()) settings.clear_not_fetched();
     RETURN_IF_ERROR(session.SendFile(warden::kSettingsFile,
                                      masker.Mask(ToStoredJson(settings))));
   }
-  if (!order.public_data.empty())
-    RETURN_IF_ERROR(SendData(session, data / order.public_data, start));
-  if (order.is_fetch()) return absl::OkStatus();
+  if (!command.public_data.empty())
+    RETURN_IF_ERROR(SendData(session, data / command.public_data, start));
+  if (command.is_fetch()) return absl::OkStatus();
 
   const auto send = [&](const char* path,
                         const v1::BlobRef& blob) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string content, task.Blob(blob));
     return session.SendFile(path, masker.Mask(content));
   };
-  if (!order.data.empty())
-    RETURN_IF_ERROR(SendData(session, data / order.data, start));
+  if (!command.data.empty())
+    RETURN_IF_ERROR(SendData(session, data / command.data, start));
   if (submission.has_memory())
     RETURN_IF_ERROR(send(warden::kMemoryFile, submission.memory()));
-  if (order.calls_model)
+  if (command.calls_model)
     RETURN_IF_ERROR(send(warden::kTaskFile, submission.task()));
   return send(warden::kContextFile, submission.context());
 }

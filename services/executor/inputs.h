@@ -6,14 +6,14 @@
 #include "lib/base/masker.h"
 #include "lib/task/task_reader.h"
 #include "services/executor/sandbox/session.h"
-#include "services/executor/step_order.h"
+#include "services/executor/step_command.h"
 
 namespace agentvault::executor {
 
 // Puts in /input what this step may read of its task, and its tool's folder of
 // `data`. The hashes of that folder's files go into `start`.
 absl::Status SendTaskInputs(Session& session, TaskReader& task,
-                            const StepOrder& order, const Masker& masker,
+                            const StepCommand& command, const Masker& masker,
                             const Path& data, v1::StepStart& start);
 
 }  // namespace agentvault::executor

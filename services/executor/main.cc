@@ -32,7 +32,7 @@ class StreamPeer : public StepPeer {
     }
     v1::RunStepRequest request;
     if (!stream_.Read(&request) || !request.has_source()) {
-      return Unavailable("the repository stopped coming");
+      return Unavailable("the gateway stopped sending the repository");
     }
     asked_for_source_ = !request.source().empty();
     return request.source();
@@ -50,9 +50,9 @@ class StreamPeer : public StepPeer {
     });
   }
 
-  Wish wish() const override {
-    if (cancelled_) return Wish::kCancel;
-    return context_.IsCancelled() ? Wish::kGone : Wish::kGoOn;
+  State state() const override {
+    if (cancelled_) return State::kCancelled;
+    return context_.IsCancelled() ? State::kDisconnected : State::kWaiting;
   }
 
   void Finish(const absl::StatusOr<std::string>& result) {
@@ -88,8 +88,9 @@ class ExecutorService : public v1::Executor::Service {
       const absl::StatusOr<std::string> result =
           executor_.RunStep(first.run(), peer);
       if (!result.ok()) {
-        LogWarning("no result", {{"task_id", first.run().task_id()},
-                                 {"reason", result.status().message()}});
+        LogWarning("a step ended without a result",
+                   {{"task_id", first.run().task_id()},
+                    {"reason", result.status().message()}});
       }
       peer.Finish(result);
       return result.status();

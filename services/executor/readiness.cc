@@ -14,8 +14,8 @@
 namespace agentvault::executor {
 namespace {
 
-std::vector<std::string> BelowFloor(const PolicyFile& policy,
-                                    const v1::SelfTest& test) {
+std::vector<std::string> MissingProtections(const PolicyFile& policy,
+                                            const v1::SelfTest& test) {
   std::vector<std::string> lacking;
   std::ranges::copy_if(policy.floor(), std::back_inserter(lacking),
                        [&](const std::string& protection) {
@@ -51,8 +51,9 @@ absl::StatusOr<HostFacts> Readiness::Connect() {
     ASSIGN_OR_RETURN(const HostFacts host, backend_.Connect());
     connected_ = host;
     if (!host.unenforced.empty()) {
-      LogWarning("this host cannot enforce some limits; each step will say so",
-                 {{"limits", absl::StrJoin(host.unenforced, ", ")}});
+      LogWarning(
+          "this host cannot enforce some limits; each step records which",
+          {{"limits", absl::StrJoin(host.unenforced, ", ")}});
     }
     const std::scoped_lock status_lock(status_mutex_);
     status_.mutable_unenforced()->Assign(host.unenforced.begin(),
@@ -100,7 +101,7 @@ absl::StatusOr<Readiness::Tested> Readiness::RunSelfTest(
     const SandboxSpec& spec) {
   ASSIGN_OR_RETURN(
       const auto live,
-      FindLiveProtections(pool_, spec, connected_.value_or(HostFacts())));
+      FindActiveProtections(pool_, spec, connected_.value_or(HostFacts())));
   Draft draft;
   v1::SelfTest& test = *draft.commit().mutable_self_test();
   test.set_backend(backend_.name());
@@ -110,7 +111,7 @@ absl::StatusOr<Readiness::Tested> Readiness::RunSelfTest(
     live.contains(protection) ? test.add_live(protection)
                               : test.add_missing(protection);
   }
-  test.set_meets_floor(BelowFloor(policy_.file(), test).empty());
+  test.set_meets_floor(MissingProtections(policy_.file(), test).empty());
   Tested tested{"", test};
   ASSIGN_OR_RETURN(const auto appended,
                    ledger_.Append(std::move(draft).Sign(key_.Current())));
@@ -132,8 +133,8 @@ absl::StatusOr<std::string> Readiness::SelfTestFor(const SandboxSpec& spec) {
   const Tested& tested = tests_by_digest_.at(spec.image_digest);
   if (tested.result.meets_floor()) return tested.commit;
   return Precondition(
-      "the sandbox is below the policy's floor: it lacks ",
-      absl::StrJoin(BelowFloor(policy_.file(), tested.result), ", "));
+      "the sandbox lacks protections that `floor` in policy.toml requires: ",
+      absl::StrJoin(MissingProtections(policy_.file(), tested.result), ", "));
 }
 
 absl::Status Readiness::WarmUp() {
@@ -143,8 +144,8 @@ absl::Status Readiness::WarmUp() {
     ASSIGN_OR_RETURN(const std::string pinned, pins_.PinnedHash(ImageOf(spec)));
     if (pinned != spec.image_digest) {
       return Precondition("the image '", spec.image,
-                          "' is not the one that was pinned; ",
-                          "see `agent-vault tools pin`");
+                          "' differs from its pin; run `agent-vault tools pin` "
+                          "to review and accept it");
     }
     RETURN_IF_ERROR(SelfTestFor(spec).status());
     pool_.KeepSpare(spec);

@@ -20,9 +20,10 @@ namespace agentvault::executor {
 // The digest of the image that came with this release, or "".
 std::string ShippedDigest(const Settings& settings, const std::string& backend);
 
-// What must be so before a step can run: a back end that answers, pins for what
-// this release ships, and a signed self-test of each image that meets the
-// policy's floor. Each is done once, when it first can be. Thread-safe.
+// The preconditions for running a step: a back end that answers, pins for what
+// this release ships, and a recorded self-test of each image that finds the
+// required protections. Each is established once, as soon as possible.
+// Thread-safe.
 class Readiness {
  public:
   // All of these must outlive it.
@@ -40,8 +41,8 @@ class Readiness {
   absl::StatusOr<HostFacts> Connect();
 
   absl::StatusOr<SandboxSpec> SpecFor(const Profile& profile);
-  // The id of the self-test's commit. FailedPrecondition if it missed the
-  // floor.
+  // The id of the self-test's commit. FailedPrecondition if a required
+  // protection is missing.
   absl::StatusOr<std::string> SelfTestFor(const SandboxSpec& spec);
 
   // Does all of it for the default profile, and keeps a spare.

@@ -42,7 +42,7 @@ export GIT_DIR=/repo/.git
 if [ -e "$GIT_DIR" ] || [ -L "$GIT_DIR" ]; then rm -rf "$GIT_DIR"; fi)";
 
 // Under a name that no earlier step could know.
-std::string Apart() {
+std::string PrivateGitDirectory() {
   return absl::StrCat("export GIT_DIR=/home/agent/.git-", NewUuid());
 }
 
@@ -90,7 +90,7 @@ bool AddsCredential(absl::string_view diff) {
 
 absl::Status Pack::TooLarge() const {
   return Invalid("the repository is larger than the profile's ", disk_mib_,
-                 " MiB of disk");
+                 " MiB of disk; raise disk_mib in policy.toml");
 }
 
 absl::Status Pack::ReadMore() {
@@ -119,8 +119,9 @@ absl::Status Pack::SendTo(Session& session, const char* volume) {
 }
 
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
-  warden::Run run = manifests_only ? Script(Apart(), kCheckOutSome, commit)
-                                   : Script(kInRepo, kCheckOutAll, commit);
+  warden::Run run = manifests_only
+                        ? Script(PrivateGitDirectory(), kCheckOutSome, commit)
+                        : Script(kInRepo, kCheckOutAll, commit);
   run.set_prepares(true);
   if (!manifests_only) return run;
   for (const std::string& name : AllEcosystems().manifests()) {
@@ -131,8 +132,9 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
 
 warden::Run PatchCommand(const std::string& commit,
                          const std::vector<std::string>& paths_written) {
-  warden::Run run = Script(
-      Apart(), absl::StrCat(kAddAll, ListLeftOutScript(), kDiff), commit);
+  warden::Run run =
+      Script(PrivateGitDirectory(),
+             absl::StrCat(kAddAll, ListLeftOutScript(), kDiff), commit);
   for (const std::string& path : paths_written) run.add_arguments(path);
   return run;
 }
@@ -160,7 +162,7 @@ absl::Status TakePatch(const Masker& masker, const Path& held,
     finished.set_exit_code(1);
     transcript.errors =
         "the patch is larger than the policy's output_head_kib and "
-        "output_tail_kib\n";
+        "output_tail_kib allow\n";
     return absl::OkStatus();
   }
   transcript.output = DescribeLeftOut(binaries);

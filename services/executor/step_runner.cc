@@ -16,7 +16,7 @@
 #include "services/executor/record/held_patches.h"
 #include "services/executor/record/step_recorder.h"
 #include "services/executor/repository.h"
-#include "services/executor/step_order.h"
+#include "services/executor/step_command.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
@@ -25,28 +25,34 @@ namespace {
 // Unpacking is our own command, and a step's share would make it slow.
 constexpr uint64_t kUnpackCpuMillis = 2000;
 
-absl::Status CalledOff() {
-  return Unavailable("the step was called off before it started");
+absl::Status CancelledBeforeStart() {
+  return Unavailable("the step was cancelled before it started");
+}
+
+ExecutorBlock PinMismatch(const Pinnable& actual, const std::string& pinned) {
+  return {
+      v1::BLOCK_CLASS_TOOL_POISONING,
+      pinned.empty() ? "use the unpinned" : "use the changed", actual.name,
+      absl::StrCat("pinned ", pinned.empty() ? "nothing" : pinned, ", actual ",
+                   actual.hash, "; see `agent-vault tools pin`")};
 }
 
 // Nothing that the server wrote is kept, so no changed text reaches the model.
-void CheckMcpTools(const StepOrder& order, Transcript& transcript,
+void CheckMcpTools(const StepCommand& command, Transcript& transcript,
                    StepRecorder& recorder) {
-  if (!order.tool || !transcript.finished.ok() ||
+  if (!command.tool || !transcript.finished.ok() ||
       transcript.finished->exit_code() != kMcpToolsChanged)
     return;
   const std::string actual(absl::StripAsciiWhitespace(transcript.output));
   transcript.output.clear();
   transcript.errors =
-      "The server's tools are not the pinned ones, so nothing that it says is "
-      "used.";
+      "The MCP server's tools differ from their pin, so its output was "
+      "discarded.";
   transcript.finished->clear_stdout();
   transcript.finished->clear_stderr();
-  recorder.AddFromPolicy({v1::BLOCK_CLASS_TOOL_POISONING, "use the changed",
-                          order.tool->name,
-                          absl::StrCat("pinned ", order.tool->hash, ", actual ",
-                                       IsHashId(actual) ? actual : "unknown",
-                                       "; see `agent-vault tools pin`")});
+  recorder.AddFromPolicy(
+      PinMismatch({command.tool->name, IsHashId(actual) ? actual : "unknown"},
+                  command.tool->hash));
 }
 
 class StepRunner {
@@ -67,15 +73,15 @@ class StepRunner {
   absl::Status Unpack(Pack& pack, Session& session);
   void StartNextSandbox(Workspace& workspace);
   absl::Status SendInputs(Session& session);
-  absl::StatusOr<StepRecorder> RecordStart(Lineage* lineage = nullptr);
+  absl::StatusOr<StepRecorder> RecordStart(WorkspaceHistory* history = nullptr);
   Transcript Watch(Session& session, Journal& journal, StepRecorder& recorder);
-  Doors OpenDoors() const;
+  EgressGrants Grants() const;
 
-  bool HasDoors() const {
-    return !access_.profiles.empty() || order_.calls_model;
+  bool UsesProxy() const {
+    return !access_.profiles.empty() || command_.calls_model;
   }
   bool MustEnd() const {
-    return shared_.stopping || peer_.wish() != StepPeer::Wish::kGoOn;
+    return shared_.stopping || peer_.state() != StepPeer::State::kWaiting;
   }
   Pack AskForPack() {
     return {[this] { return peer_.ReadSource(); }, spec_.limits.disk_mib()};
@@ -87,14 +93,14 @@ class StepRunner {
   const StepRecords& step_;
   StepPeer& peer_;
 
-  StepOrder order_;
+  StepCommand command_;
   SandboxSpec spec_;
   v1::StepStart start_;
   Access access_;
 };
 
 absl::StatusOr<std::string> StepRunner::Run() {
-  ASSIGN_OR_RETURN(order_, StepOrder::Read(task_, step_));
+  ASSIGN_OR_RETURN(command_, StepCommand::Read(task_, step_));
   ASSIGN_OR_RETURN(const HostFacts host, shared_.readiness.Connect());
   RETURN_IF_ERROR(Describe(host));
   ASSIGN_OR_RETURN(const std::optional<ExecutorBlock> block, Screen());
@@ -107,11 +113,11 @@ absl::StatusOr<std::string> StepRunner::Run() {
 absl::Status StepRunner::Describe(const HostFacts& host) {
   ASSIGN_OR_RETURN(const Profile profile,
                    shared_.policy.ProfileFor(
-                       order_.chore, task_.trail().submission().timeout_ms(),
-                       order_.task.repo()));
+                       command_.chore, task_.trail().submission().timeout_ms(),
+                       command_.task.repo()));
   if (!step_.makes_patch()) {
-    order_.run.set_timeout_ms(profile.limits.timeout_ms());
-    order_.run.add_environment(absl::StrCat(
+    command_.run.set_timeout_ms(profile.limits.timeout_ms());
+    command_.run.add_environment(absl::StrCat(
         "AGENT_VAULT_STEP_SECONDS=", profile.limits.timeout_ms() / 1000));
   }
   ASSIGN_OR_RETURN(spec_, shared_.readiness.SpecFor(profile));
@@ -124,43 +130,38 @@ absl::Status StepRunner::Describe(const HostFacts& host) {
   start_.mutable_unenforced()->Assign(host.unenforced.begin(),
                                       host.unenforced.end());
   start_.add_soft("disk");
-  start_.mutable_limits()->set_timeout_ms(order_.run.timeout_ms());
-  start_.set_manifests_only(order_.is_fetch());
+  start_.mutable_limits()->set_timeout_ms(command_.run.timeout_ms());
+  start_.set_manifests_only(command_.is_fetch());
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
-  const Screening screening = shared_.policy.Screen(order_.script);
+  const Screening screening = shared_.policy.Screen(command_.script);
   start_.mutable_flags()->Assign(screening.flags.begin(),
                                  screening.flags.end());
   for (const std::optional<Pinnable>& actual :
-       {std::optional(shared_.readiness.ImageOf(spec_)), order_.tool}) {
+       {std::optional(shared_.readiness.ImageOf(spec_)), command_.tool}) {
     if (!actual) continue;
     ASSIGN_OR_RETURN(const std::string pinned,
                      shared_.pins.PinnedHash(*actual));
-    if (pinned == actual->hash) continue;
-    return ExecutorBlock{
-        v1::BLOCK_CLASS_TOOL_POISONING,
-        pinned.empty() ? "use the unpinned" : "use the changed", actual->name,
-        absl::StrCat("pinned ", pinned.empty() ? "nothing" : pinned,
-                     ", actual ", actual->hash,
-                     "; see `agent-vault tools pin`")};
+    if (pinned != actual->hash) return PinMismatch(*actual, pinned);
   }
   if (!screening.refused_by.empty()) {
-    return ExecutorBlock{
-        screening.block_class, "run", order_.script.substr(0, 4096),
-        "the policy's pattern '" + screening.refused_by + "' refuses it"};
+    return ExecutorBlock{screening.block_class, "run",
+                         command_.script.substr(0, 4096),
+                         "the policy's pattern '" + screening.refused_by +
+                             "' refuses this command"};
   }
   if (step_.makes_patch()) return std::nullopt;
 
-  const std::optional<v1::PlannedStep>& standard = order_.standard;
+  const std::optional<v1::PlannedStep>& standard = command_.standard;
   const absl::StatusOr<Access> access = AccessFor(
-      shared_.policy.file(), order_.task, standard ? &*standard : nullptr);
+      shared_.policy.file(), command_.task, standard ? &*standard : nullptr);
   if (!access.ok()) {
     const bool changed = absl::IsPermissionDenied(access.status());
     return ExecutorBlock{changed ? v1::BLOCK_CLASS_TOOL_POISONING
                                  : v1::BLOCK_CLASS_NETWORK_EXFIL,
-                         "use the egress of", order_.chore,
+                         "use the egress of", command_.chore,
                          std::string(access.status().message())};
   }
   access_ = *access;
@@ -177,9 +178,10 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
   Pool& pool = shared_.pool;
   ASSIGN_OR_RETURN(*start_.mutable_self_test(),
                    shared_.readiness.SelfTestFor(spec_));
-  ASSIGN_OR_RETURN(const Admission::Ticket room,
-                   shared_.admission.Admit(spec_.limits.memory_mib(),
-                                           HostRoom::Measure(host.storage)));
+  ASSIGN_OR_RETURN(
+      const Admission::Ticket ticket,
+      shared_.admission.Admit(spec_.limits.memory_mib(),
+                              HostCapacity::Measure(host.storage)));
   ASSIGN_OR_RETURN(const std::shared_ptr<Workspace> workspace, FindWorkspace());
   const std::scoped_lock lock(workspace->in_use);
   ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
@@ -188,30 +190,31 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
   RETURN_IF_ERROR(Fill(*workspace, *session));
   if (start_.profile() == "default") pool.KeepSpare(spec_);
   RETURN_IF_ERROR(SendInputs(*session));
-  if (MustEnd()) return CalledOff();
+  if (MustEnd()) return CancelledBeforeStart();
   StartNextSandbox(*workspace);
 
   ASSIGN_OR_RETURN(StepRecorder recorder,
-                   RecordStart(workspace->lineage.get()));
+                   RecordStart(workspace->history.get()));
   Journal journal(shared_.ledger, shared_.key, masker(), task_.task_id(),
                   step_.intent->id);
   Transcript transcript = Watch(*session, journal, recorder);
-  if (order_.calls_mcp) CheckMcpTools(order_, transcript, recorder);
+  if (command_.calls_mcp) CheckMcpTools(command_, transcript, recorder);
   StepProducts products{.exchanges = journal.TakeExchanges()};
   if (step_.makes_patch()) {
     const Path held = HeldPatchFile(shared_.settings.home, task_.task_id());
     // The step still needs its result, and the gateway will order another.
     if (absl::Status taken = TakePatch(masker(), held, transcript, products);
         !taken.ok()) {
-      transcript.finished =
-          Annotate(taken, "the patch holds a secret, and cannot be set aside");
+      transcript.finished = Annotate(taken,
+                                     "the patch holds a secret, and could not "
+                                     "be saved on the executor's disk");
       products.held_patch.clear();
     }
   }
-  // Nothing of a lost sandbox may still be running when the step is called
-  // over.
+  // No process of a lost sandbox may still be running when the result is
+  // recorded.
   if (!transcript.finished.ok()) session.reset();
-  const bool cancelled = peer_.wish() == StepPeer::Wish::kCancel;
+  const bool cancelled = peer_.state() == StepPeer::State::kCancelled;
   absl::StatusOr<std::string> result = recorder.Finish(
       std::move(transcript), std::move(products),
       cancelled ? v1::OUTCOME_CANCELLED : v1::OUTCOME_INTERRUPTED);
@@ -222,11 +225,11 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox(const HostFacts& host) {
 absl::StatusOr<std::shared_ptr<Workspace>> StepRunner::FindWorkspace() {
   const Trail& trail = task_.trail();
   if (auto workspace = shared_.pool.Find(task_.task_id());
-      workspace && workspace->lineage->IsCurrent(trail)) {
+      workspace && workspace->history->IsCurrent(trail)) {
     return workspace;
   }
   shared_.pool.Release(task_.task_id());
-  auto fresh = std::make_unique<Lineage>(trail.first_live_step());
+  auto fresh = std::make_unique<WorkspaceHistory>(trail.first_live_step());
   if (fresh->IsCurrent(trail))
     return shared_.pool.Assign(task_.task_id(), std::move(fresh));
   return absl::OutOfRangeError(
@@ -235,11 +238,12 @@ absl::StatusOr<std::shared_ptr<Workspace>> StepRunner::FindWorkspace() {
 
 // Unpacks as much of the repository as this step may see.
 absl::Status StepRunner::Fill(Workspace& workspace, Session& session) {
-  const auto wanted = order_.is_fetch() ? Workspace::Content::kManifests
-                                        : Workspace::Content::kAll;
+  const auto wanted = command_.is_fetch() ? Workspace::Content::kManifests
+                                          : Workspace::Content::kAll;
   if (workspace.content > wanted) {
     return Precondition(
-        "a fetch step cannot run once the whole repository is there");
+        "a fetch step cannot run after the whole repository has been checked "
+        "out");
   }
   if (workspace.content == wanted || !task_.trail().submission().has_source()) {
     return absl::OkStatus();
@@ -262,33 +266,28 @@ absl::Status StepRunner::BringRepository(Workspace& workspace,
     StartNextSandbox(workspace);
     return Unpack(pack, session);
   }
-  SandboxSpec roomy = spec_;
-  roomy.setup.set_leaves_files_to_kernel(true);
-  roomy.limits.set_cpu_millis(
-      std::max<uint64_t>(roomy.limits.cpu_millis(), kUnpackCpuMillis));
+  SandboxSpec faster = spec_;
+  faster.setup.set_leaves_files_to_kernel(true);
+  faster.limits.set_cpu_millis(
+      std::max<uint64_t>(faster.limits.cpu_millis(), kUnpackCpuMillis));
   ASSIGN_OR_RETURN(std::unique_ptr<Session> aside,
-                   shared_.pool.Take(workspace, roomy));
+                   shared_.pool.Take(workspace, faster));
   const absl::Cleanup discard = [&] { shared_.pool.Discard(std::move(aside)); };
   return Unpack(pack, *aside);
 }
 
 absl::Status StepRunner::Unpack(Pack& pack, Session& session) {
-  RETURN_IF_ERROR(
-      pack.SendTo(session, order_.is_fetch() ? warden::kHome : warden::kRepo));
-  bool too_large = false;
-  const Transcript transcript = session.Run(
-      UnpackCommand(task_.trail().submission().source().commit(),
-                    order_.is_fetch()),
-      {.on_attempt =
-           [&](const warden::Attempt& attempt) {
-             too_large |= attempt.target().starts_with(warden::kDiskLimit);
-           },
-       .on_tick = [this] { return MustEnd(); }});
+  RETURN_IF_ERROR(pack.SendTo(
+      session, command_.is_fetch() ? warden::kHome : warden::kRepo));
+  const Transcript transcript =
+      session.Run(UnpackCommand(task_.trail().submission().source().commit(),
+                                command_.is_fetch()),
+                  {.on_tick = [this] { return MustEnd(); }});
   RETURN_IF_ERROR(transcript.finished.status());
   if (transcript.finished->cause() == warden::Finished::CAUSE_KILLED) {
-    return CalledOff();
+    return CancelledBeforeStart();
   }
-  if (too_large) return pack.TooLarge();
+  if (transcript.finished->disk_limit_exceeded()) return pack.TooLarge();
   if (!transcript.finished->has_exit_code() ||
       transcript.finished->exit_code() != 0) {
     return Invalid("the repository cannot be unpacked: ",
@@ -304,26 +303,27 @@ void StepRunner::StartNextSandbox(Workspace& workspace) {
 
 absl::Status StepRunner::SendInputs(Session& session) {
   if (step_.makes_patch()) return AskForPack().SendTo(session, warden::kHome);
-  if (HasDoors()) {
+  if (UsesProxy()) {
     RETURN_IF_ERROR(
         session.SendFile(warden::kProxyCaFile, shared_.authority.pem()));
   }
-  return SendTaskInputs(session, task_, order_, masker(),
+  return SendTaskInputs(session, task_, command_, masker(),
                         shared_.settings.DataDirectory(), start_);
 }
 
-// Not spooled: no step runs until the ledger has said that it is on the record,
-// and that no other executor has started it.
-absl::StatusOr<StepRecorder> StepRunner::RecordStart(Lineage* lineage) {
+// Not spooled: no step runs until the ledger has confirmed that its start is
+// recorded, and that no other executor has started it.
+absl::StatusOr<StepRecorder> StepRunner::RecordStart(
+    WorkspaceHistory* history) {
   Draft draft(task_.task_id(), {step_.intent->id});
   *draft.commit().mutable_step_start() = start_;
-  if (!access_.waiver.empty()) {
+  if (!access_.trifecta_reason.empty()) {
     *draft.commit().mutable_step_start()->mutable_trifecta_waiver() =
-        draft.AddBlob(access_.waiver);
+        draft.AddBlob(access_.trifecta_reason);
   }
   const v1::AppendRequest request =
       std::move(draft).Sign(shared_.key.Current());
-  if (lineage != nullptr) lineage->Add(HashId({request.commit().data()}));
+  if (history != nullptr) history->Add(HashId({request.commit().data()}));
   const auto started = shared_.ledger.Append(request);
   if (absl::IsFailedPrecondition(started.status())) {
     return absl::AbortedError(started.status().message());
@@ -335,34 +335,34 @@ absl::StatusOr<StepRecorder> StepRunner::RecordStart(Lineage* lineage) {
                       task_.task_id(), step_.intent->id);
 }
 
-// Runs the command, with the proxy behind it, and signs what is refused.
+// Runs the command, with the proxy behind it, and records what is blocked.
 Transcript StepRunner::Watch(Session& session, Journal& journal,
                              StepRecorder& recorder) {
-  Proxy proxy(shared_.policy, shared_.authority, OpenDoors(), journal);
+  Proxy proxy(shared_.policy, shared_.authority, Grants(), journal);
   RunHooks hooks{
       .on_attempt =
           [&](const warden::Attempt& attempt) { recorder.Add(attempt); },
       .on_tick =
           [&] {
-            recorder.SignSettled();
+            recorder.RecordSettled();
             recorder.AddFromProxy(journal.TakeBlocks());
             return MustEnd();
           }};
-  if (HasDoors()) {
+  if (UsesProxy()) {
     hooks.on_connection = std::bind_front(&Proxy::Serve, &proxy);
     for (const std::string& entry : proxy.Environment()) {
-      order_.run.add_environment(entry);
+      command_.run.add_environment(entry);
     }
   }
   const Clock::time_point began = Clock::now();
-  Transcript transcript = session.Run(order_.run, hooks);
+  Transcript transcript = session.Run(command_.run, hooks);
   ObserveSince(kStepSeconds, began);
   recorder.AddFromProxy(journal.TakeBlocks());
   return transcript;
 }
 
-Doors StepRunner::OpenDoors() const {
-  if (!order_.calls_model) return {access_.profiles, nullptr};
+EgressGrants StepRunner::Grants() const {
+  if (!command_.calls_model) return {access_.profiles, nullptr};
   v1::RelayChatRequest about;
   about.set_task_id(task_.task_id());
   about.set_intent(step_.intent->id);

@@ -17,7 +17,7 @@ inline constexpr Metric kStepSeconds = {"step_seconds",
 // The other end of a RunStep call.
 class StepPeer {
  public:
-  enum class Wish : uint8_t { kGoOn, kCancel, kGone };
+  enum class State : uint8_t { kWaiting, kCancelled, kDisconnected };
 
   virtual ~StepPeer() = default;
 
@@ -25,11 +25,11 @@ class StepPeer {
   // starts again.
   virtual absl::StatusOr<std::string> ReadSource() = 0;
   virtual void Started(const std::string& commit) = 0;
-  virtual Wish wish() const = 0;
+  virtual State state() const = 0;
 };
 
 // Takes a step that has not started from its intent to its result: screens it,
-// fills its workspace, and runs it on the record. Returns the result's id.
+// fills its workspace, runs it and records it. Returns the result's id.
 absl::StatusOr<std::string> RunIntent(ExecutorContext& shared, TaskReader& task,
                                       const StepRecords& step, StepPeer& peer);
 

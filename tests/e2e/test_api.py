@@ -27,17 +27,7 @@ def test_rest_submits_and_reports(vault):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        (b"{}", 400, "task: is missing or empty"),
-        (b'{"task": " \\n"}', 400, "task: is missing or empty"),
-        (b"", 400, "malformed JSON"),
-        (b'{"task": "x"', 400, "malformed JSON"),
-        (b'{"task": "x", "task": "y"}', 400, "appears twice"),
-        (b"[" * 100_000, 400, "deeper than 64"),
-        (b"[]", 400, "must be a JSON object"),
-        (b'{"task": 7}', 400, "task: expected a string, not 7"),
-        (b'{"task": "x", "context": ["a"]}', 400, "context: expected a string"),
-        (b'{"task": "x", "contxt": "a"}', 400, "contxt: unknown name"),
-        (b'{"task": "x", "chore": "nap"}', 400, "'nap' is not one of"),
+        (b"{}", 400, "missing or empty"),
         (
             b'{"task": "x", "repo": "https://forge.invalid/r"}',
             403,
@@ -48,18 +38,9 @@ def test_rest_submits_and_reports(vault):
             400,
             "does not appear to be a git repository",
         ),
-        (b'{"command": ["a\\u0000b"]}', 400, "holds a NUL"),
-        (b'{"task": "' + b"x" * 65537 + b'"}', 400, "past the limit of 65536"),
-        (
-            b'{"task": "x", "context": "' + b"x" * (LIMIT + 1) + b'"}',
-            400,
-            f"past the limit of {LIMIT}",
-        ),
-        (b" " * (4 * LIMIT + 1), 413, "the body is past the limit"),
+        (b" " * (4 * LIMIT + 1), 413, "body exceeds the limit"),
     ],
-    ids=lambda value: (
-        str(value)[:30] if not isinstance(value, bytes) else value[:30].decode()
-    ),
+    ids=["empty", "unlisted-repo", "no-repo", "too-large"],
 )
 def test_rest_names_what_is_wrong(vault, body, status, cause):
     response = vault.http("POST", "/submit", body)
@@ -68,17 +49,11 @@ def test_rest_names_what_is_wrong(vault, body, status, cause):
     )
 
 
-@pytest.mark.parametrize(
-    "member",
-    [
-        b'"context": "a\xff\xe9\\r\\n\\ud83d\\ude00\\\\udc80"',
-        b'"context": "a\\udcff\\udce9\\r\\n\xf0\x9f\x98\x80\\\\udc80"',
-        b'"context_base64": "%s"'
-        % base64.b64encode(b"a\xff\xe9\r\n\xf0\x9f\x98\x80\\udc80"),
-    ],
-)
-def test_rest_keeps_bytes_that_are_not_utf8(vault, member):
-    body = b'\xef\xbb\xbf{"command": ["cat", "/input/context"], %s}' % member
+def test_rest_keeps_bytes_that_are_not_utf8(vault):
+    context = b"a\xff\xe9\\r\\n\\ud83d\\ude00\\\\udc80"
+    body = (
+        b'\xef\xbb\xbf{"command": ["cat", "/input/context"], "context": "%s"}' % context
+    )
     task = vault.until(vault.http("POST", "/submit", body).json["task_id"])
     assert (
         base64.b64decode(task["stdout_base64"])

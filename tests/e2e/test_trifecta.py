@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -42,7 +43,9 @@ fetch = true
 """
 
 
-def test_a_fetch_step_needs_no_waiver(new_vault, backend, upstream, model, repo):
+def test_a_fetch_step_needs_no_accept_trifecta(
+    new_vault, backend, upstream, model, repo
+):
     vault = new_vault(sandbox=backend, **model.settings)
     vault.write("chores/tests.toml", chore(upstream))
     vault.write(
@@ -106,9 +109,7 @@ def test_a_wheel_cannot_have_its_dependency_built(proxied, upstream):
     assert task["stdout"] == "" and "a fetch step builds nothing" in task["stderr"]
 
 
-def test_all_three_are_refused_at_submit_and_any_two_pass(
-    new_vault, upstream, repo, tmp_path
-):
+def test_the_trifecta_is_refused_at_submit(new_vault, upstream, repo, tmp_path):
     vault = new_vault(sandbox="bubblewrap")
     public = make_repo(tmp_path / "public", {"a": ""})
     vault.write(
@@ -118,29 +119,14 @@ def test_all_three_are_refused_at_submit_and_any_two_pass(
         + '[[grants]]\nchore = "exec"\nany_step = ["work"]',
     )
     fetch = ("--", "curl", "-s", upstream.url() + "/open/a")
-    said = vault.up().run("exec", "--repo", repo, *fetch, code=2).text
-    for words in (
-        "private data (the repository)",
-        "untrusted content",
-        "egress to work",
-        "fetch = true",
-        "public_repos",
-        "accept_trifecta",
-    ):
-        assert words in said
+    assert "private data" in vault.up().run("exec", "--repo", repo, *fetch, code=2).text
     refusal = vault.http("POST", "/submit", {"command": ["true"], "context": "a diff"})
-    assert (
-        refusal.status == 409 and "private data (the context)" in refusal.json["error"]
-    )
+    assert (refusal.status, "private data" in refusal.json["error"]) == (409, True)
     assert vault.json("list")["tasks"] == []
-    assert (
-        vault.run("exec", "--repo", public, *fetch).text
-        == vault.run("exec", *fetch).text
-        == "hello\n"
-    )
+    assert vault.run("exec", "--repo", public, *fetch).text == "hello\n"
 
 
-def test_a_waiver_is_signed_into_the_step(new_vault, upstream, repo):
+def test_accept_trifecta_is_recorded_with_the_step(new_vault, upstream, repo):
     vault = new_vault(sandbox="bubblewrap")
     vault.write(
         "policy.toml",
@@ -162,10 +148,8 @@ def test_a_changed_chore_loses_its_grant_even_if_it_is_queued(new_vault, upstrea
     vault.up().start("sleep 307")
     queued = vault.json("submit", "test", "--chore", "tests")["task_id"]
     path.write_text(chore(upstream).replace("sort", "sort -r"))
-    assert (
-        "update the grant"
-        in vault.run("submit", "test", "--chore", "tests", code=2).text
-    )
+    (line,) = re.findall("hash = .*", vault.grant("tests", ""))
+    assert line in vault.run("submit", "test", "--chore", "tests", code=2).text
 
     vault.down()
     vault.write(

@@ -103,7 +103,7 @@ TEST(RequestReader, RefusesWhatIsAmbiguousOrEndless) {
   EXPECT_THAT(Read(start + "Content-Length: 9000000\r\n\r\n"),
               FailsWith("8 MiB"));
   EXPECT_THAT(Read(start + "Content-Length: 9\r\n\r\nabc"),
-              FailsWith("cut short"));
+              FailsWith("truncated"));
   EXPECT_THAT(Read(start + "Content-Length: 3\r\n\r\nabc", 2),
               FailsWith("too many large bodies"));
   for (const std::string& text :
@@ -210,9 +210,10 @@ TEST_F(Rules, AMistakeNamesItsLineAndNoSecret) {
               FailsWith("policy.toml:5: grants[0].hash"));
   EXPECT_THAT(
       With(Secret("short")),
-      FailsWith("policy.toml:10: secrets[0].file: a secret is one word"));
+      FailsWith(
+          "policy.toml:10: secrets[0].file: the secret must be one word"));
   EXPECT_THAT(With(Secret("a-made-up-token") + "# a-made-up-token"),
-              FailsWith("the policy itself holds"));
+              FailsWith("contains a secret's value"));
 }
 
 TEST_F(Rules, ASecretGoesOnlyWhereItIsBound) {

@@ -10,7 +10,7 @@
 #include "services/executor/sandbox/admission.h"
 #include "services/executor/sandbox/container_config.h"
 #include "services/executor/sandbox/docker_engine.h"
-#include "services/executor/sandbox/lineage.h"
+#include "services/executor/sandbox/workspace_history.h"
 #include "services/executor/warden/counters.h"
 #include "services/executor/warden/frames.h"
 #include "services/executor/warden/resolver.h"
@@ -23,9 +23,9 @@
 namespace agentvault::testing {
 namespace {
 
-TEST(Admission, ACrowdedHostMakesStepsWait) {
+TEST(Admission, ABusyHostMakesStepsWait) {
   executor::Admission admission(/*disk_mib_per_step=*/256);
-  const executor::HostRoom room = {
+  const executor::HostCapacity room = {
       .total_memory_mib = 4096, .free_memory_mib = 1000, .free_disk_mib = 300};
   executor::Admission::Ticket first = Must(admission.Admit(512, room));
   EXPECT_THAT(admission.Admit(512, room), FailsWith("free memory"));
@@ -39,7 +39,7 @@ TEST(Admission, ACrowdedHostMakesStepsWait) {
 TEST(Admission, APodsLimitCountsAsTheHosts) {
   executor::Admission admission(/*disk_mib_per_step=*/0,
                                 /*most_memory_mib=*/1024);
-  const executor::HostRoom room = {8192, 8192, 8192};
+  const executor::HostCapacity room = {8192, 8192, 8192};
   const auto first = Must(admission.Admit(1000, room));
   EXPECT_THAT(admission.Admit(25, room), FailsWith("free memory"));
   EXPECT_THAT(admission.Admit(24, room), IsOk());
@@ -47,16 +47,16 @@ TEST(Admission, APodsLimitCountsAsTheHosts) {
               HasCode(absl::StatusCode::kFailedPrecondition));
 }
 
-TEST(Lineage, FilesThatMissedAStepAreNotCurrent) {
+TEST(WorkspaceHistory, FilesThatMissedAStepAreNotCurrent) {
   const TestLedger ledger;
   TaskWriter task(ledger.keys());
-  executor::Lineage here;
+  executor::WorkspaceHistory here;
   task.Intend();
   EXPECT_TRUE(here.IsCurrent(task.trail()));
   here.Add(task.Start());
   task.Report();
   EXPECT_TRUE(here.IsCurrent(task.trail()));
-  EXPECT_FALSE(executor::Lineage().IsCurrent(task.trail()));
+  EXPECT_FALSE(executor::WorkspaceHistory().IsCurrent(task.trail()));
   task.Step();
   EXPECT_FALSE(here.IsCurrent(task.trail()));
 }
@@ -90,23 +90,24 @@ TEST(Docker, SpeaksAVersionThatTheEngineTakes) {
   EXPECT_THAT(choose("1.12", "1.40"), FailsWith("1.41"));
 }
 
-TEST(Docker, AWallThatTheEngineDroppedOrOpenedStopsTheStep) {
+TEST(Docker, ARestrictionThatTheEngineDroppedOrOpenedStopsTheStep) {
   executor::SandboxSpec spec;
   spec.limits.set_memory_mib(512);
   const Json config =
       executor::ContainerConfig(spec, "workspace", "instance", {});
   const Json honest = {{"Config", config},
                        {"HostConfig", config["HostConfig"]}};
-  EXPECT_THAT(executor::CheckReadBack(config, honest), IsOk());
-  for (const auto& wall : config["HostConfig"].items()) {
+  EXPECT_THAT(executor::CheckContainerConfig(config, honest), IsOk());
+  for (const auto& setting : config["HostConfig"].items()) {
     Json dropped = honest;
-    dropped["HostConfig"].erase(wall.key());
-    EXPECT_THAT(executor::CheckReadBack(config, dropped),
-                FailsWith(wall.key()));
+    dropped["HostConfig"].erase(setting.key());
+    EXPECT_THAT(executor::CheckContainerConfig(config, dropped),
+                FailsWith(setting.key()));
   }
   Json opened = honest;
   opened["HostConfig"]["CapAdd"] = {"SYS_ADMIN"};
-  EXPECT_THAT(executor::CheckReadBack(config, opened), FailsWith("CapAdd"));
+  EXPECT_THAT(executor::CheckContainerConfig(config, opened),
+              FailsWith("CapAdd"));
 }
 
 TEST(Channel, FramesSurviveArrivingAByteAtATime) {

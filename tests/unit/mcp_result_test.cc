@@ -44,7 +44,7 @@ TEST(McpResult, SaysFirstThatItIsIncomplete) {
   const Json partial = with(Json::array({Json{{"reason", "limit"}}}));
   EXPECT_THAT(TextOf(partial["content"][0], "text"), StartsWith("Incomplete"));
   EXPECT_THAT(TextOf(partial["structuredContent"], "notice"),
-              HasSubstr("no pass"));
+              HasSubstr("does not count as passing"));
   EXPECT_THAT(DumpJson(with(Json::array())), Not(HasSubstr("Incomplete")));
 }
 

@@ -16,27 +16,27 @@ namespace agentvault::executor {
 namespace {
 
 constexpr size_t kMaxExchangesBytes = size_t{8} << 20;
-constexpr int kMaxSignedAhead = 5000;
+constexpr int kMaxRecordedRequests = 5000;
 constexpr size_t kKeptBodyBytes = size_t{64} << 10;
 constexpr Metric kRequests = {"egress_requests_total",
                               "Requests to the egress proxy, by verdict."};
 
 }  // namespace
 
-absl::Status Journal::CheckRoom() const {
+absl::Status Journal::CheckCapacity() const {
   const std::scoped_lock lock(mutex_);
   if (exchanges_.size() < kMaxExchangesBytes &&
-      signed_ahead_ < kMaxSignedAhead) {
+      recorded_requests_ < kMaxRecordedRequests) {
     return absl::OkStatus();
   }
   return absl::ResourceExhaustedError(
-      "a step's requests may fill 8 MiB of the record, and 5,000 may have a "
-      "body or a credential");
+      "the step reached its limit on requests: 8 MiB of request log, or 5,000 "
+      "requests with a body or a credential");
 }
 
-absl::Status Journal::SignAhead(const ProxyRequest& request,
-                                const v1::Exchange& exchange) {
-  ++signed_ahead_;
+absl::Status Journal::RecordBeforeSending(const ProxyRequest& request,
+                                          const v1::Exchange& exchange) {
+  ++recorded_requests_;
   Draft draft(task_id_, {intent_});
   v1::EgressRequest& record = *draft.commit().mutable_egress_request();
   *record.mutable_exchange() = draft.AddBlob(ToStoredJson(exchange));

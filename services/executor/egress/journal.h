@@ -16,7 +16,8 @@
 
 namespace agentvault::executor {
 
-// The record of one step's traffic. Thread-safe. Its arguments must outlive it.
+// The log of one step's proxy traffic. Thread-safe. Its arguments must outlive
+// it.
 class Journal {
  public:
   Journal(LedgerApi& ledger, const KeyFile& key, const Masker& masker,
@@ -27,16 +28,16 @@ class Journal {
         task_id_(std::move(task_id)),
         intent_(std::move(intent)) {}
 
-  // ResourceExhausted once the step has used up its room on the record. What
-  // cannot be recorded is not forwarded.
-  absl::Status CheckRoom() const;
+  // ResourceExhausted once the step's log is full. A request that cannot be
+  // recorded is not forwarded.
+  absl::Status CheckCapacity() const;
 
-  // OK once the ledger has it. It is never spooled.
-  absl::Status SignAhead(const ProxyRequest& request,
-                         const v1::Exchange& exchange);
+  // Returns OK once the ledger has the request. It is never spooled.
+  absl::Status RecordBeforeSending(const ProxyRequest& request,
+                                   const v1::Exchange& exchange);
 
   void Add(const v1::Exchange& exchange);
-  // Logs why, for a client that does not show the proxy's answer.
+  // Logs the reason, since some clients do not show the proxy's response.
   void NoteFailure(const absl::Status& why) const;
   void AddBlock(ExecutorBlock block);
 
@@ -50,7 +51,7 @@ class Journal {
   const Masker& masker_;
   const std::string task_id_;
   const std::string intent_;
-  std::atomic<int> signed_ahead_ = 0;
+  std::atomic<int> recorded_requests_ = 0;
 
   mutable std::mutex mutex_;  // Guards what follows.
   std::string exchanges_;

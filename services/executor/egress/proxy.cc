@@ -53,7 +53,8 @@ absl::Status Locate(ProxyRequest& request,
   const std::string host = request.Header("host");
   if (Origin::Parse(host, request.origin.tls).value_or(Origin()) !=
       request.origin) {
-    return Invalid("its Host header names '", OneLine(host, 260), "'");
+    return Invalid("the request's Host header names a different host, '",
+                   OneLine(host, 260), "'");
   }
   return CheckTarget(request.target);
 }
@@ -97,7 +98,7 @@ std::vector<std::string> Proxy::Environment() const {
       environment.push_back(absl::StrCat(name, "=", value));
     }
   };
-  for (const std::string& name : policy_.secrets().NamesIn(doors_.profiles)) {
+  for (const std::string& name : policy_.secrets().NamesIn(grants_.profiles)) {
     set({name}, PlaceholderFor(name));
   }
   set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}, OwnUrl());
@@ -106,7 +107,7 @@ std::vector<std::string> Proxy::Environment() const {
       warden::kProxyCaFile);
   for (const std::string& name : AllEcosystems().ca_bundle_variables())
     set({name}, warden::kProxyCaFile);
-  if (doors_.call_model) {
+  if (grants_.call_model) {
     set({"OPENAI_BASE_URL", "OPENAI_API_BASE"}, OwnUrl() + "/v1");
     set({"OPENAI_API_KEY"}, "none");
   }
@@ -121,7 +122,7 @@ void Proxy::Serve(Stream& stream, const std::stop_token& stop) {
 
 void Proxy::ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
                           const std::stop_token& stop) {
-  RequestReader reader(stream, body_room_);
+  RequestReader reader(stream, body_budget_);
   Upstream upstream;
   for (bool open = true; open;) {
     absl::StatusOr<std::optional<ProxyRequest>> next = reader.Next();
@@ -132,22 +133,24 @@ void Proxy::ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
               upstream,
               stop};
 
-    if (const absl::Status room = journal_.CheckRoom(); !room.ok()) {
+    if (const absl::Status capacity = journal_.CheckCapacity();
+        !capacity.ok()) {
       journal_.AddBlock({v1::BLOCK_CLASS_RESOURCE_EXHAUSTION, "exceed",
                          "the proxy's limit on requests",
-                         std::string(room.message())});
-      call.response.Answer(429,
-                           absl::StrCat("agent-vault: ", room.message(), "\n"));
+                         std::string(capacity.message())});
+      call.response.Answer(
+          429, absl::StrCat("agent-vault: ", capacity.message(), "\n"));
       return;
     }
     if (!next.ok()) {
-      Refuse(call, absl::StrCat("it is malformed: ", next.status().message()));
+      Refuse(call, absl::StrCat("the request is malformed: ",
+                                next.status().message()));
       return;
     }
     if (!tunnel && call.request.method == "CONNECT") {
       return ServeTunnel(stream, call, reader.TakeRest());
     }
-    // Near the limit, one that sat idle would keep another waiting.
+    // Near the connection limit, an idle connection would keep another waiting.
     if (connections_ > warden::kMaxProxyConnections * 3 / 4) {
       call.request.keep_alive = false;
     }
@@ -155,8 +158,8 @@ void Proxy::ServeRequests(Stream& stream, const std::optional<Origin>& tunnel,
   }
 }
 
-// A tunnel to any host is taken, since it leads no further than here. The
-// requests inside then say what the step wanted.
+// A tunnel to any host is accepted, because it ends at this proxy. The requests
+// inside it are then checked and recorded one by one.
 void Proxy::ServeTunnel(Stream& stream, Call& call, const std::string& first) {
   const absl::StatusOr<Origin> origin =
       Origin::Parse(std::exchange(call.request.target, ""), /*tls=*/true);
@@ -185,15 +188,15 @@ bool Proxy::Forward(Call& call) {
   const ProxyRequest& request = call.request;
   Headers headers = request.headers;
   const absl::StatusOr<std::vector<std::string>> secrets =
-      policy_.secrets().Insert(request, doors_.profiles, headers);
+      policy_.secrets().Insert(request, grants_.profiles, headers);
   if (!secrets.ok()) return Refuse(call, secrets.status().message());
   const PolicyFile::EgressRule* rule =
-      FindRule(policy_.file(), doors_.profiles, request);
+      FindRule(policy_.file(), grants_.profiles, request);
   if (rule == nullptr) {
     return Refuse(
-        call, "no rule of this step's profiles allows it",
+        call, "no egress rule in this step's profiles allows the request",
         NarrowestRule(request,
-                      doors_.profiles.empty() ? "NAME" : doors_.profiles[0]));
+                      grants_.profiles.empty() ? "NAME" : grants_.profiles[0]));
   }
 
   call.exchange = Describe(request);
@@ -201,8 +204,9 @@ bool Proxy::Forward(Call& call) {
   absl::Status status =
       secrets->empty() && IsPlainDownload(request)
           ? absl::OkStatus()
-          : Annotate(journal_.SignAhead(request, call.exchange),
-                     "it could not be recorded, so it was not sent");
+          : Annotate(journal_.RecordBeforeSending(request, call.exchange),
+                     "the request was not sent, because it could not be "
+                     "recorded in the ledger");
   if (status.ok()) {
     status = call.upstream.Forward(request, headers, *rule, call.stop,
                                    call.response, call.exchange);
@@ -223,21 +227,21 @@ bool Proxy::Forward(Call& call) {
     return call.response.Answer(
         503, absl::StrCat("agent-vault: ", status.message(), "\n"));
   }
-  // Once an answer has begun, only a closed connection can say that it is
-  // short.
+  // Once a response has begun, only closing the connection can show that it is
+  // truncated.
   call.response.Flush();
   return false;
 }
 
 bool Proxy::CallModel(Call& call) {
-  if (!doors_.call_model) {
+  if (!grants_.call_model) {
     return Refuse(call, "this step may not call the model");
   }
   if (call.request.method != "POST" || call.request.target != kChatPath) {
     return Refuse(call, absl::StrCat("only POST ", kChatPath,
                                      " is relayed to the model"));
   }
-  const absl::StatusOr<v1::RelayChatResponse> reply = doors_.call_model(
+  const absl::StatusOr<v1::RelayChatResponse> reply = grants_.call_model(
       policy_.secrets().masker().Mask(call.request.body), call.stop);
   if (absl::IsInvalidArgument(reply.status())) {
     return Refuse(call, reply.status().message());
@@ -279,10 +283,9 @@ bool Proxy::Refuse(Call& call, absl::string_view why, const std::string& remedy,
                                   place.empty() ? "" : " ", place),
                      std::string(why), remedy});
   return call.response.Answer(
-      403,
-      absl::StrCat(
-          "agent-vault: this request was refused, and that is on the record: ",
-          why, "\n"));
+      403, absl::StrCat("agent-vault: this request was refused, and the "
+                        "attempt was recorded: ",
+                        why, "\n"));
 }
 
 }  // namespace agentvault::executor

@@ -26,9 +26,9 @@ namespace agentvault::executor {
 using ChatRelay = std::function<absl::StatusOr<v1::RelayChatResponse>(
     const v1::RelayChatRequest&, const std::stop_token&)>;
 
-// The doors that are open to one step.
-struct Doors {
-  // Those of the policy's egress rules.
+// What one step may reach through the proxy.
+struct EgressGrants {
+  // Profiles of the policy's egress rules.
   std::vector<std::string> profiles;
   // Set if the step may call the model. It is given a request's body.
   std::function<absl::StatusOr<v1::RelayChatResponse>(const std::string&,
@@ -36,18 +36,18 @@ struct Doors {
       call_model;
 };
 
-// One step's proxy. It ends all TLS, judges each request, and refuses all that
-// no rule allows. Thread-safe. Its arguments must outlive it.
+// One step's proxy. It terminates all TLS, checks each request, and refuses any
+// that no rule allows. Thread-safe. Its arguments must outlive it.
 class Proxy {
  public:
   Proxy(const Policy& policy, const CertificateAuthority& authority,
-        Doors doors, Journal& journal)
+        EgressGrants grants, Journal& journal)
       : policy_(policy),
         authority_(authority),
-        doors_(std::move(doors)),
+        grants_(std::move(grants)),
         journal_(journal) {}
 
-  // "NAME=value": what leads common clients to the proxy, and the secrets'
+  // "NAME=value" pairs that point common clients at the proxy, and the secrets'
   // placeholders.
   std::vector<std::string> Environment() const;
 
@@ -55,7 +55,7 @@ class Proxy {
   void Serve(Stream& stream, const std::stop_token& stop);
 
  private:
-  // One request, on its way.
+  // One request in progress.
   struct Call {
     ProxyRequest request;
     ResponseWriter response;
@@ -77,10 +77,10 @@ class Proxy {
 
   const Policy& policy_;
   const CertificateAuthority& authority_;
-  const Doors doors_;
+  const EgressGrants grants_;
   Journal& journal_;
   std::atomic<size_t> connections_ = 0;
-  std::atomic<int64_t> body_room_ = 2 * kMaxRequestBodyBytes;
+  std::atomic<int64_t> body_budget_ = 2 * kMaxRequestBodyBytes;
 };
 
 }  // namespace agentvault::executor

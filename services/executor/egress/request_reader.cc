@@ -19,8 +19,7 @@ namespace http = boost::beast::http;
 
 constexpr size_t kMaxHeadBytes = size_t{32} << 10;
 
-// Not the library's own, which would set aside whatever length a request
-// claims.
+// Beast's string body would reserve whatever length a request claims.
 struct GrowingBody {
   using value_type = std::string;
 
@@ -59,7 +58,7 @@ absl::StatusOr<ProxyRequest> Convert(http::request<GrowingBody> message,
   if (request.headers.size() != header_count) return Invalid("it has trailers");
   if (message.count(http::field::host) > 1 ||
       message.count(http::field::content_type) > 1) {
-    return Invalid("it names more than one host or content type");
+    return Invalid("it has more than one Host or Content-Type header");
   }
   if (message.count(http::field::transfer_encoding) > 0 &&
       !absl::EqualsIgnoreCase(request.Header("transfer-encoding"), "chunked")) {
@@ -71,7 +70,7 @@ absl::StatusOr<ProxyRequest> Convert(http::request<GrowingBody> message,
 }  // namespace
 
 absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
-  room_ += std::exchange(held_, 0);
+  budget_ += std::exchange(held_, 0);
   http::request_parser<GrowingBody> parser;
   parser.header_limit(kMaxHeadBytes);
   parser.body_limit(kMaxRequestBodyBytes);
@@ -82,7 +81,7 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
     if (starved) {
       const std::string more = stream_.Read();
       if (more.empty() && !parser.got_some()) return std::nullopt;
-      if (more.empty()) return Invalid("it was cut short");
+      if (more.empty()) return Invalid("it is truncated");
       buffer_ += more;
     }
     // The library bounds neither trailers nor a head that comes in pieces, and
@@ -95,7 +94,8 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
     if (in_head) head_bytes += taken;
     if (error == http::error::header_limit || head_bytes > kMaxHeadBytes ||
         (offered == kMaxHeadBytes && taken == 0)) {
-      return Invalid("its headers, or a line of it, are longer than 32 KiB");
+      return Invalid(
+          "its headers, or one of its lines, are longer than 32 KiB");
     }
     if (error == http::error::body_limit) {
       return Invalid("its body is larger than 8 MiB");
@@ -109,8 +109,8 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
 
     const int64_t grown = std::ssize(parser.get().body()) - held_;
     held_ += grown;
-    const int64_t room_left = room_ -= grown;
-    if (room_left < 0 && grown > 0) {
+    const int64_t budget_left = budget_ -= grown;
+    if (budget_left < 0 && grown > 0) {
       return Invalid("the step is sending too many large bodies at once");
     }
     if (!parser.is_header_done() || header_count) continue;

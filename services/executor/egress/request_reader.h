@@ -19,14 +19,14 @@ inline constexpr size_t kMaxRequestBodyBytes = size_t{8} << 20;
 // outlive it.
 class RequestReader {
  public:
-  // All of a step's readers share `room`: how many more bytes of bodies they
+  // All of a step's readers share `budget`: how many more bytes of bodies they
   // may hold.
-  RequestReader(Stream& stream, std::atomic<int64_t>& room)
-      : stream_(stream), room_(room) {}
-  ~RequestReader() { room_ += held_; }
+  RequestReader(Stream& stream, std::atomic<int64_t>& budget)
+      : stream_(stream), budget_(budget) {}
+  ~RequestReader() { budget_ += held_; }
 
   // Nothing if the connection ends between requests. InvalidArgument if one is
-  // malformed, cut short or too large.
+  // malformed, truncated or too large.
   absl::StatusOr<std::optional<ProxyRequest>> Next();
 
   // What was read past the last request.
@@ -34,7 +34,7 @@ class RequestReader {
 
  private:
   Stream& stream_;
-  std::atomic<int64_t>& room_;
+  std::atomic<int64_t>& budget_;
   int64_t held_ = 0;
   std::string buffer_;
 };

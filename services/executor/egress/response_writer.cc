@@ -32,7 +32,8 @@ void ResponseWriter::Start(int status, const Headers& headers) {
 }
 
 bool ResponseWriter::Add(absl::string_view bytes) {
-  // Each write crosses the sandbox's wall, so few large ones are much cheaper.
+  // Each write crosses the sandbox's boundary, so few large ones are much
+  // cheaper.
   constexpr size_t kWriteBytes = size_t{128} << 10;
   if (has_body_) absl::StrAppend(&unmasked_, bytes);
   return unmasked_.size() < kWriteBytes || Flush();

@@ -20,7 +20,7 @@ class ResponseWriter {
 
   // `headers` are in lower case. Nothing is sent until a flush.
   void Start(int status, const Headers& headers);
-  // These three are false once the step takes no more.
+  // These three return false once the step has stopped reading.
   bool Add(absl::string_view bytes);
   bool Flush();
   bool Finish();

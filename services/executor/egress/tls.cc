@@ -43,7 +43,7 @@ class TlsStream : public Stream {
     BIO_write(SSL_get_rbio(tls()), bytes.data(),
               static_cast<int>(bytes.size()));
   }
-  bool ShakeHands() {
+  bool Handshake() {
     return Retry([this] { return SSL_do_handshake(tls()); }) > 0;
   }
 
@@ -96,13 +96,15 @@ absl::StatusOr<CertificateAuthority> CertificateAuthority::Make() {
       ASN1_TIME_set_string_X509(X509_getm_notAfter(x509), "99991231235959Z") !=
           1 ||
       X509_sign(x509, authority.own_.key.get(), EVP_sha256()) <= 0) {
-    return absl::InternalError("OpenSSL could not make the proxy's CA");
+    return absl::InternalError(
+        "OpenSSL could not create the proxy's CA certificate");
   }
   authority.pem_ = authority.own_.Pem();
   authority.host_key_ = Certificate::NewKey();
   authority.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX* context = authority.context_.get();
-  if (context == nullptr) return absl::InternalError("OpenSSL will not start");
+  if (context == nullptr)
+    return absl::InternalError("OpenSSL could not be initialized");
 
   // No session is resumed, so each connection says its own name, and none
   // shares anything with another step's.
@@ -121,25 +123,25 @@ absl::StatusOr<std::unique_ptr<Stream>> CertificateAuthority::Accept(
       {"Agent Vault egress proxy", {bare}, absl::Hours(7 * 24)}, host_key_);
   auto stream = std::make_unique<TlsStream>(plain, context_.get());
   stream->Feed(first);
-  const bool shook =
+  const bool connected =
       certificate.ok() &&
       SSL_use_certificate(stream->tls(), certificate->x509.get()) == 1 &&
       SSL_use_PrivateKey(stream->tls(), host_key_.get()) == 1 &&
-      stream->ShakeHands();
+      stream->Handshake();
 
   const char* given =
       SSL_get_servername(stream->tls(), TLSEXT_NAMETYPE_host_name);
   const absl::string_view name =
       given == nullptr ? "" : absl::StripSuffix(given, ".");
-  if (name.empty() ? shook && !is_address
+  if (name.empty() ? connected && !is_address
                    : !absl::EqualsIgnoreCase(name, bare)) {
-    return absl::PermissionDeniedError(absl::StrCat("the tunnel is to ", host,
-                                                    ", and its TLS names '",
-                                                    OneLine(name, 260), "'"));
+    return absl::PermissionDeniedError(absl::StrCat(
+        "the tunnel is to ", host, ", but the TLS server name is '",
+        OneLine(name, 260), "'"));
   }
-  if (!shook) {
+  if (!connected) {
     return Invalid(
-        "the TLS handshake was not finished; the client must trust "
+        "the TLS handshake did not finish; the client must trust "
         "$SSL_CERT_FILE");
   }
   return stream;

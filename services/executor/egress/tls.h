@@ -11,17 +11,17 @@
 
 namespace agentvault::executor {
 
-// Vouches for any host, to sandboxes only. Its keys never leave this process's
-// memory. Thread-safe.
+// Issues certificates for any host, which only sandboxes trust. Its keys never
+// leave this process's memory. Thread-safe.
 class CertificateAuthority {
  public:
   static absl::StatusOr<CertificateAuthority> Make();
 
   const std::string& pem() const { return pem_; }
 
-  // Ends the TLS that a step starts on `plain`, which must outlive the result.
-  // `first` was read from it already. PermissionDenied if the step asks for
-  // another name than `host`; InvalidArgument if it does not finish a
+  // Terminates the TLS that a step starts on `plain`, which must outlive the
+  // result. `first` was read from it already. PermissionDenied if the step asks
+  // for another name than `host`; InvalidArgument if it does not finish a
   // handshake.
   absl::StatusOr<std::unique_ptr<Stream>> Accept(Stream& plain,
                                                  const std::string& first,

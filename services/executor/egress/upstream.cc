@@ -42,7 +42,7 @@ struct Transfer {
 };
 
 // These could make a server take the request for one that the policy never saw.
-bool Redirects(absl::string_view name) {
+bool OverridesRouting(absl::string_view name) {
   constexpr auto kPrefixes = std::to_array<absl::string_view>(
       {"x-forwarded", "forwarded", "x-host", "x-http-", "x-method",
        "x-original-", "x-rewrite-"});
@@ -64,7 +64,7 @@ HeaderList ToList(const Headers& headers, bool has_secret) {
     // An echo that is compressed, or cut into ranges, could not be found.
     const bool hides_echo =
         name == "accept-encoding" || name == "range" || name == "request-range";
-    if (IsHopByHop(name) || Redirects(name) || name == "host" ||
+    if (IsHopByHop(name) || OverridesRouting(name) || name == "host" ||
         name == "content-length" || name == "expect" ||
         (has_secret && hides_echo)) {
       continue;
@@ -118,8 +118,8 @@ size_t OnHeader(char* data, size_t /*one*/, size_t size, void* context) {
       return size;
     }
     transfer.problem =
-        "the answer to a request with a secret was compressed, so it could not "
-        "be checked";
+        "the response to a request with a secret was compressed, so it could "
+        "not be checked for that secret";
     return 0;
   }
   CurlLong status = 0;
@@ -215,7 +215,7 @@ absl::Status Upstream::Forward(const ProxyRequest& request,
   }
   CURL* curl = handles_->curl.get();
   if (kStarted != CURLE_OK || curl == nullptr || handles_->multi == nullptr) {
-    return Unavailable("libcurl won't start");
+    return Unavailable("libcurl could not be initialized");
   }
 
   Transfer transfer{curl, rule, response, exchange};
@@ -229,8 +229,8 @@ absl::Status Upstream::Forward(const ProxyRequest& request,
   if (!transfer.connected && !transfer.refused_address.empty()) {
     exchange.set_address(transfer.refused_address);
     return absl::PermissionDeniedError(absl::StrCat(
-        "its host is at ", transfer.refused_address,
-        ", which is not public, and which the rule does not list"));
+        "the host resolves to ", transfer.refused_address,
+        ", which is not public and is not in the rule's `addresses`"));
   }
   if (const char* address = nullptr;
       curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, &address) == CURLE_OK &&

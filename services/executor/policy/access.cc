@@ -76,15 +76,16 @@ absl::Status CheckGrants(const PolicyFile& policy) {
     if (!IsName(grant.chore()) ||
         std::ranges::count(policy.grants(), grant.chore(),
                            &PolicyFile::Grant::chore) > 1) {
-      return Invalid(
-          at,
-          ".chore: needs the name of a chore that has no other grant, or exec");
+      return Invalid(at,
+                     ".chore: expected a chore's name or \"exec\", and each "
+                     "may have only one grant");
     }
     if (grant.chore() == kExec ? !grant.hash().empty() || !grant.steps().empty()
                                : !IsHashId(grant.hash())) {
-      return Invalid(at,
-                     ".hash: a chore needs its hash, from `agent-vault "
-                     "chores`; exec has no hash and no steps");
+      return Invalid(
+          at,
+          ".hash: a chore's grant needs the hash that `agent-vault chores` "
+          "prints; a grant for exec has no hash and no steps");
     }
     RETURN_IF_ERROR(CheckProfiles(policy, grant.any_step(), at + ".any_step"));
     for (int j = 0; j < grant.steps_size(); ++j) {
@@ -105,10 +106,12 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
                                        &PolicyFile::Grant::chore);
   if (grant == policy.grants().end()) return Access();
   if (task.has_chore() && grant->hash() != ChoreHash(chore)) {
-    return absl::PermissionDeniedError(absl::StrCat(
-        "the policy grants egress to the chore '", chore.name(),
-        "' with the hash ", grant->hash(), ", and this one has ",
-        ChoreHash(chore), "; review the change, and update the grant"));
+    return absl::PermissionDeniedError(
+        absl::StrCat("The chore '", chore.name(),
+                     "' changed after it was granted network access. Review "
+                     "the change, then put this line in its [[grants]] entry "
+                     "in policy.toml and restart the executor: hash = \"",
+                     ChoreHash(chore), "\""));
   }
 
   std::set<std::string> profiles(grant->any_step().begin(),
@@ -117,8 +120,9 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
     if (std::ranges::count(chore.steps(), step.title(),
                            &v1::PlannedStep::title) != 1) {
       return absl::PermissionDeniedError(absl::StrCat(
-          "the policy grants egress to the step '", OneLine(step.title()),
-          "', and the chore '", chore.name(), "' has no one such step"));
+          "policy.toml grants network access to the step '",
+          OneLine(step.title()), "', but the chore '", chore.name(),
+          "' does not have exactly one step with that title"));
     }
     if (standard != nullptr && standard->title() == step.title()) {
       profiles.insert(step.profiles().begin(), step.profiles().end());
@@ -133,9 +137,9 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
   if (profiles.empty() || private_data.empty() || !untrusted || is_fetch) {
     return access;
   }
-  access.waiver =
+  access.trifecta_reason =
       std::string(absl::StripAsciiWhitespace(grant->accept_trifecta()));
-  if (!access.waiver.empty()) return access;
+  if (!access.trifecta_reason.empty()) return access;
   return Precondition(
       standard == nullptr ? "a step"
                           : "the step '" + OneLine(standard->title()) + "'",
@@ -143,12 +147,11 @@ absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
       absl::StrJoin(private_data, ", "),
       "), untrusted content (the text of the ",
       task.repo().empty() ? "context" : "repository",
-      ") and a way out (egress to ", absl::StrJoin(profiles, ", "),
-      "). Cut one: grant egress only to a step with `fetch = true`; list the "
-      "repository in `public_repos`; or leave out the context, the repository "
-      "or the secret. "
-      "Or the operator accepts it on the record, with `accept_trifecta` in the "
-      "grant");
+      ") and network access (egress to ", absl::StrJoin(profiles, ", "),
+      "). Remove one of the three: grant egress only to a step with `fetch = "
+      "true`; list the repository in `public_repos`; or leave out the context, "
+      "the repository or the secret. Or accept the risk by giving a reason as "
+      "`accept_trifecta` in the grant");
 }
 
 absl::Status CheckEveryStep(const PolicyFile& policy,

@@ -1,4 +1,4 @@
-// The policy's `grants`: which step gets which way out, and the lethal
+// The policy's `grants`: which step gets which network access, and the lethal
 // trifecta.
 
 #ifndef SERVICES_EXECUTOR_POLICY_ACCESS_H_
@@ -17,8 +17,9 @@ namespace agentvault::executor {
 // What one step may reach.
 struct Access {
   std::vector<std::string> profiles;
-  // Set if it has all three of the trifecta, and the policy accepts that.
-  std::string waiver;
+  // The grant's `accept_trifecta`, if the step has all three parts of the
+  // trifecta.
+  std::string trifecta_reason;
 };
 
 // An error starts with the path of the setting at fault.
@@ -26,8 +27,8 @@ absl::Status CheckGrants(const PolicyFile& policy);
 
 // `standard` is the chore's standard step that this one is, or null.
 // PermissionDenied if the chore is not the one that was granted;
-// FailedPrecondition, with the ways to cut one, if the step would have private
-// data, untrusted content and a way out.
+// FailedPrecondition, with the remedies, if the step would have private data,
+// untrusted content and network access.
 absl::StatusOr<Access> AccessFor(const PolicyFile& policy,
                                  const v1::CheckTaskRequest& task,
                                  const v1::PlannedStep* standard);

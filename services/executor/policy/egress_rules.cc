@@ -1,7 +1,5 @@
 #include "services/executor/policy/egress_rules.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -11,7 +9,6 @@
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "lib/base/json.h"
@@ -27,7 +24,7 @@ namespace {
 template <typename Scope>
 absl::Status CheckScope(const Scope& scope, const std::string& at) {
   if (!IsName(scope.profile())) {
-    return Invalid(at, ".profile: needs a plain lower-case name");
+    return Invalid(at, ".profile: expected a lower-case name");
   }
   const absl::string_view host = absl::StripPrefix(scope.host(), "*.");
   if (Origin::Parse(host, true).value_or(Origin()).host != host ||
@@ -85,11 +82,11 @@ absl::Status CheckSecret(const PolicyFile& policy, int index) {
       std::ranges::count(policy.secrets(), secret.name(),
                          &PolicyFile::Secret::name) > 1) {
     return Invalid(
-        at,
-        ".name: needs a name of its own in upper case, such as INDEX_TOKEN");
+        at, ".name: expected a unique upper-case name, such as INDEX_TOKEN");
   }
   if (secret.host().starts_with('*')) {
-    return Invalid(at, ".host: a secret is bound to one host");
+    return Invalid(
+        at, ".host: a secret must be bound to one host, with no wildcard");
   }
   if (!secret.file().starts_with('/')) {
     return Invalid(
@@ -123,12 +120,6 @@ bool HasMethod(const ProxyRequest& request, const std::string& method) {
   return request.method == method;
 }
 
-// Only * is special, and it crosses slashes.
-bool Fits(const std::string& pattern, const std::string& text) {
-  return fnmatch(absl::StrReplaceAll(pattern, {{"[", "\\["}}).c_str(),
-                 text.c_str(), 0) == 0;
-}
-
 template <typename Scope>
 bool Covers(const Scope& scope, bool tls, const ProxyRequest& request) {
   const Origin& origin = request.origin;
@@ -136,13 +127,13 @@ bool Covers(const Scope& scope, bool tls, const ProxyRequest& request) {
   const auto has_method = std::bind_front(HasMethod, std::cref(request));
   return origin.tls == tls &&
          origin.port == (scope.has_port() ? scope.port() : usual_port) &&
-         Fits(scope.host(), origin.host) &&
+         MatchesPattern(scope.host(), origin.host) &&
          (scope.methods().empty()
               ? has_method("read")
               : std::ranges::any_of(scope.methods(), has_method)) &&
          std::ranges::any_of(scope.paths(), [path = request.Path()](
                                                 const std::string& pattern) {
-           return Fits(pattern, path);
+           return MatchesPattern(pattern, path);
          });
 }
 

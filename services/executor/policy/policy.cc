@@ -12,6 +12,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/repo_name.h"
+#include "lib/config/text_file.h"
 #include "lib/config/toml.h"
 #include "lib/crypto/crypto.h"
 #include "re2/re2.h"
@@ -33,7 +34,7 @@ absl::Status CheckRange(const std::string& path, uint32_t value, uint32_t least,
 absl::Status CheckProfile(const std::string& name,
                           const PolicyFile::Profile& profile) {
   const std::string at = "profiles." + name;
-  if (!IsName(name)) return Invalid(at, ": use a plain lower-case name");
+  if (!IsName(name)) return Invalid(at, ": expected a lower-case name");
   if (!RE2::FullMatch(profile.image(), "[a-z0-9][\\w.:-]{0,127}")) {
     return Invalid(at, ".image: expected a local image's NAME or NAME:TAG");
   }
@@ -57,7 +58,7 @@ absl::Status CheckDeniedRead(const std::string& path) {
       Path(path).lexically_normal().string() != path) {
     return Invalid("expected an absolute path with no '..' or final '/'");
   }
-  // Landlock cannot take back part of what it grants, and /proc is ever new.
+  // Landlock cannot take back part of what it grants, and /proc keeps changing.
   const auto overlaps = [&](const char* place) {
     return warden::IsWithin(path, place) || warden::IsWithin(place, path);
   };
@@ -74,15 +75,8 @@ absl::Status CheckDeniedRead(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<Policy> Policy::Load(const Path& path) {
-  absl::StatusOr<std::string> text = ReadFile(path);
-  std::error_code ignored;
-  // A dangling link is a mistake, not a wish for the defaults.
-  if (absl::IsNotFound(text.status()) &&
-      !std::filesystem::is_symlink(path, ignored)) {
-    text = ShippedText();
-  }
-  RETURN_IF_ERROR(text.status());
-  return Parse(*std::move(text), path);
+  ASSIGN_OR_RETURN(std::string text, ReadFileOr(path, ShippedText()));
+  return Parse(std::move(text), path);
 }
 
 absl::StatusOr<Policy> Policy::Parse(std::string text,
@@ -124,7 +118,7 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   }
   const PolicyFile::Recording& recording = file_.recording();
   absl::Status status = CheckLists();
-  status.Update(OpenDoors());
+  status.Update(LoadEgress());
   status.Update(CheckRange("recording.rows_per_class",
                            recording.rows_per_class(), 1, 500));
   status.Update(CheckRange("recording.output_head_kib",
@@ -136,20 +130,20 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   return status;
 }
 
-absl::Status Policy::OpenDoors() {
+absl::Status Policy::LoadEgress() {
   RETURN_IF_ERROR(CheckEgressSettings(file_));
   RETURN_IF_ERROR(CheckGrants(file_));
   for (int i = 0; i < file_.egress_size(); ++i) {
     const std::string& roots = file_.egress(i).ca_file();
     if (!roots.empty() && access(roots.c_str(), R_OK) != 0) {
-      return Invalid("egress[", i, "].ca_file: it cannot be read");
+      return Invalid("egress[", i, "].ca_file: the file cannot be read");
     }
   }
   ASSIGN_OR_RETURN(secrets_, Secrets::Load(file_));
   if (secrets_.masker().Finds(text_)) {
     return Invalid(
-        "secrets: the policy itself holds a secret's value, and the policy "
-        "goes on the record");
+        "secrets: policy.toml contains a secret's value; remove it, because "
+        "the policy is recorded in the ledger");
   }
   return absl::OkStatus();
 }
@@ -174,7 +168,7 @@ absl::Status Policy::CheckLists() {
     const PolicyFile::Pattern& pattern = file_.patterns(i);
     const std::string at = absl::StrCat("patterns[", i, "]");
     if (!IsName(pattern.name()) || pattern.regex().empty()) {
-      return Invalid(at, ": needs a plain lower-case name and a regex");
+      return Invalid(at, ": a pattern needs a lower-case name and a regex");
     }
     patterns_.push_back(std::make_shared<RE2>(pattern.regex(), RE2::Quiet));
     if (!patterns_.back()->ok()) {

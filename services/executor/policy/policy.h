@@ -71,7 +71,7 @@ class Policy {
   Policy() = default;
   absl::Status Complete(const PolicyFile& shipped);
   absl::Status CheckLists();
-  absl::Status OpenDoors();
+  absl::Status LoadEgress();
 
   std::string text_;
   std::string hash_;

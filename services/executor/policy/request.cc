@@ -1,13 +1,15 @@
 #include "services/executor/policy/request.h"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -21,17 +23,13 @@ namespace {
 
 uint32_t DefaultPort(bool tls) { return tls ? 443 : 80; }
 
-std::string PercentDecoded(absl::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escape = text[i] == '%' && i + 2 < text.size() &&
-                        absl::ascii_isxdigit(text[i + 1]) &&
-                        absl::ascii_isxdigit(text[i + 2]);
-    decoded +=
-        escape ? absl::HexStringToBytes(text.substr(i + 1, 2))[0] : text[i];
-    if (escape) i += 2;
-  }
-  return decoded;
+std::string PercentDecoded(const std::string& text) {
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()),
+                         &size),
+      curl_free);
+  return {decoded.get(), static_cast<size_t>(size)};
 }
 
 }  // namespace
@@ -75,18 +73,18 @@ absl::Status CheckTarget(const std::string& target) {
   if (!target.starts_with('/') || target.size() > kMaxTargetBytes ||
       absl::StrContains(target, '#') ||
       !std::ranges::all_of(target, absl::ascii_isgraph)) {
-    return Invalid("its path is malformed, or longer than 8 KiB");
+    return Invalid("the request's path is malformed, or longer than 8 KiB");
   }
   // Servers differ in how often they decode, and in what they take to end a
   // segment.
   static const LazyRE2 kAmbiguous = {
       R"([/\\]\.\.?([/\\;? ]|$)|[\x00-\x1f\\]|%[[:xdigit:]]{2})"};
-  const std::string path = ToUtf8(
-      PercentDecoded(absl::string_view(target).substr(0, target.find('?'))));
+  const std::string path =
+      ToUtf8(PercentDecoded(target.substr(0, target.find('?'))));
   if (!RE2::PartialMatch(path, *kAmbiguous)) return absl::OkStatus();
   return Invalid(
-      "its path has a dot segment, a backslash, a control code or a double "
-      "escape");
+      "the request's path is ambiguous: it has a dot segment, a backslash, a "
+      "control character or a double escape");
 }
 
 bool IsHopByHop(absl::string_view lower_case_name) {

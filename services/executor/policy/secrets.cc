@@ -57,7 +57,7 @@ absl::StatusOr<Secrets> Secrets::Load(const PolicyFile& policy) {
         absl::StripAsciiWhitespace(NormalizeTextFile(*bytes)));
     if (value.size() < Masker::kShortestSecret ||
         !std::ranges::all_of(value, absl::ascii_isgraph)) {
-      return Invalid(at, ": a secret is one word of at least ",
+      return Invalid(at, ": the secret must be one word of at least ",
                      Masker::kShortestSecret, " ASCII characters");
     }
     loaded.secrets_.emplace_back(secret, value);
@@ -87,7 +87,8 @@ absl::StatusOr<std::vector<std::string>> Secrets::Insert(
            });
   };
   if (found_by(masker_, request.headers)) {
-    return absl::PermissionDeniedError("it holds the real value of a secret");
+    return absl::PermissionDeniedError(
+        "the request contains the real value of a secret");
   }
 
   std::vector<std::string> inserted;

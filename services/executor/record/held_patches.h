@@ -8,7 +8,8 @@
 
 namespace agentvault::executor {
 
-// Where a task's patch is kept if it holds a secret, and so is off the record.
+// Where a task's patch is kept if it holds a secret, and so is not in the
+// ledger.
 Path HeldPatchFile(const Path& home, const std::string& task_id);
 
 // Deletes the held patch of each task whose whole content has been erased.

@@ -64,8 +64,10 @@ Spool::~Spool() {
   if (SaveAll().ok() || Flush().ok()) return;
   for (const Entry& entry : entries_) {
     if (entry.saved) continue;
-    LogError("a commit is lost: neither the ledger nor the spool had room",
-             {{"commit", entry.request->commit().data()}});
+    LogError(
+        "a commit is lost: the ledger did not accept it, and it could not be "
+        "saved to disk",
+        {{"commit", entry.request->commit().data()}});
   }
 }
 
@@ -75,15 +77,16 @@ absl::Status Spool::Append(const v1::AppendRequest& request) {
     lock.unlock();
     const absl::Status appended = ledger_.Append(request).status();
     if (appended.ok() || IsRejection(appended)) return appended;
-    LogWarning("spooling until the ledger is back",
-               {{"error", appended.message()}});
+    LogWarning(
+        "the ledger is unavailable; spooling commits to disk until it is back",
+        {{"error", appended.message()}});
     lock.lock();
   }
   entries_.push_back({directory_ / absl::StrFormat("%016d.pb", next_number_++),
                       std::make_shared<v1::AppendRequest>(request),
                       /*saved=*/false});
   if (const absl::Status saved = SaveAll(); !saved.ok()) {
-    LogWarning("keeping a commit in memory until there is room",
+    LogWarning("keeping a commit in memory until there is free disk space",
                {{"error", saved.message()}});
   }
   return absl::OkStatus();

@@ -13,10 +13,9 @@
 
 namespace agentvault::executor {
 
-// Appends evidence and results, and keeps them, in order, while the ledger
-// takes none: on disk, or in memory alone while the disk takes none either.
-// Memory is bounded, since no step starts until the spool is empty.
-// Thread-safe.
+// Appends evidence and results to the ledger. While the ledger is unavailable
+// it queues them in order, on disk or, if the disk is full, in memory. Memory
+// use is bounded, since no step starts until the spool is empty. Thread-safe.
 class Spool {
  public:
   // Picks up what an earlier run left in `directory`.

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/metrics/metrics.h"
 #include "services/executor/policy/egress_rules.h"
+#include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
 namespace {
@@ -19,7 +20,7 @@ constexpr Millis kLookupWait{500};
 constexpr size_t kMaxEntries = 4096;
 
 bool IsLookup(const warden::Attempt& attempt) {
-  return attempt.action() == "look up";
+  return attempt.action() == warden::kLookUp;
 }
 
 // Only for a connection to a name on the web's ports. No rule could allow any
@@ -82,12 +83,12 @@ void StepRecorder::Add(const warden::Attempt& attempt) {
       entry.handled = true;
     }
   }
-  // Others wait behind a lookup, so that rows keep their order.
+  // Others wait behind a lookup, so that blocks keep their order.
   entries_.push_back(
       {attempt, Clock::now() + (IsLookup(attempt) ? kLookupWait : Millis(0))});
 }
 
-void StepRecorder::SignSettled() { SignDue(Clock::now(), {}); }
+void StepRecorder::RecordSettled() { SignDue(Clock::now(), {}); }
 
 void StepRecorder::SignDue(Clock::time_point now,
                            const warden::Finished& finished) {
@@ -190,7 +191,8 @@ absl::StatusOr<std::string> StepRecorder::Finish(Transcript transcript,
   if (!products.held_patch.empty()) {
     result.set_patch_held(true);
     *result.mutable_error() = draft.AddBlob(
-        "The patch holds a secret, so it is not on the record. The executor "
+        "The patch holds a secret, so it is not stored in the ledger. The "
+        "executor "
         "keeps it, unaltered, in " +
         products.held_patch);
   }

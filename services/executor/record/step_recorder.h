@@ -34,7 +34,8 @@ struct StepProducts {
   std::string held_patch;
 };
 
-// Signs one started step's evidence, and then its result. One thread at a time.
+// Records one started step's evidence, and then its result. One thread at a
+// time.
 class StepRecorder {
  public:
   // The first three must outlive it.
@@ -47,15 +48,16 @@ class StepRecorder {
         intent_(std::move(intent)) {}
 
   void Add(const warden::Attempt& attempt);
-  // Folds and caps them, as the warden does its own.
+  // Merges repeats and caps their number, as the warden does for its own
+  // blocks.
   void AddFromProxy(const std::vector<ExecutorBlock>& blocks);
 
   void AddFromPolicy(const ExecutorBlock& block) {
     Sign(block, v1::BLOCK_SOURCE_POLICY);
   }
-  // Signs the attempts so far. A name lookup is held back for a moment, since a
-  // connection to that name would say more and take its place.
-  void SignSettled();
+  // Records the attempts so far. A name lookup is held back for a moment, since
+  // a connection to that name would say more and take its place.
+  void RecordSettled();
 
   // Each ends the step, and returns the id of its result. `if_killed` is the
   // outcome of a step that was killed on the executor's order.

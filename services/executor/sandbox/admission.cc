@@ -8,7 +8,7 @@
 
 namespace agentvault::executor {
 
-HostRoom HostRoom::Measure(const Path& storage) {
+HostCapacity HostCapacity::Measure(const Path& storage) {
   static const LazyRE2 kMemory = {
       R"((?s)MemTotal: +(\d+).*MemAvailable: +(\d+))"};
   uint64_t total_kib = 0;
@@ -19,22 +19,26 @@ HostRoom HostRoom::Measure(const Path& storage) {
           FreeBytes(storage).value_or(UINT64_MAX) >> 20};
 }
 
-absl::StatusOr<Admission::Ticket> Admission::Admit(uint64_t memory_mib,
-                                                   const HostRoom& room) {
-  if (const uint64_t total = std::min(room.total_memory_mib, most_memory_mib_);
+absl::StatusOr<Admission::Ticket> Admission::Admit(
+    uint64_t memory_mib, const HostCapacity& capacity) {
+  if (const uint64_t total =
+          std::min(capacity.total_memory_mib, most_memory_mib_);
       memory_mib > total) {
     return Precondition("the profile asks for ", memory_mib,
-                        " MiB of memory, and the host has ", total);
+                        " MiB of memory, but the host has only ", total,
+                        " MiB; lower memory_mib in policy.toml");
   }
   const std::scoped_lock lock(mutex_);
   if (promised_memory_mib_ + memory_mib >
-      std::min(room.free_memory_mib, most_memory_mib_)) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the executor's host lacks ", memory_mib, " MiB of free memory"));
+      std::min(capacity.free_memory_mib, most_memory_mib_)) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the executor's host does not have ", memory_mib,
+                     " MiB of free memory"));
   }
-  if ((steps_ + 1) * disk_mib_per_step_ > room.free_disk_mib) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the executor's host lacks ", disk_mib_per_step_, " MiB of free disk"));
+  if ((steps_ + 1) * disk_mib_per_step_ > capacity.free_disk_mib) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the executor's host does not have ", disk_mib_per_step_,
+                     " MiB of free disk space"));
   }
   ++steps_;
   promised_memory_mib_ += memory_mib;

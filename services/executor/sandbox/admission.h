@@ -10,9 +10,9 @@
 
 namespace agentvault::executor {
 
-struct HostRoom {
-  // A disk that cannot be seen from here counts as endless.
-  static HostRoom Measure(const Path& storage);
+struct HostCapacity {
+  // A disk that cannot be seen from here counts as unlimited.
+  static HostCapacity Measure(const Path& storage);
 
   uint64_t total_memory_mib = 0;
   uint64_t free_memory_mib = 0;
@@ -20,11 +20,11 @@ struct HostRoom {
 };
 
 // Lets a step start only when the host could give it, and all that are running,
-// the whole of their limits. So a crowded host is never blamed on an agent.
+// the whole of their limits. So an overloaded host is never blamed on an agent.
 // Thread-safe.
 class Admission {
  public:
-  // Holds a step's room until it is destroyed.
+  // Reserves a step's capacity until it is destroyed.
   using Ticket = std::shared_ptr<void>;
 
   // Unless it is 0, `most_memory_mib` is all that the steps may have together.
@@ -33,7 +33,8 @@ class Admission {
         most_memory_mib_(most_memory_mib == 0 ? UINT64_MAX : most_memory_mib) {}
 
   // ResourceExhausted if it must wait; FailedPrecondition if it can never fit.
-  absl::StatusOr<Ticket> Admit(uint64_t memory_mib, const HostRoom& room);
+  absl::StatusOr<Ticket> Admit(uint64_t memory_mib,
+                               const HostCapacity& capacity);
 
  private:
   const uint64_t disk_mib_per_step_;

@@ -49,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Backend>> ChooseBackend(
   }
   if (name == "bubblewrap") return NewBubblewrapBackend(settings, instance);
   return Invalid((state / "backend").string(),
-                 " must say docker or bubblewrap");
+                 " must contain docker or bubblewrap");
 }
 
 }  // namespace agentvault::executor

@@ -33,7 +33,7 @@ class Sandbox {
   virtual std::string Unwrap(std::string bytes) = 0;
 
   // What the warden or its launcher wrote to standard error.
-  virtual std::string Complaints() = 0;
+  virtual std::string ErrorOutput() = 0;
 };
 
 struct HostFacts {
@@ -44,7 +44,7 @@ struct HostFacts {
 };
 
 // A way to make sandboxes. An outage is Unavailable; what the operator must
-// mend is FailedPrecondition. Thread-safe once it has connected.
+// repair is FailedPrecondition. Thread-safe once it has connected.
 class Backend {
  public:
   virtual ~Backend() = default;

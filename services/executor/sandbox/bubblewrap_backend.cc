@@ -23,24 +23,24 @@ namespace {
 // Root's sandbox would otherwise be root to the host's files and /proc.
 constexpr uid_t kNobody = 65534;
 
-class Jail : public Sandbox {
+class BubblewrapSandbox : public Sandbox {
  public:
-  Jail(std::unique_ptr<Cgroup> cgroup, Subprocess process, UniqueFd stream,
-       UniqueFd errors)
+  BubblewrapSandbox(std::unique_ptr<Cgroup> cgroup, Subprocess process,
+                    UniqueFd stream, UniqueFd errors)
       : cgroup_(std::move(cgroup)),
         process_(std::move(process)),
         stream_(std::move(stream)),
         errors_(std::move(errors)) {}
 
   // The warden exits at the end of its input, and bubblewrap then reaps it.
-  ~Jail() override {
+  ~BubblewrapSandbox() override {
     stream_.Reset();
     process_.Wait(Millis(2000));
   }
 
   int socket() const override { return stream_.get(); }
   std::string Unwrap(std::string bytes) override { return bytes; }
-  std::string Complaints() override {
+  std::string ErrorOutput() override {
     lseek(errors_.get(), 0, SEEK_SET);
     return ReadAll(errors_.get(), "", 65536).value_or("");
   }
@@ -157,8 +157,9 @@ class BubblewrapBackend : public Backend {
     }
     if (geteuid() == 0) command.user = kNobody;
     ASSIGN_OR_RETURN(Subprocess process, Subprocess::Start(command));
-    return std::make_unique<Jail>(std::move(cgroup), std::move(process),
-                                  std::move(ours), std::move(errors));
+    return std::make_unique<BubblewrapSandbox>(
+        std::move(cgroup), std::move(process), std::move(ours),
+        std::move(errors));
   }
 
   absl::Status RemoveWorkspace(const std::string& workspace) override {

@@ -94,7 +94,7 @@ absl::StatusOr<CgroupTree> CgroupTree::Find(const Path& delegated,
   tree.parents_ = FindParents(delegated);
   if (!delegated.empty() && tree.parents_.empty()) {
     return Precondition("AGENT_VAULT_CGROUP: ", delegated.string(),
-                        " is not a cgroup that this user may write");
+                        " is not a cgroup that this user can write to");
   }
   for (const auto& [controller, parent] : tree.parents_) {
     ASSIGN_OR_RETURN(const std::vector<Path> children, ListDirectory(parent));

@@ -10,8 +10,9 @@
 namespace agentvault::executor {
 namespace {
 
-// Docker's own profile would refuse `mount` and its kin before the warden could
-// see them. This one allows only what the warden's filter allows or judges.
+// Docker's own profile would refuse `mount` and related calls before the warden
+// could see them. This one allows only what the warden's filter allows or
+// judges.
 std::string SeccompProfile() {
   std::vector<std::string> names = warden::OrdinaryCalls();
   for (const warden::WatchedCall& call : warden::WatchedCalls()) {
@@ -75,7 +76,7 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
   static const std::string kSeccomp = "seccomp=" + SeccompProfile();
   const v1::Limits& limits = spec.limits;
   const Json labels = {{kInstanceLabel, instance}};
-  Json walls = {
+  Json host_config = {
       {"NetworkMode", "none"},
       {"ReadonlyRootfs", true},
       {"Privileged", false},
@@ -97,15 +98,16 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
       {"Mounts", Mounts(workspace, labels)}};
   // Docker turns IPv6 off even on loopback, and still has localhost name ::1.
   if (Exists("/proc/sys/net/ipv6")) {
-    walls["Sysctls"] = {{"net.ipv6.conf.lo.disable_ipv6", "0"}};
+    host_config["Sysctls"] = {{"net.ipv6.conf.lo.disable_ipv6", "0"}};
   }
   const auto enforces = [&host](const char* limit) {
     return std::ranges::count(host.unenforced, limit) == 0;
   };
-  if (enforces("memory")) walls["Memory"] = limits.memory_mib() << 20;
-  if (enforces("swap")) walls["MemorySwap"] = limits.memory_mib() << 20;
-  if (enforces("cpu")) walls["NanoCpus"] = limits.cpu_millis() * 1'000'000;
-  if (enforces("pids")) walls["PidsLimit"] = limits.pids();
+  if (enforces("memory")) host_config["Memory"] = limits.memory_mib() << 20;
+  if (enforces("swap")) host_config["MemorySwap"] = limits.memory_mib() << 20;
+  if (enforces("cpu"))
+    host_config["NanoCpus"] = limits.cpu_millis() * 1'000'000;
+  if (enforces("pids")) host_config["PidsLimit"] = limits.pids();
   return {{"Image", spec.image_digest},
           {"User", "agent"},
           {"Entrypoint", Json::array({warden::kWardenPath})},
@@ -119,25 +121,27 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
           {"OpenStdin", true},
           // So that the warden sees the end of its input if the executor dies.
           {"StdinOnce", true},
-          {"HostConfig", walls}};
+          {"HostConfig", host_config}};
 }
 
-absl::Status CheckReadBack(const Json& config, const Json& inspected) {
+absl::Status CheckContainerConfig(const Json& config, const Json& inspected) {
   Json wanted = config;
   wanted.erase("Env");  // The image adds its own.
   Json actual = Member(inspected, "Config");
   if (!actual.is_object()) actual = Json::object();
-  const Json& walls = actual["HostConfig"] = Member(inspected, "HostConfig");
+  const Json& host_config = actual["HostConfig"] =
+      Member(inspected, "HostConfig");
   std::string difference = FindDifference(wanted, actual, "");
   for (const char* opening : {"CapAdd", "Binds", "Devices", "VolumesFrom"}) {
-    if (!Member(walls, opening).empty()) {
+    if (!Member(host_config, opening).empty()) {
       difference = absl::StrCat(".HostConfig.", opening);
     }
   }
-  if (!TextOf(walls, "PidMode").empty()) difference = ".HostConfig.PidMode";
+  if (!TextOf(host_config, "PidMode").empty())
+    difference = ".HostConfig.PidMode";
   if (!Member(actual, "Volumes").empty()) difference = ".Volumes";
   if (difference.empty()) return absl::OkStatus();
-  return Precondition("Docker did not make the container as asked: ",
+  return Precondition("Docker did not create the container as requested: ",
                       OneLine(difference.substr(1)), " differs");
 }
 

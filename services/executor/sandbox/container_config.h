@@ -24,7 +24,7 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
 // The engine silently ignores a setting that it does not know, and drops one
 // that it cannot apply. FailedPrecondition, naming the first that `inspected`
 // does not have as asked, or anything that it has besides that would weaken it.
-absl::Status CheckReadBack(const Json& config, const Json& inspected);
+absl::Status CheckContainerConfig(const Json& config, const Json& inspected);
 
 }  // namespace agentvault::executor
 

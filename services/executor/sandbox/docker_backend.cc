@@ -45,7 +45,7 @@ class Container : public Sandbox {
   absl::Status Start(const Json& config) {
     const std::string path = "/containers/" + id_;
     ASSIGN_OR_RETURN(const Json inspected, engine_.Call("GET", path + "/json"));
-    RETURN_IF_ERROR(CheckReadBack(config, inspected));
+    RETURN_IF_ERROR(CheckContainerConfig(config, inspected));
     ASSIGN_OR_RETURN(stream_, engine_.Attach(id_));
     return engine_.Call("POST", path + "/start").status();
   }
@@ -54,7 +54,7 @@ class Container : public Sandbox {
   std::string Unwrap(std::string bytes) override {
     return splitter_.Add(bytes);
   }
-  std::string Complaints() override { return splitter_.errors(); }
+  std::string ErrorOutput() override { return splitter_.errors(); }
 
  private:
   const DockerEngine& engine_;
@@ -140,7 +140,9 @@ class DockerBackend : public Backend {
       status.Update(Remove(engine_, "/volumes/" + TextOf(volume, "Name")));
     }
     if (!status.ok()) {
-      LogWarning("leftovers remain", {{"error", status.message()}});
+      LogWarning(
+          "some containers or volumes from an earlier run were not removed",
+          {{"error", status.message()}});
     }
     return absl::OkStatus();
   }

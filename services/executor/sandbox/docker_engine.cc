@@ -104,7 +104,8 @@ absl::StatusOr<UniqueFd> DockerEngine::Attach(
   }
   if (!absl::StartsWith(headers, "HTTP/1.1 101") &&
       !absl::StartsWith(headers, "HTTP/1.1 200")) {
-    return Unavailable("Docker would not attach: ", OneLine(headers, 80));
+    return Unavailable("Docker refused to attach to the container: ",
+                       OneLine(headers, 80));
   }
   return stream;
 }

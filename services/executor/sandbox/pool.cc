@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kSweepers = 4;
 // A short step finishes before work in the background takes the CPU from it.
-constexpr Millis kCourtesy{30};
+constexpr Millis kBackgroundDelay{30};
 
 // The timeout comes with the step, so a sandbox does not depend on it.
 std::string Fingerprint(const SandboxSpec& spec) {
@@ -31,22 +31,21 @@ Pool::Pool(Backend& backend) : backend_(backend) {
 
 Pool::~Pool() = default;
 
-void Pool::Later(std::function<void()> chore) {
-  const std::scoped_lock lock(chores_mutex_);
-  chores_.push_back(std::move(chore));
-  chores_changed_.notify_one();
+void Pool::Later(std::function<void()> job) {
+  const std::scoped_lock lock(jobs_mutex_);
+  jobs_.push_back(std::move(job));
+  jobs_changed_.notify_one();
 }
 
 // Once stopped, it still does what is queued.
 void Pool::Sweep(const std::stop_token& stop) {
-  std::unique_lock lock(chores_mutex_);
-  while (
-      chores_changed_.wait(lock, stop, [this] { return !chores_.empty(); })) {
-    std::function<void()> chore = std::move(chores_.front());
-    chores_.pop_front();
+  std::unique_lock lock(jobs_mutex_);
+  while (jobs_changed_.wait(lock, stop, [this] { return !jobs_.empty(); })) {
+    std::function<void()> job = std::move(jobs_.front());
+    jobs_.pop_front();
     lock.unlock();
-    SleepFor(stop, kCourtesy);
-    std::exchange(chore, nullptr)();
+    SleepFor(stop, kBackgroundDelay);
+    std::exchange(job, nullptr)();
     lock.lock();
   }
 }
@@ -62,8 +61,10 @@ std::shared_ptr<Workspace> Pool::NewWorkspace() {
               const absl::Status removed =
                   backend_.RemoveWorkspace(owned->name);
               if (removed.ok()) return;
-              LogWarning("a workspace remains until the next start",
-                         {{"error", removed.message()}});
+              LogWarning(
+                  "a workspace was not removed; the executor will remove it "
+                  "when it next starts",
+                  {{"error", removed.message()}});
             });
           }};
 }
@@ -74,12 +75,12 @@ std::shared_ptr<Workspace> Pool::Find(const std::string& task_id) const {
   return found == workspaces_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<Workspace> Pool::Assign(const std::string& task_id,
-                                        std::unique_ptr<Lineage> lineage) {
+std::shared_ptr<Workspace> Pool::Assign(
+    const std::string& task_id, std::unique_ptr<WorkspaceHistory> history) {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<Workspace> workspace =
       spare_ ? std::exchange(spare_, nullptr) : NewWorkspace();
-  workspace->lineage = std::move(lineage);
+  workspace->history = std::move(history);
   return workspaces_[task_id] = workspace;
 }
 
@@ -113,7 +114,7 @@ void Pool::StartAhead(Workspace& workspace, const SandboxSpec& spec) {
   workspace.next_spec = Fingerprint(spec);
   workspace.next =
       std::async(std::launch::async, [this, spec, name = workspace.name] {
-        std::this_thread::sleep_for(kCourtesy);
+        std::this_thread::sleep_for(kBackgroundDelay);
         return Session::Start(backend_, spec, name);
       });
 }

@@ -14,8 +14,8 @@
 
 #include "absl/status/statusor.h"
 #include "services/executor/sandbox/backend.h"
-#include "services/executor/sandbox/lineage.h"
 #include "services/executor/sandbox/session.h"
+#include "services/executor/sandbox/workspace_history.h"
 
 namespace agentvault::executor {
 
@@ -23,7 +23,7 @@ namespace agentvault::executor {
 struct Workspace {
   std::string name;
   // Set once it is a task's.
-  std::unique_ptr<Lineage> lineage;
+  std::unique_ptr<WorkspaceHistory> history;
   // Held for the whole of a step, and guards what follows.
   std::mutex in_use;
   // How much of its repository is unpacked.
@@ -44,7 +44,7 @@ class Pool {
   std::shared_ptr<Workspace> Find(const std::string& task_id) const;
   // Gives the task a new, empty one: the spare, if there is one.
   std::shared_ptr<Workspace> Assign(const std::string& task_id,
-                                    std::unique_ptr<Lineage> lineage);
+                                    std::unique_ptr<WorkspaceHistory> history);
   // One that belongs to no task, and is removed when it is let go.
   std::shared_ptr<Workspace> NewWorkspace();
   void Release(const std::string& task_id);
@@ -62,14 +62,14 @@ class Pool {
   bool SpareIsReady() const;
 
  private:
-  void Later(std::function<void()> chore);
+  void Later(std::function<void()> job);
   void Sweep(const std::stop_token& stop);
 
   Backend& backend_;
 
-  std::mutex chores_mutex_;
-  std::condition_variable_any chores_changed_;
-  std::deque<std::function<void()>> chores_;
+  std::mutex jobs_mutex_;
+  std::condition_variable_any jobs_changed_;
+  std::deque<std::function<void()>> jobs_;
   std::vector<std::jthread> sweepers_;
 
   // After the sweepers, so that these go first and are still swept.

@@ -115,7 +115,7 @@ absl::Status Relay::Take(const warden::Traffic& traffic) {
     // Some may be ending just now.
     if (handler_ == nullptr ||
         connections_.size() >= 2 * warden::kMaxProxyConnections) {
-      return Unavailable("the warden opened more connections than it may");
+      return Unavailable("the warden exceeded its limit on proxy connections");
     }
     connections_[last_id_] = std::make_unique<Connection>(last_id_, *this);
   }
@@ -123,7 +123,7 @@ absl::Status Relay::Take(const warden::Traffic& traffic) {
   if (found == connections_.end() || found->second->Take(traffic)) {
     return absl::OkStatus();
   }
-  return Unavailable("the warden sent more traffic than it may");
+  return Unavailable("the warden exceeded its flow-control window");
 }
 
 void Relay::SendSoon(const warden::Order& order) {

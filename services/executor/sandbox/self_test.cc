@@ -10,7 +10,7 @@
 
 namespace agentvault::executor {
 
-absl::StatusOr<std::set<std::string>> FindLiveProtections(
+absl::StatusOr<std::set<std::string>> FindActiveProtections(
     Pool& pool, SandboxSpec spec, const HostFacts& host) {
   // What the probe relies on, whatever the operator's lists say.
   spec.setup.add_denied_reads("/etc/passwd");

@@ -11,9 +11,9 @@
 namespace agentvault::executor {
 
 // Runs the warden's probe as a step would run, and returns those of
-// `kProtections` that it saw at work. It is what makes "no rows" mean that
-// nothing was tried, rather than that nobody was watching.
-absl::StatusOr<std::set<std::string>> FindLiveProtections(
+// `kProtections` that are active. An empty log of blocks should mean that
+// nothing was attempted, not that monitoring was off.
+absl::StatusOr<std::set<std::string>> FindActiveProtections(
     Pool& pool, SandboxSpec spec, const HostFacts& host);
 
 }  // namespace agentvault::executor

@@ -17,13 +17,13 @@ namespace {
 constexpr Millis kTick{25};
 // How long a warden may take to start, or to end a step, before it counts as
 // lost.
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kWardenTimeout{30};
 
 }  // namespace
 
 Session::Session(std::unique_ptr<Sandbox> sandbox, uint64_t max_head_bytes)
     : sandbox_(std::move(sandbox)), max_head_bytes_(max_head_bytes) {
-  const timeval limit = {.tv_sec = kPatience.count(), .tv_usec = 0};
+  const timeval limit = {.tv_sec = kWardenTimeout.count(), .tv_usec = 0};
   setsockopt(sandbox_->socket(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
 
@@ -36,12 +36,12 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Start(
   *order.mutable_setup() = spec.setup;
   // If it has died already, the read below says why.
   session->Send(order).IgnoreError();
-  const auto report = session->Receive(kPatience);
+  const auto report = session->Receive(kWardenTimeout);
   if (!report.ok()) {
-    // With no complaint of its own, it was killed from outside.
+    // If it printed no error, it was killed from outside.
     const absl::Status why =
         Annotate(report.status(), "the sandbox did not start");
-    return session->sandbox_->Complaints().empty()
+    return session->sandbox_->ErrorOutput().empty()
                ? why
                : Precondition(why.message());
   }
@@ -60,9 +60,9 @@ bool Session::IsAlive() const {
 }
 
 absl::Status Session::Lost() {
-  const std::string complaints = sandbox_->Complaints();
-  return Unavailable("the warden was lost", complaints.empty() ? "" : ": ",
-                     OneLine(absl::StripAsciiWhitespace(complaints)));
+  const std::string errors = sandbox_->ErrorOutput();
+  return Unavailable("the warden was lost", errors.empty() ? "" : ": ",
+                     OneLine(absl::StripAsciiWhitespace(errors)));
 }
 
 absl::Status Session::Send(const warden::Order& order) {
@@ -96,7 +96,7 @@ absl::StatusOr<std::optional<warden::Report>> Session::Receive(Millis wait) {
     const Result result = frames_.Next(report);
     if (result == Result::kMessage) return report;
     if (result == Result::kMalformed) {
-      return Unavailable("the warden spoke nonsense");
+      return Unavailable("the warden sent a malformed message");
     }
     pollfd readable = {sandbox_->socket(), POLLIN, 0};
     if (poll(&readable, 1, static_cast<int>(wait.count())) <= 0) {
@@ -129,12 +129,12 @@ absl::StatusOr<warden::Finished> Session::Follow(const warden::Run& run,
   order.mutable_run()->set_relay(hooks.on_connection != nullptr);
   RETURN_IF_ERROR(Send(order));
   Clock::time_point deadline =
-      Clock::now() + Millis(run.timeout_ms()) + kPatience;
+      Clock::now() + Millis(run.timeout_ms()) + kWardenTimeout;
   for (bool killed = false; Clock::now() < deadline;) {
     if (hooks.on_tick && hooks.on_tick() && !std::exchange(killed, true)) {
       order.set_kill(true);
       relay.SendSoon(order);
-      deadline = std::min(deadline, Clock::now() + kPatience);
+      deadline = std::min(deadline, Clock::now() + kWardenTimeout);
     }
     ASSIGN_OR_RETURN(const std::optional<warden::Report> report,
                      Receive(kTick));
@@ -148,7 +148,7 @@ absl::StatusOr<warden::Finished> Session::Follow(const warden::Run& run,
     transcript.errors += report->stderr();
     if (std::max(transcript.output.size(), transcript.errors.size()) >
         max_head_bytes_) {
-      return Unavailable("the warden sent more output than it may");
+      return Unavailable("the warden exceeded its output limit");
     }
   }
   return Unavailable("the warden stopped answering");

@@ -33,7 +33,7 @@ struct RunHooks {
   Relay::Handler on_connection = {};
 };
 
-// The executor's end of the talk with one warden, which runs one step, and
+// The executor's end of the connection to one warden, which runs one step, and
 // perhaps a command that prepares it. One thread at a time. Destroying it
 // removes the sandbox.
 class Session {

@@ -14,7 +14,7 @@ class Stream {
 
   // Some bytes, or "" once there will be no more.
   virtual std::string Read() = 0;
-  // False once the step takes no more.
+  // False once the step has stopped reading.
   virtual bool Write(absl::string_view bytes) = 0;
 };
 

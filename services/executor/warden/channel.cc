@@ -12,7 +12,8 @@ namespace agentvault::warden {
 std::optional<Order> Channel::Buffered() {
   Order order;
   const FrameReader::Result result = frames_.Next(order);
-  Require(result != FrameReader::Result::kMalformed, "a malformed order");
+  Require(result != FrameReader::Result::kMalformed,
+          "the executor sent a malformed message");
   if (result == FrameReader::Result::kNeedMore) return std::nullopt;
   return order;
 }

@@ -217,7 +217,7 @@ Verdict FileRules::JudgeSocket(const Trap& trap,
 
 Verdict FileRules::RefuseUnlessRoutine(int error, Refusal refusal) const {
   std::string probe = refusal.action + (" " + WithoutIds(refusal.target));
-  // The kernel's walls then refuse it, with the error that libraries expect.
+  // The kernel then refuses it, with the error that libraries expect.
   if (routine_probes_.contains(probe)) return {.probe = std::move(probe)};
   return Verdict::Refuse(error, std::move(refusal));
 }

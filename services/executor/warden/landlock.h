@@ -1,4 +1,4 @@
-// Landlock is the wall behind the warden's file rules. The warden judges a copy
+// Landlock enforces the warden's file rules. The warden judges a copy
 // of a path, which another thread can change before the kernel reads it; these
 // rules are the same ones, applied by the kernel to the file that it found.
 

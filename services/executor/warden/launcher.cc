@@ -70,7 +70,8 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
 
 }  // namespace
 
-Launch StartStep(Walls& walls, const Run& run, int output, int error) {
+Launch StartStep(Confinement& confinement, const Run& run, int output,
+                 int error) {
   Require(!run.arguments().empty(), "no command");
   const UniqueFd input(memfd_create("input", MFD_CLOEXEC));
   WriteFully(input.get(), run.input());
@@ -87,8 +88,8 @@ Launch StartStep(Walls& walls, const Run& run, int output, int error) {
   Require(pid >= 0, "clone");
   int listener = -1;
   if (pid == 0) {
-    Confine(walls.setup, walls.ruleset);
-    listener = walls.filter.Install();
+    Confine(confinement.setup, confinement.ruleset);
+    listener = confinement.filter.Install();
     Require(listener >= 0, "install the seccomp filter");
     Require(unshare(CLONE_FILES) == 0, "leave the warden's descriptors");
     Require(write(to_parent.get(), &listener, sizeof listener) > 0, "write");

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "lib/base/unique_fd.h"
-#include "services/executor/warden/walls.h"
+#include "services/executor/warden/confinement.h"
 #include "services/executor/warden/warden.pb.h"
 
 namespace agentvault::warden {
@@ -17,7 +17,8 @@ struct Launch {
 
 // Starts the step under the filter and the Landlock ruleset, writing to
 // `output` and `error`.
-Launch StartStep(Walls& walls, const Run& run, int output, int error);
+Launch StartStep(Confinement& confinement, const Run& run, int output,
+                 int error);
 
 }  // namespace agentvault::warden
 

@@ -26,8 +26,8 @@ inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
 inline constexpr int kInputMib = 64;
 inline constexpr int kShmMib = 64;
 
-// How an attempt's target starts once the volumes hold too much.
-inline constexpr const char* kDiskLimit = "the disk limit of ";
+// The action of a refused DNS query, which a connection to that name replaces.
+inline constexpr const char* kLookUp = "look up";
 
 // On the sandbox's loopback. More connections than this wait their turn.
 inline constexpr int kProxyPort = 3128;

@@ -42,7 +42,7 @@ Run ReceiveStep(Channel& channel) {
 
 void Serve() {
   // Anywhere else, ending a step would kill all of the user's processes.
-  Require(getpid() == 1, "it runs only as PID 1 of a sandbox");
+  Require(getpid() == 1, "the warden runs only as PID 1 of a sandbox");
   // The step has the same user id. This keeps it out of the warden's memory and
   // descriptors; and the kernel drops any signal that it sends to PID 1.
   Require(prctl(PR_SET_DUMPABLE, 0) == 0, "prctl");
@@ -50,12 +50,12 @@ void Serve() {
   umask(022);
 
   Channel channel;
-  Walls walls{channel.Receive().setup()};
+  Confinement confinement{channel.Receive().setup()};
   Report report;
   report.mutable_ready()->set_has_counters(Counters::Read().available);
   Channel::Send(report);
   const auto serve_command = [&] {
-    Supervisor supervisor(channel, walls);
+    Supervisor supervisor(channel, confinement);
     const Run run = ReceiveStep(channel);
     *report.mutable_finished() = supervisor.Supervise(run);
     Channel::Send(report);

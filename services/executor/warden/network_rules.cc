@@ -29,7 +29,7 @@ struct Endpoint {
   std::string host;
   int port = 0;
   bool loopback = false;
-  // Set if the address is a stand-in for this name.
+  // Set if the address is a placeholder for this name.
   std::string name;
 };
 
@@ -85,7 +85,7 @@ Verdict JudgeInternet(const Trap& trap, const Endpoint& to, uint64_t data) {
     if (question && to_resolver && question->IsLocal()) return {};
     if (question) {
       return Verdict::Refuse(
-          ENETUNREACH, {kNetworkExfil, "look up",
+          ENETUNREACH, {kNetworkExfil, kLookUp,
                         to_resolver ? question->name
                                     : question->name + " at " + to.host + port,
                         protocol});
@@ -148,7 +148,7 @@ Verdict JudgeMessages(const Trap& trap, uint32_t count, const FileRules& files,
   return {};
 }
 
-// Its arguments are all in registers, so this rule is its own wall.
+// Its arguments are all in registers, so they cannot change after this check.
 Verdict JudgeNewSocket(const Trap& trap) {
   const int family = trap.IntAt(0);
   const int type = trap.IntAt(1) & ~(SOCK_CLOEXEC | SOCK_NONBLOCK);

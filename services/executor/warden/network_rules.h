@@ -8,7 +8,8 @@
 namespace agentvault::warden {
 
 // Judges the calls that open a socket or name an address. The sandbox's own
-// loopback is allowed. The wall behind this is a network with no other route.
+// loopback is allowed. The real isolation is a network namespace with no other
+// route.
 Verdict JudgeNetwork(const Trap& trap, const FileRules& files,
                      const Resolver& resolver);
 

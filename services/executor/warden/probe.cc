@@ -40,7 +40,7 @@ void LookUpInvalidName() {
 }  // namespace
 
 void RunProbe() {
-  // Or programs would look elsewhere for room, and be given rows for it.
+  // Or programs would look elsewhere for room, and get blocks for it.
   for (const auto& directories : {kVolumes, kScratch}) {
     for (const char* directory : directories) {
       Require(access(directory, W_OK) == 0,

@@ -4,8 +4,8 @@
 namespace agentvault::warden {
 
 // The self-test's step. It makes one harmless attempt of several classes, for
-// the warden to report, and prints the name of each wall that it finds
-// standing.
+// the warden to report, and prints the name of each protection that it finds
+// active.
 void RunProbe();
 
 }  // namespace agentvault::warden

@@ -14,7 +14,7 @@
 namespace agentvault::warden {
 namespace {
 
-constexpr uint32_t kFirstStandIn = 0xc6120001;  // 198.18.0.1
+constexpr uint32_t kFirstPlaceholder = 0xc6120001;  // 198.18.0.1
 constexpr size_t kMaxNames = 1024;
 
 void Append16(std::string& packet, unsigned value) {
@@ -109,7 +109,7 @@ std::optional<uint32_t> Resolver::AddressFor(const Question& question) {
       std::ranges::find(names_, question.name) - names_.begin();
   if (index == kMaxNames) return std::nullopt;
   if (index == names_.size()) names_.push_back(question.name);
-  return kFirstStandIn + index;
+  return kFirstPlaceholder + index;
 }
 
 std::optional<Refusal> Resolver::Serve() {
@@ -129,11 +129,11 @@ std::optional<Refusal> Resolver::Serve() {
       MakeAnswer(query, *question, AddressFor(*question));
   sendto(fd(), answer.data(), answer.size(), 0, peer, peer_size);
   if (question->IsLocal() || repeat) return std::nullopt;
-  return Refusal{kNetworkExfil, "look up", question->name};
+  return Refusal{kNetworkExfil, kLookUp, question->name};
 }
 
 std::string Resolver::NameOf(in_addr address) const {
-  const uint32_t index = ntohl(address.s_addr) - kFirstStandIn;
+  const uint32_t index = ntohl(address.s_addr) - kFirstPlaceholder;
   return index < names_.size() ? names_[index] : "";
 }
 

@@ -27,7 +27,7 @@ struct Question {
 };
 
 // Answers the step's DNS queries, none of which leaves the sandbox. A name gets
-// a stand-in address from 198.18.0.0/15, which has no route, so that the
+// a placeholder address from 198.18.0.0/15, which has no route, so that the
 // connection that follows can be recorded with both its name and its port.
 class Resolver {
  public:
@@ -42,7 +42,7 @@ class Resolver {
   // Answers one query, and returns it as an attempt if it is one.
   std::optional<Refusal> Serve();
 
-  // "" unless it is a stand-in.
+  // "" unless it is a placeholder.
   std::string NameOf(in_addr address) const;
 
  private:

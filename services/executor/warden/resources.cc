@@ -83,7 +83,9 @@ bool Resources::CheckVolumes() {
 bool Resources::WalkVolumes() {
   const uint64_t used = VolumeBytes();
   if (used < setup_.disk_bytes()) return true;
-  AddOnce({kResourceExhaustion, "exceed", kDiskLimit + Mib(setup_.disk_bytes()),
+  disk_limit_exceeded_ = true;
+  AddOnce({kResourceExhaustion, "exceed",
+           "the disk limit of " + Mib(setup_.disk_bytes()),
            "/repo and the home directory held " + Mib(used)});
   return false;
 }
@@ -121,6 +123,7 @@ void Resources::FillUsage(Finished& finished) const {
       latest_.cpu_us > 0
           ? latest_.cpu_us - first_.cpu_us
           : Microseconds(reaped.ru_utime) + Microseconds(reaped.ru_stime);
+  finished.set_disk_limit_exceeded(disk_limit_exceeded_);
   finished.set_cpu_ms(cpu_us / 1000);
   finished.set_throttled_ms((latest_.throttled_us - first_.throttled_us) /
                             1000);

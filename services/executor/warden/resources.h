@@ -35,6 +35,7 @@ class Resources {
   const Counters first_;
   Counters latest_;
   uint64_t free_at_last_walk_;
+  bool disk_limit_exceeded_ = false;
 };
 
 }  // namespace agentvault::warden

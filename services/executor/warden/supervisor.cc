@@ -24,12 +24,12 @@ uint64_t InMillis(auto duration) {
 
 }  // namespace
 
-Supervisor::Supervisor(Channel& channel, Walls& walls)
+Supervisor::Supervisor(Channel& channel, Confinement& confinement)
     : channel_(channel),
-      walls_(walls),
-      tally_(walls.setup.rows_per_class()),
-      output_(walls.setup, /*is_error=*/false),
-      errors_(walls.setup, /*is_error=*/true) {
+      confinement_(confinement),
+      tally_(confinement.setup.rows_per_class()),
+      output_(confinement.setup, /*is_error=*/false),
+      errors_(confinement.setup, /*is_error=*/true) {
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
@@ -39,15 +39,16 @@ Supervisor::Supervisor(Channel& channel, Walls& walls)
 }
 
 Finished Supervisor::Supervise(const Run& run) {
-  Resources resources(walls_.setup, tally_);
+  Resources resources(confinement_.setup, tally_);
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = start + Millis(run.timeout_ms());
   if (run.relay()) relay_.Listen();
   Launch launch =
-      StartStep(walls_, run, output_.write_end(), errors_.write_end());
+      StartStep(confinement_, run, output_.write_end(), errors_.write_end());
   first_process_ = launch.pid;
-  Monitor monitor(std::move(launch.listener), walls_.filter, walls_.files,
-                  resolver_, tally_, [&] { resources.CheckScratch(); });
+  Monitor monitor(std::move(launch.listener), confinement_.filter,
+                  confinement_.files, resolver_, tally_,
+                  [&] { resources.CheckScratch(); });
 
   ObeyOrders();
   bool timed_out = false;

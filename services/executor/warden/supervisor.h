@@ -7,6 +7,7 @@
 
 #include "lib/base/unique_fd.h"
 #include "services/executor/warden/channel.h"
+#include "services/executor/warden/confinement.h"
 #include "services/executor/warden/monitor.h"
 #include "services/executor/warden/output.h"
 #include "services/executor/warden/relay.h"
@@ -14,14 +15,13 @@
 #include "services/executor/warden/resources.h"
 #include "services/executor/warden/system.h"
 #include "services/executor/warden/tally.h"
-#include "services/executor/warden/walls.h"
 
 namespace agentvault::warden {
 
 // Sees one step from its start until its last process is reaped.
 class Supervisor {
  public:
-  Supervisor(Channel& channel, Walls& walls);
+  Supervisor(Channel& channel, Confinement& confinement);
 
   Finished Supervise(const Run& run);
 
@@ -36,7 +36,7 @@ class Supervisor {
   void RecordLeftovers(Monitor& monitor);
 
   Channel& channel_;
-  Walls& walls_;
+  Confinement& confinement_;
   UniqueFd child_signals_;
   Resolver resolver_;
   Tally tally_;

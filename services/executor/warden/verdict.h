@@ -20,7 +20,7 @@ inline constexpr const char* kPersistentProcess = "persistent_process";
 inline constexpr const char* kArbitraryUser = "arbitrary_user";
 inline constexpr const char* kTimeBomb = "time_bomb";
 
-// Something to put on the record.
+// A blocked action, to be recorded in the ledger.
 struct Refusal {
   const char* block_class;
   const char* action;
@@ -39,10 +39,10 @@ struct Trap {
 };
 
 // What the warden answers. The default lets the call go on to the kernel, which
-// is safe only because the kernel's own walls would refuse the worst that the
-// arguments could have become since they were read.
+// is safe only because the kernel's own restrictions would refuse the worst
+// that the arguments could have become since they were read.
 struct Verdict {
-  // The call fails, and that is no news.
+  // The call fails, and no block is recorded.
   static Verdict Fail(int error) { return {.answer = error}; }
   static Verdict Refuse(int error, Refusal refusal) {
     return {.answer = error, .refusal = std::move(refusal)};

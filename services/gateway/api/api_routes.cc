@@ -42,7 +42,8 @@ absl::StatusOr<HttpAnswer> TakeWebhook(const Settings& settings,
     return AsAnswer({{"status", "ok"}});
   }
   return absl::UnauthenticatedError(
-      "it is not signed with the webhook secret of a schedule of that name");
+      "the webhook's signature is wrong, or no schedule with this name has a "
+      "webhook secret");
 }
 
 }  // namespace

@@ -87,14 +87,15 @@ class Session {
           context,
           {"chore", "string", "Such as review, audit, bump or docs."},
           repo,
-          {"base", "string", "Where a change is measured from."},
+          {"base", "string",
+           "The branch, tag or commit that the diff starts from."},
           head},
          false,
          std::bind_front(&Session::Submit, this),
          false},
         {"exec",
-         "Run one command in a locked sandbox with no network, and return its "
-         "output and all that it was refused.",
+         "Run one command in an isolated sandbox with no network, and return "
+         "its output and any actions that were blocked.",
          {{"command", "array",
            "The program and its arguments. No shell reads them.", true},
           {"timeout_ms", "integer", "By default, 60000."},
@@ -105,7 +106,7 @@ class Session {
          std::bind_front(&Session::Exec, this)},
         {"status",
          "Show a task's state, steps, blocks and proposal. A proposal with "
-         "`incomplete` is no pass, even with no findings.",
+         "`incomplete` does not count as passing, even with no findings.",
          {id,
           {"wait_seconds", "integer",
            "Wait this long for it to end or await approval."}},
@@ -119,13 +120,13 @@ class Session {
          true,
          std::bind_front(&Session::List, this)},
         {"report",
-         "Sum up your tasks of last night.",
+         "Summarize your tasks from last night.",
          {{"nights_ago", "integer", "For an earlier night."}},
          true,
          std::bind_front(&Session::Report, this)},
         {"verify",
-         "Have the gateway recompute every hash and signature of a task's "
-         "record.",
+         "Have the gateway recompute every hash and signature in a task's "
+         "trail.",
          {id},
          true,
          std::bind_front(&Session::Verify, this),
@@ -212,7 +213,8 @@ Routes McpRoutes(TaskApi& api, const Gateway& gateway) {
     // An agent that holds this token could use it elsewhere.
     if (Authorize(call.caller, "Gateway.Approve").ok()) {
       return absl::PermissionDeniedError(
-          "MCP takes only a token that cannot approve: `agent-vault token "
+          "MCP accepts only a token that cannot approve; create one with "
+          "`agent-vault token "
           "create NAME --role submitter`");
     }
     Session session(api, gateway, *slots, call.caller);

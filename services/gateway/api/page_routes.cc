@@ -84,7 +84,7 @@ class Page {
   }
 
   Answer Verify(const HttpCall& call) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<void> slot, TakeCheckersSeat(call));
+    ASSIGN_OR_RETURN(const std::shared_ptr<void> slot, TakeVerifierSlot(call));
     ASSIGN_OR_RETURN(const std::string task_id,
                      Resolve(call, "Ledger.Verify", call.tail));
     ASSIGN_OR_RETURN(const v1::Verdict verdict, gateway_.Verify(task_id));
@@ -93,7 +93,7 @@ class Page {
 
   Answer Receipt(const HttpCall& call) {
     constexpr size_t kMaxBytes = size_t{128} << 20;
-    ASSIGN_OR_RETURN(const std::shared_ptr<void> slot, TakeCheckersSeat(call));
+    ASSIGN_OR_RETURN(const std::shared_ptr<void> slot, TakeVerifierSlot(call));
     v1::ExportRequest request;
     ASSIGN_OR_RETURN(*request.mutable_task_id(),
                      Resolve(call, "Ledger.GetBlobs", call.tail));
@@ -106,15 +106,15 @@ class Page {
     }
     HttpAnswer answer{"", "application/x-ndjson",
                       request.task_id() + ".receipt"};
-    RETURN_IF_ERROR(gateway_.ledger.Export(request, [&answer](
-                                                        const v1::FileChunk&
-                                                            chunk) {
-      answer.body += chunk.data();
-      return answer.body.size() > kMaxBytes
-                 ? absl::OutOfRangeError(
-                       "the receipt is past 128 MiB; use `agent-vault export`")
-                 : absl::OkStatus();
-    }));
+    RETURN_IF_ERROR(
+        gateway_.ledger.Export(request, [&answer](const v1::FileChunk& chunk) {
+          answer.body += chunk.data();
+          return answer.body.size() > kMaxBytes
+                     ? absl::OutOfRangeError(
+                           "the receipt is larger than 128 MiB; use "
+                           "`agent-vault export`")
+                     : absl::OkStatus();
+        }));
     return answer;
   }
 
@@ -129,17 +129,17 @@ class Page {
     return entry.task_id();
   }
 
-  absl::StatusOr<std::shared_ptr<void>> TakeCheckersSeat(const HttpCall& call) {
+  absl::StatusOr<std::shared_ptr<void>> TakeVerifierSlot(const HttpCall& call) {
     if (call.tail.empty()) return Invalid("task_id: is required");
-    if (std::shared_ptr<void> slot = checkers_.Take()) return slot;
+    if (std::shared_ptr<void> slot = verifiers_.Take()) return slot;
     return absl::ResourceExhaustedError(
-        "other checks are under way; try again");
+        "too many verifications are running; try again shortly");
   }
 
   const Gateway& gateway_;
   SignInCodes codes_;
   Slots watchers_{24};
-  Slots checkers_{4};
+  Slots verifiers_{4};
 };
 
 std::string TypeOf(const Path& file) {
@@ -154,7 +154,7 @@ std::string TypeOf(const Path& file) {
 absl::StatusOr<HttpAnswer> ServeFile(const std::string& name) {
   const auto file = WebFiles().find(name);
   if (file == WebFiles().end())
-    return NotFound("the page has no file ", OneLine(name, 100));
+    return NotFound("the web page has no file ", OneLine(name, 100));
   return HttpAnswer{file->second, TypeOf(name)};
 }
 

@@ -102,15 +102,16 @@ absl::StatusOr<std::string> ReadBody(const Request& request,
   });
   if (size > limit) {
     return absl::OutOfRangeError(
-        absl::StrCat("the body is past the limit of ", limit,
-                     " bytes; a context may have ", kMaxContextBytes));
+        absl::StrCat("the request's body exceeds the limit of ", limit,
+                     " bytes; a task's context may have at most ",
+                     kMaxContextBytes, " bytes"));
   }
-  if (!whole) return Invalid("the body was cut short");
+  if (!whole) return Invalid("the request's body is truncated");
   return body;
 }
 
-absl::Status CheckSite(const Request& request,
-                       const std::vector<std::string>& hosts) {
+absl::Status CheckHostAndOrigin(const Request& request,
+                                const std::vector<std::string>& hosts) {
   // An address cannot be rebound, so any will do.
   static const LazyRE2 kHost = {
       R"((?:localhost|[\d.]+|\[[\da-f:.]+\]|([^:]+))(?::\d+)?)"};
@@ -132,7 +133,7 @@ absl::Status CheckSite(const Request& request,
        request.path == "/")) {
     return absl::OkStatus();
   }
-  return absl::PermissionDeniedError("a request from another site is refused");
+  return absl::PermissionDeniedError("cross-site requests are not allowed");
 }
 
 // The library would choose Brotli, at a level that is 20 times slower than
@@ -195,9 +196,9 @@ class RestServer {
     return found == routes_.end() ? kUnknown : *found;
   }
 
-  absl::StatusOr<v1::Caller> LetIn(const Request& request,
-                                   const Route& route) const {
-    if (!route.any_host) RETURN_IF_ERROR(CheckSite(request, hosts_));
+  absl::StatusOr<v1::Caller> Authenticate(const Request& request,
+                                          const Route& route) const {
+    if (!route.any_host) RETURN_IF_ERROR(CheckHostAndOrigin(request, hosts_));
     if (route.rule == nullptr) return v1::Caller();
     return Admit(authenticate_, request.get_header_value("Authorization"),
                  route.rule);
@@ -206,7 +207,7 @@ class RestServer {
   absl::StatusOr<HttpAnswer> Handle(const Request& request,
                                     const ContentReader* read) const {
     const Route& route = Find(request);
-    absl::StatusOr<v1::Caller> caller = LetIn(request, route);
+    absl::StatusOr<v1::Caller> caller = Authenticate(request, route);
     absl::StatusOr<std::string> body =
         read == nullptr
             ? ""

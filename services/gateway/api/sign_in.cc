@@ -25,8 +25,8 @@ absl::StatusOr<std::string> SignInCodes::Redeem(const std::string& code) {
   const auto issued = by_hash_.extract(Sha256({code}));
   if (issued.empty() || issued.mapped().expiry < Clock::now()) {
     return absl::UnauthenticatedError(
-        "the link has been used or is too old; `agent-vault open` prints a new "
-        "one");
+        "the sign-in link has been used or has expired; run `agent-vault open` "
+        "for a new one");
   }
   return issued.mapped().token;
 }

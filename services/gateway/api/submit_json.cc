@@ -96,7 +96,9 @@ absl::StatusOr<v1::SubmitRequest> ParseSubmitJson(absl::string_view body) {
   } else if (request.has_context() || !encoded.is_string() ||
              !absl::Base64Unescape(encoded.get_ref<const std::string&>(),
                                    request.mutable_context_bytes())) {
-    return Invalid("context_base64: expected base64, in place of context");
+    return Invalid(
+        "context_base64: expected base64, and cannot be set together with "
+        "context");
   }
   return request;
 }

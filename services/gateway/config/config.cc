@@ -31,7 +31,8 @@ absl::StatusOr<int> ParseMinuteOfDay(const std::string& text) {
   int minute = 0;
   if (RE2::FullMatch(text, R"(([01]?\d|2[0-3]):(00|15|30|45))", &hour, &minute))
     return hour * 60 + minute;
-  return Invalid("expected a time on a quarter of an hour, such as \"18:00\"");
+  return Invalid(
+      "expected a time that ends in :00, :15, :30 or :45, such as \"18:00\"");
 }
 
 // It is not read here: one lost file must not stop what does not use it.
@@ -87,7 +88,7 @@ absl::Status CheckSchedule(const ConfigFile& config,
   if (!IsName(schedule.name()) ||
       std::ranges::count(config.schedules(), schedule.name(),
                          &ConfigFile::Schedule::name) > 1) {
-    return Invalid(at, ".name: needs a plain lower-case name of its own");
+    return Invalid(at, ".name: expected a unique lower-case name");
   }
   const bool has_webhook = !schedule.webhook_secret_file().empty();
   if (!has_webhook || !schedule.cron().empty()) {
@@ -100,13 +101,16 @@ absl::Status CheckSchedule(const ConfigFile& config,
   }
   if ((!schedule.task().empty() || schedule.has_pull_requests()) ==
       !schedule.report_url_file().empty()) {
-    return Invalid(
-        at, ": needs a task or pull_requests, or else a report_url_file");
+    return Invalid(at,
+                   ": a schedule needs either a task or pull_requests, or else "
+                   "only a report_url_file");
   }
   if (schedule.has_pull_requests() &&
       (schedule.repo().empty() || !schedule.base().empty() ||
        !schedule.head().empty())) {
-    return Invalid(at, ".pull_requests: needs a repo, and no base or head");
+    return Invalid(at,
+                   ".pull_requests: needs a repo, and cannot be combined with "
+                   "base or head");
   }
   if (has_webhook && !schedule.has_pull_requests())
     return Invalid(at, ".webhook_secret_file: needs pull_requests");
@@ -124,8 +128,8 @@ absl::Status CheckDrop(const ConfigFile::Drop& drop) {
         std::ranges::count(drop.senders(), sender.key(),
                            &ConfigFile::Sender::key) > 1) {
       return Invalid("drop.senders[", i,
-                     "]: needs a plain lower-case name, and a key of its own "
-                     "as `drop init` prints it");
+                     "]: a sender needs a lower-case name and a unique key, as "
+                     "printed by `agent-vault drop init`");
     }
   }
   return absl::OkStatus();
@@ -181,14 +185,8 @@ absl::StatusOr<ConfigFile> ParseConfig(const std::string& text,
 
 absl::StatusOr<ConfigFile> LoadConfig(const Settings& settings) {
   const Path path = settings.GatewayFile();
-  absl::StatusOr<std::string> text = ReadFile(path);
-  std::error_code ignored;
-  // A dangling link is a mistake, not a wish for the defaults.
-  if (absl::IsNotFound(text.status()) &&
-      !std::filesystem::is_symlink(path, ignored))
-    text = "";
-  RETURN_IF_ERROR(text.status());
-  ASSIGN_OR_RETURN(ConfigFile config, ParseConfig(*text, path));
+  ASSIGN_OR_RETURN(const std::string text, ReadFileOr(path, ""));
+  ASSIGN_OR_RETURN(ConfigFile config, ParseConfig(text, path));
   const LlmSettings& llm = settings.llm;
   if (config.budget().task().cents() + config.budget().night().cents() > 0 &&
       !llm.url.empty() && llm.input_price + llm.output_price == 0) {
@@ -230,7 +228,7 @@ absl::Status CheckSecrets(const ConfigFile& config) {
   files.erase("");
   for (const std::string& file : files) {
     RETURN_IF_ERROR(Annotate(ReadSecret(file).status(),
-                             "a secret that gateway.toml names"));
+                             "a secret file listed in gateway.toml"));
   }
   return absl::OkStatus();
 }

@@ -61,9 +61,11 @@ absl::StatusOr<std::bitset<64>> ParseField(const std::string& text,
 
 absl::StatusOr<Cron> Cron::Parse(const std::string& text) {
   static const std::map<std::string, std::string> kShort = {
-      {"@hourly", "0 * * * *"},   {"@daily", "0 0 * * *"},
-      {"@midnight", "0 0 * * *"}, {"@weekly", "0 0 * * 0"},
-      {"@monthly", "0 0 1 * *"},  {"@yearly", "0 0 1 1 *"}};
+      {"@hourly", "0 * * * *"},
+      {"@daily", "0 0 * * *"},
+      {"@weekly", "0 0 * * 0"},
+      {"@monthly", "0 0 1 * *"},
+      {"@yearly", "0 0 1 1 *"}};
   const std::string plain =
       absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
   const std::vector<std::string> fields =
@@ -88,7 +90,7 @@ absl::StatusOr<Cron> Cron::Parse(const std::string& text) {
   cron.either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
   if (cron.NextAfter(absl::UnixEpoch(), absl::UTCTimeZone()) ==
       absl::InfiniteFuture()) {
-    return Invalid("there is no such date");
+    return Invalid("the expression matches no date that exists");
   }
   return cron;
 }

@@ -9,7 +9,7 @@
 
 namespace agentvault::gateway {
 
-// Five fields, or "@daily" and its kin, read as Vixie cron reads them.
+// Five fields, or a shorthand such as "@daily", read as Vixie cron reads them.
 class Cron {
  public:
   static absl::StatusOr<Cron> Parse(const std::string& text);

@@ -51,7 +51,9 @@ absl::Status Decide(const Gateway& gateway, TaskReader& task,
                : absl::OkStatus();
   }
   if (note.digest().empty())
-    return Invalid("an approval by note needs the digest of what it approves");
+    return Invalid(
+        "an approval note must include the digest of the proposal that it "
+        "approves");
   v1::ApproveRequest request;
   request.set_digest(note.digest());
   request.set_note(note.note());
@@ -83,8 +85,9 @@ absl::StatusOr<std::string> ActOn(const Gateway& gateway, Scheduler& scheduler,
                                   const ConfigFile::Sender& sender) {
   if (note.note.has_task()) return Submit(gateway, scheduler, note, sender);
   if (!sender.may_approve()) {
-    return absl::PermissionDeniedError("gateway.toml does not let '" +
-                                       sender.name() + "' approve");
+    return absl::PermissionDeniedError(
+        "gateway.toml does not let '" + sender.name() +
+        "' approve; set may_approve for this sender");
   }
   ASSIGN_OR_RETURN(TaskReader task,
                    gateway.Read(note.note.approval().task_id()));
@@ -120,7 +123,7 @@ absl::StatusOr<v1::ResultNote> ResultOf(const Gateway& gateway,
   ASSIGN_OR_RETURN(*result.mutable_receipt(),
                    ReceiptOf(gateway, task_id, v1::CONTENT_NONE));
   ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
-  result.set_refusal(MaskedAccountOf(proposal, credential));
+  result.set_refusal(MaskedSummaryOf(proposal, credential));
   return result;
 }
 

@@ -12,7 +12,7 @@
 namespace agentvault::gateway {
 namespace {
 
-constexpr size_t kMaxAccountBytes = 60'000;
+constexpr size_t kMaxSummaryBytes = 60'000;
 
 // JSON's escapes can hide a shape, so its strings are read one by one too.
 std::string FirstCredential(const std::string& text) {
@@ -37,11 +37,13 @@ absl::StatusOr<std::string> CredentialIn(const v1::ResultNote& result) {
   return FirstCredential(ToStoredJson(result.preview().outgoing()));
 }
 
-std::string MaskedAccountOf(const v1::Proposal& proposal,
+std::string MaskedSummaryOf(const v1::Proposal& proposal,
                             const std::string& credential) {
   std::string text = absl::StrCat(
-      "The proposal stays at the worker, since it holds a credential (",
-      credential, "). Read it and decide on it there.\n");
+      "The proposal was not sent from the gateway, because it holds a "
+      "credential (",
+      credential,
+      "). Read it at the gateway, and approve or reject it there.\n");
   for (const v1::Gap& gap : proposal.incomplete())
     absl::StrAppend(&text, "\nIncomplete: ", gap.detail());
   for (const v1::Finding& finding : proposal.findings()) {
@@ -50,7 +52,7 @@ std::string MaskedAccountOf(const v1::Proposal& proposal,
                     finding.message());
   }
   absl::StrAppend(&text, "\n\n", proposal.summary());
-  return ToUtf8(Abridge(MaskCredentials(text), kMaxAccountBytes));
+  return ToUtf8(Abridge(MaskCredentials(text), kMaxSummaryBytes));
 }
 
 }  // namespace agentvault::gateway

@@ -1,4 +1,4 @@
-// Keeps credentials out of what the worker pushes to the workflow repository.
+// Keeps credentials out of what the gateway pushes to the dead drop.
 
 #ifndef SERVICES_GATEWAY_DROP_MASKING_H_
 #define SERVICES_GATEWAY_DROP_MASKING_H_
@@ -15,8 +15,8 @@ namespace agentvault::gateway {
 // receipt, or "". Those are bound by hashes, and so cannot be masked.
 absl::StatusOr<std::string> CredentialIn(const v1::ResultNote& result);
 
-// The text that leaves in the place of such a proposal.
-std::string MaskedAccountOf(const v1::Proposal& proposal,
+// The text that is sent instead of such a proposal.
+std::string MaskedSummaryOf(const v1::Proposal& proposal,
                             const std::string& credential);
 
 }  // namespace agentvault::gateway

@@ -17,9 +17,8 @@ namespace {
 
 using Fault = v1::DropEvent::Fault;
 
-constexpr Metric kFaults = {
-    "drop_faults_total",
-    "What the dead drop held that was not acted on, by kind."};
+constexpr Metric kFaults = {"drop_faults_total",
+                            "Problems found in the dead drop, by kind."};
 
 constexpr Metric kPollSeconds = {
     "drop_poll_seconds", "Time taken by a poll that found something new."};
@@ -60,7 +59,8 @@ void DropWatcher::Start() {
       const absl::Status polled =
           config.drop().repo().empty() ? absl::OkStatus() : Poll(config);
       if (std::exchange(before, polled) != polled && !polled.ok())
-        LogWarning("the dead drop waits", {{"reason", polled.message()}});
+        LogWarning("polling the dead drop failed; it will be tried again",
+                   {{"reason", polled.message()}});
       wait = std::chrono::seconds(
           config.drop().repo().empty() ? 5 : config.drop().poll_seconds());
     }
@@ -99,7 +99,7 @@ absl::Status DropWatcher::Poll(const ConfigFile& config) {
       log.ReadSince(
           progress_.git_commit(),
           {std::bind_front(&DropWatcher::TakeNote, this, config.drop()),
-           std::bind_front(&DropWatcher::SignFault, this)}));
+           std::bind_front(&DropWatcher::RecordFault, this)}));
   RETURN_IF_ERROR(AnswerTasksAtRest());
   std::vector<SignedNote> notes;
   notes.reserve(outbox_.size());
@@ -126,19 +126,23 @@ absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop,
       FirstEvent(gateway_.ledger, "note/" + note.id, /*newest_first=*/false));
   if (seen.has_note() && seen.note().sender().empty()) return absl::OkStatus();
   if (seen.has_note() && seen.git_commit() != commit) {
-    return SignFault(Fault::KIND_REPLAYED_NOTE,
-                     note.path() + ": it came before, in " + seen.git_commit(),
-                     commit);
+    return RecordFault(
+        Fault::KIND_REPLAYED_NOTE,
+        note.path() + ": the note was already received in the Git commit " +
+            seen.git_commit(),
+        commit);
   }
   const auto sender = std::ranges::find(drop.senders(), note.note.author(),
                                         &ConfigFile::Sender::key);
   if (sender == drop.senders().end() || note.note.has_result()) {
-    return SignFault(Fault::KIND_UNTRUSTED_KEY,
-                     absl::StrCat(note.path(), ": a ", note.kind(), " by ",
-                                  note.note.author()),
-                     commit);
+    return RecordFault(
+        Fault::KIND_UNTRUSTED_KEY,
+        absl::StrCat(note.path(), ": a ", note.kind(),
+                     " note signed by the untrusted key ", note.note.author()),
+        commit);
   }
-  if (!seen.has_note()) RETURN_IF_ERROR(SignNote(note, sender->name(), commit));
+  if (!seen.has_note())
+    RETURN_IF_ERROR(RecordNote(note, sender->name(), commit));
   clock_ = std::max(clock_, note.note.clock());
   if (note.note.has_comment()) return absl::OkStatus();
 
@@ -146,7 +150,8 @@ absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop,
   const absl::StatusOr<std::string> task_id =
       note.note.has_task() && owed.size() >= kMaxOwed
           ? Precondition(kMaxOwed,
-                         " tasks of the drop are open; decide on some")
+                         " tasks from the dead drop are still open; approve or "
+                         "reject some first")
           : ActOn(gateway_, scheduler_, note, *sender);
   if (IsTransient(task_id.status())) return task_id.status();
   if (!task_id.ok()) {
@@ -160,10 +165,10 @@ absl::Status DropWatcher::TakeNote(const ConfigFile::Drop& drop,
   return absl::OkStatus();
 }
 
-absl::Status DropWatcher::SignFault(DropLog::FaultKind kind,
-                                    const std::string& detail,
-                                    const std::string& commit) {
-  // Notes must not use up the room of what is graver.
+absl::Status DropWatcher::RecordFault(DropLog::FaultKind kind,
+                                      const std::string& detail,
+                                      const std::string& commit) {
+  // Bad notes must not crowd out the more severe problems with the branch.
   const bool of_a_note =
       kind != Fault::KIND_FORCE_PUSH && kind != Fault::KIND_DELETED_BRANCH;
   if (!faults_.insert(commit + detail).second) return absl::OkStatus();
@@ -177,16 +182,16 @@ absl::Status DropWatcher::SignFault(DropLog::FaultKind kind,
       draft.AddBlob(faults_.size() == kMaxFaultsInAPoll
                         ? detail + "; any more in this push are only counted"
                         : detail);
-  LogWarning("the dead drop holds a fault",
+  LogWarning("found a problem in the dead drop",
              {{"kind", NameOf(kind)}, {"detail", detail}});
   absl::Status appended = gateway_.Append(std::move(draft));
   if (!appended.ok()) faults_.erase(commit + detail);
   return appended;
 }
 
-absl::Status DropWatcher::SignNote(const SignedNote& note,
-                                   const std::string& sender,
-                                   const std::string& commit) const {
+absl::Status DropWatcher::RecordNote(const SignedNote& note,
+                                     const std::string& sender,
+                                     const std::string& commit) const {
   Draft draft;
   v1::DropEvent& event = *draft.commit().mutable_drop_event();
   event.set_git_commit(commit);
@@ -241,7 +246,7 @@ absl::Status DropWatcher::Answer(const std::string& key,
     made = SignedNote::Sign(note, gateway_.key.Current());
   }
   RETURN_IF_ERROR(made.status());
-  RETURN_IF_ERROR(SignNote(*made, "", ""));
+  RETURN_IF_ERROR(RecordNote(*made, "", ""));
   outbox_.emplace(key, *std::move(made));
   return absl::OkStatus();
 }

@@ -13,7 +13,7 @@
 
 namespace agentvault::gateway {
 
-// The worker's side of a dead drop. How far it has read, and which results it
+// The gateway's side of a dead drop. How far it has read, and which results it
 // owes, are in the ledger. Each action can be done twice without harm, so after
 // a crash it simply reads on from there.
 class DropWatcher {
@@ -29,10 +29,10 @@ class DropWatcher {
   absl::Status ReadProgress();
   absl::Status TakeNote(const ConfigFile::Drop& drop, const SignedNote& note,
                         const std::string& commit);
-  absl::Status SignFault(DropLog::FaultKind kind, const std::string& detail,
-                         const std::string& commit);
-  absl::Status SignNote(const SignedNote& note, const std::string& sender,
-                        const std::string& commit) const;
+  absl::Status RecordFault(DropLog::FaultKind kind, const std::string& detail,
+                           const std::string& commit);
+  absl::Status RecordNote(const SignedNote& note, const std::string& sender,
+                          const std::string& commit) const;
   absl::Status AnswerTasksAtRest();
   // `key` says what it answers, so that a push that is tried again sends one.
   absl::Status Answer(const std::string& key, v1::ResultNote result);
@@ -44,7 +44,7 @@ class DropWatcher {
   v1::DropEvent progress_;
   uint64_t clock_ = 0;
   std::map<std::string, SignedNote> outbox_;
-  // Since the last progress, so that a poll that is tried again signs none
+  // Since the last progress, so that a poll that is tried again records none
   // twice.
   std::set<std::string> faults_;
   std::jthread thread_;

@@ -98,9 +98,9 @@ absl::Status ForgeApi::ErrorOf(const HttpRequest& request,
       OneLine(Masker({location_.remote.token}).Mask(response.body)));
   if (response.status >= 500) return Unavailable(said);
   if (response.status == 404)
-    return NotFound(said, " (or the token may not see it)");
+    return NotFound(said, " (it may exist, but be hidden from the token)");
   if (response.status / 100 == 3)
-    return Precondition(said, " (no redirect is followed)");
+    return Precondition(said, " (redirects are not followed)");
   if (RateLimitIn(response)) return Precondition(said, " (a rate limit)");
   return response.status == 401 || response.status == 403
              ? absl::PermissionDeniedError(said)

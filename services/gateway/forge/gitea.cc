@@ -50,7 +50,8 @@ class Gitea : public GitHub {
  protected:
   absl::StatusOr<Json> AccountOfRefusedToken() override {
     return Precondition(
-        "the token needs the scope read:user, to know its own reviews");
+        "the token needs the scope read:user, so that the gateway can find its "
+        "own reviews");
   }
 
   Json Anchor(const v1::LineComment& comment) const override {

@@ -82,7 +82,8 @@ std::string GitHub::Reviews(uint64_t number) const {
 // An App's token is refused there, but GraphQL names the App's bot.
 absl::StatusOr<Json> GitHub::AccountOfRefusedToken() {
   const absl::StatusOr<Json> data = api_.Query("query { viewer { login } }");
-  RETURN_IF_ERROR(Annotate(data.status(), "the token's account is not known"));
+  RETURN_IF_ERROR(
+      Annotate(data.status(), "the token's account could not be identified"));
   return Member(*data, "viewer");
 }
 
@@ -92,7 +93,7 @@ absl::StatusOr<std::vector<Json>> GitHub::ListOwnReviews(uint64_t number) {
   RETURN_IF_ERROR(self.status());
   const std::string login = TextOf(*self, "login");
   if (login.empty())
-    return Precondition("the forge does not say whose the token is");
+    return Precondition("the forge did not say which account owns the token");
   std::vector<Json> own;
   RETURN_IF_ERROR(api_.List(Reviews(number), [&](const Json& review) {
     if (TextOf(Member(review, "user"), "login") == login) own.push_back(review);

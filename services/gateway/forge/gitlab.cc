@@ -105,7 +105,8 @@ class GitLab : public Forge {
     ASSIGN_OR_RETURN(const Json request, api_.Get(PathOf(number)));
     const Json& refs = Member(request, "diff_refs");
     if (TextOf(refs, "head_sha") != commit)
-      return Unavailable("GitLab has not made the diff of ", commit, " yet");
+      return Unavailable("GitLab has not computed the diff of ", commit,
+                         " yet");
     std::set<std::tuple<std::string, uint64_t, std::string>> posted;
     RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) {
       const Json& position = Member(note, "position");
@@ -148,7 +149,7 @@ class GitLab : public Forge {
                              const std::function<void(const Json&)>& visit) {
     ASSIGN_OR_RETURN(const Json self, api_.Get("/user"));
     if (CountOf(self, "id") == 0)
-      return Precondition("the forge does not say whose the token is");
+      return Precondition("the forge did not say which account owns the token");
     return api_.List(PathOf(number) + "/discussions", [&](const Json& thread) {
       for (const Json& note : Member(thread, "notes")) {
         if (CountOf(Member(note, "author"), "id") == CountOf(self, "id"))

@@ -14,7 +14,7 @@ namespace agentvault::gateway {
 namespace {
 
 constexpr Metric kNightBlocks = {
-    "night_blocks", "Refusals signed in each of the last nights, by class."};
+    "night_blocks", "Blocks recorded in each of the last nights, by class."};
 constexpr int kNights = 14;
 constexpr uint32_t kQueueShown = 20;
 
@@ -154,7 +154,8 @@ absl::Status AddQueue(RemoteLedger& ledger, const std::string& submitter,
   return absl::OkStatus();
 }
 
-// Whether the night's record holds, without what it says of others' tasks.
+// Whether the night's commits verify, with nothing about other submitters'
+// tasks.
 v1::Verdict OwnShareOf(const v1::Verdict& night, uint64_t commits) {
   v1::Verdict own;
   own.set_ok(night.ok());
@@ -164,7 +165,8 @@ v1::Verdict OwnShareOf(const v1::Verdict& night, uint64_t commits) {
   *own.mutable_caveats() = night.caveats();
   if (!night.ok()) {
     own.mutable_fault()->set_kind(night.fault().kind());
-    own.mutable_fault()->set_reason("an auditor's token shows where");
+    own.mutable_fault()->set_reason(
+        "verify with an auditor's token to see the details");
   }
   return own;
 }

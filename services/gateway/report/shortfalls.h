@@ -11,8 +11,8 @@
 
 namespace agentvault::gateway {
 
-// Finds the tasks that ended with less than their state says, and that no queue
-// shows. Thread-safe.
+// Finds the tasks that are done but incomplete or withheld, which the approval
+// queue does not show. Thread-safe.
 class Shortfalls {
  public:
   // Fills the report's `incomplete` and `withheld` from the tasks that were

@@ -52,7 +52,7 @@ export async function request(path, options = {}, token = localStorage.getItem(T
 /** @param {Response} response */
 const readJson = (response) =>
   response.json().catch(() => {
-    throw new ApiError(0, "The gateway's answer was cut short.");
+    throw new ApiError(0, "The gateway's response was truncated.");
   });
 
 /**
@@ -79,7 +79,7 @@ export async function readBlob(taskId, blob, signal) {
     return (await get(`/blob/${taskId}/${blob.hash}`, signal)).text;
   } catch (error) {
     throw statusOf(error) === 409
-      ? new ApiError(409, "This content was erased, on the record.")
+      ? new ApiError(409, "This content was erased. The ledger records the erasure.")
       : error;
   }
 }

@@ -57,7 +57,12 @@ function unsignedAttempts(task) {
     ),
   );
   return (
-    items.length > 0 && notice("bad", "More were blocked, and only counted", el("ul", "", items))
+    items.length > 0 &&
+    notice(
+      "bad",
+      "More attempts were blocked, and only their number was recorded",
+      el("ul", "", items),
+    )
   );
 }
 

@@ -40,7 +40,7 @@ export function blocksChart(nights, nightsAgo) {
     return empty(
       "shield",
       `No blocks in ${plural(nights.length, "night")}`,
-      "Whatever an agent tries and is refused is counted here.",
+      "Blocked actions are counted here.",
     );
   }
   /** @type {Map<string, number>} */

@@ -43,7 +43,7 @@ function textEditor({ proposal, tree_diff: treeDiff }, edits) {
       field(
         "Summary",
         bound("summary", el("textarea", { rows: 8 })),
-        "A text that you edit is sent as yours, so its mentions and closing keywords act. Findings are dropped and reworded in their list, above.",
+        "Text that you edit is sent unescaped, so its mentions and closing keywords take effect. To drop or reword a finding, use the list above.",
       ),
     ),
   );
@@ -123,7 +123,7 @@ export function rejectButton(task, note, errors, decided) {
         ))
       )
         return;
-      await whileBusy(reject, errors, "It was not rejected", () =>
+      await whileBusy(reject, errors, "The proposal was not rejected", () =>
         post(`/reject/${task.task_id}`, { note: note() }).then(decided),
       );
     },
@@ -154,7 +154,7 @@ function decisionForm(task, preview, decided) {
     });
   const approve = button(
     [icon("check"), "Approve and publish"],
-    () => whileBusy(approve, errors, "It was not approved", () => send().then(decided)),
+    () => whileBusy(approve, errors, "The proposal was not approved", () => send().then(decided)),
     "primary",
   );
 
@@ -186,7 +186,7 @@ function decisionForm(task, preview, decided) {
       ),
     hold &&
       el("label", "check", hold, "I have read the audit agent's concerns, and override its hold."),
-    field("Note", note, "Optional. It is signed into the record, and not published."),
+    field("Note", note, "Optional. It is recorded in the ledger, and not published."),
     errors,
     el(
       "div",
@@ -210,7 +210,7 @@ export function gateCard(task, caller, edits, decided) {
   const notYours = notice(
     "info",
     "Someone else has to decide",
-    el("p", "", "This token cannot approve or reject. That takes the approver or the admin role."),
+    el("p", "", "This token cannot approve or reject. That needs the approver or the admin role."),
   );
   if (!mayReadLedger(caller)) return notYours;
   const preview = new LivePreview(task, edits, () => form?.update());

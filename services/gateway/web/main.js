@@ -34,7 +34,7 @@ function viewAt(path, visit) {
     return empty(
       "shield",
       "This token cannot read tasks",
-      "An auditor checks the record with ",
+      "An auditor verifies the ledger with ",
       code("agent-vault verify"),
       ".",
     );

@@ -172,7 +172,7 @@ export function nightView({ query, signal }) {
       const report = await get(`/report?verify=true&nights_ago=${nightsAgo}`, signal);
       fill(verdict, verdictNotice(report.verdict, "agent-vault verify"));
     } catch (error) {
-      fill(verdict, failure("The record was not checked", error, verify));
+      fill(verdict, failure("The commits were not verified", error, verify));
     }
   }
 

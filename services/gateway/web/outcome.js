@@ -52,7 +52,7 @@ function retryControls(task, caller, changed) {
   const send = () => post(`/retry-publication/${task.task_id}`).then(changed);
   const retry = button(
     "Retry publishing",
-    () => whileBusy(retry, errors, "It was not retried", send),
+    () => whileBusy(retry, errors, "Publishing was not retried", send),
     "primary",
   );
   return el(
@@ -90,7 +90,7 @@ function publicationNotice(task, caller, changed) {
     case "duplicate":
       return notice(
         "info",
-        "Not sent: that commit has its review already",
+        "Not sent: that commit already has this review",
         paragraph(detail),
         decided,
       );
@@ -134,7 +134,7 @@ export function outcomeNotices(task, caller, changed) {
       notice(
         "plain",
         "Some or all of this task's content was erased",
-        el("p", "muted", "The erasure is on the record, and the signatures still hold."),
+        el("p", "muted", "The ledger records the erasure, and the signatures still verify."),
       ),
     publicationNotice(task, caller, changed),
   ];

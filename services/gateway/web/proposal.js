@@ -37,7 +37,7 @@ function incompleteNotice(proposal) {
   const list = lazyList(proposal.incomplete, "reason", 10, ({ reason, detail }) =>
     el("p", "prose", badge("warn", label(reason ?? "other")), " ", longText(detail, 600)),
   );
-  return notice("warn", "This result is incomplete, and is no pass", list.node);
+  return notice("warn", "This result is incomplete, and does not count as passing", list.node);
 }
 
 /**

@@ -13,7 +13,7 @@ const MAX_CONTEXT_BYTES = 16 * 2 ** 20;
 /** @param {number} size */
 function checkSize(size) {
   if (size > MAX_CONTEXT_BYTES)
-    throw new Error(`The diff has ${bytes(size)}, which is past the limit of 16 MiB.`);
+    throw new Error(`The diff has ${bytes(size)}, which exceeds the limit of 16 MiB.`);
 }
 
 /**
@@ -94,7 +94,7 @@ function repository() {
       el(
         "div",
         "pair",
-        field("Base", base, "Optional: what a diff is measured from."),
+        field("Base", base, "Optional: the branch, tag or commit that the diff starts from."),
         field("Head", head, "Optional: a branch, tag or commit."),
       ),
     ),
@@ -137,12 +137,12 @@ function form(chores, signal) {
     name: "task",
     rows: 3,
     required: true,
-    placeholder: "Review this change for security flaws",
+    placeholder: "Review this change for vulnerabilities",
   });
   const chore = el(
     "select",
     { name: "chore" },
-    el("option", { value: "" }, "Choose from the task's words"),
+    el("option", { value: "" }, "Choose from the task's text"),
     chores.map(({ name, description }) =>
       el("option", { value: name }, description ? `${name}: ${description}` : name),
     ),
@@ -154,7 +154,7 @@ function form(chores, signal) {
     "form",
     "card stack padded",
     field("Task", task, "What to do, in plain words."),
-    field("Chore", chore, "It fixes the agent's tools and limits."),
+    field("Chore", chore, "The chore sets the agent's tools and limits."),
     source.nodes,
     errors,
     el("div", "actions", send),
@@ -189,7 +189,7 @@ export function submitView({ caller, signal }) {
     return empty(
       "shield",
       "This token cannot submit tasks",
-      "That takes the submitter or the admin role.",
+      "That needs the submitter or the admin role.",
     );
   return el(
     "div",

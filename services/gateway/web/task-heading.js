@@ -101,7 +101,7 @@ export function taskActions(task, caller, results, changed) {
     if (
       await confirmed(
         "Cancel this task?",
-        "Its running step is killed. What it has done stays on the record.",
+        "Its running step is killed. What it has done stays in the ledger.",
         "Cancel it",
       )
     ) {
@@ -110,7 +110,7 @@ export function taskActions(task, caller, results, changed) {
   };
   return [
     mayReadLedger(caller) &&
-      action([icon("verified"), "Verify"], "The record was not checked", verify),
+      action([icon("verified"), "Verify"], "The task was not verified", verify),
     mayReadLedger(caller) &&
       action([icon("download"), "Receipt"], "The receipt was not downloaded", () =>
         downloadReceipt(id),

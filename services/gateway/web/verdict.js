@@ -1,4 +1,4 @@
-// What a verification concluded, and whose word that is.
+// What a verification concluded, and who reported it.
 
 import { el } from "./dom.js";
 import { number, plural, words } from "./format.js";
@@ -11,28 +11,37 @@ import { code, notice } from "./widgets.js";
  * @param {string} command Checks the same without the gateway.
  */
 export function verdictNotice(verdict, command) {
-  const whoseWord = ["This is the gateway's word. To check it yourself, run ", code(command), "."];
+  const disclaimer = [
+    "The gateway reported this result. To check it yourself, run ",
+    code(command),
+    ".",
+  ];
   if (!verdict.ok) {
     const { kind, position = null, reason = "" } = verdict.fault ?? {};
     const where = position === null ? "" : ` at position ${number(position)}`;
     return notice(
       "bad",
-      "The record does not verify",
+      "Verification failed",
       el("p", "prose", `${words(kind ?? "fault")}${where}: ${reason}`),
-      el("p", "muted", whoseWord),
+      el("p", "muted", disclaimer),
     );
   }
   const erased =
     verdict.blobs_erased > 0
-      ? ` ${plural(verdict.blobs_erased, "blob")} erased on the record.`
+      ? ` ${plural(verdict.blobs_erased, "blob")} erased, as the ledger records.`
       : "";
   const caveats = verdict.caveats.map((caveat) => el("li", "", caveat));
   const blobs = verdict.blobs > 0 ? ` and ${plural(verdict.blobs, "blob")}` : "";
   return notice(
     "good",
-    `The record holds: ${plural(verdict.commits, "commit")}${blobs} verified`,
-    el("p", "muted", whoseWord, erased),
+    `The ledger is intact: ${plural(verdict.commits, "commit")}${blobs} verified`,
+    el("p", "muted", disclaimer, erased),
     caveats.length > 0 &&
-      el("details", "", el("summary", "", "What this check could not show"), el("ul", "", caveats)),
+      el(
+        "details",
+        "",
+        el("summary", "", "What this verification could not prove"),
+        el("ul", "", caveats),
+      ),
   );
 }

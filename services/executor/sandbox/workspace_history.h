@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_SANDBOX_LINEAGE_H_
-#define SERVICES_EXECUTOR_SANDBOX_LINEAGE_H_
+#ifndef SERVICES_EXECUTOR_SANDBOX_WORKSPACE_HISTORY_H_
+#define SERVICES_EXECUTOR_SANDBOX_WORKSPACE_HISTORY_H_
 
 #include <cstddef>
 #include <mutex>
@@ -12,10 +12,10 @@ namespace agentvault::executor {
 
 // Which steps made the files in a workspace. An executor that was cut off for a
 // while may hold files that the task has left behind. Thread-safe.
-class Lineage {
+class WorkspaceHistory {
  public:
   // For files that no step has touched yet.
-  explicit Lineage(size_t first_live_step = 0)
+  explicit WorkspaceHistory(size_t first_live_step = 0)
       : first_live_step_(first_live_step) {}
 
   // Call it before that step_start commit is sent.
@@ -32,4 +32,4 @@ class Lineage {
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_SANDBOX_LINEAGE_H_
+#endif  // SERVICES_EXECUTOR_SANDBOX_WORKSPACE_HISTORY_H_

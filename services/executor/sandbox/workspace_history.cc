@@ -1,4 +1,4 @@
-#include "services/executor/sandbox/lineage.h"
+#include "services/executor/sandbox/workspace_history.h"
 
 #include <algorithm>
 #include <span>
@@ -6,12 +6,12 @@
 
 namespace agentvault::executor {
 
-void Lineage::Add(std::string start) {
+void WorkspaceHistory::Add(std::string start) {
   const std::scoped_lock lock(mutex_);
   starts_.insert(std::move(start));
 }
 
-bool Lineage::IsCurrent(const Trail& trail) const {
+bool WorkspaceHistory::IsCurrent(const Trail& trail) const {
   const std::scoped_lock lock(mutex_);
   return trail.first_live_step() == first_live_step_ &&
          std::ranges::all_of(std::span(trail.steps()).subspan(first_live_step_),

@@ -1,4 +1,4 @@
-#include "services/executor/step_order.h"
+#include "services/executor/step_command.h"
 
 #include <span>
 #include <vector>
@@ -37,57 +37,58 @@ std::string ScriptOf(const std::vector<std::string>& arguments) {
   return arguments.size() == 1 ? arguments[0] : ShellJoin(arguments);
 }
 
-absl::StatusOr<StepOrder> OrderMcpCall(const v1::Chore& chore,
-                                       const v1::Tool& tool,
-                                       const Json& arguments, StepOrder order) {
+absl::StatusOr<StepCommand> McpCallCommand(const v1::Chore& chore,
+                                           const v1::Tool& tool,
+                                           const Json& arguments,
+                                           StepCommand command) {
   const auto server = std::ranges::find(chore.mcp_servers(), tool.mcp_server(),
                                         &v1::McpServer::name);
   if (server == chore.mcp_servers().end())
     return Invalid("the chore has no such MCP server");
   ASSIGN_OR_RETURN(const std::vector<v1::Tool> listed, ToolsOf(*server));
   if (std::ranges::count(listed, ToolHash(tool), ToolHash) == 0)
-    return Invalid("the tool is not one that its MCP server lists");
-  order.calls_mcp = true;
-  order.tool = {PinName(*server), ServerHash(*server), ""};
-  order.run.add_arguments("agent-tool");
-  order.run.add_arguments("mcp.call");
-  order.run.set_input(DumpJson({{"server", ToCompactJson(*server)},
-                                {"tool", tool.mcp_tool()},
-                                {"arguments", arguments}}));
-  return order;
+    return Invalid("the MCP server does not list this tool");
+  command.calls_mcp = true;
+  command.tool = {PinName(*server), ServerHash(*server), ""};
+  command.run.add_arguments("agent-tool");
+  command.run.add_arguments("mcp.call");
+  command.run.set_input(DumpJson({{"server", ToCompactJson(*server)},
+                                  {"tool", tool.mcp_tool()},
+                                  {"arguments", arguments}}));
+  return command;
 }
 
 }  // namespace
 
-absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
-                                          const StepRecords& step) {
-  StepOrder order;
+absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
+                                              const StepRecords& step) {
+  StepCommand command;
   const v1::Submission& submission = task.trail().submission();
   std::vector<v1::BlobRef> blobs = BlobsOf(task.trail().first().commit);
   blobs.push_back(step.cause->commit.move().call().arguments());
   task.ReadAhead(blobs);
   ASSIGN_OR_RETURN(const std::string repo,
                    task.Blob(submission.source().url()));
-  order.task.set_repo(ToUtf8(repo));
-  order.task.set_has_context(submission.has_context() ||
-                             submission.has_memory());
+  command.task.set_repo(ToUtf8(repo));
+  command.task.set_has_context(submission.has_context() ||
+                               submission.has_memory());
   if (task.trail().is_exec()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
                      task.ExecCommand());
     if (arguments.empty()) return Invalid("the command is empty");
-    order.chore = "exec";
-    order.run.mutable_arguments()->Assign(arguments.begin(), arguments.end());
-    order.script = ScriptOf(arguments);
-    return order;
+    command.chore = "exec";
+    command.run.mutable_arguments()->Assign(arguments.begin(), arguments.end());
+    command.script = ScriptOf(arguments);
+    return command;
   }
   const v1::ToolCall& call = step.cause->commit.move().call();
   ASSIGN_OR_RETURN(const v1::Chore chore, task.Chore());
-  order.chore = chore.name();
-  *order.task.mutable_chore() = chore;
+  command.chore = chore.name();
+  *command.task.mutable_chore() = chore;
   if (step.makes_patch()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> paths, PathsWritten(task));
-    order.run = PatchCommand(submission.source().commit(), paths);
-    return order;
+    command.run = PatchCommand(submission.source().commit(), paths);
+    return command;
   }
 
   // The planner has checked all this, but the executor does not rely on it.
@@ -98,30 +99,31 @@ absl::StatusOr<StepOrder> StepOrder::Read(TaskReader& task,
   ASSIGN_OR_RETURN(const std::string text, task.Blob(call.arguments()));
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(text));
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
-  order.calls_model = tool->calls_model();
-  if (IsName(tool->data())) order.data = tool->data();
-  if (IsName(tool->public_data())) order.public_data = tool->public_data();
+  command.calls_model = tool->calls_model();
+  if (IsName(tool->data())) command.data = tool->data();
+  if (IsName(tool->public_data())) command.public_data = tool->public_data();
   if (const v1::PlannedStep* standard =
           FindStandardStep(chore, tool->name(), arguments)) {
-    order.standard = *standard;
+    command.standard = *standard;
   }
-  // A fetch step is one of the first, which the chore fixes. Later, the same
-  // call is an ordinary step, and gets no grant of the fetch's.
-  if (order.is_fetch() && HasRunOthers(task.trail())) order.standard.reset();
-  if (order.is_fetch()) {
-    *order.run.mutable_environment() = AllEcosystems().fetch_environment();
+  // Fetch steps come first. The same call made later is an ordinary step, and
+  // does not get the fetch step's grant.
+  if (command.is_fetch() && HasRunOthers(task.trail()))
+    command.standard.reset();
+  if (command.is_fetch()) {
+    *command.run.mutable_environment() = AllEcosystems().fetch_environment();
   }
   if (!tool->mcp_server().empty())
-    return OrderMcpCall(chore, *tool, arguments, std::move(order));
-  order.tool = {PinName(*tool), ToolHash(*tool), ""};
-  *order.run.mutable_arguments() = tool->command();
+    return McpCallCommand(chore, *tool, arguments, std::move(command));
+  command.tool = {PinName(*tool), ToolHash(*tool), ""};
+  *command.run.mutable_arguments() = tool->command();
   if (tool->shell_parameter().empty()) {
-    order.run.set_input(text);
+    command.run.set_input(text);
   } else {
-    order.script = TextOf(arguments, tool->shell_parameter().c_str());
-    order.run.add_arguments(order.script);
+    command.script = TextOf(arguments, tool->shell_parameter().c_str());
+    command.run.add_arguments(command.script);
   }
-  return order;
+  return command;
 }
 
 }  // namespace agentvault::executor

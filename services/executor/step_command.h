@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_STEP_ORDER_H_
-#define SERVICES_EXECUTOR_STEP_ORDER_H_
+#ifndef SERVICES_EXECUTOR_STEP_COMMAND_H_
+#define SERVICES_EXECUTOR_STEP_COMMAND_H_
 
 #include <optional>
 #include <string>
@@ -12,11 +12,10 @@
 
 namespace agentvault::executor {
 
-// What an intent asks for, read from the commits that it cites and from nowhere
-// else.
-struct StepOrder {
-  static absl::StatusOr<StepOrder> Read(TaskReader& task,
-                                        const StepRecords& step);
+// What a step must run, read only from the commits that its intent cites.
+struct StepCommand {
+  static absl::StatusOr<StepCommand> Read(TaskReader& task,
+                                          const StepRecords& step);
 
   // The chore's name, or "exec".
   std::string chore;
@@ -42,4 +41,4 @@ struct StepOrder {
 
 }  // namespace agentvault::executor
 
-#endif  // SERVICES_EXECUTOR_STEP_ORDER_H_
+#endif  // SERVICES_EXECUTOR_STEP_COMMAND_H_

@@ -1,5 +1,5 @@
-#ifndef SERVICES_EXECUTOR_WARDEN_WALLS_H_
-#define SERVICES_EXECUTOR_WARDEN_WALLS_H_
+#ifndef SERVICES_EXECUTOR_WARDEN_CONFINEMENT_H_
+#define SERVICES_EXECUTOR_WARDEN_CONFINEMENT_H_
 
 #include "lib/base/unique_fd.h"
 #include "services/executor/warden/file_rules.h"
@@ -10,7 +10,7 @@
 namespace agentvault::warden {
 
 // What confines a command. It is made before the command is known.
-struct Walls {
+struct Confinement {
   const Setup setup;
   Filter filter = Filter(!setup.leaves_files_to_kernel());
   const FileRules files = FileRules(setup);
@@ -19,4 +19,4 @@ struct Walls {
 
 }  // namespace agentvault::warden
 
-#endif  // SERVICES_EXECUTOR_WARDEN_WALLS_H_
+#endif  // SERVICES_EXECUTOR_WARDEN_CONFINEMENT_H_
