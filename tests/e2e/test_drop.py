@@ -108,7 +108,7 @@ def test_no_credential_reaches_the_drop(quick_vault, ann, tmp_path):
     ann.send(f"do not use {token}", "--comment")
     sent = ann.send(f"change {token}", "--chore", "change", "--repo", repo)
     result = ann.result(sent, "awaiting_approval")
-    assert result["trusted"] and "stays at the worker" in result["refusal"]
+    assert result["trusted"] and "was not sent from" in result["refusal"]
     assert [gap["reason"] for gap in result["incomplete"]] == ["left_out"]
     assert "INCOMPLETE" in ann.run("list").stdout
     assert "gateway's host" in ann.json("approve", sent, "--yes", code=2)["error"]

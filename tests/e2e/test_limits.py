@@ -265,7 +265,7 @@ def test_the_tools_of_an_mcp_server(quick_vault, count, size, code):
     done = quick_vault.run("tools", "pin", "--yes", code=None)
     chore.unlink()
     assert done.returncode == code, done.text[-500:]
-    assert ("may list 100 tools, in 256 KiB" in done.text) == bool(code)
+    assert ("at most 100 tools and 256 KiB" in done.text) == bool(code)
 
 
 @pytest.mark.parametrize(("steps", "code"), [(0, 2), (1, 0), (200, 0), (201, 2)])
@@ -336,7 +336,7 @@ def test_a_note_and_the_faults_of_one_poll(gateway, tmp_path):
     too_long = ann.run(
         "send", "x", "--context", "-", "--yes", input="x" * 15 * MIB, code=2
     )
-    assert "past the limit of 15 MiB" in too_long.stderr
+    assert "exceeds the limit of 15 MiB" in too_long.stderr
 
     ann.send("hello", "--comment")
     git(tmp_path, "clone", "-qb", "drop", ann.remote, "clone")

@@ -137,7 +137,7 @@ print(sent, code)
     assert task["stdout"].split() == [str(len(lines)), "429"]
     assert len(upstream.requests) == len(lines)
     (block,) = task["blocks"]
-    assert "may fill 8 MiB of the record" in str(block)
+    assert "8 MiB of request log" in str(block)
 
 
 @pytest.mark.slow

@@ -115,7 +115,7 @@ def test_a_receipt_over_rest(new_vault):
 
     refused = vault.http("GET", f"/receipt/{task_id}?content=all")
     assert refused.status == 413
-    assert "past 128 MiB; use `agent-vault export`" in refused.json["error"]
+    assert "than 128 MiB; use `agent-vault export`" in refused.json["error"]
 
     context = commits_of(vault, task_id)[0]["body"]["context"]["hash"]
     vault.run("erase", "--yes", task_id, "--blob", context)

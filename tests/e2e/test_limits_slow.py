@@ -81,7 +81,7 @@ def test_a_fetch_ends_after_five_minutes(gateway):
         start = time.monotonic()
         server = pool.submit(trickle, listener)
         with gateway.spawn("submit", "review this", "--repo", f"{url}/a.git") as submit:
-            assert "took too long" in submit.communicate()[1]
+            assert "timed out" in submit.communicate()[1]
         server.result()
     assert 5 * MINUTE <= time.monotonic() - start < 6 * MINUTE
 

@@ -52,7 +52,10 @@ def test_a_repository_on_the_profiles_disk(new_vault, tmp_path):
     # The first is too large as a pack, and the second only once it is unpacked.
     for content in (os.urandom(2 * MIB), b"x" * 2 * MIB):
         error = run_with(content)["error"]
-        assert error == "the repository is larger than the profile's 2 MiB of disk"
+        assert (
+            error
+            == "the repository is larger than the profile's 2 MiB of disk; raise disk_mib in policy.toml"
+        )
 
 
 def test_the_reports_nights_and_queue(gateway, tmp_path):
@@ -166,6 +169,6 @@ def test_an_upload_on_the_page(gateway, tmp_path):
         page.click("label", "Upload a diff")
         page.find("[name=file]").send_keys(str(tmp_path / "big.diff"))
         page.click("button", "Submit task")
-        assert "past the limit of 16 MiB" in page.find(".notice.bad").text
+        assert "exceeds the limit of 16 MiB" in page.find(".notice.bad").text
     finally:
         page.driver.quit()

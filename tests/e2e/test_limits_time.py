@@ -112,4 +112,4 @@ def test_a_night_starts_on_a_quarter_of_an_hour(gateway, start, status):
     gateway.write("gateway.toml", f'[night]\nstart = "{start}"')
     report = gateway.http("GET", "/report")
     assert report.status == status
-    assert ("a quarter of an hour" in report.json.get("error", "")) == (status == 400)
+    assert (":00, :15, :30 or :45" in report.json.get("error", "")) == (status == 400)

@@ -132,7 +132,7 @@ BAD = {
     ),
     "another CA": (
         lambda cluster: dict(names=["ledger"], ca=other_ca(cluster)),
-        "is not good for a server",
+        "is not a valid server",
     ),
 }
 
@@ -164,12 +164,16 @@ def test_a_service_that_shows_a_bad_certificate_is_refused(cluster, kind):
 
     def reconnects_in_vain():
         ledger.stop()
-        refusals = len(ledger.said("call refused") + ledger.said("gRPC complains"))
+        refusals = len(
+            ledger.said("call refused") + ledger.said("gRPC reported an error")
+        )
         ledger.start().ready()
         eventually(
             lambda: (
                 cluster.http("GET", "/tasks").status == 200
-                or len(ledger.said("call refused") + ledger.said("gRPC complains"))
+                or len(
+                    ledger.said("call refused") + ledger.said("gRPC reported an error")
+                )
                 > refusals
             ),
             "a call",
@@ -179,7 +183,7 @@ def test_a_service_that_shows_a_bad_certificate_is_refused(cluster, kind):
     eventually(reconnects_in_vain, "a refusal")
     if kind == "another role":
         assert (
-            "must show a certificate for gateway."
+            "must present a certificate for gateway."
             in cluster.http("GET", "/tasks").json["error"]
         )
     for path, text in good.items():
@@ -217,7 +221,7 @@ def test_mistakes_stop_a_start_with_their_cause_and_cure(cluster):
             said = refusal(**{setting: f"127.0.0.1:{taken.getsockname()[1]}"})
         assert said.endswith(f"or change AGENT_VAULT_{setting.upper()}")
     reissue(cluster, "gateway", ["gateway"], usage="serverAuth")
-    assert "is not good for a client" in refusal()
+    assert "is not a valid client" in refusal()
 
 
 def test_only_the_named_port_is_in_plain_text(cluster):

@@ -117,7 +117,8 @@ def test_submit_see_the_red_box_verify_and_take_the_receipt(page, gateway):
 
     page.click("button", "Verify")
     assert (
-        "gateway's word" in page.find("#verdict .good", f"{len(commits)} commits").text
+        "gateway reported"
+        in page.find("#verdict .good", f"{len(commits)} commits").text
     )
     page.click("button", "Receipt")
     receipt = page.downloads / f"{task_id}.receipt"
@@ -126,7 +127,7 @@ def test_submit_see_the_red_box_verify_and_take_the_receipt(page, gateway):
 
     page.click("nav a", "Last night")
     page.find(".legend", "Network exfil")
-    page.find("#verdict .good", "The record holds")
+    page.find("#verdict .good", "The ledger is intact")
     done = gateway.json("report")["night"]["tasks"]["done"]
     assert page.texts(".tile[data-state=done] strong") == [str(done)]
 
@@ -497,7 +498,7 @@ def test_another_site_gets_nothing(page, gateway, tmp_path):
     refusal = gateway.http("GET", "/tasks", headers={"Origin": "http://other.invalid"})
     assert (refusal.status, refusal.json["error"]) == (
         403,
-        "a request from another site is refused",
+        "cross-site requests are not allowed",
     )
 
     # As after DNS rebinding: a stranger's name leads to the gateway.

@@ -98,7 +98,7 @@ TEST(RequestReader, RefusesWhatIsAmbiguousOrEndless) {
                 .value_or(ProxyRequest())
                 .body,
             "abc");
-  EXPECT_THAT(Read(start + "Host: b\r\n\r\n"), FailsWith("more than one host"));
+  EXPECT_THAT(Read(start + "Host: b\r\n\r\n"), FailsWith("more than one Host"));
   EXPECT_THAT(Read(chunked + "0\r\nHost: b\r\n\r\n"), FailsWith("trailers"));
   EXPECT_THAT(Read(start + "Content-Length: 9000000\r\n\r\n"),
               FailsWith("8 MiB"));

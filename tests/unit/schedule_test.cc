@@ -68,7 +68,7 @@ TEST(Cron, NamesWhatIsWrong) {
   EXPECT_THAT(Cron::Parse("0 24 * * *"), FailsWith("'24' is not an hour"));
   EXPECT_THAT(Cron::Parse("*/0 * * * *"), FailsWith("minute"));
   EXPECT_THAT(Cron::Parse("0 0 * anf *"), FailsWith("month"));
-  EXPECT_THAT(Cron::Parse("0 0 30 2 *"), FailsWith("no such date"));
+  EXPECT_THAT(Cron::Parse("0 0 30 2 *"), FailsWith("matches no date"));
 }
 
 TEST(Night, FollowsItsZoneAcrossAChangeOfTheClocks) {
@@ -80,7 +80,7 @@ TEST(Night, FollowsItsZoneAcrossAChangeOfTheClocks) {
   EXPECT_EQ(NightAt(config, night.next_start, 1).start, night.start);
   EXPECT_THAT(ParseConfig("night.zone = '../etc'", "g"),
               FailsWith("g:1: night.zone"));
-  EXPECT_THAT(ParseConfig("night.start = '22:10'", "g"), FailsWith("quarter"));
+  EXPECT_THAT(ParseConfig("night.start = '22:10'", "g"), FailsWith(":00, :15"));
 }
 
 TEST(Webhook, TakesGitHubsOwnExample) {
