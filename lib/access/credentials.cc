@@ -19,7 +19,8 @@
 namespace agentvault {
 namespace {
 
-// A commit starts with '{', so a signature on one can never pass for the other.
+// A commit starts with '{', so a commit's signature is never valid for a
+// service token.
 constexpr absl::string_view kPassPrefix = "avpass1.";
 constexpr int64_t kPassSeconds = 600;
 
@@ -77,7 +78,7 @@ absl::StatusOr<Pass> Pass::Open(absl::string_view credential) {
       return pass;
     }
   }
-  return absl::UnauthenticatedError("the service's pass is not validly signed");
+  return absl::UnauthenticatedError("the service token is not validly signed");
 }
 
 absl::StatusOr<v1::Caller> Admit(const Authenticator& authenticate,

@@ -30,18 +30,21 @@ absl::Status KeyRing::Check(const Record& record) const {
         IsOrigin(commit.genesis().origin())) {
       return absl::OkStatus();
     }
-    return FaultIn(record, v1::Fault::KIND_BROKEN_LINK,
-                   "commit 0, and no other, must be the log's genesis");
+    return FaultIn(
+        record, v1::Fault::KIND_BROKEN_LINK,
+        "the log must have exactly one genesis commit, at position 0");
   }
   const auto grant = grants_.find(commit.author());
   if (grant == grants_.end() || record.position < grant->second.first) {
     return FaultIn(record, v1::Fault::KIND_UNKNOWN_KEY,
-                   "the root has not granted its key, " + commit.author());
+                   "the root key has not granted the commit's signing key, " +
+                       commit.author());
   }
   if (record.position > grant->second.last) {
     return FaultIn(
         record, v1::Fault::KIND_RETIRED_KEY,
-        absl::StrCat("its key was retired at position ", grant->second.last));
+        absl::StrCat("the commit's signing key was retired at position ",
+                     grant->second.last));
   }
   if (!MayWrite(grant->second.role, KindOf(commit))) {
     return FaultIn(record, v1::Fault::KIND_WRONG_ROLE,
@@ -54,12 +57,13 @@ absl::Status KeyRing::Check(const Record& record) const {
        grants_.at(signer.key()).name != signer.name() ||
        !HasApproversSignature(commit))) {
     return FaultIn(record, v1::Fault::KIND_NO_APPROVAL,
-                   "its signature is not by a key that the root has granted to "
+                   "the approval is not signed by a key that was granted to "
                    "that approver");
   }
   if (commit.has_publication() && !ReconciledAt(record.position)) {
-    return FaultIn(record, v1::Fault::KIND_LOST_RANGE,
-                   "nothing is published until the lost range is reconciled");
+    return FaultIn(
+        record, v1::Fault::KIND_LOST_RANGE,
+        "nothing can be published until the lost range is reconciled");
   }
   return absl::OkStatus();
 }
@@ -72,7 +76,7 @@ absl::Status KeyRing::CheckChange(const Record& record) const {
   };
   if (commit.has_genesis()) return absl::OkStatus();
   if (commit.parents_size() != 1 || commit.parents(0) != head_) {
-    return broken("it does not cite the root's previous commit");
+    return broken("the commit does not cite the root key's previous commit");
   }
   if (commit.has_key_grant() &&
       (!PublicKey::Parse(grant.key()).ok() || grants_.contains(grant.key()) ||
@@ -81,8 +85,8 @@ absl::Status KeyRing::CheckChange(const Record& record) const {
             : grant.role() < v1::ROLE_LOG ||
                   grant.role() > v1::ROLE_EXECUTOR))) {
     return broken(
-        "a grant gives a key that was never used to the log, a service or a "
-        "named approver");
+        "a grant must be for a key that was never used, and give it to the "
+        "log, a service or a named approver");
   }
   if (commit.has_key_retirement() &&
       RoleAt(commit.key_retirement().key(), record.position) <= v1::ROLE_ROOT) {

@@ -56,7 +56,7 @@ absl::StatusOr<v1::TaskEntry> FindTaskFor(LedgerApi& ledger,
                      IsOwnTask(ledger, caller.name(), found->task_id()));
     if (is_own) return found;
   } else if (absl::IsInvalidArgument(found.status())) {
-    // It fits several, of which only the caller's count.
+    // The prefix matches several tasks, and only the caller's own count.
     RETURN_IF_ERROR(
         VisitOwnTasks(ledger, caller.name(), [&](const v1::TaskEntry& entry) {
           if (!entry.task_id().starts_with(start)) return absl::OkStatus();

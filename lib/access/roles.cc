@@ -65,7 +65,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Executor.ReleaseTask", kGateway},
     {"Executor.GetStatus", kGateway | kAdmin},
     {"Executor.AcceptPin", kAdmin},
-    // An admin brings the commits that the root has signed.
+    // An admin appends the commits that the root key has signed.
     {"Ledger.Append", kServices | kAdmin},
     {"Ledger.AcquireLease", kGateway},
     {"Ledger.ListCommits", kServices | kPeople},
@@ -86,7 +86,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Ledger.Erase", kAdmin},
     {"Ledger.Backup", kAdmin},
     {"Ledger.Authenticate", kServices},
-    // The root's own pass replaces a lost admin token.
+    // A service token signed by the root key can replace a lost admin token.
     {"Ledger.CreateToken", kAdmin | kRoot},
     {"Ledger.RevokeToken", kAdmin | kRoot},
     {"Ledger.ListTokens", kAdmin | kRoot},
@@ -154,9 +154,9 @@ absl::Status Authorize(const v1::Caller& caller, absl::string_view rpc) {
       needed.push_back(NameOf(static_cast<v1::Role>(role)));
     }
   }
-  return absl::PermissionDeniedError(
-      absl::StrCat("'", caller.name(), "' may not call ", rpc,
-                   ", which is for: ", absl::StrJoin(needed, ", ")));
+  return absl::PermissionDeniedError(absl::StrCat(
+      "'", caller.name(), "' may not call ", rpc,
+      ", which needs one of these roles: ", absl::StrJoin(needed, ", ")));
 }
 
 bool IsHeldToOwnTasks(const v1::Caller& caller, absl::string_view rpc) {

@@ -35,8 +35,9 @@ absl::Status Anchor::ReadKeys(uint64_t start, uint64_t end) {
   for (const v1::LogEntry& entry : entries) {
     ASSIGN_OR_RETURN(const Record record, OpenEntry(entry));
     if (TopicOf(record.commit) != "keys") {
-      return FaultIn(record, v1::Fault::KIND_REORDERED,
-                     "it stands where a commit about keys should");
+      return FaultIn(
+          record, v1::Fault::KIND_REORDERED,
+          "the commit is listed among the key commits, but is not one");
     }
     if (record.commit.has_genesis() && root_ &&
         root_->key.ToString() != record.commit.author()) {
@@ -87,8 +88,9 @@ absl::Status Anchor::Prove(const Entries& entries) {
         continue;
       }
       RETURN_IF_ERROR(OpenEntry(entry).status());
-      return FaultIn(Locate(entry), v1::Fault::KIND_TREE_MISMATCH,
-                     "its proof does not lead to the root that the log signed");
+      return FaultIn(
+          Locate(entry), v1::Fault::KIND_TREE_MISMATCH,
+          "the commit's inclusion proof does not match the signed checkpoint");
     }
   }
   return absl::OkStatus();

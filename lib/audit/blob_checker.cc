@@ -15,9 +15,10 @@ constexpr size_t kMostAtOnce = 1000;
 constexpr int kMostListed = 1000;
 
 absl::Status NotErased(uint64_t named_at, uint64_t claimed) {
-  return FaultAt(named_at, v1::Fault::KIND_MISSING_BLOB,
-                 absl::StrCat("its blob is gone, and no erasure at position ",
-                              claimed, " covers it"));
+  return FaultAt(
+      named_at, v1::Fault::KIND_MISSING_BLOB,
+      absl::StrCat("the commit's blob is missing, and no erasure at position ",
+                   claimed, " covers it"));
 }
 
 template <typename Wanted>
@@ -72,7 +73,7 @@ absl::Status BlobChecker::Flush() {
     if (reply->results().empty() ||
         reply->results_size() > request.blobs_size()) {
       return absl::DataLossError(
-          "the ledger did not answer for the blobs that were asked for");
+          "the ledger's reply does not match the blobs that were requested");
     }
     for (const v1::BlobResult& result : reply->results()) {
       RETURN_IF_ERROR(Check(queue_.front(), result));
@@ -87,13 +88,13 @@ absl::Status BlobChecker::Check(const Wanted& wanted,
   const std::string& hash = wanted.reference.hash();
   if (result.has_erasure()) return CheckErased(wanted, result.erasure());
   if (!result.has_blob()) {
-    return FaultIn(
-        wanted.named_by, v1::Fault::KIND_MISSING_BLOB,
-        "its blob " + hash + " is gone, and was not erased on the record");
+    return FaultIn(wanted.named_by, v1::Fault::KIND_MISSING_BLOB,
+                   "the commit's blob " + hash +
+                       " is missing, and the ledger records no erasure of it");
   }
   if (!BlobMatches(result.blob(), wanted.reference)) {
     return FaultIn(wanted.named_by, v1::Fault::KIND_EDITED_BLOB,
-                   "its blob " + hash + " no longer has that hash");
+                   "the commit's blob " + hash + " does not match its hash");
   }
   verdict_.set_blobs(verdict_.blobs() + 1);
   verdict_.set_blob_bytes(verdict_.blob_bytes() + wanted.reference.size());
@@ -180,7 +181,7 @@ absl::StatusOr<std::optional<std::string>> FetchBlob(
     return reply->results(0).blob().content();
   }
   return FaultAt(std::nullopt, v1::Fault::KIND_EDITED_BLOB,
-                 "the blob " + reference.hash() + " no longer has that hash");
+                 "the blob " + reference.hash() + " does not match its hash");
 }
 
 }  // namespace agentvault

@@ -44,7 +44,7 @@ absl::Status CommitChecker::Add(const v1::LogEntry& entry,
                                      entry.commit().data();
                         })) {
     return FaultIn(record, v1::Fault::KIND_BROKEN_LINK,
-                   "the ledger leaves it out of its list of keys");
+                   "the ledger omits this commit from its list of key commits");
   }
   if (commit.task().empty()) {
     blobs_.Add(record, log_blobs_);
@@ -66,8 +66,7 @@ absl::Status CommitChecker::AddToTask(const Record& record) {
   auto task = tasks_.find(task_id);
   if (task == tasks_.end()) {
     const bool closed = closed_.contains(Compact(task_id));
-    // Retention erases whole nights at once, and each need not bring its
-    // history.
+    // Retention erases many tasks at once, so their trails are not fetched.
     if (record.commit.has_erasure() && (closed || start_ > 0)) {
       return absl::OkStatus();
     }
@@ -99,7 +98,7 @@ absl::Status CommitChecker::ReadEarlier(const std::string& task_id,
     RETURN_IF_ERROR(record.status());
     if (record->commit.task() != task_id) {
       return FaultIn(*record, v1::Fault::KIND_BROKEN_LINK,
-                     "it is listed under another task");
+                     "the commit is listed under another task");
     }
     RETURN_IF_ERROR(anchor_.keys().Check(*record));
     RETURN_IF_ERROR(Link(*record, task.trail));
@@ -117,9 +116,11 @@ absl::Status CommitChecker::Link(const Record& record, Trail& trail) {
           .value_or(Entries());
   for (const v1::LogEntry& entry : later) {
     if (std::ranges::count(record.commit.parents(), Locate(entry).id) > 0) {
-      return FaultIn(record, v1::Fault::KIND_REORDERED,
-                     absl::StrCat("it comes before its parent, at position ",
-                                  entry.position()));
+      return FaultIn(
+          record, v1::Fault::KIND_REORDERED,
+          absl::StrCat(
+              "the commit comes before its parent, which is at position ",
+              entry.position()));
     }
   }
   return FaultIn(record, FaultOf(linked, v1::Fault::KIND_BROKEN_LINK).kind(),
@@ -138,9 +139,10 @@ absl::Status CommitChecker::Finish() {
     }
   }
   if (unfinished > 0) {
-    verdict_.add_caveats(absl::StrCat("In ", Plural(unfinished, "sealed task"),
-                                      ", a step or a model call never reported "
-                                      "its end, so its record may be short."));
+    verdict_.add_caveats(
+        absl::StrCat("In ", Plural(unfinished, "sealed task"),
+                     ", a step or a model call never reported its end, so the "
+                     "trail may be incomplete."));
   }
   return absl::OkStatus();
 }

@@ -23,10 +23,11 @@ absl::Status Continuity::CheckLoss() {
                                         loss.start(), " up to ", loss.end());
   if (!options_.accepts_loss ||
       !options_.accepts_loss(genesis.origin(), loss)) {
-    return FaultAt(0, v1::Fault::KIND_LOST_RANGE,
-                   absl::StrCat("this ", what,
-                                "; to go on, accept that with --accept-loss ",
-                                LostRange(loss)));
+    return FaultAt(
+        0, v1::Fault::KIND_LOST_RANGE,
+        absl::StrCat("this ", what,
+                     "; to continue, accept the loss with --accept-loss ",
+                     LostRange(loss)));
   }
   verdict_.add_caveats(
       absl::StrCat("This ", what, ". That loss was accepted",
@@ -48,24 +49,24 @@ absl::Status Continuity::Begin() {
       if (size > loss.end() ||
           (size == loss.end() && FormatHash(root) != loss.root())) {
         return FaultAt(0, v1::Fault::KIND_LOST_RANGE,
-                       absl::StrCat("the loss that this log names is "
+                       absl::StrCat("the loss that this log reports is "
                                     "understated: the kept checkpoint of ",
                                     size, " commits is not within it"));
       }
       verdict_.add_caveats(
           size == loss.end()
               ? "The kept checkpoint is the one that the loss ends at."
-              : "The kept checkpoint is of the earlier log, and only that log "
-                "can be held to it.");
+              : "The kept checkpoint belongs to the earlier log, so this log "
+                "cannot be checked against it.");
     } else if (origin != latest.origin) {
       return FaultAt(std::nullopt, v1::Fault::KIND_WRONG_LOG,
-                     absl::StrCat("the kept checkpoint is of ", origin,
-                                  ", and this log is ", latest.origin));
+                     absl::StrCat("the kept checkpoint belongs to ", origin,
+                                  ", but this log is ", latest.origin));
     } else if (size > latest.size) {
       return FaultAt(
           latest.size, v1::Fault::KIND_ROLLBACK,
           absl::StrCat("the log has ", latest.size,
-                       " commits, and a kept checkpoint counts ", size));
+                       " commits, but a kept checkpoint counts ", size));
     } else {
       roots_.try_emplace(size);
       kept_.push_back(std::move(kept));
@@ -91,11 +92,11 @@ absl::Status Continuity::CheckKept(const CheckpointNote& kept) {
   if (!agrees) {
     return FaultAt(
         size, v1::Fault::KIND_FORK,
-        absl::StrCat(
-            "the log's first ", size,
-            " commits are not those of the kept checkpoint",
-            is_signed ? ", which its own key signed"
-                      : ", whose signature this log's keys do not bear out"));
+        absl::StrCat("the log's first ", size,
+                     " commits are not those of the kept checkpoint",
+                     is_signed
+                         ? ", which its own key signed"
+                         : ", which is not signed by any of this log's keys"));
   }
   if (!is_signed) {
     return FaultAt(size, v1::Fault::KIND_BAD_CHECKPOINT,
@@ -126,7 +127,7 @@ absl::Status Continuity::CheckWitness(const VerifierKey& witness,
   ASSIGN_OR_RETURN(const bool agrees, anchor_.AgreesWith(cosigned->checkpoint));
   if (!agrees) {
     return FaultAt(size, v1::Fault::KIND_FORK,
-                   witness.name + " was shown another history");
+                   witness.name + " cosigned a different history");
   }
   if (size < end) {
     return FaultAt(

@@ -36,9 +36,9 @@ absl::Status ExplainStranger(LogReader& log, const Anchor& anchor,
     }
   }
   if (belongs_later) {
-    return FaultIn(
-        Locate(entry), v1::Fault::KIND_DELETED,
-        "the commit that belongs here is gone, and a later one has moved up");
+    return FaultIn(Locate(entry), v1::Fault::KIND_DELETED,
+                   "the commit that belongs here is missing, and a later one "
+                   "has taken its place");
   }
   return FaultIn(
       Locate(entry), v1::Fault::KIND_EDITED,
@@ -58,10 +58,10 @@ absl::Status ExplainGap(LogReader& log, const Anchor& anchor,
   if (later.entries().empty()) {
     return FaultAt(position, v1::Fault::KIND_LOST_TAIL,
                    absl::StrCat("the checkpoint counts ", size,
-                                " commits, and they end here"));
+                                " commits, but the log ends here"));
   }
   return FaultAt(position, v1::Fault::KIND_DELETED,
-                 "the checkpoint counts a commit here, and there is none");
+                 "the checkpoint counts a commit here, but it is missing");
 }
 
 absl::Status CheckStoredHashes(LogReader& log, Anchor& anchor,
@@ -80,10 +80,10 @@ absl::Status CheckStoredHashes(LogReader& log, Anchor& anchor,
     if (hash_is_right) return ExplainStranger(log, anchor, entry, stored[0]);
   }
   const uint64_t width = uint64_t{1} << level;
-  return FaultAt(
-      entry.position() + 1 - width, v1::Fault::KIND_EDITED_TREE_HASH,
-      absl::StrCat("the stored hash of the ", Plural(width, "commit"),
-                   " from here (level ", level, ") is not theirs"));
+  return FaultAt(entry.position() + 1 - width, v1::Fault::KIND_EDITED_TREE_HASH,
+                 absl::StrCat("the stored hash of the ",
+                              Plural(width, "commit"), " from here (level ",
+                              level, ") does not match the commits"));
 }
 
 }  // namespace agentvault

@@ -18,7 +18,7 @@ absl::Status StepOver(const Entries& page, v1::ListCommitsRequest& request) {
     if (entry.position() < request.start_position() ||
         entry.position() >= request.end_position()) {
       return FaultIn(Locate(entry), v1::Fault::KIND_REORDERED,
-                     "it is listed out of order");
+                     "the commit is listed out of order");
     }
     request.set_start_position(entry.position() + 1);
   }
@@ -61,7 +61,7 @@ Record Locate(const v1::LogEntry& entry) {
 absl::StatusOr<Record> OpenEntry(const v1::LogEntry& entry) {
   if (!entry.has_commit()) {
     return FaultAt(entry.position(), v1::Fault::KIND_DELETED,
-                   "the ledger lists a commit here, and there is none");
+                   "the ledger lists a commit here, but it is missing");
   }
   absl::StatusOr<Record> record =
       DecodeCommit(entry.commit(), entry.position());
@@ -71,7 +71,7 @@ absl::StatusOr<Record> OpenEntry(const v1::LogEntry& entry) {
   }
   if (!HasValidSignature(entry.commit(), record->commit)) {
     return FaultIn(*record, v1::Fault::KIND_EDITED,
-                   "its signature does not match its bytes");
+                   "the commit's signature does not match its content");
   }
   return record;
 }
@@ -129,7 +129,7 @@ absl::StatusOr<Page> PageReader::Next() {
   Fetch fetch = std::move(fetches_.front());
   fetches_.pop_front();
   ASSIGN_OR_RETURN(Page page, fetch.page.get());
-  // A page of large commits is cut short.
+  // A page of large commits may end early.
   const uint64_t reached =
       page.entries.empty() ? fetch.end : page.entries.rbegin()->position() + 1;
   if (reached < fetch.end) fetches_.push_front(StartFetch(reached, fetch.end));

@@ -24,7 +24,7 @@ namespace {
 
 using Detail = PageReader::Detail;
 
-// One run of Verify. A fault unwinds as DataLoss.
+// One run of Verify. A verification error propagates as DataLoss.
 class Verification {
  public:
   Verification(LogReader& log, const VerifyOptions& options)
@@ -79,7 +79,7 @@ class Verification {
       RETURN_IF_ERROR(records[i].status());
       if (records[i]->commit.task() != task_id) {
         return FaultIn(*records[i], v1::Fault::KIND_BROKEN_LINK,
-                       "it is listed under another task");
+                       "the commit is listed under another task");
       }
       RETURN_IF_ERROR(checker.Add(entries[i], *records[i]));
     }
@@ -168,8 +168,9 @@ class Verification {
                                       latest.root);
     }
     if (whole) return absl::OkStatus();
-    return FaultAt(std::nullopt, v1::Fault::KIND_TREE_MISMATCH,
-                   "the commits do not hash to the root that the log signed");
+    return FaultAt(
+        std::nullopt, v1::Fault::KIND_TREE_MISMATCH,
+        "the commits do not hash to the signed checkpoint's Merkle root");
   }
 
   absl::StatusOr<merkle::Frontier> TreeBefore(uint64_t position) {
@@ -186,7 +187,8 @@ class Verification {
     return DecodeCommit(entry.commit(), 0).value_or(Record()).commit.time();
   }
 
-  // A bare mismatch is worth a walk over the whole log, to say what and where.
+  // After a hash mismatch, reads the whole log to report what changed and
+  // where.
   absl::Status Explain(const absl::Status& status) {
     if (status.ok() ||
         FaultOf(status).kind() != v1::Fault::KIND_TREE_MISMATCH) {
@@ -215,12 +217,11 @@ class Verification {
     if (early && late) return absl::OkStatus();
     if (early) {
       return Unavailable(
-          "the log has more commits within that time than it first said; try "
+          "the log gained commits in that time range during the check; try "
           "again");
     }
-    return FaultAt(
-        verdict_.range().start(), v1::Fault::KIND_DELETED,
-        "the ledger left out the start of the time that was asked for");
+    return FaultAt(verdict_.range().start(), v1::Fault::KIND_DELETED,
+                   "the ledger omitted the start of the requested time range");
   }
 
   void AddCaveats() {
@@ -248,7 +249,7 @@ class Verification {
       verdict_.add_caveats(absl::StrCat(
           "The ", NameOf(grant.role), " key that signed from position ",
           grant.first, " to ", grant.last,
-          " was revoked, and may have been in other hands before that."));
+          " was revoked, and may have been compromised before that."));
     }
   }
 
@@ -265,7 +266,7 @@ absl::StatusOr<v1::Verdict> Verify(LogReader& log,
                                    const VerifyOptions& options) {
   const bool has_time = options.time.ByteSizeLong() > 0;
   if (!options.task_id.empty() && has_time) {
-    return Invalid("give a task or a range of time, not both");
+    return Invalid("give either a task or a time range, not both");
   }
   return Verification(log, options).Run();
 }
@@ -297,7 +298,8 @@ absl::StatusOr<VerifyOptions> OptionsFor(const v1::VerifyRequest& request) {
                      named("root_key", VerifierKey::Parse(request.root_key())));
   }
   if (request.witnesses_size() > kMaxWitnesses) {
-    return Invalid("witnesses: at most ", kMaxWitnesses);
+    return Invalid("witnesses: the number of witnesses exceeds the limit of ",
+                   kMaxWitnesses);
   }
   for (const std::string& text : request.witnesses()) {
     ASSIGN_OR_RETURN(

@@ -30,7 +30,7 @@ absl::StatusOr<Envelope> Envelope::Parse(absl::string_view line) {
   ASSIGN_OR_RETURN(const Json json, ParseJson(line));
   const Json& signatures = Member(json, "signatures");
   if (!signatures.is_array() || signatures.size() != 1) {
-    return Invalid("it is not an envelope with one signature");
+    return Invalid("the line is not an envelope with exactly one signature");
   }
   Envelope envelope;
   ASSIGN_OR_RETURN(envelope.statement, DecodeBase64(TextOf(json, "payload")));

@@ -10,7 +10,7 @@ namespace agentvault {
 absl::StatusOr<v1::ReceiptLine> ParseReceiptLine(absl::string_view text) {
   ASSIGN_OR_RETURN(v1::ReceiptLine line, ParseJsonAs<v1::ReceiptLine>(text));
   if (line.line_case() == v1::ReceiptLine::LINE_NOT_SET) {
-    return Invalid("it is empty");
+    return Invalid("the line is empty");
   }
   return line;
 }

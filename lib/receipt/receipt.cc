@@ -63,7 +63,7 @@ absl::StatusOr<bool> ReadLine(int fd, std::string& rest, size_t& used,
     used = 0;
     if (size == 0) {
       return line.empty() ? absl::StatusOr<bool>(false)
-                          : Edited("the file is cut short");
+                          : Edited("the receipt is truncated");
     }
   }
   return Edited("a line is longer than the limit of 48 MiB");
@@ -84,7 +84,7 @@ absl::Status CheckHeader(int fd, const Path& file) {
   }
   if (start == absl::StrCat(kReceiptHeader, "\n")) return absl::OkStatus();
   if (start == absl::StrCat(kReceiptHeader, "\r")) {
-    return Edited("its line ends were changed to CRLF");
+    return Edited("the receipt's line endings were changed to CRLF");
   }
   if (absl::StartsWith(start,
                        kReceiptHeader.substr(0, kReceiptHeader.size() - 2))) {
@@ -133,7 +133,7 @@ absl::Status Receipt::Scan() {
   ASSIGN_OR_RETURN(envelope_, OrEdited(Envelope::Parse(text)));
   ASSIGN_OR_RETURN(predicate_, OrEdited(PredicateOf(envelope_.statement)));
   ASSIGN_OR_RETURN(const bool more, ReadLine(file_.get(), buffer, used, text));
-  if (more) return Edited("something follows the envelope");
+  if (more) return Edited("the receipt has data after its envelope");
   for (auto& [topic, listing] : commits_) std::ranges::sort(listing);
   return absl::OkStatus();
 }
@@ -141,7 +141,7 @@ absl::Status Receipt::Scan() {
 absl::Status Receipt::Index(absl::string_view text, uint64_t offset) {
   // The header and the envelope are lines too.
   if (lines_.size() + 2 == kMaxReceiptLines) {
-    return Invalid("a receipt has at most 4,000,000 lines");
+    return Invalid("the receipt exceeds the limit of 4,000,000 lines");
   }
   ASSIGN_OR_RETURN(const v1::ReceiptLine line, ParseReceiptLine(text));
   const auto index = static_cast<uint32_t>(lines_.size());
@@ -198,7 +198,7 @@ absl::StatusOr<v1::ListCommitsResponse> Receipt::ListCommits(
   if (request.topic().empty() &&
       (!predicate_.has_range() ||
        request.start_position() < predicate_.range().start())) {
-    return NotFound("the receipt does not hold that range");
+    return NotFound("the receipt does not cover that range");
   }
   v1::ListCommitsResponse page;
   const auto topic = commits_.find(request.topic());
@@ -264,9 +264,10 @@ absl::StatusOr<v1::Proof> Receipt::GetConsistencyProof(
   const auto index =
       consistencies_.find({request.old_size(), request.new_size()});
   if (index == consistencies_.end()) {
-    return Invalid("the receipt cannot join checkpoints of ",
-                   request.old_size(), " and ", request.new_size(),
-                   " commits; export it with --since and the kept checkpoint");
+    return Invalid(
+        "the receipt has no consistency proof between checkpoints of ",
+        request.old_size(), " and ", request.new_size(),
+        " commits; export it with --since and the kept checkpoint");
   }
   ASSIGN_OR_RETURN(const v1::ReceiptLine line, Read(index->second));
   return OrEdited(FromLine(line.consistency().hashes()));
@@ -280,7 +281,8 @@ absl::StatusOr<v1::TaskEntry> Receipt::FindTask(
 }
 
 absl::StatusOr<v1::Range> Receipt::FindRange(const v1::TimeRange& /*request*/) {
-  return Invalid("a receipt is checked whole, and not by time");
+  return Invalid(
+      "a receipt is verified as a whole, so a time range cannot be given");
 }
 
 absl::Status Receipt::CheckEnvelope(const std::string& expected) {
@@ -291,27 +293,27 @@ absl::Status Receipt::CheckEnvelope(const std::string& expected) {
   RETURN_IF_ERROR(anchor.Advance());
   if (!envelope_.HasValidSignature() ||
       anchor.keys().RoleAt(envelope_.key, checkpoint.size) != v1::ROLE_LEDGER) {
-    return Edited("its envelope is not signed by the ledger's key");
+    return Edited("the receipt's envelope is not signed by the ledger's key");
   }
   if (predicate_.lines() != lines_hash_) {
-    return Edited("its lines are not those that the ledger signed");
+    return Edited("the receipt's lines are not those that the ledger signed");
   }
   if (envelope_.statement != expected) {
-    return Edited("its statement is not borne out by its commits");
+    return Edited("the receipt's statement does not match its commits");
   }
   const auto stray = std::ranges::find(lines_, true, &Line::unread);
   if (stray == lines_.end()) return absl::OkStatus();
   return Edited(absl::StrCat("line ", stray - lines_.begin() + 2,
-                             " belongs to nothing that was verified"));
+                             " is not part of anything that was verified"));
 }
 
 absl::StatusOr<v1::Verdict> Receipt::Check(VerifyOptions options) {
   if (!absl::StartsWithIgnoreCase(predicate_.task(), options.task_id)) {
-    return Invalid("this receipt is of ",
+    return Invalid("this receipt covers ",
                    predicate_.has_range()
                        ? "a range"
                        : "the task " + OneLine(predicate_.task()),
-                   ", and not of that task");
+                   ", not the requested task");
   }
   if (options.time.ByteSizeLong() > 0) return FindRange(options.time).status();
   if (options.since) options.kept.push_back(*options.since);
@@ -321,8 +323,8 @@ absl::StatusOr<v1::Verdict> Receipt::Check(VerifyOptions options) {
   for (const CheckpointNote& kept : options.kept) {
     if (kept.checkpoint.origin == own.origin &&
         kept.checkpoint.size > own.size) {
-      return Invalid("the receipt was made at ", own.size,
-                     " commits, and the kept checkpoint is a later one, of ",
+      return Invalid("the receipt was exported at ", own.size,
+                     " commits, but the kept checkpoint is a later one, of ",
                      kept.checkpoint.size, "; ask for a new receipt");
     }
   }

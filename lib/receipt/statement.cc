@@ -69,7 +69,7 @@ absl::StatusOr<v1::ReceiptPredicate> PredicateOf(absl::string_view statement) {
   v1::ReceiptPredicate predicate;
   RETURN_IF_ERROR(MergeJson(Member(json, "predicate"), predicate));
   if (predicate.has_range() == !predicate.task().empty()) {
-    return Invalid("a receipt is of a task or of a range");
+    return Invalid("a receipt must cover either a task or a range");
   }
   return predicate;
 }

@@ -113,8 +113,8 @@ class Transcriber : public LogReader {
     if (++lines_ > kMaxReceiptLines || bytes_ > kMaxReceiptBytes ||
         text.size() > kMaxReceiptLineBytes) {
       return Invalid(
-          "a receipt has at most 16 GiB in 4,000,000 lines; export a shorter "
-          "range");
+          "the receipt would exceed the limit of 16 GiB or 4,000,000 lines; "
+          "export a shorter range");
     }
     hasher_.Add(text);
     return sink_(text);

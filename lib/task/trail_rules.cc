@@ -1,4 +1,5 @@
-// What may come next in a trail. trail.cc has the fold.
+// The rules for which commit may come next in a trail. trail.cc applies the
+// commits.
 
 #include <algorithm>
 
@@ -24,7 +25,8 @@ bool HasParents(const v1::Commit& commit,
 
 }  // namespace
 
-// Checked first, so that these two faults are always called by their names.
+// Checked first, so that these two violations are always reported with their
+// own kinds.
 absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
   const Record* cited =
       commit.parents().empty() ? nullptr : Find(*commit.parents().rbegin());
@@ -38,7 +40,7 @@ absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
       (commit.has_publication_result() && !cause.has_publication())) {
     return WithKind(
         v1::Fault::KIND_NO_INTENT,
-        Precondition("a ", KindOf(commit), " must cite its intent"));
+        Precondition("the ", KindOf(commit), " commit must cite its intent"));
   }
   if (commit.has_publication() &&
       (!cause.has_approval() ||
@@ -47,7 +49,7 @@ absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
     return WithKind(
         v1::Fault::KIND_NO_APPROVAL,
         Precondition(
-            "a publication must cite an approval of the very same change"));
+            "a publication must cite an approval of exactly the same change"));
   }
   return absl::OkStatus();
 }
@@ -57,10 +59,10 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
   if (empty() || commit.has_submission()) {
     RETURN_IF_ERROR(
         Require(empty() && commit.has_submission() && HasParents(commit, {}),
-                "a task has one submission, which comes first"));
+                "a task must have exactly one submission, which comes first"));
     return Require(
         commit.submission().has_command() != commit.submission().has_chore(),
-        "a submission has either a chore or a command");
+        "a submission must have either a chore or a command");
   }
   if (IsChained(commit)) return CheckChain(commit);
   switch (commit.body_case()) {
@@ -68,7 +70,8 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
       RETURN_IF_ERROR(Require(!IsPublishing(), "the task is being published"));
       return Require(
           !cancelled_ && seal_ == nullptr && HasParents(commit, {&first()}),
-          "a task is cancelled once, before its seal, citing its submission");
+          "a task can be cancelled only once, before it ends, by a commit that "
+          "cites its submission");
     case v1::Commit::kModelRequest:
       return CheckModelRequest(commit);
     case v1::Commit::kAudit:
@@ -76,15 +79,17 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
       return Require(
           commit.audit().verdict() != v1::Audit::VERDICT_UNSPECIFIED &&
               (HasParents(commit, {cause_}) || CitesCauseAndReply(commit)),
-          "an audit has a verdict, and cites the cause of this turn");
+          "an audit must have a verdict, and cite the commit that began this "
+          "turn");
     case v1::Commit::kEgressRequest:
       return Require(
           commit.parents_size() == 1 && IsRunning(FindStep(commit.parents(0))),
-          "only a running step of a task that is not cancelled sends anything");
+          "only a running step of a task that is not cancelled can send a "
+          "request");
     case v1::Commit::kModelReply:
       return Require(commit.parents_size() == 1 &&
                          unanswered_requests_.contains(commit.parents(0)),
-                     "a model reply must cite a request that has none");
+                     "a model reply must cite a request that has no reply yet");
     case v1::Commit::kErasure:
       return Require(seal_ != nullptr && HasParents(commit, {}),
                      "only a task that has ended can be erased");
@@ -108,14 +113,14 @@ absl::Status Trail::CheckMove(const v1::Commit& commit) const {
   const v1::Move& move = commit.move();
   RETURN_IF_ERROR(Require(move.decision_case() != v1::Move::DECISION_NOT_SET &&
                               move.mode() != v1::MODE_UNSPECIFIED,
-                          "a move has a mode and a decision"));
+                          "a move must have a mode and a decision"));
   if (move.mode() != v1::MODE_MODEL) {
     return Require(HasParents(commit, {cause_}),
-                   "a move must cite the cause of this turn");
+                   "a move must cite the commit that began this turn");
   }
-  return Require(
-      CitesCauseAndReply(commit),
-      "a model's move must cite the cause of this turn and the model's reply");
+  return Require(CitesCauseAndReply(commit),
+                 "a model's move must cite the commit that began this turn, "
+                 "and the model's reply");
 }
 
 bool Trail::CitesCauseAndReply(const v1::Commit& commit) const {
@@ -137,7 +142,7 @@ absl::Status Trail::CheckModelRequest(const v1::Commit& commit) const {
   }
   if (!CheckAuditorsTurn().ok()) RETURN_IF_ERROR(CheckPlannersTurn());
   return Require(HasParents(commit, {cause_}),
-                 "a model request must cite the cause of this turn");
+                 "a model request must cite the commit that began this turn");
 }
 
 absl::Status Trail::CheckAuditorsTurn() const {
@@ -145,49 +150,54 @@ absl::Status Trail::CheckAuditorsTurn() const {
                      pending_move_ != nullptr &&
                      pending_move_->commit.move().has_finish() &&
                      audit_ == nullptr,
-                 "there is no finish to audit");
+                 "the task has no proposal that awaits an audit");
 }
 
 absl::Status Trail::CheckProposal(const v1::Commit& commit) const {
   const v1::ProposalRecord& proposal = commit.proposal();
-  RETURN_IF_ERROR(Require(pending_move_ != nullptr &&
-                              pending_move_->commit.move().has_finish() &&
-                              pending_move_->commit.move().finish().hash() ==
-                                  proposal.content().hash(),
-                          "a proposal must be what the planner finished with"));
-  RETURN_IF_ERROR(Require(HasParents(commit, {head_, pending_move_, audit_}),
-                          "a proposal must cite its finish and its audit"));
+  RETURN_IF_ERROR(Require(
+      pending_move_ != nullptr && pending_move_->commit.move().has_finish() &&
+          pending_move_->commit.move().finish().hash() ==
+              proposal.content().hash(),
+      "a proposal must match the result that the planner finished with"));
+  RETURN_IF_ERROR(
+      Require(HasParents(commit, {head_, pending_move_, audit_}),
+              "a proposal must cite the planner's final move and its audit"));
   const StepRecords* step = patch_step();
-  return Require(step == nullptr
-                     ? !proposal.has_patch()
-                     : step->succeeded() && step->interruption == nullptr &&
-                           step->result->commit.step_result().patch().hash() ==
-                               proposal.patch().hash(),
-                 "a proposal's patch must be the one that the executor made");
+  return Require(
+      step == nullptr ? !proposal.has_patch()
+                      : step->succeeded() && step->interruption == nullptr &&
+                            step->result->commit.step_result().patch().hash() ==
+                                proposal.patch().hash(),
+      "a proposal's patch must be the one that the executor produced");
 }
 
-// What an executor writes. Once a step has started, its evidence and result are
-// taken even after a cancellation or a seal.
+// The commits that an executor writes. Once a step has started, its evidence
+// and result are accepted even after a cancellation or a seal.
 absl::Status Trail::CheckReport(const v1::Commit& commit) const {
   const StepRecords* step =
       commit.parents_size() == 1 ? FindStep(commit.parents(0)) : nullptr;
   if (step == nullptr) {
-    return Precondition("a ", KindOf(commit), " must cite an intent");
+    return Precondition("the ", KindOf(commit),
+                        " commit must cite exactly one step_intent");
   }
   if (commit.has_step_start()) {
-    RETURN_IF_ERROR(Require(step->start == nullptr, "an intent runs once"));
+    RETURN_IF_ERROR(
+        Require(step->start == nullptr,
+                "the step has already started, and can run only once"));
     RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
     return Require(step == open_step(), "the step was interrupted");
   }
   RETURN_IF_ERROR(Require(step->start != nullptr, "the step has not started"));
-  RETURN_IF_ERROR(Require(step->result == nullptr, "the step has its result"));
+  RETURN_IF_ERROR(
+      Require(step->result == nullptr, "the step already has a result"));
   if (commit.has_evidence()) {
     return Require(commit.evidence().class_() != v1::BLOCK_CLASS_UNSPECIFIED,
-                   "evidence has a class");
+                   "an evidence commit must have a class");
   }
   RETURN_IF_ERROR(
       Require(commit.step_result().outcome() != v1::OUTCOME_UNSPECIFIED,
-              "a result has an outcome"));
+              "a step's result must have an outcome"));
   return Require(
       std::ranges::equal(commit.step_result().evidence(), step->evidence, {},
                          &v1::EvidenceCount::commit, &Record::id),
@@ -198,14 +208,14 @@ absl::Status Trail::CheckChain(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(seal_ == nullptr, "the task has ended"));
   RETURN_IF_ERROR(
       Require(commit.parents_size() > 0 && commit.parents(0) == head_->id,
-              "it does not build on the task's head"));
+              "the commit does not build on the task's latest commit"));
   if (commit.has_interruption()) {
     return Require(open_step() != nullptr &&
                        HasParents(commit, {head_, open_step()->intent}),
                    "an interruption must cite the open step's intent");
   }
   RETURN_IF_ERROR(Require(commit.has_claim() || open_step() == nullptr,
-                          "a step is still open"));
+                          "the previous step has not ended"));
   if (commit.has_step_intent()) return CheckIntent(commit);
   if (commit.has_proposal()) return CheckProposal(commit);
   if (commit.has_approval()) return CheckApproval(commit);
@@ -213,9 +223,10 @@ absl::Status Trail::CheckChain(const v1::Commit& commit) const {
       commit.has_publication_result()) {
     return CheckGate(commit);
   }
-  RETURN_IF_ERROR(Require(commit.parents_size() == 1, "it has a stray parent"));
+  RETURN_IF_ERROR(Require(commit.parents_size() == 1,
+                          "the commit must have exactly one parent"));
   RETURN_IF_ERROR(Require(!commit.has_restart() || proposal_ == nullptr,
-                          "a task that has its proposal does not restart"));
+                          "a task that has a proposal cannot restart"));
   return commit.has_seal() ? CheckSeal(commit.seal()) : absl::OkStatus();
 }
 
@@ -224,12 +235,14 @@ absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(
       !cancelled_ && HasParents(commit, {head_, proposal_}),
       "an approval must cite the proposal of a task that is not cancelled"));
-  RETURN_IF_ERROR(Require(approval_ == nullptr && rejection_ == nullptr,
-                          "the proposal has been decided on already"));
-  RETURN_IF_ERROR(Require(
-      audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD ||
-          approval.overrides_hold(),
-      "the audit holds the proposal, and the approval does not override that"));
+  RETURN_IF_ERROR(
+      Require(approval_ == nullptr && rejection_ == nullptr,
+              "the proposal has already been approved or rejected"));
+  RETURN_IF_ERROR(
+      Require(audit_->commit.audit().verdict() != v1::Audit::VERDICT_HOLD ||
+                  approval.overrides_hold(),
+              "the audit agent holds the proposal, and the approval does not "
+              "override the hold"));
   RETURN_IF_ERROR(Require(
       approval.blocks_acknowledged() == evidence_count_,
       "the task has blocks, and the approval does not acknowledge them"));
@@ -244,11 +257,11 @@ absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
 
 absl::Status Trail::CheckGate(const v1::Commit& commit) const {
   if (commit.has_publication_result()) {
-    return Require(delivery_ == nullptr &&
-                       HasParents(commit, {head_, publication_}) &&
-                       commit.publication_result().outcome() !=
-                           v1::PublicationResult::OUTCOME_UNSPECIFIED,
-                   "a publication has one result, with an outcome");
+    return Require(
+        delivery_ == nullptr && HasParents(commit, {head_, publication_}) &&
+            commit.publication_result().outcome() !=
+                v1::PublicationResult::OUTCOME_UNSPECIFIED,
+        "a publication must have only one result, which must have an outcome");
   }
   if (commit.has_rejection()) {
     return Require(state() == v1::TASK_STATE_AWAITING_APPROVAL &&
@@ -257,33 +270,37 @@ absl::Status Trail::CheckGate(const v1::Commit& commit) const {
   }
   RETURN_IF_ERROR(Require(
       !cancelled_ && rejection_ == nullptr && commit.parents_size() == 2,
-      "a cancelled or rejected task publishes nothing"));
-  return Require(!IsPublishing(), "a task is published once");
+      "a cancelled or rejected task cannot be published"));
+  return Require(!IsPublishing(), "a task can be published only once");
 }
 
 absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(!cancelled_, "the task is cancelled"));
   RETURN_IF_ERROR(Require(claimed_, "no gateway has claimed the task"));
   RETURN_IF_ERROR(Require(commit.step_intent().number() == steps_.size() + 1,
-                          "steps are numbered in order, from 1"));
+                          "steps must be numbered in order, from 1"));
   if (is_exec()) {
     return Require(steps_.empty() && HasParents(commit, {head_, &first()}),
-                   "an exec has one intent, which cites its submission");
+                   "an exec task must have only one step, whose intent cites "
+                   "the submission");
   }
-  RETURN_IF_ERROR(Require(HasParents(commit, {head_, pending_move_}) &&
-                              !pending_move_->commit.move().has_give_up(),
-                          "an intent must cite the planner's latest call"));
+  RETURN_IF_ERROR(
+      Require(HasParents(commit, {head_, pending_move_}) &&
+                  !pending_move_->commit.move().has_give_up(),
+              "a step's intent must cite the planner's latest call"));
   return Require(pending_move_->commit.move().has_call() ||
                      (submission().has_source() && audit_ == nullptr),
-                 "a patch is made from a repository, before the audit");
+                 "a patch can be produced only in a task with a repository, "
+                 "and only before the audit");
 }
 
 absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
   const v1::Seal expected = NextSeal();
-  RETURN_IF_ERROR(Require(seal.commits() == expected.commits() &&
-                              seal.evidence() == expected.evidence() &&
-                              seal.digest() == expected.digest(),
-                          "the seal does not count the task's commits"));
+  RETURN_IF_ERROR(
+      Require(seal.commits() == expected.commits() &&
+                  seal.evidence() == expected.evidence() &&
+                  seal.digest() == expected.digest(),
+              "the seal's counts or digest do not match the task's commits"));
   const bool has_work =
       is_exec()
           ? !steps_.empty() && steps_[0].result != nullptr
@@ -296,7 +313,7 @@ absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
           (seal.state() == v1::TASK_STATE_DONE && has_work) ||
           (seal.state() == v1::TASK_STATE_REJECTED && rejection_ != nullptr) ||
           (seal.state() == v1::TASK_STATE_CANCELLED && cancelled_),
-      "the task's commits do not bear out the seal's state");
+      "the task's commits do not support the final state in its seal");
 }
 
 }  // namespace agentvault

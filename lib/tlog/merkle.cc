@@ -107,7 +107,7 @@ absl::StatusOr<Frontier> Frontier::Before(uint64_t index, uint64_t size,
   for (uint64_t end = size; frontier.size_ < index;) {
     std::optional<std::string> sibling = TakeLast(proof);
     if (!sibling || index >= size) {
-      return Invalid("the proof does not fit the tree");
+      return Invalid("the proof does not match the tree's size");
     }
     const uint64_t middle = frontier.size_ + Split(end - frontier.size_);
     if (index < middle) {
@@ -157,7 +157,8 @@ absl::StatusOr<Hashes> ConsistencyProof(uint64_t old_size, uint64_t new_size,
                                         const NodeReader& read) {
   if (old_size == 0 || old_size > new_size) {
     return absl::OutOfRangeError(
-        absl::StrCat("no proof leads from size ", old_size, " to ", new_size));
+        absl::StrCat("there is no consistency proof from size ", old_size,
+                     " to ", new_size));
   }
   Hashes proof;
   uint64_t begin = 0;

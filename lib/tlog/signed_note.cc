@@ -39,18 +39,18 @@ absl::StatusOr<VerifierKey> VerifierKey::Parse(absl::string_view text,
   const std::vector<std::string> parts =
       absl::StrSplit(absl::StripAsciiWhitespace(text), absl::MaxSplits('+', 2));
   if (parts.size() != 3 || !IsKeyName(parts[0])) {
-    return Invalid("a verifier key has the form NAME+ID+KEY");
+    return Invalid("a verifier key must have the form NAME+ID+KEY");
   }
   ASSIGN_OR_RETURN(const std::string typed, DecodeBase64(parts[2]));
   if (!absl::StartsWith(typed, TypeByte(type))) {
     return Invalid(type == Type::kWitness
-                       ? "it is not a witness's Ed25519 cosigning key"
-                       : "it is not a root's or a log's Ed25519 key");
+                       ? "the key is not a witness's Ed25519 cosigning key"
+                       : "the key is not an Ed25519 root key or log key");
   }
   ASSIGN_OR_RETURN(const PublicKey key, PublicKey::FromBytes(typed.substr(1)));
   VerifierKey parsed{parts[0], key, type};
   if (absl::BytesToHexString(parsed.Id()) != parts[1]) {
-    return Invalid("the verifier key's id does not fit its name and key");
+    return Invalid("the verifier key's id does not match its name and key");
   }
   return parsed;
 }
@@ -69,12 +69,14 @@ absl::StatusOr<Note> Note::Parse(absl::string_view note) {
   const bool has_control = std::ranges::any_of(
       note, [](unsigned char c) { return c < 0x20 && c != '\n'; });
   if (has_control || !IsUtf8(note)) {
-    return Invalid("a signed note is UTF-8 with no control codes");
+    return Invalid("a signed note must be UTF-8 with no control characters");
   }
   const size_t gap = note.rfind("\n\n");
   if (gap == std::string::npos || !absl::ConsumeSuffix(&note, "\n") ||
       gap + 2 > note.size()) {
-    return Invalid("a signed note is text, an empty line, and signature lines");
+    return Invalid(
+        "a signed note must consist of text, an empty line, and signature "
+        "lines");
   }
   Note parsed;
   parsed.text_ = std::string(note.substr(0, gap + 1));
@@ -84,10 +86,10 @@ absl::StatusOr<Note> Note::Parse(absl::string_view note) {
     const absl::StatusOr<std::string> bytes = DecodeBase64(parts.back());
     if (!marked || parts.size() != 2 || !IsKeyName(parts[0]) || !bytes.ok() ||
         bytes->size() <= kIdSize) {
-      return Invalid("a signed note has a malformed signature line");
+      return Invalid("the signed note has a malformed signature line");
     }
     if (parsed.signatures_.size() == kMaxSignatures) {
-      return Invalid("a signed note has more than 100 signatures");
+      return Invalid("the signed note has more than 100 signatures");
     }
     parsed.signatures_.push_back({parts[0], *bytes});
   }
@@ -149,7 +151,7 @@ std::optional<absl::Time> Note::CosignedAt(const VerifierKey& witness) const {
 
 absl::StatusOr<CheckpointNote> CheckpointNote::Parse(absl::string_view text) {
   if (text.size() > size_t{64} << 10) {
-    return Invalid("a checkpoint has at most 64 KiB");
+    return Invalid("the checkpoint exceeds the limit of 64 KiB");
   }
   ASSIGN_OR_RETURN(Note note, Note::Parse(text));
   ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Parse(note.text()));
@@ -167,11 +169,12 @@ absl::StatusOr<Checkpoint> Checkpoint::Parse(absl::string_view text) {
   uint64_t size = 0;
   if (lines.size() < 4 || lines[0].empty() ||
       !absl::SimpleAtoi(lines[1], &size) || absl::StrCat(size) != lines[1]) {
-    return Invalid("a checkpoint starts with an origin, a size and a root");
+    return Invalid(
+        "a checkpoint must start with an origin, a size and a root hash");
   }
   ASSIGN_OR_RETURN(const std::string root, DecodeBase64(lines[2]));
   if (root.size() != kHashSize) {
-    return Invalid("a checkpoint's root has 32 bytes");
+    return Invalid("a checkpoint's root hash must be 32 bytes long");
   }
   return Checkpoint{lines[0], size, root};
 }

@@ -26,15 +26,15 @@ absl::StatusOr<WitnessRequest> WitnessRequest::Parse(absl::string_view body) {
   if (!absl::SimpleAtoi(absl::StripPrefix(lines[0], "old "),
                         &request.old_size) ||
       lines[0] != absl::StrCat("old ", request.old_size)) {
-    return Invalid("the first line is 'old' and a size");
+    return Invalid("the first line must be 'old' followed by a size");
   }
   if (lines.size() - 1 > kMaxProofLines) {
-    return Invalid("a proof has at most 63 hashes");
+    return Invalid("the proof has more than 63 hashes");
   }
   for (const absl::string_view line : lines | std::views::drop(1)) {
     ASSIGN_OR_RETURN(request.proof.emplace_back(), DecodeBase64(line));
     if (request.proof.back().size() != kHashSize) {
-      return Invalid("a hash has 32 bytes");
+      return Invalid("each hash in the proof must be 32 bytes long");
     }
   }
   ASSIGN_OR_RETURN(request.note, CheckpointNote::Parse(body.substr(gap + 2)));

@@ -22,9 +22,10 @@ bool CallerView::SeesAllCommits() const {
 }
 
 absl::Status CallerView::OnlyOwnTasks() const {
-  return absl::PermissionDeniedError(absl::StrCat(
-      "'", caller_.name(),
-      "' is a submitter, and may read only its own tasks; name one of them"));
+  return absl::PermissionDeniedError(
+      absl::StrCat("'", caller_.name(),
+                   "' is a submitter, and may read only its own tasks; specify "
+                   "one of them"));
 }
 
 absl::StatusOr<std::string> CallerView::OwnOrAbsent(
@@ -86,7 +87,7 @@ absl::StatusOr<std::string> CallerView::BlobOwner(
     const std::string& task_id) const {
   if (!SeesAllCommits() && IsHeldToOwnTasks(caller_, "Ledger.GetBlobs"))
     return OwnOrAbsent(task_id);
-  // To one who is an auditor too, a blob that seemed absent would be a fault.
+  // A caller who is also an auditor would report a hidden blob as missing.
   RETURN_IF_ERROR(CheckMayReadContent(task_id));
   return task_id;
 }

@@ -9,10 +9,9 @@
 
 namespace agentvault::ledger {
 
-// The ledger's reads, as one admitted caller may make them. A submitter gets
-// its own tasks and the keys that verify them. For another's task it gets the
-// answer that a task which does not exist would give. Both arguments must
-// outlive it.
+// The ledger's read calls, restricted to what one authenticated caller may see.
+// A submitter sees its own tasks and the keys that verify them. Anyone else's
+// task appears not to exist. Both arguments must outlive it.
 class CallerView {
  public:
   CallerView(Ledger& ledger, const v1::Caller& caller)
@@ -37,7 +36,8 @@ class CallerView {
 
  private:
   bool SeesAllCommits() const;
-  // `task_id` if the task is the caller's, and otherwise an id that none has.
+  // `task_id` if the task is the caller's, and otherwise an id that no task
+  // has.
   absl::StatusOr<std::string> OwnOrAbsent(const std::string& task_id) const;
   absl::StatusOr<std::string> BlobOwner(const std::string& task_id) const;
   absl::Status OnlyOwnTasks() const;

@@ -12,11 +12,12 @@ namespace {
 
 template <typename Message>
 absl::Status Send(grpc::ServerWriter<Message>& writer, const Message& message) {
-  return writer.Write(message) ? absl::OkStatus()
-                               : absl::CancelledError("the caller has gone");
+  return writer.Write(message)
+             ? absl::OkStatus()
+             : absl::CancelledError("the caller disconnected");
 }
 
-// Cuts a file's bytes into messages of one size.
+// Splits a file into messages of equal size.
 class ChunkWriter {
  public:
   explicit ChunkWriter(grpc::ServerWriter<v1::FileChunk>& writer)
@@ -293,7 +294,7 @@ class LedgerService
         allowed.set_content(v1::CONTENT_NONE);
       }
       if (!v1::Content_IsValid(allowed.content())) {
-        return Invalid("content: is not a known value");
+        return Invalid("content: the value is not a known kind of content");
       }
       if (allowed.content() != v1::CONTENT_NONE) RETURN_IF_ERROR(may_read);
       ChunkWriter chunks(*writer);

@@ -9,8 +9,8 @@
 
 namespace agentvault::ledger {
 
-// ledger.proto in front of Ledger. If `opened`, which must outlive it, is an
-// error, every call gets that.
+// Serves ledger.proto. `opened` must outlive the service. If it is an error,
+// every call returns that error.
 std::shared_ptr<grpc::Service> NewGrpcService(
     const absl::StatusOr<std::unique_ptr<Ledger>>& opened);
 

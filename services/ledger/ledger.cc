@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <future>
 #include <utility>
 
@@ -17,23 +16,24 @@
 #include "lib/metrics/metrics.h"
 #include "lib/receipt/writer.h"
 #include "lib/record/fault.h"
-#include "services/ledger/care/disk_space.h"
+#include "services/ledger/maintenance/disk_space.h"
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {
 namespace {
 
-constexpr Metric kBlocks = {"blocks_total", "Refusals signed, by class."};
+constexpr Metric kBlocks = {"blocks_total",
+                            "Blocks recorded in the ledger, by class."};
 constexpr const char* kSnapshots = "ledger.snapshots";
 
-// False for a fault that may lie in what the caller brought.
+// False for a verification error that the caller's own input may have caused.
 bool IsDamage(const v1::Fault& fault) {
-  constexpr std::array kOfTheCaller = {
+  constexpr std::array kCallersMistakes = {
       v1::Fault::KIND_BAD_CHECKPOINT, v1::Fault::KIND_WRONG_ROOT,
       v1::Fault::KIND_ROLLBACK,       v1::Fault::KIND_FORK,
       v1::Fault::KIND_WRONG_LOG,      v1::Fault::KIND_NOT_COSIGNED,
       v1::Fault::KIND_LOST_RANGE};
-  return std::ranges::count(kOfTheCaller, fault.kind()) == 0;
+  return std::ranges::count(kCallersMistakes, fault.kind()) == 0;
 }
 
 void CountBlocks(int block_class, uint64_t count) {
@@ -41,13 +41,13 @@ void CountBlocks(int block_class, uint64_t count) {
         static_cast<double>(count));
 }
 
-// Says whether the store is new.
+// Returns whether the database is new.
 absl::StatusOr<bool> CheckFormat(const Store& store) {
   const absl::StatusOr<std::string> format = store.Get(schema::Format());
   if (absl::IsNotFound(format.status())) return true;
   RETURN_IF_ERROR(format.status());
   if (*format == absl::StrCat(kStoreFormat)) return false;
-  return Precondition("the ledger's store has format ", OneLine(*format, 20),
+  return Precondition("the ledger's database has format ", OneLine(*format, 20),
                       ", and this release reads format ", kStoreFormat,
                       "; run a newer release");
 }
@@ -73,7 +73,7 @@ absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(const Settings& settings,
                         ". Restore a backup, or run `agent-vault reopen`: the "
                         "old keys must not sign a second history");
   }
-  // Opening a store writes to it.
+  // Opening the database writes to it.
   ReleaseReserveIfLow(settings);
   TakeReserve(settings);
   ASSIGN_OR_RETURN(KeyFile key, KeyFile::Open(settings.KeyFile("ledger")));
@@ -97,7 +97,7 @@ absl::Status Ledger::Start() {
     v1::ListCommitsResponse first;
     if (!bytes.ok() || !first.ParseFromString(*bytes) ||
         first.entries().empty()) {
-      return absl::DataLossError("the ledger's store has no format version");
+      return absl::DataLossError("the ledger's database has no format version");
     }
     RETURN_IF_ERROR(Annotate(sequencer_->Import(first), bootstrap.string()));
   }
@@ -118,7 +118,7 @@ absl::Status Ledger::Start() {
   for (int block_class = 1; block_class <= v1::BlockClass_MAX; ++block_class) {
     CountBlocks(block_class, counts[block_class]);
   }
-  // Upkeep does the rest of a long file, and reports a failure.
+  // A background job checks the rest of a long file, and logs any failure.
   if (health().ok()) provenance_log_.Advance().IgnoreError();
   return absl::OkStatus();
 }
@@ -127,27 +127,14 @@ absl::Status Ledger::Recover() {
   if (!absl::IsUnavailable(health())) return absl::OkStatus();
   ReleaseReserveIfLow(settings_);
   RETURN_IF_ERROR(sequencer_->Recover());
-  LogInfo("the ledger takes writes again");
+  LogInfo("the ledger accepts writes again");
   return absl::OkStatus();
 }
 
-absl::Status Ledger::MendProvenanceLog(const std::stop_token& stop) {
-  // The file may hold rows that a damaged store has lost.
+absl::Status Ledger::RepairProvenanceLog(const std::stop_token& stop) {
+  // The file may have lines that a damaged database has lost.
   if (absl::IsDataLoss(health())) return absl::OkStatus();
   return provenance_log_.CatchUp(stop);
-}
-
-absl::Status Ledger::LoadTokens() {
-  const std::shared_ptr<const KeyRing> keys = sequencer_->keys();
-  return ForEachEntry(reader_, "tokens",
-                      [&](const v1::LogEntry& entry, const Record& record) {
-                        if (!HasValidSignature(entry.commit(), record.commit) ||
-                            !keys->Check(record).ok()) {
-                          return Invalid("the ledger did not sign these bytes");
-                        }
-                        tokens_.Add(record);
-                        return absl::OkStatus();
-                      });
 }
 
 void Ledger::OnCommit(const Record& record) {
@@ -167,7 +154,8 @@ absl::StatusOr<Batch> Ledger::CollectBlobs(const v1::AppendRequest& request,
   for (const v1::Blob& blob : request.blobs()) {
     if (blob.salt().size() != kSaltSize ||
         blob.content().size() > kMaxBlobBytes) {
-      return Invalid("a blob has a salt of 16 bytes, and at most 32 MiB");
+      return Invalid(
+          "a blob must have a 16-byte salt and at most 32 MiB of content");
     }
     given[BlobHash(blob)] = &blob;
   }
@@ -185,8 +173,9 @@ absl::StatusOr<Batch> Ledger::CollectBlobs(const v1::AppendRequest& request,
                        found->second->salt() + found->second->content()});
       continue;
     }
-    return Invalid("the commit names the blob ", OneLine(reference.hash(), 80),
-                   ", which did not come with it");
+    return Invalid("the commit refers to the blob ",
+                   OneLine(reference.hash(), 80),
+                   ", which is missing from the request");
   }
   return batch;
 }
@@ -210,7 +199,8 @@ absl::Status Ledger::StartAppend(const v1::AppendRequest& request,
     return absl::PermissionDeniedError(
         "the signature does not match the commit");
   }
-  if (commit.has_submission()) RETURN_IF_ERROR(CheckRoomForTasks(settings_));
+  if (commit.has_submission())
+    RETURN_IF_ERROR(CheckFreeSpaceForTasks(settings_));
   if (IsChained(commit)) {
     RETURN_IF_ERROR(
         leases_.CheckNoOtherHolder(commit.task(), request.lease_holder()));
@@ -231,7 +221,7 @@ absl::StatusOr<v1::ListCommitsResponse> Ledger::ListCommits(
     if (!page.ok() || !page->entries().empty() || Clock::now() >= deadline) {
       return page;
     }
-    sequencer_->WaitToGrow(size, deadline);
+    sequencer_->WaitForGrowth(size, deadline);
   }
 }
 
@@ -252,9 +242,9 @@ absl::StatusOr<v1::Verdict> Ledger::Verify(const VerifyOptions& options) {
   ASSIGN_OR_RETURN(v1::Verdict verdict, agentvault::Verify(*this, options));
   if (!verdict.ok() && IsDamage(verdict.fault())) {
     const std::string why =
-        "the ledger's store is damaged: " + DescribeFault(verdict.fault());
+        "the ledger's database is damaged: " + DescribeFault(verdict.fault());
     LogError(why);
-    sequencer_->Fence(absl::DataLossError(why));
+    sequencer_->StopAppends(absl::DataLossError(why));
   }
   return verdict;
 }
@@ -266,9 +256,6 @@ absl::Status Ledger::Export(const v1::ExportRequest& request,
   scope.set_since(request.since());
   *scope.mutable_time() = request.time();
   ASSIGN_OR_RETURN(VerifyOptions options, OptionsFor(scope));
-  if (!request.task_id().empty() && request.time().ByteSizeLong() > 0) {
-    return Invalid("give a task or a range of time, not both");
-  }
   options.content = request.content();
   for (const WitnessClient& witness : witnesses_) {
     options.witnesses.push_back(witness.key());
@@ -308,7 +295,7 @@ v1::LedgerStatus Ledger::GetStatus() const {
   v1::LedgerStatus status;
   status.set_size(sequencer_->size());
   absl::Status problem = health();
-  problem.Update(CheckRoomForTasks(settings_));
+  problem.Update(CheckFreeSpaceForTasks(settings_));
   status.set_problem(ToUtf8(problem.message()));
   if (const auto loss = rollback_guard_->shortfall()) {
     *status.mutable_shortfall() = *loss;
@@ -319,70 +306,6 @@ v1::LedgerStatus Ledger::GetStatus() const {
     *status.add_witnesses() = witness.status();
   }
   return status;
-}
-
-absl::StatusOr<Pass> Ledger::OpenPass(const std::string& credential) {
-  constexpr size_t kMaxRemembered = 1024;
-  {
-    const std::scoped_lock lock(passes_mutex_);
-    const auto known = opened_passes_.find(credential);
-    if (known != opened_passes_.end()) return known->second;
-  }
-  ASSIGN_OR_RETURN(const Pass pass, Pass::Open(credential));
-  const std::scoped_lock lock(passes_mutex_);
-  if (opened_passes_.size() == kMaxRemembered) opened_passes_.clear();
-  return opened_passes_[credential] = pass;
-}
-
-absl::StatusOr<v1::Caller> Ledger::Authenticate(const std::string& credential,
-                                                v1::Role audience) {
-  if (!Pass::LooksLike(credential)) return tokens_.Authenticate(credential);
-  ASSIGN_OR_RETURN(const Pass pass, OpenPass(credential));
-  if (pass.audience != NameOf(audience) || pass.expiry < std::time(nullptr)) {
-    return absl::UnauthenticatedError(
-        "the pass has expired, or is for another service");
-  }
-  const v1::Role role = sequencer_->keys()->RoleAt(pass.key, UINT64_MAX);
-  // An approver's key signs approvals, and opens no door.
-  if (role == v1::ROLE_UNSPECIFIED || role == v1::ROLE_APPROVER) {
-    return absl::UnauthenticatedError(
-        "the service's key is retired, or was never granted in this log");
-  }
-  v1::Caller caller;
-  caller.set_name(NameOf(role));
-  caller.add_roles(role);
-  return caller;
-}
-
-absl::StatusOr<v1::Token> Ledger::CreateToken(
-    const v1::CreateTokenRequest& request, const std::string& admin) {
-  const std::scoped_lock lock(token_change_mutex_);
-  ASSIGN_OR_RETURN(const bool needed, tokens_.CheckGrant(request));
-  if (needed) {
-    Draft draft;
-    v1::TokenGrant& grant = *draft.commit().mutable_token_grant();
-    grant.set_name(request.name());
-    grant.set_token_hash(request.token_hash());
-    *grant.mutable_roles() = request.roles();
-    grant.set_granted_by(admin);
-    if (request.scope().ByteSizeLong() > 0)
-      *grant.mutable_scope() = request.scope();
-    RETURN_IF_ERROR(Append(std::move(draft).Sign(key_.Current())).status());
-  }
-  return tokens_.Find(request.name());
-}
-
-absl::StatusOr<v1::Token> Ledger::RevokeToken(const std::string& name,
-                                              const std::string& admin) {
-  const std::scoped_lock lock(token_change_mutex_);
-  ASSIGN_OR_RETURN(const bool needed, tokens_.CheckRevocation(name));
-  if (needed) {
-    Draft draft;
-    draft.commit().mutable_token_revocation()->set_name(name);
-    draft.commit().mutable_token_revocation()->set_revoked_by(admin);
-    RETURN_IF_ERROR(Append(std::move(draft).Sign(key_.Current())).status());
-  }
-  return tokens_.Find(name);
 }
 
 }  // namespace agentvault::ledger

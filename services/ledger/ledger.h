@@ -11,13 +11,13 @@
 #include "lib/audit/verifier.h"
 #include "lib/config/settings.h"
 #include "lib/record/ledger_api.h"
-#include "services/ledger/care/eraser.h"
-#include "services/ledger/care/rollback_guard.h"
-#include "services/ledger/care/witness_client.h"
 #include "services/ledger/log/leases.h"
 #include "services/ledger/log/provenance_log.h"
 #include "services/ledger/log/sequencer.h"
 #include "services/ledger/log/token_table.h"
+#include "services/ledger/maintenance/eraser.h"
+#include "services/ledger/maintenance/rollback_guard.h"
+#include "services/ledger/maintenance/witness_client.h"
 #include "services/ledger/store/reader.h"
 #include "services/ledger/store/tallies.h"
 
@@ -27,8 +27,8 @@ namespace agentvault::ledger {
 // Thread-safe.
 class Ledger : public LedgerApi {
  public:
-  // Imports the bootstrap file on the first start. DataLoss if the store is too
-  // damaged to say who may read it.
+  // Imports the bootstrap file on the first start. DataLoss if the database is
+  // too damaged to authenticate callers.
   static absl::StatusOr<std::unique_ptr<Ledger>> Open(
       const Settings& settings, rocksdb::Env* disk = nullptr);
 
@@ -74,7 +74,7 @@ class Ledger : public LedgerApi {
   absl::Status StartAppend(const v1::AppendRequest& request,
                            Sequencer::Done done);
 
-  // Takes a token, or a service's pass that is addressed to `audience`.
+  // Accepts a user's token, or a service token addressed to `audience`.
   absl::StatusOr<v1::Caller> Authenticate(const std::string& credential,
                                           v1::Role audience);
 
@@ -86,7 +86,7 @@ class Ledger : public LedgerApi {
   // Damage that it finds stops appends.
   absl::StatusOr<v1::Verdict> Verify(const VerifyOptions& options);
   absl::Status Export(const v1::ExportRequest& request, const ByteSink& sink);
-  // Gives each file's name, then a piece of it.
+  // Calls `sink` with a file's name and a chunk of its content.
   absl::Status Backup(
       const std::function<absl::Status(const std::string&, absl::string_view)>&
           sink);
@@ -103,24 +103,27 @@ class Ledger : public LedgerApi {
 
   const Reader& reader() const { return reader_; }
   const TokenTable& tokens() const { return tokens_; }
-  // Why it takes no appends, if it does not.
+  // An error while appends are refused.
   absl::Status health() const { return sequencer_->health(); }
 
-  // Upkeep calls these two each second.
-  // After a failed write, takes writes again if the disk has room.
+  // The rest is for BackgroundJobs.
+  // After a failed write, accepts writes again if the disk has free space.
   absl::Status Recover();
-  absl::Status MendProvenanceLog(const std::stop_token& stop = {});
+  absl::Status RepairProvenanceLog(const std::stop_token& stop = {});
+  absl::Status SaveLatestCheckpoint() { return rollback_guard_->SaveLatest(); }
+  const Settings& settings() const { return settings_; }
+  Store& store() { return *store_; }
+  ProvenanceLog& provenance_log() { return provenance_log_; }
+  std::list<WitnessClient>& witnesses() { return witnesses_; }
 
  private:
-  friend class Upkeep;
-
   Ledger(const Settings& settings, std::unique_ptr<Store> store, KeyFile key);
 
   absl::Status Start();
   absl::Status LoadTokens();
   absl::StatusOr<Batch> CollectBlobs(const v1::AppendRequest& request,
                                      const v1::Commit& commit) const;
-  absl::StatusOr<Pass> OpenPass(const std::string& credential);
+  absl::StatusOr<Pass> OpenServiceToken(const std::string& credential);
   void OnCommit(const Record& record);
 
   const Settings settings_;
@@ -136,9 +139,9 @@ class Ledger : public LedgerApi {
   std::list<WitnessClient> witnesses_;
 
   std::mutex token_change_mutex_;
-  std::mutex passes_mutex_;
+  std::mutex service_tokens_mutex_;
   // Checking a signature costs as much as the rest of a call.
-  std::map<std::string, Pass> opened_passes_;
+  std::map<std::string, Pass> verified_service_tokens_;
 };
 
 }  // namespace agentvault::ledger

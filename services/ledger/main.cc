@@ -7,10 +7,11 @@
 #include "lib/base/status.h"
 #include "lib/config/settings.h"
 #include "lib/server/server.h"
-#include "services/ledger/care/disk_space.h"
+#include "services/ledger/background_jobs.h"
 #include "services/ledger/grpc_service.h"
 #include "services/ledger/ledger.h"
-#include "services/ledger/upkeep.h"
+#include "services/ledger/maintenance/disk_space.h"
+#include "services/ledger/metrics.h"
 
 namespace agentvault::ledger {
 namespace {
@@ -24,8 +25,8 @@ absl::Status Run(const Settings& settings) {
   const absl::Status health =
       ledger.ok() ? (*ledger)->health() : ledger.status();
   if (!health.ok()) LogError(health.message());
-  std::optional<Upkeep> upkeep;
-  if (ledger.ok()) upkeep.emplace(**ledger);
+  std::optional<BackgroundJobs> jobs;
+  if (ledger.ok()) jobs.emplace(**ledger);
   const std::shared_ptr<grpc::Service> service = NewGrpcService(ledger);
   RETURN_IF_ERROR(ServeUntilStopped(
       "ledger", *service, settings,
@@ -35,7 +36,7 @@ absl::Status Run(const Settings& settings) {
            [&] {
              ReportMetrics(settings, ledger.ok() ? ledger->get() : nullptr);
            }}));
-  upkeep.reset();
+  jobs.reset();
   ReleaseReserve(settings);
   return absl::OkStatus();
 }

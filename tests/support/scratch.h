@@ -28,6 +28,8 @@ class Scratch {
   // Without a sync, which tests that write thousands of files cannot afford.
   Path Write(const Path& name, const std::string& content) const {
     Must(MakeDirectories((path_ / name).parent_path()));
+    // On ext4, overwriting a file waits for the disk, and a new file does not.
+    std::filesystem::remove(path_ / name);
     std::ofstream(path_ / name, std::ios::binary) << content;
     return path_ / name;
   }

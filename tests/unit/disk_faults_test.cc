@@ -13,6 +13,7 @@
 #include "tests/support/faulty_disk.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
+#include "tests/support/random.h"
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
 
@@ -34,6 +35,7 @@ void WriteUntilFailure(const TestLedger& ledger,
 
 // Fails the disk at each write in turn, from the opening of the store on.
 void FailAtEachWrite(bool cut_power) {
+  SCOPED_TRACE(SeedTrace(GTEST_FLAG_GET(random_seed)));
   std::mt19937 random(GTEST_FLAG_GET(random_seed));
   bool failed = true;
   int writes = 0;
@@ -129,6 +131,7 @@ TEST(DiskFaults, ALeaseThatMeetsAFullDiskIsRecoveredFromToo) {
 }
 
 TEST(DiskFaults, APowerCutUnderConcurrentAppends) {
+  SCOPED_TRACE(SeedTrace(GTEST_FLAG_GET(random_seed)));
   std::mt19937 random(GTEST_FLAG_GET(random_seed));
   TestLedger ledger;
   Acknowledgements acknowledged;

@@ -65,7 +65,7 @@ TEST(Ledger, RefusesWhatWouldNotVerify) {
 
   v1::AppendRequest bad = good;
   bad.mutable_blobs(0)->set_content("another text");
-  EXPECT_THAT(ledger->Append(bad), FailsWith("did not come with it"));
+  EXPECT_THAT(ledger->Append(bad), FailsWith("missing from the request"));
   bad.mutable_commit()->mutable_signature()->front() ^= 1;
   EXPECT_THAT(ledger->Append(bad), FailsWith("signature"));
 
@@ -218,21 +218,40 @@ TEST(Ledger, ALogThatNamesALossPublishesOnlyOnceReconciled) {
   EXPECT_EQ(Outcome(Verify(*ledger, options)), "lost_range at 0");
 }
 
-TEST(Ledger, RetentionErasesOnlyTasksThatEndedLongAgo) {
+TEST(Ledger, ALeaseExpiresEvenIfTheClockWasSetBack) {
   const TestLedger ledger;
-  const absl::Time later = absl::Now() + absl::Hours(48);
-  VerifyOptions options = ledger.Options();
-  const std::string old = ledger.AddTask("old");
-  ledger.Append(TaskWriter(ledger.keys(), "still running").appends());
-  ledger.AddTask("new", Timestamp(later));
-  Must(ledger->eraser().Sweep(later - absl::Hours(24), {}));
-
-  const v1::Verdict verdict = Must(Verify(*ledger, options));
-  EXPECT_EQ(Outcome(verdict), "ok");
-  EXPECT_EQ(verdict.blobs_erased(), 10);
-  for (const v1::AbsentBlob& blob : verdict.erased()) {
-    EXPECT_EQ(blob.task_id(), old);
+  v1::AcquireLeaseRequest lease;
+  lease.set_task_id(NewUuid());
+  lease.set_holder("second");
+  for (const int seconds_left : {-1, 10, 3600}) {
+    const uint64_t expiry =
+        absl::ToUnixMillis(absl::Now() + absl::Seconds(seconds_left));
+    Must(ledger->store().Write({{ledger::schema::Leases() + lease.task_id(),
+                                 "first" + ledger::schema::Number(expiry)}},
+                               ledger::Durability::kBuffered));
+    EXPECT_EQ(ledger->AcquireLease(lease).ok(), seconds_left != 10)
+        << seconds_left;
   }
+}
+
+TEST(Ledger, ARevokedKeyIsACaveatAndIsNeverGrantedAgain) {
+  const TestLedger ledger;
+  const std::string key =
+      ledger.keys().at(v1::ROLE_PLANNER).public_key().ToString();
+  v1::Commit commit;
+  commit.mutable_key_retirement()->set_key(key);
+  commit.mutable_key_retirement()->set_revoked(true);
+  Must(ledger.AppendAsRoot(commit));
+  EXPECT_TRUE(
+      Must(Verify(*ledger, ledger.Options()))
+          .caveats()
+          .rbegin()
+          ->starts_with(
+              "The planner key that signed from position 4 to 7 was revoked"));
+
+  commit.mutable_key_grant()->set_key(key);
+  commit.mutable_key_grant()->set_role(v1::ROLE_EXECUTOR);
+  EXPECT_THAT(ledger.AppendAsRoot(commit), FailsWith("never used"));
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ TEST_F(ProvenanceLog, HasOneRowForEachBlockWhateverHappensToIt) {
     ledger.AddTask();
     ASSERT_EQ(Rows(), RowsInLedger()) << "with the next block";
     mishap(file);
-    Must(ledger->MendProvenanceLog());
+    Must(ledger->RepairProvenanceLog());
     ASSERT_EQ(Rows(), RowsInLedger()) << "while idle";
     ledger.Close();
     mishap(file);
@@ -122,7 +122,7 @@ TEST_F(ProvenanceLog, GetsTheRowsThatItCouldNotTake) {
   fs::remove(file);
   fs::create_directories(file / "in the way");
   ledger.AddTask("second");
-  EXPECT_THAT(ledger->MendProvenanceLog(), FailsWith("provenance.log"));
+  EXPECT_THAT(ledger->RepairProvenanceLog(), FailsWith("provenance.log"));
   fs::remove_all(file);
   ledger.AddTask("third");
   EXPECT_EQ(Rows(), RowsInLedger());
@@ -135,11 +135,11 @@ TEST_F(ProvenanceLog, NeverEndsInHalfARow) {
   fs::remove(file);
   const absl::Status full = [&] {
     const FileSizeLimit limit(first.size() + 50);
-    return ledger->MendProvenanceLog();
+    return ledger->RepairProvenanceLog();
   }();
   EXPECT_THAT(full, FailsWith("provenance.log"));
   EXPECT_EQ(Rows(), first);
-  Must(ledger->MendProvenanceLog());
+  Must(ledger->RepairProvenanceLog());
   EXPECT_EQ(Rows(), RowsInLedger());
 }
 
@@ -167,7 +167,7 @@ TEST_F(ProvenanceLog, KeepsNothingErasedEvenFromAnOldCopy) {
   Must(ledger->Erase(request, "admin"));
   EXPECT_EQ(Rows(), RowsInLedger());
   Must(WriteFile(file, old));
-  Must(ledger->MendProvenanceLog());
+  Must(ledger->RepairProvenanceLog());
   EXPECT_EQ(Rows(), RowsInLedger());
   EXPECT_THAT(Rows(), Not(HasSubstr("private")));
 }
@@ -187,7 +187,7 @@ TEST_F(ProvenanceLog, GoesOnPastABlockWhoseTextIsDamaged) {
   EXPECT_THAT(Rows(), ::testing::StartsWith(first));
   EXPECT_THAT(Rows(), HasSubstr("/etc/second"));
   fs::remove(file);
-  Must(ledger->MendProvenanceLog());
+  Must(ledger->RepairProvenanceLog());
   EXPECT_THAT(Rows(), HasSubstr("[damaged]"));
   EXPECT_THAT(Rows(), HasSubstr("/etc/second"));
 }

@@ -21,6 +21,7 @@
 #include "lib/receipt/envelope.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
+#include "tests/support/random.h"
 #include "tests/support/scratch.h"
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
@@ -129,6 +130,7 @@ TEST_F(Receipts, ANightsCoversATaskThatBeganBeforeIt) {
 }
 
 TEST_F(Receipts, EverySingleChangeIsCaught) {
+  SCOPED_TRACE(SeedTrace(GTEST_FLAG_GET(random_seed)));
   std::mt19937 random(GTEST_FLAG_GET(random_seed));
   for (const std::string& receipt :
        {Export(first), Export("", v1::CONTENT_ALL, evening)}) {
@@ -177,10 +179,10 @@ TEST_F(Receipts, EvenTheOperatorCannotAddUncheckedText) {
   std::vector<std::string> lines = Lines(receipt);
   lines.insert(lines.begin() + 1, R"({"blob":{"content":"QWxsIGlzIHdlbGwu"}})");
   EXPECT_THAT(Must(Check(Reseal(lines, statement))).fault().reason(),
-              HasSubstr("line 2 belongs to nothing"));
+              HasSubstr("line 2 is not part of anything"));
   statement["predicate"]["evidence"] = 0;
   EXPECT_THAT(Must(Check(Reseal(Lines(receipt), statement))).fault().reason(),
-              HasSubstr("not borne out"));
+              HasSubstr("does not match its commits"));
 }
 
 TEST_F(Receipts, MalformedOnesAreRefusedWithTheCause) {

@@ -18,6 +18,7 @@
 #include "tests/support/forged_log.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
+#include "tests/support/random.h"
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
 
@@ -276,6 +277,7 @@ TEST_F(Verifier, AWitnessMustVouchForAllThatIsChecked) {
 // The indexes are left out: they are not evidence, and are made again from the
 // log.
 TEST_F(Verifier, EverySingleChangeToTheStoreIsCaught) {
+  SCOPED_TRACE(SeedTrace(GTEST_FLAG_GET(random_seed)));
   std::mt19937 random(GTEST_FLAG_GET(random_seed));
   options.kept = {latest};
   for (const ledger::Table table :

@@ -10,7 +10,7 @@
 #include "lib/task/task_reader.h"
 #include "openssl/pem.h"
 #include "services/executor/egress/tls.h"
-#include "services/ledger/care/trusted_clock.h"
+#include "services/ledger/maintenance/trusted_clock.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
 #include "tests/support/task_writer.h"

@@ -43,7 +43,7 @@ absl::StatusOr<v1::AcquireLeaseResponse> Leases::Acquire(
     const v1::AcquireLeaseRequest& request) {
   const std::string& task_id = request.task_id();
   if (!IsUuid(task_id) || request.holder().empty()) {
-    return Invalid("a lease needs a task's whole id and a holder");
+    return Invalid("a lease request needs a full task id and a holder");
   }
   const std::scoped_lock lock(mutex_);
   RETURN_IF_ERROR(CheckNoOtherHolder(task_id, request.holder()));

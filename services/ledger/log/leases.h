@@ -11,7 +11,7 @@
 namespace agentvault::ledger {
 
 // Says which gateway works on a task. A lease only saves wasted work: safety
-// comes from each commit naming the head that it builds on. Thread-safe.
+// comes from each commit citing the task's latest commit. Thread-safe.
 class Leases {
  public:
   explicit Leases(Store& store) : store_(store) {}
@@ -19,7 +19,7 @@ class Leases {
   absl::StatusOr<v1::AcquireLeaseResponse> Acquire(
       const v1::AcquireLeaseRequest& request);
 
-  // FailedPrecondition if someone else's lease has not run out.
+  // FailedPrecondition if someone else's lease has not expired.
   absl::Status CheckNoOtherHolder(const std::string& task_id,
                                   const std::string& holder) const;
 

@@ -21,7 +21,7 @@ namespace {
 
 // Appends wait while a page is checked.
 constexpr size_t kPageRows = 64;
-constexpr size_t kMaxRowBytes = 8192;
+constexpr size_t kMaxLineBytes = 8192;
 
 std::string ReadAt(int fd, off_t offset, size_t size) {
   std::string bytes(size, '\0');
@@ -31,8 +31,8 @@ std::string ReadAt(int fd, off_t offset, size_t size) {
 
 off_t SizeOf(int fd) { return lseek(fd, 0, SEEK_END); }
 
-// A target cannot hold the dash, so it cannot pass for another row's id.
-bool IsRowOf(absl::string_view row, const Record& evidence) {
+// A target cannot hold the dash, so it cannot imitate another line's id.
+bool IsLineOf(absl::string_view row, const Record& evidence) {
   return absl::StrContains(row, "— evidence signed " + evidence.id);
 }
 
@@ -82,7 +82,7 @@ absl::StatusOr<bool> ProvenanceLog::WritePage(int fd) {
                                schema::Number(next_position_), kPageRows));
   for (const Row& entry : page) {
     const uint64_t position = schema::LastNumber(entry.name);
-    ASSIGN_OR_RETURN(const std::string row, RowAt(position, fd));
+    ASSIGN_OR_RETURN(const std::string row, LineAt(position, fd));
     if (FingerprintOf(fd) != fingerprint_) return false;
     RETURN_IF_ERROR(Put(fd, row));
     next_position_ = position + 1;
@@ -90,21 +90,23 @@ absl::StatusOr<bool> ProvenanceLog::WritePage(int fd) {
   if (page.size() == kPageRows || FingerprintOf(fd) != fingerprint_)
     return false;
   if (SizeOf(fd) > checked_bytes_) {
-    LogWarning("provenance.log ended in text that is no block's row");
+    LogWarning(
+        "removing text from the end of provenance.log that matches no block in "
+        "the ledger");
   }
-  RETURN_IF_ERROR(CutOffTheRest(fd));
+  RETURN_IF_ERROR(TruncateUnchecked(fd));
   return true;
 }
 
-absl::StatusOr<std::string> ProvenanceLog::RowAt(uint64_t position, int fd) {
+absl::StatusOr<std::string> ProvenanceLog::LineAt(uint64_t position, int fd) {
   ASSIGN_OR_RETURN(const v1::LogEntry entry, Reader(store_).EntryAt(position));
   ASSIGN_OR_RETURN(Record evidence, DecodeStored(entry));
   absl::StatusOr<v1::Block> block = ReadBlock(ledger_, evidence);
   if (absl::IsDataLoss(block.status())) {
-    // The row may be all that is left of a damaged blob.
-    const std::string rest = ReadAt(fd, checked_bytes_, kMaxRowBytes);
+    // The line may be all that is left of a damaged blob.
+    const std::string rest = ReadAt(fd, checked_bytes_, kMaxLineBytes);
     std::string found = rest.substr(0, rest.find('\n') + 1);
-    if (IsRowOf(found, evidence)) return found;
+    if (IsLineOf(found, evidence)) return found;
     v1::Evidence& body = *evidence.commit.mutable_evidence();
     body.clear_target();
     body.clear_process();
@@ -120,9 +122,9 @@ absl::StatusOr<std::string> ProvenanceLog::RowAt(uint64_t position, int fd) {
 absl::Status ProvenanceLog::Put(int fd, const std::string& row) {
   const off_t end = checked_bytes_ + static_cast<off_t>(row.size());
   if (ReadAt(fd, checked_bytes_, row.size()) != row) {
-    RETURN_IF_ERROR(CutOffTheRest(fd));
+    RETURN_IF_ERROR(TruncateUnchecked(fd));
     if (const absl::Status written = WriteAll(fd, row); !written.ok()) {
-      CutOffTheRest(fd).IgnoreError();  // Half a row.
+      TruncateUnchecked(fd).IgnoreError();  // Remove half a line.
       return Annotate(written, file_.string());
     }
     // Any other size means that another program wrote at the same moment.
@@ -132,7 +134,7 @@ absl::Status ProvenanceLog::Put(int fd, const std::string& row) {
   return absl::OkStatus();
 }
 
-absl::Status ProvenanceLog::CutOffTheRest(int fd) {
+absl::Status ProvenanceLog::TruncateUnchecked(int fd) {
   if (SizeOf(fd) <= checked_bytes_) return absl::OkStatus();
   if (ftruncate(fd, checked_bytes_) != 0) {
     return SystemError("cannot write " + file_.string());
@@ -144,13 +146,13 @@ absl::Status ProvenanceLog::CutOffTheRest(int fd) {
 absl::Status ProvenanceLog::CatchUp(const std::stop_token& stop) {
   for (bool done = false; !done && !stop.stop_requested();) {
     ASSIGN_OR_RETURN(done, Advance());
-    // Or an append could wait for the lock until the last page.
+    // Otherwise an append could wait for the lock until the last page.
     if (!done) SleepFor(stop, Millis(1));
   }
   return absl::OkStatus();
 }
 
-void ProvenanceLog::Distrust() {
+void ProvenanceLog::ForceFullCheck() {
   const std::scoped_lock lock(mutex_);
   fingerprint_ = {};
 }
@@ -161,7 +163,7 @@ absl::Status ProvenanceLog::Redact(const Record& evidence) {
   if (evidence.position < next_position_) {
     std::ifstream input(file_);
     off_t offset = 0;
-    for (std::string row; std::getline(input, row) && !IsRowOf(row, evidence);)
+    for (std::string row; std::getline(input, row) && !IsLineOf(row, evidence);)
       offset += static_cast<off_t>(row.size()) + 1;
     const bool found = input.good() && offset < checked_bytes_;
     checked_bytes_ = found ? offset : 0;

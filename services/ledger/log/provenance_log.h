@@ -1,5 +1,5 @@
-// provenance.log: one row for each block, in the order of the log. It is only a
-// view of the ledger, so whatever else is found in its place is written over.
+// provenance.log has one line for each block, in ledger order. It is only a
+// view of the ledger, so anything else found in its place is overwritten.
 
 #ifndef SERVICES_LEDGER_LOG_PROVENANCE_LOG_H_
 #define SERVICES_LEDGER_LOG_PROVENANCE_LOG_H_
@@ -25,18 +25,19 @@ class ProvenanceLog {
   ProvenanceLog(Path file, LedgerApi& ledger, const Store& store)
       : file_(std::move(file)), ledger_(ledger), store_(store) {}
 
-  // Adds new rows and, if another program has changed the file, checks it from
-  // its start. It does a page of rows, and says whether that was the last.
+  // Adds new lines and, if another program has changed the file, checks it from
+  // its start. It handles one page of lines, and returns whether that was the
+  // last.
   absl::StatusOr<bool> Advance();
 
   // Advances until the file is right.
   absl::Status CatchUp(const std::stop_token& stop = {});
 
-  // Has the next call check the file from its start, even if it looks
+  // Makes the next call check the file from its start, even if it looks
   // untouched.
-  void Distrust();
+  void ForceFullCheck();
 
-  // Writes the rows from this evidence's on again, since blobs were erased.
+  // Rewrites the lines from this block onwards, after blobs were erased.
   absl::Status Redact(const Record& evidence);
 
  private:
@@ -48,9 +49,9 @@ class ProvenanceLog {
   // These need `mutex_`.
   absl::StatusOr<UniqueFd> Open();
   absl::StatusOr<bool> WritePage(int fd);
-  absl::StatusOr<std::string> RowAt(uint64_t position, int fd);
+  absl::StatusOr<std::string> LineAt(uint64_t position, int fd);
   absl::Status Put(int fd, const std::string& row);
-  absl::Status CutOffTheRest(int fd);
+  absl::Status TruncateUnchecked(int fd);
 
   const Path file_;
   LedgerApi& ledger_;
@@ -58,7 +59,7 @@ class ProvenanceLog {
 
   std::mutex mutex_;  // Guards what follows.
   // While the file has this fingerprint, its first `checked_bytes_` are the
-  // rows of all evidence before `next_position_`.
+  // lines of all blocks before `next_position_`.
   Fingerprint fingerprint_ = {};
   off_t checked_bytes_ = 0;
   uint64_t next_position_ = 0;

@@ -41,14 +41,14 @@ absl::Status Sequencer::LoadState() {
     return absl::OkStatus();  // New: Import comes next.
   }
   auto keys = std::make_shared<KeyRing>();
-  RETURN_IF_ERROR(
-      ForEachEntry(Reader(store_), "keys",
-                   [&](const v1::LogEntry& entry, const Record& record) {
-                     if (!HasValidSignature(entry.commit(), record.commit)) {
-                       return Invalid("its signature does not match its bytes");
-                     }
-                     return keys->Add(record);
-                   }));
+  RETURN_IF_ERROR(ForEachEntry(
+      Reader(store_), "keys",
+      [&](const v1::LogEntry& entry, const Record& record) {
+        if (!HasValidSignature(entry.commit(), record.commit)) {
+          return Invalid("the commit's signature does not match its content");
+        }
+        return keys->Add(record);
+      }));
   {
     const std::scoped_lock lock(mutex_);
     keys_ = next_keys_ = keys;
@@ -57,7 +57,7 @@ absl::Status Sequencer::LoadState() {
   // From here on damage stops appends only, so that Verify can still name it.
   absl::Status loaded = LoadTree();
   if (IsTransient(loaded)) return loaded;
-  Fence(loaded);
+  StopAppends(loaded);
   return absl::OkStatus();
 }
 
@@ -72,13 +72,13 @@ absl::Status Sequencer::LoadTree() {
   if (tree_.Root() != checkpoint.root || last.empty() ||
       schema::LastNumber(last[0].name) + 1 != checkpoint.size) {
     return absl::DataLossError(
-        "the ledger's store does not match its own checkpoint; run "
+        "the ledger's database does not match its own checkpoint; run "
         "`agent-vault verify`");
   }
   const std::scoped_lock lock(mutex_);
   if (checkpoint.size < size_) {
     return absl::DataLossError(
-        "the ledger's store has lost commits that it acknowledged");
+        "the ledger's database has lost commits that were acknowledged");
   }
   size_ = checkpoint.size;
   checkpoint_ = note.note();
@@ -95,7 +95,7 @@ absl::Status Sequencer::Recover() {
   }
   RETURN_IF_ERROR(store_.Reopen());
   absl::Status loaded = LoadState();
-  // The write that failed may be in the store all the same.
+  // The write that failed may still have reached the database.
   if (loaded.ok()) loaded = ObserveUpTo(size());
   if (IsTransient(loaded)) return loaded;
   {
@@ -123,13 +123,13 @@ absl::Status Sequencer::Import(const v1::ListCommitsResponse& first) {
   for (const v1::LogEntry& entry : first.entries()) {
     ASSIGN_OR_RETURN(Record record, DecodeCommit(entry.commit(), 0));
     if (!HasValidSignature(entry.commit(), record.commit)) {
-      return Invalid("a signature does not match its bytes");
+      return Invalid("a commit's signature does not match its content");
     }
     Pending pending{entry.commit(), std::move(record), {}};
-    RETURN_IF_ERROR(Place(pending, batch, placed));
+    RETURN_IF_ERROR(AddToBatch(pending, batch, placed));
   }
   observed_ = tree_.size();
-  return Seal(batch);
+  return WriteWithCheckpoint(batch);
 }
 
 void Sequencer::Append(const v1::SignedCommit& signed_commit, Record record,
@@ -182,9 +182,10 @@ void Sequencer::WriteQueue(const std::stop_token& stop) {
 absl::Status Sequencer::WriteGroup(std::vector<Pending>& group) {
   Batch batch;
   std::map<std::string, uint64_t> placed;
-  for (Pending& pending : group) pending.status = Place(pending, batch, placed);
-  if (!batch.empty()) RETURN_IF_ERROR(Seal(batch));
-  indexer_->Settle();
+  for (Pending& pending : group)
+    pending.status = AddToBatch(pending, batch, placed);
+  if (!batch.empty()) RETURN_IF_ERROR(WriteWithCheckpoint(batch));
+  indexer_->OnBatchesStored();
   observed_ = tree_.size();
   for (const Pending& pending : group) {
     if (pending.is_new) observer_(pending.record);
@@ -192,8 +193,8 @@ absl::Status Sequencer::WriteGroup(std::vector<Pending>& group) {
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Place(Pending& pending, Batch& batch,
-                              std::map<std::string, uint64_t>& placed) {
+absl::Status Sequencer::AddToBatch(Pending& pending, Batch& batch,
+                                   std::map<std::string, uint64_t>& placed) {
   Record& record = pending.record;
   if (const auto twin = placed.find(record.id); twin != placed.end()) {
     record.position = twin->second;
@@ -240,7 +241,7 @@ absl::Status Sequencer::Place(Pending& pending, Batch& batch,
 
 // The checkpoint leaves this process only once it is on disk with all that it
 // covers, so no crash can make the log sign two that disagree.
-absl::Status Sequencer::Seal(Batch& batch) {
+absl::Status Sequencer::WriteWithCheckpoint(Batch& batch) {
   ASSIGN_OR_RETURN(last_signer_, SignerAt(*next_keys_, tree_.size()));
   const std::string& origin = next_keys_->origin();
   const std::string note =
@@ -264,10 +265,10 @@ absl::StatusOr<SigningKey> Sequencer::SignerAt(const KeyRing& keys,
     }
   }
   return Precondition(
-      "the root has not granted log.pem for this log, or has retired it");
+      "the key in log.pem was never granted for this log, or has been retired");
 }
 
-void Sequencer::Fence(const absl::Status& why) {
+void Sequencer::StopAppends(const absl::Status& why) {
   const std::scoped_lock lock(mutex_);
   health_.Update(why);
 }
@@ -277,7 +278,7 @@ uint64_t Sequencer::size() const {
   return size_;
 }
 
-void Sequencer::WaitToGrow(uint64_t size, Clock::time_point deadline) const {
+void Sequencer::WaitForGrowth(uint64_t size, Clock::time_point deadline) const {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, deadline, [&] { return size_ > size; });
 }

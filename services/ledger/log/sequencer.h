@@ -33,7 +33,7 @@ class Sequencer {
 
   using Done = std::function<void(absl::StatusOr<v1::AppendResponse>)>;
 
-  // DataLoss if the store's keys, tree and checkpoint do not agree.
+  // DataLoss if the stored keys, tree and checkpoint do not agree.
   static absl::StatusOr<std::unique_ptr<Sequencer>> Open(Store& store,
                                                          KeyFile log_key,
                                                          Observer observer);
@@ -49,17 +49,18 @@ class Sequencer {
 
   uint64_t size() const;
   // Returns once the log is longer than `size`, or at the deadline.
-  void WaitToGrow(uint64_t size, Clock::time_point deadline) const;
+  void WaitForGrowth(uint64_t size, Clock::time_point deadline) const;
 
   // A snapshot.
   std::shared_ptr<const KeyRing> keys() const;
 
-  // Why it takes no appends, if it does not. After a write has failed, that is
-  // Unavailable until Recover succeeds. Damage, and Fence, are final.
+  // An error while appends are refused. After a failed write it is Unavailable
+  // until Recover succeeds. Damage and StopAppends are permanent.
   absl::Status health() const;
-  void Fence(const absl::Status& why);
+  void StopAppends(const absl::Status& why);
 
-  // After a failed write, opens the store again and goes on from what it holds.
+  // After a failed write, reopens the database and continues from what it
+  // contains.
   absl::Status Recover();
 
   // FailedPrecondition unless the log's key file may sign the next checkpoint.
@@ -88,9 +89,9 @@ class Sequencer {
   absl::Status ObserveUpTo(uint64_t size);
   void WriteQueue(const std::stop_token& stop);
   absl::Status WriteGroup(std::vector<Pending>& group);
-  absl::Status Place(Pending& pending, Batch& batch,
-                     std::map<std::string, uint64_t>& placed);
-  absl::Status Seal(Batch& batch);
+  absl::Status AddToBatch(Pending& pending, Batch& batch,
+                          std::map<std::string, uint64_t>& placed);
+  absl::Status WriteWithCheckpoint(Batch& batch);
   absl::StatusOr<SigningKey> SignerAt(const KeyRing& keys, uint64_t size) const;
 
   Store& store_;
@@ -112,7 +113,7 @@ class Sequencer {
   std::string checkpoint_;
   std::shared_ptr<const KeyRing> keys_ = next_keys_;
   absl::Status health_;
-  // While it is set, the tree and the indexer may be ahead of the store.
+  // While it is set, the tree and the indexer may be ahead of the database.
   absl::Status outage_;
 
   // Last, so that it stops first.

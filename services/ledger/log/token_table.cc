@@ -20,7 +20,7 @@ absl::Status CheckScope(const v1::CreateTokenRequest& request) {
   if (scope.ByteSizeLong() == 0) return absl::OkStatus();
   if (request.roles_size() != 1 || request.roles(0) != v1::ROLE_SUBMITTER) {
     return Invalid(
-        "scope: only a token with the one role submitter can be limited");
+        "scope: a token can be limited only if submitter is its only role");
   }
   const auto fits = [](const std::string& text) {
     return !text.empty() && text.size() <= 1000;
@@ -29,8 +29,8 @@ absl::Status CheckScope(const v1::CreateTokenRequest& request) {
       !std::ranges::all_of(scope.repos(), fits) ||
       !std::ranges::all_of(scope.chores(), IsName)) {
     return Invalid(
-        "scope: give at most 100 repositories of 1,000 bytes, and 100 names of "
-        "chores");
+        "scope: give at most 100 repositories, of at most 1,000 bytes each, "
+        "and at most 100 chore names");
   }
   return absl::OkStatus();
 }
@@ -125,10 +125,11 @@ absl::StatusOr<bool> TokenTable::CheckGrant(
       ToStoredJson(named->second.scope()) == ToStoredJson(request.scope())) {
     return false;
   }
-  return absl::AlreadyExistsError(named == by_name_.end()
-                                      ? "another token has this hash"
-                                      : "a token is, or was, named '" +
-                                            request.name() + "'");
+  return absl::AlreadyExistsError(
+      named == by_name_.end()
+          ? "another token has this hash"
+          : "a current or revoked token is already named '" + request.name() +
+                "'");
 }
 
 absl::StatusOr<bool> TokenTable::CheckRevocation(
@@ -140,7 +141,7 @@ absl::StatusOr<bool> TokenTable::CheckRevocation(
         return IsLiveAdmin(row.second);
       }) == 1) {
     return Precondition("'", name,
-                        "' is the last admin token; make another first");
+                        "' is the last admin token; create another one first");
   }
   return !token.revoked();
 }

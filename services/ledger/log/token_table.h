@@ -11,7 +11,8 @@
 
 namespace agentvault::ledger {
 
-// A fold over the "tokens" topic, and the rules for changing it. Thread-safe.
+// The current tokens, built from the "tokens" topic, and the rules for changing
+// them. Thread-safe.
 class TokenTable {
  public:
   // Ignores a record that is not about tokens.
@@ -24,7 +25,7 @@ class TokenTable {
   absl::StatusOr<v1::ListTokensResponse> List(
       const v1::ListTokensRequest& request) const;
 
-  // Each says whether a commit is needed, which for a repeat it is not.
+  // Each returns whether a commit is needed. A repeated request needs none.
   absl::StatusOr<bool> CheckGrant(const v1::CreateTokenRequest& request) const;
   absl::StatusOr<bool> CheckRevocation(const std::string& name) const;
 

@@ -63,14 +63,14 @@ absl::StatusOr<Indexer> Indexer::Open(Store& store) {
 }
 
 absl::Status Indexer::Rebuild(Store& store) {
-  LogInfo("making the indexes from the log");
+  LogInfo("rebuilding the indexes from the log");
   RETURN_IF_ERROR(store.Clear(Table::kIndex));
   RETURN_IF_ERROR(ForEachEntry(
       Reader(store), "", [&](const v1::LogEntry&, const Record& record) {
         Batch batch;
         RETURN_IF_ERROR(Add(record, batch));
         RETURN_IF_ERROR(store.Write(batch, Durability::kBuffered));
-        Settle();
+        OnBatchesStored();
         return absl::OkStatus();
       }));
   return store.Write(
@@ -113,7 +113,7 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
   const std::string& request_key = commit.submission().request_key();
   if (!request_key.empty()) {
     absl::Status used = store_.Get(schema::Requests() + request_key).status();
-    if (used.ok() || unsettled_requests_.contains(request_key)) {
+    if (used.ok() || unstored_request_keys_.contains(request_key)) {
       return absl::AlreadyExistsError("another task has this request key");
     }
     if (!absl::IsNotFound(used)) return used;
@@ -138,7 +138,7 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
       batch.push_back({schema::TasksAbout(subject) + first, task_id});
   }
   if (!request_key.empty()) {
-    unsettled_requests_.insert(request_key);
+    unstored_request_keys_.insert(request_key);
     batch.push_back({schema::Requests() + request_key, task_id});
   }
   if (commit.has_cancellation()) {
@@ -174,9 +174,9 @@ absl::Status Indexer::AddToTask(const Record& record, Batch& batch) {
   return absl::OkStatus();
 }
 
-void Indexer::Settle() {
-  unsettled_requests_.clear();
-  tallies_.Settle();
+void Indexer::OnBatchesStored() {
+  unstored_request_keys_.clear();
+  tallies_.OnBatchesStored();
   if (trails_.size() <= kMaxCachedTrails) return;
   std::erase_if(trails_, [](const auto& cached) {
     return cached.second.empty() ||

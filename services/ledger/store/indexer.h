@@ -20,7 +20,7 @@ namespace agentvault::ledger {
 // One thread at a time.
 class Indexer {
  public:
-  // Makes the indexes again from the log if they are absent or of another
+  // Rebuilds the indexes from the log if they are absent or have another
   // version. `store` must outlive the indexer.
   static absl::StatusOr<Indexer> Open(Store& store);
 
@@ -28,8 +28,8 @@ class Indexer {
   // that fails, nothing has changed.
   absl::Status Add(const Record& record, Batch& batch);
 
-  // Call once every batch so far is in the store.
-  void Settle();
+  // Call it once every batch so far is stored.
+  void OnBatchesStored();
 
   const std::map<int, uint64_t>& evidence_counts() const {
     return evidence_counts_;
@@ -46,8 +46,8 @@ class Indexer {
   TallyWriter tallies_;
   TimeIndexWriter times_;
   std::map<std::string, Trail> trails_;
-  // What batches that are not in the store yet have added.
-  std::set<std::string> unsettled_requests_;
+  // The request keys in batches that are not stored yet.
+  std::set<std::string> unstored_request_keys_;
   std::map<int, uint64_t> evidence_counts_;
 };
 

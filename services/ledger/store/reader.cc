@@ -99,13 +99,13 @@ absl::Status AddTreeHashes(const Store& store, v1::ListCommitsResponse& page) {
   return absl::OkStatus();
 }
 
-// For what the store must have.
+// For a row whose absence means damage.
 absl::StatusOr<std::string> GetRequired(const Store& store, const Key& key,
                                         absl::string_view what) {
   absl::StatusOr<std::string> value = store.Get(key);
   if (absl::IsNotFound(value.status())) {
     return absl::DataLossError(
-        absl::StrCat(what, " is missing from the store"));
+        absl::StrCat(what, " is missing from the ledger's database"));
   }
   if (!value.ok()) return Annotate(value.status(), what);
   return value;
@@ -137,7 +137,7 @@ absl::StatusOr<std::string> OpenPageToken(const std::string& token) {
   std::string name;
   if (!absl::WebSafeBase64Unescape(token, &name) ||
       !absl::StartsWith(name, kTokenPrefix)) {
-    return Invalid("page_token: it did not come from an earlier page");
+    return Invalid("page_token: the token did not come from an earlier page");
   }
   return name.substr(kTokenPrefix.size());
 }
@@ -227,7 +227,8 @@ absl::StatusOr<v1::Blob> Reader::GetBlob(const std::string& task_id,
 absl::StatusOr<v1::GetBlobsResponse> Reader::GetBlobs(
     const v1::GetBlobsRequest& request) const {
   if (std::cmp_greater(request.blobs_size(), kMaxPageSize)) {
-    return Invalid("blobs: at most ", kMaxPageSize, " at a time");
+    return Invalid("blobs: a request can list at most ", kMaxPageSize,
+                   " of them");
   }
   v1::GetBlobsResponse response;
   size_t bytes = 0;
@@ -251,7 +252,7 @@ absl::StatusOr<v1::Range> Reader::FindRange(
   if (!request.until().empty()) {
     ASSIGN_OR_RETURN(until, ParseTimestamp(request.until()));
   }
-  if (until < from) return Invalid("the range of time ends before it starts");
+  if (until < from) return Invalid("the time range ends before it starts");
   return FindTimeRange(store_, checkpoint.size, from, until);
 }
 
@@ -273,7 +274,7 @@ absl::StatusOr<v1::TaskEntry> Reader::FindTask(
     return TaskById(task_id);
   }
   const std::string prefix = absl::AsciiStrToLower(request.task_id());
-  if (prefix.empty()) return Invalid("task_id: is required");
+  if (prefix.empty()) return Invalid("task_id: a task id is required");
   ASSIGN_OR_RETURN(const auto rows,
                    store_.Scan(schema::Tasks() + prefix, "", 2));
   if (rows.empty()) {
@@ -281,7 +282,7 @@ absl::StatusOr<v1::TaskEntry> Reader::FindTask(
   }
   if (rows.size() > 1) {
     return Invalid("more than one task's id starts with '", prefix,
-                   "'; give more of it");
+                   "'; give more of the id");
   }
   return TaskById(prefix + rows[0].name);
 }
@@ -367,7 +368,8 @@ merkle::NodeReader Reader::Nodes() const {
 absl::StatusOr<v1::GetInclusionProofsResponse> Reader::GetInclusionProofs(
     const v1::GetInclusionProofsRequest& request) const {
   if (request.positions().size() > static_cast<int>(kMaxPageSize)) {
-    return Invalid("positions: at most ", kMaxPageSize, " at a time");
+    return Invalid("positions: a request can list at most ", kMaxPageSize,
+                   " of them");
   }
   v1::GetInclusionProofsResponse response;
   ASSIGN_OR_RETURN(

@@ -13,7 +13,7 @@
 
 namespace agentvault::ledger {
 
-// Answers the read calls of ledger.proto from the store. Thread-safe.
+// Answers the read calls of ledger.proto from the database. Thread-safe.
 class Reader {
  public:
   explicit Reader(const Store& store) : store_(store) {}
@@ -41,7 +41,7 @@ class Reader {
   // The latest checkpoint's content, and its note too if `note` is given.
   absl::StatusOr<Checkpoint> ReadCheckpoint(
       v1::SignedCheckpoint* note = nullptr) const;
-  // It has no commit if the store has lost it.
+  // The entry has no commit if the database has lost it.
   absl::StatusOr<v1::LogEntry> EntryAt(uint64_t position) const;
   merkle::NodeReader Nodes() const;
 

@@ -1,4 +1,4 @@
-// Where everything is in the store.
+// The keys of the ledger's database.
 
 #ifndef SERVICES_LEDGER_STORE_SCHEMA_H_
 #define SERVICES_LEDGER_STORE_SCHEMA_H_
@@ -13,7 +13,7 @@
 
 namespace agentvault::ledger::schema {
 
-// A store with another index version has its indexes made again.
+// A database with another index version has its indexes rebuilt.
 inline constexpr absl::string_view kIndexVersion = "3";
 
 inline constexpr size_t kNumberWidth = 16;
@@ -49,7 +49,7 @@ inline Key Blob(const std::string& task_id, const std::string& hash) {
   return {Table::kBlobs, absl::StrCat(task_id, "/", hash)};
 }
 
-// What follows can be made again from the log.
+// The remaining rows can be rebuilt from the log.
 inline Key IndexVersion() { return {Table::kIndex, "version"}; }
 // + commit id: its position.
 inline Key Ids() { return {Table::kIndex, "id/"}; }
@@ -95,7 +95,7 @@ inline Key Unpurged() { return {Table::kIndex, "unpurged/"}; }
 inline Key Unerased() { return {Table::kIndex, "unerased/"}; }
 // + task id: present once it has a cancellation.
 inline Key Cancellations() { return {Table::kIndex, "cancelled/"}; }
-// + task id: the holder, then the POSIX millisecond at which it runs out.
+// + task id: the holder, then the POSIX millisecond at which it expires.
 inline Key Leases() { return {Table::kIndex, "lease/"}; }
 
 }  // namespace agentvault::ledger::schema

@@ -25,7 +25,7 @@ absl::Status Convert(const rocksdb::Status& status) {
       !status.IsInvalidArgument()) {
     return Unavailable("the ledger's disk failed: ", status.ToString());
   }
-  return absl::DataLossError("the ledger's store is damaged: " +
+  return absl::DataLossError("the ledger's database is damaged: " +
                              status.ToString());
 }
 
@@ -36,7 +36,7 @@ class NoLog : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
-// Store::Reopen is the one way back from a failed write.
+// Store::Reopen is the only way to recover from a failed write.
 class NoRecovery : public rocksdb::EventListener {
  public:
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/,
@@ -123,8 +123,8 @@ absl::Status Store::OpenDatabase(bool create) {
       rocksdb::DB::ListColumnFamilies(options, directory_, &names).ok() &&
       names.size() > tables.size()) {
     return Precondition(
-        "the ledger's store has tables that this release does not know; run a "
-        "newer release");
+        "the ledger's database has tables that this release does not know; run "
+        "a newer release");
   }
   RETURN_IF_ERROR(Checked(opened));
   db_.reset(db);
@@ -136,7 +136,7 @@ Store::~Store() = default;
 
 absl::Status Store::Reopen() {
   // Until it can be opened again, it is left open for reading.
-  RETURN_IF_ERROR(CheckRoom());
+  RETURN_IF_ERROR(CheckFreeSpace());
   const std::scoped_lock alone(open_mutex_);
   tables_.clear();
   db_.reset();
@@ -146,7 +146,7 @@ absl::Status Store::Reopen() {
   return opened;
 }
 
-absl::Status Store::CheckRoom() {
+absl::Status Store::CheckFreeSpace() {
   std::error_code unknown;
   const uint64_t free = std::filesystem::space(directory_, unknown).free;
   if (const std::scoped_lock lock(status_mutex_);

@@ -52,8 +52,8 @@ enum class Durability : uint8_t { kSynced, kBuffered };
 // Unavailable. Thread-safe.
 class Store {
  public:
-  // Makes the database only if `create` is set. `disk`, which must outlive it,
-  // lets a test make the file system fail.
+  // Creates the database only if `create` is set. `disk`, which must outlive
+  // it, lets a test make the file system fail.
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       const Path& directory, bool create, rocksdb::Env* disk = nullptr);
   ~Store();
@@ -67,14 +67,14 @@ class Store {
                                         const std::string& from, size_t limit,
                                         Order order = Order::kAscending) const;
 
-  // All of it or none. Once one has failed, all do until Reopen.
+  // Atomic. After one write has failed, all writes fail until Reopen.
   absl::Status Write(const Batch& batch, Durability durability);
 
-  // Why writes fail, if they do. Reads go on meanwhile.
+  // An error while writes fail. Reads still work.
   absl::Status outage() const;
 
-  // Ends an outage, if the disk has room again. Only opening the database anew
-  // tells whether the write that failed reached the disk.
+  // Ends an outage, if the disk has free space again. Only reopening the
+  // database shows whether the write that failed reached the disk.
   absl::Status Reopen();
 
   absl::Status Clear(Table table);
@@ -83,7 +83,7 @@ class Store {
   // deleted between them is in no file any more.
   absl::Status Compact(const Key& first, const Key& last);
 
-  // Makes a database of this moment in a new directory, from hard links.
+  // Creates a snapshot of the database in a new directory, from hard links.
   absl::Status Snapshot(const Path& directory);
 
   // Reads every file against its checksums.
@@ -99,7 +99,7 @@ class Store {
   Store(Path directory, rocksdb::Env* disk);
 
   absl::Status OpenDatabase(bool create);
-  absl::Status CheckRoom();
+  absl::Status CheckFreeSpace();
   // Keeps the database open while it is held.
   absl::StatusOr<std::shared_lock<std::shared_mutex>> Use() const;
   absl::Status Checked(const rocksdb::Status& status) const;

@@ -86,14 +86,15 @@ absl::Status TallyWriter::Change(const std::string& time,
   return absl::OkStatus();
 }
 
-void TallyWriter::Settle() {
+void TallyWriter::OnBatchesStored() {
   if (recent_.size() > 64) recent_.clear();
 }
 
 absl::StatusOr<v1::GetTalliesResponse> ReadTallies(
     const Store& store, const v1::GetTalliesRequest& request) {
   constexpr uint64_t kMaxQuarters = 31 * 96;
-  if (request.ranges_size() > 100) return Invalid("ranges: at most 100");
+  if (request.ranges_size() > 100)
+    return Invalid("ranges: a request can list at most 100 of them");
   v1::GetTalliesResponse response;
   for (const v1::TimeRange& range : request.ranges()) {
     uint64_t first = kAllTime;
@@ -103,7 +104,9 @@ absl::StatusOr<v1::GetTalliesResponse> ReadTallies(
       ASSIGN_OR_RETURN(end, QuarterOf(range.until()));
     }
     if (end < first || end - first > kMaxQuarters) {
-      return Invalid("ranges: each must run forwards, for at most 31 days");
+      return Invalid(
+          "ranges: each range must end after it starts, and span at most 31 "
+          "days");
     }
     ASSIGN_OR_RETURN(*response.add_tallies(), Sum(store, first, end));
   }

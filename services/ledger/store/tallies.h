@@ -20,8 +20,8 @@ class TallyWriter {
   // `trail` has just taken the commit, and was in the state `before`.
   absl::Status Add(const v1::Commit& commit, const Trail& trail,
                    v1::TaskState before, Batch& batch);
-  // Call once every batch so far is in the store.
-  void Settle();
+  // Call it once every batch so far is stored.
+  void OnBatchesStored();
 
  private:
   absl::Status Change(const std::string& time,

@@ -63,7 +63,7 @@ absl::StatusOr<Window> ReadWindow(const Store& store, uint64_t first_second,
   }
 }
 
-// `otherwise` if the commit is damaged, which is for the verifier to say.
+// `otherwise` if the commit is damaged, which the verifier reports.
 absl::StatusOr<uint64_t> SecondAt(const Store& store, uint64_t position,
                                   uint64_t otherwise) {
   ASSIGN_OR_RETURN(const v1::LogEntry entry, Reader(store).EntryAt(position));
@@ -73,8 +73,8 @@ absl::StatusOr<uint64_t> SecondAt(const Store& store, uint64_t position,
 }
 
 // The last commit before the window: one whose time is earlier.
-absl::StatusOr<uint64_t> FindOpening(const Store& store, uint64_t size,
-                                     uint64_t from, const Window& window) {
+absl::StatusOr<uint64_t> FindStart(const Store& store, uint64_t size,
+                                   uint64_t from, const Window& window) {
   // The latest time before the window is the last that is known to be outside.
   ASSIGN_OR_RETURN(
       const std::vector<Row> before,
@@ -121,7 +121,7 @@ absl::StatusOr<v1::Range> FindTimeRange(const Store& store, uint64_t size,
   ASSIGN_OR_RETURN(const Window window,
                    ReadWindow(store, SecondOf(from), SecondOf(until)));
   ASSIGN_OR_RETURN(const uint64_t start,
-                   FindOpening(store, size, SecondOf(from), window));
+                   FindStart(store, size, SecondOf(from), window));
   ASSIGN_OR_RETURN(
       const uint64_t end,
       has_end ? FindEnd(store, size, start, SecondOf(until), window) : size);

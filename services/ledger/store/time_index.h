@@ -1,5 +1,5 @@
-// Finds positions by time, in a log whose times are only its authors' word: any
-// stretch of it may have been signed by a clock that was ahead or behind.
+// Finds positions by time. A commit's time is reported by its author, so any
+// part of the log may have been signed with a clock that was ahead or behind.
 
 #ifndef SERVICES_LEDGER_STORE_TIME_INDEX_H_
 #define SERVICES_LEDGER_STORE_TIME_INDEX_H_

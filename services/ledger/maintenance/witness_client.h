@@ -1,5 +1,5 @@
-#ifndef SERVICES_LEDGER_CARE_WITNESS_CLIENT_H_
-#define SERVICES_LEDGER_CARE_WITNESS_CLIENT_H_
+#ifndef SERVICES_LEDGER_MAINTENANCE_WITNESS_CLIENT_H_
+#define SERVICES_LEDGER_MAINTENANCE_WITNESS_CLIENT_H_
 
 #include <condition_variable>
 #include <cstdint>
@@ -12,14 +12,14 @@
 #include "lib/base/files.h"
 #include "lib/base/time.h"
 #include "lib/tlog/signed_note.h"
-#include "services/ledger/care/rollback_guard.h"
 #include "services/ledger/log/sequencer.h"
+#include "services/ledger/maintenance/rollback_guard.h"
 #include "services/ledger/store/reader.h"
 
 namespace agentvault::ledger {
 
 struct WitnessAddress {
-  // Takes "VERIFIER_KEY@URL".
+  // Accepts "VERIFIER_KEY@URL".
   static absl::StatusOr<WitnessAddress> Parse(const std::string& text);
 
   VerifierKey key;
@@ -39,8 +39,8 @@ class WitnessClient {
   // stale. One thread at a time.
   absl::Status Update(const std::stop_token& stop);
 
-  // The latest that it cosigned, once that has `min_size` commits, or after 5
-  // s, or at once if the witness is failing.
+  // Returns the latest cosigned checkpoint. Unless the witness is failing, it
+  // waits up to 5 s for one with `min_size` commits.
   absl::StatusOr<v1::SignedCheckpoint> AwaitCosigned(uint64_t min_size) const;
 
   const VerifierKey& key() const { return address_.key; }
@@ -49,15 +49,17 @@ class WitnessClient {
  private:
   absl::Status Send(const std::stop_token& stop);
   absl::StatusOr<std::string> RequestFor(const CheckpointNote& latest) const;
-  absl::Status Keep(const CheckpointNote& sent, const std::string& reply);
-  absl::Status Refused(const std::string& why, const std::stop_token& stop);
+  absl::Status SaveCosignature(const CheckpointNote& sent,
+                               const std::string& reply);
+  absl::Status HandleRefusal(const std::string& why,
+                             const std::stop_token& stop);
 
   const WitnessAddress address_;
   const Path file_;
   const Reader& reader_;
   const Sequencer& sequencer_;
   RollbackGuard& guard_;
-  uint64_t their_size_ = 0;
+  uint64_t witness_size_ = 0;
   Clock::time_point refresh_at_;
 
   mutable std::mutex mutex_;  // Guards what follows.
@@ -68,4 +70,4 @@ class WitnessClient {
 
 }  // namespace agentvault::ledger
 
-#endif  // SERVICES_LEDGER_CARE_WITNESS_CLIENT_H_
+#endif  // SERVICES_LEDGER_MAINTENANCE_WITNESS_CLIENT_H_

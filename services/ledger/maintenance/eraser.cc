@@ -1,4 +1,4 @@
-#include "services/ledger/care/eraser.h"
+#include "services/ledger/maintenance/eraser.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -19,24 +19,25 @@ absl::StatusOr<v1::EraseResponse> Eraser::Erase(const v1::EraseRequest& request,
                                                 const std::string& admin) {
   constexpr int kMaxBlobs = 1000;
   if (request.blobs_size() > kMaxBlobs) {
-    return Invalid("blobs: at most ", kMaxBlobs, " at a time");
+    return Invalid("blobs: a request can list at most ", kMaxBlobs, " of them");
   }
   const std::scoped_lock lock(mutex_);
-  ASSIGN_OR_RETURN(v1::EraseResponse response, SignErasure(request, admin));
+  ASSIGN_OR_RETURN(v1::EraseResponse response, RecordErasure(request, admin));
   RETURN_IF_ERROR(Purge());
   return response;
 }
 
 absl::Status Eraser::Sweep(std::optional<absl::Time> cutoff,
                            const std::stop_token& stop) {
-  if (cutoff) RETURN_IF_ERROR(SignErasuresBefore(*cutoff, stop));
+  if (cutoff) RETURN_IF_ERROR(RecordErasuresBefore(*cutoff, stop));
   const std::scoped_lock lock(mutex_);
   return Purge();
 }
 
-// By its place in the log, since a seal's own time may be a wrong clock's.
-absl::Status Eraser::SignErasuresBefore(absl::Time cutoff,
-                                        const std::stop_token& stop) {
+// Goes by a seal's position in the log, since its own time may come from a
+// wrong clock.
+absl::Status Eraser::RecordErasuresBefore(absl::Time cutoff,
+                                          const std::stop_token& stop) {
   v1::TimeRange kept;
   kept.set_from(Timestamp(std::max(cutoff, absl::UnixEpoch())));
   ASSIGN_OR_RETURN(const v1::Range range, ledger_.FindRange(kept));
@@ -50,12 +51,12 @@ absl::Status Eraser::SignErasuresBefore(absl::Time cutoff,
     v1::EraseRequest request;
     request.set_task_id(oldest[0].value);
     const std::scoped_lock lock(mutex_);
-    RETURN_IF_ERROR(SignErasure(request, "").status());
+    RETURN_IF_ERROR(RecordErasure(request, "").status());
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
+absl::StatusOr<v1::EraseResponse> Eraser::RecordErasure(
     const v1::EraseRequest& request, const std::string& admin) {
   v1::EraseResponse response;
   ASSIGN_OR_RETURN(*response.mutable_task_id(),
@@ -69,23 +70,24 @@ absl::StatusOr<v1::EraseResponse> Eraser::SignErasure(
   Draft draft(response.task_id());
   v1::Erasure& erasure = *draft.commit().mutable_erasure();
   erasure.set_erased_by(admin);
-  std::map<std::string, uint64_t> doomed = task.trail().Blobs(/*erased=*/false);
+  std::map<std::string, uint64_t> to_erase =
+      task.trail().Blobs(/*erased=*/false);
   if (!request.blobs().empty()) {
     const std::map<std::string, uint64_t> gone =
         task.trail().Blobs(/*erased=*/true);
     for (const std::string& hash : request.blobs()) {
-      if (!doomed.contains(hash) && !gone.contains(hash)) {
+      if (!to_erase.contains(hash) && !gone.contains(hash)) {
         return NotFound("the task has no blob ", OneLine(hash, 80));
       }
     }
-    std::erase_if(doomed, [&](const auto& blob) {
+    std::erase_if(to_erase, [&](const auto& blob) {
       return std::ranges::count(request.blobs(), blob.first) == 0;
     });
-    for (const auto& [hash, size] : doomed) erasure.add_blobs(hash);
+    for (const auto& [hash, size] : to_erase) erasure.add_blobs(hash);
   }
-  if (doomed.empty()) return response;
-  response.set_blobs(doomed.size());
-  for (const auto& [hash, size] : doomed) {
+  if (to_erase.empty()) return response;
+  response.set_blobs(to_erase.size());
+  for (const auto& [hash, size] : to_erase) {
     response.set_bytes(response.bytes() + size);
   }
   RETURN_IF_ERROR(
@@ -117,7 +119,7 @@ absl::Status Eraser::Purge() {
   }
   RETURN_IF_ERROR(store_.Compact(schema::Blob(tasks.front().name, ""),
                                  schema::Blob(tasks.back().name, "\xff")));
-  if (first_evidence) RETURN_IF_ERROR(rows_.Redact(*first_evidence));
+  if (first_evidence) RETURN_IF_ERROR(provenance_log_.Redact(*first_evidence));
   return store_.Write(purged, Durability::kSynced);
 }
 

@@ -1,4 +1,4 @@
-#include "services/ledger/care/trusted_clock.h"
+#include "services/ledger/maintenance/trusted_clock.h"
 
 #include <algorithm>
 #include <string>
@@ -26,7 +26,7 @@ absl::StatusOr<TrustedClock> TrustedClock::Load(const Store& store,
   RETURN_IF_ERROR(saved.status());
   std::vector<std::string> parts = absl::StrSplit(*saved, ' ');
   parts.resize(3);
-  // What cannot be read only makes it slow.
+  // An unreadable value only delays erasure.
   TrustedClock clock(hold,
                      ParseTimestamp(parts[0]).value_or(absl::UnixEpoch()));
   clock.candidate_ = ParseTimestamp(parts[1]).value_or(clock.trusted_);

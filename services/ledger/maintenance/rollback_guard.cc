@@ -1,4 +1,4 @@
-#include "services/ledger/care/rollback_guard.h"
+#include "services/ledger/maintenance/rollback_guard.h"
 
 #include <memory>
 #include <string>
@@ -12,7 +12,8 @@
 
 namespace agentvault::ledger {
 
-absl::StatusOr<bool> RollbackGuard::StoreHolds(const Checkpoint& known) const {
+absl::StatusOr<bool> RollbackGuard::DatabaseContains(
+    const Checkpoint& known) const {
   if (known.size > sequencer_.size()) return false;
   ASSIGN_OR_RETURN(const merkle::Frontier tree,
                    merkle::Frontier::Load(known.size, reader_.Nodes()));
@@ -26,13 +27,13 @@ absl::Status RollbackGuard::CheckKnown() {
       ReadKnownCheckpoints(directory_, sequencer_.keys()->origin()));
   uint64_t held = 0;
   for (const CheckpointNote& note : known) {
-    const absl::StatusOr<bool> holds = StoreHolds(note.checkpoint);
+    const absl::StatusOr<bool> holds = DatabaseContains(note.checkpoint);
     if (IsTransient(holds.status())) return holds.status();
     if (!holds.ok()) {
-      sequencer_.Fence(holds.status());
+      sequencer_.StopAppends(holds.status());
     } else if (!*holds) {
-      // A store that has already gone another way is good only as far as is
-      // known.
+      // A database that has diverged is trusted only up to the last checkpoint
+      // that it matches.
       Stop(LossUpTo(
           known.back().checkpoint,
           note.checkpoint.size > size_at_start_ ? size_at_start_ : held));
@@ -51,7 +52,7 @@ absl::Status RollbackGuard::CheckSeen(const CheckpointNote& seen) {
       !seen.IsSignedByAny(keys->LogKeys(seen.checkpoint.size))) {
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const bool holds, StoreHolds(seen.checkpoint));
+  ASSIGN_OR_RETURN(const bool holds, DatabaseContains(seen.checkpoint));
   if (holds) return absl::OkStatus();
   Stop(LossUpTo(seen.checkpoint,
                 seen.checkpoint.size > size_at_start_ ? size_at_start_ : 0));
@@ -60,12 +61,12 @@ absl::Status RollbackGuard::CheckSeen(const CheckpointNote& seen) {
 
 void RollbackGuard::Stop(const v1::Loss& loss) {
   const std::string why = absl::StrCat(
-      "the ledger is read-only: its store lacks the positions from ",
+      "the ledger is read-only: its database is missing the positions from ",
       loss.start(), " up to ", loss.end(),
       ", which it once signed. Restore a newer backup, or run `agent-vault "
       "reopen`");
   LogError(why);
-  sequencer_.Fence(absl::DataLossError(why));
+  sequencer_.StopAppends(absl::DataLossError(why));
   const std::scoped_lock lock(mutex_);
   shortfall_ = loss;
 }

@@ -1,5 +1,5 @@
-#ifndef SERVICES_LEDGER_CARE_ROLLBACK_GUARD_H_
-#define SERVICES_LEDGER_CARE_ROLLBACK_GUARD_H_
+#ifndef SERVICES_LEDGER_MAINTENANCE_ROLLBACK_GUARD_H_
+#define SERVICES_LEDGER_MAINTENANCE_ROLLBACK_GUARD_H_
 
 #include <cstdint>
 #include <mutex>
@@ -14,9 +14,9 @@
 
 namespace agentvault::ledger {
 
-// Stops a store that is behind a checkpoint which this log is known to have
-// signed, since its next append would sign a second history. Thread-safe. Its
-// arguments must outlive it.
+// Makes the ledger read-only if its database is behind a checkpoint that this
+// log signed, since its next append would sign a second history. Thread-safe.
+// Its arguments must outlive it.
 class RollbackGuard {
  public:
   RollbackGuard(Path directory, const Reader& reader, Sequencer& sequencer)
@@ -26,8 +26,8 @@ class RollbackGuard {
         size_at_start_(sequencer.size()) {}
   ~RollbackGuard() { SaveLatest().IgnoreError(); }
 
-  // Compares the store with the files in the directory. Call it before any
-  // append.
+  // Compares the database with the checkpoints in the directory. Call it before
+  // any append.
   absl::Status CheckKnown();
 
   // Compares it with a checkpoint from outside, if this log did sign that.
@@ -36,11 +36,11 @@ class RollbackGuard {
   // Keeps the latest checkpoint in the directory.
   absl::Status SaveLatest();
 
-  // Set once it has stopped the store.
+  // The missing range, once it has made the ledger read-only.
   std::optional<v1::Loss> shortfall() const;
 
  private:
-  absl::StatusOr<bool> StoreHolds(const Checkpoint& known) const;
+  absl::StatusOr<bool> DatabaseContains(const Checkpoint& known) const;
   void Stop(const v1::Loss& loss);
 
   const Path directory_;
@@ -54,4 +54,4 @@ class RollbackGuard {
 
 }  // namespace agentvault::ledger
 
-#endif  // SERVICES_LEDGER_CARE_ROLLBACK_GUARD_H_
+#endif  // SERVICES_LEDGER_MAINTENANCE_ROLLBACK_GUARD_H_

@@ -1,5 +1,5 @@
-#ifndef SERVICES_LEDGER_CARE_TRUSTED_CLOCK_H_
-#define SERVICES_LEDGER_CARE_TRUSTED_CLOCK_H_
+#ifndef SERVICES_LEDGER_MAINTENANCE_TRUSTED_CLOCK_H_
+#define SERVICES_LEDGER_MAINTENANCE_TRUSTED_CLOCK_H_
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -7,12 +7,12 @@
 
 namespace agentvault::ledger {
 
-// The time for what cannot be undone. It is never ahead of the wall clock, and
-// follows a jump forward only once that has held for a while of running time.
-// Downtime looks like such a jump. One thread at a time.
+// The time to use for irreversible actions. It is never ahead of the wall
+// clock, and follows a jump forward only after the jump has lasted for `hold`
+// of running time. Downtime looks like such a jump. One thread at a time.
 class TrustedClock {
  public:
-  // Goes on from the last Save or, if there was none, from the time of the
+  // Continues from the last Save or, if there was none, from the time of the
   // log's last commit.
   static absl::StatusOr<TrustedClock> Load(const Store& store,
                                            absl::Duration hold);
@@ -35,4 +35,4 @@ class TrustedClock {
 
 }  // namespace agentvault::ledger
 
-#endif  // SERVICES_LEDGER_CARE_TRUSTED_CLOCK_H_
+#endif  // SERVICES_LEDGER_MAINTENANCE_TRUSTED_CLOCK_H_

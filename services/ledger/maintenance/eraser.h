@@ -1,5 +1,5 @@
-#ifndef SERVICES_LEDGER_CARE_ERASER_H_
-#define SERVICES_LEDGER_CARE_ERASER_H_
+#ifndef SERVICES_LEDGER_MAINTENANCE_ERASER_H_
+#define SERVICES_LEDGER_MAINTENANCE_ERASER_H_
 
 #include <mutex>
 #include <optional>
@@ -15,36 +15,39 @@
 
 namespace agentvault::ledger {
 
-// Erases blobs: first on the record, then from the disk. Thread-safe. Its
-// arguments must outlive it.
+// Records an erasure in the ledger, and then removes its blobs from the disk.
+// Thread-safe. Its arguments must outlive it.
 class Eraser {
  public:
   Eraser(LedgerApi& ledger, Store& store, const KeyFile& key,
-         ProvenanceLog& rows)
-      : ledger_(ledger), store_(store), key_(key), rows_(rows) {}
+         ProvenanceLog& provenance_log)
+      : ledger_(ledger),
+        store_(store),
+        key_(key),
+        provenance_log_(provenance_log) {}
 
   absl::StatusOr<v1::EraseResponse> Erase(const v1::EraseRequest& request,
                                           const std::string& admin);
 
   // Erases the tasks that ended before `cutoff`, if there is one, and finishes
-  // any erasure that a crash cut short.
+  // any erasure that a crash interrupted.
   absl::Status Sweep(std::optional<absl::Time> cutoff,
                      const std::stop_token& stop);
 
  private:
-  absl::StatusOr<v1::EraseResponse> SignErasure(const v1::EraseRequest& request,
-                                                const std::string& admin);
-  absl::Status SignErasuresBefore(absl::Time cutoff,
-                                  const std::stop_token& stop);
+  absl::StatusOr<v1::EraseResponse> RecordErasure(
+      const v1::EraseRequest& request, const std::string& admin);
+  absl::Status RecordErasuresBefore(absl::Time cutoff,
+                                    const std::stop_token& stop);
   absl::Status Purge();
 
   LedgerApi& ledger_;
   Store& store_;
   const KeyFile& key_;
-  ProvenanceLog& rows_;
+  ProvenanceLog& provenance_log_;
   std::mutex mutex_;
 };
 
 }  // namespace agentvault::ledger
 
-#endif  // SERVICES_LEDGER_CARE_ERASER_H_
+#endif  // SERVICES_LEDGER_MAINTENANCE_ERASER_H_

@@ -1,4 +1,4 @@
-#include "services/ledger/care/disk_space.h"
+#include "services/ledger/maintenance/disk_space.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -24,12 +24,13 @@ uint64_t FreeBytes(const Settings& settings) {
   return agentvault::FreeBytes(settings.LedgerDirectory()).value_or(0);
 }
 
-absl::Status CheckRoomForTasks(const Settings& settings) {
+absl::Status CheckFreeSpaceForTasks(const Settings& settings) {
   const uint64_t free_mib = FreeBytes(settings) >> 20;
   if (free_mib >= settings.min_free_mib) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the ledger's disk has ", free_mib, " MiB free, and new tasks need ",
-      settings.min_free_mib, "; make room, or run `agent-vault erase`"));
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the ledger's disk has ", free_mib,
+                   " MiB free, and new tasks need ", settings.min_free_mib,
+                   "; free some disk space, or run `agent-vault erase`"));
 }
 
 void ReleaseReserve(const Settings& settings) {
@@ -45,7 +46,8 @@ void TakeReserve(const Settings& settings) {
   if (FreeBytes(settings) > 3 * kReserveBytes && !Exists(file)) {
     const UniqueFd reserve(
         open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-    // Its length stays 0, so that a copy of the home does not carry it.
+    // Its length stays 0, so that copying AGENT_VAULT_HOME does not copy the
+    // space.
     if (reserve.valid()) {
       fallocate(reserve.get(), FALLOC_FL_KEEP_SIZE, 0, kReserveBytes);
     }

@@ -1,4 +1,4 @@
-#include "services/ledger/care/witness_client.h"
+#include "services/ledger/maintenance/witness_client.h"
 
 #include <algorithm>
 #include <chrono>
@@ -41,8 +41,7 @@ HttpRequest RequestTo(std::string url, const std::stop_token& stop) {
 }  // namespace
 
 absl::StatusOr<WitnessAddress> WitnessAddress::Parse(const std::string& text) {
-  static const LazyRE2 kForm = {
-      R"((.+)@(https?://[^\s@?#]+?)(?:/add-checkpoint)?/*)"};
+  static const LazyRE2 kForm = {R"((.+)@(https?://[^\s@?#]+?)/*)"};
   std::string key;
   std::string url;
   if (!RE2::FullMatch(text, *kForm, &key, &url)) {
@@ -67,7 +66,7 @@ WitnessClient::WitnessClient(WitnessAddress address, const Path& directory,
   if (const auto kept = ReadCheckpointFile(file_);
       kept.ok() && kept->checkpoint.origin == sequencer.keys()->origin()) {
     cosigned_ = *kept;
-    their_size_ = kept->checkpoint.size;
+    witness_size_ = kept->checkpoint.size;
   }
 }
 
@@ -104,50 +103,51 @@ absl::Status WitnessClient::Send(const std::stop_token& stop) {
     ASSIGN_OR_RETURN(const v1::SignedCheckpoint note, reader_.GetCheckpoint());
     ASSIGN_OR_RETURN(const CheckpointNote latest,
                      CheckpointNote::Parse(note.note()));
-    if (their_size_ > latest.checkpoint.size) {
-      return Refused(
-          absl::StrCat("it has cosigned ", std::exchange(their_size_, 0),
-                       " commits, and the log has ", latest.checkpoint.size),
-          stop);
+    if (witness_size_ > latest.checkpoint.size) {
+      return HandleRefusal(absl::StrCat("it has already cosigned ",
+                                        std::exchange(witness_size_, 0),
+                                        " commits, but the log has only ",
+                                        latest.checkpoint.size),
+                           stop);
     }
     HttpRequest request = RequestTo(address_.url + "/add-checkpoint", stop);
     request.method = "POST";
     request.content_type = "text/plain; charset=utf-8";
     ASSIGN_OR_RETURN(request.body, RequestFor(latest));
     ASSIGN_OR_RETURN(const HttpResponse response, Fetch(request));
-    if (response.status == 200) return Keep(latest, response.body);
+    if (response.status == 200) return SaveCosignature(latest, response.body);
     if (response.status != 409 ||
         !absl::StartsWith(response.Header("content-type"), kWitnessSizeType) ||
-        !absl::SimpleAtoi(response.body, &their_size_)) {
-      return Refused(
+        !absl::SimpleAtoi(response.body, &witness_size_)) {
+      return HandleRefusal(
           absl::StrCat("HTTP ", response.status, ": ",
                        OneLine(absl::StripAsciiWhitespace(response.body))),
           stop);
     }
   }
-  return Refused("it keeps naming another size", stop);
+  return HandleRefusal("it keeps reporting a different log size", stop);
 }
 
 absl::StatusOr<std::string> WitnessClient::RequestFor(
     const CheckpointNote& latest) const {
-  WitnessRequest request{.old_size = their_size_, .note = latest};
-  if (their_size_ > 0) {
-    ASSIGN_OR_RETURN(request.proof,
-                     merkle::ConsistencyProof(
-                         their_size_, latest.checkpoint.size, reader_.Nodes()));
+  WitnessRequest request{.old_size = witness_size_, .note = latest};
+  if (witness_size_ > 0) {
+    ASSIGN_OR_RETURN(request.proof, merkle::ConsistencyProof(
+                                        witness_size_, latest.checkpoint.size,
+                                        reader_.Nodes()));
   }
   return request.ToString();
 }
 
-absl::Status WitnessClient::Keep(const CheckpointNote& sent,
-                                 const std::string& reply) {
+absl::Status WitnessClient::SaveCosignature(const CheckpointNote& sent,
+                                            const std::string& reply) {
   const absl::StatusOr<CheckpointNote> cosigned =
       CheckpointNote::Parse(sent.text + reply);
   if (!cosigned.ok() || cosigned->note.text() != sent.note.text() ||
       !cosigned->note.CosignedAt(key())) {
-    return Invalid("its reply is not a cosignature by its key");
+    return Invalid("the witness's reply is not a cosignature by its key");
   }
-  their_size_ = sent.checkpoint.size;
+  witness_size_ = sent.checkpoint.size;
   {
     const std::scoped_lock lock(mutex_);
     cosigned_ = *cosigned;
@@ -156,10 +156,10 @@ absl::Status WitnessClient::Keep(const CheckpointNote& sent,
   return WriteFile(file_, cosigned->text);
 }
 
-// A witness's word cannot stop the log, but a checkpoint with the log's own
-// signature can.
-absl::Status WitnessClient::Refused(const std::string& why,
-                                    const std::stop_token& stop) {
+// A refusal alone cannot make the ledger read-only, but a checkpoint with the
+// log's own signature can.
+absl::Status WitnessClient::HandleRefusal(const std::string& why,
+                                          const std::stop_token& stop) {
   const auto theirs = Fetch(RequestTo(
       absl::StrCat(address_.url, "/", WitnessLogId(sequencer_.keys()->origin()),
                    "/checkpoint"),
@@ -168,7 +168,7 @@ absl::Status WitnessClient::Refused(const std::string& why,
       seen.ok()) {
     RETURN_IF_ERROR(guard_.CheckSeen(*seen));
   }
-  return Precondition("it refused: ", why);
+  return Precondition("the witness refused: ", why);
 }
 
 absl::StatusOr<v1::SignedCheckpoint> WitnessClient::AwaitCosigned(
