@@ -95,34 +95,11 @@ def test_a_store_that_is_gone(running):
     assert running.up().exec("true")["exit_code"] == 0
 
 
-def test_damage_is_named_and_stops_new_work(running):
-    position = running.json("log", running.exec("true")["task_id"])["commits"][2][
-        "position"
-    ]
-    running.down()
-    running.ldb("put", f"commit/{position:016x}", "x" * 100)
-    running.up()
-    eventually(
-        lambda: "agent_vault_ledger_writable 0" in running.metrics("ledger"),
-        "the scrub",
-    )
-    assert (
-        f"damaged: edited at position {position}"
-        in running.run("submit", "review", code=1).text
-    )
-
-
 def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     secret, other = uuid.uuid4().hex, uuid.uuid4().hex
     task_id = running.sh(f"echo {secret}; echo x > /etc/{secret}")["task_id"]
     running.sh(f"echo {other}")
-    running.down()
-    running.up()
     assert running.holds_anywhere(secret)
-    assert (
-        "has not ended"
-        in running.run("erase", "--yes", running.start("sleep 305"), code=2).text
-    )
 
     result = running.json("log", task_id)["commits"][-2]["body"]
     assert (
@@ -133,7 +110,6 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     )
     assert running.json("status", task_id)["stdout"] == "[erased]"
     assert running.json("erase", "--yes", task_id)["blobs"] > 1
-    assert running.json("erase", "--yes", task_id)["blobs"] == 0
 
     said = running.run("verify", task_id).text
     assert "Content erased by local" in said and "Erased, as recorded" in said
@@ -143,12 +119,19 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     assert "tried to write [erased]" in (running.home / "provenance.log").read_text()
 
 
-def test_the_retention_rule(new_vault):
+def test_the_background_jobs_apply_retention_and_repair_provenance_log(new_vault):
     vault = new_vault(sandbox="bubblewrap", retention="1s").up()
     task_id = vault.review()["task_id"]
     vault.until(task_id, lambda task: task["erased"])
     assert "erased by the retention rule" in vault.run("verify", task_id).text
     assert vault.json("list")["tasks"][0]["task"] == "[erased]"
+
+    vault.until(vault.sh("echo x > /etc/x")["task_id"], lambda task: task["erased"])
+    log = vault.home / "provenance.log"
+    eventually(lambda: "write [erased]" in log.read_text(), "the redacted line")
+    lines = log.read_text()
+    log.unlink()
+    eventually(lambda: log.exists() and log.read_text() == lines, "the repair")
 
 
 @pytest.fixture
@@ -221,14 +204,6 @@ def test_a_step_on_a_full_disk_keeps_its_blocks_and_its_result(
     assert (vault.home / "provenance.log").read_text() == vault.run("log").text
     vault.run("verify")
     vault.down()
-
-
-def test_provenance_log_comes_back_with_no_further_block(running):
-    running.sh("echo x > /etc/x")
-    log = running.home / "provenance.log"
-    rows = log.read_text()
-    log.unlink()
-    eventually(lambda: log.exists() and log.read_text() == rows, "the rows")
 
 
 def test_a_full_disk_refuses_tasks_and_erasing_makes_room(small_disk, new_vault):

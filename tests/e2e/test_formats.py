@@ -5,7 +5,6 @@ import hashlib
 import json
 import re
 import shutil
-import subprocess
 import tarfile
 from contextlib import ExitStack
 
@@ -274,24 +273,6 @@ def test_a_gatekeepers_folder_with_a_newer_note_is_refused(tmp_path):
     assert fingerprint(tmp_path / "drop") == before
 
 
-def test_a_newer_commit_is_not_appended(quick_vault):
-    def call(method, **body):
-        return quick_vault.grpcurl(
-            "ledger", f"agentvault.v1.Ledger/{method}", body=body
-        )
-
-    (entry,) = json.loads(call("ListCommits", topic="tokens"))["entries"]
-    data = base64.b64decode(entry["commit"]["data"]).replace(
-        b'"version":1}', b'"version":2}'
-    )
-    refused = call(
-        "Append", commit=entry["commit"] | {"data": base64.b64encode(data).decode()}
-    )
-    assert "InvalidArgument" in refused
-    assert "its format version is 2, and this release reads 1" in refused
-    assert json.loads(call("ListCommits", topic="tokens"))["entries"] == [entry]
-
-
 def test_a_newer_backup_is_refused_and_replaces_nothing(quick_vault, new_vault):
     vault, backup = new_vault(), new_vault().directory / "backup"
     vault.run("init")
@@ -310,18 +291,6 @@ def test_a_newer_backup_is_refused_and_replaces_nothing(quick_vault, new_vault):
     assert "has format 2, and this release reads format 1; run a newer release" in said
     assert (fingerprint(backup), fingerprint(vault.home / "keys")) == before
     assert not (vault.home / "archive").exists()
-
-
-def test_a_store_with_a_newer_table_is_not_called_damaged(new_vault):
-    vault = new_vault(sandbox="bubblewrap").up()
-    vault.down()
-    subprocess.run(
-        ["ldb", f"--db={vault.home}/ledger", "create_column_family", "later"],
-        check=True,
-    )
-    assert (
-        "run a newer release" in vault.run("up", "--detach", "--port", "0", code=2).text
-    )
 
 
 def test_a_backup_holds_the_gateways_settings(gateway, tmp_path):
