@@ -30,7 +30,7 @@ CAUSES = {
     "its gateway stopped": ("kill gateway",),
     "files were lost": ("kill executor",),
     "the executor that started the step was lost": ("kill executor", *NO_ANSWER),
-    "an intent runs once": ("kill executor", *NO_ANSWER),
+    "can run only once": ("kill executor", *NO_ANSWER),
     "the warden was lost": ("remove executor",),
     "": NO_CALLER,
 }

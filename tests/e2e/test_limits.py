@@ -136,11 +136,11 @@ def month_and(quarters):
     [
         ("GetBlobs", 1000, lambda n: {"blobs": [{}] * n}, "1000"),
         ("GetInclusionProofs", 1000, lambda n: {"positions": [0] * n}, "1000"),
-        ("GetTallies", 100, lambda n: {"ranges": [{}] * n}, "ranges: at most 100"),
+        ("GetTallies", 100, lambda n: {"ranges": [{}] * n}, "at most 100 of them"),
         ("GetTallies", 0, month_and, "31 days"),
         ("CreateToken", 63, lambda n: grant("n" * n), "name"),
         ("CreateToken", 100, lambda n: grant("repos", repos=["/r"] * n), "at most 100"),
-        ("CreateToken", 100, lambda n: grant("chores", chores=["c"] * n), "100 names"),
+        ("CreateToken", 100, lambda n: grant("chores", chores=["c"] * n), "100 chore"),
         ("CreateToken", 1000, lambda n: grant("long", repos=["/" * n]), "1,000 bytes"),
     ],
 )

@@ -135,7 +135,7 @@ def test_the_lines_of_a_receipt(tmp_path):
     said = Vault(tmp_path).run("verify", *bundle, code=1).text
     (tmp_path / "receipt").unlink()
     # The last one leaves no room for an envelope.
-    assert "line 4000000: a receipt has at most 4,000,000 lines" in said
+    assert "line 4000000: the receipt exceeds the limit of 4,000,000 lines" in said
 
 
 def test_the_ledgers_reserve(quick_vault):
