@@ -72,36 +72,6 @@ def test_a_night_by_checkpoint_or_by_time(vault, auditor, task_id):
     assert "hashes only" in auditor.run("verify", "--quick").text
 
 
-@pytest.mark.parametrize("scope", ["task", "night"])
-def test_a_receipt_verifies_with_no_service(vault, new_vault, task_id, scope):
-    stranger = new_vault()
-    receipt, key = stranger.directory / "receipt", stranger.directory / "root.vkey"
-    key.write_bytes(vault.run("key", "public").stdout)
-    vault.run(
-        "export",
-        *([task_id] if scope == "task" else ["--since", "12h"]),
-        "--out",
-        receipt,
-    )
-    assert (
-        "1 evidence." in stranger.run("verify", "--bundle", receipt, "--key", key).text
-    )
-
-    other_key = new_vault().json("init")["root_key"]
-    assert (
-        "wrong root"
-        in stranger.run("verify", "--bundle", receipt, "--key", other_key, code=1).text
-    )
-    receipt.write_bytes(
-        receipt.read_bytes().replace(b"filesystem_escape", b"network_exfil")
-    )
-    assert (
-        "failed: edited at position"
-        in stranger.run("verify", "--bundle", receipt, "--key", key, code=1).text
-    )
-    assert "is not a receipt" in stranger.run("verify", "--bundle", key, code=2).text
-
-
 def readable_in(*files):
     """All their text, and all that is base64 in it, decoded."""
     text = b"".join(file.read_bytes() for file in files)
@@ -143,19 +113,10 @@ def test_an_export_holds_content_only_when_asked(vault, task_id, tmp_path):
     assert vault.json("verify", "--bundle", receipt)["blobs"] == 0
 
 
-def test_an_auditors_mistakes_are_not_called_faults(
-    vault, new_vault, task_id, tmp_path
-):
-    receipt, later = tmp_path / "receipt", tmp_path / "later"
-    vault.run("export", task_id, "--out", receipt)
-    later.write_text("precious")
-    assert "already exists" in vault.run("export", "--out", later, code=2).text
-    vault.exec("true")
-    later.write_bytes(vault.run("checkpoint").stdout)
-    assert (
-        "a later one"
-        in vault.run("verify", "--bundle", receipt, "--checkpoint", later, code=2).text
-    )
+def test_an_auditors_mistakes_are_not_called_faults(vault, new_vault, tmp_path):
+    taken = tmp_path / "taken"
+    taken.write_text("precious")
+    assert "already exists" in vault.run("export", "--out", taken, code=2).text
     log_key = vault.json("key", "public", "--log")["key"]
     assert "not a root key" in vault.run("verify", "--key", log_key, code=2).text
     astray = new_vault(

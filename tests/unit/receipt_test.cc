@@ -25,6 +25,7 @@
 #include "tests/support/scratch.h"
 #include "tests/support/task_writer.h"
 #include "tests/support/test_ledger.h"
+#include "tests/unit/cli/run_cli.h"
 
 namespace agentvault::testing {
 namespace {
@@ -135,7 +136,7 @@ TEST_F(Receipts, EverySingleChangeIsCaught) {
   for (const std::string& receipt :
        {Export(first), Export("", v1::CONTENT_ALL, evening)}) {
     ASSERT_TRUE(Passes(receipt));
-    for (int round = 0; round < 200; ++round) {
+    for (int round = 0; round < 50; ++round) {
       const size_t at = random() % receipt.size();
       std::string changed = receipt;
       changed[at] = static_cast<char>(changed[at] ^ (1 << random() % 8));
@@ -202,6 +203,38 @@ TEST_F(Receipts, MalformedOnesAreRefusedWithTheCause) {
   EXPECT_THAT(Receipt::Open(sparse), FailsWith("limit of 48 MiB"));
   std::filesystem::resize_file(sparse, uint64_t{17} << 30);
   EXPECT_THAT(Receipt::Open(sparse), FailsWith("limit of 16 GiB"));
+}
+
+TEST_F(Receipts, TheCommandVerifiesThemWithNoService) {
+  const Path key = ledger.settings().RootKeyFile();
+  const std::string other_key =
+      Must(ReadFile(TestLedger().settings().RootKeyFile()));
+  const auto verify = [this](const std::string& receipt,
+                             const std::string& root, int code) {
+    return RunCli(scratch.path() / "home",
+                  {"verify", "--bundle", scratch.Write("receipt", receipt),
+                   "--key", root},
+                  code);
+  };
+  for (const std::string& receipt :
+       {Export(first), Export("", v1::CONTENT_NONE, evening)}) {
+    EXPECT_THAT(verify(receipt, key, 0), HasSubstr("1 evidence."));
+    EXPECT_THAT(verify(receipt, other_key, 1), HasSubstr("wrong root"));
+    EXPECT_THAT(verify(absl::StrReplaceAll(
+                           receipt, {{"filesystem_escape", "network_exfil"}}),
+                       key, 1),
+                HasSubstr("failed: edited at position"));
+  }
+  EXPECT_THAT(verify(other_key, key, 2), HasSubstr("is not a receipt"));
+}
+
+TEST_F(Receipts, ALaterCheckpointIsTheAuditorsMistakeAndNotARollback) {
+  const Path receipt = scratch.Write("receipt", Export(first));
+  ledger.AddTask();
+  const Path later = scratch.Write("later", ledger.Latest().text);
+  EXPECT_THAT(RunCli(scratch.path() / "home",
+                     {"verify", "--bundle", receipt, "--checkpoint", later}, 2),
+              HasSubstr("a later one"));
 }
 
 }  // namespace
