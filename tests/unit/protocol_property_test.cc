@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
 #include "services/executor/egress/request_reader.h"
 #include "services/executor/sandbox/docker_engine.h"
@@ -14,6 +15,8 @@
 #include "services/executor/warden/resolver.h"
 #include "services/executor/warden/warden.pb.h"
 #include "services/gateway/api/submit_json.h"
+#include "services/planner/llm/chat_reply.h"
+#include "services/planner/relay/wire.h"
 #include "tests/support/must.h"
 #include "tests/support/random.h"
 #include "tests/support/text_stream.h"
@@ -161,6 +164,53 @@ TEST(SubmitJsonProperties, EveryWayToSendAContextGivesTheSameBytes) {
       ASSERT_EQ(request.status(), absl::OkStatus()) << member;
       EXPECT_EQ(request->context_bytes(), bytes) << member;
     }
+  });
+}
+
+// Text that looks like the syntax around it.
+std::string ConfusingText(Random& random) {
+  return random.Text(
+      {"a", "{", "}", "\"", "\\", "```", "\n\n", "data: [DONE]", "é"}, 6);
+}
+
+TEST(ChatReplyProperties, EveryWayToWriteACallGivesTheSameCall) {
+  ForEachSeed(100, [](Random& random) {
+    const Json arguments = {{"command", ConfusingText(random)}};
+    const Json call = {{"name", "run"}, {"arguments", arguments}};
+    const Json quoted = {{"name", "run"}, {"arguments", DumpJson(arguments)}};
+    const std::string written = DumpJson(call, random.Between(-1, 2));
+    const std::string thinking =
+        random.OneOf({"", R"(<think>{"name":"other"}</think>)"});
+    const std::vector<Json> messages = {
+        {{"tool_calls", Json::array({{{"function", call}}})}},
+        {{"tool_calls", Json::array({{{"function", quoted}}})}},
+        {{"content", thinking + written}},
+        {{"content", absl::StrCat(thinking, "I will run it.\n```json\n",
+                                  written, "\n```")}},
+        {{"content",
+          absl::StrCat(thinking, "<tool_call>", written, "</tool_call>")}}};
+    for (const Json& message : messages) {
+      const std::string body =
+          DumpJson({{"choices", Json::array({{{"message", message}}})}});
+      const auto found = planner::ExtractCall(
+          planner::ReadChatReply({.status = 200, .body = body}).choice);
+      EXPECT_TRUE(found.ok() && found->name == "run" &&
+                  found->arguments == arguments)
+          << body;
+    }
+  });
+}
+
+TEST(RelayProperties, AnAnswerIsOneEventWhateverItsText) {
+  ForEachSeed(100, [](Random& random) {
+    const Json message = {{"content", ConfusingText(random)}};
+    const std::vector<std::string> events = absl::StrSplit(
+        planner::AsEventStream(
+            {{"choices", Json::array({{{"message", message}}})}}),
+        "\n\n", absl::SkipEmpty());
+    ASSERT_EQ(events.size(), 2);
+    EXPECT_TRUE(Must(ParseJson(events[0].substr(
+                    events[0].find('{'))))["choices"][0]["delta"] == message);
   });
 }
 
