@@ -40,10 +40,12 @@ def has_docker():
 
 
 def eventually(probe, what, seconds=60):
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (result := probe()):
-        assert time.monotonic() < deadline, f"never saw: {what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - start
+        assert waited < seconds, f"never saw: {what}"
+        # A long wait polls less often, which leaves the cores to other tests.
+        time.sleep(min(0.05 + waited / 20, 0.5))
     return result
 
 

@@ -223,7 +223,8 @@ def test_a_server_that_changes_its_tools_is_blocked(new_vault, model, tmp_path, 
     shutil.copytree(
         packages,
         repo / "site-packages",
-        ignore=shutil.ignore_patterns("pip", "setuptools"),
+        # A checkout changes the sources' times, so Python would not use their bytecode.
+        ignore=shutil.ignore_patterns("pip", "setuptools", "__pycache__"),
     )
     commit(repo, {})
     vault = new_vault(sandbox="bubblewrap", **model.settings)
