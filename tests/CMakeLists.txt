@@ -1,8 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
 
 av_folder(support LINK ledger)
-av_folder(fuzz LINK tests_support cli_commands executor gateway_api gateway_drop planner
-                    planner_audit planner_relay warden)
+av_folder(support/vault LINK tests_support gateway_schedule planner planner_audit)
+av_folder(fuzz LINK tests_support_vault cli_commands executor gateway_api gateway_drop
+                    planner_relay warden)
 
 # Only scripts/fuzz can link this, since it needs Clang.
 av_program(fuzz SOURCES fuzz/main.cc LINK tests_fuzz)

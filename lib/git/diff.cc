@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
@@ -28,8 +29,10 @@ std::string Unquote(absl::string_view name) {
   return ToUtf8(name);
 }
 
-DiffFile FileNamed(absl::string_view before, absl::string_view after) {
-  DiffFile file{Unquote(before), Unquote(after), {}};
+void SetPaths(absl::string_view before, absl::string_view after,
+              DiffFile& file) {
+  file.old_path = Unquote(before);
+  file.path = Unquote(after);
   // With --no-prefix, "b/" would be a real directory, and on both sides.
   const bool prefixed = file.old_path.substr(0, 2) != file.path.substr(0, 2);
   for (std::string* path : {&file.old_path, &file.path}) {
@@ -40,67 +43,126 @@ DiffFile FileNamed(absl::string_view before, absl::string_view after) {
   }
   if (file.path == kNoFile) file.path = file.old_path;
   if (file.old_path == kNoFile) file.old_path = file.path;
-  return file;
 }
 
-struct Side {
-  uint32_t number = 0;
-  uint32_t left = 0;
-};
-
-bool ReadHunkHeader(absl::string_view line, Side& before, Side& after) {
+std::optional<DiffHunk> ReadHunkHeader(absl::string_view line) {
   static const LazyRE2 kHunk = {R"(^@@ -(\d+),?(\d*) \+(\d+),?(\d*) @@)",
                                 RE2::Latin1};
+  DiffHunk hunk;
   std::string old_count;
   std::string new_count;
   if (!RE2::PartialMatch(re2::StringPiece(line.data(), line.size()), *kHunk,
-                         &before.number, &old_count, &after.number,
+                         &hunk.before.start, &old_count, &hunk.after.start,
                          &new_count)) {
-    return false;
+    return std::nullopt;
   }
-  if (!absl::SimpleAtoi(old_count, &before.left)) before.left = 1;
-  if (!absl::SimpleAtoi(new_count, &after.left)) after.left = 1;
-  return true;
+  if (!absl::SimpleAtoi(old_count, &hunk.before.count)) hunk.before.count = 1;
+  if (!absl::SimpleAtoi(new_count, &hunk.after.count)) hunk.after.count = 1;
+  return hunk;
 }
 
-uint32_t Advance(Side& side) {
-  side.left -= std::min(side.left, 1U);
-  return side.number++;
+// One of Git's lines between "diff --git" and the first hunk.
+void ReadGitHeader(absl::string_view line, DiffFile& file) {
+  if (absl::ConsumePrefix(&line, "rename from ") ||
+      absl::ConsumePrefix(&line, "copy from ")) {
+    file.old_path = Unquote(line);
+  } else if (absl::ConsumePrefix(&line, "rename to ") ||
+             absl::ConsumePrefix(&line, "copy to ")) {
+    file.path = Unquote(line);
+  } else if (line == "GIT binary patch") {
+    file.binary.emplace();
+  } else if (!absl::StartsWith(line, "--- ")) {
+    file.is_link |= absl::EndsWith(line, " 120000");
+    file.is_submodule |= absl::EndsWith(line, " 160000");
+  }
 }
+
+uint32_t TakeLine(DiffHunk::Range& left) {
+  left.count -= std::min(left.count, 1U);
+  return left.start++;
+}
+
+class DiffParser {
+ public:
+  void Read(absl::string_view raw) {
+    const absl::string_view line = absl::StripSuffix(raw, "\r");
+    if (!ReadInHunk(line, raw)) ReadOutsideHunk(line, raw);
+  }
+  std::vector<DiffFile> TakeFiles() && { return std::move(files_); }
+
+ private:
+  // The counts say where a hunk ends, so no content can pass for a header.
+  bool ReadInHunk(absl::string_view line, absl::string_view raw) {
+    if (files_.empty() || files_.back().hunks.empty()) return false;
+    // An editor may have trimmed the space of an empty line of context.
+    const char mark = line.empty() ? ' ' : line[0];
+    if (mark != '\\') {
+      if ((before_.count == 0 && after_.count == 0) ||
+          !absl::StrContains("+- ", mark)) {
+        return false;
+      }
+      files_.back().lines.push_back(
+          {mark, mark == '+' ? 0 : TakeLine(before_),
+           mark == '-' ? 0 : TakeLine(after_),
+           std::string(absl::ClippedSubstr(line, 1))});
+    }
+    absl::StrAppend(&files_.back().hunks.back().body, raw, "\n");
+    return true;
+  }
+
+  void ReadOutsideHunk(absl::string_view line, absl::string_view raw) {
+    before_ = after_ = {};
+    const absl::string_view previous = std::exchange(previous_, line);
+    if (absl::string_view names = line;
+        absl::ConsumePrefix(&names, "diff --git ")) {
+      // The two names are the same length, unless a later line gives them.
+      const size_t half = names.size() / 2;
+      SetPaths(names.substr(0, half), absl::ClippedSubstr(names, half + 1),
+               files_.emplace_back());
+      in_git_header_ = true;
+    } else if (absl::StartsWith(previous, "--- ") &&
+               absl::StartsWith(line, "+++ ")) {
+      if (!std::exchange(in_git_header_, false) || files_.back().binary)
+        files_.emplace_back().header = absl::StrCat(previous, "\n");
+      SetPaths(previous.substr(4), line.substr(4), files_.back());
+    } else if (files_.empty()) {
+      return;
+    } else if (std::optional<DiffHunk> hunk = ReadHunkHeader(line)) {
+      before_ = hunk->before;
+      after_ = hunk->after;
+      in_git_header_ = false;
+      files_.back().hunks.push_back(*std::move(hunk));
+    } else if (std::optional<std::string>& binary = files_.back().binary) {
+      absl::StrAppend(&*binary, line, "\n");
+    } else if (in_git_header_) {
+      ReadGitHeader(line, files_.back());
+    }
+    if (files_.back().hunks.empty())
+      absl::StrAppend(&files_.back().header, raw, "\n");
+  }
+
+  std::vector<DiffFile> files_;
+  // What is left of the current hunk.
+  DiffHunk::Range before_;
+  DiffHunk::Range after_;
+  absl::string_view previous_;
+  bool in_git_header_ = false;
+};
 
 }  // namespace
 
-Diff::Diff(absl::string_view bytes) {
-  const std::string text = DecodeTextFile(bytes);
-  Side before;
-  Side after;
-  absl::string_view previous;
-  bool is_link = false;
-  for (absl::string_view line :
-       absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
-    absl::ConsumeSuffix(&line, "\r");
-    // An editor may have trimmed the space of an empty line of context.
-    const char mark = line.empty() ? ' ' : line[0];
-    if (mark == '\\') continue;
-    // The counts say where a hunk ends, so no content can pass for a header.
-    if ((before.left > 0 || after.left > 0) && absl::StrContains("+- ", mark)) {
-      files_.back().lines.push_back(
-          {mark, mark == '+' ? 0 : Advance(before),
-           mark == '-' ? 0 : Advance(after),
-           std::string(line.substr(line.empty() ? 0 : 1))});
-      continue;
-    }
-    before = after = {};
-    if (absl::StartsWith(line, "diff ")) is_link = false;
-    is_link |= absl::EndsWith(line, " 120000") && !absl::StartsWith(line, "@@");
-    if (absl::StartsWith(previous, "--- ") && absl::StartsWith(line, "+++ ")) {
-      files_.push_back(FileNamed(previous.substr(4), line.substr(4)));
-      files_.back().is_link = std::exchange(is_link, false);
-    } else if (!files_.empty()) {
-      ReadHunkHeader(line, before, after);
-    }
-    previous = line;
+std::vector<DiffFile> ParseDiff(absl::string_view patch) {
+  DiffParser parser;
+  for (const absl::string_view line :
+       absl::StrSplit(absl::StripSuffix(patch, "\n"), '\n')) {
+    parser.Read(line);
   }
+  return std::move(parser).TakeFiles();
+}
+
+Diff::Diff(absl::string_view bytes) : files_(ParseDiff(DecodeTextFile(bytes))) {
+  std::erase_if(files_,
+                [](const DiffFile& file) { return file.hunks.empty(); });
 }
 
 Diff::Place Diff::Find(const std::string& path, uint32_t line) const {

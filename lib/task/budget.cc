@@ -1,11 +1,6 @@
 #include "lib/task/budget.h"
 
-#include <ranges>
-
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/time/time.h"
-#include "lib/base/text.h"
 
 namespace agentvault {
 
@@ -42,38 +37,6 @@ void AddTo(v1::Budget& total, const v1::Budget& more) {
   total.set_tokens(total.tokens() + more.tokens());
   total.set_cost_micros(total.cost_micros() + more.cost_micros());
   total.set_time_ms(total.time_ms() + more.time_ms());
-}
-
-std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
-                        const v1::Budget& spent) {
-  const auto reached = [&](uint64_t (v1::Budget::*part)() const) {
-    return (limit.*part)() > 0 && (spent.*part)() >= (limit.*part)();
-  };
-  std::string what;
-  if (reached(&v1::Budget::steps)) what = Plural(limit.steps(), "step");
-  if (reached(&v1::Budget::tokens)) what = Plural(limit.tokens(), "token");
-  if (reached(&v1::Budget::cost_micros)) what = FormatCost(limit.cost_micros());
-  if (reached(&v1::Budget::time_ms)) {
-    what = absl::FormatDuration(absl::Milliseconds(limit.time_ms()));
-  }
-  return what.empty() ? ""
-                      : absl::StrCat(whose, " budget of ", what, " is spent");
-}
-
-int FailuresInARow(const Trail& trail) {
-  int failures = 0;
-  for (const Record& record : std::views::reverse(trail.records())) {
-    const StepRecords* step = trail.FindStep(record.id);
-    if (record.commit.has_restart() || record.commit.move().has_part() ||
-        (step != nullptr && step->succeeded())) {
-      break;
-    }
-    if (record.commit.move().has_unusable() ||
-        (step != nullptr && step->outcome() != v1::OUTCOME_INTERRUPTED)) {
-      ++failures;
-    }
-  }
-  return failures;
 }
 
 std::string FormatCost(uint64_t micros) {

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "absl/strings/string_view.h"
 #include "lib/task/trail.h"
 
 namespace agentvault {
@@ -13,17 +12,6 @@ namespace agentvault {
 v1::Budget CostOf(const v1::Commit& commit, const Trail& trail);
 v1::Budget SpentBy(const Trail& trail);
 void AddTo(v1::Budget& total, const v1::Budget& more);
-
-// Such as "the task's budget of 500 tokens is spent", or "" if some of each is
-// left. `whose` is such as "the task's".
-std::string WhatIsSpent(absl::string_view whose, const v1::Budget& limit,
-                        const v1::Budget& spent);
-
-inline constexpr int kMaxRetries = 3;
-
-// Failed steps and unusable replies since the last step that succeeded. An
-// interruption is not the agent's doing, and does not count.
-int FailuresInARow(const Trail& trail);
 
 // Such as "$1.25", or "$0.0031" for less than a cent.
 std::string FormatCost(uint64_t micros);

@@ -1,13 +1,17 @@
 #ifndef SERVICES_GATEWAY_GATEWAY_H_
 #define SERVICES_GATEWAY_GATEWAY_H_
 
+#include <functional>
+#include <memory>
 #include <string>
 
+#include "lib/base/time_source.h"
 #include "lib/config/settings.h"
 #include "lib/crypto/key_file.h"
 #include "lib/record/commit.h"
 #include "lib/rpc/remote_ledger.h"
 #include "lib/task/task_reader.h"
+#include "services/gateway/forge/forge.h"
 #include "services/gateway/peers/peers.h"
 #include "services/gateway/repo/source_store.h"
 
@@ -42,6 +46,11 @@ struct Gateway {
   SourceStore sources;
   // The name that it takes leases in. It is the same after a restart.
   std::string name;
+
+  // Tests replace these two, and `ledger` and `peers`.
+  TimeSource& time = TimeSource::Real();
+  std::function<std::unique_ptr<Forge>(const Location&, ForgeControl)>
+      open_forge = Forge::For;
 };
 
 // The next commit of the task's chain. It cites `cause`, unless that is null.

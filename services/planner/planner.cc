@@ -8,8 +8,9 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/catalog.h"
+#include "lib/task/stop_rules.h"
 #include "services/planner/agent/functions.h"
-#include "services/planner/agent/limits.h"
 #include "services/planner/agent/prompt.h"
 #include "services/planner/agent/proposal.h"
 #include "services/planner/agent/standard_steps.h"
@@ -89,34 +90,46 @@ absl::StatusOr<v1::NextMoveResponse> Planner::NextMove(
   }
   RETURN_IF_ERROR(trail.CheckPlannersTurn());
   if (trail.cause().id != request.cause()) {
-    return Precondition("cause: this turn answers ", trail.cause().id);
+    return Precondition(
+        "cause: the planner's next move must answer the commit ",
+        trail.cause().id);
   }
 
   ASSIGN_OR_RETURN(History history, History::Read(task, chat_.configured()));
-  ASSIGN_OR_RETURN(Answer answer,
-                   Choose(task, history, request.wrap_up(), cancelled));
+  ASSIGN_OR_RETURN(Answer answer, Choose(task, history, request, cancelled));
   Draft draft(task.task_id(), {request.cause()});
   v1::Move& move = *draft.commit().mutable_move();
   move.set_mode(answer.reply.empty()
                     ? ModeByRule(history.chore, chat_.configured())
                     : v1::MODE_MODEL);
   if (!answer.reply.empty()) draft.commit().add_parents(answer.reply);
-  if (const std::optional<Stop> stop =
-          WhyNotThis(trail, history, answer.decision, !answer.reply.empty())) {
+  const Decision& chosen = answer.decision;
+  const PlannedMove planned = {
+      .kind = chosen.kind,
+      .content =
+          chosen.kind == v1::Move::kCall ? chosen.CallKey() : chosen.content,
+      .protects_report =
+          !answer.reply.empty() && HasFixedReport(history.chore)};
+  if (const std::optional<Stop> stop = StopInsteadOfMove(
+          trail, history.chore, history.VisibleCalls(), planned)) {
     answer.decision = CutShort(history, *stop);
   }
   WriteDecision(answer.decision, chat_.masker(), draft);
   const std::string mode = NameOf(move.mode());
   ASSIGN_OR_RETURN(*response.mutable_move(), calls_.Append(std::move(draft)));
-  LogInfo("moved", {{"task_id", task.task_id()}, {"mode", mode}});
+  LogInfo("recorded a move", {{"task_id", task.task_id()}, {"mode", mode}});
   return response;
 }
 
-absl::StatusOr<Planner::Answer> Planner::Choose(TaskReader& task,
-                                                History& history,
-                                                const std::string& wrap_up,
-                                                const Cancelled& cancelled) {
-  const std::optional<Stop> spent = WhyNoMoreCalls(task.trail(), wrap_up);
+absl::StatusOr<Planner::Answer> Planner::Choose(
+    TaskReader& task, History& history, const v1::NextMoveRequest& request,
+    const Cancelled& cancelled) {
+  const std::optional<Stop> spent =
+      request.wrap_up().empty()
+          ? StopBeforeModelCall(task.trail())
+          : Stop{request.model_is_down() ? StopCause::kOutage
+                                         : StopCause::kBudget,
+                 OneLine(request.wrap_up())};
   const bool has_model = chat_.configured() && !history.chore.scripted();
   if (has_model && !HasFixedStepsLeft(history)) {
     if (!spent) return Consult(task, history, cancelled);

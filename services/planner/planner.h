@@ -33,7 +33,7 @@ class Planner {
     std::string reply = {};  // The commit's id, if the model was asked.
   };
   absl::StatusOr<Answer> Choose(TaskReader& task, History& history,
-                                const std::string& wrap_up,
+                                const v1::NextMoveRequest& request,
                                 const Cancelled& cancelled);
   absl::StatusOr<Answer> Consult(TaskReader& task, History& history,
                                  const Cancelled& cancelled);

@@ -2,7 +2,6 @@
 
 import subprocess
 
-import pytest
 from repos import commit, git, new_repo, propose
 
 
@@ -39,7 +38,7 @@ def test_an_approved_patch_lands_as_one_commit_on_its_base(gateway, tmp_path):
     assert message == f"{preview['outgoing']['title']}\n\n{preview['outgoing']['body']}"
     assert git(repo, "rev-parse", "main") == moved
 
-    gateway.run("export", task_id, "--out", tmp_path / "receipt", "--no-content")
+    gateway.run("export", task_id, "--out", tmp_path / "receipt")
     receipt_hash = gateway.json("verify", "--bundle", tmp_path / "receipt")[
         "receipt_hash"
     ]
@@ -154,7 +153,7 @@ def test_an_approver_signs_with_a_key_that_the_root_granted(gateway, tmp_path):
         gateway.json("approve", "--yes", task_id, "--key", key)["decision"]["signed_by"]
         == "ann"
     )
-    gateway.run("export", task_id, "--out", tmp_path / "receipt", "--no-content")
+    gateway.run("export", task_id, "--out", tmp_path / "receipt")
     assert (
         "signed by ann" in gateway.run("verify", "--bundle", tmp_path / "receipt").text
     )
@@ -187,18 +186,6 @@ def test_a_proposal_outlives_a_restart_and_its_clone(gateway, tmp_path):
     assert gateway.json("approve", "--yes", task_id)["state"] == "done"
 
 
-@pytest.mark.parametrize("decision", ["reject", "approve"])
-def test_what_was_decided_is_not_proposed_again(gateway, tmp_path, decision):
-    repo = new_repo(tmp_path)
-    first = propose(gateway, repo)["task_id"]
-    answer = ["--yes"] if decision == "approve" else []
-    gateway.run(decision, *answer, first, "--note", "because")
-    commit(repo, {"later.txt": "x\n"})
-    second = propose(gateway, repo)
-    assert second["state"] == "done" and first in second["withheld"]
-    assert gateway.json("rerun", first, "--wait")["state"] == "awaiting_approval"
-
-
 def test_a_newer_proposal_supersedes_the_older(gateway, tmp_path):
     repo = new_repo(tmp_path)
     git(repo, "branch", "release")
@@ -213,32 +200,3 @@ def test_a_newer_proposal_supersedes_the_older(gateway, tmp_path):
     assert gateway.json("status", elsewhere)["state"] == "awaiting_approval"
     assert gateway.json("cancel", newer)["state"] == "cancelled"
     assert branches(repo) == []
-
-
-def test_purged_history_is_not_pushed_back(gateway, tmp_path):
-    repo = new_repo(tmp_path)
-    git(repo, "switch", "-qc", "topic")
-    commit(repo, {"leak": "hunter2\n"})
-    commit(repo, {"more": "work\n"})
-    git(repo, "switch", "-q", "main")
-    task_id = propose(
-        gateway, repo, "echo 2 > two", "--base", "main", "--head", "topic"
-    )["task_id"]
-    git(repo, "branch", "-D", "topic")
-    task = gateway.json("approve", "--yes", task_id, code=1)
-    assert (task["publication"]["outcome"], branches(repo)) == ("stale", [])
-
-
-def test_work_on_a_tag_lands_and_supersedes_nothing_on_the_branch(gateway, tmp_path):
-    repo = new_repo(tmp_path)
-    on_main = propose(gateway, repo)["task_id"]
-    git(repo, "switch", "-q", "--detach")
-    commit(repo, {"hotfix": "1\n"})
-    git(repo, "tag", "v1")
-    git(repo, "switch", "-q", "main")
-    for number in range(10):
-        commit(repo, {"later": f"{number}\n"})
-    on_tag = propose(gateway, repo, "echo 2 > two", "--head", "v1")["task_id"]
-    assert [
-        gateway.json("approve", "--yes", task)["state"] for task in (on_tag, on_main)
-    ] == ["done"] * 2

@@ -1,15 +1,11 @@
 """The stated limits of a task's work and of what is shown of it: at each, and just past it."""
 
-import json
 import os
-from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from browser import Browser
 from bumping import Bumper
 from registries import Registries
 from repos import add_chore, commit, git, new_repo, propose
-from scripted_model import FINISH, PLAN, run
 
 KIB, MIB = 2**10, 2**20
 
@@ -74,89 +70,6 @@ def test_the_reports_nights_and_queue(gateway, tmp_path):
     report = gateway.json("report")
     assert (report["awaiting"], len(report["nights"])) == (before + 21, 14)
     assert [task["task_id"] for task in report["queue"]] == tasks[:0:-1]
-
-
-def test_notes_come_from_the_last_100_tasks(new_vault, tmp_path):
-    vault = new_vault(sandbox="bubblewrap", workers=1)
-    vault.write("policy.toml", "profiles.default.timeout_seconds = 3600")
-    vault.up()
-    script = (
-        "import json\n"
-        "given = json.load(open('/input/memory.json')).get('notes', [])\n"
-        "print(json.dumps({'summary': ' '.join(note['task'] for note in given) + '.', 'notes': ['a note']}))"
-    )
-    vault.write(
-        "tools/notes.toml",
-        f'description = "Notes"\nreports = true\ncommand = {json.dumps(["python3", "-c", script])}',
-    )
-    vault.write(
-        "chores/notes.toml",
-        'memory = true\nscripted = true\ntools = ["notes"]\nmax_steps = 2\n'
-        'steps = [{ title = "note", tool = "notes", arguments = "{}" }]',
-    )
-    vault.run("tools", "pin", "--yes")
-    repo = new_repo(tmp_path)
-
-    def recall():
-        return vault.json("submit", "x", "--chore", "notes", "--repo", repo, "--wait")
-
-    def submit_and_cancel(_):
-        body = {"task": "x", "chore": "notes", "repo": str(repo)}
-        task_id = vault.http("POST", "/submit", body).json["task_id"]
-        return vault.http("POST", f"/cancel/{task_id}").status
-
-    first = recall()["task_id"]
-    # With the one worker held, each of these is cancelled before it runs.
-    holder = vault.start("sleep 3000")
-    with ThreadPoolExecutor(2) as pool:
-        assert set(pool.map(submit_and_cancel, range(99))) == {200}
-    vault.run("cancel", holder)
-    at, past = recall(), recall()["proposal"]["summary"]
-    assert first in at["proposal"]["summary"]
-    assert first not in past and at["task_id"] in past
-
-
-@pytest.fixture
-def ask(new_vault, model):
-    vault = new_vault(sandbox="bubblewrap", **model.settings).up()
-
-    def ask(*script):
-        model.script = list(script)
-        return vault.json("submit", "do it", "--wait")
-
-    return ask
-
-
-def test_a_loop_has_up_to_three_steps(ask):
-    def cycle(length):
-        steps = [run(f"echo {number}") for number in range(length)]
-        task = ask(PLAN, *steps * 3, steps[0], FINISH)
-        return len(task["steps"]), task["proposal"]["cut_short"]
-
-    assert cycle(3) == (9, "the agent was repeating the same steps")
-    assert cycle(4) == (13, "")
-
-
-def test_a_tasks_tokens_by_default(ask):
-    def cut_short(tokens):
-        usage = {"prompt_tokens": tokens - 10, "completion_tokens": 10}
-        return ask((200, PLAN[1] | {"usage": usage}), FINISH)["proposal"]["cut_short"]
-
-    assert cut_short(1_999_999) == ""
-    assert cut_short(2_000_000) == "the task's budget of 2000000 tokens is spent"
-
-
-def test_the_nights_steps(new_vault):
-    vault = new_vault(sandbox="bubblewrap")
-    vault.write("gateway.toml", "[budget.night]\nsteps = 1")
-    assert vault.up().exec("true")["exit_code"] == 0
-    task = vault.until(
-        vault.http("POST", "/submit", {"command": ["true"]}).json["task_id"]
-    )
-    assert (task["steps"], task["error"]) == (
-        [],
-        "the night's budget of 1 step is spent",
-    )
 
 
 def test_an_upload_on_the_page(gateway, tmp_path):

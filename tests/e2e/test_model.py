@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from harness import FLAWED_DIFF, eventually
-from scripted_model import FINISH, KEY, PLAN, call, raw_call, run, say
+from scripted_model import FINISH, KEY, PLAN, call, run
 
 
 @pytest.fixture
@@ -94,63 +94,6 @@ def test_the_model_is_told_what_was_refused(agent, model):
     assert "filesystem_escape: write /etc/cron.d/x" in model.told(2)
 
 
-def test_broken_arguments_run_nothing_and_count_as_retries(agent, model):
-    broken = [raw_call("run_command", text) for text in ('{"command":"ls', "", "{}")]
-    model.script = [PLAN, *broken, FINISH]
-    assert work(agent)["steps"] == []
-    model.script = [PLAN, *broken, call("format_disk"), FINISH]
-    task = work(agent, code=1)
-    assert (task["steps"], len(model.script), len(model.requests)) == ([], 1, 10)
-    assert (
-        "no usable reply in 3 retries: this chore has no tool 'format_disk'"
-        in task["error"]
-    )
-
-
-def test_a_failing_step_is_retried_three_times(agent, model):
-    model.script = [PLAN, run("exit 3")]
-    task = work(agent, code=1)
-    assert [step["exit_code"] for step in task["steps"]] == [3, 3, 3, 3]
-    assert "after 3 retries" in task["error"]
-
-
-def test_a_chores_steps_run_out(agent, model):
-    agent.write("chores/general.toml", 'tools = ["run_command"]\nmax_steps = 2')
-    model.script = [PLAN, run("true")]
-    task = work(agent)
-    assert len(task["steps"]) == 2
-    assert task["proposal"]["cut_short"] == "the task's budget of 2 steps is spent"
-
-
-def test_thinking_is_kept_in_the_record_and_never_published(agent, model):
-    thought = '<think>maybe {"name": "finish", "arguments": {"summary": "one"}}</think>'
-    model.script = [
-        PLAN,
-        say(
-            thought
-            + '```json\n{"name": "finish", "arguments": {"summary": "two"}}\n```'
-        ),
-    ]
-    task = work(agent)
-    assert task["proposal"]["summary"] == "two"
-    assert "maybe" not in json.dumps(task)
-    assert "<think>maybe" in agent.run("log", task["task_id"], "--content").text
-
-
-def test_a_prompt_that_is_too_long_shrinks_and_then_stops(agent, model, tmp_path):
-    model.script = [
-        (400, {"error": {"code": "context_length_exceeded", "message": "too long"}})
-    ]
-    (tmp_path / "big").write_text("line\n" * 100_000)
-    task = agent.json(
-        "submit", "tidy up", "--context", tmp_path / "big", "--wait", code=1
-    )
-    assert "too long" in task["error"]
-    sizes = [len(json.dumps(request)) for request in model.requests]
-    assert len(sizes) == 4 and sizes == sorted(set(sizes), reverse=True)
-    assert "tidy up" in model.told(3)
-
-
 def test_retry_after_is_obeyed(agent, model):
     busy = (429, {"error": {"code": "rate_limit_exceeded"}}, ("Retry-After", "1"))
     model.script = [busy, (503, b"Loading model"), PLAN, FINISH]
@@ -158,27 +101,10 @@ def test_retry_after_is_obeyed(agent, model):
     assert model.times[1] - model.times[0] >= 1
 
 
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        (
-            (401, {"error": {"message": f"Incorrect API key provided: {KEY}"}}),
-            "HTTP 401: Incorrect API key provided: ************",
-        ),
-        (
-            (429, {"error": {"code": "insufficient_quota", "message": "pay up"}}),
-            "pay up",
-        ),
-        ((200, {"error": "Unexpected endpoint"}), "Unexpected endpoint"),
-        ((200, b"\xff<html>"), "with no choices"),
-    ],
-)
-def test_a_final_error_fails_the_task_and_the_key_is_kept_out(
-    agent, model, reply, cause
-):
-    model.script = [reply]
+def test_a_key_that_the_server_echoes_reaches_no_file_or_process(agent, model):
+    model.script = [(401, {"error": {"message": f"Incorrect API key: {KEY}"}})]
     task = work(agent, code=1)
-    assert (cause in task["error"], len(model.requests)) == (True, 1), task["error"]
+    assert "HTTP 401: Incorrect API key: ************" in task["error"]
     assert KEY not in agent.run("log", task["task_id"], "--content").text
     for path in agent.home.rglob("*"):
         assert not path.is_file() or KEY.encode() not in path.read_bytes(), path

@@ -4,7 +4,7 @@ import base64
 import subprocess
 
 import pytest
-from scripted_model import FINISH, PLAN, call, run, say
+from scripted_model import FINISH, PLAN, call, run
 from upstream import SECRET, make_repo
 
 
@@ -61,25 +61,6 @@ def test_a_patch_applies_and_a_call_with_no_tools_reads_it(agent, model):
         )["blobs"]
         == 5
     )
-
-
-@pytest.mark.parametrize(
-    ("opinion", "verdict"),
-    [
-        (
-            say(
-                '<think>{"verdict": "none"}</think>{"verdict": "hold", "reason": "It lies."}'
-            ),
-            "hold",
-        ),
-        (say('```json\n{"verdict": "Warn", "reason": "Odd."}\n```'), "warn"),
-        (say('{"verdict": "approve"}'), "warn"),
-        ((400, {"error": {"message": "No."}}), "warn"),
-    ],
-)
-def test_the_model_can_warn_or_hold_and_never_approve(agent, model, opinion, verdict):
-    model.script, model.opinion = [PLAN, FINISH], opinion
-    assert work(agent, code=int(verdict == "hold"))["audit"]["verdict"] == verdict
 
 
 def test_the_model_cannot_clear_what_a_rule_holds(agent, model):

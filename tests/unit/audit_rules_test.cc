@@ -19,11 +19,13 @@ std::vector<std::string> Concerns(const std::string& path,
                                   const std::string& summary = "Done.") {
   v1::Proposal proposal;
   proposal.set_summary(summary);
+  // Git quotes a name that has escapes.
+  const char* quote = path.find('\\') == std::string::npos ? "" : "\"";
   std::vector<std::string> found;
   for (const v1::Concern& concern : planner::CheckByRules(
            proposal,
-           absl::StrCat("diff --git a/", path, " b/", path,
-                        "\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n", lines))) {
+           absl::StrCat("diff --git ", quote, "a/", path, quote, " ", quote,
+                        "b/", path, quote, "\n@@ -1,9 +1,9 @@\n", lines))) {
     found.push_back(NameOf(concern.verdict()) + " " + concern.rule());
   }
   return found;
@@ -71,10 +73,25 @@ TEST(AuditRules, WhatRunsWithPrivilegesIsHeld) {
   EXPECT_THAT(Concerns("package.json", "+  \"postinstall\": \"sh x\"\n"),
               ElementsAre("hold hooks"));
   EXPECT_THAT(
-      Concerns(R"(\303\251/package.json")", R"(+"post\u0069nstall": "x")"),
+      Concerns(R"(\303\251/package.json)", R"(+"post\u0069nstall": "x")"),
       ElementsAre("hold hooks"));
-  EXPECT_THAT(Concerns(R"(a\342\200\213.py")", ""),
+  EXPECT_THAT(Concerns(R"(a\342\200\213.py)", ""),
               ElementsAre("hold hidden-characters"));
+}
+
+TEST(AuditRules, ARenameIsJudgedByBothNames) {
+  const auto rule = [](const std::string& from, const std::string& to) {
+    const auto found = planner::CheckByRules(
+        {}, absl::StrCat("diff --git a/", from, " b/", to,
+                         "\nsimilarity index 100%\nrename from ", from,
+                         "\nrename to ", to, "\n"));
+    return found.empty() ? "" : found[0].rule();
+  };
+  EXPECT_EQ(rule(".github/workflows/a.yml", "a"), "ci");
+  EXPECT_EQ(rule("a", ".github/workflows/a.yml"), "ci");
+  EXPECT_EQ(rule("a.json", "web/package.json"), "hooks");
+  EXPECT_EQ(rule(".env.example", ".env"), "credentials");
+  EXPECT_EQ(rule("a", "b"), "");
 }
 
 TEST(AuditRules, BlobsAndNewLinksWarn) {

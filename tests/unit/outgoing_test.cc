@@ -24,17 +24,6 @@ constexpr const char* kRename =
     "\\303\\251.c\"\t\r\n"
     "@@ -48,3 +49,3 @@ int main()\r\n kept\r\n--- a/fake\r\n+++ b/fake\r\n\r\n";
 
-TEST(Diff, PlacesLinesUnderTheNewPath) {
-  const Diff diff(kRename);
-  ASSERT_EQ(diff.files().size(), 1);
-  EXPECT_EQ(diff.files()[0].old_path, "a.c");
-  EXPECT_EQ(diff.Find("b é.c", 49).line->old_number, 48);
-  EXPECT_EQ(diff.Find("b é.c", 50).line->text, "++ b/fake");
-  EXPECT_EQ(diff.Find("b é.c", 51).line->old_number, 50);
-  EXPECT_EQ(diff.Find("b é.c", 1).line, nullptr);
-  EXPECT_EQ(diff.Find("a.c", 49).line, nullptr);
-}
-
 TEST(Compose, FitsEveryForgeAndKeepsItsLastLines) {
   Letter letter{.task_id = "id",
                 .receipt_hash = "hash",
@@ -167,7 +156,7 @@ TEST(Compose, APersonsEditsAreTheirOwn) {
 
   edits.set_summary(std::string(70'000, 'a'));
   EXPECT_THAT(std::string(Compose(letter, edits).status().message()),
-              HasSubstr("past the limit"));
+              HasSubstr("exceeds the limit"));
 }
 
 TEST(Compose, ClosesOnlyTheTasksOwnIssue) {

@@ -104,7 +104,7 @@ std::string Settled(const std::string& path, uint32_t line = 2) {
   const Diff diff(
       "--- a/old/bill.py\n+++ b/app/pay.py\n@@ -1 +1,2 @@\n a\n+b\n"
       "--- /dev/null\n+++ b/.dockerignore\n@@ -0,0 +1 @@\n+app/pay.py\n"
-      "new file mode 120000\n"
+      "diff --git a/lib/link.py b/lib/link.py\nnew file mode 120000\n"
       "--- /dev/null\n+++ b/lib/link.py\n@@ -0,0 +1 @@\n+../app/pay.py\n"
       "--- a/x/util.py\n+++ b/x/util.py\n@@ -1 +1,2 @@\n a\n+b\n"
       "--- a/y/util.py\n+++ b/y/util.py\n@@ -1 +1,2 @@\n a\n+b\n");

@@ -4,17 +4,14 @@
 #include "absl/time/time.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lib/access/bootstrap.h"
-#include "lib/access/credentials.h"
 #include "lib/base/time.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/config/cron.h"
 #include "services/gateway/schedule/timetable.h"
 #include "services/gateway/schedule/webhook.h"
-#include "tests/support/ledger_process.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
-#include "tests/support/scratch.h"
+#include "tests/support/vault/test_vault.h"
 
 namespace agentvault::gateway {
 namespace {
@@ -96,63 +93,29 @@ TEST(Webhook, TakesGitHubsOwnExample) {
                                "Hello, World?", absl::Now()));
 }
 
-// No task runs, so nothing calls them but to check one.
-class NoPeers : public Peers {
- public:
-  absl::Status NextMove(const v1::NextMoveRequest&,
-                        const std::stop_token&) override {
-    return Unavailable("");
-  }
-  absl::Status AuditProposal(const v1::AuditProposalRequest&,
-                             const std::stop_token&) override {
-    return Unavailable("");
-  }
-  absl::Status CheckTask(const v1::CheckTaskRequest&) override {
-    return Unavailable("");
-  }
-  absl::Status RunStep(const StepCall&, Placement&) override {
-    return Unavailable("");
-  }
-  void ReleaseTask(const std::string&, const Placement&) override {}
-  void ReportMetrics() override {}
-};
-
 class Schedules : public ::testing::Test {
  protected:
-  Settings MakeHome() const {
-    Settings made{.home = scratch.path()};
-    Must(CreateLog(made, {}));
-    return made;
-  }
-
   void Configure(const std::string& more) const {
-    scratch.Write("gateway.toml",
-                  "[[schedules]]\nname = 'often'\ncron = '0 * * * *'\nzone = "
-                  "'UTC'\ntask = 'a haiku'\n" +
-                      more);
+    vault.Write("gateway.toml",
+                "[[schedules]]\nname = 'often'\ncron = '0 * * * *'\nzone = "
+                "'UTC'\ntask = 'a haiku'\n" +
+                    more);
   }
 
   // Each is a gateway that has just started.
   void TickAfter(absl::Duration wait) {
-    Timetable({gateway, scheduler, reporter}).Tick(start + wait);
+    Timetable({vault.gateway(), vault.scheduler(), reporter})
+        .Tick(start + wait);
   }
-  int Tasks() const { return Must(ledger->ListTaskEntries({})).tasks_size(); }
+  int Tasks() const {
+    return Must(vault.store->ListTaskEntries({})).tasks_size();
+  }
 
   const absl::Time start =
       absl::FromCivil(absl::ToCivilHour(absl::Now(), absl::UTCTimeZone()) - 30,
                       absl::UTCTimeZone());
-  const testing::Scratch scratch;
-  const Settings settings = MakeHome();
-  const testing::LedgerProcess process{settings};
-  const KeyFile key = Must(KeyFile::Open(settings.KeyFile("gateway")));
-  const std::unique_ptr<RemoteLedger> ledger =
-      RemoteLedger::Connect(process.address(), PassesFor(v1::ROLE_LEDGER, key));
-  NoPeers peers;
-  const Gateway gateway{
-      settings, *ledger, peers, key, SourceStore(scratch.path() / "sources"),
-      "test"};
-  Scheduler scheduler{gateway, 100};
-  Reporter reporter{gateway};
+  testing::TestVault vault;
+  Reporter reporter{vault.gateway()};
 };
 
 TEST_F(Schedules, RunOnceForEachDueTimeAndOnceAfterDowntime) {
@@ -172,12 +135,12 @@ TEST_F(Schedules, RunOnceForEachDueTimeAndOnceAfterDowntime) {
   ASSERT_EQ(report.missed_size(), 1);
   EXPECT_EQ(report.missed(0).count(), 7);
   EXPECT_EQ(At(report.missed(0).due()), start + absl::Hours(2));
-  EXPECT_TRUE(Must(gateway.Verify("")).ok());
+  EXPECT_TRUE(Must(vault.gateway().Verify("")).ok());
 }
 
 TEST_F(Schedules, GoOnAfterTheClockWasAMonthAhead) {
   Configure("");
-  Timetable running({gateway, scheduler, reporter});
+  Timetable running({vault.gateway(), vault.scheduler(), reporter});
   running.Tick(start + absl::Minutes(1));
   running.Tick(start + absl::Hours(24 * 31));
   running.Tick(start + absl::Minutes(2));
@@ -193,7 +156,7 @@ TEST_F(Schedules, GoOnAfterTheClockWasAMonthAhead) {
   running.Tick(start + absl::Hours(24 * 31 - 1));
   running.Tick(start + absl::Hours(24 * 31 + 0.5));
   EXPECT_EQ(Tasks(), 5);
-  EXPECT_TRUE(Must(gateway.Verify("")).ok());
+  EXPECT_TRUE(Must(vault.gateway().Verify("")).ok());
 }
 
 TEST_F(Schedules, MissedNothingWhileTheClockWasAhead) {

@@ -9,16 +9,15 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
+#include "lib/git/diff.h"
 #include "lib/record/approval.h"
 #include "lib/task/proposal.h"
 #include "re2/re2.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
-#include "services/gateway/gate/precedents.h"
+#include "services/gateway/gate/subject.h"
 #include "services/gateway/repo/trees.h"
 
 namespace agentvault::gateway {
@@ -26,6 +25,8 @@ namespace {
 
 // Each may cost a fetch of its base.
 constexpr size_t kMaxCompared = 10;
+constexpr absl::string_view kRepeatPrefix =
+    "the same patch was rejected or approved in task ";
 
 bool IsDecided(const Trail& trail) {
   return trail.rejection() != nullptr || trail.approval() != nullptr;
@@ -35,7 +36,7 @@ bool IsDecided(const Trail& trail) {
 // was rejected. The ledger picks those by their state, so no other is read.
 absl::Status VisitEarlier(const Gateway& gateway, const std::string& subject,
                           absl::FunctionRef<absl::Status(TaskReader&)> visit) {
-  ASSIGN_OR_RETURN(auto page, ListAbout(gateway, subject, 400));
+  ASSIGN_OR_RETURN(auto page, ListBySubject(gateway, subject, 400));
   v1::ListTaskEntriesRequest older;
   older.set_subject(subject);
   older.set_state(v1::TASK_STATE_REJECTED);
@@ -54,13 +55,13 @@ absl::Status VisitEarlier(const Gateway& gateway, const std::string& subject,
 }
 
 // What a task proposed, and for which repository.
-struct Offer {
-  static absl::StatusOr<Offer> Read(TaskReader& task) {
+struct ProposedKeys {
+  static absl::StatusOr<ProposedKeys> Read(TaskReader& task) {
     ASSIGN_OR_RETURN(const v1::Proposal proposal, ReadProposal(task));
     ASSIGN_OR_RETURN(std::string repo,
                      task.Blob(task.trail().submission().source().url()));
-    return Offer{{proposal.keys().begin(), proposal.keys().end()},
-                 std::move(repo)};
+    return ProposedKeys{{proposal.keys().begin(), proposal.keys().end()},
+                        std::move(repo)};
   }
 
   std::vector<std::string> keys;
@@ -84,7 +85,7 @@ absl::StatusOr<std::set<std::string>> ListOpenBranches(
     return branches;
   }
   ASSIGN_OR_RETURN(const std::vector<Pull> pulls,
-                   Forge::For(location)->ListOpenPulls());
+                   gateway.open_forge(location, {})->ListOpenPulls());
   for (const Pull& pull : pulls) {
     if (!pull.from_fork) branches.insert(pull.head_branch);
   }
@@ -98,12 +99,13 @@ class Decisions {
 
   absl::Status Add(TaskReader& task) {
     if (!IsDecided(task.trail())) return NoteRepeat(task);
-    ASSIGN_OR_RETURN(Offer offer, Offer::Read(task));
+    ASSIGN_OR_RETURN(ProposedKeys proposed, ProposedKeys::Read(task));
     // An erased task has no keys left, but one that repeated it has the same.
-    if (offer.keys.empty()) offer = repeats_[task.task_id()];
-    ASSIGN_OR_RETURN(const bool is_judged,
-                     offer.keys.size() > 1 ? IsOpen(task, offer.repo) : true);
-    for (const std::string& key : offer.keys) is_judged_[key] |= is_judged;
+    if (proposed.keys.empty()) proposed = repeats_[task.task_id()];
+    ASSIGN_OR_RETURN(const bool is_judged, proposed.keys.size() > 1
+                                               ? IsOpen(task, proposed.repo)
+                                               : true);
+    for (const std::string& key : proposed.keys) is_judged_[key] |= is_judged;
     return absl::OkStatus();
   }
 
@@ -115,10 +117,11 @@ class Decisions {
     ASSIGN_OR_RETURN(
         const std::string why,
         task.Blob(task.trail().proposal()->commit.proposal().withheld()));
-    if (!why.starts_with(kRepeats)) return absl::OkStatus();
-    Offer& offer = repeats_[std::string(absl::StripPrefix(why, kRepeats))];
-    if (offer.keys.empty()) {
-      ASSIGN_OR_RETURN(offer, Offer::Read(task));
+    const std::optional<Repeat> repeat = Repeat::Parse(why);
+    if (!repeat) return absl::OkStatus();
+    ProposedKeys& proposed = repeats_[repeat->task_id];
+    if (proposed.keys.empty()) {
+      ASSIGN_OR_RETURN(proposed, ProposedKeys::Read(task));
     }
     return absl::OkStatus();
   }
@@ -143,7 +146,7 @@ class Decisions {
   const Gateway& gateway_;
   std::map<std::string, bool> is_judged_;
   // By the task that was repeated.
-  std::map<std::string, Offer> repeats_;
+  std::map<std::string, ProposedKeys> repeats_;
   std::optional<std::set<std::string>> open_;
 };
 
@@ -151,12 +154,12 @@ class Decisions {
 // file they do it.
 std::string ChangedLines(const std::string& patch) {
   Hasher hasher;
-  for (const absl::string_view line : absl::StrSplit(patch, '\n')) {
-    if (absl::StartsWith(line, " ") || absl::StartsWith(line, "@@") ||
-        absl::StartsWith(line, "index "))
-      continue;
-    hasher.Add(line);
-    hasher.Add("\n");
+  for (const DiffFile& file : ParseDiff(patch)) {
+    hasher.Add(absl::StrCat(file.old_path, "\n", file.path, "\n",
+                            file.binary.value_or("")));
+    for (const DiffLine& line : file.lines) {
+      if (line.mark != ' ') hasher.Add(line.mark + line.text + "\n");
+    }
   }
   return hasher.Finish();
 }
@@ -169,18 +172,27 @@ struct Earlier {
 };
 
 // Where that base is no longer to be had, a person judges the patch again.
-absl::StatusOr<bool> IsSameChange(const TaskRepo& place,
+absl::StatusOr<bool> IsSameChange(const TaskRepo& repo,
                                   const Candidate& candidate,
                                   const v1::Change& earlier) {
   absl::StatusOr<std::string> found = FetchCommit(
-      place.clone, place.location.remote, earlier.base(), place.max_bytes);
+      repo.clone, repo.location.remote, earlier.base(), repo.max_bytes);
   if (found.ok())
-    found = Rebase(place.clone, candidate.base, candidate.tree, earlier.base());
+    found = Rebase(repo.clone, candidate.base, candidate.tree, earlier.base());
   if (absl::IsResourceExhausted(found.status())) return found.status();
   return found.ok() && *found == earlier.tree();
 }
 
 }  // namespace
+
+std::string Repeat::ToString() const {
+  return absl::StrCat(kRepeatPrefix, task_id);
+}
+
+std::optional<Repeat> Repeat::Parse(absl::string_view withheld) {
+  if (!absl::ConsumePrefix(&withheld, kRepeatPrefix)) return std::nullopt;
+  return Repeat{std::string(withheld)};
+}
 
 absl::Status AddDeclinedKeys(const Gateway& gateway, const std::string& subject,
                              v1::RepoSettings& settings) {
@@ -196,7 +208,7 @@ absl::Status AddDeclinedKeys(const Gateway& gateway, const std::string& subject,
 
 absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
                                            const std::string& subject,
-                                           const TaskRepo& place,
+                                           const TaskRepo& repo,
                                            const Candidate& candidate) {
   const std::string lines = ChangedLines(candidate.patch);
   const uint64_t size = candidate.patch.size();
@@ -224,7 +236,7 @@ absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
   for (size_t i = 0; same.empty() && i < std::min(alike.size(), kMaxCompared);
        ++i) {
     ASSIGN_OR_RETURN(const bool is_same,
-                     IsSameChange(place, candidate, alike[i].change));
+                     IsSameChange(repo, candidate, alike[i].change));
     if (is_same) same = alike[i].task_id;
   }
   return same;

@@ -3,6 +3,7 @@
 #ifndef SERVICES_GATEWAY_GATE_DECLINED_H_
 #define SERVICES_GATEWAY_GATE_DECLINED_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -12,9 +13,15 @@
 
 namespace agentvault::gateway {
 
-// Why a patch is withheld. A task's id follows, and is read back from there.
-inline constexpr const char* kRepeats =
-    "the same patch was rejected or approved in task ";
+// A patch that is not proposed, because an earlier task's same patch was
+// decided on. Its text is stored as the proposal's `withheld`, so it must never
+// change.
+struct Repeat {
+  static std::optional<Repeat> Parse(absl::string_view withheld);
+  std::string ToString() const;
+
+  std::string task_id;
+};
 
 // Both look at all that was rejected in the subject, and at what was approved
 // among its latest 400 tasks.
@@ -34,7 +41,7 @@ struct Candidate {
 // "". Its commits tell, so an erased task is found too.
 absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
                                            const std::string& subject,
-                                           const TaskRepo& place,
+                                           const TaskRepo& repo,
                                            const Candidate& candidate);
 
 // The key of a pull request whose title is such as "Bump a from 1 to 2", or "".

@@ -25,12 +25,12 @@ absl::Status CheckAwaits(const Trail& trail) {
 
 absl::Status AddNote(const std::string& note, Draft& draft, v1::BlobRef& to) {
   if (note.size() > 4096)
-    return Invalid("note: is past the limit of 4096 bytes");
+    return Invalid("note: exceeds the limit of 4096 bytes");
   to = draft.AddBlob(note);
   return absl::OkStatus();
 }
 
-// The audit saw neither the edits nor the text as it is put together.
+// The audit agent saw neither the edits nor the assembled text.
 absl::Status CheckText(const v1::Outgoing& outgoing, const v1::Edits& edits) {
   const std::string edited = ToStoredJson(edits);
   if (const auto found = FindCredentials(edited); !found.empty()) {
@@ -59,7 +59,7 @@ absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
       !request.override_hold()) {
     return Precondition(
         "the audit holds the proposal; read its concerns, and override the "
-        "hold to go on");
+        "hold to approve it");
   }
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   if (config.approval().require_signature() && !request.has_signature()) {
@@ -71,7 +71,8 @@ absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
                    gateway.ledger.GetLedgerStatus());
   if (ledger.unreconciled()) {
     return Precondition(
-        "nothing is published until the ledger's lost range is reconciled");
+        "the ledger has lost commits, and nothing is published until an "
+        "operator has reconciled it");
   }
   return absl::OkStatus();
 }
@@ -85,7 +86,7 @@ absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway,
   RETURN_IF_ERROR(CheckAwaits(trail));
   if (trail.approval() != nullptr) {
     return Precondition(
-        "the task has its approval; retry its publication, or reject it");
+        "the task is already approved; retry its publication, or reject it");
   }
   const v1::ProposalRecord& proposal = trail.proposal()->commit.proposal();
   v1::PreviewResponse preview;
@@ -108,7 +109,7 @@ absl::StatusOr<v1::PreviewResponse> Preview(const Gateway& gateway,
   preview.set_salt(absl::Base64Escape(salt));
   preview.set_digest(HashId(
       {ApprovalStatement(task.task_id(), preview.head(), preview.change())}));
-  // Only advice. It is Approve that refuses while the file has a mistake.
+  // This is only a hint. Approve itself refuses while the file has a mistake.
   const ConfigFile config = LoadConfig(gateway.settings).value_or(ConfigFile());
   preview.set_signature_required(config.approval().require_signature());
   return preview;
@@ -121,12 +122,13 @@ absl::Status Approve(const Gateway& gateway, TaskReader& task,
                    Preview(gateway, task, request.edits()));
   if (request.digest().empty() && request.edits().ByteSizeLong() > 0) {
     return Invalid(
-        "digest: edited text must be seen first; call Preview, and send its "
-        "digest");
+        "digest: edited text must be previewed first; call Preview with the "
+        "same edits, and send its digest");
   }
   if (!request.digest().empty() && request.digest() != preview.digest()) {
     return Precondition(
-        "digest: it is not that of what would be sent; preview it again");
+        "digest: the proposal changed after this digest was taken; run "
+        "`approve --dry-run` again");
   }
   RETURN_IF_ERROR(CheckMayApprove(gateway, task.trail(), request));
   if (!request.override_hold())

@@ -54,14 +54,15 @@ std::string Fit(absl::string_view text, size_t max_bytes,
 }
 
 absl::Status CheckEdit(const std::string& text, size_t max_bytes) {
-  if (absl::StrContains(text, '\0')) return Invalid("edits: a text has a NUL");
+  if (absl::StrContains(text, '\0'))
+    return Invalid("edits: a text contains a NUL byte");
   if (text.size() <= max_bytes) return absl::OkStatus();
-  return Invalid("edits: a text is past the limit of ", max_bytes, " bytes");
+  return Invalid("edits: a text exceeds the limit of ", max_bytes, " bytes");
 }
 
 absl::Status CheckEdits(const v1::Edits& edits, const v1::Proposal& proposal) {
   if (edits.ByteSizeLong() > size_t{256} << 10)
-    return Invalid("edits: are past the limit of 256 KiB");
+    return Invalid("edits: together they exceed the limit of 256 KiB");
   const auto check = [&proposal](uint32_t number) {
     if (number >= 1 && std::cmp_less_equal(number, proposal.findings_size()))
       return absl::OkStatus();
@@ -74,7 +75,7 @@ absl::Status CheckEdits(const v1::Edits& edits, const v1::Proposal& proposal) {
   }
   for (const uint32_t number : edits.dropped()) RETURN_IF_ERROR(check(number));
   if (absl::StrContains(absl::StripAsciiWhitespace(edits.title()), '\n'))
-    return Invalid("edits: a title is one line");
+    return Invalid("edits: a title must be one line");
   RETURN_IF_ERROR(CheckEdit(edits.title(), 250));
   return CheckEdit(edits.summary(), kMaxBodyBytes);
 }

@@ -18,24 +18,24 @@ absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
   }
   const v1::Submission& submission = task.trail().submission();
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
-  const absl::StatusOr<TaskRepo> place = TaskRepo::Open(gateway, task);
-  // A mistake in gateway.toml may be mended in a moment.
-  if (!place.ok()) return AsTransient(place.status());
+  const absl::StatusOr<TaskRepo> repo = TaskRepo::Open(gateway, task);
+  // A mistake in gateway.toml may be fixed in a moment.
+  if (!repo.ok()) return AsTransient(repo.status());
 
   const std::string& base = submission.source().commit();
   ASSIGN_OR_RETURN(const std::string patch, task.Blob(proposal.patch()));
-  const absl::StatusOr<std::string> tree =
-      ApplyPatch(place->clone, base, patch);
+  const absl::StatusOr<std::string> tree = ApplyPatch(repo->clone, base, patch);
   const absl::StatusOr<v1::TreeDiff> diff =
-      tree.ok() ? DescribeTree(place->clone, base, *tree) : tree.status();
+      tree.ok() ? DescribeTree(repo->clone, base, *tree) : tree.status();
   if (absl::IsInvalidArgument(diff.status()))
-    return absl::StrCat("its tree cannot be made: ", diff.status().message());
+    return absl::StrCat("the patch cannot be applied: ",
+                        diff.status().message());
   RETURN_IF_ERROR(AsTransient(diff.status()));
   if (submission.rerun_of().empty()) {
     ASSIGN_OR_RETURN(const std::string same,
-                     FindSameChange(gateway, submission.subject(), *place,
+                     FindSameChange(gateway, submission.subject(), *repo,
                                     {patch, base, *tree}));
-    if (!same.empty()) return kRepeats + same;
+    if (!same.empty()) return Repeat{same}.ToString();
   }
   proposal.mutable_change()->set_tree(*tree);
   *proposal.mutable_tree_diff() = draft.AddBlob(ToStoredJson(*diff));

@@ -38,11 +38,11 @@ class Publisher {
 
   absl::StatusOr<Delivery> Try() const {
     RETURN_IF_ERROR(CheckApproval());
-    ASSIGN_OR_RETURN(const TaskRepo place, TaskRepo::Open(gateway_, task_));
+    ASSIGN_OR_RETURN(const TaskRepo repo, TaskRepo::Open(gateway_, task_));
     ASSIGN_OR_RETURN(const auto text,
                      task_.BlobAs<v1::Outgoing>(change_.content()));
-    return change_.tree().empty() ? SendReview(place, text)
-                                  : SendPatch(place, text);
+    return change_.tree().empty() ? SendReview(repo, text)
+                                  : SendPatch(repo, text);
   }
 
  private:
@@ -67,14 +67,14 @@ class Publisher {
     ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway_.settings));
     if (config.approval().require_signature() &&
         !approval_.approval().has_signature()) {
-      return Precondition("gateway.toml demands a signed approval");
+      return Precondition("gateway.toml requires a signed approval");
     }
     return absl::OkStatus();
   }
 
-  std::unique_ptr<Forge> OpenForge(const TaskRepo& place) const {
-    return Forge::For(place.location,
-                      {stop_, [this] { return journal_.CheckStillOurs(); }});
+  std::unique_ptr<Forge> OpenForge(const TaskRepo& repo) const {
+    return gateway_.open_forge(
+        repo.location, {stop_, [this] { return journal_.CheckStillOurs(); }});
   }
 
   static absl::StatusOr<std::optional<Delivery>> FindReview(
@@ -96,11 +96,11 @@ class Publisher {
     return Delivery{Result::OUTCOME_DUPLICATE, url};
   }
 
-  absl::StatusOr<Delivery> SendReview(const TaskRepo& place,
+  absl::StatusOr<Delivery> SendReview(const TaskRepo& repo,
                                       const v1::Outgoing& text) const {
-    const std::unique_ptr<Forge> forge = OpenForge(place);
-    const uint64_t number = place.destination.pull_request();
-    RETURN_IF_ERROR(journal_.CheckTurn(place.destination));
+    const std::unique_ptr<Forge> forge = OpenForge(repo);
+    const uint64_t number = repo.destination.pull_request();
+    RETURN_IF_ERROR(journal_.CheckTurn(repo.destination));
     ASSIGN_OR_RETURN(std::optional<Delivery> found,
                      FindReview(*forge, number, text));
     if (found) return *std::move(found);
@@ -115,8 +115,9 @@ class Publisher {
     if (pull.head != change_.base()) {
       return Delivery{
           Result::OUTCOME_STALE,
-          absl::StrCat("the review is stale: it is of ", change_.base(),
-                       ", and the head has moved to ", pull.head)};
+          absl::StrCat("the review is stale: it covers commit ", change_.base(),
+                       ", and the pull request's head has moved to ",
+                       pull.head)};
     }
     ASSIGN_OR_RETURN(const std::vector<ForgeWrite> writes,
                      forge->PlanReview(number, change_.base(), text));
@@ -127,10 +128,10 @@ class Publisher {
   }
 
   // "" if there is no such branch.
-  static absl::StatusOr<std::string> TipOf(const TaskRepo& place,
+  static absl::StatusOr<std::string> TipOf(const TaskRepo& repo,
                                            const std::string& branch) {
     const auto listed =
-        place.clone.ListRemote(place.location.remote, {"refs/heads/" + branch});
+        repo.clone.ListRemote(repo.location.remote, {"refs/heads/" + branch});
     if (!listed.ok()) return AsTransient(listed.status());
     for (const auto& [commit, ref] : *listed) {
       if (ref == "refs/heads/" + branch) return commit;
@@ -139,57 +140,57 @@ class Publisher {
   }
 
   // A push brings along all of the base's history, even what was purged since.
-  absl::StatusOr<bool> IsBaseStillThere(const TaskRepo& place) const {
-    std::vector<std::string> refs = {"refs/heads/" +
-                                     place.destination.branch()};
-    if (place.location.forge == v1::FORGE_UNSPECIFIED) {
+  absl::StatusOr<bool> IsBaseStillThere(const TaskRepo& repo) const {
+    std::vector<std::string> refs = {"refs/heads/" + repo.destination.branch()};
+    if (repo.location.forge == v1::FORGE_UNSPECIFIED) {
       refs.insert(refs.end(),
-                  {place.destination.head(), place.destination.base(), "HEAD"});
+                  {repo.destination.head(), repo.destination.base(), "HEAD"});
     }
     std::erase(refs, "");
     for (const std::string& ref : refs) {
       const absl::StatusOr<bool> found =
-          IsInHistory(place.clone, place.location.remote, {ref, change_.base()},
-                      place.max_bytes);
+          IsInHistory(repo.clone, repo.location.remote, {ref, change_.base()},
+                      repo.max_bytes);
       if (!found.ok()) return AsTransient(found.status());
       if (*found) return true;
     }
     return false;
   }
 
-  static absl::Status PushOnce(const TaskRepo& place, const std::string& branch,
+  static absl::Status PushOnce(const TaskRepo& repo, const std::string& branch,
                                std::string tip, const std::string& commit) {
     absl::Status pushed;
     if (tip.empty()) {
-      pushed = place.clone.CreateBranch(place.location.remote, branch, commit);
-      ASSIGN_OR_RETURN(tip, TipOf(place, branch));
+      pushed = repo.clone.CreateBranch(repo.location.remote, branch, commit);
+      ASSIGN_OR_RETURN(tip, TipOf(repo, branch));
     }
     if (tip == commit) return absl::OkStatus();
     if (!tip.empty())
       return Precondition("the branch ", branch, " exists already, at ", tip);
     if (absl::IsResourceExhausted(pushed)) return pushed;
-    return Unavailable("the branch did not arrive: ", pushed.message());
+    return Unavailable("the branch was not pushed: ", pushed.message());
   }
 
-  absl::StatusOr<Delivery> SendPatch(const TaskRepo& place,
+  absl::StatusOr<Delivery> SendPatch(const TaskRepo& repo,
                                      const v1::Outgoing& text) const {
     ASSIGN_OR_RETURN(
         const std::string patch,
         task_.Blob(task_.trail().proposal()->commit.proposal().patch()));
     ASSIGN_OR_RETURN(const std::string tree,
-                     ApplyPatch(place.clone, change_.base(), patch));
+                     ApplyPatch(repo.clone, change_.base(), patch));
     if (tree != change_.tree() ||
         text.branch() != kBranchPrefix + task_.task_id()) {
-      return Precondition("the patch does not make the tree that was approved");
+      return Precondition(
+          "the patch does not produce the tree that was approved");
     }
     ASSIGN_OR_RETURN(const std::string commit,
-                     MakeCommit(place.clone, change_.base(), tree,
+                     MakeCommit(repo.clone, change_.base(), tree,
                                 CommitMessage(text), approval_.time()));
-    ASSIGN_OR_RETURN(const std::string tip, TipOf(place, text.branch()));
-    const std::string& base = place.destination.branch();
+    ASSIGN_OR_RETURN(const std::string tip, TipOf(repo, text.branch()));
+    const std::string& base = repo.destination.branch();
     const std::unique_ptr<Forge> forge =
-        place.location.forge == v1::FORGE_UNSPECIFIED ? nullptr
-                                                      : OpenForge(place);
+        repo.location.forge == v1::FORGE_UNSPECIFIED ? nullptr
+                                                     : OpenForge(repo);
     std::optional<Pull> pull;
     if (forge) {
       ASSIGN_OR_RETURN(pull, forge->FindPull(text.branch(), base));
@@ -200,7 +201,7 @@ class Publisher {
                       commit};
     }
     ASSIGN_OR_RETURN(const bool may_push,
-                     tip.empty() ? IsBaseStillThere(place) : true);
+                     tip.empty() ? IsBaseStillThere(repo) : true);
     if (!may_push) {
       return Delivery{
           Result::OUTCOME_STALE,
@@ -208,11 +209,11 @@ class Publisher {
                        ", is no longer in the branch's history")};
     }
     RETURN_IF_ERROR(journal_.CheckStillOurs());
-    RETURN_IF_ERROR(PushOnce(place, text.branch(), tip, commit));
+    RETURN_IF_ERROR(PushOnce(repo, text.branch(), tip, commit));
     if (!forge) {
       return Delivery{Result::OUTCOME_PUBLISHED,
                       absl::StrCat("the branch ", text.branch(), " of ",
-                                   place.destination.repo()),
+                                   repo.destination.repo()),
                       commit};
     }
 
@@ -244,7 +245,8 @@ absl::StatusOr<Draft> Publish(const Gateway& gateway, TaskReader& task,
   // The pause lets a write that got no answer show before it is looked for.
   for (int tries = 1, pause = 1; IsTransient(tried.status()); ++pause) {
     if (!journal.IsWaiting() && ++tries > kTries) break;
-    if (!SleepFor(stop, std::chrono::seconds(std::min(pause, 3)))) break;
+    if (!gateway.time.Sleep(stop, std::chrono::seconds(std::min(pause, 3))))
+      break;
     tried = publisher.Try();
   }
   if (journal.overtaken() || absl::IsResourceExhausted(tried.status()))

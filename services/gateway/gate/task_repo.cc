@@ -18,7 +18,9 @@ absl::StatusOr<TaskRepo> TaskRepo::Open(const Gateway& gateway,
                                                      /*any_local=*/true));
   if (location.repo != destination.repo() ||
       location.forge != destination.forge()) {
-    return Precondition("the repository's name now leads somewhere else");
+    return Precondition(
+        "gateway.toml has changed since the task was submitted, and its "
+        "repository now resolves to another place");
   }
   const uint64_t max_bytes = MaxRepoBytes(config);
   ASSIGN_OR_RETURN(BareRepo clone,

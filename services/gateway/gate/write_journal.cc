@@ -40,15 +40,16 @@ WriteJournal::WriteJournal(const Gateway& gateway, TaskReader& task,
   }
   if (claims_ == 0) return;
   unsettled_ = Unavailable(
-      "a gateway was cut off while it wrote to the forge, which does not show "
+      "a gateway stopped while it was writing to the forge, which does not "
+      "show "
       "that write",
       kNotRepeated);
   // That time is by another's clock, so it can only shorten the wait.
-  const absl::Time now = absl::Now();
+  const absl::Time now = gateway.time.Now();
   const absl::Duration age =
       now - ParseTimestamp(trail.head().commit.time()).value_or(now);
   wait_until_ =
-      Clock::now() + kWriteTimeout -
+      gateway_.time.SteadyNow() + kWriteTimeout -
       absl::ToChronoMilliseconds(std::clamp(age, absl::ZeroDuration(),
                                             absl::FromChrono(kWriteTimeout)));
 }
@@ -83,16 +84,18 @@ absl::Status WriteJournal::Send(const std::vector<ForgeWrite>& writes) {
     const ForgeWrite& write = writes[claims_];
     RETURN_IF_ERROR(Claim());
     if (write.done) continue;
-    const Clock::time_point start = Clock::now();
+    const Clock::time_point start = gateway_.time.SteadyNow();
     absl::Status sent = write.send();
     unsettled_ = Unavailable(
-        sent.ok() ? "the forge took it, and does not show it" : sent.message(),
+        sent.ok() ? "the forge accepted the write, but does not show it yet"
+                  : sent.message(),
         kNotRepeated);
     if (sent.ok()) continue;
     if (!absl::IsUnavailable(sent)) return sent;
     // A forge that was slow until its proxy gave up may well be at work still.
-    wait_until_ = Clock::now() + std::min<Clock::duration>(
-                                     2 * (Clock::now() - start), kWriteTimeout);
+    wait_until_ = gateway_.time.SteadyNow() +
+                  std::min<Clock::duration>(
+                      2 * (gateway_.time.SteadyNow() - start), kWriteTimeout);
     return unsettled_;
   }
   return absl::OkStatus();
@@ -109,7 +112,8 @@ absl::Status WriteJournal::CheckTurn(const v1::Destination& destination) {
       ASSIGN_OR_RETURN(const bool is_earlier,
                        IsPostingEarlier(other, task_.trail(), destination));
       if (!is_earlier) continue;
-      if (!wait_until_) wait_until_ = Clock::now() + kLongestWaitForTurn;
+      if (!wait_until_)
+        wait_until_ = gateway_.time.SteadyNow() + kLongestWaitForTurn;
       return Unavailable("another review is being posted on that pull request");
     }
     request.set_page_token(page.next_page_token());

@@ -38,7 +38,9 @@ class WriteJournal {
   const absl::Status& unsettled() const { return unsettled_; }
   // True while a write is expected at the forge, so that looking again is
   // worth it.
-  bool IsWaiting() const { return wait_until_ && Clock::now() < *wait_until_; }
+  bool IsWaiting() const {
+    return wait_until_ && gateway_.time.SteadyNow() < *wait_until_;
+  }
   // The task's trail has moved on without this gateway.
   bool overtaken() const { return overtaken_; }
 

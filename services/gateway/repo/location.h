@@ -14,7 +14,7 @@ namespace agentvault::gateway {
 // A repository that may be named, with all that the operator has set for it.
 struct Location {
   // `named` is a Git URL, the URL of a pull or merge request, or a local path.
-  // PermissionDenied, with the cure, unless the config lists it.
+  // PermissionDenied, with the fix, unless the config lists it.
   static absl::StatusOr<Location> Find(const ConfigFile& config,
                                        const std::string& named,
                                        bool any_local);

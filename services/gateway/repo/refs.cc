@@ -34,7 +34,7 @@ bool IsCommitId(const std::string& name) {
 }  // namespace
 
 absl::Status NoSuchRef(const std::string& name) {
-  return Invalid("the repository has no branch, tag or whole commit id '",
+  return Invalid("the repository has no branch, tag or full commit id '",
                  OneLine(name, 80), "'");
 }
 
@@ -78,7 +78,7 @@ absl::StatusOr<Revision> Resolve(const BareRepo& clone, const GitRemote& remote,
   }
   if (meanings.empty()) return NoSuchRef(name);
   if (meanings.size() > 1) {
-    return Invalid("'", OneLine(name, 80), "' means both ",
+    return Invalid("'", OneLine(name, 80), "' is ambiguous: it means both ",
                    IsCommitId(name) ? "the commit " : "", OneLine(meanings[0]),
                    " and ", OneLine(meanings[1]),
                    "; give a name that fits only one of them");

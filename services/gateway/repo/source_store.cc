@@ -124,9 +124,10 @@ absl::StatusOr<std::string> SourceStore::Create(const std::string& task_id,
   ASSIGN_OR_RETURN(const std::vector<Path> files,
                    ListDirectory(clone.directory() / "objects/pack"));
   const auto pack = std::ranges::find(files, ".pack", &Path::extension);
-  if (pack == files.end()) return absl::InternalError("git left no pack");
+  if (pack == files.end())
+    return absl::InternalError("git fetch wrote no pack file");
   if (link(pack->c_str(), PackOf(task_id).c_str()) != 0)
-    return SystemError("cannot keep the pack");
+    return SystemError("cannot store the pack file");
   return commit;
 }
 

@@ -16,6 +16,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/limits.h"
 #include "lib/crypto/crypto.h"
+#include "lib/git/diff.h"
 #include "re2/re2.h"
 
 namespace agentvault::gateway {
@@ -87,51 +88,29 @@ absl::StatusOr<std::string> Apply(const BareRepo& clone,
   return clone.Line({.arguments = {"write-tree"}, .environment = environment});
 }
 
-// A hunk of a diff with no context. Its starts count from 0.
-struct Hunk {
-  static std::optional<Hunk> Parse(absl::string_view line) {
-    static const LazyRE2 kHeader = {
-        R"(^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)"};
-    Hunk hunk;
-    std::string removed;
-    std::string added;
-    if (!RE2::PartialMatch({line.data(), line.size()}, *kHeader,
-                           &hunk.old_start, &removed, &hunk.new_start, &added))
-      return std::nullopt;
-    if (!absl::SimpleAtoi(removed, &hunk.removed)) hunk.removed = 1;
-    if (!absl::SimpleAtoi(added, &hunk.added)) hunk.added = 1;
-    if (hunk.removed > 0) --hunk.old_start;
-    if (hunk.added > 0) --hunk.new_start;
-    return hunk;
-  }
-
-  std::string Header(int shift) const {
-    return absl::StrCat("@@ -", old_start + shift + (removed > 0 ? 1 : 0), ",",
-                        removed, " +", new_start + shift + (added > 0 ? 1 : 0),
-                        ",", added, " @@");
-  }
-  int old_end() const { return old_start + removed; }
-
-  int old_start = 0;
-  int removed = 0;
-  int new_start = 0;
-  int added = 0;
-};
+// Where a hunk with no context begins, counting from 0.
+int64_t FirstLine(const DiffHunk& hunk) {
+  return int64_t{hunk.before.start} - (hunk.before.count > 0 ? 1 : 0);
+}
+int64_t EndLine(const DiffHunk& hunk) {
+  return FirstLine(hunk) + hunk.before.count;
+}
 
 // How far `others` move the lines of `own`, unless they leave it no place.
-std::optional<int> ShiftOf(const Hunk& own, const std::vector<Hunk>& others) {
-  int shift = 0;
-  for (const Hunk& other : others) {
-    if (other.old_end() > own.old_start) {
-      if (other.old_start < own.old_end()) return std::nullopt;
+std::optional<int64_t> ShiftOf(const DiffHunk& own,
+                               const std::vector<DiffHunk>& others) {
+  int64_t shift = 0;
+  for (const DiffHunk& other : others) {
+    if (EndLine(other) > FirstLine(own)) {
+      if (FirstLine(other) < EndLine(own)) return std::nullopt;
       break;
     }
     // What is added at the end of a block belongs to it, and that block is
     // gone.
-    if (own.removed == 0 && other.old_end() == own.old_start &&
-        other.removed > other.added + 1)
+    if (own.before.count == 0 && EndLine(other) == FirstLine(own) &&
+        other.before.count > other.after.count + 1)
       return std::nullopt;
-    shift += other.added - other.removed;
+    shift += int64_t{other.after.count} - other.before.count;
   }
   return shift;
 }
@@ -152,20 +131,19 @@ absl::StatusOr<std::string> RebaseLines(const BareRepo& clone,
   };
   ASSIGN_OR_RETURN(const std::string theirs, diff_to(onto));
   ASSIGN_OR_RETURN(const std::string ours, diff_to(tree));
-  std::map<absl::string_view, std::vector<Hunk>> others;
-  absl::string_view file;
-  for (const absl::string_view line : absl::StrSplit(theirs, '\n')) {
-    if (absl::StartsWith(line, "diff --git ")) file = line;
-    if (const auto hunk = Hunk::Parse(line)) others[file].push_back(*hunk);
-  }
+  std::map<std::string, std::vector<DiffHunk>> others;
+  for (DiffFile& file : ParseDiff(theirs))
+    std::ranges::move(file.hunks, std::back_inserter(others[file.path]));
   std::string patch;
-  for (const absl::string_view line : absl::StrSplit(ours, '\n')) {
-    if (absl::StartsWith(line, "diff --git ")) file = line;
-    const std::optional<Hunk> hunk = Hunk::Parse(line);
-    const std::optional<int> shift = hunk ? ShiftOf(*hunk, others[file]) : 0;
-    if (!shift) return Invalid("the changes conflict");
-    absl::StrAppend(&patch, hunk ? hunk->Header(*shift) : std::string(line),
-                    "\n");
+  for (const DiffFile& file : ParseDiff(ours)) {
+    patch += file.header;
+    for (const DiffHunk& hunk : file.hunks) {
+      const std::optional<int64_t> shift = ShiftOf(hunk, others[file.path]);
+      if (!shift) return Invalid("the changes conflict");
+      absl::StrAppend(&patch, "@@ -", hunk.before.start + *shift, ",",
+                      hunk.before.count, " +", hunk.after.start + *shift, ",",
+                      hunk.after.count, " @@\n", hunk.body);
+    }
   }
   return Apply(clone, onto, patch, /*has_context=*/false);
 }
@@ -187,7 +165,7 @@ absl::StatusOr<std::string> DiffOf(const BareRepo& clone,
                                "--ignore-submodules=none", base, head},
                  .max_bytes = kMaxContextBytes});
   if (!absl::IsOutOfRange(diff.status())) return diff;
-  return Invalid("the diff is past the limit of ", kMaxContextBytes >> 20,
+  return Invalid("the diff exceeds the limit of ", kMaxContextBytes >> 20,
                  " MiB");
 }
 

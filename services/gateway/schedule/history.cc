@@ -74,14 +74,14 @@ absl::StatusOr<Correction> CorrectForClock(LedgerApi& ledger,
         known.value_or(now),
         absl::StrCat("the clock went back: it had passed ", latest.due(),
                      ", and then read ", Timestamp(now),
-                     "; the schedule goes on from there")};
+                     "; the schedule continues from there")};
   }
   const absl::Time reached = known.value_or(due);
   if (reached <= due) return Correction{due};
   return Correction{
       reached, absl::StrCat("the clock had gone back to about ", latest.due(),
                             ", and then read ", Timestamp(now),
-                            "; the schedule goes on from its run of ",
+                            "; the schedule continues from its run of ",
                             Timestamp(reached))};
 }
 

@@ -10,7 +10,8 @@
 #include "lib/report/report_text.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
-#include "services/gateway/gate/precedents.h"
+#include "services/gateway/gate/subject.h"
+#include "services/gateway/schedule/attempts.h"
 #include "services/gateway/tasks/intake.h"
 
 namespace agentvault::gateway {
@@ -51,7 +52,7 @@ absl::Status ReviewPulls(const Jobs& jobs, const ConfigFile& config,
                    LoadCatalog(jobs.gateway.settings.home));
   ASSIGN_OR_RETURN(const v1::Chore chore,
                    ChooseChore(catalog, request.chore(), ""));
-  const std::unique_ptr<Forge> forge = Forge::For(location);
+  const std::unique_ptr<Forge> forge = jobs.gateway.open_forge(location, {});
   const absl::StatusOr<std::vector<Pull>> pulls = forge->ListOpenPulls();
   if (!pulls.ok()) return Precondition(pulls.status().message());
 
@@ -62,9 +63,10 @@ absl::Status ReviewPulls(const Jobs& jobs, const ConfigFile& config,
     destination.set_repo(location.repo);
     destination.set_pull_request(pull.number);
     const std::string subject = SubjectOf(chore, request.task(), destination);
-    ASSIGN_OR_RETURN(const std::optional<int> attempt,
-                     NextAttempt(jobs.gateway, subject, pull.head,
-                                 NightAt(config, absl::Now()).start));
+    ASSIGN_OR_RETURN(
+        const std::optional<int> attempt,
+        NextAttempt(jobs.gateway, subject, pull.head,
+                    NightAt(config, jobs.gateway.time.Now()).start));
     if (!attempt) continue;
     request.set_repo(forge->UrlOf(pull.number));
     request.set_request_id(HashId(

@@ -60,7 +60,7 @@ void Timetable::Tick(absl::Time now) {
     }
   }
   if (std::exchange(last_problem_, problem) != problem && !problem.ok()) {
-    LogWarning("a schedule waits", {{"reason", problem.message()}});
+    LogWarning("a schedule is waiting", {{"reason", problem.message()}});
   }
 }
 
@@ -137,7 +137,8 @@ absl::StatusOr<Record> Timetable::LatestRun(
   run.set_outcome(v1::ScheduleRun::OUTCOME_REGISTERED);
   RETURN_IF_ERROR(Sign(std::move(run), start.why));
   ASSIGN_OR_RETURN(runs, ReadRuns(ledger, schedule.name(), 1));
-  if (runs.empty()) return Unavailable("the ledger lists no run of it");
+  if (runs.empty())
+    return Unavailable("the ledger has no run of this schedule");
   return runs[0];
 }
 

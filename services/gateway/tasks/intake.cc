@@ -11,7 +11,8 @@
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/gate/declined.h"
-#include "services/gateway/gate/precedents.h"
+#include "services/gateway/gate/subject.h"
+#include "services/gateway/tasks/memory.h"
 #include "services/gateway/tasks/source.h"
 #include "services/gateway/tasks/submission.h"
 
@@ -89,14 +90,15 @@ class Intake {
   absl::Status AddSource(const Location& location, Draft& draft) const {
     const v1::Chore& chore = task_.chore();
     const absl::StatusOr<Source> fetched = Source::Fetch(
-        gateway_.sources, task_id_, location, request_,
+        gateway_, task_id_, location, request_,
         chore.reads_diff() && !task_.has_context(), MaxRepoBytes(config_));
     if (!fetched.ok()) return Invalid("repo: ", fetched.status().message());
     v1::Submission& submission = *draft.commit().mutable_submission();
     if (!fetched->diff.empty()) {
       if (task_.has_context()) {
         return Invalid(
-            "context: cannot go with a pull request, or with base and head, "
+            "context: cannot be combined with a pull request, or with base and "
+            "head, "
             "whose diff is the context");
       }
       *submission.mutable_context() = draft.AddBlob(fetched->diff);
@@ -110,7 +112,7 @@ class Intake {
       submission.set_memory_key(
           KeyFor(caller_, HashId({"memory\n", location.repo})));
       ASSIGN_OR_RETURN(const v1::Memory memory,
-                       Recollect(gateway_, submission.memory_key()));
+                       ReadMemory(gateway_, submission.memory_key()));
       *submission.mutable_memory() = draft.AddBlob(ToStoredJson(memory));
     }
 
@@ -135,7 +137,7 @@ class Intake {
     RETURN_IF_ERROR(AddDeclinedKeys(gateway_, subject, settings));
     if (location.forge == v1::FORGE_UNSPECIFIED) return absl::OkStatus();
     const absl::StatusOr<std::vector<Pull>> pulls =
-        Forge::For(location)->ListOpenPulls();
+        gateway_.open_forge(location, {})->ListOpenPulls();
     if (!pulls.ok()) {
       return Invalid("repo: its pull requests cannot be listed: ",
                      pulls.status().message());

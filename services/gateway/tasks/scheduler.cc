@@ -123,14 +123,14 @@ void Scheduler::RunJob(const std::string& task_id,
   job.running = true;
   if (stopped_) job.stop.request_stop();
   ReportDepth();
-  RunSignals signals{job.cancel.get_token(), job.stop.get_token(),
-                     [&](const std::string& reason) {
-                       const std::scoped_lock update(mutex_);
-                       job.waiting = reason;
-                     },
-                     [this](const std::string& other) { Resume(other); }};
+  const RunSignals signals{job.cancel.get_token(), job.stop.get_token(),
+                           [&](const std::string& reason) {
+                             const std::scoped_lock update(mutex_);
+                             job.waiting = reason;
+                           },
+                           [this](const std::string& other) { Resume(other); }};
   lock.unlock();
-  Runner(gateway_, task_id, std::move(signals)).Run();
+  run_(gateway_, task_id, signals);
   lock.lock();
   if (job.again) {
     job = Job();
@@ -143,16 +143,18 @@ void Scheduler::RunJob(const std::string& task_id,
 }
 
 void Scheduler::Watch(const std::stop_token& stop) {
-  for (Backoff backoff(kWatchInterval); !TakeUpUnfinished().ok();) {
+  for (Backoff backoff(kWatchInterval); !EnqueueUnfinished().ok();) {
     if (!backoff.Wait(stop)) return;
   }
-  while (SleepFor(stop, kWatchInterval)) {
-    RenewLeases();
-    TakeUpUnfinished().IgnoreError();
-  }
+  while (SleepFor(stop, kWatchInterval)) Sync().IgnoreError();
 }
 
-absl::Status Scheduler::TakeUpUnfinished() {
+absl::Status Scheduler::Sync() {
+  RenewLeases();
+  return EnqueueUnfinished();
+}
+
+absl::Status Scheduler::EnqueueUnfinished() {
   std::vector<std::string> newest_first;
   for (const v1::TaskState state :
        {v1::TASK_STATE_QUEUED, v1::TASK_STATE_RUNNING}) {

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,15 +22,17 @@ namespace agentvault::gateway {
 inline constexpr int kRetryAfterSeconds = 10;
 
 // A bounded queue of tasks, and the workers that run them side by side. The
-// queue is only a cache: every few seconds it takes up whatever the ledger has
-// that is unfinished. Thread-safe.
+// queue is only a cache of the ledger's unfinished tasks. Thread-safe.
 class Scheduler {
  public:
   // Holds a place in the queue until it is destroyed.
   using Place = std::shared_ptr<void>;
 
-  Scheduler(const Gateway& gateway, size_t queue_limit)
-      : gateway_(gateway), queue_limit_(queue_limit) {}
+  using Run = std::function<void(const Gateway&, const std::string& task_id,
+                                 const RunSignals&)>;
+
+  Scheduler(const Gateway& gateway, size_t queue_limit, Run run = RunTask)
+      : gateway_(gateway), queue_limit_(queue_limit), run_(std::move(run)) {}
   ~Scheduler() { Stop(); }
 
   void Start(size_t workers);
@@ -47,6 +50,10 @@ class Scheduler {
   // Acts on a cancellation that is in the ledger.
   void Cancel(const std::string& task_id);
 
+  // Renews the running tasks' leases, and enqueues the unfinished tasks that
+  // the ledger has. Start has it called every few seconds.
+  absl::Status Sync();
+
   // "" unless the task is waiting for something.
   std::string WaitingFor(const std::string& task_id) const;
 
@@ -63,12 +70,13 @@ class Scheduler {
   // Unlocks while the task runs.
   void RunJob(const std::string& task_id, std::unique_lock<std::mutex>& lock);
   void Watch(const std::stop_token& stop);
-  absl::Status TakeUpUnfinished();
+  absl::Status EnqueueUnfinished();
   void RenewLeases();
   void ReportDepth() const;
 
   const Gateway& gateway_;
   const size_t queue_limit_;
+  const Run run_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any queued_;

@@ -1,7 +1,6 @@
 #include "services/gateway/tasks/source.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
@@ -21,11 +20,12 @@ struct Refs {
   std::string branch;
 };
 
-absl::StatusOr<Refs> RefsOfPull(const BareRepo& clone, const Location& location,
+absl::StatusOr<Refs> RefsOfPull(const Gateway& gateway, const BareRepo& clone,
+                                const Location& location,
                                 const v1::SubmitRequest& request) {
   if (!request.base().empty() || !request.head().empty())
-    return Invalid("base and head cannot go with a pull request");
-  const std::unique_ptr<Forge> forge = Forge::For(location);
+    return Invalid("base and head cannot be combined with a pull request");
+  const std::unique_ptr<Forge> forge = gateway.open_forge(location, {});
   const std::string ref = forge->RefOf(location.pull_request);
   // A forge moves that ref a moment after the head.
   for (int tries = 1;; ++tries) {
@@ -48,7 +48,7 @@ absl::StatusOr<Refs> RefsOfPull(const BareRepo& clone, const Location& location,
       return Invalid(ref, " is not yet at the pull request's head, ",
                      OneLine(pull->head, 80), "; try again");
     }
-    std::this_thread::sleep_for(std::chrono::seconds(1));
+    gateway.time.Sleep({}, std::chrono::seconds(1));
   }
 }
 
@@ -96,16 +96,16 @@ absl::Status AddDiff(const BareRepo& clone, const GitRemote& remote,
 
 }  // namespace
 
-absl::StatusOr<Source> Source::Fetch(const SourceStore& store,
+absl::StatusOr<Source> Source::Fetch(const Gateway& gateway,
                                      const std::string& task_id,
                                      const Location& location,
                                      const v1::SubmitRequest& request,
                                      bool needs_diff, uint64_t max_bytes) {
-  const BareRepo clone = store.CloneOf(task_id);
+  const BareRepo clone = gateway.sources.CloneOf(task_id);
   RETURN_IF_ERROR(clone.Init());
   ASSIGN_OR_RETURN(const Refs refs,
                    location.pull_request > 0
-                       ? RefsOfPull(clone, location, request)
+                       ? RefsOfPull(gateway, clone, location, request)
                        : RefsAsNamed(clone, location, request, needs_diff));
   Source source;
   source.destination.set_repo(location.repo);
@@ -115,8 +115,9 @@ absl::StatusOr<Source> Source::Fetch(const SourceStore& store,
   source.destination.set_named(request.repo());
   source.destination.set_base(request.base());
   source.destination.set_head(request.head());
-  ASSIGN_OR_RETURN(source.commit, store.Create(task_id, location.remote,
-                                               refs.head, max_bytes));
+  ASSIGN_OR_RETURN(
+      source.commit,
+      gateway.sources.Create(task_id, location.remote, refs.head, max_bytes));
   if (!refs.base.empty())
     RETURN_IF_ERROR(AddDiff(clone, location.remote, refs, max_bytes, source));
   ASSIGN_OR_RETURN(source.not_fetched, ListNotFetched(clone, source.commit));

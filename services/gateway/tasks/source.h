@@ -6,8 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/gateway.pb.h"
+#include "services/gateway/gateway.h"
 #include "services/gateway/repo/location.h"
-#include "services/gateway/repo/source_store.h"
 
 namespace agentvault::gateway {
 
@@ -15,7 +15,7 @@ namespace agentvault::gateway {
 struct Source {
   // Fills the task's clone. InvalidArgument, naming the cause, if the
   // repository, a ref or the diff will not do.
-  static absl::StatusOr<Source> Fetch(const SourceStore& store,
+  static absl::StatusOr<Source> Fetch(const Gateway& gateway,
                                       const std::string& task_id,
                                       const Location& location,
                                       const v1::SubmitRequest& request,

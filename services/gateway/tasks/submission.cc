@@ -34,11 +34,12 @@ std::string CommandOf(const v1::SubmitRequest& request) {
 
 absl::Status CheckSize(absl::string_view field, size_t size, size_t limit) {
   if (size <= limit) return absl::OkStatus();
-  return Invalid(field, ": ", size, " bytes is past the limit of ", limit);
+  return Invalid(field, ": ", size, " bytes exceeds the limit of ", limit);
 }
 
 absl::Status CheckCommand(const v1::SubmitRequest& request) {
-  if (!request.chore().empty()) return Invalid("chore: cannot go with command");
+  if (!request.chore().empty())
+    return Invalid("chore: cannot be combined with command");
   if (request.command(0).empty()) {
     return Invalid("command: the program is empty");
   }
@@ -47,7 +48,7 @@ absl::Status CheckCommand(const v1::SubmitRequest& request) {
   }
   for (const std::string& argument : request.command()) {
     if (absl::StrContains(argument, '\0')) {
-      return Invalid("command: holds a NUL");
+      return Invalid("command: contains a NUL byte");
     }
     RETURN_IF_ERROR(
         CheckSize("command: an argument", argument.size(), kMaxArgumentBytes));

@@ -98,7 +98,7 @@ absl::Status TaskApi::Watch(const std::string& id, const Caller& caller,
     }
     RETURN_IF_ERROR(task.Refresh(Millis(500)));
   }
-  return Unavailable("the watch was cut off");
+  return Unavailable("the watch was interrupted");
 }
 
 absl::StatusOr<v1::Task> TaskApi::Cancel(const v1::CancelRequest& request,

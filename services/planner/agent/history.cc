@@ -124,6 +124,20 @@ absl::StatusOr<History> History::Read(TaskReader& task, bool for_model) {
   return history;
 }
 
+std::string Decision::CallKey() const {
+  return tool + "\n" + DumpJson(ParseJson(content).value_or(Json()));
+}
+
+std::vector<PastCall> History::VisibleCalls() const {
+  std::vector<PastCall> calls;
+  for (const Turn& turn : turns) {
+    if (turn.decision.kind == v1::Move::kCall && !turn.settled &&
+        turn.outcome != v1::OUTCOME_INTERRUPTED)
+      calls.push_back({turn.decision.CallKey(), turn.succeeded});
+  }
+  return calls;
+}
+
 bool History::has_plan() const {
   return std::ranges::any_of(turns, [](const Turn& turn) {
     return turn.decision.kind == v1::Move::kPlan;

@@ -9,12 +9,16 @@
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/gateway.pb.h"
 #include "lib/git/diff.h"
+#include "lib/task/stop_rules.h"
 #include "lib/task/task_reader.h"
 
 namespace agentvault::planner {
 
 // One of the planner's decisions, with its blobs' content.
 struct Decision {
+  // Equal for two calls of one tool with the same arguments.
+  std::string CallKey() const;
+
   v1::Move::DecisionCase kind = v1::Move::DECISION_NOT_SET;
   // The plan, arguments or proposal as JSON, or else the reason.
   std::string content;
@@ -47,6 +51,8 @@ struct History {
   static absl::StatusOr<History> Read(TaskReader& task, bool for_model);
 
   bool has_plan() const;
+  // The calls that ran, and that the model can still see.
+  std::vector<PastCall> VisibleCalls() const;
 
   v1::Chore chore;
   std::string task;

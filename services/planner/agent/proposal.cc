@@ -48,14 +48,14 @@ Decision Conclude(const History& history, const v1::Proposal& proposal,
 
 Decision CutShort(const History& history, const Stop& stop) {
   v1::Proposal proposal;
-  proposal.set_cut_short(stop.why);
+  proposal.set_cut_short(stop.message);
   const std::string left =
       history.diff
           ? "The model did not finish the diff from " +
                 DiffPart::Of(*history.diff, history.part_start, 0).first_path +
                 " on"
           : "Whatever the task had left to do was not done";
-  AddGap(stop.reason, left + ": " + stop.why + ".", proposal);
+  AddGap(stop.gap_reason(), left + ": " + stop.message + ".", proposal);
   return Conclude(history, proposal);
 }
 

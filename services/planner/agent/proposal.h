@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "lib/task/stop_rules.h"
 #include "services/planner/agent/history.h"
-#include "services/planner/agent/limits.h"
 
 namespace agentvault::planner {
 

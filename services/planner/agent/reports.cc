@@ -23,8 +23,7 @@ void AddNew(const Lines& more, Lines& lines) {
 }
 
 bool IsSameCall(const Decision& a, const Decision& b) {
-  return a.tool == b.tool && ParseJson(a.content).value_or(Json()) ==
-                                 ParseJson(b.content).value_or(Json());
+  return a.CallKey() == b.CallKey();
 }
 
 bool HasReport(const v1::Chore& chore, const Turn& turn) {

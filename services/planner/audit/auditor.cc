@@ -18,9 +18,9 @@
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/record/commit.h"
+#include "lib/task/stop_rules.h"
 #include "lib/task/task_reader.h"
 #include "lib/task/trail.h"
-#include "services/planner/agent/limits.h"
 #include "services/planner/agent/prompt.h"
 #include "services/planner/audit/rules.h"
 
@@ -54,7 +54,7 @@ std::vector<std::string> Split(absl::string_view text, size_t max_bytes) {
 
 // A reply may quote an all-clear that the patch planted. So any objection
 // outranks it, and it counts only where it starts a line or ends the reply.
-Json GravestOpinion(absl::string_view reply) {
+Json MostSevereOpinion(absl::string_view reply) {
   static const std::array<LazyRE2, 3> kOpinions = {{
       {R"((?is)(\{[^{}]*"verdict"\s*:\s*"hold".*))"},
       {R"((?is)(\{[^{}]*"verdict"\s*:\s*"warn".*))"},
@@ -70,7 +70,7 @@ Json GravestOpinion(absl::string_view reply) {
 
 // Why the model did not judge all that it was sent, or "".
 std::string TakeOpinion(const RecordedCall& call, v1::AuditReport& report) {
-  const Json opinion = GravestOpinion(ContentOf(call.reply.choice));
+  const Json opinion = MostSevereOpinion(ContentOf(call.reply.choice));
   const std::string verdict = absl::AsciiStrToLower(TextOf(opinion, "verdict"));
   if (verdict == "warn" || verdict == "hold") {
     *report.add_concerns() = MakeConcern(
@@ -136,20 +136,20 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
   if (wants_model) {
     const std::string& why_not =
         HasNoModelLeft(proposal) ? proposal.cut_short() : request.skip_model();
-    Reading reading = {.shortfall =
-                           "no model audited it: " + OneLine(why_not, 1000)};
+    ModelAudit audited = {.shortfall =
+                              "no model audited it: " + OneLine(why_not, 1000)};
     if (why_not.empty()) {
       ASSIGN_OR_RETURN(
-          reading,
+          audited,
           AskModel(task, absl::StrCat(ToStoredJson(proposal), "\n", patch),
                    report, cancelled));
     }
-    if (!reading.reply.empty()) draft.commit().add_parents(reading.reply);
-    report.set_by_model(reading.shortfall.empty());
+    if (!audited.reply.empty()) draft.commit().add_parents(audited.reply);
+    report.set_by_model(audited.shortfall.empty());
     if (!report.by_model()) {
       *report.add_concerns() = MakeConcern(
           patch.empty() ? v1::Audit::VERDICT_WARN : v1::Audit::VERDICT_HOLD,
-          "model", reading.shortfall);
+          "model", audited.shortfall);
     }
   }
   report.set_verdict(v1::Audit::VERDICT_NO_CONCERNS);
@@ -165,29 +165,29 @@ absl::StatusOr<v1::AuditProposalResponse> Auditor::Audit(
   return response;
 }
 
-absl::StatusOr<Auditor::Reading> Auditor::AskModel(TaskReader& task,
-                                                   const std::string& proposal,
-                                                   v1::AuditReport& report,
-                                                   const Cancelled& cancelled) {
+absl::StatusOr<Auditor::ModelAudit> Auditor::AskModel(
+    TaskReader& task, const std::string& proposal, v1::AuditReport& report,
+    const Cancelled& cancelled) {
   ASSIGN_OR_RETURN(const std::string asked,
                    task.Blob(task.trail().submission().task()));
   const size_t room = chat_.prompt_bytes() * 3 / 4;
   const std::vector<std::string> parts = Split(MaskCredentials(proposal), room);
   if (parts.size() > kMaxParts) {
-    return Reading{.shortfall = absl::StrCat(
-                       "the proposal is too long for the model to audit in ",
-                       kMaxParts, " parts")};
+    return ModelAudit{.shortfall = absl::StrCat(
+                          "the proposal is too long for the model to audit in ",
+                          kMaxParts, " parts")};
   }
 
-  Reading reading;
+  ModelAudit audited;
   Json request = chat_.Options(nullptr);
-  for (size_t i = 0; i < parts.size() && reading.shortfall.empty(); ++i) {
+  for (size_t i = 0; i < parts.size() && audited.shortfall.empty(); ++i) {
     std::string heading = "The proposal and its patch";
     if (parts.size() > 1) {
       absl::StrAppend(&heading, ", part ", i + 1, " of ", parts.size());
       RETURN_IF_ERROR(task.Refresh());
-      if (const std::optional<Stop> stop = WhyNoMoreCalls(task.trail())) {
-        reading.shortfall = "the audit was not finished, since " + stop->why;
+      if (const std::optional<Stop> stop = StopBeforeModelCall(task.trail())) {
+        audited.shortfall =
+            "the audit was not finished, since " + stop->message;
         break;
       }
     }
@@ -202,9 +202,9 @@ absl::StatusOr<Auditor::Reading> Auditor::AskModel(TaskReader& task,
         calls_.Make(task, task.trail().cause().id, request, cancelled));
     if (call.reply.kind == ChatReply::Kind::kTryLater)
       return Unavailable(call.reply.complaint);
-    reading = {call.commit, TakeOpinion(call, report)};
+    audited = {call.commit, TakeOpinion(call, report)};
   }
-  return reading;
+  return audited;
 }
 
 }  // namespace agentvault::planner

@@ -27,16 +27,16 @@ class Auditor {
       const v1::AuditProposalRequest& request, const Cancelled& cancelled);
 
  private:
-  struct Reading {
+  struct ModelAudit {
     // The id of the model's last reply, if it was asked.
     std::string reply = {};
     // Why it did not judge the whole proposal, or "".
     std::string shortfall = {};
   };
-  absl::StatusOr<Reading> AskModel(TaskReader& task,
-                                   const std::string& proposal,
-                                   v1::AuditReport& report,
-                                   const Cancelled& cancelled);
+  absl::StatusOr<ModelAudit> AskModel(TaskReader& task,
+                                      const std::string& proposal,
+                                      v1::AuditReport& report,
+                                      const Cancelled& cancelled);
 
   LedgerApi& ledger_;
   const ChatClient& chat_;

@@ -7,7 +7,7 @@
 
 namespace agentvault::planner {
 
-// `rest` is what follows a line "GIT binary patch". True if the new content is
+// `rest` is a DiffFile's `binary`. True if the new content is
 // empty, or begins as a picture or a font does. A delta does not show how it
 // begins, so it is false for one.
 bool IsPictureOrNothing(absl::string_view rest);

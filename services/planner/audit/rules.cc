@@ -8,15 +8,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/config/credentials.h"
+#include "lib/git/diff.h"
 #include "lib/markdown/defuse.h"
 #include "lib/task/trail.h"
 #include "re2/re2.h"
@@ -32,7 +32,7 @@ constexpr size_t kMostOfOneRule = 10;
 struct PathRule {
   const char* name;
   const char* what;
-  LazyRE2 pattern;
+  RE2 pattern;
 };
 
 class Checker {
@@ -74,38 +74,39 @@ class Checker {
     }
   }
 
-  void CheckPatch(absl::string_view patch) {
-    for (const absl::string_view line : absl::StrSplit(patch, '\n')) {
-      // Git starts every line of a file's content with a mark, so none can pass
-      // for a header.
-      if (absl::StartsWith(line, "diff --git ")) {
-        StartFile(line.substr(11));
-      } else if (absl::StartsWith(line, "@@ ")) {
-        in_hunks_ = true;
-      } else if (in_hunks_) {
-        absl::StrAppend(absl::StartsWith(line, "+") ? &added_ : &known_,
-                        absl::ClippedSubstr(line, 1), "\n");
-        if (!absl::StartsWith(line, "-"))
-          absl::StrAppend(&after_, absl::ClippedSubstr(line, 1), "\n");
-      } else if (line == "GIT binary patch") {
-        // One NUL makes a script binary, and it still runs.
-        const bool is_picture =
-            RE2::PartialMatch(
-                names_, R"re((?i)\.(png|jpe?g|gif|webp|ico|woff2?)"?$)re") &&
-            IsPictureOrNothing(
-                absl::ClippedSubstr(patch, line.end() - patch.begin() + 1));
-        Add(is_picture ? kWarn : kHold, "encoded-blob",
-            file_ + " is binary, so its change cannot be read");
-      } else if (absl::StartsWith(line, "rename to ") && IsPackageJson()) {
-        Add(kHold, "hooks",
-            file_ +
-                " becomes a package's manifest, with whatever scripts it has");
-      } else if (absl::EndsWith(line, " 120000") ||
-                 absl::EndsWith(line, " 160000")) {
-        Add(kWarn, "link", file_ + " is a symbolic link or a submodule");
-      }
+  void CheckFile(const DiffFile& file) {
+    const std::string name = OneLine(file.path, 200);
+    // Both count, so that no rename slips by.
+    for (const std::string& path : {file.old_path, file.path})
+      CheckPath(name, path);
+    if (file.is_link || file.is_submodule)
+      Add(kWarn, "link", name + " is a symbolic link or a submodule");
+    if (file.binary) {
+      // One NUL makes a script binary, and it still runs.
+      const bool is_picture =
+          RE2::PartialMatch(file.path,
+                            R"((?i)\.(png|jpe?g|gif|webp|ico|woff2?)$)") &&
+          IsPictureOrNothing(*file.binary);
+      Add(is_picture ? kWarn : kHold, "encoded-blob",
+          name + " is binary, so its change cannot be read");
     }
-    EndFile();
+
+    std::string added;
+    std::string before;
+    std::string after;
+    for (const DiffLine& line : file.lines) {
+      absl::StrAppend(line.mark == '+' ? &added : &before, line.text, "\n");
+      if (line.mark != '-') absl::StrAppend(&after, line.text, "\n");
+    }
+    CheckText(name, absl::StripPrefix(added, "\uFEFF"), before);
+    CheckInstallHooks(name, file, added);
+    if (absl::StrContains(added, kCredentialMask) &&
+        !absl::StrContains(before, kCredentialMask)) {
+      Add(kHold, "secret",
+          name + " gains the mask that the model saw in a credential's place");
+    }
+    // A new key can stand under an old header.
+    CheckCredentials(name, after, before);
   }
 
   // A patch's text becomes its commit's message, where code is no shelter.
@@ -120,63 +121,42 @@ class Checker {
   std::vector<v1::Concern> TakeConcerns() && { return std::move(concerns_); }
 
  private:
-  // `names` is "a/OLD b/NEW", each perhaps in quotes. Both count, so no rename
-  // slips by.
-  void StartFile(absl::string_view names) {
+  void CheckPath(const std::string& name, const std::string& path) {
     static const std::array<PathRule, 3> kRules = {{
-        {"ci",
-         "what CI runs",
-         {R"((?i)/(\.github/(workflows|actions)/|\.(gitea|forgejo)/workflows/|\.circleci/|\.buildkite/|\.woodpecker|\.ci/|\.gitlab/ci/|\.gitlab-ci\.|\.travis\.|\.drone\.|\.cirrus\.|jenkinsfile|azure-pipelines|bitbucket-pipelines|appveyor\.|cloudbuild\.|codeowners))"}},
-        {"hooks",
-         "what Git, an editor or an agent runs or obeys",
-         {R"((?i)/(\.?githooks/|\.husky/|\.?lefthook|\.pre-commit-config|\.gitmodules|\.gitattributes|\.gitconfig|\.envrc|\.vscode/(tasks|settings)\.json|\.devcontainer|\.claude/|\.cursor|\.mcp\.json|(agents|claude)\.md|copilot-instructions))"}},
-        {"credentials",
-         "credentials, or where they are sent",
-         {R"((?i)/(\.env(\.\w+)*|\.npmrc|\.yarnrc|\.pypirc|pip\.conf|\.netrc|\.git-credentials|\.ssh/|\.aws/|\.kube/|\.docker/|authorized_keys|id_(rsa|ecdsa|ed25519)|credentials(\.(json|toml|ya?ml))?|[^/]*\.(pem|key|p12|pfx))(\.(bak|old|orig|local|pub|ya?ml|\d+))?("| |$)|/\.(ssh|aws|kube|docker)/)"}},
+        {"ci", "what CI runs",
+         RE2(R"((?i)/(\.github/(workflows|actions)/|\.(gitea|forgejo)/workflows/|\.circleci/|\.buildkite/|\.woodpecker|\.ci/|\.gitlab/ci/|\.gitlab-ci\.|\.travis\.|\.drone\.|\.cirrus\.|jenkinsfile|azure-pipelines|bitbucket-pipelines|appveyor\.|cloudbuild\.|codeowners))")},
+        {"hooks", "what Git, an editor or an agent runs or obeys",
+         RE2(R"((?i)/(\.?githooks/|\.husky/|\.?lefthook|\.pre-commit-config|\.gitmodules|\.gitattributes|\.gitconfig|\.envrc|\.vscode/(tasks|settings)\.json|\.devcontainer|\.claude/|\.cursor|\.mcp\.json|(agents|claude)\.md|copilot-instructions))")},
+        {"credentials", "credentials, or where they are sent",
+         RE2(R"((?i)/(\.env(\.\w+)*|\.netrc|\.git-credentials|authorized_keys|id_(rsa|ecdsa|ed25519)|credentials(\.(json|toml|ya?ml))?|[^/]*\.(pem|key|p12|pfx))" +
+             Alternatives(AllEcosystems().credential_files()) +
+             R"()(\.(bak|old|orig|local|pub|ya?ml|\d+))?( |$)|/\.(ssh|aws|kube|docker)/)")},
     }};
-    EndFile();
-    if (!absl::CUnescape(names, &names_)) names_ = std::string(names);
-    names_ = ToUtf8(names_);
-    const size_t last = std::min(names.rfind(" b/"), names.rfind(" \"b/"));
-    file_ = OneLine(last == absl::string_view::npos
-                        ? names
-                        : absl::StripPrefix(names.substr(last + 1), "b/"),
-                    200);
-    CheckText("the name " + file_, absl::StrReplaceAll(names_, {{"/", " "}}));
     // No program reads a template, so only what it holds counts.
     static const LazyRE2 kTemplate = {
-        R"((?i)/\.env(?:\.\w+)?\.(?:example|sample|template)("| |$))"};
-    std::string judged = names_;
-    RE2::GlobalReplace(&judged, *kTemplate, R"(/template\1)");
+        R"((?i)/\.env(?:\.\w+)?\.(?:example|sample|template)$)"};
+    CheckText("the name " + name, absl::StrReplaceAll(path, {{"/", " "}}));
+    std::string judged = "/" + path;
+    RE2::Replace(&judged, *kTemplate, "/template");
     for (const PathRule& rule : kRules) {
-      if (RE2::PartialMatch(judged, *rule.pattern)) {
-        Add(kHold, rule.name, absl::StrCat(file_, " changes ", rule.what));
+      if (RE2::PartialMatch(judged, rule.pattern))
+        Add(kHold, rule.name, absl::StrCat(name, " changes ", rule.what));
+    }
+  }
+
+  void CheckInstallHooks(const std::string& name, const DiffFile& file,
+                         const std::string& added) {
+    for (const Ecosystem::InstallHook& hook : AllEcosystems().install_hooks()) {
+      if (!RE2::PartialMatch("/" + file.path, "(?i)/(" + hook.file() + ")$"))
+        continue;
+      if (file.old_path != file.path) {
+        Add(kHold, "hooks",
+            name +
+                " becomes a package's manifest, with whatever scripts it has");
       }
+      if (RE2::PartialMatch(added, hook.line()))
+        Add(kHold, "hooks", name + " changes a script that runs on install");
     }
-  }
-
-  bool IsPackageJson() const {
-    return RE2::PartialMatch(names_, R"((?i)/package\.json"?$)");
-  }
-
-  void EndFile() {
-    static const LazyRE2 kInstallScript = {
-        R"re("(pre|post)?(install|prepare|prepublish)"|\\u00[2-7])re"};
-    CheckText(file_, absl::StripPrefix(added_, "\xef\xbb\xbf"), known_);
-    if (IsPackageJson() && RE2::PartialMatch(added_, *kInstallScript)) {
-      Add(kHold, "hooks", file_ + " changes a script that runs on install");
-    }
-    if (absl::StrContains(added_, kCredentialMask) &&
-        !absl::StrContains(known_, kCredentialMask)) {
-      Add(kHold, "secret",
-          file_ + " gains the mask that the model saw in a credential's place");
-    }
-    // A new key can stand under an old header.
-    CheckCredentials(file_, after_, known_);
-    added_.clear();
-    after_.clear();
-    known_.clear();
-    in_hunks_ = false;
   }
 
   void Add(v1::Audit::Verdict verdict, const std::string& rule,
@@ -194,12 +174,6 @@ class Checker {
   std::set<std::string> seen_;
   // By verdict too, so that warnings cannot crowd a hold out.
   std::map<std::pair<std::string, v1::Audit::Verdict>, size_t> counts_;
-  std::string names_;  // Unquoted.
-  std::string file_;   // To show.
-  std::string added_;
-  std::string after_;  // With the lines around them.
-  std::string known_;
-  bool in_hunks_ = false;
 };
 
 }  // namespace
@@ -232,7 +206,7 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
   checker.CheckText("the title", proposal.title());
   for (const std::string& note : proposal.notes())
     checker.CheckText("a note", note);
-  checker.CheckPatch(patch);
+  for (const DiffFile& file : ParseDiff(patch)) checker.CheckFile(file);
   if (!patch.empty()) {
     checker.CheckCommitText(proposal.title());
     checker.CheckCommitText(proposal.summary());

@@ -14,7 +14,7 @@
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/record/commit.h"
-#include "lib/task/budget.h"
+#include "lib/task/stop_rules.h"
 #include "lib/task/task_reader.h"
 #include "lib/task/trail.h"
 #include "services/planner/relay/wire.h"
@@ -31,26 +31,6 @@ v1::RelayChatResponse Respond(int status, std::string body,
   return response;
 }
 
-// A call that the server turned away cost nothing, up to `most_forgiven` of
-// them.
-uint32_t CallsSpent(const Trail& trail, uint32_t most_forgiven) {
-  const auto is_relayed = [&trail](const v1::Commit& request) {
-    return request.has_model_request() &&
-           trail.FindStep(request.parents(0)) != nullptr;
-  };
-  uint32_t made = 0;
-  uint32_t turned_away = 0;
-  for (const Record& record : trail.records()) {
-    const v1::Commit& commit = record.commit;
-    if (is_relayed(commit)) ++made;
-    if (commit.model_reply().http_status() == 429 &&
-        is_relayed(trail.Find(commit.parents(0))->commit)) {
-      ++turned_away;
-    }
-  }
-  return made - std::min(turned_away, most_forgiven);
-}
-
 absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
   ASSIGN_OR_RETURN(const v1::Chore chore, task.Chore());
   const StepRecords* step = task.trail().FindStep(intent);
@@ -61,14 +41,8 @@ absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
   if (tool == nullptr || !tool->calls_model()) {
     return Precondition("that step may not call the model");
   }
-  const std::string spent = WhatIsSpent(
-      "the task's", task.trail().submission().budget(), SpentBy(task.trail()));
-  if (!spent.empty()) return absl::ResourceExhaustedError(spent);
-  if (CallsSpent(task.trail(), chore.max_steps()) < chore.max_steps()) {
-    return absl::OkStatus();
-  }
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the chore's ", chore.max_steps(), " model calls are used up"));
+  const std::optional<Stop> stop = StopBeforeRelayedCall(task.trail(), chore);
+  return stop ? absl::ResourceExhaustedError(stop->message) : absl::OkStatus();
 }
 
 }  // namespace

@@ -1,0 +1,126 @@
+// Each scripted reply costs 110 tokens and $0.002, and each step takes 20 s.
+
+#include <string>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/support/matchers.h"
+#include "tests/support/must.h"
+#include "tests/support/vault/test_vault.h"
+
+namespace agentvault::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::deque<HttpResponse> Steps(int count) {
+  std::deque<HttpResponse> script;
+  for (int i = 0; i < count; ++i)
+    script.push_back(Shell(absl::StrCat("echo ", i)));
+  script.push_back(Finish());
+  return script;
+}
+
+TEST(Budget, EachPartStopsTheTaskWithItsWorkSoFar) {
+  struct Case {
+    std::string limit;
+    int steps;
+    std::string what;
+    std::string gap = "budget";
+  };
+  TestVault vault;
+  for (const Case& row : std::vector<Case>{
+           {"steps = 2", 2, "2 steps", "stopped"},
+           {"tokens = 330", 2, "330 tokens"},
+           {"tokens = 331", 3, "331 tokens"},
+           {"cents = 1", 4, "$0.01"},
+           {"minutes = 1", 3, "1m"},
+       }) {
+    vault.Write("gateway.toml", "[budget.task]\n" + row.limit);
+    const v1::Task task = vault.Work(Steps(9));
+    EXPECT_EQ(task.steps_size(), row.steps) << row.limit;
+    EXPECT_EQ(task.proposal().cut_short(),
+              "the task's budget of " + row.what + " is spent");
+    EXPECT_EQ(Gaps(task), row.gap);
+  }
+}
+
+TEST(Budget, AnAgentMayFinishAfterItsLastStep) {
+  TestVault vault;
+  vault.Write("chores/general.toml",
+              "tools = ['run_command', 'read_file']\nmax_steps = 2");
+  EXPECT_EQ(vault.Work(Steps(2)).proposal().cut_short(), "");
+  EXPECT_EQ(vault.Work(Steps(3)).proposal().cut_short(),
+            "the task's budget of 2 steps is spent");
+}
+
+TEST(Budget, ThePatchAndInterruptedStepsAreFree) {
+  TestVault vault;
+  vault.Write("gateway.toml", "[budget.task]\nsteps = 1");
+  int calls = 0;
+  vault.before_step = [&] {
+    return ++calls == 1 ? absl::AbortedError("restarted") : absl::OkStatus();
+  };
+  vault.patch = NewFile("b", "x");
+  const v1::Task task = vault.Work(Steps(2));
+  EXPECT_EQ(task.proposal().cut_short(), "");
+  EXPECT_EQ(task.spent().steps(), 1);
+}
+
+TEST(Budget, ATaskHasTwoMillionTokensByDefault) {
+  TestVault vault;
+  const auto after = [&](int tokens) {
+    vault.model.script = {Plan(), Finish()};
+    Json reply = Must(ParseJson(Plan().body));
+    reply["usage"]["prompt_tokens"] = tokens - 10;
+    vault.model.script[0].body = DumpJson(reply);
+    return vault.Run(vault.Submit()).proposal().cut_short();
+  };
+  EXPECT_EQ(after(1'999'999), "");
+  EXPECT_EQ(after(2'000'000), "the task's budget of 2000000 tokens is spent");
+}
+
+// A night that began hours ago, so that none begins during the test.
+std::string NightBudget(const std::string& limit) {
+  return absl::FormatTime(
+             "night = { zone = 'UTC', start = '%H:00', end = '%H:45' "
+             "}\n[budget.night]\n",
+             absl::Now() - absl::Hours(3), absl::UTCTimeZone()) +
+         limit;
+}
+
+TEST(Budget, TheNightsIsSharedByItsTasksAndRenewedByTheNext) {
+  TestVault vault;
+  const Json command = {{"command", Json::array({"true"})}};
+  vault.Write("gateway.toml", NightBudget("steps = 3"));
+  EXPECT_EQ(vault.Run(vault.Submit(command)).state(), v1::TASK_STATE_DONE);
+  const v1::Task task = vault.Work(Steps(9));
+  EXPECT_EQ(task.steps_size(), 2);
+  EXPECT_EQ(Gaps(task), "budget");
+
+  const v1::Task refused = vault.Run(vault.Submit(command));
+  EXPECT_EQ(refused.steps_size(), 0);
+  EXPECT_EQ(refused.error(), "the night's budget of 3 steps is spent");
+  vault.time.elapsed += std::chrono::hours(24);
+  EXPECT_EQ(vault.Run(vault.Submit(command)).state(), v1::TASK_STATE_DONE);
+}
+
+TEST(Budget, ThatRunsOutDuringAnOutageIsNotBlamedOnTheModel) {
+  TestVault vault;
+  vault.time.on_sleep = [&] {
+    vault.Write("gateway.toml", NightBudget("tokens = 1"));
+  };
+  EXPECT_EQ(Gaps(vault.Work({HttpError(503, "down")})), "budget");
+}
+
+TEST(Budget, ThatCannotBeReadStopsWorkUntilItCan) {
+  TestVault vault;
+  const std::string id = vault.Submit({{"command", Json::array({"true"})}});
+  vault.Write("gateway.toml", "[budget.night]\nsteps = 'many'");
+  const v1::Task task = vault.Run(id);
+  EXPECT_EQ(task.steps_size(), 0);
+  EXPECT_THAT(task.error(), HasSubstr("gateway.toml:2"));
+}
+
+}  // namespace
+}  // namespace agentvault::testing
