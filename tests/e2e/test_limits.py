@@ -90,7 +90,7 @@ def test_a_decisions_note(gateway, tmp_path, decision):
     path = f"/{decision}/{propose(gateway, new_repo(tmp_path))['task_id']}"
     refused = gateway.http("POST", path, {"note": "x" * (4 * KIB + 1)})
     assert refused.status == 400
-    assert "note: is past the limit of 4096" in refused.json["error"]
+    assert "note: exceeds the limit of 4096" in refused.json["error"]
     decided = gateway.http("POST", path, {"note": "x" * 4 * KIB})
     assert decided.json["decision"]["note"] == "x" * 4 * KIB
 
@@ -102,9 +102,10 @@ def test_edits_and_the_body_that_they_make(gateway, tmp_path):
         return gateway.http("POST", path, {"edits": {"summary": "Z" * size}})
 
     # Edits are measured as protobuf, in which this field takes four bytes more.
-    assert "past the limit of 62000 bytes" in preview(256 * KIB - 4).json["error"]
+    assert "exceeds the limit of 62000 bytes" in preview(256 * KIB - 4).json["error"]
     assert (
-        "edits: are past the limit of 256 KiB" in preview(256 * KIB - 3).json["error"]
+        "together they exceed the limit of 256 KiB"
+        in preview(256 * KIB - 3).json["error"]
     )
     # A person's text is sent whole, or refused.
     assert preview(62_000).json["outgoing"]["body"].count("Z") == 62_000
@@ -407,7 +408,7 @@ def test_the_diff_of_a_repository(gateway, tmp_path):
     refused = gateway.run(
         "submit", "review", "--repo", repo, "--base", "main~1", code=2
     )
-    assert "the diff is past the limit of 16 MiB" in refused.text
+    assert "the diff exceeds the limit of 16 MiB" in refused.text
 
 
 def test_a_line_of_a_receipt(tmp_path):

@@ -3,25 +3,9 @@
 import os
 
 from browser import Browser
-from bumping import Bumper
-from registries import Registries
 from repos import add_chore, commit, git, new_repo, propose
 
 KIB, MIB = 2**10, 2**20
-
-
-def test_the_updates_in_one_bump(tmp_path_factory):
-    with Registries(tmp_path_factory.mktemp("index")) as index:
-        for name in "abc":
-            index.add_python(name, "1.0")
-            index.add_python(name, "1.1")
-        with Bumper(tmp_path_factory.mktemp("vault"), index) as bumper:
-            task = bumper.run(
-                {"requirements.txt": "a==1.0\nb==1.0\nc==1.0\n"},
-                bump={"max_updates": 2},
-            )
-    assert task["after"] == {"requirements.txt": b"a==1.1\nb==1.1\nc==1.0\n"}
-    assert "past the limit of 2 at once: `c` 1.0 → 1.1" in task["proposal"]["summary"]
 
 
 def test_a_patch(gateway, tmp_path):

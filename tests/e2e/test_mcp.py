@@ -287,7 +287,7 @@ def test_notes_reach_later_tasks_on_that_repository_as_data(
     assert "Lint" not in told and "hidden" not in told
     newest, held = vault.json("list")["tasks"][:2]
     assert newest["proposal"]["held_back"] == [
-        f"The notes of task {held['task_id']}, which its audit holds."
+        f"The notes of task {held['task_id']}, which the audit agent holds."
     ]
     assert "No earlier note" in ask(other, call("recall"))
 

@@ -202,8 +202,8 @@ def test_a_task_that_changed_nothing_has_no_patch(gateway, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--head", "nowhere"], "no branch, tag or whole commit id 'nowhere'"),
-        (["--base", "f" * 40], "no branch, tag or whole commit id"),
+        (["--head", "nowhere"], "no branch, tag or full commit id 'nowhere'"),
+        (["--base", "f" * 40], "no branch, tag or full commit id"),
         (["--base", "main"], "the diff is empty"),
         (["--head=--upload-pack=x"], "is not a branch, tag or commit"),
         (["--head", "main:refs/heads/x"], "is not a branch, tag or commit"),
