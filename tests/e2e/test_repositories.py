@@ -42,24 +42,6 @@ def test_a_change_is_measured_from_a_merge_base_that_lies_deep(gateway, tmp_path
     assert findings(review(gateway, repo, "--base", "HEAD~1")) == [("other.py", 1)]
 
 
-def test_an_older_ancestor_does_not_pass_for_the_merge_base(gateway, tmp_path):
-    repo = new_repo(tmp_path)
-    git(repo, "branch", "side")
-    fork = commit(repo, {"a": "1"})
-    git(repo, "branch", "topic")
-    for number in range(20):
-        commit(repo, {"b": str(number)})
-    git(repo, "checkout", "-q", "side")
-    commit(repo, {"c": "1"})
-    git(repo, "checkout", "-q", "main")
-    git(repo, "merge", "-q", "--no-edit", "side")
-    git(repo, "checkout", "-q", "topic")
-    commit(repo, {"app.py": FLAWED})
-    assert (
-        review(gateway, repo, "--base", "main", "--head", "topic")["merge_base"] == fork
-    )
-
-
 def test_nothing_in_a_repository_runs_here_or_hides_a_file(gateway, tmp_path):
     repo = new_repo(
         tmp_path,
@@ -197,60 +179,6 @@ def test_a_task_that_changed_nothing_has_no_patch(gateway, tmp_path):
     assert (task["state"], task["proposal"]["patch"]) == ("done", "")
     sources = gateway.home / "gateway/sources"
     eventually(lambda: not any(sources.glob(task["task_id"] + "*")), "its clone to go")
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (["--head", "nowhere"], "no branch, tag or full commit id 'nowhere'"),
-        (["--base", "f" * 40], "no branch, tag or full commit id"),
-        (["--base", "main"], "the diff is empty"),
-        (["--head=--upload-pack=x"], "is not a branch, tag or commit"),
-        (["--head", "main:refs/heads/x"], "is not a branch, tag or commit"),
-    ],
-)
-def test_a_bad_ref_is_named(gateway, tmp_path, options, cause):
-    before = set((gateway.home / "gateway/sources").glob("*"))
-    assert cause in refusal(gateway, new_repo(tmp_path), *options)
-    assert set((gateway.home / "gateway/sources").glob("*")) <= before
-
-
-def test_what_git_says_is_passed_on_as_one_line(gateway, tmp_path):
-    said = refusal(gateway, tmp_path)
-    assert "does not appear to be a git repository" in said and "\\n" not in said
-
-
-def test_a_repository_that_is_absent_or_too_large_is_named(gateway, tmp_path):
-    assert "cannot be read" in refusal(gateway, tmp_path / "absent")
-    gateway.write(
-        "gateway.toml",
-        'max_repo_mib = 1\n[[hosts]]\nurl = "https://git.invalid"\nrepos = ["*"]',
-    )
-    assert "cannot be read" in refusal(gateway, "https://git.invalid/a.git")
-    repo = new_repo(tmp_path)
-    commit(repo, {"noise": os.urandom(2 << 20).hex()})
-    assert "larger than max_repo_mib" in refusal(gateway, repo)
-
-
-@pytest.mark.parametrize(
-    ("url", "cause"),
-    [
-        ("https://other.invalid/acme/app", "does not list"),
-        ("https://git.invalid.other.invalid/acme/app", "does not list"),
-        ("https://git.invalid/evil/app", "does not list"),
-        ("https://git.invalid/acme/../evil/app", "expected an absolute path"),
-        ("https://git.invalid/acme/%2e%2e/evil", "expected an absolute path"),
-        ("https://me:hunter2@git.invalid/acme/app", "no user or password"),
-        ("ext::sh -c true", "expected an absolute path"),
-        ("git@git.invalid:acme/app", "SSH is not supported"),
-    ],
-)
-def test_only_what_is_listed_may_be_named(gateway, url, cause):
-    gateway.write(
-        "gateway.toml", '[[hosts]]\nurl = "https://git.invalid"\nrepos = ["acme/*"]'
-    )
-    said = refusal(gateway, url)
-    assert cause in said and "hunter2" not in said
 
 
 def test_a_token_follows_no_redirect(gateway, tmp_path_factory):

@@ -1,7 +1,6 @@
 #include "lib/git/diff.h"
 
 #include <map>
-#include <random>
 #include <ranges>
 #include <string>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/subprocess.h"
 #include "tests/support/must.h"
+#include "tests/support/random.h"
 #include "tests/support/scratch.h"
 
 namespace agentvault::testing {
@@ -75,9 +75,8 @@ TEST(Diff, AgreesWithGitOnRandomChanges) {
                                           "é\xff",
                                           " ",
                                           "rename to y"};
-  const int seed = ::testing::UnitTest::GetInstance()->random_seed();
-  SCOPED_TRACE(absl::StrCat("--gtest_random_seed=", seed));
-  std::mt19937 random(seed);
+  Random random(GTEST_FLAG_GET(random_seed));
+  SCOPED_TRACE(SeedTrace(random.seed()));
   const Scratch repo;
   using Lines = std::vector<std::string>;
   std::map<std::string, std::pair<Lines, Lines>> files;
@@ -89,16 +88,16 @@ TEST(Diff, AgreesWithGitOnRandomChanges) {
         absl::StrCat(Lines{"f", "a b/", "\"é\t"}[i % 3], i);
     auto& [before, after] = files[name];
     before = after = {name};
-    for (size_t count = random() % 40; count > 0; --count) {
-      const std::string& line = kinds[random() % kinds.size()];
-      if (random() % 8 > 0) before.push_back(line);
-      if (random() % 8 > 0) after.push_back(line);
+    for (size_t count = random.Below(40); count > 0; --count) {
+      const std::string& line = random.Pick(kinds);
+      if (random.Below(8) > 0) before.push_back(line);
+      if (random.Below(8) > 0) after.push_back(line);
     }
     write(name, before);
     write(".after/" + name, after);
   }
   const std::string patch =
-      GitDiff(repo, absl::StrCat("U=", random() % 4,
+      GitDiff(repo, absl::StrCat("U=", random.Below(4),
                                  "; mv .after .git/; git add -A; base=$(git "
                                  "write-tree); cp -r .git/.after/. ."));
 

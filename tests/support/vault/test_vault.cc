@@ -80,8 +80,13 @@ TestVault::TestVault()
 TestVault::~TestVault() = default;
 
 std::string TestVault::Submit(const Json& request) {
-  return Must(gateway::TakeIn(gateway_, scheduler_,
-                              From<v1::SubmitRequest>(request), Admin()));
+  return Must(TrySubmit(request));
+}
+
+absl::StatusOr<std::string> TestVault::TrySubmit(const Json& request,
+                                                 const std::string& rerun_of) {
+  return gateway::TakeIn(gateway_, scheduler_, From<v1::SubmitRequest>(request),
+                         Admin(), rerun_of);
 }
 
 std::string TestVault::SubmitInRepo(Json request) {
@@ -162,9 +167,10 @@ absl::Status TestVault::Approve(const std::string& task_id,
                           "ann");
 }
 
-absl::Status TestVault::Reject(const std::string& task_id) const {
+absl::Status TestVault::Reject(const std::string& task_id,
+                               const std::string& note) const {
   TaskReader task = Must(gateway_.Read(task_id));
-  return gateway::Reject(gateway_, task, "", "ann");
+  return gateway::Reject(gateway_, task, note, "ann");
 }
 
 void TestVault::Cancel(const std::string& task_id) const {

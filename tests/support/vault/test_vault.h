@@ -27,6 +27,8 @@ class TestVault : private gateway::Peers {
 
   // Each returns the new task's id. `request` is a SubmitRequest as JSON.
   std::string Submit(const Json& request = {{"task", "tidy up"}});
+  absl::StatusOr<std::string> TrySubmit(const Json& request,
+                                        const std::string& rerun_of = "");
   std::string SubmitInRepo(Json request = {{"task", "tidy up"}});
   // A review of the fake forge's pull request, which needs no Git.
   std::string SubmitPullRequest();
@@ -46,7 +48,8 @@ class TestVault : private gateway::Peers {
   // `request` is an ApproveRequest as JSON. These only record the decision.
   absl::Status Approve(const std::string& task_id,
                        const Json& request = Json::object()) const;
-  absl::Status Reject(const std::string& task_id) const;
+  absl::Status Reject(const std::string& task_id,
+                      const std::string& note = "") const;
   void Cancel(const std::string& task_id) const;
 
   // Writes a file of AGENT_VAULT_HOME.

@@ -6,7 +6,6 @@
 #include "gtest/gtest.h"
 #include "services/gateway/gate/declined.h"
 #include "services/gateway/schedule/attempts.h"
-#include "services/gateway/tasks/intake.h"
 #include "services/gateway/tasks/memory.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
@@ -73,17 +72,10 @@ TEST_F(EarlierTasks, APatchThatWasDecidedOnIsProposedAgainOnlyByARerun) {
                   .task_id,
               first);
 
-    v1::SubmitRequest again;
-    again.set_task("tidy up");
-    again.set_repo(repo);
     vault.model.script = {Plan(), Shell("edit"), Finish()};
-    const auto admin = Must(
-        ParseJsonAs<v1::Caller>(R"({"name": "local", "roles": ["admin"]})"));
-    EXPECT_EQ(vault
-                  .Run(Must(gateway::TakeIn(vault.gateway(), vault.scheduler(),
-                                            again, admin, first)))
-                  .state(),
-              v1::TASK_STATE_AWAITING_APPROVAL);
+    const std::string rerun =
+        Must(vault.TrySubmit({{"task", "tidy up"}, {"repo", repo}}, first));
+    EXPECT_EQ(vault.Run(rerun).state(), v1::TASK_STATE_AWAITING_APPROVAL);
   }
 }
 
@@ -121,6 +113,13 @@ TEST_F(EarlierTasks, NotesComeFromTheLast100Tasks) {
   EXPECT_EQ(MemoryOf(first).notes(0).text(), "a note");
   AddLater(first, 1);
   EXPECT_EQ(MemoryOf(first).notes_size(), 0);
+}
+
+TEST_F(EarlierTasks, ATaskIsGiven200Notes) {
+  vault.report = DumpJson({{"notes", std::vector<std::string>(201, "a note")}});
+  const v1::Memory memory = MemoryOf(LeaveNote());
+  EXPECT_EQ(memory.notes_size(), 200);
+  EXPECT_THAT(memory.withheld(), ElementsAre(HasSubstr("newest 200")));
 }
 
 TEST_F(EarlierTasks, TheNotesOfAHeldTaskAreWithheld) {

@@ -80,6 +80,33 @@ TEST_F(Gate, EditsNeedTheDigestOfTheirOwnPreview) {
   EXPECT_THAT(vault.forge.reviews, ElementsAre(HasSubstr("Ping @all")));
 }
 
+TEST_F(Gate, ANoteAndAnEditedTextAreKeptWholeOrRefused) {
+  const std::string id = Review();
+  const auto summary = [](size_t size) {
+    return Json{{"summary", std::string(size, 'Z')}};
+  };
+  const auto approve = [&](size_t size) {
+    return vault.Approve(id, {{"edits", summary(size)}});
+  };
+  EXPECT_EQ(
+      std::ranges::count(Preview(id, summary(62'000)).outgoing().body(), 'Z'),
+      62'000);
+  EXPECT_THAT(approve(62'001), FailsWith("limit of 62000 bytes"));
+  // Edits are measured as protobuf, in which this field takes four bytes more.
+  EXPECT_THAT(approve(256 * 1024 - 4), FailsWith("limit of 62000 bytes"));
+  EXPECT_THAT(approve(256 * 1024 - 3), FailsWith("limit of 256 KiB"));
+
+  const std::string note(4096, 'x');
+  EXPECT_THAT(vault.Approve(id, {{"note", note + "x"}}),
+              FailsWith("limit of 4096"));
+  EXPECT_THAT(vault.Reject(id, note + "x"), FailsWith("limit of 4096"));
+  Must(vault.Approve(id, {{"note", note}}));
+  EXPECT_EQ(vault.View(id).decision().note(), note);
+  const std::string other = Review();
+  Must(vault.Reject(other, note));
+  EXPECT_EQ(vault.View(other).decision().note(), note);
+}
+
 TEST_F(Gate, BlocksAndAHoldMustEachBeAcknowledged) {
   vault.blocks = true;
   const std::string id = Review("Hidden\u200btext.");
