@@ -81,7 +81,7 @@ TEST_F(Gate, EditsNeedTheDigestOfTheirOwnPreview) {
 }
 
 TEST_F(Gate, ANoteAndAnEditedTextAreKeptWholeOrRefused) {
-  const std::string id = Review();
+  const std::string id = vault.Propose(NewFile("b", "x")).task_id();
   const auto summary = [](size_t size) {
     return Json{{"summary", std::string(size, 'Z')}};
   };
