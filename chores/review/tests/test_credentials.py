@@ -4,7 +4,6 @@ import json
 import random
 import re
 import string
-import time
 import tomllib
 
 import pytest
@@ -60,23 +59,3 @@ def test_99_in_100_random_values_are_found_whole(frame, alphabet, length):
     choices = random.Random(1).choices
     values = ["".join(choices(alphabet, k=length)) for _ in range(2000)]
     assert sum(secrets(frame.format(value)) != [value] for value in values) <= 20
-
-
-def seconds_to_search(text):
-    start = time.process_time()
-    secrets(text)
-    return time.process_time() - start
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "start", ["", "token=", "token='", "://a:", "-----BEGIN PRIV" + "ATE KEY-----"]
-)
-@pytest.mark.parametrize(
-    "piece",
-    ["a", "1", "a1", "aB", " ", "\\", "eyJ-", "token=", "pass:'", "://a:", "curl ", "{a"]
-    + ["token=" + "a1b2c3d4 "],
-)  # fmt: skip
-def test_time_is_linear(start, piece):
-    short, long = (start + piece * (size // len(piece)) for size in (4000, 32000))
-    assert seconds_to_search(long) < 24 * seconds_to_search(short) + 0.1

@@ -1,0 +1,43 @@
+"""Checks that the review's search for credentials takes linear time on repetitive text.
+
+Usage: /usr/bin/python3 bench/credential_search.py
+
+Eight times the text should take about 8 times as long. A quadratic regex takes 64.
+"""
+
+import itertools
+import sys
+import time
+import timeit
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from chores.review import credentials  # noqa: E402
+
+MAX_RATIO = 24
+STARTS = ["", "token=", "token='", "://a:", "-----BEGIN PRIV" + "ATE KEY-----"]
+PIECES = ["a", "1", "a1", "aB", " ", "\\", "eyJ-", "token=", "pass:'", "://a:", "curl "]
+PIECES += ["{a", "token=" + "a1b2c3d4 "]
+
+
+def seconds(start: str, piece: str, size: int) -> float:
+    text = start + piece * (size // len(piece))
+
+    def search() -> object:
+        return [*credentials.find_keys(text), *credentials.find(text)]
+
+    return min(timeit.repeat(search, timer=time.process_time, repeat=2, number=1))
+
+
+def main() -> int:
+    ratio, start, piece = max(
+        (seconds(*case, 32000) / seconds(*case, 4000), *case)
+        for case in itertools.product(STARTS, PIECES)
+    )
+    print(f"The worst ratio is {ratio:.1f}, for {start!r} and then {piece!r} repeated.")
+    return ratio > MAX_RATIO
+
+
+if __name__ == "__main__":
+    sys.exit(main())
