@@ -37,7 +37,8 @@ class Index(ABC):
 
     # The repository's setting that has the address of the operator's index.
     setting: str
-    # The first segment of its paths. One index may have "", and gets all other paths.
+    # The first segment of its paths. One index may have "", and gets all other paths,
+    # so a prefix starts with a dot, as no package's name does.
     prefix: str
 
     def __init__(

@@ -64,7 +64,7 @@ def _release(version: Version, files: list[File], has_dates: bool) -> Release:
 
 class SimpleIndex(Index):
     setting = "python_index"
-    prefix = "python"
+    prefix = ".python"
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -198,7 +198,7 @@ class SimpleIndex(Index):
         for filename, file in named:
             yield {
                 "filename": filename,
-                "url": f"/python/files/{name}/{version}/{filename}",
+                "url": f"/{self.prefix}/files/{name}/{version}/{filename}",
                 "hashes": {"sha256": file.sha256} if file.sha256 else {},
                 "requires-python": file.requires_python or None,
                 "yanked": file.yanked,

@@ -124,10 +124,9 @@ class LockFile(ABC):
                     f"other requirements in {self.path} hold {move.name} back"
                 )
         # The mirror's port differs from step to step.
+        text = text.replace(f"{mirror.url}/{SimpleIndex.prefix}", "mirror:")
         text = re.sub(rf"(?m)^.*{re.escape(METADATA_WHEEL)}.*\n", "", text)
-        blocks = split(
-            text.replace(mirror.url, "mirror:").replace("wheels = [\n]\n", "")
-        )
+        blocks = split(text.replace("wheels = [\n]\n", ""))
         if not moves:
             self._base = blocks
             # A source archive's metadata may name more than its build would.
@@ -145,7 +144,7 @@ class LockFile(ABC):
             return self.text.edited([]), self.versions, pins
         merged = merge(split(self.text.plain), self._base, blocks, lambda *_: True)
         text = self.restore(join(merged), members, mirror)
-        if "mirror:/python" in text:
+        if re.search(r"mirror:/(files|simple)", text):
             raise ToolError(f"{self.path} would name the sandbox's own index")
         for name in self._surplus:
             mention = re.compile(rf'(?im)name = "{name}"|^"?{name}"? = ')

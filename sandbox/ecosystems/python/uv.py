@@ -38,7 +38,7 @@ class Resolution:
 
 
 def index_url(mirror: Mirror) -> str:
-    return f"{mirror.url}/python/simple"
+    return f"{mirror.url}/{SimpleIndex.prefix}/simple"
 
 
 def interpreter(version: str, mirror: Mirror) -> str:

@@ -33,7 +33,7 @@ _RESOLVED = (
         "exclude-newer-package",
     ),
 )
-_MIRRORED_FILE = re.compile(r'mirror:/python/files/([^/]+)/([^/]+)/([^"]+)')
+_MIRRORED_FILE = re.compile(r'mirror:/files/([^/]+)/([^/]+)/([^"]+)')
 
 
 def _prefixes(ours: str, theirs: str) -> tuple[str, str]:
@@ -209,7 +209,7 @@ class UvLock(LockFile):
             return ours + url.removeprefix(theirs)
 
         text = _MIRRORED_FILE.sub(address, text).replace(
-            "mirror:/python/simple", self._registry
+            "mirror:/simple", self._registry
         )
         # Each revision of the format has its own spelling, and the first has no times.
         spelling = re.search(r", upload[-_]time = ", self.text.plain)

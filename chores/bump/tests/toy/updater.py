@@ -19,7 +19,7 @@ PACKAGES = {
 
 class ToyIndex(Index):
     setting = "toy_index"
-    prefix = "toy"
+    prefix = ".toy"
 
     def serve(self, path, mirror):
         raise NotFound(path)

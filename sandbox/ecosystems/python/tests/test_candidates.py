@@ -26,7 +26,9 @@ def choice(directory, requirement, releases, **bump):
     upstream = SimpleNamespace(
         url="https://a.invalid/", page=lambda url, _: (page, url)
     )
-    mirror = SimpleNamespace(indexes={"python": SimpleIndex(directory, upstream, None)})
+    mirror = SimpleNamespace(
+        indexes={SimpleIndex.prefix: SimpleIndex(directory, upstream, None)}
+    )
     (directory / "requirements.txt").write_text(requirement)
     (project,) = discover(directory).projects
     (found,) = project.candidates(mirror)
