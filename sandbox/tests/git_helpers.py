@@ -42,14 +42,19 @@ def write(file, content):
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def commit(repo, files, message="Edit"):
-    """Commits `files` with whatever else has changed. Makes the repository if need be."""
+def write_all(folder, files):
     for name, content in files.items():
-        write(repo / name, content)
+        write(folder / name, content)
+
+
+def commit(repo, files, message="Edit", force=False):
+    """Commits `files` with whatever else has changed. Makes the repository if need be."""
+    write_all(repo, files)
     if not (repo / ".git").exists():
         git(repo, "init", "-q", "-b", "main")
-    git(repo, "add", "-A")
+    git(repo, "add", "-Af" if force else "-A")
     git(repo, "commit", "-qm", message, "--allow-empty")
+    return repo
 
 
 def new_file_diff(path, lines):

@@ -2,12 +2,12 @@
 
 import gzip
 import json
-import subprocess
 from datetime import UTC, datetime
 
 from chores.audit import report
 from sandbox.decisions import Decisions
 from sandbox.ecosystems import every
+from sandbox.tests.git_helpers import commit
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
 
@@ -29,17 +29,6 @@ def advisory(id, ecosystem, name, span="", *, kind=None, versions=(), **fields):
     if versions:
         entry["versions"] = list(versions)
     return {"id": id, "summary": f"A flaw in {name}", "affected": [entry]} | fields
-
-
-def commit(root, files):
-    for name, content in files.items():
-        path = root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-    git = ["git", "-C", root, "-c", "user.name=a", "-c", "user.email=a@example.org"]
-    for command in (["init", "-q"], ["add", "-Af"], ["commit", "-qm", "files"]):
-        subprocess.run([*git, "-c", "core.autocrlf=false", *command], check=True)
-    return root
 
 
 def write_databases(directory, records, ecosystems=None, newest=NOW, **header):
@@ -65,7 +54,7 @@ def rerun(directory, declined=(), seconds=3600, together=()):
 
 def audit(directory, files, records=(), declined=(), **databases):
     """Runs the tool with no sandbox, on `files` committed to directory/repo."""
-    commit(directory / "repo", files)
+    commit(directory / "repo", files, force=True)
     write_databases(directory, records, **databases)
     return rerun(directory, declined)
 

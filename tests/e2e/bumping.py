@@ -1,10 +1,10 @@
 """Runs the `bump` chore through the real services."""
 
 import json
-import subprocess
 
 from harness import Vault
-from upstream import GIT
+
+from sandbox.tests.git_helpers import commit, git
 
 NOT_EXERCISED = "not tested: nothing exercised it, as the tests load none of its files"
 
@@ -43,19 +43,7 @@ class Bumper:
     def run(self, files, code=0, **settings):
         """Returns the task, with `after`: the files once Git has applied the patch."""
         self.count += 1
-        repo = self.vault.directory / f"repo{self.count}"
-        for name, content in files.items():
-            (repo / name).parent.mkdir(parents=True, exist_ok=True)
-            (repo / name).write_bytes(
-                content.encode() if isinstance(content, str) else content
-            )
-        for command in (
-            ["init", "-qb", "main"],
-            ["add", "-A"],
-            ["commit", "-qm", "one"],
-        ):
-            subprocess.run([*GIT, *command], cwd=repo, check=True)
-        self.repo = repo
+        repo = self.repo = commit(self.vault.directory / f"repo{self.count}", files)
         given = {k: v for k, v in (self.registries.settings() | settings).items() if v}
         self.vault.write(
             "gateway.toml", f'[[repos]]\nurl = "{repo}"\nsettings = {toml(given)}\n'
@@ -63,10 +51,8 @@ class Bumper:
         task = self.submit(code)
         task["after"] = {}
         if patch := (task.get("proposal") or {}).get("patch"):
-            subprocess.run(["git", "apply"], input=patch.encode(), cwd=repo, check=True)
-            status = subprocess.check_output(
-                ["git", "status", "--porcelain"], cwd=repo, text=True
-            )
+            git(repo, "apply", stdin=patch.encode())
+            status = git(repo, "status", "--porcelain").decode()
             paths = [line[3:] for line in status.splitlines()]
             task["after"] = {path: (repo / path).read_bytes() for path in paths}
         return task

@@ -3,10 +3,11 @@
 import pytest
 
 from chores.bump.discover import discover, report_unseen
+from sandbox.tests.git_helpers import write, write_all
 
 
 def test_no_manifest_goes_ahead_of_a_lock_file_that_cannot_follow(tmp_path):
-    for name, text in {
+    files = {
         "js/package.json": "{}",
         "js/pnpm-lock.yaml": "",
         "js/packages/a/package.json": "{}",
@@ -18,9 +19,8 @@ def test_no_manifest_goes_ahead_of_a_lock_file_that_cannot_follow(tmp_path):
         "requirements/dev.txt": "",
         "requirements/tests-min.txt": "",
         "tests/fixtures/package.json": "{}",
-    }.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+    }
+    write_all(tmp_path, files)
     found = discover(tmp_path)
     assert [list(each.originals) for each in found.projects] == [
         ["requirements/dev.txt"]
@@ -48,8 +48,7 @@ def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path
         "requirements.in",
         "Cartfile.resolved",
     ):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text("a==1")
+        write(tmp_path / name, "a==1")
     found = discover(tmp_path)
     report_unseen(tmp_path, found)
     (project,), (gap,) = found.projects, found.gaps
@@ -70,7 +69,6 @@ def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path
     ],
 )  # fmt: skip
 def test_what_cannot_be_updated_is_named(tmp_path, files, words):
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
+    write_all(tmp_path, files)
     found = discover(tmp_path)
     assert found.projects == [] and words in found.gaps[-1].detail
