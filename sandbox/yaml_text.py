@@ -9,7 +9,7 @@ import yaml
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class _Loader(_Base):  # type: ignore[misc]
+class Loader(_Base):  # type: ignore[misc]
     """Leaves `no`, `on`, `12:30`, `010`, `1.10` and dates as they were written."""
 
     yaml_implicit_resolvers: dict[str, Any] = {}
@@ -22,11 +22,11 @@ for _tag, _pattern in (
     ("float", r"-?\d+\.(?:0|\d*[1-9])"),
     ("merge", r"<<"),
 ):
-    _Loader.add_implicit_resolver(
+    Loader.add_implicit_resolver(
         f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None
     )
 
 
 def load(text: str) -> Any:
     """Raises `yaml.YAMLError`."""
-    return yaml.load(text, _Loader)
+    return yaml.load(text, Loader)

@@ -8,27 +8,15 @@ from pathlib import Path
 from chores.audit import database, matching
 from sandbox import plural
 from sandbox.ecosystems import Ecosystem
-from sandbox.ecosystems.dependencies import Dependency, Listing, is_test_data
+from sandbox.ecosystems.dependencies import Dependency, Listing
 from sandbox.ecosystems.scan import Scan
 from sandbox.incomplete import Gap, Reason
 from sandbox.wording import first_few
 
 
 @dataclass
-class Affected:
-    """One version of a package that has advisories, and each file that has it."""
-
-    places: list[Dependency]
-    verdict: matching.Verdict
-
-    @property
-    def is_test_data(self) -> bool:
-        return all(is_test_data(place.path) for place in self.places)
-
-
-@dataclass
 class Outcome:
-    affected: list[Affected] = field(default_factory=list)
+    affected: list[matching.Verdict] = field(default_factory=list)
     # How many versions of packages were checked, and in which files, by ecosystem.
     counts: Counter[str] = field(default_factory=Counter)
     files: dict[str, set[str]] = field(default_factory=dict)
@@ -42,14 +30,11 @@ class Outcome:
 
 
 def _listing_gaps(listing: Listing) -> list[Gap]:
-    gaps = listing.gaps + [
-        Gap(
-            Reason.UNSUPPORTED,
-            f"{plural(len(set(names)), 'package')} {why}: {first_few(names)}",
-        )
-        for why, names in listing.unchecked.items()
-        if names
-    ]
+    gaps = list(listing.gaps)
+    for why, names in listing.unchecked.items():
+        if names:
+            detail = f"{plural(len(set(names)), 'package')} {why}: {first_few(names)}"
+            gaps.append(Gap(Reason.UNSUPPORTED, detail))
     return [Gap(gap.reason, f"{listing.path}: {gap.detail}") for gap in gaps]
 
 
@@ -60,12 +45,11 @@ def _check_package(
     key = first.ecosystem.version_key
     groups = matching.merge_aliases(data.records.get(first.package, []))
     for version, places in versions.items():
-        verdict = matching.match(groups, version, key)
+        verdict = matching.Verdict(places, groups)
         if verdict.advisories:
-            outcome.affected.append(Affected(places, verdict))
-        where = (
-            f"{first_few((place.path for place in places), 3)}: {first.name} {version}"
-        )
+            outcome.affected.append(verdict)
+        paths = [place.path for place in places]
+        where = f"{first_few(paths, 3)}: {first.name} {version}"
         if key(version) is None:
             why = f"{where} is not a version that can be ordered"
             outcome.gaps.append(Gap(Reason.UNSUPPORTED, why))
@@ -80,8 +64,7 @@ def _check_package(
             outcome.gaps.append(Gap(Reason.NO_DATA, why))
         if key(version) is not None or verdict.advisories:
             outcome.counts[first.ecosystem.osv_name] += 1
-            files = outcome.files.setdefault(first.ecosystem.osv_name, set())
-            files.update(place.path for place in places)
+            outcome.files.setdefault(first.ecosystem.osv_name, set()).update(paths)
 
 
 def check(scan: Scan, directory: Path, now: datetime) -> Outcome:
@@ -93,37 +76,25 @@ def check(scan: Scan, directory: Path, now: datetime) -> Outcome:
             versions.setdefault(version, []).append(place)
 
     outcome = Outcome()
-    database_gaps = []
+    no_data = []
     for ecosystem, packages in wanted.items():
         try:
             data = database.load(directory, ecosystem, set(packages))
         except database.Unusable as error:
-            paths = [
-                listing.path
-                for listing in scan.listings.values()
-                if listing.ecosystem == ecosystem and listing.pinned
-            ]
-            database_gaps.append(
-                f"{first_few(paths, 5)}: {error}; {database.LOAD_HINT}"
+            own = (x for x in scan.listings.values() if x.ecosystem == ecosystem)
+            paths = first_few((listing.path for listing in own if listing.pinned), 5)
+            no_data.append(
+                Gap(Reason.NO_DATA, f"{paths}: {error}; {database.LOAD_HINT}")
             )
             continue
-        outcome.dates[ecosystem.osv_name] = (
-            f"{data.newest:%Y-%m-%d}" if data.newest else "undated"
-        )
-        if data.is_partial:
-            database_gaps.append(
-                f"The {ecosystem.osv_name} database has only single records. For the rest, "
-                + database.LOAD_HINT
-            )
-        elif staleness := data.staleness(now):
-            database_gaps.append(
-                f"The {ecosystem.osv_name} database {staleness}. For later advisories, {database.LOAD_HINT}"
-            )
+        name = ecosystem.osv_name
+        outcome.dates[name] = f"{data.newest:%Y-%m-%d}" if data.newest else "undated"
+        if why := data.shortcoming(now):
+            no_data.append(Gap(Reason.NO_DATA, f"The {name} database {why}"))
         for versions in packages.values():
             _check_package(versions, data, outcome)
 
     partial = [gap for row in scan.listings.values() for gap in _listing_gaps(row)]
     # The widest gaps come first.
-    no_data = [Gap(Reason.NO_DATA, detail) for detail in database_gaps]
     outcome.gaps = no_data + scan.gaps + partial + outcome.gaps
     return outcome

@@ -4,12 +4,12 @@ import gzip
 import json
 import zlib
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from chores.audit.records import Record
 from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.versions import parse_time
 
 MAX_AGE = timedelta(days=7)
 LOAD_HINT = "run `agent-vault osv load`"
@@ -29,36 +29,33 @@ class Database:
     records: dict[str, list[Record]] = field(default_factory=dict)
     malformed: set[str] = field(default_factory=set)
 
-    def staleness(self, now: datetime) -> str:
+    def shortcoming(self, now: datetime) -> str:
+        """Completes "The npm database ...", if it may lack advisories."""
+        if self.is_partial:
+            return f"has only single records. For the rest, {LOAD_HINT}"
         if self.newest is None:
-            return "does not say how old it is"
-        age = now - self.newest
-        return (
-            f"is stale: its newest record is {age.days} days old"
-            if age > MAX_AGE
-            else ""
-        )
-
-
-def _newest(header: dict[str, Any]) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(header.get("newest", ""))
-    except (TypeError, ValueError):
-        return None
-    # Year 1 and 1970 are how programs write "unknown".
-    return time.replace(tzinfo=time.tzinfo or UTC) if time.year > 1970 else None
+            why = "does not say how old it is"
+        elif (age := now - self.newest) > MAX_AGE:
+            why = f"is stale: its newest record is {age.days} days old"
+        else:
+            return ""
+        return f"{why}. For later advisories, {LOAD_HINT}"
 
 
 def load(directory: Path, ecosystem: Ecosystem, packages: set[str]) -> Database:
     """Keeps only the records of `packages`, which are normalized names."""
-    path = directory / f"osv-{ecosystem.osv_name}.gz"
+    osv_name = ecosystem.osv_name
+    path = directory / f"osv-{osv_name}.gz"
     if not path.exists():
-        raise Unusable(f"no {ecosystem.osv_name} database is loaded")
+        raise Unusable(f"no {osv_name} database is loaded")
     is_empty = True
     try:
         with gzip.open(path) as lines:
             header = json.loads(lines.readline())
-            database = Database(_newest(header), header.get("partial") is True)
+            time = parse_time(header.get("newest"))
+            # Year 1 and 1970 are how programs write "unknown".
+            newest = time if time and time.year > 1970 else None
+            database = Database(newest, header.get("partial") is True)
             for line in lines:
                 is_empty = False
                 name, record = line.split(b"\t", 1)
@@ -66,11 +63,9 @@ def load(directory: Path, ecosystem: Ecosystem, packages: set[str]) -> Database:
                 if package in packages:
                     _add(database, record, ecosystem, package)
     except (OSError, EOFError, ValueError, AttributeError, zlib.error) as error:
-        raise Unusable(
-            f"the {ecosystem.osv_name} database is damaged ({error})"
-        ) from error
+        raise Unusable(f"the {osv_name} database is damaged ({error})") from error
     if is_empty:
-        raise Unusable(f"the {ecosystem.osv_name} database is empty")
+        raise Unusable(f"the {osv_name} database is empty")
     return database
 
 

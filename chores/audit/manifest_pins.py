@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from sandbox import plural
 from sandbox.ecosystems import Ecosystem
-from sandbox.ecosystems.dependencies import Listing, Manifest
+from sandbox.ecosystems.dependencies import Listing
 from sandbox.ecosystems.scan import Scan
 from sandbox.incomplete import Gap, Reason
 from sandbox.wording import first_few
@@ -30,8 +30,21 @@ def add_manifests(scan: Scan) -> list[Gap]:
             for listing in by_project.get((ecosystem, folder), ())
         ]
         why = "pins in this kind of file are not patched"
-        listing = Listing(path, ecosystem, why_not_patched=why)
-        _add_pins(listing, manifest, above, own, scan)
+        listing, ours = Listing(path, ecosystem, why_not_patched=why), []
+        for name, version, line in manifest.pins:
+            package = ecosystem.normalize(name)
+            # A lock file may be stale, or another project's.
+            if any(_locks(each, package, version) for each in above):
+                continue
+            if version in own.get((ecosystem, package), ()):
+                ours.append(name)
+            else:
+                listing.add(name, version, line)
+        if listing.pinned:
+            scan.listings[path] = listing
+        if ours:
+            names = first_few(ours)
+            scan.skipped.append(f"{path}: the repository's own packages: {names}")
         missing = sorted(
             package
             for package in {ecosystem.normalize(str(x)) for x in manifest.needs}
@@ -52,31 +65,8 @@ def add_manifests(scan: Scan) -> list[Gap]:
     return unlocked
 
 
-def _add_pins(
-    listing: Listing,
-    manifest: Manifest,
-    above: list[Listing],
-    own: dict[tuple[Ecosystem, str], set[str]],
-    scan: Scan,
-) -> None:
-    """Adds the pins that `above` lacks, as a lock file may be stale or another project's."""
-    key, ours = listing.ecosystem.version_key, []
-    for name, version, line in manifest.pins:
-        package = listing.ecosystem.normalize(name)
-        if any(
-            locked == package and key(its_version) == key(version)
-            for each in above
-            if package in each.packages
-            for locked, its_version in each.pinned
-        ):
-            continue
-        if version in own.get((listing.ecosystem, package), ()):
-            ours.append(name)
-        else:
-            listing.add(name, version, line)
-    if listing.pinned:
-        scan.listings[listing.path] = listing
-    if ours:
-        scan.skipped.append(
-            f"{listing.path}: the repository's own packages: {first_few(ours)}"
-        )
+def _locks(listing: Listing, package: str, version: str) -> bool:
+    key = listing.ecosystem.version_key
+    return package in listing.packages and any(
+        name == package and key(its) == key(version) for name, its in listing.pinned
+    )

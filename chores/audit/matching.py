@@ -1,39 +1,11 @@
 """Finds the advisories of one version of a package, and the version to move to."""
 
-from dataclasses import dataclass, field
+from itertools import chain, compress
 
 from chores.audit import severity
 from chores.audit.records import Record
+from sandbox.ecosystems.dependencies import Dependency, is_test_data
 from sandbox.ecosystems.versions import Ordering
-
-
-@dataclass
-class Advisory:
-    """One flaw: the records that are aliases of each other."""
-
-    id: str
-    other_ids: list[str]
-    summary: str
-    rating: severity.Rating
-    is_malware: bool
-    is_notice: bool
-    # The lowest fixed version above the one in use, or "".
-    fixed: str
-    # The ids of its records that name no such version.
-    unfixed_records: list[str]
-    last_affected: str
-
-
-@dataclass
-class Verdict:
-    advisories: list[Advisory] = field(default_factory=list)
-    # The ids of advisories that may or may not apply.
-    undecided: list[str] = field(default_factory=list)
-    # The lowest version that has every known fix and the fewest other advisories, or "".
-    target: str = ""
-    # The advisories that still apply to the target, and those that only it has.
-    remaining: list[str] = field(default_factory=list)
-    introduced: list[str] = field(default_factory=list)
 
 
 def merge_aliases(records: list[Record]) -> list[list[Record]]:
@@ -65,75 +37,84 @@ def _best_fixes(hits: list[Record], candidates: list[str]) -> list[str]:
     """The candidates that the fewest of `hits` affect, if that is not all of them."""
     left = [sum(bool(hit.affects(text)) for hit in hits) for text in candidates]
     fewest = min([*left, len(hits) - 1])
-    return [
-        text for text, count in zip(candidates, left, strict=True) if count == fewest
-    ]
+    return list(compress(candidates, (count == fewest for count in left)))
 
 
-def _rate(group: list[Record]) -> severity.Rating:
-    if any(record.is_malware for record in group):
-        return severity.Rating("critical")
-    if all(record.is_notice for record in group):
-        return severity.Rating("info")
-    return severity.rate(
-        [record.label for record in group],
-        [vector for record in group for vector in record.vectors],
-    )
+def _applying(groups: list[list[Record]], version: str) -> list[str]:
+    return sorted(x[0].id for x in groups if any(row.affects(version) for row in x))
 
 
-def _advisory(
-    group: list[Record], hits: list[Record], version: str, key: Ordering
-) -> Advisory:
-    fixed = next(iter(_best_fixes(hits, _fixes(group, version, key))), "")
-    ids = {name for record in group for name in (record.id, *record.aliases)}
-    ids |= {name for record in group for name in record.upstream if name[:4] == "CVE-"}
-    last = [(key(text), text) for hit in hits for text in hit.ends("last_affected")]
-    last = [row for row in last if key(version) is not None and row[0] >= key(version)]
-    return Advisory(
-        id=hits[0].id,
-        other_ids=sorted(ids - {hits[0].id}),
-        summary=next((row.summary for row in hits + group if row.summary), ""),
-        rating=_rate(group),
-        is_malware=any(hit.is_malware for hit in hits),
-        is_notice=all(record.is_notice for record in group),
-        fixed=fixed,
-        unfixed_records=[hit.id for hit in hits if not fixed or hit.affects(fixed)],
-        last_affected=max(last)[1] if last else "",
-    )
+class Advisory:
+    """One flaw: a `group` of records that are aliases, of which `hits` affect `version`."""
 
-
-def match(groups: list[list[Record]], version: str, key: Ordering) -> Verdict:
-    """`groups` are all of the package's records, from merge_aliases()."""
-    verdict = Verdict()
-    found: list[list[Record]] = []
-    others: list[list[Record]] = []
-    for group in groups:
-        answers = [record.affects(version) for record in group]
-        hits = [record for record, hit in zip(group, answers, strict=True) if hit]
-        if hits:
-            verdict.advisories.append(_advisory(group, hits, version, key))
-            found.append(hits)
-            continue
-        others.append(group)
-        if None in answers:
-            verdict.undecided.append(group[answers.index(None)].id)
-    verdict.undecided.sort()
-    verdict.advisories.sort(
-        key=lambda row: (severity.LEVELS.index(row.rating.level), row.id)
-    )
-    if not any(advisory.fixed for advisory in verdict.advisories):
-        return verdict
-
-    def applying(among: list[list[Record]], text: str) -> list[str]:
-        return sorted(
-            group[0].id for group in among if any(row.affects(text) for row in group)
+    def __init__(
+        self, group: list[Record], hits: list[Record], version: str, key: Ordering
+    ) -> None:
+        self.id, self.hits = hits[0].id, hits
+        ids = {name for record in group for name in (record.id, *record.aliases)}
+        ids |= {x for record in group for x in record.upstream if x[:4] == "CVE-"}
+        self.other_ids = sorted(ids - {self.id})
+        self.summary = next((row.summary for row in hits + group if row.summary), "")
+        self.is_malware = any(hit.is_malware for hit in hits)
+        self.is_notice = all(record.is_notice for record in group)
+        if any(record.is_malware for record in group):
+            self.rating = "critical"
+        elif self.is_notice:
+            self.rating = "info"
+        else:
+            vectors = [vector for record in group for vector in record.vectors]
+            self.rating = severity.rate([record.label for record in group], vectors)
+        # A finding must have a level, even if the advisory is unrated.
+        self.level = self.rating or "medium"
+        self.rank = severity.LEVELS.index(self.level)
+        # The lowest fixed version above the one in use, or "".
+        self.fixed = fixed = next(
+            iter(_best_fixes(hits, _fixes(group, version, key))), ""
         )
+        # The ids of its records that name no such version.
+        self.unfixed_records = [x.id for x in hits if not fixed or x.affects(fixed)]
+        last = [(key(text), text) for hit in hits for text in hit.ends("last_affected")]
+        last = [x for x in last if key(version) is not None and x[0] >= key(version)]
+        self.last_affected = max(last)[1] if last else ""
 
-    everything = [record for group in groups for record in group]
-    candidates = _best_fixes(
-        [hit for hits in found for hit in hits], _fixes(everything, version, key)
-    )
-    verdict.target = min(candidates, key=lambda text: len(applying(groups, text)))
-    verdict.remaining = applying(found, verdict.target)
-    verdict.introduced = applying(others, verdict.target)
-    return verdict
+
+class Verdict:
+    """One version of a package, the files that have it, and its advisories."""
+
+    def __init__(self, places: list[Dependency], groups: list[list[Record]]) -> None:
+        """`groups` are all of the package's records, from merge_aliases()."""
+        self.places, self.first = places, places[0]
+        self.is_test_data = all(is_test_data(place.path) for place in places)
+        self.development_only = all(place.development_only for place in places)
+        version, key = self.first.version, self.first.ecosystem.version_key
+        self.advisories: list[Advisory] = []
+        # The ids of advisories that may or may not apply.
+        self.undecided: list[str] = []
+        others = []
+        for group in groups:
+            answers = [record.affects(version) for record in group]
+            if hits := list(compress(group, answers)):
+                self.advisories.append(Advisory(group, hits, version, key))
+                continue
+            others.append(group)
+            if None in answers:
+                self.undecided.append(group[answers.index(None)].id)
+        self.undecided.sort()
+        self.advisories.sort(key=lambda advisory: (advisory.rank, advisory.id))
+
+        found = [advisory.hits for advisory in self.advisories]
+        # The lowest version that has every known fix and the fewest other advisories, or "".
+        self.target = ""
+        if any(advisory.fixed for advisory in self.advisories):
+            fixes = _fixes(list(chain(*groups)), version, key)
+            candidates = _best_fixes(list(chain(*found)), fixes)
+            self.target = min(candidates, key=lambda text: len(_applying(groups, text)))
+        # The advisories that still apply to the target, and those that only it has.
+        self.remaining = _applying(found, self.target) if self.target else []
+        self.introduced = _applying(others, self.target) if self.target else []
+        # The path, line and column of each pin that the patch may raise.
+        self.positions: list[tuple[str, int, int]] = []
+
+    @property
+    def key(self) -> str:
+        return f"{self.first.package}@{self.target}".lower()

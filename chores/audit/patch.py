@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from chores.audit.check import Affected
+from chores.audit.matching import Verdict
 from sandbox.decisions import Decisions
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.repository import Repository
@@ -18,39 +18,23 @@ _WAITING = (
 )
 
 
-@dataclass(eq=False)
-class Update:
-    affected: Affected
-    # The path, line and column of each pin that changes.
-    positions: list[tuple[str, int, int]]
-
-    @property
-    def package(self) -> str:
-        return self.affected.places[0].package
-
-    @property
-    def key(self) -> str:
-        return f"{self.package}@{self.affected.verdict.target}".lower()
-
-
 @dataclass
 class Plan:
-    updates: list[Update] = field(default_factory=list)
+    updates: list[Verdict] = field(default_factory=list)
     # Pins that have a fix and stay as they are, as "name version", by the reason.
     left: dict[str, list[str]] = field(default_factory=dict)
     # Sentences on the fixes that an earlier decision keeps out.
     held_back: list[str] = field(default_factory=list)
 
-    def leave(self, affected: Affected, why: str) -> None:
-        first = affected.places[0]
+    def leave(self, verdict: Verdict, why: str) -> None:
+        first = verdict.first
         self.left.setdefault(why, []).append(f"{first.name} {first.version}")
         if why in (_DECLINED, _WAITING):
-            self.held_back.append(f"{first.name} {affected.verdict.target}: {why}")
+            self.held_back.append(f"{first.name} {verdict.target}: {why}")
 
 
-def _objection(affected: Affected, decisions: Decisions) -> str:
-    first, verdict = affected.places[0], affected.verdict
-    target = Version(verdict.target)
+def _objection(verdict: Verdict, decisions: Decisions) -> str:
+    first, target = verdict.first, Version(verdict.target)
     if decisions.excludes(first.ecosystem, first.name, target, is_fix=True):
         return _DECLINED
     if any(advisory.is_malware for advisory in verdict.advisories):
@@ -61,49 +45,41 @@ def _objection(affected: Affected, decisions: Decisions) -> str:
     return ""
 
 
-def plan(scan: Scan, found: list[Affected], decisions: Decisions) -> Plan:
-    result = Plan()
-    for affected in (each for each in found if each.verdict.target):
-        ecosystem = affected.places[0].ecosystem
-        edits = ecosystem.pin_edits(affected.places, affected.verdict.target, scan)
+def plan(scan: Scan, found: list[Verdict], decisions: Decisions) -> Plan:
+    result, again = Plan(), []
+    for verdict in (each for each in found if each.target):
+        ecosystem, name = verdict.first.ecosystem, verdict.first.name
+        edits = ecosystem.pin_edits(verdict.places, verdict.target, scan)
+        verdict.positions = edits.positions
         if edits.positions:
-            if why := _objection(affected, decisions) or edits.objection:
+            if why := _objection(verdict, decisions) or edits.objection:
                 edits.refusals.append(why)
+            elif decisions.declined(ecosystem, name, Version(verdict.target)):
+                again.append(verdict)
             else:
-                result.updates.append(Update(affected, edits.positions))
+                result.updates.append(verdict)
         for why in edits.refusals:
-            result.leave(affected, why)
-    _defer_rejected(result, decisions)
+            result.leave(verdict, why)
+    # A fix that was rejected along with others comes back alone, after any new ones.
+    result.updates = result.updates or [x for x in again if x.key == again[0].key]
+    for verdict in again:
+        if verdict not in result.updates:
+            result.leave(verdict, _WAITING)
     return result
 
 
-def _defer_rejected(result: Plan, decisions: Decisions) -> None:
-    """A fix that was rejected along with others comes back alone, after any new ones."""
-
-    def was_declined(update: Update) -> bool:
-        first, target = update.affected.places[0], update.affected.verdict.target
-        return decisions.declined(first.ecosystem, first.name, Version(target))
-
-    again = list(filter(was_declined, result.updates))
-    fresh = [update for update in result.updates if update not in again]
-    result.updates = fresh or [x for x in again if x.key == again[0].key]
-    for update in again:
-        if update not in result.updates:
-            result.leave(update.affected, _WAITING)
-
-
-def apply(repository: Repository, updates: list[Update]) -> None:
+def apply(repository: Repository, updates: list[Verdict]) -> None:
     """Changes the versions' characters and no other byte."""
-    by_path: dict[str, list[tuple[int, int, Affected]]] = {}
+    by_path: dict[str, list[tuple[int, int, Verdict]]] = {}
     for update in updates:
         for path, line, column in update.positions:
-            by_path.setdefault(path, []).append((line, column, update.affected))
+            by_path.setdefault(path, []).append((line, column, update))
     for path, pins in by_path.items():
         file = EditableFile(path, repository.read(path))
         line_starts = [0, *(x.end() for x in re.finditer(r"\r\n?|\n", file.content))]
         edits = []
-        for line, column, affected in pins:
+        for line, column, verdict in pins:
             start = line_starts[line - 1] + column
-            end = start + len(affected.places[0].version)
-            edits.append((start, end, affected.verdict.target))
+            end = start + len(verdict.first.version)
+            edits.append((start, end, verdict.target))
         (repository.root / path).write_bytes(file.edited(edits))

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from chores.audit import patch, summary
-from chores.audit.check import Affected, Outcome, check
+from chores.audit.check import Outcome, check
 from chores.audit.manifest_pins import add_manifests
-from chores.audit.matching import Advisory
+from chores.audit.matching import Advisory, Verdict
 from chores.audit.severity import LEVELS
-from chores.audit.wording import sentence
 from sandbox import ToolError, ecosystems, settings
 from sandbox.decisions import Decisions
 from sandbox.ecosystems import Ecosystem
@@ -27,6 +26,18 @@ MAX_FINDINGS = 1000
 MAX_SKIPPED = 100
 # The share of the step's time in which files are read. Matching needs the rest.
 READING_SHARE = 0.4
+# A summary this long may have been cut, at the end of a character.
+CUT_BYTES = 197
+
+
+def _sentence(summary: str) -> str:
+    """A record with no summary has the first 200 bytes of its details instead."""
+    text = one_line(summary)
+    if not text or text.endswith((".", "…")):
+        return text
+    if len(summary.encode(errors="replace")) < CUT_BYTES:
+        return text + "."
+    return text.rpartition(" ")[0].rstrip(",.;:") + "…"
 
 
 def _remedy(advisory: Advisory, ecosystem: Ecosystem) -> str:
@@ -50,32 +61,26 @@ def _finding(place: Dependency, advisory: Advisory) -> dict[str, Any]:
     sentences = [
         f"{place.name} {place.version}: {advisory.id}{aliases}.",
         _remedy(advisory, place.ecosystem),
-        sentence(advisory.summary),
+        _sentence(advisory.summary),
         "Only development needs it." if place.development_only else "",
-        advisory.rating.remark,
+        "" if advisory.rating else "The advisory gives no severity.",
     ]
     return {
         "path": place.path.encode(errors="replace").decode(),
         "line": place.line,
-        "severity": advisory.rating.level,
+        "severity": advisory.level,
         "message": one_line(" ".join(sentences), 1000),
         "rule": one_line(advisory.id, 100),
     }
 
 
-def _findings(found: list[Affected]) -> tuple[list[dict[str, Any]], int]:
+def _findings(found: list[Verdict]) -> tuple[list[dict[str, Any]], int]:
     """Those that fit, and how many do not. Repeats in further files go first."""
     rows = [
-        (
-            is_test_data(place.path),
-            index > 0,
-            LEVELS.index(advisory.rating.level),
-            place,
-            advisory,
-        )
-        for affected in found
-        for advisory in affected.verdict.advisories
-        for index, place in enumerate(affected.places)
+        (is_test_data(place.path), index > 0, advisory.rank, place, advisory)
+        for verdict in found
+        for advisory in verdict.advisories
+        for index, place in enumerate(verdict.places)
     ]
     rows.sort(key=lambda row: row[:3])
     findings = [_finding(*row[3:]) for row in rows[:MAX_FINDINGS]]
@@ -83,14 +88,9 @@ def _findings(found: list[Affected]) -> tuple[list[dict[str, Any]], int]:
     return findings, len(rows) - len(findings)
 
 
-def _urgency(affected: Affected) -> tuple[bool, int, bool, str, str]:
-    return (
-        affected.is_test_data,
-        LEVELS.index(affected.verdict.advisories[0].rating.level),
-        all(place.development_only for place in affected.places),
-        affected.places[0].package,
-        affected.places[0].version,
-    )
+def _urgency(row: Verdict) -> tuple[bool, int, bool, str, str]:
+    worst, first = row.advisories[0].rank, row.first
+    return row.is_test_data, worst, row.development_only, first.package, first.version
 
 
 def _require_something_checked(outcome: Outcome, scan: Scan) -> None:

@@ -1,26 +1,13 @@
 """Rates an advisory from its database's label, or else from its CVSS vector."""
 
-from dataclasses import dataclass
-
 # The gravest first.
 LEVELS = ("critical", "high", "medium", "low", "info")
 
 _BASE_4 = ("CVSS", "AV", "AC", "AT", "PR", "UI", "VC", "VI", "VA", "SC", "SI", "SA")
 
 
-@dataclass(frozen=True)
-class Rating:
-    level: str
-    # What a reader should know about how sure the level is.
-    remark: str = ""
-
-
-# A finding must have a level.
-UNRATED = Rating("medium", "The advisory gives no severity.")
-
-
-def _from_vector(vector: str) -> Rating | None:
-    """None if this is no CVSS vector."""
+def _from_vector(vector: str) -> str:
+    """Empty if this is no CVSS vector."""
     # Imported here, since an audit that rates no vector can do without it.
     from cvss import CVSS2, CVSS3, CVSS4, CVSSError
 
@@ -36,18 +23,17 @@ def _from_vector(vector: str) -> Rating | None:
             vector = "/".join(x for x in parts if x.partition(":")[0] in _BASE_4)
         level = version(vector).severities()[0].lower()
     except CVSSError:
-        return None
-    return Rating("info" if level == "none" else level)
+        return ""
+    return "info" if level == "none" else level
 
 
-def rate(labels: list[str], vectors: list[str]) -> Rating:
-    """The gravest rating from the most reliable kind of source that there is."""
-    levels = (label.lower().replace("moderate", "medium") for label in labels)
-    for ratings in (
-        [Rating(level) for level in levels if level in LEVELS],
-        [_from_vector(x) for x in vectors if x.startswith(("CVSS:3", "CVSS:4"))],
-        [_from_vector(vector) for vector in vectors],
+def rate(labels: list[str], vectors: list[str]) -> str:
+    """The gravest level from the most reliable kind of source that there is, or ""."""
+    for levels in (
+        {label.lower().replace("moderate", "medium") for label in labels},
+        {_from_vector(x) for x in vectors if x.startswith(("CVSS:3", "CVSS:4"))},
+        {_from_vector(vector) for vector in vectors},
     ):
-        if known := [rating for rating in ratings if rating]:
-            return min(known, key=lambda rating: LEVELS.index(rating.level))
-    return UNRATED
+        if known := [level for level in LEVELS if level in levels]:
+            return known[0]
+    return ""

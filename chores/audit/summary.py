@@ -1,24 +1,27 @@
 """Writes the audit's summary, which becomes the body of its pull request."""
 
+import re
 from collections import Counter
 
 from packaging.version import Version
 
-from chores.audit.check import Affected, Outcome
-from chores.audit.patch import Plan, Update
-from chores.audit.severity import LEVELS, UNRATED, Rating
-from chores.audit.wording import advisories, code
+from chores.audit.check import Outcome
+from chores.audit.matching import Verdict
+from chores.audit.patch import Plan
+from chores.audit.severity import LEVELS
 from sandbox import plural
 from sandbox.ecosystems.dependencies import is_test_data
 from sandbox.ecosystems.scan import Scan
-from sandbox.wording import first_few
+from sandbox.wording import first_few, one_line
 
 MAX_ROWS = 50
 MAX_REASONS = 20
+_INCOMPLETE = "**The audit is incomplete**: see what was skipped."
 
 
-def _level(rating: Rating) -> str:
-    return "unrated" if rating == UNRATED else rating.level
+def code(text: str) -> str:
+    """A Markdown code span that is safe in a table."""
+    return "`" + re.sub(r"[`|]", "?", one_line(text, 120)) + "`"
 
 
 def _headline(outcome: Outcome) -> str:
@@ -26,48 +29,46 @@ def _headline(outcome: Outcome) -> str:
         f"{plural(outcome.checked, 'package version')} in "
         f"{plural(sum(map(len, outcome.files.values())), 'file')}"
     )
-    found = {x.id: x for row in outcome.affected for x in row.verdict.advisories}
+    found = {x.id: x for row in outcome.affected for x in row.advisories}
     if found:
-        counts = Counter(_level(advisory.rating) for advisory in found.values())
+        counts = Counter(advisory.rating or "unrated" for advisory in found.values())
         levels = ", ".join(
             f"{counts[x]} {x}" for x in (*LEVELS, "unrated") if counts[x]
         )
         text = (
-            f"Checked {scope}, and found {advisories(len(found))} ({levels}) "
+            f"Checked {scope}, and found {plural(len(found), 'advisory')} ({levels}) "
             f"for {len(outcome.affected)} of them."
         )
     elif outcome.gaps:
         return (
-            "**The audit is incomplete**: see what was skipped. It covers only "
+            f"{_INCOMPLETE} It covers only "
             f"{scope}, which match none of the advisories that are loaded."
         )
     elif outcome.checked:
         text = f"Checked {scope}, and found no advisory for those."
     else:
         text = "The files that were read list no dependencies."
-    if outcome.gaps:
-        text += " **The audit is incomplete**: see what was skipped."
-    return text
+    return f"{text} {_INCOMPLETE}" if outcome.gaps else text
 
 
-def _row(affected: Affected) -> str:
-    first, verdict = affected.places[0], affected.verdict
+def _row(verdict: Verdict) -> str:
+    first = verdict.first
     fix = "none known"
     if verdict.target:
         fix = code(first.ecosystem.format_version(verdict.target))
         if verdict.remaining:
             fix += f"; {len(verdict.remaining)} with no fix"
     package = f"{code(first.name)} {code(first.version)}"
-    if affected.is_test_data:
+    if verdict.is_test_data:
         package += " (test data)"
-    elif all(place.development_only for place in affected.places):
+    elif verdict.development_only:
         package += " (development)"
-    files = first_few((code(place.path) for place in affected.places), 2)
-    level = _level(verdict.advisories[0].rating)
+    files = first_few((code(place.path) for place in verdict.places), 2)
+    level = verdict.advisories[0].rating or "unrated"
     return f"| {package} | {len(verdict.advisories)} | {level} | {fix} | {files} |"
 
 
-def _table(found: list[Affected]) -> str:
+def _table(found: list[Verdict]) -> str:
     rows = [
         "| Package | Advisories | Worst | Fixed in | Where |",
         "|---|---|---|---|---|",
@@ -78,10 +79,10 @@ def _table(found: list[Affected]) -> str:
     return "\n".join(rows)
 
 
-def _update(update: Update) -> str:
-    first, verdict = update.affected.places[0], update.affected.verdict
+def _update(verdict: Verdict) -> str:
+    first = verdict.first
     text = f"- {code(first.name)} {first.version} → {verdict.target}"
-    text += f" in {first_few((code(path) for path, *_ in update.positions), 3)}"
+    text += f" in {first_few((code(path) for path, *_ in verdict.positions), 3)}"
     if Version(verdict.target).major != Version(first.version).major:
         text += " (a new major version)"
     if verdict.remaining:
@@ -92,7 +93,7 @@ def _update(update: Update) -> str:
 def _unpatched_files(outcome: Outcome, scan: Scan) -> list[str]:
     paths_by_reason: dict[str, list[str]] = {}
     for row in outcome.affected:
-        for path in (place.path for place in row.places if row.verdict.target):
+        for path in (place.path for place in row.places if row.target):
             if (why := scan.listings[path].why_not_patched) and not is_test_data(path):
                 paths_by_reason.setdefault(why, []).append(path)
     return [
@@ -130,8 +131,8 @@ def write(outcome: Outcome, plan: Plan, scan: Scan) -> str:
     parts = [_headline(outcome)]
     flawed, unmaintained = [], []
     for row in outcome.affected:
-        if all(advisory.is_notice for advisory in row.verdict.advisories):
-            unmaintained.append(code(row.places[0].name))
+        if all(advisory.is_notice for advisory in row.advisories):
+            unmaintained.append(code(row.first.name))
         else:
             flawed.append(row)
     if flawed:
@@ -153,18 +154,14 @@ def examined(outcome: Outcome, scan: Scan) -> list[str]:
     ]
 
 
-def title(updates: list[Update]) -> str:
+def title(updates: list[Verdict]) -> str:
     fixed = {
-        advisory.id
-        for update in updates
-        for advisory in update.affected.verdict.advisories
-        if advisory.id not in update.affected.verdict.remaining
+        x.id for row in updates for x in row.advisories if x.id not in row.remaining
     }
-    names = sorted({update.affected.places[0].package for update in updates})
+    names = sorted({update.first.package for update in updates})
     if len(updates) == 1:
-        what = f"{names[0]} to {updates[0].affected.verdict.target}"
+        what = f"{names[0]} to {updates[0].target}"
     else:
         what = " and ".join(names) if len(names) < 3 else f"{len(names)} requirements"
-    return (
-        f"Update {what} to fix {advisories(len(fixed))}" if fixed else f"Update {what}"
-    )
+    purpose = f" to fix {plural(len(fixed), 'advisory')}" if fixed else ""
+    return f"Update {what}{purpose}"

@@ -42,11 +42,8 @@ def is_major(old: Version, new: Version) -> bool:
     """Below 1.0, a minor release may break as much as a major one. A year promises nothing."""
     if old.major >= _FIRST_YEAR:
         return False
-    width = 2 if old.major == 0 else 1
-    return (old.epoch, *(old.major, old.minor)[:width]) != (
-        new.epoch,
-        *(new.major, new.minor)[:width],
-    )
+    is_same = (old.epoch, old.major) == (new.epoch, new.major)
+    return not is_same or (old.major == 0 and old.minor != new.minor)
 
 
 def _young_fix(

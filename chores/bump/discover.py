@@ -1,6 +1,5 @@
 """Finds a repository's projects, and names the files that cannot be updated."""
 
-import os
 import posixpath
 import re
 from collections import defaultdict
@@ -11,6 +10,7 @@ from sandbox import ecosystems
 from sandbox.ecosystems.repository import MAX_FILE_BYTES
 from sandbox.ecosystems.updates import Discovery, Project, shallow_first, updaters
 from sandbox.incomplete import Reason
+from sandbox.tools.files import walk
 from sandbox.wording import listed
 
 MAX_PROJECTS = 30
@@ -37,9 +37,7 @@ def _is_frozen(path: str) -> bool:
 
 
 def _every_path(root: Path) -> Iterator[str]:
-    for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if name != ".git"]
-        yield from (Path(folder, name).relative_to(root).as_posix() for name in names)
+    return (file.relative_to(root).as_posix() for file in walk(root))
 
 
 def _read(root: Path, found: Discovery) -> dict[str, bytes]:

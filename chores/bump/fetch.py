@@ -88,10 +88,10 @@ def _admit_fixes(plan: Plan, rules: Rules, mirror: Mirror) -> None:
         users = [project for project in projects if project.moves([bump])]
         for project in users:
             project.resolutions.pop(project.moves([bump]), None)
-        with rules.resolving_fix():
-            if not resolve(projects, [bump], mirror).works:
-                continue
-        for project in users:
+        rules.is_resolving_fix = True
+        verdict = resolve(projects, [bump], mirror)
+        rules.is_resolving_fix = False
+        for project in users if verdict.works else ():
             resolved = project.resolved([bump], mirror)
             moved = {(move.name, str(move.new)) for move in resolved.indirect_moves}
             for name, text in moved | (resolved.packages - project.base.packages):

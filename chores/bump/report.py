@@ -68,7 +68,7 @@ def _title(kept: list[Bump]) -> str:
 def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
     reasons, choice = set(kept.values()), plan.choice
     updates = plural(len(kept), "update")
-    count = f"{plan.checked} {'dependency' if plan.checked == 1 else 'dependencies'}"
+    count = plural(plan.checked, "dependency")
     if reasons == {""}:
         return f"{updates}: the tests pass."
     if "" in reasons:
@@ -81,15 +81,8 @@ def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
     if not plan.checked:
         kinds = " or ".join(updater.ecosystem.title for updater in updaters())
         return f"No {kinds} dependency was found that this chore can check."
-    if any(
-        (
-            choice.together,
-            choice.majors,
-            choice.repeated_fixes,
-            choice.held,
-            choice.ignored,
-        )
-    ):
+    bumps = choice.together + choice.majors + choice.repeated_fixes
+    if bumps or choice.held or choice.ignored:
         return "No update is proposed."
     if plan.found.skipped or plan.found.gaps:
         return f"Nothing to bump in the {count} checked."
@@ -186,9 +179,6 @@ def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
 def _paragraphs(
     plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules, mirror: Mirror
 ) -> Iterator[str]:
-    yield _headline(plan, kept) + " Not everything was checked." * bool(
-        _gaps(plan, kept, tester)
-    )
     if kept:
         yield _table(_results(kept), "Tests", plan)
     for bump in sorted(kept.keys() & plan.choice.fixes):
@@ -227,14 +217,14 @@ def write(
     plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules, mirror: Mirror
 ) -> dict[str, Any]:
     left_alone = (one_line(each, 600) for each in plan.found.skipped)
-    report = report_fields(_gaps(plan, kept, tester), left_alone, _MAX_SKIPPED) | {
-        "summary": "\n\n".join(_paragraphs(plan, kept, tester, rules, mirror)),
+    gaps = _gaps(plan, kept, tester)
+    headline = _headline(plan, kept) + " Not everything was checked." * bool(gaps)
+    paragraphs = _paragraphs(plan, kept, tester, rules, mirror)
+    report = report_fields(gaps, left_alone, _MAX_SKIPPED) | {
+        "summary": "\n\n".join([headline, *paragraphs]),
         "findings": [],
         "held_back": _held_back(plan, kept),
     }
-    if kept:
-        report |= {
-            "title": _title(list(kept)),
-            "keys": sorted({bump.key for bump in kept}),
-        }
-    return report
+    if not kept:
+        return report
+    return report | {"title": _title(list(kept)), "keys": sorted({x.key for x in kept})}

@@ -1,9 +1,7 @@
 """The operator's rules for which versions may be proposed."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any
@@ -21,27 +19,18 @@ DEFAULT_MIN_AGE_DAYS = 3
 _IGNORE = re.compile(r"\s*(@?[^@<>=!~\s]+)\s*(@.+|[<>=!~].*)?")
 
 
-@dataclass(frozen=True)
-class _Ignore:
-    glob: str
-    in_range: Callable[[Version], bool]
-
-    @staticmethod
-    def parse(rule: str) -> "_Ignore":
-        found = _IGNORE.fullmatch(rule)
-        if found and not found[2]:
-            return _Ignore(found[1], lambda _: True)
-        for updater in updaters():
-            if found and (in_range := updater.parse_range(found[2])):
-                return _Ignore(found[1], in_range)
-        raise ToolError(
-            f"bump.ignore in gateway.toml: {rule!r} is not a name or a glob, "
-            "with an optional range as in django>=5 or react@19.x"
-        )
-
-    def matches(self, ecosystem: Ecosystem, name: str, version: Version) -> bool:
-        glob = ecosystem.normalize(self.glob).lower()
-        return fnmatchcase(name.lower(), glob) and self.in_range(version)
+def _parse_ignore(rule: str) -> tuple[str, Callable[[Version], bool]]:
+    """Its glob for names, and whether a version is in its range."""
+    found = _IGNORE.fullmatch(rule)
+    if found and not found[2]:
+        return found[1], lambda _: True
+    for updater in updaters():
+        if found and (in_range := updater.parse_range(found[2])):
+            return found[1], in_range
+    raise ToolError(
+        f"bump.ignore in gateway.toml: {rule!r} is not a name or a glob, "
+        "with an optional range as in django>=5 or react@19.x"
+    )
 
 
 class Rules:
@@ -56,14 +45,19 @@ class Rules:
         self.max_updates: int | None = int(bump.get("max_updates", 0)) or None
         self._min_age_days = int(bump.get("min_age_days", DEFAULT_MIN_AGE_DAYS))
         self._is_age_set = "min_age_days" in bump
-        self._ignore = [_Ignore.parse(rule) for rule in bump.get("ignore", [])]
+        self._ignore = [_parse_ignore(rule) for rule in bump.get("ignore", [])]
         self.decisions = Decisions(settings)
         self._for_a_fix: set[tuple[Ecosystem, str, Version]] = set()
-        self._is_resolving_fix = False
+        # While it is set, any release gets the exceptions that a fix does.
+        self.is_resolving_fix = False
         self._now = datetime.now(UTC)
 
     def ignores(self, ecosystem: Ecosystem, name: str, version: Version) -> bool:
-        return any(rule.matches(ecosystem, name, version) for rule in self._ignore)
+        return any(
+            fnmatchcase(name.lower(), ecosystem.normalize(glob).lower())
+            and in_range(version)
+            for glob, in_range in self._ignore
+        )
 
     def too_young(self, release: Release) -> str:
         """Why it does not pass the minimum age, if it does not."""
@@ -83,15 +77,6 @@ class Rules:
         """Shows resolvers a release that fixes an advisory, or that such a one needs."""
         self._for_a_fix.add((ecosystem, name, version))
 
-    @contextmanager
-    def resolving_fix(self) -> Iterator[None]:
-        """Meanwhile, any release gets the exceptions that a fix does."""
-        self._is_resolving_fix = True
-        try:
-            yield
-        finally:
-            self._is_resolving_fix = False
-
     def hides(
         self, ecosystem: Ecosystem, name: str, release: Release, view: IndexView
     ) -> bool:
@@ -99,7 +84,7 @@ class Rules:
         version, in_use = release.version, view.in_use.get(name, ())
         if version in in_use or not (in_use or view.pins_new_packages):
             return False
-        is_fix = self._is_resolving_fix or (ecosystem, name, version) in self._for_a_fix
+        is_fix = self.is_resolving_fix or (ecosystem, name, version) in self._for_a_fix
         if not is_fix and self.too_young(release):
             return True
         return bool(in_use) and (

@@ -28,6 +28,8 @@ _HANG_SLACK = 60
 _NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
 _NOT_KNOWN = "it could not be seen whether the tests exercise it"
 
+# The moves of each of a suite's projects.
+_Trial = tuple[Moves, ...]
 # Runs a command in a folder of the copy, and watches some files meanwhile.
 _Shell = Callable[[str, str, set[Path]], tuple[Finished, OpenWatch]]
 
@@ -42,13 +44,11 @@ class Suite:
     # Set once the untouched base has been tried.
     base: Verdict | None = None
     seconds: float = 0
-    verdicts: dict[tuple[Moves, ...], Verdict] = field(default_factory=dict)
-    # For the same trials: why one shows nothing of a package, by its project's label and name.
-    unexercised: dict[tuple[Moves, ...], dict[tuple[str, str], str]] = field(
-        default_factory=dict
-    )
+    verdicts: dict[_Trial, Verdict] = field(default_factory=dict)
+    # For the same trials: why one shows nothing of a package, by the project's label and name.
+    unexercised: dict[_Trial, dict[tuple[str, str], str]] = field(default_factory=dict)
 
-    def moves(self, bumps: list[Bump]) -> tuple[Moves, ...]:
+    def moves(self, bumps: list[Bump]) -> _Trial:
         return tuple(project.moves(bumps) for project in self.projects)
 
     @property
@@ -238,11 +238,8 @@ class Tester:
         if done.code == 0:
             what, done = "the tests", self._test(suite, bumps, shell)
         if done.exhausted:
-            return Verdict(
-                Outcome.UNKNOWN,
-                f"{subject} ran out of {done.exhausted}",
-                gap=Reason.LIMIT,
-            )
+            why = f"{subject} ran out of {done.exhausted}"
+            return Verdict(Outcome.UNKNOWN, why, gap=Reason.LIMIT)
         if done.code != 0:
             output = done.output.replace(f"{self._tree}/", "")
             return Verdict(

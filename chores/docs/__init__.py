@@ -59,10 +59,8 @@ def _write(spec: Spec, file: Path, output: str) -> tuple[bool, str]:
         page, encoding="utf-8", newline="\r\n" if "\r\n" in before else "\n"
     )
     verb = "Regenerates" if before else "Generates"
-    return (
-        True,
-        f"{verb} `{output}` from `{spec.path}` ({size}).{_differences(old_page, page)}",
-    )
+    differences = _differences(old_page, page)
+    return True, f"{verb} `{output}` from `{spec.path}` ({size}).{differences}"
 
 
 def _specs_by_page(
@@ -116,13 +114,12 @@ def _from_spec(repo: Path, options: dict[str, str]) -> dict[str, Any]:
 def _from_generator(repo: Path, setup: str, command: str) -> dict[str, Any]:
     seconds = float(os.environ.get("AGENT_VAULT_STEP_SECONDS", 60))
     changed = generator.run(repo, setup, command, seconds)
+    start = "The repository's generator changed"
     if not changed:
-        return {
-            "summary": "The repository's generator changed no file that Git does not ignore."
-        }
+        return {"summary": f"{start} no file that Git does not ignore."}
     names = _abbreviate([markdown.code(path) for path in changed])
     return {
-        "summary": f"The repository's generator changed {plural(len(changed), 'file')}: {names}.",
+        "summary": f"{start} {plural(len(changed), 'file')}: {names}.",
         "title": "Regenerate the documentation",
     }
 

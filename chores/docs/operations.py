@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chores.docs.spec import Node, Spec, mapping, sequence, text
-from sandbox import ToolError
+from sandbox import ToolError, only
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 
@@ -43,18 +43,11 @@ def _from_swagger(spec: Spec, operation: Operation) -> None:
         elif parameter.get("in") != "formData":
             operation.parameters.append({"schema": parameter} | parameter)
     if form:
-        required = [
-            text(each.get("name")) for each in form if each.get("required") is True
-        ]
-        schema = {
-            "properties": {text(each.get("name")): each for each in form},
-            "required": required,
-        }
+        fields = {text(each.get("name")): each for each in form}
+        required = [text(x.get("name")) for x in form if x.get("required") is True]
         types = consumes or ["application/x-www-form-urlencoded"]
-        operation.body = {
-            "required": bool(required),
-            "content": _content(types, schema, {}),
-        }
+        content = _content(types, {"properties": fields, "required": required}, {})
+        operation.body = {"required": bool(required), "content": content}
     for response in operation.responses.values():
         if "schema" in response:
             response["content"] = _content(
@@ -71,11 +64,7 @@ def of_path(spec: Spec, path: str, given: Any, group: str = "") -> Iterator[Oper
         name = f"{method.upper()} {path}"
         if not isinstance(value, dict):
             raise ToolError(f"{spec.path}: the operation {name} is not a mapping")
-        shared = {
-            key: item[key]
-            for key in ("summary", "description", "servers")
-            if key in item
-        }
+        shared = only(item, "summary", "description", "servers")
         details = shared | spec.resolve(value)
         listed = sequence(item.get("parameters")) + sequence(details.get("parameters"))
         # An operation's own parameter replaces its path's.

@@ -10,6 +10,7 @@ from chores.docs import operations
 from chores.docs.operations import Operation
 from chores.docs.schemas import Schemas
 from chores.docs.spec import Node, Spec, mapping, sequence, text
+from sandbox import only
 
 MAX_EXAMPLE = 1500
 # An error that this many operations have, word for word, is described once.
@@ -51,9 +52,8 @@ def _server_rows(servers: Any) -> Iterator[tuple[str, str]]:
 def _security_scheme(scheme: Node) -> str:
     kind = text(scheme.get("type"))
     if kind == "apiKey":
-        location = {"query": "query parameter"}.get(
-            text(scheme.get("in")), text(scheme.get("in"))
-        )
+        location = text(scheme.get("in"))
+        location += " parameter" * (location == "query")
         return f"API key in the {location} {md.code(text(scheme.get('name')))}"
     if kind in ("http", "basic"):
         return f"HTTP {text(scheme.get('scheme')) or 'basic'}"
@@ -66,12 +66,8 @@ def _security_scheme(scheme: Node) -> str:
         mapping(scheme.get("flows")) or {text(scheme.get("flow")): scheme}
     ).items():
         flow = mapping(given)
-        urls = [
-            md.code(text(flow[key]))
-            for key in ("authorizationUrl", "tokenUrl")
-            if key in flow
-        ]
-        lines.append(f"{name} flow: {', '.join(urls)}")
+        urls = only(flow, "authorizationUrl", "tokenUrl").values()
+        lines.append(f"{name} flow: {', '.join(md.code(text(url)) for url in urls)}")
         lines += [
             f"{md.code(scope)}: {text(description)}".removesuffix(": ")
             for scope, description in mapping(flow.get("scopes")).items()
@@ -146,9 +142,7 @@ class Reference:
     def _parameter(self, parameter: Node) -> tuple[str, ...]:
         media = next(iter(mapping(parameter.get("content")).values()), None)
         schema = parameter.get("schema", mapping(media).get("schema"))
-        own = {
-            key: parameter[key] for key in ("deprecated", "example") if key in parameter
-        }
+        own = only(parameter, "deprecated", "example")
         if description := self._description(parameter):
             own["description"] = description
         return (
@@ -193,12 +187,8 @@ class Reference:
                 self._description(response), headers and f"Headers: {headers}."
             )
             bodies = "\n\n".join(self._bodies(response))
-            yield _Response(
-                status,
-                description,
-                bodies,
-                tuple(filter(None, self._body_details(response))),
-            )
+            details = tuple(filter(None, self._body_details(response)))
+            yield _Response(status, description, bodies, details)
 
     def _find_common_errors(self) -> dict[_Response, str]:
         counts = Counter(r for each in self.operations for r in self._responses(each))

@@ -58,10 +58,8 @@ def _annotations(schema: Node) -> str:
     """A schema's own description and constraints, without those of what it refers to."""
     schema = dict(schema)
     # Before 3.1, these were flags on the bound.
-    for flag, bound in (
-        ("exclusiveMinimum", "minimum"),
-        ("exclusiveMaximum", "maximum"),
-    ):
+    for bound in ("minimum", "maximum"):
+        flag = f"exclusive{bound.title()}"
         if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
             schema[flag] = schema.pop(bound)
     if examples := sequence(schema.get("examples")):
@@ -109,21 +107,18 @@ class Schemas:
                 named.schema = target[1]
 
     def _name(self, location: Location, name: str, schema: Any) -> _NamedSchema:
-        self._by_location[location] = _NamedSchema(
-            name, self._anchors.new(f"schema {name}"), schema
-        )
-        self.named.append(self._by_location[location])
-        return self.named[-1]
+        named = _NamedSchema(name, self._anchors.new(f"schema {name}"), schema)
+        self._by_location[location] = named
+        self.named.append(named)
+        return named
 
     def _visit(self, schema: Any, depth: int) -> Node:
         self._visits += 1
         if self._visits > MAX_VISITS:
             raise md.too_large()
         if depth > MAX_DEPTH:
-            self._spec.add_gap(
-                Reason.LIMIT,
-                f"{self._spec.path}: schemas that are nested more than {MAX_DEPTH} deep are left out",
-            )
+            why = f"schemas that are nested more than {MAX_DEPTH} deep are left out"
+            self._spec.add_gap(f"{self._spec.path}: {why}", Reason.LIMIT)
             return {}
         target = self._spec.target(schema)
         if target and target[0] not in self._by_location:
@@ -150,40 +145,33 @@ class Schemas:
     def _composed(self, schema: Node, depth: int) -> str:
         groups = []
         for key, word in (("allOf", " and "), ("oneOf", " or "), ("anyOf", " or ")):
-            types = [
-                self.type_of(part, depth + 1) for part in sequence(schema.get(key))
-            ]
-            if key == "allOf" and "object" in types and set(types) - {"object", "any"}:
-                types = [type_name for type_name in types if type_name != "object"] + [
-                    "more fields"
-                ]
-            groups.append(word.join(dict.fromkeys(k for k in types if k != "any")))
+            types = (self.type_of(x, depth + 1) for x in sequence(schema.get(key)))
+            kinds = [kind for kind in types if kind != "any"]
+            if key == "allOf" and set(kinds) > {"object"}:
+                kinds = [kind for kind in kinds if kind != "object"] + ["more fields"]
+            groups.append(word.join(dict.fromkeys(kinds)))
         groups = [group for group in groups if group]
         return " and ".join(
             f"({g})" if len(groups) > 1 and " or " in g else g for g in groups
         )
 
     def _simple(self, schema: Node, depth: int) -> str:
-        types = [
-            text(type_name) or "null" for type_name in sequence(schema.get("type"))
-        ]
+        types = [text(kind) or "null" for kind in sequence(schema.get("type"))]
         implied = "array" * ("items" in schema) or "object" * ("properties" in schema)
         shown = []
-        for type_name in types or [text(schema.get("type")) or implied or "any"]:
+        for kind in types or [text(schema.get("type")) or implied or "any"]:
             values = schema.get("additionalProperties")
-            if type_name == "array" and (items := sequence(schema.get("prefixItems"))):
-                type_name = (
+            if kind == "array" and (items := sequence(schema.get("prefixItems"))):
+                kind = (
                     f"array of ({', '.join(self.type_of(i, depth + 1) for i in items)})"
                 )
-            elif type_name == "array":
-                type_name = f"array of {self._element(schema.get('items'), depth)}"
-            elif (
-                type_name == "object" and mapping(values) and "properties" not in schema
-            ):
-                type_name = f"map of {self._element(values, depth)}"
-            elif type_name != "null" and (form := text(schema.get("format"))):
-                type_name = f"{type_name} ({form})"
-            shown.append(type_name)
+            elif kind == "array":
+                kind = f"array of {self._element(schema.get('items'), depth)}"
+            elif kind == "object" and mapping(values) and "properties" not in schema:
+                kind = f"map of {self._element(values, depth)}"
+            elif kind != "null" and (form := text(schema.get("format"))):
+                kind = f"{kind} ({form})"
+            shown.append(kind)
         return " or ".join(shown)
 
     def _element(self, schema: Any, depth: int) -> str:
@@ -207,44 +195,27 @@ class Schemas:
     def _rows(
         self, given: Any, prefix: str, inherited: list[Any], depth: int
     ) -> Iterator[Row]:
-        schema = self._visit(given, depth)
+        schema, below = self._visit(given, depth), depth + 1
         parts = sequence(schema.get("allOf"))
-        required = inherited + sequence(schema.get("required"))
-        required += [
-            name for part in parts for name in sequence(mapping(part).get("required"))
-        ]
+        required = list(inherited)
+        for each in (schema, *parts):
+            required += sequence(mapping(each).get("required"))
         for part in parts:
-            yield from self._rows(part, prefix, required, depth + 1)
+            yield from self._rows(part, prefix, required, below)
         for name, field in mapping(schema.get("properties")).items():
-            type_name = self.type_of(field, depth + 1)
-            description = self.describe(field, None, depth + 1)
-            yield (
-                md.code(prefix + name),
-                type_name,
-                "yes" * (name in required),
-                description,
-            )
-            yield from self._rows(field, f"{prefix}{name}.", [], depth + 1)
+            kind, about = self.type_of(field, below), self.describe(field, None, below)
+            yield md.code(prefix + name), kind, "yes" * (name in required), about
+            yield from self._rows(field, f"{prefix}{name}.", [], below)
         if "items" in schema:
-            yield from self._rows(
-                schema["items"], prefix.removesuffix(".") + "[].", [], depth + 1
-            )
-        if mapping(schema.get("additionalProperties")):
-            yield from self._rows(
-                schema["additionalProperties"], prefix + "*.", [], depth + 1
-            )
+            inner = prefix.removesuffix(".") + "[]."
+            yield from self._rows(schema["items"], inner, [], below)
+        if mapping(values := schema.get("additionalProperties")):
+            yield from self._rows(values, prefix + "*.", [], below)
         choices = _choices(schema, "oneOf", "anyOf")
         for number, choice in enumerate(choices, 1):
             label = md.escape(text(mapping(choice).get("title"))) or f"choice {number}"
-            for name, type_name, is_required, description in self._rows(
-                choice, prefix, [], depth + 1
-            ):
-                yield (
-                    name + f" ({label})" * (len(choices) > 1),
-                    type_name,
-                    is_required,
-                    description,
-                )
+            for row in self._rows(choice, prefix, [], below):
+                yield row[0] + f" ({label})" * (len(choices) > 1), *row[1:]
 
     def fields(self, schema: Any) -> str:
         """A table of the fields that are written in place. Empty if there are none."""
@@ -257,13 +228,13 @@ class Schemas:
         described = []
         for named in self.named:
             self._spec.resolve(named.schema)
-            type_name, fields = self.type_of(named.schema), self.fields(named.schema)
+            kind, fields = self.type_of(named.schema), self.fields(named.schema)
             blocks = [
                 md.heading(3, md.escape(named.name), named.anchor),
                 md.prose(
                     self.describe(named.schema, {"example": None} if fields else None)
                 ),
-                "" if type_name == "object" and fields else f"Type: {type_name}",
+                "" if kind == "object" and fields else f"Type: {kind}",
                 fields,
             ]
             described.append((named.name.lower(), named.anchor, blocks))

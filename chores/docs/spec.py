@@ -28,11 +28,8 @@ class NotASpec(ToolError):
 
 
 def mapping(value: Any) -> Node:
-    return (
-        {str(key): each for key, each in value.items()}
-        if isinstance(value, dict)
-        else {}
-    )
+    items = value.items() if isinstance(value, dict) else ()
+    return {str(key): each for key, each in items}
 
 
 def sequence(value: Any) -> list[Any]:
@@ -84,7 +81,7 @@ class Spec:
             )
         self.is_swagger = text(version).startswith("2")
 
-    def add_gap(self, reason: Reason, detail: str) -> None:
+    def add_gap(self, detail: str, reason: Reason = Reason.UNREADABLE) -> None:
         self.gaps[Gap(reason, detail)] = None
 
     def _is_file(self, path: str) -> bool:
@@ -112,7 +109,7 @@ class Spec:
             return None
         if re.match(r"[A-Za-z][\w+.-]*:|//", reference):
             self.add_gap(
-                Reason.UNSUPPORTED, f"{reference}: a remote $ref is never fetched"
+                f"{reference}: a remote $ref is never fetched", Reason.UNSUPPORTED
             )
             return None
         name, _, pointer = (unquote(part) for part in reference.partition("#"))
@@ -125,8 +122,7 @@ class Spec:
             if found is not None:
                 return (path, pointer), found
         self.add_gap(
-            Reason.UNREADABLE,
-            f"{reference.file}: $ref {reference} leads nowhere in the repository",
+            f"{reference.file}: $ref {reference} leads nowhere in the repository"
         )
         return None
 
@@ -135,10 +131,7 @@ class Spec:
         seen: set[Location] = set()
         while target := self.target(node):
             if target[0] in seen:
-                self.add_gap(
-                    Reason.UNREADABLE,
-                    f"{self.path}: $ref {node['$ref']} refers only to itself",
-                )
+                self.add_gap(f"{self.path}: $ref {node['$ref']} refers only to itself")
                 break
             seen.add(target[0])
             own = {key: value for key, value in node.items() if key != "$ref"}

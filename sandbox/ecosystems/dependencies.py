@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ NOT_FROM_REGISTRY = "from Git or a URL"
 FROM_PATH = "from a local path"
 NO_VERSION = "with no version"
 
+_TOML_PACKAGE = re.compile(r"\s*\[\[\s*package\s*\]\]")
 _TEST_DATA = re.compile(
     r"(^|/)(test[-_]?data|(__)?(test[-_]?)?fixtures?(__|[-_]\w+)?)/", re.IGNORECASE
 )
@@ -133,3 +135,18 @@ def table_pins(
             version = each.get("version", "") if isinstance(each, dict) else each
             if found := exact.fullmatch(str(version)):
                 yield name, found[1]
+
+
+def toml_packages(lock: dict[str, Any], text: str) -> Iterator[tuple[Any, int]]:
+    """Each [[package]] of `lock`, which was parsed from `text`, with the line of its name."""
+    if not lock.keys() & {"package", "metadata", "version"}:
+        raise ValueError("it has no list of packages")
+    # tomllib keeps no positions, so the lines are found separately.
+    lines, after_header = [], False
+    for number, line in enumerate(text.split("\n"), 1):
+        if _TOML_PACKAGE.match(line):
+            after_header = True
+        elif after_header and re.match(r"\s*name\s*=", line):
+            after_header = False
+            lines.append(number)
+    return zip(lock.get("package", ()), chain(lines, repeat(1)), strict=False)

@@ -8,14 +8,14 @@ import os
 import shutil
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, cast
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from sandbox import ToolError
 from sandbox.ecosystems import Ecosystem
@@ -48,11 +48,27 @@ class Index(ABC):
         hides: Callable[[str, Release, IndexView], bool],
     ) -> None:
         """`upstream` is None offline. `hides` tells which releases a resolver may not see."""
-        self.folder, self.upstream, self.hides = folder, upstream, hides
+        self.folder, self.upstream, self._hides = folder, upstream, hides
+        (folder / "allowed").mkdir(parents=True, exist_ok=True)
 
     @classmethod
     def of(cls, mirror: "Mirror") -> Self:
         return cast(Self, mirror.indexes[cls.prefix])
+
+    def _marker(self, name: str, version: object) -> Path:
+        return self.folder / "allowed" / quote(f"{name}@{version}", safe="")
+
+    def allow_offline(self, packages: Iterable[tuple[str, object]]) -> None:
+        """Lets offline resolutions choose these, even those for another platform."""
+        for name, version in packages if self.upstream else ():
+            self._marker(name, version).touch()
+
+    def shows(
+        self, name: str, version: object, release: Release, view: IndexView
+    ) -> bool:
+        if self.upstream:
+            return not self._hides(name, release, view)
+        return self._marker(name, version).exists()
 
     @abstractmethod
     def serve(self, path: str, mirror: "Mirror") -> tuple[bytes | Path, str]:
@@ -112,7 +128,7 @@ class Mirror(ThreadingHTTPServer):
         self,
         command: Sequence[str | Path],
         directory: Path,
-        env: Mapping[str, str],
+        env: dict[str, str],
         view: IndexView,
         untrusted: bool = False,
     ) -> Finished:
@@ -132,9 +148,7 @@ class Mirror(ThreadingHTTPServer):
             "no_proxy": "127.0.0.1",
             **dict.fromkeys(("http_proxy", "https_proxy"), self.url),
         }
-        done = run_tool(
-            command, directory, confined | dict(env), self.deadline, untrusted
-        )
+        done = run_tool(command, directory, confined | env, self.deadline, untrusted)
         # A resolver may ignore a failed download, and give a wrong answer.
         if self.failure:
             raise self.failure

@@ -101,14 +101,10 @@ def _exhausted(code: int, output: str, before: list[str]) -> str:
             return what
     if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
         return "memory"
-    return next(
-        (
-            what
-            for what, words in _OUT_OF_RESOURCE_MESSAGES.items()
-            if words.search(output)
-        ),
-        "",
-    )
+    for what, words in _OUT_OF_RESOURCE_MESSAGES.items():
+        if words.search(output):
+            return what
+    return ""
 
 
 def _with_own_home(env: Mapping[str, str]) -> dict[str, str]:

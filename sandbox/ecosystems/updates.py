@@ -10,7 +10,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,17 +21,10 @@ from sandbox import ToolError, ecosystems
 from sandbox.ecosystems import Ecosystem
 from sandbox.ecosystems.errors import Conflict, Unsupported, reason_for
 from sandbox.incomplete import Gap, Reason
+from sandbox.wording import listed
 
 if TYPE_CHECKING:
     from sandbox.ecosystems.mirror import Index, Mirror
-
-
-def parse_time(text: object) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(str(text))
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -142,6 +135,10 @@ class Project(ABC):
     def path(self, *parts: str) -> str:
         """From the repository's root."""
         return posixpath.normpath(posixpath.join(self.directory, *parts))
+
+    def add_unknown(self, where: str, setting: str, names: Iterable[str]) -> None:
+        why = f"{setting} does not have the version in use of {listed(names)}"
+        self.gaps.append(Gap(Reason.NO_DATA, f"{where}: {why}"))
 
     @property
     def base(self) -> Resolved:
@@ -304,6 +301,10 @@ def updaters() -> list[Updater]:
 def stop_updaters() -> None:
     for updater in updaters():
         updater.stop()
+
+
+def folders_with(paths: Iterable[str], *names: str) -> set[str]:
+    return {folder_of(path) for path in paths if posixpath.basename(path) in names}
 
 
 def folder_of(path: str) -> str:

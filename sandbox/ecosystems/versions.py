@@ -1,11 +1,12 @@
-"""Orders versions. A version that cannot be ordered has the key None."""
+"""Orders versions and their dates. One that cannot be ordered gives None."""
 
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 # Keys from one ordering compare with each other.
 Key = Any
@@ -37,5 +38,13 @@ def parse_version(text: object) -> Version | None:
     """Updates and past decisions are compared as this type, in every ecosystem."""
     try:
         return Version(str(text))
-    except InvalidVersion:
+    except ValueError:
         return None
+
+
+def parse_time(text: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(str(text))
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -13,14 +13,17 @@ MAX_ROWS = 500
 MAX_LINE = 2000
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def walk(root: Path, but: str = ".git") -> Iterator[Path]:
+    """The files below `root` in order, other than those in a folder named `but`."""
+    for directory, subdirectories, names in os.walk(root):
+        subdirectories[:] = sorted(set(subdirectories) - {but})
+        yield from (Path(directory, name) for name in sorted(names))
+
+
+def _walk(root: Path) -> Iterable[Path]:
     if not root.exists():
         raise ToolError(f"{root} does not exist")
-    if not root.is_dir():
-        yield root
-    for directory, subdirectories, names in os.walk(root):
-        subdirectories[:] = sorted(set(subdirectories) - {".git"})
-        yield from (Path(directory, name) for name in sorted(names))
+    return walk(root) if root.is_dir() else [root]
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

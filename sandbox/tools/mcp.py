@@ -13,7 +13,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from sandbox import ToolError
+from sandbox import ToolError, only
 from sandbox.landlock import landlock_version, restriction
 
 # lib/catalog/mcp_tools.h has the same number.
@@ -114,10 +114,7 @@ class _Client:
                 isinstance(tool, dict) for tool in listed
             ):
                 raise ToolError("the MCP server's list of tools is malformed")
-            tools += (
-                _canonical({key: tool[key] for key in kept if key in tool})
-                for tool in listed
-            )
+            tools += (_canonical(only(tool, *kept)) for tool in listed)
             if page.get("nextCursor") is None:
                 return f"[{','.join(sorted(tools))}]"
             cursor = {"cursor": page["nextCursor"]}

@@ -104,20 +104,20 @@ def test_aliases_merge_through_a_third_record_and_upstream_does_not(tmp_path):
     ],
 )
 def test_a_vector_is_rated_by_its_base_score(vector, level):
-    assert severity.rate([], [vector]) == severity.Rating(level)
+    assert severity.rate([], [vector]) == level
 
 
 @pytest.mark.parametrize("vector", ["CVSS:3.1/AV:N", "CVSS:4.0/AV:N", "9.8", "", "/:"])
 def test_what_is_no_vector_is_unrated(vector):
-    assert severity.rate([], [vector]) == severity.UNRATED
+    assert severity.rate([], [vector]) == ""
 
 
 def test_a_label_wins_and_then_the_graver_vector():
     low_3 = "CVSS:3.1/AV:N/AC:H/PR:N/UI:N/S:U/C:L/I:N/A:N"
     high_4 = f"CVSS:4.0/{NETWORK_4}/VC:N/VI:N/VA:H/SC:N/SI:N/SA:N"
-    assert severity.rate(["MODERATE"], [CRITICAL]) == severity.Rating("medium")
-    assert severity.rate([""], [high_4, CRITICAL]) == severity.Rating("critical")
-    assert severity.rate([""], [high_4, low_3]) == severity.Rating("high")
+    assert severity.rate(["MODERATE"], [CRITICAL]) == "medium"
+    assert severity.rate([""], [high_4, CRITICAL]) == "critical"
+    assert severity.rate([""], [high_4, low_3]) == "high"
 
 
 def test_malware_is_critical_and_a_notice_is_not_a_flaw(tmp_path):

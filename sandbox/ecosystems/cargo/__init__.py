@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from sandbox.ecosystems import Ecosystem, LockFormat, toml_lock
+from sandbox.ecosystems import Ecosystem, LockFormat
 from sandbox.ecosystems.dependencies import (
     FROM_PATH,
     NOT_FROM_REGISTRY,
@@ -12,6 +12,7 @@ from sandbox.ecosystems.dependencies import (
     Manifest,
     locate,
     table_pins,
+    toml_packages,
 )
 from sandbox.ecosystems.scan import Scan
 from sandbox.ecosystems.versions import EXACT_SEMVER
@@ -21,7 +22,7 @@ _PIN = re.compile(rf"\s*=\s*{EXACT_SEMVER}\s*")
 
 
 def read_lock(text: str, listing: Listing) -> None:
-    packages = list(toml_lock.packages(tomllib.loads(text), text))
+    packages = list(toml_packages(tomllib.loads(text), text))
     needed = {
         wanted.split()[0]
         for package, _ in packages

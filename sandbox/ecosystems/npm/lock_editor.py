@@ -3,7 +3,7 @@
 import json
 import platform
 import re
-from collections import Counter
+import statistics
 from typing import Any
 
 from sandbox import ToolError
@@ -58,11 +58,8 @@ class Lock:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.text = path, EditableFile(path, data)
         self.tree = parse_object(path, self.text.plain)
-        self.format = self.tree.get("lockfileVersion")
-        if self.format not in (1, 2, 3):
-            raise Unsupported(
-                f"{path} has lockfileVersion {self.format}, not 1, 2 or 3"
-            )
+        if (version := self.tree.get("lockfileVersion")) not in (1, 2, 3):
+            raise Unsupported(f"{path} has lockfileVersion {version}, not 1, 2 or 3")
         try:
             self.entries = downloads(self.tree)
         except (AttributeError, TypeError):
@@ -86,9 +83,7 @@ class Lock:
             every,
         ):
             if related:
-                return Counter(_registry(entry) for entry in related).most_common(1)[0][
-                    0
-                ]
+                return statistics.mode(map(_registry, related))
         return ""
 
     def updated(
@@ -103,9 +98,8 @@ class Lock:
         for entry in (*entries(tree), *nested_entries(tree)):
             if str(entry.fields.get("resolved")).startswith(mirror):
                 registry = self._registry_of(entry.name)
-                entry.fields["resolved"] = registry + tarball_path(
-                    entry.name, entry.version
-                )
+                path = tarball_path(entry.name, entry.version)
+                entry.fields["resolved"] = registry + path
                 if not registry:
                     del entry.fields["resolved"]
         indent = re.search(r'\n([ \t]*)"', self.text.plain)

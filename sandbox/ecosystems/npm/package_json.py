@@ -7,7 +7,7 @@ from typing import Any
 
 from packaging.version import Version
 
-from sandbox import ToolError
+from sandbox import ToolError, only
 from sandbox.ecosystems.dependencies import Manifest, locate, table_pins
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.npm import json_text
@@ -101,7 +101,7 @@ class PackageJson:
         data = json.loads(json.dumps(self.data))
         for wanted, spec in specs.items():
             data[wanted.section][wanted.key] = spec
-        return json.dumps({key: data[key] for key in _RESOLVED if key in data})
+        return json.dumps(only(data, *_RESOLVED))
 
     def edited(self, specs: dict[Declaration, str]) -> bytes:
         values: dict[tuple[str, ...], str] = {

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
 
 from sandbox.ecosystems.dependencies import FROM_PATH, NOT_FROM_REGISTRY, Listing
 from sandbox.ecosystems.npm.locations import split_name
@@ -20,23 +19,10 @@ _KEYS = {
 _SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
 
 
-@dataclass
-class _Entry:
-    line: int
-    fields: dict[str, str] = field(default_factory=dict)
-
-
-def _add(key: str, entry: _Entry, format_version: str, listing: Listing) -> None:
-    if found := _KEYS[format_version].fullmatch(key):
-        listing.add(found[1], found[2], entry.line, entry.fields.get("dev") == "true")
-    else:
-        name = entry.fields.get("name") or split_name(key)[0]
-        listing.skip(name, FROM_PATH if "file:" in key else NOT_FROM_REGISTRY)
-
-
 def read(text: str, listing: Listing) -> None:
     format_version = ""
-    entries: dict[str, _Entry] = {}
+    # The line, and some of the fields, of each package.
+    entries: dict[str, tuple[int, dict[str, str]]] = {}
     importers = {"."}
     # The name and the folder of each "link:".
     links: list[tuple[str, str]] = []
@@ -47,11 +33,9 @@ def read(text: str, listing: Listing) -> None:
         elif len(keys) < 2:
             continue
         elif keys[0] == "packages":
-            entry = entries.get(keys[1]) or entries.setdefault(
-                keys[1], _Entry(lines[1])
-            )
+            _, fields = entries.setdefault(keys[1], (lines[1], {}))
             if keys[2:] in (["name"], ["dev"]):
-                entry.fields[keys[2]] = value
+                fields[keys[2]] = value
         elif keys[0] == "importers" or keys[0] in _SECTIONS:
             importer, *rest = keys[1:] if keys[0] == "importers" else [".", *keys]
             importers.add(importer)
@@ -64,8 +48,12 @@ def read(text: str, listing: Listing) -> None:
         raise ValueError("its lockfileVersion is not 5, 6 or 9")
     if needs_packages and not entries:
         raise ValueError("it has dependencies, but no list of packages")
-    for key, entry in entries.items():
-        _add(key, entry, format_version, listing)
+    for key, (line, fields) in entries.items():
+        if found := _KEYS[format_version].fullmatch(key):
+            listing.add(found[1], found[2], line, fields.get("dev") == "true")
+        else:
+            name = fields.get("name") or split_name(key)[0]
+            listing.skip(name, FROM_PATH if "file:" in key else NOT_FROM_REGISTRY)
     for name, folder in links:
         if posixpath.normpath(folder) not in importers:
             listing.skip(name, FROM_PATH)

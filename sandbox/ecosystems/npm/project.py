@@ -1,7 +1,6 @@
 """A package.json, with its workspaces and its lock file."""
 
 import json
-import os
 import posixpath
 import re
 import shlex
@@ -29,22 +28,18 @@ from sandbox.ecosystems.process import trial_folder
 from sandbox.ecosystems.updates import Candidates, IndexView, Moves, Project, Resolved
 from sandbox.ecosystems.upstream import in_parallel
 from sandbox.ecosystems.versions import parse_version
-from sandbox.incomplete import Gap, Reason
+from sandbox.tools.files import walk
 from sandbox.wording import listed, one_line
 
 Specs = Mapping[str, dict[Declaration, str]]
 
 
-def environment(mirror: Mirror, for_trial: bool = True) -> dict[str, str]:
+def environment(mirror: Mirror, cache: Path | None = None) -> dict[str, str]:
     """Outranks any .npmrc, and sends each address in a lock file to the mirror."""
     options = {
         "registry": mirror.url + "/",
         "replace_registry_host": "always",
-        "cache": str(
-            trial_folder() / "npm-cache"
-            if for_trial
-            else Registry.of(mirror).folder / "cache"
-        ),
+        "cache": str(cache or trial_folder() / "npm-cache"),
         "fetch_retries": "0",
         "logs_max": "0",
         **dict.fromkeys(("audit", "fund", "update_notifier", "progress"), "false"),
@@ -87,17 +82,11 @@ def _strings(value: object) -> Iterator[str]:
 
 def _files_of(package: Path, version: Version) -> set[Path]:
     try:
-        if json.loads((package / "package.json").read_bytes())["version"] != str(
-            version
-        ):
-            return set()
+        installed = json.loads((package / "package.json").read_bytes())["version"]
     except (OSError, ValueError, LookupError, TypeError):
         return set()
-    found = set()
-    for folder, folders, names in os.walk(package):
-        folders[:] = [name for name in folders if name != "node_modules"]
-        found |= {Path(folder, name) for name in names if name != "package.json"}
-    return found
+    files = walk(package, "node_modules") if installed == str(version) else ()
+    return {file for file in files if file.name != "package.json"}
 
 
 class NpmProject(Project):
@@ -125,8 +114,11 @@ class NpmProject(Project):
             raise Unsupported(f"{' and '.join(locks)} both lock one project")
         self._lock = lock_editor.Lock(locks[0], files[locks[0]]) if locks else None
         self.originals |= {path: files[path] for path in locks}
+        # What is locked, which is nothing if there is no lock file.
+        self._tree = self._lock.tree if self._lock else {}
+        self._entries = self._lock.entries if self._lock else {}
         self._in_use: dict[str, set[Version]] = defaultdict(set)
-        for entry in self._lock.entries.values() if self._lock else ():
+        for entry in self._entries.values():
             if version := parse_version(entry.version.partition("-")[0]):
                 self._in_use[entry.name].add(version)
         self._flags: list[str] = []
@@ -140,7 +132,7 @@ class NpmProject(Project):
     def _check_sources(self, files: Mapping[str, bytes]) -> None:
         """Adds the linked folders, and refuses any other source than the registry."""
         for spec in _strings(self._root.data.get("overrides", {})):
-            if not from_registry(spec.removeprefix("$")) and not spec.startswith("$"):
+            if not from_registry(spec) and not spec.startswith("$"):
                 raise Unsupported(
                     f"{self._root.path} has an override from Git or a URL"
                 )
@@ -169,9 +161,7 @@ class NpmProject(Project):
             for wanted in self._manifests[folder].wanted:
                 if wanted.section not in BUMPED or not from_registry(wanted.spec):
                     continue
-                entry = self._lock and lock_editor.find(
-                    self._lock.entries, folder, wanted.key
-                )
+                entry = lock_editor.find(self._entries, folder, wanted.key)
                 if entry or wanted.key not in self._local:
                     text = entry.version if entry else semver.lowest(wanted.range)
                     yield folder, wanted, None if "-" in text else parse_version(text)
@@ -179,28 +169,20 @@ class NpmProject(Project):
     def candidates(self, mirror: Mirror) -> list[Candidates]:
         wanted_by: dict[tuple[str, Version], list[Declaration]] = defaultdict(list)
         for folder, wanted, current in self._dependencies():
+            is_open_ended = wanted.range.lstrip().startswith((">", "*"))
             if not current:
                 self.skipped.append(
                     f"{self._manifests[folder].path}: {wanted.key} follows a tag or a pre-release"
                 )
-            elif (
-                self._lock
-                or not wanted.range.lstrip().startswith((">", "*"))
-                and wanted.range
-            ):
+            elif self._lock or (wanted.range and not is_open_ended):
                 wanted_by[wanted.name, current].append(wanted)
         found = in_parallel(
             lambda key: self._offer(*key, wanted_by[key], mirror), wanted_by
         )
-        unknown = [
-            name for (name, _), offer in zip(wanted_by, found, strict=True) if not offer
-        ]
-        if unknown:
-            detail = (
-                f"{self._root.path}: npm_registry does not have the version in use of "
-                + listed(unknown)
-            )
-            self.gaps.append(Gap(Reason.NO_DATA, detail))
+        if unknown := [
+            x for (x, _), it in zip(wanted_by, found, strict=True) if not it
+        ]:
+            self.add_unknown(self._root.path, Registry.setting, unknown)
         return [offer for offer in found if offer]
 
     def _offer(
@@ -250,19 +232,18 @@ class NpmProject(Project):
         self, name: str, current: Version, releases: Mapping[Version, Any]
     ) -> bool:
         """A public package may have the name of a private one."""
-        assert self._lock
         if current not in releases:
             return False
         theirs = str(releases[current][1]["dist"].get("integrity", ""))
         return all(
             theirs in ours or theirs[:6] not in ours
-            for entry in self._lock.entries.values()
+            for entry in self._entries.values()
             if (entry.name, entry.version) == (name, str(current))
             and (ours := str(entry.fields.get("integrity", "")))
         )
 
     def _resolve(
-        self, specs: Specs, tree: dict[str, Any] | None, mirror: Mirror
+        self, specs: Specs, tree: dict[str, Any], mirror: Mirror
     ) -> dict[str, Any]:
         name = posixpath.basename(self.path()).strip(".") or "repo"
         files = {
@@ -272,16 +253,14 @@ class NpmProject(Project):
         if tree:
             files[f"{name}/package-lock.json"] = json.dumps(tree)
         command = [program("npm"), "install", "--package-lock-only", "--ignore-scripts"]
+        command += ["--git=false", "--script-shell=false", "--install-links=false"]
         command += [
-            "--git=false",
-            "--script-shell=false",
-            "--install-links=false",
             *self._flags,
+            f"--lockfile-version={self._tree.get('lockfileVersion', 3)}",
         ]
-        command += [f"--lockfile-version={self._lock.format if self._lock else 3}"]
         with mirror.scratch(files) as scratch:
             view = IndexView(self._in_use, pins_new_packages=bool(self._lock))
-            env = environment(mirror, for_trial=False)
+            env = environment(mirror, Registry.of(mirror).folder / "cache")
             done = mirror.run(command, scratch / name, env, view)
             if done.code != 0:
                 raise Conflict(_error_message(done.output, mirror))
@@ -294,15 +273,13 @@ class NpmProject(Project):
         problem = Conflict()
         for self._flags in ([], ["--legacy-peer-deps"]):
             try:
-                tree = self._resolve(
-                    {}, self._lock.tree if self._lock else None, mirror
-                )
+                tree = self._resolve({}, self._tree, mirror)
             except Conflict as conflict:
                 problem = conflict
                 continue
             if not self._lock:
                 return tree
-            had = {(each.name, each.version) for each in self._lock.entries.values()}
+            had = {(each.name, each.version) for each in self._entries.values()}
             lacks = [
                 entry.name
                 for entry in lock_editor.downloads(tree).values()
@@ -327,15 +304,13 @@ class NpmProject(Project):
                     new
                 )
                 specs[folder][wanted] = wanted.moved_to(new)
-        files = {
-            self._manifests[folder].path: self._manifests[folder].edited(specs[folder])
-            for folder in specs
-        }
+        edited = {self._manifests[folder]: specs[folder] for folder in specs}
+        files = {each.path: each.edited(new) for each, new in edited.items()}
         if not moves:
             tree = self._base = self._resolve_base(mirror)
         else:
             # A range alone would let npm take a version that the rules hold back.
-            tree = self._resolve(exact, self._lock.tree if self._lock else None, mirror)
+            tree = self._resolve(exact, self._tree, mirror)
             if "dependencies" in tree and len(self._manifests) > 1:
                 # The older formats repeat a workspace's ranges in a second place.
                 tree = self._resolve(specs, tree, mirror)
@@ -349,45 +324,30 @@ class NpmProject(Project):
             content = self._lock.updated(self._base, tree, mirror.url)
             trees.append(lock_editor.Lock(self._lock.path, content).tree)
             files |= {self._lock.path: content} if moves else {}
-        installed = [
-            entry for each in trees for entry in lock_editor.downloads(each).values()
-        ]
-        if mirror.online:
-            Registry.of(mirror).allow_offline(
-                (entry.name, entry.version) for entry in installed
-            )
-        return Resolved(
-            files,
-            {
-                (entry.name, entry.version)
-                for entry in installed
-                if lock_editor.runs_here(entry)
-            },
-            temporary_lock="" if self._lock else json.dumps(tree),
-        )
+        installed = [x for each in trees for x in lock_editor.downloads(each).values()]
+        Registry.of(mirror).allow_offline((x.name, x.version) for x in installed)
+        packages = {(x.name, x.version) for x in installed if lock_editor.runs_here(x)}
+        temporary_lock = "" if self._lock else json.dumps(tree)
+        return Resolved(files, packages, temporary_lock=temporary_lock)
 
     def download(self, resolved: Resolved, mirror: Mirror) -> None:
-        Registry.of(mirror).download(resolved.packages)
+        registry = Registry.of(mirror)
+        in_parallel(lambda each: registry.tarball(*each), sorted(resolved.packages))
 
     def install(self, resolved: Resolved, tree: Path, mirror: Mirror) -> None:
-        command = [
-            program("npm"),
-            "ci",
-            "--ignore-scripts",
-            "--include=dev",
-            *self._flags,
-        ]
-        folder = tree / self.directory
+        command = [program("npm"), "ci", "--ignore-scripts", "--include=dev"]
+        folder, env = tree / self.directory, environment(mirror)
+        lock = folder / "package-lock.json"
         if not self._lock:
             # Another project's build has run here, and may have left a link.
-            (folder / "package-lock.json").unlink(missing_ok=True)
-            with (folder / "package-lock.json").open("x") as file:
+            lock.unlink(missing_ok=True)
+            with lock.open("x") as file:
                 file.write(resolved.temporary_lock)
         done = mirror.run(
-            command, folder, environment(mirror), IndexView(), untrusted=True
+            command + self._flags, folder, env, IndexView(), untrusted=True
         )
         if not self._lock:
-            (folder / "package-lock.json").unlink()
+            lock.unlink()
         if done.code != 0:
             raise ToolError(_error_message(done.output, mirror))
 
@@ -407,13 +367,6 @@ class NpmProject(Project):
             test = scripts.get("test") if isinstance(scripts, dict) else ""
             return bool(test) and "no test specified" not in str(test)
 
-        if has_tests(self._root):
-            return "npm test"
-        tested = [
-            folder for folder in self._members if has_tests(self._manifests[folder])
-        ]
-        return (
-            shlex.join(["npm", "test", *(f"--workspace={each}" for each in tested)])
-            if tested
-            else ""
-        )
+        tested = [each for each in self._members if has_tests(self._manifests[each])]
+        options = [] if "." in tested else [f"--workspace={each}" for each in tested]
+        return shlex.join(["npm", "test", *options]) if tested else ""

@@ -3,19 +3,19 @@
 import json
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from packaging.version import Version
 
+from sandbox import only
 from sandbox.ecosystems.errors import NotFound, Unavailable
 from sandbox.ecosystems.mirror import Index, Mirror
 from sandbox.ecosystems.npm.locations import NAME, from_registry, tarball_path
-from sandbox.ecosystems.updates import IndexView, Release, parse_time
-from sandbox.ecosystems.upstream import in_parallel
-from sandbox.ecosystems.versions import parse_version
+from sandbox.ecosystems.updates import Release
+from sandbox.ecosystems.versions import parse_time, parse_version
 
 _VERSION = r"\d+\.\d+\.\d+[\w.+-]*"
 _TARBALL = re.compile(rf"(?:.*?/)??({NAME})/-/(?:@[^/]+/)?([^/]+)\.tgz")
@@ -30,12 +30,10 @@ _KEPT = (
 
 
 def _slim(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    kept = {key: manifest[key] for key in _KEPT if key in manifest}
+    kept = only(manifest, *_KEPT)
     if {"preinstall", "install", "postinstall"} & set(manifest.get("scripts") or ()):
         kept["hasInstallScript"] = True
-    dist = manifest["dist"]
-    kept["dist"] = {k: dist[k] for k in ("tarball", "integrity", "shasum") if k in dist}
-    return kept
+    return kept | {"dist": only(manifest["dist"], "tarball", "integrity", "shasum")}
 
 
 def _needs_only_registry(manifest: Mapping[str, Any]) -> bool:
@@ -108,17 +106,8 @@ class Registry(Index):
                 found[release.version] = release, manifest
         return found
 
-    def _file(self, name: str, version: str) -> Path:
-        return self.folder / "tarballs" / quote(f"{name}@{version}", safe="")
-
-    def allow_offline(self, packages: Iterable[tuple[str, str]]) -> None:
-        """Lets offline resolutions choose these, even those for another platform."""
-        (self.folder / "allowed").mkdir(parents=True, exist_ok=True)
-        for name, version in packages:
-            (self.folder / "allowed" / self._file(name, version).name).touch()
-
-    def _tarball(self, name: str, version: str) -> Path:
-        path = self._file(name, version)
+    def tarball(self, name: str, version: str) -> Path:
+        path = self.folder / "tarballs" / quote(f"{name}@{version}", safe="")
         if path.exists():
             return path
         if not self.upstream or not re.fullmatch(
@@ -136,34 +125,22 @@ class Registry(Index):
             self.upstream.save(url, path)
         return path
 
-    def download(self, packages: Iterable[tuple[str, str]]) -> None:
-        in_parallel(lambda package: self._tarball(*package), sorted(packages))
-
-    def _shown(
-        self, name: str, version: str, time: object, has_dates: bool, view: IndexView
-    ) -> bool:
-        if not self.upstream:
-            return (self.folder / "allowed" / self._file(name, version).name).exists()
-        number = parse_version(version.partition("-")[0]) or Version("0")
-        release = Release(number, parse_time(time), False, "", has_dates)
-        return not self.hides(name, release, view)
-
     def serve(self, path: str, mirror: Mirror) -> tuple[bytes | Path, str]:
         if found := _TARBALL.fullmatch(path):
             version = found[2].removeprefix(found[1].rpartition("/")[2] + "-")
-            return self._tarball(found[1], version), "application/octet-stream"
+            return self.tarball(found[1], version), "application/octet-stream"
         packument = self.packument(path)
-        has_dates = _has_dates(packument)
-        versions = {
-            version: manifest
-            for version, manifest in packument["versions"].items()
-            if self._shown(
-                path, version, packument["time"].get(version), has_dates, mirror.view
-            )
-            and _needs_only_registry(manifest)
-        }
-        for version, manifest in versions.items():
-            manifest["dist"]["tarball"] = f"{mirror.url}/{tarball_path(path, version)}"
+        versions, has_dates = {}, _has_dates(packument)
+        for version, manifest in packument["versions"].items():
+            number = parse_version(version.partition("-")[0]) or Version("0")
+            time = parse_time(packument["time"].get(version))
+            release = Release(number, time, False, "", has_dates)
+            is_shown = self.shows(path, version, release, mirror.view)
+            if is_shown and _needs_only_registry(manifest):
+                manifest["dist"]["tarball"] = (
+                    f"{mirror.url}/{tarball_path(path, version)}"
+                )
+                versions[version] = manifest
         tags = {tag: to for tag, to in packument["dist-tags"].items() if to in versions}
         answer = {"name": path, "dist-tags": tags, "versions": versions}
         return json.dumps(answer).encode(), "application/json"

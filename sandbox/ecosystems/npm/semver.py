@@ -1,14 +1,13 @@
 """Version ranges, evaluated by npm's own semver library in a Node.js process."""
 
 import json
-import shutil
 import subprocess
 import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sandbox.ecosystems.errors import Unsupported
+from sandbox.ecosystems.mirror import program
 
 _SERVER = """
 const paths = [process.argv[1], "/usr/share/nodejs"];
@@ -29,11 +28,8 @@ _LOCK = threading.Lock()
 
 @cache
 def _node() -> subprocess.Popen[str]:
-    npm = shutil.which("npm")
-    if not npm:
-        raise Unsupported("the sandbox's image has no npm")
     return subprocess.Popen(
-        ["node", "-e", _SERVER, Path(npm).resolve().parent],
+        ["node", "-e", _SERVER, Path(program("npm")).resolve().parent],
         cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

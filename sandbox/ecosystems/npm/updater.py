@@ -11,7 +11,14 @@ from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.npm import ECOSYSTEM, package_lock, semver
 from sandbox.ecosystems.npm.project import NpmProject, environment
 from sandbox.ecosystems.npm.registry import Registry
-from sandbox.ecosystems.updates import Discovery, Project, Updater, folder_of, is_below
+from sandbox.ecosystems.updates import (
+    Discovery,
+    Project,
+    Updater,
+    folder_of,
+    folders_with,
+    is_below,
+)
 from sandbox.incomplete import Reason
 
 
@@ -26,12 +33,9 @@ class NpmUpdater(Updater):
         return posixpath.basename(path) in ("package.json", *package_lock.NAMES)
 
     def find_projects(self, files: Mapping[str, bytes], found: Discovery) -> None:
-        def folders_with(*names: str) -> set[str]:
-            return {folder_of(x) for x in files if posixpath.basename(x) in names}
-
-        locked = folders_with(*package_lock.NAMES)
+        locked = folders_with(files, *package_lock.NAMES)
         # Below these, a package.json may be a workspace of a lock file that cannot change.
-        frozen = folders_with(*self.frozen_files)
+        frozen = folders_with(files, *self.frozen_files)
         taken: set[str] = set()
         for path in (x for x in files if posixpath.basename(x) == "package.json"):
             folder = folder_of(path)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import yaml
 
+from sandbox.yaml_text import Loader
+
 MAX_DEPTH = 20
-# An adapted image has only the loader that is written in Python.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def leaves(text: str) -> Iterator[tuple[list[str], list[int], str]]:
@@ -21,7 +21,7 @@ def leaves(text: str) -> Iterator[tuple[list[str], list[int], str]]:
     open_mappings: list[bool] = []
     previous: type = yaml.StreamStartEvent
     try:
-        for event in yaml.parse(text, _LOADER):
+        for event in yaml.parse(text, Loader):
             kind = type(event)
             lacks_key = len(keys) < len(open_mappings)
             if kind is yaml.AliasEvent:

@@ -10,17 +10,14 @@ from sandbox.ecosystems.dependencies import Dependency, PinEdits
 from sandbox.ecosystems.python import manifests as readers
 from sandbox.ecosystems.python import pinned, search
 from sandbox.ecosystems.scan import Scan
-from sandbox.ecosystems.versions import Key
+from sandbox.ecosystems.versions import Key, parse_version
 
 
 @cache
 def _pep440(text: str) -> Version | None:
-    try:
-        version = Version(text)
-    except ValueError:
-        return None
+    version = parse_version(text)
     # 2.0+cpu is a build of 2.0, and has its flaws.
-    return Version(version.public) if version.local else version
+    return Version(version.public) if version and version.local else version
 
 
 class Python(Ecosystem):

@@ -1,7 +1,6 @@
 """Which newer releases suit a Python project."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from packaging.version import Version
 
@@ -9,16 +8,6 @@ from sandbox.ecosystems.python import ranges
 from sandbox.ecosystems.python.ranges import Declared
 from sandbox.ecosystems.python.uv import PYTHON
 from sandbox.ecosystems.updates import Candidates, Release
-
-
-@dataclass(frozen=True)
-class Bounds:
-    # The project's own statements, which a bump may change.
-    declared: list[Declared]
-    # Those that it may not.
-    limits: list[Declared]
-    # The versions of Python that the project is for, oldest first.
-    pythons: list[str]
 
 
 def _runs_on(release: Release, python: str) -> bool:
@@ -44,21 +33,26 @@ def newest_admitted(
 
 
 def newer_releases(
-    name: str, current: Version, releases: Mapping[Version, Release], bounds: Bounds
+    name: str,
+    current: Version,
+    releases: Mapping[Version, Release],
+    declared: list[Declared],
+    limits: list[Declared],
+    pythons: list[str],
 ) -> Candidates:
+    """A bump may change `declared`, but not `limits`. `pythons` has the oldest first."""
+
     def holding(every: list[Declared]) -> list[Declared]:
         return [e for e in every if e.name == name and ranges.admits(e.range, current)]
 
-    declared, limits = holding(bounds.declared), holding(bounds.limits)
+    declared, limits = holding(declared), holding(limits)
+    markers = [each.marker for each in declared] or [None]
     # A Python that the version in use has already left behind holds nothing back.
     pythons = [
         python
-        for python in bounds.pythons
+        for python in pythons
         if _runs_on(releases[current], python)
-        and (
-            not declared
-            or any(ranges.applies(each.marker, python) for each in declared)
-        )
+        and any(ranges.applies(marker, python) for marker in markers)
     ]
     here = [each for each in pythons if each.split(".")[:2] == PYTHON.split(".")[:2]]
 
@@ -66,14 +60,9 @@ def newer_releases(
         for python in pythons[:1] + here:
             if not _runs_on(release, python):
                 return f"not for Python {python.rpartition('.')[0]}"
-        stuck = [
-            each
-            for each in declared
-            if ranges.moved(each.range, release.version) is None
-        ]
-        stuck += [
-            each for each in limits if not ranges.admits(each.range, release.version)
-        ]
+        new = release.version
+        stuck = [each for each in declared if ranges.moved(each.range, new) is None]
+        stuck += [each for each in limits if not ranges.admits(each.range, new)]
         return f"outside {stuck[0].range}" if stuck else ""
 
     newer = [release for version, release in releases.items() if version > current]

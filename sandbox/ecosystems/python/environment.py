@@ -32,25 +32,22 @@ _MAX_BUILD_DEPTH = 2
 def download(
     packages: Iterable[tuple[str, Version]], mirror: Mirror, depth: int = 0
 ) -> None:
-    for path in in_parallel(
-        lambda package: SimpleIndex.of(mirror).download(*package), packages
-    ):
+    index = SimpleIndex.of(mirror)
+    for path in in_parallel(lambda package: index.download(*package), packages):
         if path.suffix != ".whl" and depth < _MAX_BUILD_DEPTH:
-            download_tools(
-                [*archives.build_requirements(path), "wheel"], mirror, depth + 1
-            )
+            tools = [*archives.build_requirements(path), "wheel"]
+            download_tools(tools, mirror, depth + 1)
 
 
 def download_tools(texts: Iterable[str], mirror: Mirror, depth: int = 0) -> None:
     """If the index lacks them, the build that needs them will say so."""
     declared = (Declared.of(each) for each in map(parse_plain, texts) if each)
-    lines = [
-        each.line(frozenset())
-        for each in declared
-        if ranges.applies(each.marker) and SimpleIndex.of(mirror).files(each.name)
-    ]
-    if tuple(lines) not in SimpleIndex.of(mirror).fetched_tools:
-        SimpleIndex.of(mirror).fetched_tools.add(tuple(lines))
+    index = SimpleIndex.of(mirror)
+    known = (x for x in declared if ranges.applies(x.marker) and index.files(x.name))
+    if (
+        lines := tuple(each.line(frozenset()) for each in known)
+    ) not in index.fetched_tools:
+        index.fetched_tools.add(lines)
         with suppress(Conflict):
             found = uv.resolve(lines, IndexView(pins_new_packages=False), mirror)
             download(found.versions.items(), mirror, depth)

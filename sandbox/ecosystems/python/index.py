@@ -5,6 +5,7 @@ Resolvers get pages and metadata from it, and never an archive, so they have not
 
 import hashlib
 import json
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,12 +19,13 @@ from packaging.tags import Tag, parse_tag, sys_tags
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from sandbox.ecosystems.errors import NotFound, Refused, Unavailable
+from sandbox.ecosystems.errors import Conflict, NotFound, Refused, Unavailable
 from sandbox.ecosystems.mirror import Index, Mirror
 from sandbox.ecosystems.python import archives, pages
 from sandbox.ecosystems.python.pages import File
 from sandbox.ecosystems.python.requirements import parse_plain
-from sandbox.ecosystems.updates import IndexView, Release, parse_time
+from sandbox.ecosystems.updates import IndexView, Release
+from sandbox.ecosystems.versions import parse_time
 
 # Ends the name of a wheel that does not exist. It carries the metadata of a source archive,
 # which a resolver would otherwise want to build.
@@ -69,7 +71,7 @@ class SimpleIndex(Index):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.wheelhouse = self.folder / "wheelhouse"
-        for name in ("pages", "metadata", "allowed", "wheelhouse"):
+        for name in ("pages", "metadata", "wheelhouse"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         # The sets of build tools that are in the wheelhouse.
         self.fetched_tools: set[tuple[str, ...]] = set()
@@ -111,6 +113,13 @@ class SimpleIndex(Index):
         has_dates = any(file.uploaded for files in every.values() for file in files)
         return {each: _release(each, files, has_dates) for each, files in every.items()}
 
+    def hash_options(self, name: str, version: Version) -> list[str]:
+        """As a requirements file has them."""
+        digests = {file.sha256 for file in self.files(name)[version]}
+        if "" in digests:
+            raise Conflict(f"python_index gives no SHA-256 hashes for {name} {version}")
+        return [f"--hash=sha256:{digest}" for digest in sorted(digests)]
+
     def _save(self, file: File) -> Path:
         path = self.wheelhouse / file.name
         with self._locks[file.name]:
@@ -137,11 +146,6 @@ class SimpleIndex(Index):
             raise NotFound(f"{name} {version} has no file for this Python")
         return self._save(file)
 
-    def allow_offline(self, packages: Iterable[tuple[str, Version]]) -> None:
-        """Lets offline resolutions choose these."""
-        for name, version in packages if self.upstream else ():
-            (self.folder / "allowed" / f"{name}@{version}").touch()
-
     def metadata(self, name: str, version: Version) -> str:
         path = self.folder / "metadata" / f"{name}@{version}"
         with self._locks[name, version]:
@@ -166,26 +170,18 @@ class SimpleIndex(Index):
         return sanitized
 
     def requirements(self, name: str, version: Version) -> list[Requirement]:
-        fields = (
-            line.partition(": ") for line in self.metadata(name, version).split("\n")
-        )
-        found = (
-            parse_plain(value) for key, _, value in fields if key == "Requires-Dist"
-        )
-        return [requirement for requirement in found if requirement]
+        texts = re.findall(r"(?m)^Requires-Dist: (.*)", self.metadata(name, version))
+        return list(filter(None, map(parse_plain, texts)))
 
     def _shown(self, name: str, release: Release, view: IndexView) -> bool:
         version = release.version
         if version > view.ceilings.get(name, version):
             return False
-        if self.upstream:
-            return not self.hides(name, release, view)
-        if not (self.folder / "allowed" / f"{name}@{version}").exists():
-            return False
+        is_shown = self.shows(name, version, release, view)
+        if not is_shown or self.upstream or not view.installable:
+            return is_shown
         file = self._installable(name, version)
-        return not view.installable or bool(
-            file and (self.wheelhouse / file.name).exists()
-        )
+        return bool(file and (self.wheelhouse / file.name).exists())
 
     def _rows(self, name: str, version: Version) -> Iterable[dict[str, Any]]:
         files = self.files(name)[version]

@@ -28,6 +28,8 @@ Blocks = dict[str, dict[str, str]]
 # The manifests that a lock file covers, by folder.
 Members = Mapping[str, Pyproject]
 
+# The kinds of source that uv gives the repository's own packages.
+LOCAL = {"editable", "virtual", "directory"}
 _BLOCK = re.compile(r"(?m)^(?=\[\[package\]\]$|\[metadata\]$)")
 _FIELD = re.compile(r"(?m)^(?=[^\s\]}])")
 
@@ -73,6 +75,8 @@ class LockFile(ABC):
             self.versions = self.versions_in(self.data)
         except (AttributeError, TypeError, KeyError):
             raise ToolError(f"{path} will not parse: it is not a lock file") from None
+        # The labels of the lists of dependencies that the tests need. The project sets it.
+        self.test_lists: Set[str] = set()
         self._base: Blocks = {}
         # Packages that only our own locking of the base has.
         self._surplus: set[str] = set()
@@ -81,39 +85,27 @@ class LockFile(ABC):
         """Of the packages from the index. Each Python or platform may have its own."""
         found: dict[str, set[Version]] = defaultdict(set)
         for package in data.get("package", []):
-            is_local = {"editable", "virtual", "directory"} & set(
-                package.get("source", ())
-            )
+            is_local = LOCAL & set(package.get("source", ()))
             if not is_local and (version := parse_version(package["version"])):
                 found[canonicalize_name(package["name"])].add(version)
         return dict(found)
 
     @abstractmethod
     def relock(
-        self,
-        members: Members,
-        moves: Moves,
-        lists: Set[str],
-        view: IndexView,
-        mirror: Mirror,
+        self, members: Members, moves: Moves, view: IndexView, mirror: Mirror
     ) -> tuple[str, list[str]]:
-        """The new file as the tool writes it, and the pins of those lists of dependencies."""
+        """The new file as the tool writes it, and the pins of `test_lists`."""
 
     @abstractmethod
     def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         """Puts the lock file's own index back in place of the mirror."""
 
     def update(
-        self,
-        members: Members,
-        moves: Moves,
-        lists: Set[str],
-        view: IndexView,
-        mirror: Mirror,
+        self, members: Members, moves: Moves, view: IndexView, mirror: Mirror
     ) -> tuple[bytes, dict[str, set[Version]], list[str]]:
         """The new content, its versions, and the pins to test with. The base comes first."""
         own = frozenset(m for m in moves if m.old in self.versions.get(m.name, ()))
-        text, pins = self.relock(members, own, lists, view, mirror)
+        text, pins = self.relock(members, own, view, mirror)
         versions = self.versions_in(parse_toml(self.path, text))
         SimpleIndex.of(mirror).allow_offline(
             (name, each) for name in versions for each in versions[name]

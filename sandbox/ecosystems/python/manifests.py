@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sandbox.ecosystems import toml_lock
 from sandbox.ecosystems.dependencies import (
     FROM_PATH,
     NOT_FROM_REGISTRY,
@@ -13,6 +12,7 @@ from sandbox.ecosystems.dependencies import (
     Manifest,
     locate,
     table_pins,
+    toml_packages,
 )
 
 MAIN = "dependencies"
@@ -27,7 +27,7 @@ SCRIPT_BLOCK = re.compile(r"(?m)^# /// script\n((?:#.*\n?)*+)")
 
 
 def read_poetry_lock(text: str, listing: Listing) -> None:
-    for package, line in toml_lock.packages(tomllib.loads(text), text):
+    for package, line in toml_packages(tomllib.loads(text), text):
         # "legacy" is any other index, and most of those mirror PyPI.
         source = package.get("source", {}).get("type", "legacy").lower()
         if source in ("legacy", "pypi"):
@@ -45,7 +45,7 @@ def read_uv_lock(text: str, listing: Listing) -> None:
     if "distribution" in lock:
         raise ValueError("it is in the format of uv before 0.3")
     members = lock.get("manifest", {}).get("members", ())
-    for package, line in toml_lock.packages(lock, text):
+    for package, line in toml_packages(lock, text):
         name, source = package["name"], package.get("source", {"registry": ""})
         if "registry" in source:
             listing.add(name, package.get("version"), line)
@@ -97,12 +97,9 @@ def poetry_requirements(
     ):
         for name, given in table.items():
             for each in given if isinstance(given, list) else [given]:
+                spec = each if isinstance(each, dict) else {"version": each}
                 if name.lower() != "python":
-                    yield (
-                        label,
-                        name,
-                        each if isinstance(each, dict) else {"version": each},
-                    )
+                    yield label, name, spec
 
 
 def read_pyproject(text: str) -> Manifest:

@@ -44,16 +44,14 @@ class _Links(HTMLParser):
         given = {name.removeprefix("data-"): value for name, value in attrs}
         if tag == "a" and (link := given.get("href")):
             url, fragment = urldefrag(link)
-            self.rows.append(
-                given
-                | {
-                    "url": url,
-                    "filename": unquote(urlsplit(url).path.rpartition("/")[2]),
-                    "hashes": dict([fragment.partition("=")[::2]]),
-                    "yanked": "yanked" in given,
-                    "size": None,
-                }
-            )
+            row = given | {
+                "url": url,
+                "filename": unquote(urlsplit(url).path.rpartition("/")[2]),
+                "hashes": dict([fragment.partition("=")[::2]]),
+                "yanked": "yanked" in given,
+                "size": None,
+            }
+            self.rows.append(row)
 
 
 def _rows(content: bytes) -> list[dict[str, Any]]:

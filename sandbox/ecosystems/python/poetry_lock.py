@@ -11,12 +11,13 @@ from typing import Any
 import tomlkit
 from packaging.markers import Marker
 
+from sandbox import only
 from sandbox.ecosystems.errors import Conflict, Unsupported
 from sandbox.ecosystems.mirror import Mirror, program
 from sandbox.ecosystems.python import ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
 from sandbox.ecosystems.python.lock_file import LockFile, Members
-from sandbox.ecosystems.python.pyproject import Pyproject, only
+from sandbox.ecosystems.python.pyproject import RESOLVED_FIELDS, Pyproject
 from sandbox.ecosystems.updates import IndexView, Moves
 from sandbox.wording import one_line
 
@@ -28,15 +29,8 @@ _HASHED = ("dependencies", "source", "extras", "dev-dependencies")
 def content_hash(data: Mapping[str, Any]) -> str:
     """What Poetry compares to tell whether the lock file belongs to the manifest."""
     poetry = data.get("tool", {}).get("poetry", {})
-    standard = {
-        "project": only(
-            data.get("project", {}),
-            "requires-python",
-            "dependencies",
-            "optional-dependencies",
-        ),
-        "dependency-groups": data.get("dependency-groups"),
-    }
+    project = only(data.get("project", {}), *RESOLVED_FIELDS)
+    standard = {"project": project, "dependency-groups": data.get("dependency-groups")}
     content = {key: value for key, value in standard.items() if value}
     own = only(poetry, *_HASHED, "group")
     content = (
@@ -75,12 +69,10 @@ class PoetryLock(LockFile):
                 )
         if any(source != sources[0] for source in sources):
             raise Unsupported(f"{path} uses more than one index")
+        self._source: dict[str, str] = sources[0] if sources else {}
 
     def _sanitized(self, member: Pyproject, source: str, mirror: Mirror) -> str:
-        if member.external:
-            raise Unsupported(
-                f"{member.path} has a dependency from Git, a URL or a path"
-            )
+        data = member.for_resolver()
         keys = (
             "dependencies",
             "dev-dependencies",
@@ -95,24 +87,15 @@ class PoetryLock(LockFile):
                 {"name": source, "url": uv.index_url(mirror), "priority": "primary"}
             ],
         }
-        data = member.for_resolver()
         if member.project:
             dynamic = set(member.project.get("dynamic", [])) - {"version"}
             data["project"]["dynamic"] = sorted(dynamic)
         return tomlkit.dumps(data | {"tool": {"poetry": poetry}})
 
     def relock(
-        self,
-        members: Members,
-        moves: Moves,
-        lists: Set[str],
-        view: IndexView,
-        mirror: Mirror,
+        self, members: Members, moves: Moves, view: IndexView, mirror: Mirror
     ) -> tuple[str, list[str]]:
-        name = next(
-            (each["source"]["reference"] for each in self.packages if "source" in each),
-            "index",
-        )
+        name = self._source.get("reference", "index")
         source = f'\n[package.source]\ntype = "legacy"\nurl = "{uv.index_url(mirror)}"\nreference = {json.dumps(name)}\n'
         # Poetry keeps a locked version only if it came from the index that it is asking.
         pieces = _END_OF_PACKAGE.split("\n" + _SOURCE.sub("", self.text.plain))
@@ -140,7 +123,7 @@ class PoetryLock(LockFile):
             raise Conflict(
                 one_line("Poetry: " + done.output.rpartition("dependencies...")[2])
             )
-        return text, sorted(set(_pins(text, lists)))
+        return text, sorted(set(_pins(text, self.test_lists)))
 
     def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         own = _SOURCE.search(self.text.plain)

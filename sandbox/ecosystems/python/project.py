@@ -13,7 +13,7 @@ from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, Unsupported
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.python import ECOSYSTEM, archives, environment, ranges, uv
-from sandbox.ecosystems.python.candidates import Bounds, newer_releases, newest_admitted
+from sandbox.ecosystems.python.candidates import newer_releases, newest_admitted
 from sandbox.ecosystems.python.index import SimpleIndex
 from sandbox.ecosystems.python.lock_file import LockFile
 from sandbox.ecosystems.python.manifests import MAIN
@@ -77,6 +77,8 @@ class PythonProject(Project):
             for label in lists
             if label in (MAIN, *extras) or _FOR_TESTS.search(label)
         }
+        for lock in self._locks:
+            lock.test_lists = self._test_lists
         self._sources = [
             *self._lists(),
             *(RequirementSet.of(file, every, self._python) for file in own),
@@ -110,13 +112,9 @@ class PythonProject(Project):
         if self._members and not self._locks:
             root = self._members["."]
             for label, declared in root.lists.items():
-                wanted = declared + root.lists.get(MAIN, [])
-                yield RequirementSet(
-                    label,
-                    self._python,
-                    [d for d in wanted if d.name != root.name],
-                    root.limits,
-                )
+                stated = declared + root.lists.get(MAIN, [])
+                wanted = [x for x in stated if x.name != root.name]
+                yield RequirementSet(label, self._python, wanted, root.limits)
 
     def _view(self) -> IndexView:
         in_use: dict[str, set[Version]] = defaultdict(set)
@@ -146,12 +144,8 @@ class PythonProject(Project):
                 if not any(ranges.admits(each.range, v) for v in index.files(each.name))
             }
             if unknown:
-                detail = (
-                    f"{self._where(source)}: python_index does not have the version in use of "
-                    + listed(unknown)
-                )
-                self.gaps.append(Gap(Reason.NO_DATA, detail))
-            source.drop(unknown)
+                self.add_unknown(self._where(source), index.setting, unknown)
+            source.wanted = [x for x in source.wanted if x.name not in unknown]
             try:
                 source.base, _ = source.resolve(Moves(), Moves(), self._view(), mirror)
                 source.find_indirect(mirror)
@@ -168,26 +162,17 @@ class PythonProject(Project):
 
     def candidates(self, mirror: Mirror) -> list[Candidates]:
         index = SimpleIndex.of(mirror)
-        own = [entry.declared for file in self._files for entry in file.entries]
+        own = [each for file in self._files for each in file.declared]
         stated = [each for member in self._members.values() for each in member.declared]
         limits = [each for member in self._members.values() for each in member.limits]
-        limits += [
-            each
-            for s in self._sources
-            for each in s.applicable(s.limits)
-            if not each.pin
-        ]
         current: dict[tuple[str, Version], list[str]] = {}
         for lock in self._locks:
             for name in {each.name for each in stated} & set(lock.versions):
                 current[name, max(lock.versions[name])] = []
         loose: dict[str, list[str]] = defaultdict(list)
         for source in self._sources:
-            mine = (
-                [e.declared for e in source.file.entries]
-                if source.file
-                else source.wanted
-            )
+            limits += [x for x in source.applicable(source.limits) if not x.pin]
+            mine = source.file.declared if source.file else source.wanted
             for each in source.applicable(mine):
                 if each.pin and each.name not in source.indirect:
                     python = source.file and source.file.python
@@ -208,8 +193,8 @@ class PythonProject(Project):
         for (name, version), pythons in sorted(current.items()):
             pythons = pythons or self._pythons or [uv.PYTHON]
             if version in (releases := index.releases(name)):
-                bounds = Bounds(own + stated, limits, pythons)
-                found.append(newer_releases(name, version, releases, bounds))
+                bounds = own + stated, limits, pythons
+                found.append(newer_releases(name, version, releases, *bounds))
         return found
 
     def resolve(self, moves: Moves, mirror: Mirror) -> Resolved:
@@ -223,7 +208,7 @@ class PythonProject(Project):
         pins: list[str] = []
         for lock in reversed(self._locks):
             files[lock.path], versions, pins = lock.update(
-                members, moves, self._test_lists, self._view(), mirror
+                members, moves, self._view(), mirror
             )
             pin_moves |= {
                 Move(name, max(old), max(versions[name]))
@@ -242,23 +227,12 @@ class PythonProject(Project):
             if more:
                 waiting = [each for each in self._sources if each is not source]
 
-        def hashes(name: str, version: Version) -> list[str]:
-            digests = {
-                file.sha256 for file in SimpleIndex.of(mirror).files(name)[version]
-            }
-            if "" in digests:
-                raise Conflict(
-                    f"python_index gives no SHA-256 hashes for {name} {version}"
-                )
-            return [f"--hash=sha256:{digest}" for digest in sorted(digests)]
-
+        hashes = SimpleIndex.of(mirror).hash_options
         for file in self._files:
             edits = list(file.edits(moves, pin_moves, hashes))
-            mine = next((each for each in self._sources if each.file is file), None)
-            if mine:
-                edits += file.additions(
-                    mine.new_packages(resolutions[mine.label]), hashes
-                )
+            for source in (each for each in self._sources if each.file is file):
+                new = source.new_packages(resolutions[source.label])
+                edits += file.additions(new, hashes)
             files[file.path] = file.text.edited(edits)
         changed = {x: files[x] for x in files if files[x] != self.originals[x]}
         resolved = Resolved(changed, set(), pin_moves - moves)
@@ -283,15 +257,12 @@ class PythonProject(Project):
         def resolve(
             sources: list[RequirementSet], pytest: bool
         ) -> set[tuple[str, str]]:
-            parts = [each.lines(moves, pin_moves, uv.PYTHON) for each in sources]
-            wanted = [
-                *pins,
-                *["pytest"] * pytest,
-                *(line for w, _ in parts for line in w),
-            ]
-            found = uv.resolve(
-                wanted, view, mirror, [line for _, c in parts for line in c]
-            )
+            wanted, limits = pins + ["pytest"] * pytest, []
+            for source in sources:
+                its_wanted, its_limits = source.lines(moves, pin_moves, uv.PYTHON)
+                wanted += its_wanted
+                limits += its_limits
+            found = uv.resolve(wanted, view, mirror, limits)
             return {(name, str(version)) for name, version in found.versions.items()}
 
         if moves:

@@ -2,14 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 
-from sandbox import ToolError
+from sandbox import ToolError, only
 from sandbox.ecosystems.editable import Edit, EditableFile, unix_lines
 from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.python import ranges
@@ -19,16 +19,15 @@ from sandbox.ecosystems.python.requirements import parse_plain
 from sandbox.ecosystems.updates import Moves
 from sandbox.wording import one_line
 
+# The fields of [project] that decide what is locked.
+RESOLVED_FIELDS = ("requires-python", "dependencies", "optional-dependencies")
+
 
 def parse_toml(path: str, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ToolError(f"{path} will not parse: {error}") from None
-
-
-def only(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: table[key] for key in keys if key in table}
 
 
 def _stated_ranges(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -55,7 +54,7 @@ def _poetry_marker(spec: Mapping[str, Any]) -> Marker | None:
 
 class Pyproject:
     def __init__(self, path: str, data: bytes) -> None:
-        self.path, self.text = path, EditableFile(path, data)
+        self.path, self.content, self.text = path, data, EditableFile(path, data)
         self.data = parse_toml(path, self.text.plain)
         # By "dependencies", "extra NAME" or "group NAME".
         self.lists: dict[str, list[Declared]] = {}
@@ -136,28 +135,21 @@ class Pyproject:
                     return found.start(), found.end(), new
         raise Unsupported(f"{self.path} spells the range of {name} with escapes")
 
-    def _edits(self, moves: Moves) -> Iterator[Edit]:
-        stated = list(_stated_ranges(self.data))
+    def edited(self, moves: Moves) -> "Pyproject":
+        stated, edits = list(_stated_ranges(self.data)), []
         for index, (name, old) in enumerate(stated):
             if (new := ranges.after_moves(name, old, moves)) != old:
-                yield self._edit(stated, index, new)
+                edits.append(self._edit(stated, index, new))
+        return Pyproject(self.path, self.text.edited(edits))
 
-    def edited(self, moves: Moves) -> "Pyproject":
-        return Pyproject(self.path, self.text.edited(self._edits(moves)))
+    def for_resolver(self, others: Iterable[str] = ()) -> dict[str, Any]:
+        """The standard tables that decide a lock file, with no dynamic fields.
 
-    @property
-    def content(self) -> bytes:
-        return self.text.edited([])
-
-    def for_resolver(self) -> dict[str, Any]:
-        """The standard tables that decide a lock file, with no dynamic fields."""
-        keys = (
-            "name",
-            "version",
-            "requires-python",
-            "dependencies",
-            "optional-dependencies",
-        )
+        `others` are further requirements that the resolver will get.
+        """
+        if self.external or not all(map(parse_plain, others)):
+            raise Unsupported(f"{self.path} has a dependency from Git, a URL or a path")
+        keys = ("name", "version", *RESOLVED_FIELDS)
         data = only(self.data, "dependency-groups")
         if self.project:
             data["project"] = {"version": "0"} | only(self.project, *keys)

@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from sandbox.ecosystems.editable import Edit
 from sandbox.ecosystems.python.uv import PYTHON
 from sandbox.ecosystems.updates import Moves
+from sandbox.ecosystems.versions import parse_version
 
 _CLAUSE = re.compile(
     r"(===|[=~!<>]=|[<>^~=]|)(\s*v?)(\d[\w.!+-]*?)(\.\*|)(?=[\s,)|]|$)"
@@ -141,10 +142,7 @@ class Declared:
         clause = _CLAUSE.fullmatch(self.range)
         if not clause or clause[1] not in ("", "=", "==", "===") or clause[4]:
             return None
-        try:
-            return Version(clause[3])
-        except InvalidVersion:
-            return None
+        return parse_version(clause[3])
 
     @property
     def bare(self) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from sandbox.ecosystems.mirror import Mirror
@@ -54,20 +53,16 @@ class RequirementSet:
         every = self.applicable(self.limits + self.wanted)
         return {each.name: each.pin for each in every if each.pin}
 
-    def drop(self, names: Set[str]) -> None:
-        self.wanted = [each for each in self.wanted if each.name not in names]
-
     def find_indirect(self, mirror: Mirror) -> None:
         """In the output of `pip freeze`, only metadata tells that a pin cannot move alone."""
         assert self.base
-        if not self.file or any(entry.via for entry in self.file.entries):
+        if not self.file or self.file.has_via:
             return
         for name, version in self.base.versions.items():
             for needed in SimpleIndex.of(mirror).requirements(name, version):
-                if Declared.of(needed).pin and ranges.applies(
-                    needed.marker, self.python
-                ):
-                    self.indirect.add(canonicalize_name(needed.name))
+                each = Declared.of(needed)
+                if each.pin and ranges.applies(each.marker, self.python):
+                    self.indirect.add(each.name)
 
     def lines(
         self,

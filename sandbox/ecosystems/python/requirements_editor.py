@@ -57,8 +57,10 @@ class RequirementsFile:
             self._add(statement)
         self.is_constraints = posixpath.basename(path).startswith("constraints")
         self.has_hashes = bool(_HASH.search(self._code))
+        self.declared = [entry.declared for entry in self.entries]
+        self.has_via = any(entry.via for entry in self.entries)
         # It lists every package that its install needs.
-        self.is_exhaustive = self.has_hashes or any(entry.via for entry in self.entries)
+        self.is_exhaustive = self.has_hashes or self.has_via
         found = _COMPILED_FOR.search(self.text.plain)
         self.python = f"{found[1]}.99" if found else None
 
@@ -90,12 +92,10 @@ class RequirementsFile:
 
     def is_indirect(self, entry: Entry) -> bool:
         """It is there only because another package needs it."""
-        names = {each.declared.name for each in self.entries}
+        names = {each.name for each in self.declared}
         # A file that is compiled on top of another says `-r` of all the other's packages.
         reasons = [each for each in entry.via if not re.fullmatch(r"-r .*\.txt", each)]
-        return bool(reasons) and all(
-            canonicalize_name(each) in names for each in reasons
-        )
+        return bool(reasons) and names.issuperset(map(canonicalize_name, reasons))
 
     def edits(self, moves: Moves, pin_moves: Moves, hashes: Hashes) -> Iterator[Edit]:
         """`moves` change any range that excludes them, and `pin_moves` only pins."""
@@ -123,24 +123,16 @@ class RequirementsFile:
         self, new: dict[str, tuple[Version, list[str]]], hashes: Hashes
     ) -> Iterator[Edit]:
         """Pins, each with what needs it, in their alphabetical places."""
-        content, newline = self.text.content, self.text.newline
+        end = len(self.text.content.rstrip())
         blocks: dict[int, str] = {}
         for name, (version, via) in sorted(new.items()):
-            pin = [
-                f"{name}=={version}",
-                *(hashes(name, version) if self.has_hashes else ()),
-            ]
-            block = " \\\n    ".join(pin)
-            if via and any(entry.via for entry in self.entries):
+            options = hashes(name, version) if self.has_hashes else []
+            block = " \\\n    ".join([f"{name}=={version}", *options])
+            if via and self.has_via:
                 block += "\n    # via" + (" " if len(via) == 1 else "\n    #   ")
                 block += "\n    #   ".join(via)
-            later = (
-                entry.start for entry in self.entries if entry.declared.name > name
-            )
-            place = next(later, len(content.rstrip()))
-            is_last = place == len(content.rstrip())
-            blocks[place] = blocks.get(place, "") + (
-                f"\n{block}" if is_last else f"{block}\n"
-            )
+            place = next((x.start for x in self.entries if x.declared.name > name), end)
+            block = f"\n{block}" if place == end else f"{block}\n"
+            blocks[place] = blocks.get(place, "") + block
         for place, text in blocks.items():
-            yield place, place, text.replace("\n", newline)
+            yield place, place, text.replace("\n", self.text.newline)

@@ -22,6 +22,7 @@ from sandbox.ecosystems.updates import (
     Project,
     Updater,
     folder_of,
+    folders_with,
     is_below,
     shallow_first,
 )
@@ -70,12 +71,8 @@ class PythonUpdater(Updater):
         for path, file in every.items():
             folder = re.sub(r"(^|/)requirements(/.*)?$", "", folder_of(path))
             own[folder or "."].append(file)
-        manifests = {
-            folder_of(x) for x in files if posixpath.basename(x) == "pyproject.toml"
-        }
-        locked = {
-            folder_of(x) for x in files if posixpath.basename(x) in ECOSYSTEM.lock_files
-        }
+        manifests = folders_with(files, "pyproject.toml")
+        locked = folders_with(files, *ECOSYSTEM.lock_files)
         taken: set[str] = set()
         # Below these, a pyproject.toml may be a member of a lock file that cannot change.
         frozen: set[str] = set()

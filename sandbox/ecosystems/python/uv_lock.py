@@ -2,36 +2,30 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Set
-from typing import Any
 from urllib.parse import unquote
 
 import tomlkit
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from sandbox import only
 from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.python import ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
-from sandbox.ecosystems.python.lock_file import LockFile, Members
-from sandbox.ecosystems.python.pyproject import Pyproject, only
+from sandbox.ecosystems.python.lock_file import LOCAL, LockFile, Members
+from sandbox.ecosystems.python.manifests import MAIN
+from sandbox.ecosystems.python.pyproject import Pyproject
 from sandbox.ecosystems.python.requirements import parse_plain
 from sandbox.ecosystems.updates import IndexView, Moves
 
 # The parts of [tool.uv] that are data for the resolver, and that the lock file records.
-_REQUIREMENTS = ("dev-dependencies", "constraint-dependencies", "override-dependencies")
 _RESOLVED = (
-    *_REQUIREMENTS,
+    *("dev-dependencies", "constraint-dependencies", "override-dependencies"),
     *("conflicts", "environments", "required-environments", "default-groups"),
     *("dependency-groups", "exclude-dependencies", "build-constraint-dependencies"),
-    *(
-        "resolution",
-        "prerelease",
-        "fork-strategy",
-        "exclude-newer",
-        "exclude-newer-package",
-    ),
+    *("resolution", "prerelease", "fork-strategy"),
+    *("exclude-newer", "exclude-newer-package"),
 )
 _MIRRORED_FILE = re.compile(r'mirror:/files/([^/]+)/([^/]+)/([^"]+)')
 
@@ -58,11 +52,9 @@ class UvLock(LockFile):
             ((kind, where), *_) = package.get("source", {"": ""}).items()
             if kind == "registry" and where.startswith(("https://", "http://")):
                 registries.add(where)
-            elif kind in (
-                "editable",
-                "virtual",
-                "directory",
-            ) and not posixpath.normpath(where).startswith(("..", "/")):
+            elif kind in LOCAL and not posixpath.normpath(where).startswith(
+                ("..", "/")
+            ):
                 self.local[posixpath.normpath(where)] = package["name"]
             else:
                 raise Unsupported(
@@ -74,27 +66,24 @@ class UvLock(LockFile):
         self._registry = registries.pop() if registries else ""
         self._translation = ("", "")
 
-    def _files(self, package: Mapping[str, Any]) -> list[dict[str, Any]]:
-        files = [package.get("sdist", {}), *package.get("wheels", [])]
-        return [file for file in files if "url" in file]
-
     def _match_addresses(self, mirror: Mirror) -> None:
         """How the operator's index and the lock file's own spell one file's address."""
         pairs = set()
         for package in self.packages:
-            for file in self._files(package):
+            files = [package.get("sdist", {}), *package.get("wheels", [])]
+            for ours in (file for file in files if "url" in file):
                 known = SimpleIndex.of(mirror).files(canonicalize_name(package["name"]))
-                for each in known.get(Version(package["version"]), []):
-                    if each.name != unquote(file["url"].rpartition("/")[2]):
+                name = unquote(ours["url"].rpartition("/")[2])
+                for theirs in known.get(Version(package["version"]), []):
+                    if theirs.name != name:
                         continue
-                    if (
-                        each.sha256
-                        and file.get("hash", each.sha256)[-64:] != each.sha256
-                    ):
+                    if (digest := theirs.sha256) and ours.get("hash", digest)[
+                        -64:
+                    ] != digest:
                         raise Unsupported(
-                            f"{each.name} has different hashes in python_index and in {self.path}"
+                            f"{name} has different hashes in python_index and in {self.path}"
                         )
-                    pairs.add(_prefixes(file["url"], each.url))
+                    pairs.add(_prefixes(ours["url"], theirs.url))
         if len(pairs) > 1 or any(
             re.search(r"/[\da-f]{32,}/", "".join(pair)) for pair in pairs
         ):
@@ -106,13 +95,8 @@ class UvLock(LockFile):
 
     def _sanitized(self, folder: str, member: Pyproject) -> str:
         tool = only(member.uv, *_RESOLVED)
-        texts = [
-            text for key in tool if key.endswith("-dependencies") for text in tool[key]
-        ]
-        if member.external or not all(parse_plain(str(text)) for text in texts):
-            raise Unsupported(
-                f"{member.path} has a dependency from Git, a URL or a path"
-            )
+        lists = (tool[key] for key in tool if key.endswith("-dependencies"))
+        data = member.for_resolver(str(text) for each in lists for text in each)
         if {"dependencies", "optional-dependencies"} & set(
             member.project.get("dynamic", [])
         ):
@@ -140,15 +124,10 @@ class UvLock(LockFile):
                 if name in names and each != "."
             ]
             tool["workspace"] = {"members": inside}
-        return tomlkit.dumps(member.for_resolver() | {"tool": {"uv": tool}})
+        return tomlkit.dumps(data | {"tool": {"uv": tool}})
 
     def relock(
-        self,
-        members: Members,
-        moves: Moves,
-        lists: Set[str],
-        view: IndexView,
-        mirror: Mirror,
+        self, members: Members, moves: Moves, view: IndexView, mirror: Mirror
     ) -> tuple[str, list[str]]:
         needs = self.data.get("requires-python", "")
         versions = [uv.PYTHON, *ranges.pythons(needs)]
@@ -171,20 +150,11 @@ class UvLock(LockFile):
             # Older Pythons keep their own older versions.
             operator = "<=" if len(self.versions[move.name]) > 1 else "=="
             lock.append(f"--upgrade-package={move.name}{operator}{move.new}")
-        export = [
-            "export",
-            "--frozen",
-            "--all-packages",
-            "--no-hashes",
-            "--no-annotate",
-        ]
-        export += [with_python, "--no-header", "--output-file=pins.txt"]
+        export = ["export", with_python, "--frozen", "--all-packages", "--no-hashes"]
+        export += ["--no-annotate", "--no-header", "--output-file=pins.txt"]
         if "conflicts" not in self.data:
-            export += [
-                f"--{label.replace(' ', '=')}"
-                for label in sorted(lists)
-                if " " in label
-            ]
+            labels = sorted(self.test_lists - {MAIN})
+            export += [f"--{label.replace(' ', '=')}" for label in labels]
         with mirror.scratch(files) as scratch:
             uv.run(lock, scratch, view, mirror)
             uv.run(export, scratch, view, mirror)
