@@ -1,7 +1,6 @@
 """The audit_dependencies tool."""
 
 import json
-import os
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -145,11 +144,6 @@ def run(
 
 
 def audit_dependencies() -> str:
-    report = run(
-        Path.cwd(),
-        Path("/input"),
-        Decisions(settings.read()),
-        datetime.now(UTC),
-        float(os.environ.get("AGENT_VAULT_STEP_SECONDS", "60")),
-    )
+    decisions, now = Decisions(settings.read()), datetime.now(UTC)
+    report = run(Path.cwd(), Path("/input"), decisions, now, settings.step_seconds())
     return json.dumps(report, ensure_ascii=False)

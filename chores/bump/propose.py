@@ -30,11 +30,11 @@ def _drop_projects_with_unseen_locks(plan: Plan, repo: Path) -> None:
 
 
 def _test_round(
-    plan: Plan, bumps: list[Bump], tester: Tester, mirror: Mirror, is_first: bool
+    plan: Plan, bumps: list[Bump], tester: Tester, is_first: bool
 ) -> dict[Bump, str]:
     """The bumps to propose, each with why it was not tested, if it was not."""
     whole = tester.trial(bumps)
-    is_resolved = resolve(plan.found.projects, bumps, mirror).works
+    is_resolved = resolve(plan.found.projects, bumps, tester.mirror).works
     if whole.outcome is Outcome.OUT_OF_TIME and is_first and is_resolved:
         plan.found.add_gap(Reason.LIMIT, f"The tests did not finish: {whole.reason}")
         # Nothing speaks against them, so the maintainer's own CI may judge.
@@ -44,7 +44,7 @@ def _test_round(
     return {bump: tester.why_untested(bump, kept) for bump in kept}
 
 
-def _test(plan: Plan, rules: Rules, tester: Tester, mirror: Mirror) -> dict[Bump, str]:
+def _test(plan: Plan, rules: Rules, tester: Tester) -> dict[Bump, str]:
     most = rules.max_updates
     for number, bumps in enumerate(plan.rounds):
         # A pair of majors cannot be split.
@@ -52,7 +52,7 @@ def _test(plan: Plan, rules: Rules, tester: Tester, mirror: Mirror) -> dict[Bump
         for start in range(0, len(bumps), size):
             batch = bumps[start : start + size]
             is_first = not number and not start
-            if kept := _test_round(plan, batch, tester, mirror, is_first):
+            if kept := _test_round(plan, batch, tester, is_first):
                 return kept
     return {}
 
@@ -74,7 +74,7 @@ def propose_updates() -> str:
         rules = Rules(given)
         with Mirror(given, rules.hides, deadline, online=False) as mirror:
             tester = Tester(plan.found.projects, given, checkout, mirror)
-            kept = _test(plan, rules, tester, mirror)
+            kept = _test(plan, rules, tester)
             checkout.restore()
             if set(kept) & set(plan.choice.together):
                 # The majors wait for a later patch, and may resolve after these updates.
@@ -84,9 +84,7 @@ def propose_updates() -> str:
             for path, content in files.items():
                 (repo / path).write_bytes(content)
             partial = saved.with_suffix(".partial")
-            partial.write_text(
-                json.dumps(report.write(plan, kept, tester, rules, mirror))
-            )
+            partial.write_text(json.dumps(report.write(plan, kept, tester, rules)))
             partial.rename(saved)
     finally:
         stop_updaters()

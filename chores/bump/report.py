@@ -11,7 +11,6 @@ from chores.bump.plan import Plan
 from chores.bump.rules import Rules
 from chores.bump.suites import Tester
 from sandbox import plural
-from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.updates import Bump, updaters
 from sandbox.incomplete import Gap, Reason, report_fields
 from sandbox.wording import listed, one_line
@@ -177,7 +176,7 @@ def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
 
 
 def _paragraphs(
-    plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules, mirror: Mirror
+    plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules
 ) -> Iterator[str]:
     if kept:
         yield _table(_results(kept), "Tests", plan)
@@ -192,7 +191,7 @@ def _paragraphs(
     along = {
         f"`{move.name}` {move.old} → {move.new}"
         for project in plan.found.projects
-        for move in project.resolved(list(kept), mirror).indirect_moves
+        for move in project.resolved(list(kept), tester.mirror).indirect_moves
     }
     if along:
         yield f"These have to move with them: {listed(along, 30)}."
@@ -208,18 +207,18 @@ def _paragraphs(
     reasons = " ".join(
         [*kept.values(), *(each.reason for each in plan.dropped.values())]
     )
-    if "ran out of" in reasons or str(mirror.deadline.exceeded()) in reasons:
+    if "ran out of" in reasons or str(tester.mirror.deadline.exceeded()) in reasons:
         yield "For more time and memory, give the repository a larger profile in policy.toml."
     yield from _waiting(plan, kept, rules)
 
 
 def write(
-    plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules, mirror: Mirror
+    plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules
 ) -> dict[str, Any]:
     left_alone = (one_line(each, 600) for each in plan.found.skipped)
     gaps = _gaps(plan, kept, tester)
     headline = _headline(plan, kept) + " Not everything was checked." * bool(gaps)
-    paragraphs = _paragraphs(plan, kept, tester, rules, mirror)
+    paragraphs = _paragraphs(plan, kept, tester, rules)
     report = report_fields(gaps, left_alone, _MAX_SKIPPED) | {
         "summary": "\n\n".join([headline, *paragraphs]),
         "findings": [],

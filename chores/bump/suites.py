@@ -78,7 +78,7 @@ class Tester:
         checkout: Checkout,
         mirror: Mirror,
     ) -> None:
-        self._projects, self._checkout, self._mirror = projects, checkout, mirror
+        self._projects, self._checkout, self.mirror = projects, checkout, mirror
         self._setup: str = settings.get("setup", "")
         self._tree = checkout.copy
         # Why a project's bumps are not tested, by its label.
@@ -107,7 +107,7 @@ class Tester:
 
     def _obstacle(self, project: Project, bumps: list[Bump]) -> Gap | None:
         """What kept the project's tests from judging these bumps, if anything did."""
-        missing = project.resolved(bumps, self._mirror).missing
+        missing = project.resolved(bumps, self.mirror).missing
         if why := self._untested.get(project.label) or missing:
             return Gap(Reason.UNSUPPORTED, why)
         if (suite := self._suite_of(project)) and suite.base and not suite.passes:
@@ -124,7 +124,7 @@ class Tester:
                 return "no tests were found, and `test` is not set"
             if suite.moves(bumps) not in suite.verdicts:
                 return "another project's packages were not fetched"
-            installed = project.resolved(bumps, self._mirror).packages
+            installed = project.resolved(bumps, self.mirror).packages
             if (bump.name, str(bump.new)) not in installed:
                 return "it is not installed for the tests"
             return suite.unexercised[suite.moves(bumps)][project.label, bump.name]
@@ -142,7 +142,7 @@ class Tester:
 
     def trial(self, bumps: list[Bump]) -> Verdict:
         """Bumps that no suite can judge pass; `why_untested` tells them apart."""
-        verdict = resolve(self._projects, bumps, self._mirror)
+        verdict = resolve(self._projects, bumps, self.mirror)
         for suite in self.suites:
             if not verdict.works or not any(suite.moves(bumps)):
                 continue
@@ -151,7 +151,7 @@ class Tester:
                 suite.base = self._run(suite, [])
                 suite.seconds = time.monotonic() - started
             lacking = any(
-                p.resolved(bumps, self._mirror).missing for p in suite.projects
+                p.resolved(bumps, self.mirror).missing for p in suite.projects
             )
             if suite.passes and not lacking and any(key := suite.moves(bumps)):
                 if key not in suite.verdicts:
@@ -166,7 +166,7 @@ class Tester:
             for each in self._projects
             for path, data in each.originals.items()
         }
-        files |= changes(self._projects, bumps, self._checkout.original, self._mirror)
+        files |= changes(self._projects, bumps, self._checkout.original, self.mirror)
         for path, data in files.items():
             text = decode(data)
             # Package managers read only UTF-8, and TOML may have no byte-order mark.
@@ -178,8 +178,8 @@ class Tester:
     def _install(self, suite: Suite, bumps: list[Bump]) -> None:
         for project in list(suite.projects):
             try:
-                resolved = project.resolved(bumps, self._mirror)
-                project.install(resolved, self._tree, self._mirror)
+                resolved = project.resolved(bumps, self.mirror)
+                project.install(resolved, self._tree, self.mirror)
             except OutOfTime:
                 raise
             except ToolError as error:
@@ -190,7 +190,7 @@ class Tester:
                 suite.projects.remove(project)
 
     def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
-        deadline = self._mirror.deadline
+        deadline = self.mirror.deadline
         try:
             if deadline.left() < suite.seconds:
                 raise deadline.exceeded()
@@ -216,7 +216,7 @@ class Tester:
         env = dict(os.environ)
         for updater in updaters():
             own = [x for x in suite.projects if x.ecosystem is updater.ecosystem]
-            env |= updater.test_environment(own, self._tree, self._mirror)
+            env |= updater.test_environment(own, self._tree, self.mirror)
         limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
 
         def shell(
@@ -227,7 +227,7 @@ class Tester:
                     ["bash", "-ec", command],
                     self._tree / folder,
                     env,
-                    self._mirror.deadline,
+                    self.mirror.deadline,
                     limit,
                     untrusted=True,
                     poll=watch.poll,

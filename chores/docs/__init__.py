@@ -112,8 +112,7 @@ def _from_spec(repo: Path, options: dict[str, str]) -> dict[str, Any]:
 
 
 def _from_generator(repo: Path, setup: str, command: str) -> dict[str, Any]:
-    seconds = float(os.environ.get("AGENT_VAULT_STEP_SECONDS", 60))
-    changed = generator.run(repo, setup, command, seconds)
+    changed = generator.run(repo, setup, command, settings.step_seconds())
     start = "The repository's generator changed"
     if not changed:
         return {"summary": f"{start} no file that Git does not ignore."}

@@ -6,7 +6,6 @@ and `coverage` records whatever could not be examined.
 """
 
 import json
-import os
 import time
 from collections import Counter
 from pathlib import Path
@@ -25,7 +24,7 @@ from chores.review.coverage import LIMIT, UNREADABLE, Coverage, printable
 from chores.review.findings import Finding
 from chores.review.repository import Repository
 from chores.review.snippet import Snippet
-from sandbox import diff, plural
+from sandbox import diff, plural, settings
 from sandbox.change import LINK, SUBMODULE, FileChange
 
 CONTEXT = Path("/input/context")
@@ -149,7 +148,7 @@ def report(data: bytes, repo: Path, seconds: float = 30) -> dict[str, Any]:
 
 
 def scan_diff() -> str:
-    seconds = float(os.environ.get("AGENT_VAULT_STEP_SECONDS", 60)) * _SHARE_OF_STEP
+    seconds = settings.step_seconds() * _SHARE_OF_STEP
     return json.dumps(
         report(CONTEXT.read_bytes(), Path.cwd(), seconds), ensure_ascii=False
     )

@@ -8,6 +8,12 @@ class Unsupported(ToolError):
     """The repository is sound, but uses something that cannot be updated."""
 
 
+class ForeignSource(Unsupported):
+    def __init__(self, path: str, name: str, local: str = "a path outside the project"):
+        source = f"Git, a URL or {local}, which a fetch step may not follow"
+        super().__init__(f"{path} takes {name} from {source}")
+
+
 class Conflict(ToolError):
     """No set of versions satisfies every requirement."""
 

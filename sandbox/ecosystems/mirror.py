@@ -11,8 +11,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from tempfile import TemporaryDirectory
 from typing import Any, Self, cast
 from urllib.parse import quote, unquote, urlsplit
@@ -75,7 +76,10 @@ class Index(ABC):
         """The body and the media type for a path after the prefix. May raise NotFound."""
 
 
-class Mirror(ThreadingHTTPServer):
+class Mirror(ThreadingTCPServer):
+    """Not an HTTPServer, which would look the host's name up."""
+
+    daemon_threads = True
     # uv opens many connections at once.
     request_queue_size = 128
 
@@ -101,11 +105,6 @@ class Mirror(ThreadingHTTPServer):
         self.view = IndexView()
         self.failure: ToolError | None = None
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def server_bind(self) -> None:
-        # The inherited one looks the host's name up.
-        self.socket.bind(self.server_address)
-        self.server_address = self.socket.getsockname()
 
     def server_close(self) -> None:
         self.shutdown()

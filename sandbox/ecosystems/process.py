@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sandbox import settings
 from sandbox.ecosystems.errors import OutOfResources, OutOfTime
 from sandbox.landlock import restriction
 
@@ -57,7 +58,7 @@ class Deadline:
     """Comes early enough before the step's timeout for the step to report."""
 
     def __init__(self) -> None:
-        self.seconds = float(os.environ.get("AGENT_VAULT_STEP_SECONDS", 900))
+        self.seconds = settings.step_seconds()
         self._end = time.monotonic() + self.seconds - min(30, 3 + self.seconds / 12)
 
     def left(self) -> float:

@@ -1,7 +1,6 @@
 """The limits that the audit's page states: at each one, and just past it."""
 
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from audit_samples import NOW, advisory, audit, rerun
@@ -9,16 +8,7 @@ from audit_samples import NOW, advisory, audit, rerun
 from chores.audit import report as audit_report
 from sandbox import ToolError
 from sandbox.ecosystems import scan
-
-at_and_past = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
-
-
-def names(cause, rows):
-    return any(cause in row for row in rows)
-
-
-def stop_clock(monkeypatch, module, seconds):
-    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: seconds))
+from sandbox.tests.limit_helpers import at_and_past, names, stop_clock
 
 
 def test_audit_its_share_of_the_step(tmp_path, monkeypatch):

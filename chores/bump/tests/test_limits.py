@@ -15,14 +15,9 @@ from sandbox.ecosystems import upstream
 from sandbox.ecosystems.errors import Unavailable
 from sandbox.ecosystems.process import Deadline
 from sandbox.ecosystems.updates import Release
+from sandbox.tests.limit_helpers import at_and_past, names
 
 MIB = 2**20
-
-at_and_past = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
-
-
-def names(cause, rows):
-    return any(cause in row for row in rows)
 
 
 @at_and_past

@@ -7,9 +7,9 @@ import pytest
 from chores import docs
 from sandbox import ToolError
 from sandbox.tests.git_helpers import commit
+from sandbox.tests.limit_helpers import at_and_past
 
 MIB = 2**20
-at_and_past = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
 
 
 def documented(directory, **spec):

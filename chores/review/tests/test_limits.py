@@ -1,7 +1,6 @@
 """The limits that the chore's page states: at each one, and just past it."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -11,14 +10,9 @@ from chores.review.coverage import Coverage
 from chores.review.repository import Repository
 from sandbox import diff
 from sandbox.tests.git_helpers import new_file_diff
+from sandbox.tests.limit_helpers import at_and_past, names, stop_clock
 
 FLAW = "result = eval(request.args['q'])"
-
-at_and_past = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
-
-
-def names(cause, rows):
-    return any(cause in row for row in rows)
 
 
 @pytest.fixture
@@ -65,10 +59,6 @@ def test_the_names_for_one_cause(reviewed, past):
     files = (new_file_diff(f"f{number}.rb", ["a"]) for number in range(1000 + past))
     last = reviewed("".join(files))["incomplete"][-1]["detail"]
     assert last.startswith("and 1 more file:") == past
-
-
-def stop_clock(monkeypatch, module, seconds):
-    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: seconds))
 
 
 @pytest.mark.parametrize(("now", "past"), [(59.9, False), (60.1, True)])

@@ -8,7 +8,7 @@ from typing import Any
 
 from sandbox import ToolError
 from sandbox.ecosystems.editable import EditableFile
-from sandbox.ecosystems.errors import Unsupported
+from sandbox.ecosystems.errors import ForeignSource, Unsupported
 from sandbox.ecosystems.merge import merge
 from sandbox.ecosystems.npm.json_text import parse_object
 from sandbox.ecosystems.npm.locations import tarball_path
@@ -67,10 +67,7 @@ class Lock:
         for entry in self.entries.values():
             is_external = entry.fields.get("resolved") and not _registry(entry)
             if is_external or ":" in str(entry.version):
-                raise Unsupported(
-                    f"{path} takes {entry.name} from Git, a URL or a file, "
-                    "which a fetch step may not follow"
-                )
+                raise ForeignSource(path, entry.name, "a file")
 
     def _registry_of(self, name: str) -> str:
         """Where the lock file gets that package, its scope, or else most packages."""

@@ -13,7 +13,7 @@ from typing import Any
 from packaging.version import Version
 
 from sandbox import ToolError
-from sandbox.ecosystems.errors import Conflict, NotFound, Unsupported
+from sandbox.ecosystems.errors import Conflict, ForeignSource, NotFound, Unsupported
 from sandbox.ecosystems.mirror import Mirror, program
 from sandbox.ecosystems.npm import ECOSYSTEM, lock_editor, package_lock, semver
 from sandbox.ecosystems.npm.locations import from_registry
@@ -147,10 +147,7 @@ class NpmProject(Project):
                     ("..", "/")
                 )
                 if not is_inside or self.path(linked, "package.json") not in files:
-                    raise Unsupported(
-                        f"{manifest.path} takes {wanted.key} from Git, a URL or a path "
-                        "outside the project, which a fetch step may not follow"
-                    )
+                    raise ForeignSource(manifest.path, wanted.key)
                 if linked not in self._manifests:
                     self._manifests[linked] = self._read(linked, files)
                     waiting.append(linked)

@@ -12,7 +12,7 @@ import tomlkit
 from packaging.markers import Marker
 
 from sandbox import only
-from sandbox.ecosystems.errors import Conflict, Unsupported
+from sandbox.ecosystems.errors import Conflict, ForeignSource, Unsupported
 from sandbox.ecosystems.mirror import Mirror, program
 from sandbox.ecosystems.python import ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
@@ -63,10 +63,7 @@ class PoetryLock(LockFile):
         sources = [package.get("source", {}) for package in self.packages]
         for package, source in zip(self.packages, sources, strict=True):
             if source.get("type", "legacy") != "legacy":
-                raise Unsupported(
-                    f"{path} takes {package['name']} from Git, a URL or a path, "
-                    "which a fetch step may not follow"
-                )
+                raise ForeignSource(path, package["name"], "a path")
         if any(source != sources[0] for source in sources):
             raise Unsupported(f"{path} uses more than one index")
         self._source: dict[str, str] = sources[0] if sources else {}

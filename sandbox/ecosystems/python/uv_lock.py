@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from sandbox import only
-from sandbox.ecosystems.errors import Unsupported
+from sandbox.ecosystems.errors import ForeignSource, Unsupported
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.python import ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
@@ -57,10 +57,7 @@ class UvLock(LockFile):
             ):
                 self.local[posixpath.normpath(where)] = package["name"]
             else:
-                raise Unsupported(
-                    f"{path} takes {package['name']} from Git, a URL or a path outside "
-                    "the project, which a fetch step may not follow"
-                )
+                raise ForeignSource(path, package["name"])
         if len(registries) > 1:
             raise Unsupported(f"{path} uses more than one index")
         self._registry = registries.pop() if registries else ""
