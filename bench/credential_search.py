@@ -6,15 +6,14 @@ Eight times the text should take about 8 times as long. A quadratic regex takes 
 """
 
 import itertools
+import runpy
 import sys
 import time
 import timeit
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
-from chores.review import credentials  # noqa: E402
-
+# By its path, since bench/sandbox.py hides a package that its own package imports.
+MODULE = runpy.run_path(str(Path(__file__).parents[1] / "chores/review/credentials.py"))
 MAX_RATIO = 24
 STARTS = ["", "token=", "token='", "://a:", "-----BEGIN PRIV" + "ATE KEY-----"]
 PIECES = ["a", "1", "a1", "aB", " ", "\\", "eyJ-", "token=", "pass:'", "://a:", "curl "]
@@ -25,7 +24,7 @@ def seconds(start: str, piece: str, size: int) -> float:
     text = start + piece * (size // len(piece))
 
     def search() -> object:
-        return [*credentials.find_keys(text), *credentials.find(text)]
+        return [*MODULE["find_keys"](text), *MODULE["find"](text)]
 
     return min(timeit.repeat(search, timer=time.process_time, repeat=2, number=1))
 
