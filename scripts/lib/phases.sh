@@ -33,8 +33,8 @@ finish_phase() {
   wait "${phase_pids[$1]}" || status=$?
   unset "phase_pids[$1]"
   head -n -2 "$log" >&2
-  ((status == 0)) || die "'$1' failed"
   record_phase "$1 (in the background)" "${phase_starts[$1]}" "$(tail -n 1 "$log")"
+  ((status == 0)) || die "'$1' failed"
 }
 
 # For the script's exit: stops what still runs, and prints the table.

@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from cluster import Cluster
@@ -12,18 +13,25 @@ BACKENDS = ("docker", "bubblewrap")
 
 # In a parallel run these start first, longest first, so that none is left running alone.
 LONGEST = (
-    "kubernetes",
-    "package",
-    "compose",
-    "night",
-    "monitoring",
+    *("kubernetes", "compose", "package", "forges", "scale_out", "night", "mcp"),
+    *("own_agent", "policy", "ordinary_work", "web", "hostile_model", "drop"),
 )
+# Its step reaches a CPU limit only if it can get more of a core than that limit.
+QUIET = ("test_a_profile_sets_the_sizes_for_its_chore",)
 
 
 def pytest_collection_modifyitems(items):
-    ranks = {f"test_{name}.py": rank for rank, name in enumerate(LONGEST)}
+    def rank(item):
+        name = item.path.stem.removeprefix("test_")
+        if item.path.parent != Path(__file__).parent:
+            return len(LONGEST) + 1  # The unit tests are short, and fill the end.
+        return LONGEST.index(name) if name in LONGEST else len(LONGEST)
+
     if "PYTEST_XDIST_WORKER" in os.environ:
-        items.sort(key=lambda item: ranks.get(item.path.name, len(ranks)))
+        items.sort(key=rank)
+    for item in items:
+        if item.originalname in QUIET:
+            item.add_marker(pytest.mark.quiet)
 
 
 def usable(backend):
