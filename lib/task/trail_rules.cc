@@ -246,12 +246,13 @@ absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(
       approval.blocks_acknowledged() == evidence_count_,
       "the task has blocks, and the approval does not acknowledge them"));
+  RETURN_IF_ERROR(Require(proposal_->commit.proposal().has_change(),
+                          "the proposal has nothing to publish"));
   // A person may edit the text, and nothing else.
   v1::Change proposed = proposal_->commit.proposal().change();
   *proposed.mutable_content() = approval.change().content();
   return Require(
-      !proposal_->commit.proposal().has_change() ||
-          ToStoredJson(proposed) == ToStoredJson(approval.change()),
+      ToStoredJson(proposed) == ToStoredJson(approval.change()),
       "an approval must keep the proposal's tree, base and destination");
 }
 

@@ -132,7 +132,7 @@ void TaskWriter::Step(const std::string& output) {
 }
 
 std::string TaskWriter::Propose(const std::string& summary,
-                                v1::Audit::Verdict verdict) {
+                                const std::string& tree) {
   Draft move = Next({trail_.cause().id});
   const v1::BlobRef content = move.AddBlob(DumpJson({{"summary", summary}}));
   move.commit().mutable_move()->set_mode(v1::MODE_MOCK);
@@ -140,19 +140,23 @@ std::string TaskWriter::Propose(const std::string& summary,
 
   const std::string cause = Add(std::move(move), v1::ROLE_PLANNER);
   Draft audit = Next({cause});
-  audit.commit().mutable_audit()->set_verdict(verdict);
+  audit.commit().mutable_audit()->set_verdict(v1::Audit::VERDICT_NO_CONCERNS);
   Draft proposal =
       Next({trail_.head().id, cause, Add(std::move(audit), v1::ROLE_PLANNER)});
   *proposal.commit().mutable_proposal()->mutable_content() = content;
+  if (!tree.empty())
+    proposal.commit().mutable_proposal()->mutable_change()->set_tree(tree);
   return Add(std::move(proposal), v1::ROLE_GATEWAY);
 }
 
-std::string TaskWriter::Approve(const std::string& tree) {
+std::string TaskWriter::ProposeAndApprove(const std::string& tree) {
+  Propose("A patch.", tree);
   Draft draft = Next({trail_.head().id, trail_.proposal()->id});
   draft.commit().mutable_approval()->set_approved_by("local");
   draft.commit().mutable_approval()->set_blocks_acknowledged(
       trail_.evidence_count());
   draft.commit().mutable_approval()->mutable_change()->set_tree(tree);
+  draft.commit().mutable_approval()->mutable_change()->mutable_content();
   return Add(std::move(draft), v1::ROLE_GATEWAY);
 }
 
@@ -160,6 +164,7 @@ Draft TaskWriter::Publication(const std::string& approval,
                               const std::string& tree) const {
   Draft draft = Next({trail_.head().id, approval});
   draft.commit().mutable_publication()->mutable_change()->set_tree(tree);
+  draft.commit().mutable_publication()->mutable_change()->mutable_content();
   return draft;
 }
 

@@ -34,10 +34,9 @@ class TaskWriter {
   std::string Start();
   std::string Block(const std::string& target = "/etc/cron.d/x");
   std::string Report(const std::string& output = "ok\n");
-  std::string Propose(
-      const std::string& summary = "Nothing is wrong.",
-      v1::Audit::Verdict verdict = v1::Audit::VERDICT_NO_CONCERNS);
-  std::string Approve(const std::string& tree);
+  std::string Propose(const std::string& summary = "Nothing is wrong.",
+                      const std::string& tree = "");
+  std::string ProposeAndApprove(const std::string& tree);
   std::string Seal(v1::TaskState state = v1::TASK_STATE_DONE);
 
   // Intend, Start and Report.

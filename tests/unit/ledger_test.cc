@@ -197,8 +197,8 @@ TEST(Ledger, ALogThatNamesALossPublishesOnlyOnceReconciled) {
   const TestLedger ledger(
       {.loss = LossUpTo({"old.invalid", 35, Sha256({"root"})}, 21)});
   TaskWriter task(ledger.keys());
-  task.Propose();
-  task.Add(task.Publication(task.Approve("aaaa"), "aaaa"), v1::ROLE_GATEWAY);
+  task.Add(task.Publication(task.ProposeAndApprove("aaaa"), "aaaa"),
+           v1::ROLE_GATEWAY);
   ledger.Append({task.appends().begin(), task.appends().end() - 1});
   EXPECT_THAT(ledger->Append(task.appends().back()),
               FailsWith("until the lost range is reconciled"));

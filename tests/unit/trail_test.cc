@@ -157,6 +157,7 @@ std::vector<Rule> Rules() {
     {"does not acknowledge them", {
       {"RUNNING block result finish audit propose", "approve", EDIT(mutable_approval()->set_blocks_acknowledged(0))},
       {"RUNNING block result finish audit propose", "approve", EDIT(mutable_approval()->set_blocks_acknowledged(2))}}},
+    {"nothing to publish", {{"FINISHED audit propose_text", "approve"}}},
     {"tree, base and destination", {
       {"PROPOSED", "approve", EDIT(mutable_approval()->mutable_change()->set_tree("x"))},
       {"PROPOSED", "approve", EDIT(mutable_approval()->mutable_change()->set_base("x"))},

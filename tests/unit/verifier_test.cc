@@ -213,8 +213,7 @@ TEST_F(Verifier, AnActionWithNoIntent) {
 
 TEST_F(Verifier, APublicationOfOtherBytesThanWereApproved) {
   TaskWriter task(ledger.keys());
-  task.Propose();
-  Smuggle(task, task.Publication(task.Approve("aaaa"), "bbbb"),
+  Smuggle(task, task.Publication(task.ProposeAndApprove("aaaa"), "bbbb"),
           v1::ROLE_GATEWAY);
   EXPECT_EQ(Check(), "no_approval at 43");
 }
