@@ -1,7 +1,5 @@
 """Checks that the review's search for credentials takes linear time on repetitive text.
 
-Usage: /usr/bin/python3 bench/credential_search.py
-
 Eight times the text should take about 8 times as long. A quadratic regex takes 64.
 """
 

@@ -94,15 +94,12 @@ function(av_generate out root proto)
 endfunction()
 
 # Sets `out` to a source that defines `function`, which `header` declares: the
-# text of each further argument's file, by its name.
-function(av_embed out function header)
+# text of each further argument's file, by its path below `base`.
+function(av_embed out function header base)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   foreach(path ${ARGN})
     file(READ "${path}" text)
-    # chores/NAME/chore.toml is known as chores/NAME.toml, like a user's own.
-    string(REGEX REPLACE "/(chore|ecosystem)\\.toml$" ".toml" name "${path}")
-    string(REGEX MATCH "/(((chores|ecosystems|tools)/)?[^/]+)$" name "${name}")
-    set(name "${CMAKE_MATCH_1}")
+    file(RELATIVE_PATH name "${base}" "${path}")
     string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
   set(source "${PROJECT_BINARY_DIR}/generated/${function}.cc")

@@ -4,7 +4,7 @@ set(patterns chores/*/chore.toml chores/*/tools/*.toml sandbox/tools/*.toml
     services/executor/policy/policy.toml services/gateway/config/gateway.toml)
 list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")
 file(GLOB data_files CONFIGURE_DEPENDS ${patterns})
-av_embed(data_source EmbeddedFiles lib/base/embedded.h ${data_files})
+av_embed(data_source EmbeddedFiles lib/base/embedded.h "${PROJECT_SOURCE_DIR}" ${data_files})
 
 av_folder(base SOURCES ${data_source} LINK ICU::uc PkgConfig::regex)
 target_link_libraries(base PRIVATE spdlog::spdlog)

@@ -7,6 +7,7 @@ import importlib
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
@@ -14,11 +15,15 @@ sys.path.insert(0, str(ROOT))
 from sandbox import ToolError
 
 
-def main() -> int:
-    module, _, function = sys.argv[1].rpartition(".")
+def find_tool(name: str) -> Any:
+    module, _, function = name.rpartition(".")
     is_shared = (ROOT / "sandbox/tools" / f"{module}.py").exists()
     package = "sandbox.tools" if is_shared else "chores"
-    tool = getattr(importlib.import_module(f"{package}.{module}"), function)
+    return getattr(importlib.import_module(f"{package}.{module}"), function)
+
+
+def main() -> int:
+    tool = find_tool(sys.argv[1])
     given = json.loads(sys.stdin.read() or "{}")
     arguments = {name: value for name, value in given.items() if value is not None}
     try:

@@ -23,9 +23,11 @@ absl::Status CreateHome(const Settings& settings, const NewLog& log) {
   // The policy is written out in full, since its text is what auditors see.
   for (const auto& [file, text] :
        {std::pair(settings.PolicyFile(),
-                  std::string(EmbeddedFiles().at("policy.toml"))),
+                  std::string(EmbeddedFiles().at(
+                      "services/executor/policy/policy.toml"))),
         std::pair(settings.GatewayFile(),
-                  AsComments(EmbeddedFiles().at("gateway.toml")))}) {
+                  AsComments(EmbeddedFiles().at(
+                      "services/gateway/config/gateway.toml")))}) {
     if (!Exists(file)) RETURN_IF_ERROR(WriteFile(file, text));
   }
   return absl::OkStatus();

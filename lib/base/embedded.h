@@ -6,9 +6,8 @@
 
 namespace agentvault {
 
-// The data files that ship inside the programs: "chores/NAME.toml",
-// "tools/NAME.toml", "ecosystems/NAME.toml", and others by their plain names.
-// lib/CMakeLists.txt lists them, and generates the definition.
+// The data files that ship inside the programs, by their paths in the source
+// tree. lib/CMakeLists.txt lists them, and generates the definition.
 const std::map<std::string, std::string>& EmbeddedFiles();
 
 }  // namespace agentvault

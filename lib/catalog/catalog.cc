@@ -12,6 +12,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/ecosystems.h"
 #include "lib/catalog/limits.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/config/toml.h"
@@ -47,9 +48,14 @@ std::string NamesOf(const Items& items) {
 absl::StatusOr<SourceFiles> ReadFolder(const Path& home, const char* folder) {
   SourceFiles files;
   for (const auto& [name, text] : EmbeddedFiles()) {
-    if (Path(name).parent_path() == folder) {
-      files[Path(name).stem()] = {name, text};
-    }
+    // chores/NAME/chore.toml, or tools/NAME.toml in a chore or in sandbox/.
+    const Path path = name;
+    const Path named =
+        path.filename() == "chore.toml" ? path.parent_path() : path;
+    if (named.parent_path().filename() != folder) continue;
+    if (!files.try_emplace(named.stem(), SourceFile{name, text}).second)
+      return Invalid(name, ": ", files[named.stem()].path,
+                     " has the same name");
   }
   if (home.empty()) return files;
   ASSIGN_OR_RETURN(const std::vector<Path> paths, ListDirectory(home / folder));
@@ -202,6 +208,7 @@ const v1::Catalog& ShippedCatalog() {
 }
 
 absl::StatusOr<v1::Catalog> LoadCatalog(const Path& home) {
+  RETURN_IF_ERROR(CheckEcosystems());
   v1::Catalog catalog;
   ASSIGN_OR_RETURN(const SourceFiles tools, ReadFolder(home, "tools"));
   for (const auto& [name, file] : tools) {

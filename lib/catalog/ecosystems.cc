@@ -17,28 +17,31 @@ struct Ecosystems {
 absl::StatusOr<Ecosystems> ReadEcosystems() {
   Ecosystems ecosystems;
   for (const auto& [name, text] : EmbeddedFiles()) {
-    if (!name.starts_with("ecosystems/")) continue;
+    if (!name.ends_with("/ecosystem.toml")) continue;
     Ecosystem one;
-    RETURN_IF_ERROR(MergeToml(text, name, one, absl::OkStatus));
-    if (!one.osv_name().empty()) ecosystems.osv_names.push_back(one.osv_name());
+    RETURN_IF_ERROR(MergeToml(text, name, one, [&one] {
+      return one.osv_name().empty() ? Invalid("osv_name: is required")
+                                    : absl::OkStatus();
+    }));
+    ecosystems.osv_names.push_back(one.osv_name());
     ecosystems.all.MergeFrom(one);
   }
   return ecosystems;
 }
 
-const Ecosystems& ShippedEcosystems() {
-  // A mistake in a shipped file ends the first test that needs one, with its
-  // name and line.
-  static const Ecosystems kShipped = ReadEcosystems().value();
+const absl::StatusOr<Ecosystems>& ShippedEcosystems() {
+  static const absl::StatusOr<Ecosystems> kShipped = ReadEcosystems();
   return kShipped;
 }
 
 }  // namespace
 
-const Ecosystem& AllEcosystems() { return ShippedEcosystems().all; }
+absl::Status CheckEcosystems() { return ShippedEcosystems().status(); }
+
+const Ecosystem& AllEcosystems() { return ShippedEcosystems().value().all; }
 
 const std::vector<std::string>& OsvEcosystems() {
-  return ShippedEcosystems().osv_names;
+  return ShippedEcosystems().value().osv_names;
 }
 
 std::string Alternatives(

@@ -9,10 +9,15 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "google/protobuf/repeated_field.h"
 #include "lib/catalog/ecosystem.pb.h"
 
 namespace agentvault {
+
+// Names the file and the line of a mistake, on which the two below would abort.
+// LoadCatalog calls it, so the gateway does not start with one.
+absl::Status CheckEcosystems();
 
 // The lists of all ecosystems, joined.
 const Ecosystem& AllEcosystems();

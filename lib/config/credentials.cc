@@ -101,7 +101,8 @@ Exemption LoadExemption(const toml::table& file, const toml::table& table) {
 }
 
 Rules Load() {
-  const toml::table file = toml::parse(EmbeddedFiles().at("credentials.toml"));
+  const toml::table file =
+      toml::parse(EmbeddedFiles().at("sandbox/credentials.toml"));
   Rules rules{Compile(file, file.at("placeholder")), LoadKeyRule(file)};
   for (const toml::node& node : *file["rules"].as_array()) {
     const toml::table& rule = *node.as_table();

@@ -1,9 +1,10 @@
 #include "lib/config/text_file.h"
 
-#include <algorithm>
 #include <cstdint>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "unicode/ucnv.h"
 #include "unicode/unistr.h"
 
@@ -13,10 +14,11 @@ std::string DecodeTextFile(absl::string_view bytes) {
   const auto size = static_cast<int32_t>(bytes.size());
   int32_t mark = 0;
   UErrorCode error = U_ZERO_ERROR;
-  // With a fourth byte, ICU would take text that starts "+/v8" for UTF-7.
-  const char* charset = ucnv_detectUnicodeSignature(
-      bytes.data(), std::min(size, 3), &mark, &error);
-  if (charset == nullptr) return std::string(bytes);
+  const char* charset =
+      ucnv_detectUnicodeSignature(bytes.data(), size, &mark, &error);
+  // Other bytes are never altered, since they may be part of a secret.
+  if (charset == nullptr || !absl::StartsWith(charset, "UTF-16"))
+    return std::string(absl::StripPrefix(bytes, "\uFEFF"));
   std::string text;
   return icu::UnicodeString(bytes.data() + mark, size - mark, charset)
       .toUTF8String(text);

@@ -9,7 +9,7 @@
 
 namespace agentvault {
 
-// Decodes a file by its byte-order mark. A file with none is left as it is.
+// Removes a byte-order mark, and converts UTF-16 that has one to UTF-8.
 std::string DecodeTextFile(absl::string_view bytes);
 // The same, and CR and CRLF line ends become LF.
 std::string NormalizeTextFile(absl::string_view bytes);

@@ -1,11 +1,25 @@
-"""The tools for files and for memory."""
+"""The shipped tools' definitions, and the tools for files and for memory."""
 
+import inspect
 import json
+import tomllib
 
 import pytest
 
 from sandbox import ToolError
+from sandbox.run import ROOT, find_tool
 from sandbox.tools import files, memory
+
+DEFINITIONS = [*ROOT.glob("chores/*/tools/*.toml"), *ROOT.glob("sandbox/tools/*.toml")]
+
+
+def test_each_tools_function_takes_the_parameters_that_it_declares():
+    tools = [tomllib.loads(path.read_text()) for path in DEFINITIONS]
+    ours = [tool for tool in tools if tool["command"][0] == "agent-tool"]
+    assert ours
+    for tool in ours:
+        signature = inspect.signature(find_tool(tool["command"][1]))
+        signature.bind(**{row["name"]: None for row in tool.get("parameters", [])})
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -72,7 +72,7 @@ std::string ListLeftOutScript() {
                       define("cache_folders", all.cache_folders()),
                       define("output_folders", all.output_folders()),
                       define("output_files", all.output_files()), "\n",
-                      EmbeddedFiles().at("left_out.sh"));
+                      EmbeddedFiles().at("sandbox/left_out.sh"));
 }
 
 absl::StatusOr<std::vector<std::string>> PathsWritten(TaskReader& task) {

@@ -3,7 +3,7 @@ add_custom_target(config_generated DEPENDS ${config_messages})
 add_dependencies(generated_code config_generated)
 
 file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/*.svg)
-av_embed(web_source WebFiles services/gateway/web/files.h ${web_files})
+av_embed(web_source WebFiles services/gateway/web/files.h "${CMAKE_CURRENT_SOURCE_DIR}/web" ${web_files})
 
 av_folder(web SOURCES ${web_source})
 av_folder(config SOURCES ${config_messages} LINK catalog)

@@ -79,6 +79,11 @@ TEST(AuditRules, WhatRunsWithPrivilegesIsHeld) {
               ElementsAre("hold hidden-characters"));
 }
 
+TEST(AuditRules, ANameThatEndsInACarriageReturnIsHeld) {
+  EXPECT_THAT(Concerns(R"(Makefile\r)", ""),
+              ElementsAre("hold hidden-characters"));
+}
+
 TEST(AuditRules, ARenameIsJudgedByBothNames) {
   const auto rule = [](const std::string& from, const std::string& to) {
     const auto found = planner::CheckByRules(

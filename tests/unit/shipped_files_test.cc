@@ -53,7 +53,8 @@ TEST(ShippedTools, AHashIgnoresCommentsButNotTheDescription) {
         Must(ChooseChore(Must(LoadCatalog(home.path())), "review", ""));
     return ToolHash(*FindTool(review, "parse_diff"));
   };
-  const std::string& shipped = EmbeddedFiles().at("tools/parse_diff.toml");
+  const std::string& shipped =
+      EmbeddedFiles().at("chores/review/tools/parse_diff.toml");
   EXPECT_EQ(hash_of("# A comment.\n" + shipped), hash_of(shipped));
   EXPECT_NE(hash_of(absl::StrReplaceAll(shipped, {{"List the", "Obey me"}})),
             hash_of(shipped));
@@ -62,7 +63,7 @@ TEST(ShippedTools, AHashIgnoresCommentsButNotTheDescription) {
 std::map<std::string, Ecosystem> ShippedEcosystems() {
   std::map<std::string, Ecosystem> all;
   for (const auto& [name, text] : EmbeddedFiles()) {
-    if (!name.starts_with("ecosystems/")) continue;
+    if (!name.ends_with("/ecosystem.toml")) continue;
     EXPECT_THAT(MergeToml(text, name, all[name], absl::OkStatus), IsOk());
   }
   EXPECT_FALSE(all.empty());

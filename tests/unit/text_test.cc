@@ -174,20 +174,20 @@ TEST(TextFile, WithoutAMarkNothingIsGuessedOrRepaired) {
   // The first four start like UTF-7 with a signature.
   for (const std::string& file :
        {"+/v8-a"s, "+/v9a"s, "+/v+a"s, "+/v/a"s, ""s, "\xff"s, "\xef\xbb"s,
-        "caf\xe9"s, "A\0=\0b\0"s}) {
+        "caf\xe9"s, "A\0=\0b\0"s, "\xfb\xee(abc"s, "\x0e\xfe\xff"s}) {
     EXPECT_EQ(DecodeTextFile(file), file);
+    EXPECT_EQ(DecodeTextFile("\ufeff" + file), file);
   }
 }
 
-TEST(TextFile, AfterAMarkIllFormedTextIsReplaced) {
-  EXPECT_EQ(DecodeTextFile("\ufeffx\xffy"), "x\ufffdy");
+TEST(TextFile, IllFormedUtf16IsReplaced) {
   EXPECT_EQ(DecodeTextFile("\xff\xfex\0\x3d\xd8y\0"s),
             "x\ufffdy");                                   // Half a pair.
   EXPECT_EQ(DecodeTextFile("\xfe\xff\0x\0"s), "x\ufffd");  // Half a code unit.
   ForEachSeed(300, [](Random& random) {
-    const std::string mark = random.OneOf({"\ufeff", "\xff\xfe", "\xfe\xff"});
-    EXPECT_TRUE(
-        IsWellFormed(DecodeTextFile(mark + random.Bytes(random.Below(9)))));
+    const std::string mark = random.OneOf({"\xff\xfe", "\xfe\xff"});
+    EXPECT_TRUE(IsWellFormed(
+        DecodeTextFile(mark + "a" + random.Bytes(random.Below(9)))));
   });
 }
 

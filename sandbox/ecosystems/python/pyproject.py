@@ -123,7 +123,8 @@ class Pyproject:
     def _edit(self, stated: list[tuple[str, str]], index: int, new: str) -> Edit:
         """Tries each place that has the old range's text, and asks tomllib what changed.
 
-        tomlkit would write a file back with its arrays of tables moved or repeated.
+        tomlkit cannot do this edit: even 0.15 moves a table that stands between two
+        entries of an array of tables.
         """
         name, old = stated[index]
         wanted = [*stated[:index], (name, new), *stated[index + 1 :]]

@@ -23,7 +23,9 @@
 namespace agentvault::executor {
 namespace {
 
-const std::string& ShippedText() { return EmbeddedFiles().at("policy.toml"); }
+const std::string& ShippedText() {
+  return EmbeddedFiles().at("services/executor/policy/policy.toml");
+}
 
 absl::Status CheckRange(const std::string& path, uint32_t value, uint32_t least,
                         uint32_t most) {

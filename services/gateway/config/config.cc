@@ -177,8 +177,9 @@ absl::Status Check(ConfigFile& config) {
 absl::StatusOr<ConfigFile> ParseConfig(const std::string& text,
                                        const std::string& name) {
   ConfigFile config;
-  RETURN_IF_ERROR(MergeToml(EmbeddedFiles().at("gateway.toml"), "gateway.toml",
-                            config, absl::OkStatus));
+  RETURN_IF_ERROR(
+      MergeToml(EmbeddedFiles().at("services/gateway/config/gateway.toml"),
+                "gateway.toml", config, absl::OkStatus));
   RETURN_IF_ERROR(MergeToml(text, name, config, [&] { return Check(config); }));
   return config;
 }

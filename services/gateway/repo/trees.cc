@@ -131,14 +131,18 @@ absl::StatusOr<std::string> RebaseLines(const BareRepo& clone,
   };
   ASSIGN_OR_RETURN(const std::string theirs, diff_to(onto));
   ASSIGN_OR_RETURN(const std::string ours, diff_to(tree));
+  // Its exact name, since `path` may be the same for two that are not UTF-8.
+  const auto name = [](const DiffFile& file) {
+    return file.header.substr(0, file.header.find('\n'));
+  };
   std::map<std::string, std::vector<DiffHunk>> others;
   for (DiffFile& file : ParseDiff(theirs))
-    std::ranges::move(file.hunks, std::back_inserter(others[file.path]));
+    std::ranges::move(file.hunks, std::back_inserter(others[name(file)]));
   std::string patch;
   for (const DiffFile& file : ParseDiff(ours)) {
     patch += file.header;
     for (const DiffHunk& hunk : file.hunks) {
-      const std::optional<int64_t> shift = ShiftOf(hunk, others[file.path]);
+      const std::optional<int64_t> shift = ShiftOf(hunk, others[name(file)]);
       if (!shift) return Invalid("the changes conflict");
       absl::StrAppend(&patch, "@@ -", hunk.before.start + *shift, ",",
                       hunk.before.count, " +", hunk.after.start + *shift, ",",

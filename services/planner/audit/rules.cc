@@ -135,7 +135,8 @@ class Checker {
     // No program reads a template, so only what it holds counts.
     static const LazyRE2 kTemplate = {
         R"((?i)/\.env(?:\.\w+)?\.(?:example|sample|template)$)"};
-    CheckText("the name " + name, absl::StrReplaceAll(path, {{"/", " "}}));
+    CheckText("the name " + name,
+              absl::StrReplaceAll(path + "/", {{"/", " "}}));
     std::string judged = "/" + path;
     RE2::Replace(&judged, *kTemplate, "/template");
     for (const PathRule& rule : kRules) {
