@@ -156,7 +156,8 @@ std::string TaskWriter::ProposeAndApprove(const std::string& tree) {
   draft.commit().mutable_approval()->set_blocks_acknowledged(
       trail_.evidence_count());
   draft.commit().mutable_approval()->mutable_change()->set_tree(tree);
-  draft.commit().mutable_approval()->mutable_change()->mutable_content();
+  *draft.commit().mutable_approval()->mutable_change()->mutable_content() =
+      draft.AddBlob("{}", std::string(kSaltSize, 0));
   return Add(std::move(draft), v1::ROLE_GATEWAY);
 }
 
@@ -164,7 +165,8 @@ Draft TaskWriter::Publication(const std::string& approval,
                               const std::string& tree) const {
   Draft draft = Next({trail_.head().id, approval});
   draft.commit().mutable_publication()->mutable_change()->set_tree(tree);
-  draft.commit().mutable_publication()->mutable_change()->mutable_content();
+  *draft.commit().mutable_publication()->mutable_change()->mutable_content() =
+      draft.AddBlob("{}", std::string(kSaltSize, 0));
   return draft;
 }
 
