@@ -105,10 +105,30 @@ bool BeforeInUtf16(const std::string& a, const std::string& b) {
   return icu::UnicodeString::fromUTF8(a) < icu::UnicodeString::fromUTF8(b);
 }
 
-absl::Status AppendString(const std::string& text, std::string& out) {
-  if (!IsUtf8(text)) return Invalid("a JSON string is not UTF-8");
-  // The library escapes exactly what RFC 8785 does.
-  out += DumpJson(text);
+bool IsAscii(absl::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
+
+// Not DumpJson, which takes longer to set up than most strings take to write.
+absl::Status AppendString(absl::string_view text, std::string& out) {
+  if (!IsAscii(text) && !IsUtf8(text))
+    return Invalid("a JSON string is not UTF-8");
+  constexpr absl::string_view kSpecial = "\"\\\b\t\n\f\r";
+  constexpr absl::string_view kLetters = "\"\\btnfr";
+  out += '"';
+  const char* copied = text.begin();
+  for (const char& c : text) {
+    if (static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\') continue;
+    out.append(copied, &c - copied);
+    copied = &c + 1;
+    if (const size_t at = kSpecial.find(c); at != std::string::npos) {
+      out += {'\\', kLetters[at]};
+    } else {
+      absl::StrAppendFormat(&out, "\\u%04x", c);
+    }
+  }
+  out.append(copied, text.end() - copied);
+  out += '"';
   return absl::OkStatus();
 }
 
@@ -117,10 +137,17 @@ absl::Status AppendCanonical(const Json& value, std::string& out);
 absl::Status AppendObject(const Json::object_t& object, std::string& out) {
   std::vector<const Json::object_t::value_type*> members;
   members.reserve(object.size());
-  for (const auto& member : object) members.push_back(&member);
-  std::ranges::sort(members, [](const auto* a, const auto* b) {
-    return BeforeInUtf16(a->first, b->first);
-  });
+  bool in_order = true;
+  for (const auto& member : object) {
+    members.push_back(&member);
+    // The object is sorted by bytes, which for ASCII is the same order.
+    in_order = in_order && IsAscii(member.first);
+  }
+  if (!in_order) {
+    std::ranges::sort(members, [](const auto* a, const auto* b) {
+      return BeforeInUtf16(a->first, b->first);
+    });
+  }
   out += '{';
   for (const auto* member : members) {
     if (member != members.front()) out += ',';
