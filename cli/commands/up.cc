@@ -99,10 +99,7 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectLocally(Invocation local) {
   ASSIGN_OR_RETURN(auto connection, Connection::Open(local));
   // Replace a token that is damaged or from another log, but not a revoked one.
   const absl::Status asked = connection->ledger().GetLedgerStatus().status();
-  if (!settings.token.empty() || !absl::IsUnauthenticated(asked) ||
-      absl::StrContains(asked.message(), "revoked")) {
-    return connection;
-  }
+  if (!settings.token.empty() || !IsUnknownToken(asked)) return connection;
   const absl::StatusOr<RenewedToken> renewed = RenewLocalToken(local);
   RETURN_IF_ERROR(Annotate(renewed.status(), asked.message()));
   Say("The local token was not valid. " + renewed->Describe(settings));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -19,12 +20,24 @@
 namespace agentvault {
 namespace {
 
+constexpr absl::string_view kUnknownToken = "agentvault.UnknownToken";
+
 // A commit starts with '{', so a commit's signature is never valid for a
 // service token.
 constexpr absl::string_view kPassPrefix = "avpass1.";
 constexpr int64_t kPassSeconds = 600;
 
 }  // namespace
+
+absl::Status UnknownTokenError() {
+  absl::Status status = absl::UnauthenticatedError("the token is not known");
+  status.SetPayload(kUnknownToken, absl::Cord());
+  return status;
+}
+
+bool IsUnknownToken(const absl::Status& status) {
+  return status.GetPayload(kUnknownToken).has_value();
+}
 
 std::string NewToken() {
   return "avt_" + absl::BytesToHexString(RandomBytes(32));

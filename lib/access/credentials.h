@@ -26,6 +26,11 @@ using Authenticator =
 
 std::string NewToken();
 
+// Unauthenticated, for a token that this log never granted. Unlike one that was
+// revoked, it may be replaced unasked. It keeps its type across gRPC.
+absl::Status UnknownTokenError();
+bool IsUnknownToken(const absl::Status& status);
+
 // Makes passes, and reuses each for half of its life.
 CredentialSource PassesFor(v1::Role audience, KeyFile key);
 

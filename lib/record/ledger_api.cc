@@ -38,21 +38,29 @@ absl::Status ReadTopic(LogReader& ledger, const std::string& topic,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ReadBlob(LedgerApi& ledger,
-                                     const std::string& task_id,
-                                     const v1::BlobRef& reference) {
-  if (reference.size() == 0) return "";
+absl::StatusOr<std::optional<std::string>> ReadBlobIfKept(
+    LedgerApi& ledger, const std::string& task_id,
+    const v1::BlobRef& reference) {
+  if (reference.size() == 0) return std::string();
   v1::GetBlobRequest request;
   request.set_task_id(task_id);
   request.set_hash(reference.hash());
   absl::StatusOr<v1::Blob> blob = ledger.GetBlob(request);
-  if (absl::IsFailedPrecondition(blob.status())) return kErased;
+  if (absl::IsFailedPrecondition(blob.status())) return std::nullopt;
   if (!blob.ok() && !absl::IsNotFound(blob.status())) return blob.status();
   if (!blob.ok() || !BlobMatches(*blob, reference)) {
     return absl::DataLossError(
         absl::StrCat("the blob ", reference.hash(), " is missing or damaged"));
   }
   return std::move(*blob->mutable_content());
+}
+
+absl::StatusOr<std::string> ReadBlob(LedgerApi& ledger,
+                                     const std::string& task_id,
+                                     const v1::BlobRef& reference) {
+  ASSIGN_OR_RETURN(std::optional<std::string> content,
+                   ReadBlobIfKept(ledger, task_id, reference));
+  return std::move(content).value_or(kErased);
 }
 
 }  // namespace agentvault

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -46,7 +47,7 @@ class LedgerApi : public LogReader {
       const v1::ListTaskEntriesRequest& request) = 0;
 };
 
-// What stands in for the content of a blob that was erased.
+// What people see in place of a blob that was erased.
 inline constexpr const char* kErased = "[erased]";
 
 // The whole id of the one task that `prefix` fits.
@@ -60,7 +61,11 @@ absl::Status ReadTopic(LogReader& ledger, const std::string& topic,
                        uint64_t start = 0, Millis wait = Millis(0));
 
 // The content, checked against its hash: DataLoss if it does not match or is
-// missing. A reference that is not set gives "", and an erased blob kErased.
+// missing. A reference that is not set gives "", and an erased blob nothing.
+absl::StatusOr<std::optional<std::string>> ReadBlobIfKept(
+    LedgerApi& ledger, const std::string& task_id,
+    const v1::BlobRef& reference);
+// The same, for showing: an erased blob gives kErased.
 absl::StatusOr<std::string> ReadBlob(LedgerApi& ledger,
                                      const std::string& task_id,
                                      const v1::BlobRef& reference);

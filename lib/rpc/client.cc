@@ -71,8 +71,10 @@ std::unique_ptr<grpc::ClientContext> Peer::NewContext(Millis deadline) const {
 absl::Status Peer::ToStatus(const grpc::ClientContext& context,
                             const grpc::Status& status) const {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
-  if (status.ok() ||
-      context.GetServerTrailingMetadata().contains(kAnsweredTrailer)) {
+  if (status.ok()) return absl::OkStatus();
+  const auto& trailers = context.GetServerTrailingMetadata();
+  if (trailers.contains(kUnknownTokenTrailer)) return UnknownTokenError();
+  if (trailers.contains(kAnsweredTrailer)) {
     return {code, status.error_message()};
   }
   if (code == absl::StatusCode::kUnimplemented) {

@@ -23,6 +23,8 @@ inline constexpr Millis kDefaultDeadline = std::chrono::seconds(30);
 
 // Marks an error as a service's own answer, and not the transport's.
 inline constexpr const char* kAnsweredTrailer = "agent-vault-answered";
+// Marks it as UnknownTokenError.
+inline constexpr const char* kUnknownTokenTrailer = "agent-vault-unknown-token";
 
 // Sends gRPC's own complaints to our log. Safe to repeat.
 void StartGrpc();

@@ -55,6 +55,8 @@ grpc::Status Guard::Leave(grpc::ServerContextBase& context, const char* method,
   ObserveSince(kSeconds, start, {{"rpc", rpc}});
   if (status.ok()) return grpc::Status::OK;
   context.AddTrailingMetadata(kAnsweredTrailer, "1");
+  if (IsUnknownToken(status))
+    context.AddTrailingMetadata(kUnknownTokenTrailer, "1");
   // A status travels in a header, whose size is limited.
   return {static_cast<grpc::StatusCode>(status.code()),
           OneLine(status.message(), 1500)};

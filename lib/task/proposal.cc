@@ -48,11 +48,11 @@ absl::StatusOr<v1::Proposal> ReadProposal(TaskReader& task) {
   }
   if (const StepRecords* step = trail.patch_step()) {
     ASSIGN_OR_RETURN(
-        const std::string left_out,
-        task.Blob(step->result->commit.step_result().stdout().kept()));
-    if (left_out == kErased) return proposal;
+        const std::optional<std::string> left_out,
+        task.BlobIfKept(step->result->commit.step_result().stdout().kept()));
+    if (!left_out) return proposal;
     for (absl::string_view line :
-         absl::StrSplit(left_out, '\n', absl::SkipEmpty())) {
+         absl::StrSplit(*left_out, '\n', absl::SkipEmpty())) {
       if (absl::ConsumePrefix(&line, kNoGapMark)) {
         proposal.add_skipped(ToUtf8(line));
       } else {

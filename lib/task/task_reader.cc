@@ -32,16 +32,23 @@ absl::Status TaskReader::Refresh(Millis wait) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> TaskReader::Blob(const v1::BlobRef& reference) {
+absl::StatusOr<std::optional<std::string>> TaskReader::BlobIfKept(
+    const v1::BlobRef& reference) {
   if (const auto cached = small_blobs_.find(reference.hash());
       cached != small_blobs_.end()) {
     return cached->second;
   }
-  ASSIGN_OR_RETURN(std::string content, ReadBlob(ledger_, task_id_, reference));
-  if (content.size() <= kMaxCachedBytes) {
+  ASSIGN_OR_RETURN(std::optional<std::string> content,
+                   ReadBlobIfKept(ledger_, task_id_, reference));
+  if (!content || content->size() <= kMaxCachedBytes) {
     small_blobs_[reference.hash()] = content;
   }
   return content;
+}
+
+absl::StatusOr<std::string> TaskReader::Blob(const v1::BlobRef& reference) {
+  ASSIGN_OR_RETURN(std::optional<std::string> content, BlobIfKept(reference));
+  return std::move(content).value_or(kErased);
 }
 
 void TaskReader::ReadAhead(const std::vector<v1::BlobRef>& references) {
@@ -73,10 +80,11 @@ void TaskReader::ReadAhead(const std::vector<v1::BlobRef>& references) {
 }
 
 absl::StatusOr<std::vector<std::string>> TaskReader::ExecCommand() {
-  ASSIGN_OR_RETURN(const std::string joined,
-                   Blob(trail_.submission().command()));
-  std::vector<std::string> arguments = absl::StrSplit(joined, '\0');
-  if (joined != kErased) arguments.pop_back();  // What follows the last NUL.
+  ASSIGN_OR_RETURN(const std::optional<std::string> joined,
+                   BlobIfKept(trail_.submission().command()));
+  if (!joined) return std::vector<std::string>{kErased};
+  std::vector<std::string> arguments = absl::StrSplit(*joined, '\0');
+  arguments.pop_back();  // What follows the last NUL.
   return arguments;
 }
 

@@ -2,6 +2,7 @@
 #define LIB_TASK_TASK_READER_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,7 +27,10 @@ class TaskReader {
   const std::string& task_id() const { return task_id_; }
   const Trail& trail() const { return trail_; }
 
-  // A reference that is not set gives "".
+  // A reference that is not set gives "", and an erased blob nothing.
+  absl::StatusOr<std::optional<std::string>> BlobIfKept(
+      const v1::BlobRef& reference);
+  // The same, for showing: an erased blob gives kErased.
   absl::StatusOr<std::string> Blob(const v1::BlobRef& reference);
 
   // Fetches the small ones among these in few calls, so that Blob need not make
@@ -35,9 +39,10 @@ class TaskReader {
 
   template <typename Message>
   absl::StatusOr<Message> BlobAs(const v1::BlobRef& reference) {
-    ASSIGN_OR_RETURN(const std::string text, Blob(reference));
-    if (text == kErased) return Message();
-    return ParseJsonAs<Message>(text);
+    ASSIGN_OR_RETURN(const std::optional<std::string> text,
+                     BlobIfKept(reference));
+    if (!text) return Message();
+    return ParseJsonAs<Message>(*text);
   }
 
   absl::StatusOr<v1::Chore> Chore() {
@@ -54,7 +59,7 @@ class TaskReader {
   LedgerApi& ledger_;
   std::string task_id_;
   Trail trail_;
-  std::map<std::string, std::string> small_blobs_;
+  std::map<std::string, std::optional<std::string>> small_blobs_;
 };
 
 }  // namespace agentvault

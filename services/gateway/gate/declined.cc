@@ -223,11 +223,12 @@ absl::StatusOr<std::string> FindSameChange(const Gateway& gateway,
       if (record.change().tree() == candidate.tree) same = task.task_id();
       return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(const std::string patch, task.Blob(record.patch()));
+    ASSIGN_OR_RETURN(const std::optional<std::string> patch,
+                     task.BlobIfKept(record.patch()));
     // Of an erased patch only the size is left, which its context can change.
     const uint64_t apart = std::max(size, record.patch().size()) -
                            std::min(size, record.patch().size());
-    if (patch == kErased ? apart <= size / 2 : ChangedLines(patch) == lines)
+    if (patch ? ChangedLines(*patch) == lines : apart <= size / 2)
       alike.push_back({task.task_id(), record.change(), apart});
     return absl::OkStatus();
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/access/credentials.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -57,9 +58,7 @@ absl::StatusOr<v1::Caller> TokenTable::Authenticate(
   const std::string hash = HashId({token});
   const std::scoped_lock lock(mutex_);
   const auto name = names_by_hash_.find(hash);
-  if (name == names_by_hash_.end()) {
-    return absl::UnauthenticatedError("the token is not known");
-  }
+  if (name == names_by_hash_.end()) return UnknownTokenError();
   const v1::Token& granted = by_name_.at(name->second);
   if (granted.revoked()) {
     return absl::UnauthenticatedError("the token has been revoked");
