@@ -8,12 +8,18 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 #include <iostream>
 #include <memory>
+#include <mutex>
 #include <stop_token>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_join.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/impl/service_type.h"
 #include "grpcpp/server.h"
@@ -27,7 +33,6 @@
 #include "lib/rpc/client.h"
 #include "lib/rpc/transport.h"
 #include "lib/server/http_server.h"
-#include "lib/server/monitoring.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -117,6 +122,99 @@ void Drain(const std::function<bool()>& drain, Millis limit) {
   }
 }
 
+constexpr Metric kCertificateExpiry = {
+    "certificate_expiry_time_seconds",
+    "When this service's certificate expires, in POSIX time."};
+
+// Why a service cannot do its work, if it cannot.
+using ReadinessCheck = std::function<absl::Status()>;
+
+// gRPC's built-in one is hidden from reflection, and so from grpcurl. Its
+// streams end on `stop`.
+class HealthService : public grpc::health::v1::Health::Service {
+ public:
+  using Request = grpc::health::v1::HealthCheckRequest;
+  using Response = grpc::health::v1::HealthCheckResponse;
+
+  HealthService(ReadinessCheck readiness, std::stop_token stop)
+      : readiness_(std::move(readiness)), stop_(std::move(stop)) {}
+
+  grpc::Status Check(grpc::ServerContext* /*context*/, const Request* request,
+                     Response* response) override {
+    response->set_status(StatusOf(request->service()));
+    return response->status() == Response::SERVICE_UNKNOWN
+               ? grpc::Status(grpc::NOT_FOUND, "there is no such service")
+               : grpc::Status::OK;
+  }
+
+  grpc::Status Watch(grpc::ServerContext* context, const Request* request,
+                     grpc::ServerWriter<Response>* writer) override {
+    Response last;
+    for (bool running = true; !context->IsCancelled();
+         running = SleepFor(stop_, Millis(500))) {
+      if (const auto status = StatusOf(request->service());
+          status != last.status()) {
+        last.set_status(status);
+        writer->Write(last);
+      }
+      if (!running) break;
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  Response::ServingStatus StatusOf(const std::string& service) const {
+    if (!service.empty() &&
+        google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+            service) == nullptr) {
+      return Response::SERVICE_UNKNOWN;
+    }
+    return readiness_().ok() ? Response::SERVING : Response::NOT_SERVING;
+  }
+
+  const ReadinessCheck readiness_;
+  const std::stop_token stop_;
+};
+
+void ReportExpiry(const TlsFiles& tls) {
+  const absl::StatusOr<Certificate> own = Certificate::Load(tls);
+  if (!own.ok()) return;
+  SetGauge(kCertificateExpiry,
+           static_cast<double>(absl::ToUnixSeconds(own->Expiry())));
+}
+
+// Serves /live, /ready and /metrics. `tls` is the service's own certificate,
+// whose end is reported.
+void AddMonitoring(httplib::Server& server, const TlsFiles& tls,
+                   const ReadinessCheck& readiness,
+                   const std::function<void()>& on_scrape) {
+  using httplib::Request;
+  using httplib::Response;
+  // The library's own routing would run std::regex on a stranger's path.
+  server.set_pre_routing_handler(
+      [=, scraping = std::make_shared<std::mutex>()](const Request& request,
+                                                     Response& response) {
+        if (request.path == "/metrics") {
+          // A scrape that hangs must leave threads for the probes.
+          if (const std::unique_lock alone(*scraping, std::try_to_lock); alone)
+            on_scrape();
+          if (!tls.empty()) ReportExpiry(tls);
+          response.set_content(RenderMetrics(),
+                               "text/plain; version=0.0.4; charset=utf-8");
+        } else if (request.path == "/live" || request.path == "/ready") {
+          const absl::Status ready =
+              request.path == "/live" ? absl::OkStatus() : readiness();
+          response.status = ready.ok() ? 200 : 503;
+          response.set_content(
+              ready.ok() ? "ok\n" : OneLine(ready.message()) + "\n",
+              "text/plain; charset=utf-8");
+        } else {
+          response.status = 404;
+        }
+        return httplib::Server::HandlerResponse::Handled;
+      });
+}
+
 }  // namespace
 
 int ServiceMain(const std::string& name, int argc, char** argv,
@@ -171,13 +269,13 @@ absl::Status ServeUntilStopped(const std::string& name, grpc::Service& service,
   };
 
   std::stop_source end_watches;
-  const auto health = NewHealthService(readiness, end_watches.get_token());
+  HealthService health(readiness, end_watches.get_token());
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Configure(builder);
   builder.AddListeningPort(rpc.address.ToString(), ServerTransport(rpc.tls));
   builder.RegisterService(&service);
-  builder.RegisterService(health.get());
+  builder.RegisterService(&health);
 
   SetGauge(kStartTime, static_cast<double>(std::time(nullptr)));
   HttpServer monitoring(metrics, /*threads=*/4);

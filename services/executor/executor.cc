@@ -7,13 +7,28 @@
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/metrics/metrics.h"
-#include "services/executor/record/held_patches.h"
+#include "services/executor/repository.h"
 
 namespace agentvault::executor {
 namespace {
 
 constexpr Metric kReady = {"executor_ready", "1 while steps can run here."};
 constexpr Metric kTasks = {"executor_tasks", "Tasks whose files are here."};
+
+// A tool's or an MCP server's definition, which must have
+// the request's name and hash.
+template <typename Definition>
+absl::StatusOr<Definition> ReadDefinition(
+    const v1::AcceptPinRequest& request,
+    std::string (*hash)(const Definition&)) {
+  ASSIGN_OR_RETURN(Definition definition,
+                   ParseJsonAs<Definition>(request.definition()));
+  if (!IsName(definition.name()) || PinName(definition) != request.name() ||
+      hash(definition) != request.hash()) {
+    return Invalid("definition: does not match the request's name and hash");
+  }
+  return definition;
+}
 
 }  // namespace
 
@@ -122,23 +137,11 @@ absl::StatusOr<std::string> Executor::RunStep(
 absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
     const v1::AcceptPinRequest& request, const std::string& admin) {
   Pinnable actual{request.name(), request.hash()};
-  const absl::Status mismatch =
-      Invalid("definition: does not match the request's name and hash");
   if (absl::StartsWith(request.name(), "tool/")) {
-    ASSIGN_OR_RETURN(const auto tool,
-                     ParseJsonAs<v1::Tool>(request.definition()));
-    if (!IsName(tool.name()) || PinName(tool) != actual.name ||
-        ToolHash(tool) != actual.hash) {
-      return mismatch;
-    }
+    ASSIGN_OR_RETURN(const auto tool, ReadDefinition(request, ToolHash));
     actual.definition = ToStoredJson(tool);
   } else if (absl::StartsWith(request.name(), "mcp/")) {
-    ASSIGN_OR_RETURN(const auto server,
-                     ParseJsonAs<v1::McpServer>(request.definition()));
-    if (!IsName(server.name()) || PinName(server) != actual.name ||
-        ServerHash(server) != actual.hash) {
-      return mismatch;
-    }
+    ASSIGN_OR_RETURN(const auto server, ReadDefinition(request, ServerHash));
     RETURN_IF_ERROR(ToolsOf(server).status());
     actual.definition = ToStoredJson(server);
   } else if (const v1::ExecutorStatus now = shared_.readiness.status();

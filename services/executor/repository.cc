@@ -1,5 +1,8 @@
 #include "services/executor/repository.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,6 +15,7 @@
 #include "lib/catalog/ecosystems.h"
 #include "lib/config/credentials.h"
 #include "lib/crypto/crypto.h"
+#include "lib/task/task_reader.h"
 #include "services/executor/left_out.h"
 #include "services/executor/warden/frames.h"
 
@@ -84,6 +88,12 @@ bool AddsCredential(absl::string_view diff) {
     if (absl::StartsWith(line, "+")) absl::StrAppend(&added, line, "\n");
   }
   return !FindCredentials(added).empty();
+}
+
+constexpr const char* kDirectory = "executor/held";
+
+bool ErasesAll(const Record& record) {
+  return record.commit.has_erasure() && record.commit.erasure().blobs().empty();
 }
 
 }  // namespace
@@ -175,6 +185,22 @@ absl::Status TakePatch(const Masker& masker, const Path& held,
   products.held_patch = held;
   RETURN_IF_ERROR(MakeDirectories(held.parent_path()));
   return WriteFile(held, patch);
+}
+
+Path HeldPatchFile(const Path& home, const std::string& task_id) {
+  return home / kDirectory / (task_id + ".patch");
+}
+
+void RemoveErasedPatches(const Path& home, LedgerApi& ledger) {
+  for (const Path& file :
+       ListDirectory(home / kDirectory).value_or(std::vector<Path>())) {
+    if (file.extension() != ".patch" || !IsUuid(file.stem().string())) continue;
+    if (TaskReader task(ledger, file.stem());
+        task.Refresh().ok() &&
+        std::ranges::any_of(task.trail().records(), ErasesAll)) {
+      unlink(file.c_str());
+    }
+  }
 }
 
 }  // namespace agentvault::executor

@@ -13,7 +13,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "lib/base/files.h"
 #include "lib/base/masker.h"
+#include "lib/record/ledger_api.h"
 #include "services/executor/record/step_recorder.h"
 #include "services/executor/sandbox/session.h"
 
@@ -63,6 +65,13 @@ warden::Run PatchCommand(const std::string& commit,
 // secret, to the file `held`. The output then names the files that it lacks.
 absl::Status TakePatch(const Masker& masker, const Path& held,
                        Transcript& transcript, StepProducts& products);
+
+// Where a task's patch is kept if it holds a secret, and so is not in the
+// ledger.
+Path HeldPatchFile(const Path& home, const std::string& task_id);
+
+// Deletes the held patch of each task whose whole content has been erased.
+void RemoveErasedPatches(const Path& home, LedgerApi& ledger);
 
 }  // namespace agentvault::executor
 

@@ -13,7 +13,6 @@
 #include "lib/catalog/mcp_tools.h"
 #include "services/executor/inputs.h"
 #include "services/executor/policy/access.h"
-#include "services/executor/record/held_patches.h"
 #include "services/executor/record/step_recorder.h"
 #include "services/executor/repository.h"
 #include "services/executor/step_command.h"

@@ -10,7 +10,7 @@
 #include "services/executor/sandbox/admission.h"
 #include "services/executor/sandbox/container_config.h"
 #include "services/executor/sandbox/docker_engine.h"
-#include "services/executor/sandbox/workspace_history.h"
+#include "services/executor/sandbox/pool.h"
 #include "services/executor/warden/counters.h"
 #include "services/executor/warden/frames.h"
 #include "services/executor/warden/resolver.h"

@@ -1,6 +1,6 @@
-#include "services/executor/record/held_patches.h"
 
 #include "gtest/gtest.h"
+#include "services/executor/repository.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test_ledger.h"

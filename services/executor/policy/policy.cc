@@ -27,10 +27,20 @@ const std::string& ShippedText() {
   return EmbeddedFiles().at("services/executor/policy/policy.toml");
 }
 
-absl::Status CheckRange(const std::string& path, uint32_t value, uint32_t least,
-                        uint32_t most) {
-  if (value >= least && value <= most) return absl::OkStatus();
-  return Invalid(path, ": must be from ", least, " to ", most);
+struct Bounded {
+  const char* name;
+  uint32_t value;
+  uint32_t least;
+  uint32_t most;
+};
+
+absl::Status CheckRanges(const std::string& table,
+                         std::initializer_list<Bounded> settings) {
+  for (const auto& [name, value, least, most] : settings) {
+    if (value < least || value > most)
+      return Invalid(table, ".", name, ": must be from ", least, " to ", most);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckProfile(const std::string& name,
@@ -40,19 +50,14 @@ absl::Status CheckProfile(const std::string& name,
   if (!RE2::FullMatch(profile.image(), "[a-z0-9][\\w.:-]{0,127}")) {
     return Invalid(at, ".image: expected a local image's NAME or NAME:TAG");
   }
-  absl::Status status;
-  status.Update(
-      CheckRange(at + ".memory_mib", profile.memory_mib(), 32, 1 << 24));
-  status.Update(
-      CheckRange(at + ".cpu_millis", profile.cpu_millis(), 10, 1'000'000));
-  status.Update(CheckRange(at + ".pids", profile.pids(), 16, 1 << 20));
-  status.Update(CheckRange(at + ".tmp_mib", profile.tmp_mib(), 1, 1 << 24));
-  status.Update(CheckRange(at + ".disk_mib", profile.disk_mib(), 1, 1 << 30));
-  status.Update(CheckRange(at + ".max_timeout_seconds",
-                           profile.max_timeout_seconds(), 1, 86400));
-  status.Update(
-      CheckRange(at + ".timeout_seconds", profile.timeout_seconds(), 1, 86400));
-  return status;
+  return CheckRanges(
+      at, {{"memory_mib", profile.memory_mib(), 32, 1 << 24},
+           {"cpu_millis", profile.cpu_millis(), 10, 1'000'000},
+           {"pids", profile.pids(), 16, 1 << 20},
+           {"tmp_mib", profile.tmp_mib(), 1, 1 << 24},
+           {"disk_mib", profile.disk_mib(), 1, 1 << 30},
+           {"max_timeout_seconds", profile.max_timeout_seconds(), 1, 86400},
+           {"timeout_seconds", profile.timeout_seconds(), 1, 86400}});
 }
 
 absl::Status CheckDeniedRead(const std::string& path) {
@@ -119,17 +124,14 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
     }
   }
   const PolicyFile::Recording& recording = file_.recording();
-  absl::Status status = CheckLists();
-  status.Update(LoadEgress());
-  status.Update(CheckRange("recording.rows_per_class",
-                           recording.rows_per_class(), 1, 500));
-  status.Update(CheckRange("recording.output_head_kib",
-                           recording.output_head_kib(), 1, 8192));
-  status.Update(CheckRange("recording.output_tail_kib",
-                           recording.output_tail_kib(), 1, 4096));
-  status.Update(CheckRange("recording.throttled_seconds",
-                           recording.throttled_seconds(), 1, 86400));
-  return status;
+  RETURN_IF_ERROR(CheckLists());
+  RETURN_IF_ERROR(LoadEgress());
+  return CheckRanges(
+      "recording",
+      {{"rows_per_class", recording.rows_per_class(), 1, 500},
+       {"output_head_kib", recording.output_head_kib(), 1, 8192},
+       {"output_tail_kib", recording.output_tail_kib(), 1, 4096},
+       {"throttled_seconds", recording.throttled_seconds(), 1, 86400}});
 }
 
 absl::Status Policy::LoadEgress() {

@@ -1,3 +1,5 @@
+#include <poll.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -6,19 +8,60 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <string>
 #include <utility>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
+#include "lib/base/files.h"
 #include "lib/base/status.h"
 #include "lib/base/subprocess.h"
+#include "lib/base/unique_fd.h"
 #include "lib/crypto/crypto.h"
+#include "lib/crypto/tree_digest.h"
 #include "services/executor/sandbox/backend.h"
 #include "services/executor/sandbox/cgroups.h"
-#include "services/executor/sandbox/image_directory.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
 namespace {
+
+// An unpacked image, for bubblewrap. Hashing it takes too long to do for each
+// step, so it is hashed again only when the kernel reports a change in it.
+// Thread-safe.
+class ImageDirectory {
+ public:
+  explicit ImageDirectory(Path root) : root_(std::move(root)) {}
+
+  absl::StatusOr<std::string> Digest() {
+    const std::scoped_lock lock(mutex_);
+    pollfd changed = {changes_.get(), POLLIN, 0};
+    if (changes_.valid() && poll(&changed, 1, 0) == 0) return digest_;
+    changes_.Reset();
+    if (!Exists(root_)) {
+      return Precondition("there is no image at ", root_.string(),
+                          "; run scripts/build or agent-vault-image");
+    }
+    UniqueFd watcher(inotify_init1(IN_CLOEXEC));
+    bool watching = true;
+    ASSIGN_OR_RETURN(digest_, TreeDigest(root_, [&](const Path& directory) {
+                       watching &= inotify_add_watch(
+                                       watcher.get(), directory.c_str(),
+                                       IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE |
+                                           IN_CREATE | IN_DELETE | IN_MOVE |
+                                           IN_MOVE_SELF | IN_DELETE_SELF) >= 0;
+                     }));
+    // Out of watches, it is hashed every time.
+    if (watching) changes_ = std::move(watcher);
+    return digest_;
+  }
+
+ private:
+  const Path root_;
+  std::mutex mutex_;
+  UniqueFd changes_;
+  std::string digest_;
+};
 
 // Root's sandbox would otherwise be root to the host's files and /proc.
 constexpr uid_t kNobody = 65534;

@@ -2,22 +2,44 @@
 #define SERVICES_EXECUTOR_SANDBOX_POOL_H_
 
 #include <condition_variable>
+#include <cstddef>
 #include <deque>
 #include <functional>
 #include <future>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "lib/task/trail.h"
 #include "services/executor/sandbox/backend.h"
 #include "services/executor/sandbox/session.h"
-#include "services/executor/sandbox/workspace_history.h"
 
 namespace agentvault::executor {
+
+// Which steps made the files in a workspace. An executor that was cut off for a
+// while may hold files that the task has left behind. Thread-safe.
+class WorkspaceHistory {
+ public:
+  // For files that no step has touched yet.
+  explicit WorkspaceHistory(size_t first_live_step = 0)
+      : first_live_step_(first_live_step) {}
+
+  // Call it before that step_start commit is sent.
+  void Add(std::string start);
+
+  // True if they are the files that the task's next step must see.
+  bool IsCurrent(const Trail& trail) const;
+
+ private:
+  const size_t first_live_step_;
+  mutable std::mutex mutex_;
+  std::set<std::string> starts_;
+};
 
 // A task's files, and the sandbox that is started ahead for its next step.
 struct Workspace {

@@ -1,16 +1,64 @@
+#include <algorithm>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "lib/access/ownership.h"
 #include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "lib/crypto/crypto.h"
 #include "services/gateway/api/routes.h"
-#include "services/gateway/api/sign_in.h"
 #include "services/gateway/api/slots.h"
 #include "services/gateway/web/files.h"
 
 namespace agentvault::gateway {
 namespace {
+
+// Codes that a link can carry in place of a token, so that no token is left in
+// a terminal or a browser's history. Each works once, within an hour, and is
+// kept only in memory. Thread-safe.
+class SignInCodes {
+ public:
+  std::string Issue(std::string token) {
+    constexpr size_t kMostCodes = 100;
+    std::string code = absl::BytesToHexString(RandomBytes(16));
+    const std::scoped_lock lock(mutex_);
+    if (by_hash_.size() == kMostCodes) {
+      by_hash_.erase(std::ranges::min_element(
+          by_hash_, {}, [](const auto& entry) { return entry.second.expiry; }));
+    }
+    by_hash_[Sha256({code})] = {std::move(token),
+                                Clock::now() + std::chrono::hours(1)};
+    return code;
+  }
+
+  // The token that asked for it, or Unauthenticated.
+  absl::StatusOr<std::string> Redeem(const std::string& code) {
+    const std::scoped_lock lock(mutex_);
+    const auto issued = by_hash_.extract(Sha256({code}));
+    if (issued.empty() || issued.mapped().expiry < Clock::now()) {
+      return absl::UnauthenticatedError(
+          "the sign-in link has been used or has expired; run `agent-vault "
+          "open` "
+          "for a new one");
+    }
+    return issued.mapped().token;
+  }
+
+ private:
+  struct Issued {
+    std::string token;
+    Clock::time_point expiry;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Issued> by_hash_;
+};
 
 uint64_t NumberIn(const HttpCall& call, const char* name) {
   const auto found = call.query.find(name);

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "lib/access/credentials.h"
 #include "lib/config/settings.h"
-#include "services/gateway/api/route.h"
+#include "services/gateway/api/routes.h"
 
 namespace agentvault::gateway {
 
