@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
-#include "cli/client_config.h"
+#include "cli/connection.h"
 #include "cli/keys.h"
 #include "cli/local/posix.h"
 #include "lib/base/proto_json.h"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cli/console.h"
+#include "cli/invocation.h"
 #include "lib/crypto/crypto.h"
 #include "lib/rpc/remote_ledger.h"
 

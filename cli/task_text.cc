@@ -6,20 +6,17 @@
 #include "absl/strings/str_replace.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
+#include "lib/record/approval.h"
+#include "lib/record/commit.h"
 #include "lib/record/ledger_api.h"
 #include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 #include "lib/task/proposal.h"
 
 namespace agentvault::cli {
+namespace {
 
-std::string Quote(const std::string& text) {
-  return absl::StrCat(
-      "  ",
-      absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"\n", "\n  "}}),
-      "\n");
-}
-
+// Why the result is incomplete, or "".
 std::string DescribeIncomplete(const v1::Proposal& proposal) {
   if (proposal.incomplete().empty()) return "";
   std::string text = "INCOMPLETE. This does not count as passing:\n";
@@ -28,11 +25,6 @@ std::string DescribeIncomplete(const v1::Proposal& proposal) {
                     OneLine(gap.detail(), 2000), "\n");
   }
   return text + "\n";
-}
-
-std::string DescribeState(const v1::Task& task) {
-  return NameOf(task.state()) +
-         (task.proposal().incomplete().empty() ? "" : " (incomplete)");
 }
 
 std::string DescribeAudit(const v1::AuditReport& audit) {
@@ -48,6 +40,35 @@ std::string DescribeAudit(const v1::AuditReport& audit) {
                           OneLine(concern.message(), 500));
   }
   return text;
+}
+
+// The diff that would be published, and what a reader of it could miss.
+std::string DescribePatch(const v1::Task& task) {
+  const std::string& patch =
+      task.has_tree_diff() ? task.tree_diff().text() : task.proposal().patch();
+  if (patch.empty()) return "";
+  std::string text = "\nPatch:\n" + Quote(patch);
+  for (const v1::TreeDiff::File& file : task.tree_diff().files()) {
+    if (!file.flags().empty()) {
+      absl::StrAppend(&text, "NOTE ", OneLine(file.path()), ": ",
+                      absl::StrJoin(file.flags(), ", "), "\n");
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string Quote(const std::string& text) {
+  return absl::StrCat(
+      "  ",
+      absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"\n", "\n  "}}),
+      "\n");
+}
+
+std::string DescribeState(const v1::Task& task) {
+  return NameOf(task.state()) +
+         (task.proposal().incomplete().empty() ? "" : " (incomplete)");
 }
 
 std::string DescribeBlock(const v1::Block& block) {
@@ -79,20 +100,6 @@ std::string DescribeMode(v1::Mode mode) {
   if (mode == v1::MODE_MOCK) return "mock mode: no model was used";
   if (mode == v1::MODE_OWN_AGENT) return "the chore runs its own agent";
   return mode == v1::MODE_SCRIPTED ? "scripted agent: no model was used" : "";
-}
-
-std::string DescribePatch(const v1::Task& task) {
-  const std::string& patch =
-      task.has_tree_diff() ? task.tree_diff().text() : task.proposal().patch();
-  if (patch.empty()) return "";
-  std::string text = "\nPatch:\n" + Quote(patch);
-  for (const v1::TreeDiff::File& file : task.tree_diff().files()) {
-    if (!file.flags().empty()) {
-      absl::StrAppend(&text, "NOTE ", OneLine(file.path()), ": ",
-                      absl::StrJoin(file.flags(), ", "), "\n");
-    }
-  }
-  return text;
 }
 
 std::string DescribeApproval(const v1::Task& task) {
@@ -220,6 +227,48 @@ std::string DescribeTask(const v1::Task& task) {
 
 std::string TimeOfDay(const std::string& timestamp) {
   return timestamp.substr(11, 8) + "Z";
+}
+
+absl::Status CheckPreview(const v1::Task& task,
+                          const v1::PreviewResponse& preview) {
+  v1::Blob text;
+  ASSIGN_OR_RETURN(*text.mutable_salt(), DecodeBase64(preview.salt()));
+  text.set_content(ToStoredJson(preview.outgoing()));
+  if (BlobMatches(text, preview.change().content()) &&
+      preview.change().base() == task.commit() &&
+      preview.digest() ==
+          HashId({ApprovalStatement(task.task_id(), preview.head(),
+                                    preview.change())})) {
+    return absl::OkStatus();
+  }
+  return absl::DataLossError(
+      "the gateway's preview does not match the digest that it asks you to "
+      "approve");
+}
+
+std::string DescribePreview(const v1::Task& task,
+                            const v1::PreviewResponse& preview) {
+  const v1::Outgoing& outgoing = preview.outgoing();
+  const v1::Destination& to = task.destination();
+  std::string text =
+      DescribeIncomplete(task.proposal()) + DescribeAudit(task.audit());
+  for (const v1::Block& block : task.blocks())
+    text += DescribeBlock(block) + "\n";
+  if (outgoing.branch().empty()) {
+    absl::StrAppend(&text, "\nA review of ", task.commit(), ", on ",
+                    OneLine(to.named()), ":\n", Quote(outgoing.body()));
+  } else {
+    absl::StrAppend(&text, DescribePatch(task), "\nThe new branch ",
+                    OneLine(outgoing.branch()), " of ", OneLine(to.repo()),
+                    ",\nfrom ", task.commit(), " on ", OneLine(to.branch()),
+                    ", with the tree ", OneLine(preview.change().tree()), ":\n",
+                    Quote(CommitMessage(outgoing)));
+  }
+  for (const v1::LineComment& comment : outgoing.comments()) {
+    absl::StrAppend(&text, "\nOn ", OneLine(comment.path()), ":",
+                    comment.line(), ":\n", Quote(comment.body()));
+  }
+  return absl::StrCat(text, "\nDigest: ", preview.digest(), "\n");
 }
 
 }  // namespace agentvault::cli

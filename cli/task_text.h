@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "absl/status/status.h"
 #include "agentvault/v1/gateway.pb.h"
 
 namespace agentvault::cli {
@@ -21,9 +22,6 @@ std::string DescribeMode(v1::Mode mode);
 // Such as "done (incomplete)".
 std::string DescribeState(const v1::Task& task);
 
-// Why the result is incomplete, or "".
-std::string DescribeIncomplete(const v1::Proposal& proposal);
-
 // The error, or the summary, findings and what was skipped.
 std::string DescribeResult(const v1::Task& task);
 
@@ -36,16 +34,20 @@ std::string TimeOfDay(const std::string& timestamp);
 // Indented, so that no line of it can pass for one of ours.
 std::string Quote(const std::string& text);
 
-std::string DescribeAudit(const v1::AuditReport& audit);
-
 // Its audit, summary, findings, what was skipped, and its patch.
 std::string DescribeProposal(const v1::Task& task);
 
-// The diff that would be published, and what a reader of it could miss.
-std::string DescribePatch(const v1::Task& task);
-
 // Its approval and publication, and what a person can do next.
 std::string DescribeApproval(const v1::Task& task);
+
+// Checks that the text to be signed is the text that is shown, even if the
+// gateway lies.
+absl::Status CheckPreview(const v1::Task& task,
+                          const v1::PreviewResponse& preview);
+
+// All that a person must see before they approve.
+std::string DescribePreview(const v1::Task& task,
+                            const v1::PreviewResponse& preview);
 
 }  // namespace agentvault::cli
 

@@ -5,7 +5,6 @@
 #include "cli/connection.h"
 #include "cli/follow.h"
 #include "cli/keys.h"
-#include "cli/preview.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/config/text_file.h"

@@ -12,7 +12,6 @@
 #include <variant>
 #include <vector>
 
-#include "cli/console.h"
 #include "cli/invocation.h"
 
 namespace agentvault::cli {

@@ -222,7 +222,7 @@ Check CheckServices(const Settings& settings,
   const std::string logs =
       "See the logs in " + (settings.home / "logs").string() + ".";
   for (const auto& [name, service] : state.value_or(RunState()).services) {
-    if (!IsListening(service.addresses.grpc)) {
+    if (!IsListening(service.grpc)) {
       return Problem("the " + name + " is down", logs);
     }
   }

@@ -6,7 +6,7 @@
 #include "cli/drop/checked_note.h"
 #include "cli/epiq/mirror.h"
 #include "cli/keys.h"
-#include "cli/preview.h"
+#include "cli/task_text.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/record/approval.h"

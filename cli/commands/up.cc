@@ -116,8 +116,8 @@ Exit Announce(const Invocation& invocation, bool already) {
                       : connection.status();
   const std::string page =
       connection.ok()
-          ? (*connection)->config().SignInLink().value_or(state.HttpUrl())
-          : state.HttpUrl();
+          ? (*connection)->config().SignInLink().value_or(state.http_url)
+          : state.http_url;
   if (!executor.ok()) {
     warnings.emplace_back(
         AdviseOnLocalToken(invocation, executor.status()).message());
@@ -141,9 +141,8 @@ Exit Announce(const Invocation& invocation, bool already) {
   std::string text = absl::StrFormat(
       "Agent Vault is %s.\n  page     %s\n  REST     %s\n  gateway  %s\n  "
       "ledger   %s\n  sandbox  %s\n",
-      already ? "already up" : "up", page, state.HttpUrl(),
-      TextOf(json, "grpc"),
-      state.services.at("ledger").addresses.grpc.ToString(), backend);
+      already ? "already up" : "up", page, state.http_url, TextOf(json, "grpc"),
+      state.services.at("ledger").grpc.ToString(), backend);
   if (!already) {
     absl::StrAppend(
         &text, "  model    ",

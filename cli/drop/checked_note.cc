@@ -5,7 +5,6 @@
 #include <ranges>
 #include <set>
 
-#include "cli/preview.h"
 #include "cli/task_text.h"
 #include "lib/audit/blob_checker.h"
 #include "lib/base/proto_json.h"

@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "cli/console.h"
+#include "cli/invocation.h"
 #include "cli/keys.h"
 #include "cli/local/posix.h"
 #include "lib/base/proto_json.h"

@@ -5,23 +5,13 @@
 
 #include <csignal>
 
-#include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
 
 namespace agentvault::cli {
 namespace {
 
-Path StateFile(const Path& home) { return home / "run/state.json"; }
 Path LockFile(const Path& home) { return home / "run/supervisor.lock"; }
-
-// Takes what stands between "http://" and the path.
-absl::StatusOr<Address> AddressIn(const Json& object, const char* name) {
-  const std::string url = TextOf(object, name);
-  return Address::Parse(absl::StripSuffix(
-      absl::StripPrefix(absl::StripPrefix(url, "http://"), "https://"),
-      "/metrics"));
-}
 
 struct flock WholeFile() {
   struct flock lock = {};
@@ -44,22 +34,20 @@ absl::StatusOr<RunState> RunState::Read(const Path& home) {
   RunState state;
   state.supervisor = FindSupervisor(home);
   const Json json =
-      ParseJson(ReadFile(StateFile(home)).value_or("")).value_or(nullptr);
+      ParseJson(ReadFile(File(home)).value_or("")).value_or(nullptr);
   if (state.supervisor == 0 ||
       std::cmp_not_equal(CountOf(json, "pid"), state.supervisor)) {
     return Unavailable("the services are not running in ", home.string(),
                        "; start them with `agent-vault up --detach`");
   }
-  ASSIGN_OR_RETURN(state.http, AddressIn(json, "http"));
-  state.https = TextOf(json, "http").starts_with("https:");
+  state.http_url = TextOf(json, "http");
   state.ca_file = TextOf(json, "ca_file");
   for (const char* name : kServices) {
     const Json& entry = Member(Member(json, "services"), name);
     Service& service = state.services[name];
     service.pid = static_cast<pid_t>(CountOf(entry, "pid"));
-    ASSIGN_OR_RETURN(service.addresses.grpc, AddressIn(entry, "grpc"));
-    state.metrics_https = TextOf(entry, "metrics").starts_with("https:");
-    ASSIGN_OR_RETURN(service.addresses.metrics, AddressIn(entry, "metrics"));
+    ASSIGN_OR_RETURN(service.grpc, Address::Parse(TextOf(entry, "grpc")));
+    service.metrics_url = TextOf(entry, "metrics");
   }
   return state;
 }
@@ -75,36 +63,17 @@ absl::StatusOr<RunState> RunState::Await(const Path& home) {
   }
 }
 
-bool RunState::IsWritten(const Path& home) { return Exists(StateFile(home)); }
-
-absl::Status RunState::Write(const Path& home) const {
-  return WriteFile(StateFile(home), DumpJson(ToJson(), 2));
-}
-
-void RunState::Remove(const Path& home) { unlink(StateFile(home).c_str()); }
-
 Json RunState::ToJson() const {
   Json json = {{"pid", supervisor},
-               {"http", HttpUrl()},
+               {"http", http_url},
                {"ca_file", ca_file.string()},
-               {"grpc", services.at("gateway").addresses.grpc.ToString()}};
+               {"grpc", services.at("gateway").grpc.ToString()}};
   for (const auto& [name, service] : services) {
-    json["services"][name] = {
-        {"pid", service.pid},
-        {"grpc", service.addresses.grpc.ToString()},
-        {"metrics", (metrics_https ? "https://" : "http://") +
-                        service.addresses.metrics.ToString() + "/metrics"}};
+    json["services"][name] = {{"pid", service.pid},
+                              {"grpc", service.grpc.ToString()},
+                              {"metrics", service.metrics_url}};
   }
   return json;
-}
-
-void RunState::ApplyTo(Settings& settings) const {
-  settings.http = http;
-  settings.ca_file = ca_file;
-  settings.gateway = services.at("gateway").addresses;
-  settings.planner = services.at("planner").addresses;
-  settings.executor = services.at("executor").addresses;
-  settings.ledger = services.at("ledger").addresses;
 }
 
 absl::StatusOr<UniqueFd> LockAsSupervisor(const Path& home) {
@@ -150,6 +119,12 @@ absl::StatusOr<bool> StopServices(const Path& home) {
 
 Path LogFileOf(const Path& home, const std::string& program) {
   return home / "logs" / (program + ".log");
+}
+
+std::string UrlOf(const Settings& settings, const std::string& port,
+                  const Address& address) {
+  const bool plain = settings.TlsOf("gateway", port).empty();
+  return (plain ? "http://" : "https://") + address.ToString();
 }
 
 }  // namespace agentvault::cli

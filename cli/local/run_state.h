@@ -23,28 +23,21 @@ inline constexpr std::array<const char*, 4> kServices = {"ledger", "executor",
 struct RunState {
   struct Service {
     pid_t pid = 0;
-    ServiceAddresses addresses;
+    Address grpc;
+    std::string metrics_url;
   };
 
   // Unavailable unless a supervisor is running and has started the services.
   static absl::StatusOr<RunState> Read(const Path& home);
   // The same, but a supervisor that runs gets a moment to write it.
   static absl::StatusOr<RunState> Await(const Path& home);
-  absl::Status Write(const Path& home) const;
-  static bool IsWritten(const Path& home);
-  static void Remove(const Path& home);
+  static Path File(const Path& home) { return home / "run/state.json"; }
 
-  // As `up --json` shows it.
+  // As the file holds it, and as `up --json` shows it.
   Json ToJson() const;
-  std::string HttpUrl() const {
-    return (https ? "https://" : "http://") + http.ToString();
-  }
-  void ApplyTo(Settings& settings) const;
 
   pid_t supervisor = 0;
-  Address http;
-  bool https = false;
-  bool metrics_https = false;
+  std::string http_url;
   // Set if gRPC has TLS.
   Path ca_file;
   std::map<std::string, Service> services;
@@ -66,6 +59,10 @@ pid_t FindSupervisor(const Path& home);
 absl::StatusOr<bool> StopServices(const Path& home);
 
 Path LogFileOf(const Path& home, const std::string& program);
+
+// The URL of an address. `port` is "http" or "metrics".
+std::string UrlOf(const Settings& settings, const std::string& port,
+                  const Address& address);
 
 }  // namespace agentvault::cli
 

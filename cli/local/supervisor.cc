@@ -183,15 +183,14 @@ absl::Status StartAll(std::list<Service>& services, const Settings& settings) {
 absl::Status Publish(const std::list<Service>& services,
                      const Settings& settings) {
   RunState state{.supervisor = getpid(),
-                 .http = settings.http,
-                 .https = !settings.TlsOf("gateway", "http").empty(),
-                 .metrics_https = !settings.TlsOf("gateway", "metrics").empty(),
+                 .http_url = UrlOf(settings, "http", settings.http),
                  .ca_file = settings.TlsOf("gateway").ca};
   for (const Service& service : services) {
-    state.services[service.name()] = {service.pid(),
-                                      settings.AddressesOf(service.name())};
+    const auto& [grpc, metrics] = settings.AddressesOf(service.name());
+    state.services[service.name()] = {
+        service.pid(), grpc, UrlOf(settings, "metrics", metrics) + "/metrics"};
   }
-  return state.Write(settings.home);
+  return WriteFile(RunState::File(settings.home), DumpJson(state.ToJson(), 2));
 }
 
 // With the home gone, no command could find the services to stop them.
@@ -220,7 +219,7 @@ absl::Status Supervise(const Settings& settings,
         AwaitSignal(signals, all_running ? Millis(1000) : Millis(100));
     if ((signal != 0 && signal != SIGCHLD) || IsDeleted(home)) break;
     // Not its parents too, in case the home has been moved.
-    if (!RunState::IsWritten(settings.home)) {
+    if (!Exists(RunState::File(settings.home))) {
       mkdir((settings.home / "run").c_str(), 0700);
       Publish(services, settings).IgnoreError();
     }
@@ -233,7 +232,7 @@ absl::Status Supervise(const Settings& settings,
   }
   // The ledger goes last, so that the others can record how they stopped.
   for (Service& service : std::views::reverse(services)) service.Stop();
-  RunState::Remove(settings.home);
+  unlink(RunState::File(settings.home).c_str());
   return status;
 }
 
