@@ -1,8 +1,10 @@
 #include "cli/keys.h"
 
+#include "absl/strings/escaping.h"
 #include "lib/audit/anchor.h"
 #include "lib/base/status.h"
 #include "lib/config/text_file.h"
+#include "lib/record/approval.h"
 
 namespace agentvault::cli {
 
@@ -37,6 +39,19 @@ absl::StatusOr<KeyRing> ReadKeyRing(LogReader& log) {
   Anchor anchor(log, no_pin);
   RETURN_IF_ERROR(anchor.Advance());
   return anchor.keys();
+}
+
+std::optional<v1::ApproverSignature> SignApproval(
+    const KeyRing& keys, const SigningKey& key, const std::string& task_id,
+    const v1::PreviewResponse& preview) {
+  v1::ApproverSignature signature;
+  signature.set_key(key.public_key().ToString());
+  if (keys.RoleAt(signature.key(), KeyRing::kForever) != v1::ROLE_APPROVER)
+    return std::nullopt;
+  signature.set_name(keys.grants().at(signature.key()).name);
+  signature.set_value(absl::Base64Escape(
+      key.Sign(ApprovalStatement(task_id, preview.head(), preview.change()))));
+  return signature;
 }
 
 }  // namespace agentvault::cli

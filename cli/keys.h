@@ -1,9 +1,11 @@
 #ifndef CLI_KEYS_H_
 #define CLI_KEYS_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agentvault/v1/gateway.pb.h"
 #include "lib/access/key_ring.h"
 #include "lib/config/settings.h"
 #include "lib/record/ledger_api.h"
@@ -23,6 +25,11 @@ absl::StatusOr<SigningKey> LoadRootKey(const Settings& settings,
                                        const char* how = "pass --root FILE");
 
 absl::StatusOr<SigningKey> LoadOrCreateKey(const Path& file);
+
+// Nothing unless `keys` grants that key to an approver.
+std::optional<v1::ApproverSignature> SignApproval(
+    const KeyRing& keys, const SigningKey& key, const std::string& task_id,
+    const v1::PreviewResponse& preview);
 
 // The keys that the ledger lists. Its root key is not compared with a pin.
 absl::StatusOr<KeyRing> ReadKeyRing(LogReader& log);

@@ -1,4 +1,3 @@
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "cli/arguments.h"
 #include "cli/commands/shared_flags.h"
@@ -51,23 +50,6 @@ absl::StatusOr<v1::Edits> EditsIn(const ApproveFlags& flags) {
     reworded.set_message(ToUtf8(message));
   }
   return edits;
-}
-
-absl::StatusOr<v1::ApproverSignature> Sign(Connection& connection,
-                                           const Path& key_file,
-                                           const std::string& statement) {
-  ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(key_file));
-  ASSIGN_OR_RETURN(const KeyRing keys, ReadKeyRing(connection.ledger()));
-  v1::ApproverSignature signature;
-  signature.set_key(key.public_key().ToString());
-  if (keys.RoleAt(signature.key(), KeyRing::kForever) != v1::ROLE_APPROVER) {
-    return Invalid(
-        "--key: the root key has not granted this key to an approver; see "
-        "`agent-vault key grant`");
-  }
-  signature.set_name(keys.grants().at(signature.key()).name);
-  signature.set_value(absl::Base64Escape(key.Sign(statement)));
-  return signature;
 }
 
 Exit AwaitOutcome(const Invocation& invocation, Connection& connection,
@@ -164,10 +146,15 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   request.set_acknowledge_blocks(flags.acknowledge_blocks || asks);
   request.set_override_hold(flags.override_hold);
   if (!flags.key.empty()) {
-    ASSIGN_OR_RETURN(*request.mutable_signature(),
-                     Sign(*connection, flags.key,
-                          ApprovalStatement(task.task_id(), preview.head(),
-                                            preview.change())));
+    ASSIGN_OR_RETURN(const SigningKey key, SigningKey::Load(flags.key));
+    ASSIGN_OR_RETURN(const KeyRing keys, ReadKeyRing(connection->ledger()));
+    const auto signature = SignApproval(keys, key, task.task_id(), preview);
+    if (!signature) {
+      return Invalid(
+          "--key: the root key has not granted this key to an approver; see "
+          "`agent-vault key grant`");
+    }
+    *request.mutable_signature() = *signature;
   }
   RETURN_IF_ERROR(
       connection->CallGateway(&GatewayStub::Approve, request).status());

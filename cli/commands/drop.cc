@@ -9,7 +9,6 @@
 #include "cli/task_text.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
-#include "lib/record/approval.h"
 
 namespace agentvault::cli {
 namespace {
@@ -268,15 +267,10 @@ absl::Status FillApproval(const Sender& sender, const CheckedNote& checked,
   approval.set_acknowledge_blocks(flags.acknowledge_blocks);
   approval.set_override_hold(flags.override_hold);
   ASSIGN_OR_RETURN(const KeyRing keys, KeysIn(result, sender.root()));
-  const std::string key = sender.key().public_key().ToString();
-  if (keys.RoleAt(key, KeyRing::kForever) != v1::ROLE_APPROVER)
-    return absl::OkStatus();
-  v1::ApproverSignature& signature = *approval.mutable_signature();
-  signature.set_name(keys.grants().at(key).name);
-  signature.set_key(key);
-  signature.set_value(absl::Base64Escape(sender.key().Sign(
-      ApprovalStatement(approval.task_id(), result.preview().head(),
-                        result.preview().change()))));
+  if (const auto signature = SignApproval(
+          keys, sender.key(), approval.task_id(), result.preview())) {
+    *approval.mutable_signature() = *signature;
+  }
   return absl::OkStatus();
 }
 

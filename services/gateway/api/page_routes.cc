@@ -44,8 +44,7 @@ class SignInCodes {
     if (issued.empty() || issued.mapped().expiry < Clock::now()) {
       return absl::UnauthenticatedError(
           "the sign-in link has been used or has expired; run `agent-vault "
-          "open` "
-          "for a new one");
+          "open` for a new one");
     }
     return issued.mapped().token;
   }

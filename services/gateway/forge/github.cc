@@ -113,8 +113,8 @@ class GitHub : public Forge {
             {"side", "RIGHT"}};
   }
 
-  // The account of a token that GET /user refuses.
-  // An App's token is refused there, but GraphQL names the App's bot.
+  // The account of a token that GET /user refuses, as it does an App's. GraphQL
+  // names the App's bot.
   virtual absl::StatusOr<Json> AccountOfRefusedToken() {
     const absl::StatusOr<Json> data = api_.Query("query { viewer { login } }");
     RETURN_IF_ERROR(
