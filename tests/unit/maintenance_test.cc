@@ -229,6 +229,18 @@ TEST_F(Erasure, RemovesTheContentFromEveryFileAndTheLogStillVerifies) {
   EXPECT_TRUE(IsInAnyFile("tried to write [erased]"));
 }
 
+TEST_F(Erasure, IsNotConfusedWithContentThatLooksLikeThePlaceholder) {
+  const TaskWriter task = AddTask("x", kErased);
+  const Record& result = *task.trail().steps()[0].result;
+  const v1::BlobRef& output = result.commit.step_result().stdout().kept();
+  const auto read = [&] {
+    return Must(ReadBlobIfKept(*ledger, result.commit.task(), output));
+  };
+  EXPECT_EQ(read(), kErased);
+  Must(Erase(task));
+  EXPECT_EQ(read(), std::nullopt);
+}
+
 TEST_F(Erasure, TakesOneBlobAndThenTheRestAndThenNothing) {
   const TaskWriter task = AddTask("x", "output");
   const Record& result = *task.trail().steps()[0].result;
