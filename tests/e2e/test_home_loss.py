@@ -35,6 +35,8 @@ def test_the_root_key_replaces_a_lost_token(new_vault, tmp_path):
         assert len(live_tokens()) == 1 and file.stat().st_mode & 0o077 == 0
     old = {"AGENT_VAULT_TOKEN": vault.info["token"]}
     assert "revoked" in vault.run("list", env=old, code=2).text
+    file.write_text(old["AGENT_VAULT_TOKEN"])
+    assert vault.up().info["token"] == old["AGENT_VAULT_TOKEN"]
 
     file.write_text("avt_" + "0" * 64)
     assert "token recover" in vault.run("list", code=2).text
