@@ -212,7 +212,7 @@ def test_tokens_have_roles_and_each_change_is_a_commit(vault):
         }
         task = vault.json("exec", "--", "true", env=remote)
         assert task["submitter"] == "ci"
-    assert "for: root, admin" in vault.run("token", "list", env=remote, code=2).text
+    assert ": root, admin" in vault.run("token", "list", env=remote, code=2).text
     assert (
         vault.http(
             "POST", "/submit", {"task": "x", "repo": str(ROOT)}, submitter
