@@ -52,10 +52,13 @@ absl::StatusOr<SourceFiles> ReadFolder(const Path& home, const char* folder) {
     const Path path = name;
     const Path named =
         path.filename() == "chore.toml" ? path.parent_path() : path;
-    if (named.parent_path().filename() != folder) continue;
-    if (!files.try_emplace(named.stem(), SourceFile{name, text}).second)
+    if (named.parent_path().filename() != folder) {
+      continue;
+    }
+    if (!files.try_emplace(named.stem(), SourceFile{name, text}).second) {
       return Invalid(name, ": ", files[named.stem()].path,
                      " has the same name");
+    }
   }
   if (home.empty()) return files;
   ASSIGN_OR_RETURN(const std::vector<Path> paths, ListDirectory(home / folder));

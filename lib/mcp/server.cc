@@ -163,10 +163,11 @@ Json Dispatch(const Json& id, const std::string& method, const Json& params,
                    true);
   }
   if (method == "tools/list") {
-    if (!Member(params, "cursor").is_null())
+    if (!Member(params, "cursor").is_null()) {
       return Error(
           id, kInvalidParams,
           "the cursor is invalid: the list of tools has only one page");
+    }
     Json list = Json::array();
     for (const Tool& tool : tools) list.push_back(Describe(tool));
     return success({{"tools", list}}, true);

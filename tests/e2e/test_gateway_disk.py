@@ -3,6 +3,7 @@
 import resource
 from contextlib import contextmanager
 
+from harness import Pause
 from repos import add_chore, new_repo
 
 
@@ -29,10 +30,12 @@ def waits_for_room(task):
 
 
 def test_a_patch_and_its_publication_wait_for_room(gateway, tmp_path):
-    add_chore(gateway, "sleep 2; echo new > new.txt")
+    pause = Pause()
+    add_chore(gateway, f"{pause}; echo new > new.txt")
     task_id = submit(gateway, new_repo(tmp_path))
-    gateway.until(task_id, lambda task: task["steps"] and task["steps"][0]["start"])
+    pause.wait()
     with full_disk(gateway):
+        pause.release()
         gateway.until(task_id, waits_for_room)
     assert gateway.until(task_id)["state"] == "awaiting_approval"
     with full_disk(gateway):

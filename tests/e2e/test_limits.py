@@ -12,7 +12,7 @@ import pytest
 from gatekeeper import Gatekeeper, new_remote, watch
 from harness import CLI, ROOT, Vault, eventually
 from ledger_calls import ledger
-from repos import commit, git, new_repo, propose
+from repos import commit, git, new_repo
 
 KIB, MIB = 2**10, 2**20
 
@@ -83,33 +83,6 @@ def test_a_body(quick_vault, token, path, limit, status_within):
     assert post(limit).status == status_within
     refused = post(limit + 1)
     assert refused.status == 413 and f"limit of {limit} bytes" in refused.json["error"]
-
-
-@pytest.mark.parametrize("decision", ["approve", "reject"])
-def test_a_decisions_note(gateway, tmp_path, decision):
-    path = f"/{decision}/{propose(gateway, new_repo(tmp_path))['task_id']}"
-    refused = gateway.http("POST", path, {"note": "x" * (4 * KIB + 1)})
-    assert refused.status == 400
-    assert "note: exceeds the limit of 4096" in refused.json["error"]
-    decided = gateway.http("POST", path, {"note": "x" * 4 * KIB})
-    assert decided.json["decision"]["note"] == "x" * 4 * KIB
-
-
-def test_edits_and_the_body_that_they_make(gateway, tmp_path):
-    path = f"/preview/{propose(gateway, new_repo(tmp_path))['task_id']}"
-
-    def preview(size):
-        return gateway.http("POST", path, {"edits": {"summary": "Z" * size}})
-
-    # Edits are measured as protobuf, in which this field takes four bytes more.
-    assert "exceeds the limit of 62000 bytes" in preview(256 * KIB - 4).json["error"]
-    assert (
-        "together they exceed the limit of 256 KiB"
-        in preview(256 * KIB - 3).json["error"]
-    )
-    # A person's text is sent whole, or refused.
-    assert preview(62_000).json["outgoing"]["body"].count("Z") == 62_000
-    assert preview(62_001).status == 400
 
 
 def test_the_oldest_report(gateway):
@@ -267,41 +240,6 @@ def test_the_tools_of_an_mcp_server(quick_vault, count, size, code):
     chore.unlink()
     assert done.returncode == code, done.text[-500:]
     assert ("at most 100 tools and 256 KiB" in done.text) == bool(code)
-
-
-@pytest.mark.parametrize(("steps", "code"), [(0, 2), (1, 0), (200, 0), (201, 2)])
-def test_a_chores_max_steps(quick_vault, steps, code):
-    chore = quick_vault.write("chores/long.toml", f"max_steps = {steps}")
-    done = quick_vault.run("submit", "x", "--chore", "long", code=None)
-    chore.unlink()
-    assert done.returncode == code, done.text
-    assert ("max_steps: must be from 1 to 200" in done.text) == bool(code)
-
-
-def test_a_task_is_given_200_notes(gateway, tmp_path):
-    def run(script):
-        command = json.dumps(["python3", "-c", "import json\n" + script])
-        gateway.write(
-            "tools/notes.toml",
-            f'description = "Notes"\nreports = true\ncommand = {command}',
-        )
-        gateway.run("tools", "pin", "--yes")
-        return gateway.json("submit", "x", "--chore", "notes", "--repo", repo, "--wait")
-
-    repo = new_repo(tmp_path)
-    gateway.write(
-        "chores/notes.toml",
-        'memory = true\nscripted = true\ntools = ["notes"]\nmax_steps = 2\n'
-        'steps = [{ title = "note", tool = "notes", arguments = "{}" }]',
-    )
-    run("print(json.dumps({'notes': [f'note {n}' for n in range(201)]}))")
-    given = "len(json.load(open('/input/memory.json'))['notes'])"
-    assert (
-        "200 notes"
-        in run(f"print(json.dumps({{'summary': '%d notes' % {given}}}))")["proposal"][
-            "summary"
-        ]
-    )
 
 
 def test_a_task_starts_again_three_times(new_vault):

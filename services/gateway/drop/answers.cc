@@ -105,10 +105,11 @@ absl::Status Decide(const Gateway& gateway, TaskReader& task,
                ? RetryPublication(gateway, task)
                : absl::OkStatus();
   }
-  if (note.digest().empty())
+  if (note.digest().empty()) {
     return Invalid(
         "an approval note must include the digest of the proposal that it "
         "approves");
+  }
   v1::ApproveRequest request;
   request.set_digest(note.digest());
   request.set_note(note.note());

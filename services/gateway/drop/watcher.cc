@@ -58,9 +58,10 @@ void DropWatcher::Start() {
           LoadConfig(gateway_.settings).value_or(ConfigFile());
       const absl::Status polled =
           config.drop().repo().empty() ? absl::OkStatus() : Poll(config);
-      if (std::exchange(before, polled) != polled && !polled.ok())
+      if (std::exchange(before, polled) != polled && !polled.ok()) {
         LogWarning("polling the dead drop failed; it will be tried again",
                    {{"reason", polled.message()}});
+      }
       wait = std::chrono::seconds(
           config.drop().repo().empty() ? 5 : config.drop().poll_seconds());
     }

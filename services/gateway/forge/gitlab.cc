@@ -104,9 +104,10 @@ class GitLab : public Forge {
       const v1::Outgoing& text) override {
     ASSIGN_OR_RETURN(const Json request, api_.Get(PathOf(number)));
     const Json& refs = Member(request, "diff_refs");
-    if (TextOf(refs, "head_sha") != commit)
+    if (TextOf(refs, "head_sha") != commit) {
       return Unavailable("GitLab has not computed the diff of ", commit,
                          " yet");
+    }
     std::set<std::tuple<std::string, uint64_t, std::string>> posted;
     RETURN_IF_ERROR(VisitOwnNotes(number, [&](const Json& note) {
       const Json& position = Member(note, "position");

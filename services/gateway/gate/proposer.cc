@@ -27,9 +27,10 @@ absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
   const absl::StatusOr<std::string> tree = ApplyPatch(repo->clone, base, patch);
   const absl::StatusOr<v1::TreeDiff> diff =
       tree.ok() ? DescribeTree(repo->clone, base, *tree) : tree.status();
-  if (absl::IsInvalidArgument(diff.status()))
+  if (absl::IsInvalidArgument(diff.status())) {
     return absl::StrCat("the patch cannot be applied: ",
                         diff.status().message());
+  }
   RETURN_IF_ERROR(AsTransient(diff.status()));
   if (submission.rerun_of().empty()) {
     ASSIGN_OR_RETURN(const std::string same,

@@ -253,9 +253,9 @@ class Runner {
     // Waiting for capacity has no deadline, and does not reset the timer.
     if (absl::IsResourceExhausted(status)) return status;
     // Nor has an outage of the ledger, during which no service can work.
-    const absl::Status ledger = absl::IsUnavailable(status)
-                                    ? gateway_.Lease(task_.task_id()).status()
-                                    : status;
+    absl::Status ledger = absl::IsUnavailable(status)
+                              ? gateway_.Lease(task_.task_id()).status()
+                              : status;
     if (!absl::IsUnavailable(status) || IsTransient(ledger)) {
       outage_start_.reset();
       return ledger;

@@ -63,6 +63,10 @@ struct ScriptedModel {
 
 // One pull request. What the real forges' adapters do is tested over HTTP.
 struct FakeForge {
+  FakeForge() = default;
+  FakeForge(const FakeForge&) = delete;
+  FakeForge& operator=(const FakeForge&) = delete;
+
   std::unique_ptr<gateway::Forge> Open();
 
   gateway::Pull pull;
