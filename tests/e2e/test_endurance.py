@@ -42,7 +42,7 @@ def test_a_spent_budget_ends_the_task_with_what_it_has(
 ):
     model.script = counting()
     vault = start(
-        f"[budget.task]\n{limit}", llm_input_price="20", llm_output_price="$50"
+        f"[budget.task]\n{limit}", llm_input_price="20", llm_output_price="50"
     )
     # An audit takes no step, but it does take tokens.
     audited = limit.startswith("steps")
