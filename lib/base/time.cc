@@ -52,10 +52,10 @@ bool SleepFor(const std::stop_token& stop, Millis duration) {
   return !stop.stop_requested();
 }
 
-bool Backoff::Wait(const std::stop_token& stop) {
+Millis Backoff::Next() {
   const Millis wait = std::min(next_, ceiling_);
   next_ = wait * 2;
-  return SleepFor(stop, wait);
+  return wait;
 }
 
 }  // namespace agentvault

@@ -34,8 +34,10 @@ class Backoff {
  public:
   explicit Backoff(Millis ceiling) : ceiling_(ceiling) {}
 
+  // The next wait, for a caller that has its own way to sleep.
+  Millis Next();
   // Returns false, at once, if a stop is requested.
-  bool Wait(const std::stop_token& stop);
+  bool Wait(const std::stop_token& stop) { return SleepFor(stop, Next()); }
 
  private:
   Millis ceiling_;

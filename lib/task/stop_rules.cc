@@ -19,10 +19,6 @@ constexpr size_t kLoopRounds = 3;
 // not count interrupted ones.
 constexpr size_t kMaxInterruptions = 20;
 
-std::span<const StepRecords> LiveSteps(const Trail& trail) {
-  return std::span(trail.steps()).subspan(trail.first_live_step());
-}
-
 // A limit of 0 is no limit.
 std::optional<Stop> CheckBudget(absl::string_view whose,
                                 const v1::Budget& limit,
@@ -49,7 +45,7 @@ std::optional<Stop> CheckStepLimit(const Trail& trail, const v1::Chore& chore) {
                                      chore.max_steps()));
   v1::Budget spent;
   spent.set_steps(
-      std::ranges::count_if(LiveSteps(trail), [](const StepRecords& step) {
+      std::ranges::count_if(trail.live_steps(), [](const StepRecords& step) {
         return step.outcome() != v1::OUTCOME_INTERRUPTED;
       }));
   return CheckBudget("the task's", limit, spent, StopCause::kStepLimit);
@@ -200,7 +196,7 @@ std::optional<Stop> StopBeforeStep(const Trail& trail, const v1::Chore& chore) {
   }
   // This holds even if the planner ignores the limit, or a step is interrupted
   // for ever.
-  if (LiveSteps(trail).size() >= chore.max_steps() + kMaxInterruptions) {
+  if (trail.live_steps().size() >= chore.max_steps() + kMaxInterruptions) {
     return Stop{StopCause::kStepLimit,
                 absl::StrCat("the task ran past the chore's ",
                              chore.max_steps(), " steps")};

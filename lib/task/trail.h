@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -66,8 +67,11 @@ class Trail {
   bool is_exec() const { return submission().has_command(); }
   bool cancelled() const { return cancelled_; }
   const std::vector<StepRecords>& steps() const { return steps_; }
-  // The steps since the latest restart start at this index.
+  // The steps since the latest restart, and the index of the first of them.
   size_t first_live_step() const { return first_live_step_; }
+  std::span<const StepRecords> live_steps() const {
+    return std::span(steps_).subspan(first_live_step_);
+  }
   uint64_t evidence_count() const { return evidence_count_; }
 
   // Each is null if there is none.

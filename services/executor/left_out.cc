@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -78,8 +77,7 @@ std::string ListLeftOutScript() {
 absl::StatusOr<std::vector<std::string>> PathsWritten(TaskReader& task) {
   const Trail& trail = task.trail();
   std::set<std::string> all;
-  for (const StepRecords& step :
-       std::span(trail.steps()).subspan(trail.first_live_step())) {
+  for (const StepRecords& step : trail.live_steps()) {
     const v1::ToolCall& call = step.cause->commit.move().call();
     if (call.tool() != "edit_file" && call.tool() != "run_command") continue;
     ASSIGN_OR_RETURN(const std::string text, task.Blob(call.arguments()));

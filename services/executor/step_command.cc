@@ -1,6 +1,5 @@
 #include "services/executor/step_command.h"
 
-#include <span>
 #include <vector>
 
 #include "lib/base/proto_json.h"
@@ -19,12 +18,10 @@ namespace {
 // True if a step that is no fetch has started since the task began from its
 // base.
 bool HasRunOthers(const Trail& trail) {
-  return std::ranges::any_of(
-      std::span(trail.steps()).subspan(trail.first_live_step()),
-      [](const StepRecords& step) {
-        return step.start != nullptr &&
-               !step.start->commit.step_start().manifests_only();
-      });
+  return std::ranges::any_of(trail.live_steps(), [](const StepRecords& step) {
+    return step.start != nullptr &&
+           !step.start->commit.step_start().manifests_only();
+  });
 }
 
 // For `sh -c SCRIPT`, the script is the command.

@@ -39,7 +39,7 @@ bool NeedsPatchStep(const Trail& trail, const v1::Chore& chore) {
            step->outcome() == v1::OUTCOME_SANDBOX_LOST;
   }
   return chore.proposes_patch() && trail.submission().has_source() &&
-         trail.steps().size() > trail.first_live_step();
+         !trail.live_steps().empty();
 }
 
 // The patch, then the audit, then the proposal.

@@ -25,7 +25,6 @@ constexpr Metric kEnded = {"tasks_ended_total",
 
 // A refused append means that the trail moved on; more than a few mean a fault.
 constexpr int kMaxConflicts = 10;
-constexpr Millis kShortestPause{50};
 constexpr Millis kLongestPause{5000};
 
 class Runner {
@@ -43,7 +42,7 @@ class Runner {
       const absl::Status status = Advance();
       ReportWaiting(status);
       if (status.ok()) {
-        pause_ = kShortestPause;
+        backoff_ = Backoff(kLongestPause);
         conflicts = 0;
       } else if (IsTransient(status)) {
         Pause();
@@ -98,9 +97,8 @@ class Runner {
     // Once the trail shows the cancellation, there is only the ledger to wait
     // for.
     gateway_.time.Sleep(trail().cancelled() ? signals_.stop : wake_.get_token(),
-                        pause_);
+                        backoff_.Next());
     if (wake_.stop_requested()) gateway_.time.Sleep(signals_.stop, Millis(20));
-    pause_ = std::min(2 * pause_, kLongestPause);
   }
 
   absl::Status Do(action::Rest /*unused*/) {
@@ -297,7 +295,7 @@ class Runner {
   bool leased_ = false;
   bool finished_ = false;
   std::string waiting_;
-  Millis pause_ = kShortestPause;
+  Backoff backoff_{kLongestPause};
   std::optional<Clock::time_point> outage_start_;
 };
 
