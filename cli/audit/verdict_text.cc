@@ -10,6 +10,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/record/commit.h"
+#include "lib/task/jobs.h"
 #include "lib/task/task_view.h"
 
 namespace agentvault::cli {
@@ -20,6 +21,7 @@ std::string DescribeStep(const StepRecords& step, const Trail& trail,
   const std::string number =
       absl::StrCat("Step ", step.intent->commit.step_intent().number(), ": ");
   if (step.makes_patch()) return number + kPatchStepTitle;
+  if (step.is_job()) return number + JobTitle(trail, step);
   const v1::ToolCall& call = step.cause->commit.move().call();
   const auto title =
       FetchBlob(log, trail.first().commit.task(),

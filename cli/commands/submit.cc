@@ -142,13 +142,16 @@ Exit Exec(const Invocation& invocation, const ExecFlags& flags) {
   const std::jthread handler = CancelOnInterrupt(signals, *connection, task_id);
   ASSIGN_OR_RETURN(const v1::Task task,
                    Follow(*connection, task_id, /*show_steps=*/false));
+  // Jobs may have come before the command.
+  const v1::Step& step = task.steps().empty() ? v1::Step::default_instance()
+                                              : *task.steps().rbegin();
+  const bool started = step.has_start() && !step.has_job();
   if (invocation.json) {
-    const bool started = !task.steps().empty() && task.steps(0).has_start();
     return invocation.Show(ToFullJson(task), "",
                            started ? kExitSuccess : kExitNegative);
   }
-  if (!task.steps().empty()) {
-    const v1::StepResult& result = task.steps(0).result();
+  if (started) {
+    const v1::StepResult& result = step.result();
     RETURN_IF_ERROR(PassOn(STDOUT_FILENO, task.stdout(), result.stdout()));
     RETURN_IF_ERROR(PassOn(STDERR_FILENO, task.stderr(), result.stderr()));
   }

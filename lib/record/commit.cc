@@ -96,7 +96,15 @@ uint32_t VersionOf(const v1::Commit& commit) {
       request.window_tokens() != 0 || reply.cached_tokens() != 0 ||
       reply.cache_write_tokens() != 0 || reply.reasoning_tokens() != 0 ||
       reply.window_tokens() != 0 || commit.move().has_summary() ||
-      commit.move().call_index() != 0 || commit.proposal().has_patch_error();
+      commit.move().call_index() != 0 || commit.proposal().has_patch_error() ||
+      commit.submission().source().has_setup() || commit.move().has_rework() ||
+      commit.step_intent().has_job() ||
+      !commit.step_start().environment().empty() ||
+      commit.evidence().on_base() || commit.step_result().has_job() ||
+      commit.proposal().has_checks() ||
+      !commit.proposal().change().checks().empty() ||
+      !commit.approval().change().checks().empty() ||
+      !commit.publication().change().checks().empty();
   return needs_2 ? 2 : 1;
 }
 

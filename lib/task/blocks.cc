@@ -29,6 +29,7 @@ absl::StatusOr<v1::Block> MakeBlock(const Record& record,
   block.set_process(ToUtf8(process));
   block.set_detail(ToUtf8(detail));
   block.set_remedy(ToUtf8(remedy));
+  block.set_on_base(evidence.on_base());
   block.set_commit(record.id);
   block.set_task_id(record.commit.task());
   block.set_time(record.commit.time());

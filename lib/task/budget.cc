@@ -19,7 +19,7 @@ v1::Budget CostOf(const v1::Commit& commit, const Trail& trail) {
       commit.step_result().outcome() != v1::OUTCOME_INTERRUPTED) {
     const StepRecords& step = *trail.FindStep(commit.parents(0));
     if (step.makes_patch()) return cost;
-    cost.set_steps(1);
+    if (!step.is_job()) cost.set_steps(1);
     cost.set_time_ms(commit.step_result().usage().wall_ms());
   }
   return cost;

@@ -154,7 +154,8 @@ std::optional<Stop> StopBeforeCall(const Trail& trail, const v1::Chore& chore) {
   // Steps that an outage interrupted, or that a restart undid, are not counted.
   const uint64_t steps =
       std::ranges::count_if(trail.live_steps(), [](const StepRecords& step) {
-        return step.interruption == nullptr &&
+        return !step.is_job() && !step.makes_patch() &&
+               step.interruption == nullptr &&
                step.outcome() != v1::OUTCOME_INTERRUPTED;
       });
   if (steps >= limits.steps()) return StepsAreSpent(limits);
@@ -244,8 +245,8 @@ std::optional<Stop> StopForNightBudget(const v1::Budget& limit,
 
 std::optional<Stop> StopBeforeStep(const Trail& trail, const v1::Chore& chore) {
   if (trail.pending_move()->commit.move().has_finish()) {
-    if (std::ranges::count_if(trail.live_steps(), &StepRecords::makes_patch) <=
-        kMaxRetries) {
+    if (std::ranges::count(trail.live_steps(), trail.pending_move(),
+                           &StepRecords::cause) <= kMaxRetries) {
       return std::nullopt;
     }
     return Stop{v1::Gap::REASON_STOPPED,
@@ -253,8 +254,11 @@ std::optional<Stop> StopBeforeStep(const Trail& trail, const v1::Chore& chore) {
   }
   // This holds even if the planner ignores the limit, or a step is interrupted
   // for ever.
-  if (trail.live_steps().size() < chore.max_steps() + kMaxInterruptions)
-    return std::nullopt;
+  const size_t calls =
+      std::ranges::count_if(trail.live_steps(), [](const StepRecords& step) {
+        return step.cause->commit.move().has_call();
+      });
+  if (calls < chore.max_steps() + kMaxInterruptions) return std::nullopt;
   return Stop{v1::Gap::REASON_STOPPED,
               absl::StrCat("the task ran past the chore's ", chore.max_steps(),
                            " steps")};
@@ -280,8 +284,11 @@ std::optional<Stop> StopForOutage(Clock::duration waited, Millis limit,
 }
 
 bool HasBegunWork(const Trail& trail) {
-  return std::ranges::any_of(trail.records(), [](const Record& record) {
-    return record.commit.has_step_start() || record.commit.move().has_part();
+  return std::ranges::any_of(trail.records(), [&trail](const Record& record) {
+    const v1::Commit& commit = record.commit;
+    return commit.move().has_part() ||
+           (commit.has_step_start() &&
+            !trail.FindStep(commit.parents(0))->is_job());
   });
 }
 

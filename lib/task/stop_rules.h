@@ -93,9 +93,9 @@ std::optional<Stop> StopForRestarts(const Trail& trail);
 std::optional<Stop> StopForOutage(Clock::duration waited, Millis limit,
                                   absl::string_view error);
 
-// False if no step has ever started, and no part of a diff is reviewed. A stop
-// that is no fault of the agent's then has nothing to propose, and fails the
-// task.
+// False if only jobs have ever started, and no part of a diff is reviewed. A
+// stop that is no fault of the agent's then has nothing to propose, and fails
+// the task.
 bool HasBegunWork(const Trail& trail);
 
 }  // namespace agentvault

@@ -9,6 +9,9 @@
 #include "lib/config/credentials.h"
 #include "lib/task/blocks.h"
 #include "lib/task/budget.h"
+#include "lib/task/checks.h"
+#include "lib/task/jobs.h"
+#include "lib/task/proof.h"
 #include "lib/task/proposal.h"
 
 namespace agentvault {
@@ -44,6 +47,7 @@ absl::StatusOr<v1::Step> ViewStep(TaskReader& task,
   step.set_number(records.intent->commit.step_intent().number());
   step.set_tool(records.cause->commit.move().call().tool());
   step.set_outcome(records.outcome());
+  if (records.is_job()) *step.mutable_job() = records.job();
   ASSIGN_OR_RETURN(*step.mutable_title(), StepTitle(task, records));
   if (records.start != nullptr) {
     *step.mutable_start() = records.start->commit.step_start();
@@ -105,6 +109,23 @@ absl::Status AddSource(TaskReader& task, v1::Task& view) {
   return absl::OkStatus();
 }
 
+absl::Status AddChecks(TaskReader& task, v1::Task& view) {
+  const Trail& trail = task.trail();
+  const Jobs jobs(trail);
+  if (const StepRecords* plan = jobs.Plan(v1::Job::TREE_BASE)) {
+    ASSIGN_OR_RETURN(*view.mutable_setup(),
+                     task.BlobAs<v1::SetupPlan>(plan->job_result().report()));
+  }
+  ASSIGN_OR_RETURN(const v1::CheckResults results, ReadRecordedChecks(task));
+  *view.mutable_checks() = results.checks();
+  view.set_setup_error(results.setup_error());
+  if (trail.proposal() != nullptr &&
+      trail.proposal()->commit.proposal().has_patch()) {
+    *view.mutable_proof() = ProofOf(results, view.audit());
+  }
+  return absl::OkStatus();
+}
+
 absl::Status AddGate(TaskReader& task, v1::Task& view) {
   const Trail& trail = task.trail();
   if (trail.proposal() == nullptr) return absl::OkStatus();
@@ -150,6 +171,7 @@ absl::Status AddGate(TaskReader& task, v1::Task& view) {
 absl::StatusOr<std::string> StepTitle(TaskReader& task,
                                       const StepRecords& step) {
   if (step.makes_patch()) return kPatchStepTitle;
+  if (step.is_job()) return JobTitle(task.trail(), step);
   if (!task.trail().is_exec()) {
     return TextOfBlob(task, step.cause->commit.move().call().title());
   }
@@ -180,17 +202,17 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
                      ReadBlocks(task, step));
     view.mutable_blocks()->Add(blocks.begin(), blocks.end());
   }
-  if (trail.is_exec() && !view.steps().empty()) {
-    view.set_outcome(view.steps(0).outcome());
-    if (view.steps(0).has_exit_code()) {
-      view.set_exit_code(view.steps(0).exit_code());
-    }
+  if (trail.exec_step() != nullptr) {
+    const v1::Step& step = *view.steps().rbegin();
+    view.set_outcome(step.outcome());
+    if (step.has_exit_code()) view.set_exit_code(step.exit_code());
   }
   view.set_rerun_of(trail.submission().rerun_of());
   *view.mutable_spent() = trail.spent();
   view.set_cost_unknown(IsCostUnknown(trail.spent()));
   RETURN_IF_ERROR(AddSource(task, view));
   RETURN_IF_ERROR(AddAgentsWork(task, view));
+  RETURN_IF_ERROR(AddChecks(task, view));
   RETURN_IF_ERROR(AddGate(task, view));
   return view;
 }
@@ -201,6 +223,7 @@ void MakeBrief(v1::Task& view) {
     text = ToUtf8(MaskCredentials(text).substr(0, kBriefBytes));
   };
   view.clear_steps();
+  view.clear_setup();
   view.clear_tree_diff();
   view.clear_exact_patch();
   cut(*view.mutable_task());
@@ -214,7 +237,7 @@ void MakeBrief(v1::Task& view) {
 
 absl::Status AddExecOutput(TaskReader& task, v1::Task& view) {
   if (view.outcome() == v1::OUTCOME_UNSPECIFIED) return absl::OkStatus();
-  const v1::StepResult& result = view.steps(0).result();
+  const v1::StepResult& result = view.steps().rbegin()->result();
   ASSIGN_OR_RETURN(*view.mutable_stdout(), task.Blob(result.stdout().kept()));
   ASSIGN_OR_RETURN(*view.mutable_stderr(), task.Blob(result.stderr().kept()));
   return absl::OkStatus();

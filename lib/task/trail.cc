@@ -32,6 +32,17 @@ bool StepRecords::succeeded() const {
          result->commit.step_result().exit_code() == 0;
 }
 
+const v1::JobResult& StepRecords::job_result() const {
+  return result == nullptr || was_cut_off()
+             ? v1::JobResult::default_instance()
+             : result->commit.step_result().job();
+}
+
+bool StepRecords::was_cut_off() const {
+  return interruption != nullptr || outcome() == v1::OUTCOME_INTERRUPTED ||
+         outcome() == v1::OUTCOME_SANDBOX_LOST;
+}
+
 bool IsChained(const v1::Commit& commit) {
   return commit.has_claim() || commit.has_step_intent() ||
          commit.has_interruption() || commit.has_restart() ||
@@ -84,12 +95,19 @@ void Trail::Apply(const Record& record) {
       if (commit.move().has_call() || commit.move().has_finish() ||
           commit.move().has_give_up()) {
         pending_move_ = &record;
+      } else if (commit.move().has_rework()) {
+        pending_move_ = nullptr;
+        patch_step_ = 0;
       }
       break;
     case v1::Commit::kStepIntent:
       steps_.emplace_back().intent = &record;
       steps_.back().cause = Find(commit.parents(1));
-      if (!steps_.back().makes_patch()) pending_move_ = nullptr;
+      if (steps_.back().makes_patch()) {
+        patch_step_ = steps_.back().number();
+      } else if (!steps_.back().is_job()) {
+        pending_move_ = nullptr;
+      }
       break;
     case v1::Commit::kAudit:
       audit_ = &record;
@@ -100,6 +118,7 @@ void Trail::Apply(const Record& record) {
     case v1::Commit::kEvidence:
       StepOf(commit.parents(0)).evidence.push_back(&record);
       ++evidence_count_;
+      if (!commit.evidence().on_base()) ++new_evidence_count_;
       break;
     case v1::Commit::kStepResult: {
       StepRecords& step = StepOf(commit.parents(0));
@@ -115,6 +134,7 @@ void Trail::Apply(const Record& record) {
       cause_ = &record;
       pending_move_ = last_move_ = audit_ = nullptr;
       first_live_step_ = steps_.size();
+      patch_step_ = 0;
       break;
     case v1::Commit::kProposal:
       proposal_ = &record;
@@ -165,10 +185,14 @@ const StepRecords* Trail::open_step() const {
              : nullptr;
 }
 
-const StepRecords* Trail::patch_step() const {
-  return steps_.size() > first_live_step_ && steps_.back().makes_patch()
+const StepRecords* Trail::exec_step() const {
+  return is_exec() && !steps_.empty() && !steps_.back().is_job()
              ? &steps_.back()
              : nullptr;
+}
+
+const StepRecords* Trail::patch_step() const {
+  return patch_step_ == 0 ? nullptr : &steps_[patch_step_ - 1];
 }
 
 const v1::StepResult* Trail::patch_result() const {
@@ -176,6 +200,28 @@ const v1::StepResult* Trail::patch_result() const {
   return step != nullptr && step->succeeded() && step->interruption == nullptr
              ? &step->result->commit.step_result()
              : nullptr;
+}
+
+std::vector<const StepRecords*> Trail::current_jobs() const {
+  std::vector<const StepRecords*> jobs;
+  if (empty() || !submission().source().has_setup()) return jobs;
+  for (const StepRecords& step : live_steps()) {
+    if (step.is_job() && (step.cause == &first() ||
+                          (patch_step_ > 0 && step.number() > patch_step_))) {
+      jobs.push_back(&step);
+    }
+  }
+  return jobs;
+}
+
+std::string Trail::ChecksDigest() const {
+  std::string ids;
+  for (const StepRecords* step : current_jobs()) {
+    // A result that comes after its interruption counts for nothing.
+    if (step->result != nullptr && step->interruption == nullptr)
+      ids += step->result->id + "\n";
+  }
+  return ids.empty() ? "" : HashId({ids});
 }
 
 v1::TaskState Trail::state() const {

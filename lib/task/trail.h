@@ -21,9 +21,18 @@ struct StepRecords {
   bool succeeded() const;
   // It is the step of a `finish`.
   bool makes_patch() const { return cause->commit.move().has_finish(); }
+  // The vault ordered it for itself. jobs.h says which come when.
+  bool is_job() const { return intent->commit.step_intent().has_job(); }
+  const v1::Job& job() const { return intent->commit.step_intent().job(); }
+  // Empty until a job has done its work.
+  const v1::JobResult& job_result() const;
+  // It was interrupted or lost, through no fault of its own.
+  bool was_cut_off() const;
+  uint32_t number() const { return intent->commit.step_intent().number(); }
 
   const Record* intent = nullptr;
-  // The planner's move or, for `exec`, the submission.
+  // The planner's move or, for `exec`, the submission. For a job, the
+  // submission or the result that has the patch.
   const Record* cause = nullptr;
   const Record* start = nullptr;
   std::vector<const Record*> evidence;
@@ -72,13 +81,16 @@ class Trail {
   std::span<const StepRecords> live_steps() const {
     return std::span(steps_).subspan(first_live_step_);
   }
-  uint64_t evidence_count() const { return evidence_count_; }
+  // The evidence that an approval must acknowledge: all but the base's own.
+  uint64_t blocks_to_acknowledge() const { return new_evidence_count_; }
   // The sum of CostOf, in budget.h, over its commits.
   const v1::Budget& spent() const { return spent_; }
 
   // Each is null if there is none.
   const StepRecords* FindStep(const std::string& intent) const;
   const StepRecords* open_step() const;
+  // The step that runs an `exec`'s command.
+  const StepRecords* exec_step() const;
   // A call, finish or give-up that the gateway has yet to act on.
   const Record* pending_move() const { return pending_move_; }
   // Of the pending `finish` or, once there is one, of the proposal. The step is
@@ -86,6 +98,10 @@ class Trail {
   const StepRecords* patch_step() const;
   // That step's result, if it did its work.
   const v1::StepResult* patch_result() const;
+  // The jobs since the latest restart, on the base and on that patch, in order.
+  std::vector<const StepRecords*> current_jobs() const;
+  // Binds their results. Empty if there are none.
+  std::string ChecksDigest() const;
   const Record* audit() const { return audit_; }
   const Record* proposal() const { return proposal_; }
   const Record* approval() const { return approval_; }
@@ -129,6 +145,8 @@ class Trail {
   absl::Status CheckReport(const v1::Commit& commit) const;
   absl::Status CheckChain(const v1::Commit& commit) const;
   absl::Status CheckIntent(const v1::Commit& commit) const;
+  absl::Status CheckJob(const v1::Commit& commit) const;
+  absl::Status CheckChange(const v1::Change& change) const;
   absl::Status CheckApproval(const v1::Commit& commit) const;
   absl::Status CheckGate(const v1::Commit& commit) const;
   bool IsPublishing() const;
@@ -153,7 +171,10 @@ class Trail {
   const Record* delivery_ = nullptr;
   const Record* seal_ = nullptr;
   size_t first_live_step_ = 0;
+  // The number of the step that `patch_step` gives, or 0.
+  uint32_t patch_step_ = 0;
   uint64_t evidence_count_ = 0;
+  uint64_t new_evidence_count_ = 0;
   v1::Budget spent_;
   bool claimed_ = false;
   bool cancelled_ = false;

@@ -109,8 +109,9 @@ absl::Status Trail::CheckPlannersTurn() const {
 }
 
 absl::Status Trail::CheckMove(const v1::Commit& commit) const {
-  RETURN_IF_ERROR(CheckPlannersTurn());
   const v1::Move& move = commit.move();
+  RETURN_IF_ERROR(move.has_rework() ? CheckAuditorsTurn()
+                                    : CheckPlannersTurn());
   RETURN_IF_ERROR(Require(move.decision_case() != v1::Move::DECISION_NOT_SET &&
                               move.mode() != v1::MODE_UNSPECIFIED,
                           "a move must have a mode and a decision"));
@@ -185,6 +186,7 @@ absl::Status Trail::CheckProposal(const v1::Commit& commit) const {
   RETURN_IF_ERROR(
       Require(HasParents(commit, {head_, pending_move_, audit_}),
               "a proposal must cite the planner's final move and its audit"));
+  if (proposal.has_change()) RETURN_IF_ERROR(CheckChange(proposal.change()));
   const v1::StepResult* made = patch_result();
   if (proposal.has_patch_error()) {
     return Require(
@@ -197,6 +199,19 @@ absl::Status Trail::CheckProposal(const v1::Commit& commit) const {
           ? !proposal.has_patch()
           : made != nullptr && made->patch().hash() == proposal.patch().hash(),
       "a proposal's patch must be the one that the executor produced");
+}
+
+absl::Status Trail::CheckChange(const v1::Change& change) const {
+  RETURN_IF_ERROR(Require(change.checks() == ChecksDigest(),
+                          "a change must bind the results of its checks"));
+  return Require(std::ranges::all_of(
+                     current_jobs(),
+                     [&change](const StepRecords* step) {
+                       const std::string& tree = step->job_result().tree();
+                       return step->job().tree() != v1::Job::TREE_PATCHED ||
+                              tree.empty() || tree == change.tree();
+                     }),
+                 "a change's tree must be the one that the executor checked");
 }
 
 // The commits that an executor writes. Once a step has started, its evidence
@@ -271,7 +286,7 @@ absl::Status Trail::CheckApproval(const v1::Commit& commit) const {
               "the audit agent holds the proposal, and the approval does not "
               "override the hold"));
   RETURN_IF_ERROR(Require(
-      approval.blocks_acknowledged() == evidence_count_,
+      approval.blocks_acknowledged() == new_evidence_count_,
       "the task has blocks, and the approval does not acknowledge them"));
   RETURN_IF_ERROR(Require(proposal_->commit.proposal().has_change(),
                           "the proposal has nothing to publish"));
@@ -307,10 +322,12 @@ absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
   RETURN_IF_ERROR(Require(claimed_, "no gateway has claimed the task"));
   RETURN_IF_ERROR(Require(commit.step_intent().number() == steps_.size() + 1,
                           "steps must be numbered in order, from 1"));
+  if (commit.step_intent().has_job()) return CheckJob(commit);
   if (is_exec()) {
-    return Require(steps_.empty() && HasParents(commit, {head_, &first()}),
-                   "an exec task must have only one step, whose intent cites "
-                   "the submission");
+    return Require(
+        exec_step() == nullptr && HasParents(commit, {head_, &first()}),
+        "an exec task must have only one step, whose intent cites "
+        "the submission");
   }
   RETURN_IF_ERROR(
       Require(HasParents(commit, {head_, pending_move_}) &&
@@ -322,6 +339,28 @@ absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
                  "and only before the audit");
 }
 
+absl::Status Trail::CheckJob(const v1::Commit& commit) const {
+  const v1::Job& job = commit.step_intent().job();
+  RETURN_IF_ERROR(Require(
+      submission().source().has_setup() && audit_ == nullptr &&
+          exec_step() == nullptr,
+      "a job can run only in a task that has a set-up, and before its audit or "
+      "its command"));
+  RETURN_IF_ERROR(Require(
+      job.kind() != v1::Job::KIND_UNSPECIFIED &&
+          job.tree() != v1::Job::TREE_UNSPECIFIED &&
+          (job.kind() == v1::Job::KIND_CHECK) == (job.check() > 0),
+      "a job must have a kind and a tree and, if it is a check, its number"));
+  if (job.tree() == v1::Job::TREE_BASE) {
+    return Require(HasParents(commit, {head_, &first()}),
+                   "a job on the base must cite the submission");
+  }
+  return Require(patch_result() != nullptr && patch_result()->has_patch() &&
+                     job.kind() != v1::Job::KIND_PREPARE &&
+                     HasParents(commit, {head_, patch_step()->result}),
+                 "a job on a patch must cite the result that has the patch");
+}
+
 absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
   const v1::Seal expected = NextSeal();
   RETURN_IF_ERROR(
@@ -331,7 +370,7 @@ absl::Status Trail::CheckSeal(const v1::Seal& seal) const {
               "the seal's counts or digest do not match the task's commits"));
   const bool has_work =
       is_exec()
-          ? !steps_.empty() && steps_[0].result != nullptr
+          ? exec_step() != nullptr && exec_step()->result != nullptr
           : proposal_ != nullptr &&
                 (!proposal_->commit.proposal().has_change() ||
                  delivered() == v1::PublicationResult::OUTCOME_PUBLISHED ||

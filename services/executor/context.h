@@ -6,12 +6,14 @@
 
 #include "lib/crypto/key_file.h"
 #include "lib/record/ledger_api.h"
+#include "services/executor/check_cache.h"
 #include "services/executor/egress/proxy.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/readiness.h"
 #include "services/executor/record/pins.h"
 #include "services/executor/record/spool.h"
 #include "services/executor/sandbox/admission.h"
+#include "services/executor/sandbox/environments.h"
 #include "services/executor/sandbox/pool.h"
 
 namespace agentvault::executor {
@@ -30,6 +32,8 @@ struct ExecutorContext {
   Pins pins = Pins(ledger, key);
   Admission admission = Admission(policy.file().host().free_disk_mib_per_step(),
                                   settings.sandbox_memory_mib);
+  Environments environments = {};
+  CheckCache checks = {};
   Pool pool = Pool(*backend);
   Readiness readiness = Readiness(ledger, key, policy, *backend, pins, pool,
                                   ShippedDigest(settings, backend->name()));

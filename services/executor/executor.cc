@@ -61,6 +61,12 @@ void Executor::ReleaseFinishedTasks() {
       shared_.pool.Release(task_id);
     }
   }
+  for (const std::string& task_id : shared_.environments.tasks()) {
+    if (const auto task = readers_.Read(task_id);
+        task.ok() && IsAtRest((*task)->trail().state())) {
+      shared_.environments.Release(task_id);
+    }
+  }
 }
 
 absl::Status Executor::Problem() {
@@ -103,6 +109,9 @@ v1::Room Executor::GetRoom(const std::string& task_id) {
     const auto task = readers_.Read(task_id);
     room.set_holds_task(!task.ok() ||
                         workspace->history->IsCurrent((*task)->trail()));
+  } else {
+    room.set_holds_task(
+        std::ranges::count(shared_.environments.tasks(), task_id) > 0);
   }
   return room;
 }

@@ -34,6 +34,7 @@ class Executor {
   v1::Room GetRoom(const std::string& task_id);
   void ReleaseTask(const std::string& task_id) {
     shared_.pool.Release(task_id);
+    shared_.environments.Release(task_id);
     readers_.Forget(task_id);
   }
   v1::ExecutorStatus GetStatus() { return shared_.readiness.status(); }

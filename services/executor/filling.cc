@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "services/executor/warden/layout.h"
@@ -91,10 +92,27 @@ absl::Status Filler::BringRepository(Workspace& workspace, Session& session,
 absl::Status Filler::Unpack(Pack& pack, Session& session, bool manifests_only) {
   RETURN_IF_ERROR(
       pack.SendTo(session, manifests_only ? warden::kHome : warden::kRepo));
+  const std::string& commit = task_.trail().submission().source().commit();
+  return RunGit(pack, session, UnpackCommand(commit, manifests_only)).status();
+}
+
+absl::StatusOr<std::string> Filler::CheckOut(Session& session,
+                                             v1::Job::Tree tree,
+                                             const std::string& patch) {
+  Pack pack = AskForPack();
+  RETURN_IF_ERROR(pack.SendTo(session, warden::kRepo));
+  if (tree != v1::Job::TREE_BASE)
+    RETURN_IF_ERROR(session.SendFile(kPatchFile, patch));
+  const std::string& commit = task_.trail().submission().source().commit();
+  ASSIGN_OR_RETURN(const std::string id,
+                   RunGit(pack, session, CheckOutTreeCommand(commit, tree)));
+  return std::string(absl::StripAsciiWhitespace(id));
+}
+
+absl::StatusOr<std::string> Filler::RunGit(const Pack& pack, Session& session,
+                                           const warden::Run& command) {
   const Transcript transcript =
-      session.Run(UnpackCommand(task_.trail().submission().source().commit(),
-                                manifests_only),
-                  {.on_tick = [this] { return MustEnd(); }});
+      session.Run(command, {.on_tick = [this] { return MustEnd(); }});
   RETURN_IF_ERROR(transcript.finished.status());
   if (transcript.finished->cause() == warden::Finished::CAUSE_KILLED) {
     return CancelledBeforeStart();
@@ -106,7 +124,7 @@ absl::Status Filler::Unpack(Pack& pack, Session& session, bool manifests_only) {
         "the repository cannot be unpacked: ",
         OneLine(shared_.policy.secrets().masker().Mask(transcript.errors)));
   }
-  return absl::OkStatus();
+  return transcript.output;
 }
 
 absl::Status FillAhead(ExecutorContext& shared, TaskReader& task,
@@ -125,9 +143,10 @@ absl::Status FillAhead(ExecutorContext& shared, TaskReader& task,
   }
   ASSIGN_OR_RETURN(const std::string repo,
                    task.Blob(submission.source().url()));
-  ASSIGN_OR_RETURN(const Profile profile,
-                   shared.policy.ProfileFor(
-                       chore.name(), submission.timeout_ms(), ToUtf8(repo)));
+  ASSIGN_OR_RETURN(
+      const Profile profile,
+      shared.policy.ProfileFor(chore.name(), submission.timeout_ms(),
+                               ToUtf8(repo), submission.source().has_setup()));
   ASSIGN_OR_RETURN(const HostFacts host, shared.readiness.Connect());
   ASSIGN_OR_RETURN(const SandboxSpec spec, shared.readiness.SpecFor(profile));
   // The step will record the refusal.

@@ -9,7 +9,7 @@
 #include "lib/task/task_reader.h"
 #include "services/executor/context.h"
 #include "services/executor/repository.h"
-#include "services/executor/step_runner.h"
+#include "services/executor/step_frame.h"
 
 namespace agentvault::executor {
 
@@ -28,6 +28,11 @@ class Filler {
   absl::Status Fill(Workspace& workspace, Session& session,
                     Workspace::Content wanted);
 
+  // For a job: checks its tree out in a new workspace, and returns the tree's
+  // id.
+  absl::StatusOr<std::string> CheckOut(Session& session, v1::Job::Tree tree,
+                                       const std::string& patch);
+
   Pack AskForPack() {
     return {[this] { return peer_.ReadSource(); }, spec_.limits.disk_mib()};
   }
@@ -40,6 +45,9 @@ class Filler {
   absl::Status BringRepository(Workspace& workspace, Session& session,
                                bool manifests_only);
   absl::Status Unpack(Pack& pack, Session& session, bool manifests_only);
+  // Returns what the command printed.
+  absl::StatusOr<std::string> RunGit(const Pack& pack, Session& session,
+                                     const warden::Run& command);
 
   ExecutorContext& shared_;
   const TaskReader& task_;

@@ -53,6 +53,18 @@ std::string PrivateGitDirectory() {
 constexpr const char* kCheckOutAll =
     R"(git -c checkout.workers=2 checkout -qf -B main "$1")";
 
+constexpr const char* kApplyPatch = R"(
+git read-tree "$1"
+git apply --cached --whitespace=nowarn < /repo/.source.patch
+rm /repo/.source.patch)";
+
+constexpr const char* kKeepOnlyTests = R"(
+echo "{\"base\": \"$1\"}" | agent-tool checks.keep_only_tests >&2)";
+
+constexpr const char* kCommitIndex = R"(
+set -- "$(git commit-tree -p "$1" -m 'The proposed change' "$(git write-tree)")"
+rm "$GIT_DIR/index")";
+
 constexpr const char* kCheckOutSome = R"(
 git read-tree "$1"
 shift
@@ -149,6 +161,19 @@ warden::Run UnpackCommand(const std::string& commit, bool manifests_only) {
   for (const std::string& name : AllEcosystems().manifests()) {
     run.add_arguments(absl::StrCat(":(glob)**/", name));
   }
+  return run;
+}
+
+warden::Run CheckOutTreeCommand(const std::string& commit, v1::Job::Tree tree) {
+  std::string work;
+  if (tree != v1::Job::TREE_BASE) {
+    work = absl::StrCat(kApplyPatch,
+                        tree == v1::Job::TREE_WITHOUT_FIX ? kKeepOnlyTests : "",
+                        kCommitIndex);
+  }
+  absl::StrAppend(&work, "\n", kCheckOutAll, "\ngit rev-parse HEAD^{tree}");
+  warden::Run run = Script(kInRepo, work, commit);
+  run.set_prepares(true);
   return run;
 }
 

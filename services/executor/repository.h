@@ -54,6 +54,12 @@ class Pack {
 // files. The sandbox can then run a step.
 warden::Run UnpackCommand(const std::string& commit, bool manifests_only);
 
+// Checks out the tree that a job is about, as a commit on `commit`, and prints
+// the tree's id. The pack must be in /repo and, for any tree but the base, the
+// patch at kPatchFile.
+warden::Run CheckOutTreeCommand(const std::string& commit, v1::Job::Tree tree);
+inline constexpr const char* kPatchFile = "/repo/.source.patch";
+
 // Prints how /repo differs from `commit`. It trusts nothing that an earlier
 // step could have written, /repo/.git least of all. A patch holds binary files
 // compressed, so they also go to standard error as they are, to be searched for

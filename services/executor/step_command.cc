@@ -20,7 +20,7 @@ namespace {
 // base.
 bool HasRunOthers(const Trail& trail) {
   return std::ranges::any_of(trail.live_steps(), [](const StepRecords& step) {
-    return step.start != nullptr &&
+    return step.start != nullptr && !step.is_job() &&
            !step.start->commit.step_start().manifests_only();
   });
 }
@@ -57,6 +57,12 @@ absl::StatusOr<StepCommand> McpCallCommand(const v1::Chore& chore,
 }
 
 }  // namespace
+
+void LimitTime(const v1::Limits& limits, warden::Run& run) {
+  run.set_timeout_ms(limits.timeout_ms());
+  run.add_environment(
+      absl::StrCat("AGENT_VAULT_STEP_SECONDS=", limits.timeout_ms() / 1000));
+}
 
 absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
                                               const StepRecords& step) {

@@ -42,6 +42,9 @@ struct StepCommand {
   bool is_fetch() const { return standard && standard->fetch(); }
 };
 
+// Gives the command its timeout, and tells it what that is.
+void LimitTime(const v1::Limits& limits, warden::Run& run);
+
 }  // namespace agentvault::executor
 
 #endif  // SERVICES_EXECUTOR_STEP_COMMAND_H_

@@ -154,7 +154,7 @@ std::string TaskWriter::ProposeAndApprove(const std::string& tree) {
   Draft draft = Next({trail_.head().id, trail_.proposal()->id});
   draft.commit().mutable_approval()->set_approved_by("local");
   draft.commit().mutable_approval()->set_blocks_acknowledged(
-      trail_.evidence_count());
+      trail_.blocks_to_acknowledge());
   draft.commit().mutable_approval()->mutable_change()->set_tree(tree);
   *draft.commit().mutable_approval()->mutable_change()->mutable_content() =
       draft.AddBlob("{}", std::string(kSaltSize, 0));

@@ -27,7 +27,7 @@ std::string Describe(const Trail& trail) {
       trail.records().size(), " ", trail.state(), trail.cancelled(),
       trail.closed(), trail.has_erasure(), trail.CheckPlannersTurn().ok(),
       trail.CheckAuditorsTurn().ok(), " ", trail.first_live_step(), " ",
-      trail.evidence_count(), " ", trail.ReceiptHash());
+      trail.blocks_to_acknowledge(), " ", trail.ReceiptHash());
   std::vector<const Record*> records = {
       &trail.head(),     &trail.cause(),      trail.pending_move(),
       trail.audit(),     trail.proposal(),    trail.approval(),

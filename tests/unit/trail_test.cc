@@ -294,7 +294,7 @@ TEST(Trail, ALateResultIsKeptButDoesNotBeginATurn) {
   const Trail trail = Must(Build("RUNNING interrupt block result"));
   EXPECT_EQ(trail.cause().id, IdIn(trail, "interruption"));
   EXPECT_EQ(trail.steps()[0].outcome(), v1::OUTCOME_EXITED);
-  EXPECT_EQ(trail.evidence_count(), 1);
+  EXPECT_EQ(trail.blocks_to_acknowledge(), 1);
 }
 
 TEST(Trail, AnErasureCoversOnlyEarlierBlobs) {

@@ -34,6 +34,8 @@ struct EgressGrants {
   std::function<absl::StatusOr<v1::RelayChatResponse>(const std::string&,
                                                       const std::stop_token&)>
       call_model;
+  // The package sources that an admin confirmed for the task's repository.
+  std::vector<v1::PackageSource> sources = {};
 };
 
 // One step's proxy. It terminates all TLS, checks each request, and refuses any

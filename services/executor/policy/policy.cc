@@ -196,11 +196,12 @@ std::set<std::string> Policy::images() const {
 
 absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore,
                                            uint64_t timeout_ms,
-                                           const std::string& repo) const {
+                                           const std::string& repo,
+                                           bool builds) const {
   const auto chosen = file_.chore_profiles().find(chore);
   Profile profile;
-  profile.name =
-      chosen == file_.chore_profiles().end() ? "default" : chosen->second;
+  profile.name = builds ? "build" : "default";
+  if (chosen != file_.chore_profiles().end()) profile.name = chosen->second;
   std::string closest;
   for (const auto& [pattern, name] : file_.repo_profiles()) {
     if (IsRepo(pattern, repo) && std::pair(pattern.size(), pattern) >

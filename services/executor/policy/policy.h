@@ -58,10 +58,12 @@ class Policy {
   std::set<std::string> images() const;
 
   // A `timeout_ms` of 0 means the profile's own. FailedPrecondition if it is
-  // more than the profile allows.
+  // more than the profile allows. A task that `builds` has an environment or
+  // checks, and gets the profile "build" where it would get "default".
   absl::StatusOr<Profile> ProfileFor(const std::string& chore,
                                      uint64_t timeout_ms = 0,
-                                     const std::string& repo = "") const;
+                                     const std::string& repo = "",
+                                     bool builds = false) const;
 
   Screening Screen(const std::string& command) const;
 

@@ -1,6 +1,8 @@
 #include "services/executor/record/pins.h"
 
+#include "lib/base/proto_json.h"
 #include "lib/base/status.h"
+#include "lib/catalog/added_repos.h"
 
 namespace agentvault::executor {
 
@@ -10,6 +12,7 @@ absl::Status Pins::Refresh() {
     Pinned& pinned = pinned_[pin.name()];
     pinned.hash = pin.hash();
     pinned.commit = record.id;
+    pinned.definition = pin.definition();
     pinned.was_shipped = pin.reason() == v1::Pin::REASON_SHIPPED;
     if (pinned.was_shipped) pinned.ever_shipped.insert(pin.hash());
     next_position_ = record.position + 1;
@@ -75,6 +78,19 @@ absl::StatusOr<std::string> Pins::PinnedHash(const Pinnable& actual) {
   if (pinned.hash != actual.hash) RETURN_IF_ERROR(Refresh());
   return pinned.was_shipped && pinned.shipped_here == actual.hash ? actual.hash
                                                                   : pinned.hash;
+}
+
+absl::StatusOr<std::optional<v1::AddedRepo>> Pins::FindRepo(
+    const std::string& repo) {
+  const std::scoped_lock lock(mutex_);
+  RETURN_IF_ERROR(Refresh());
+  const auto pinned = pinned_.find(RepoPinName(repo));
+  if (pinned == pinned_.end()) return std::nullopt;
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadBlob(ledger_, "", pinned->second.definition));
+  ASSIGN_OR_RETURN(v1::AddedRepo added, ParseJsonAs<v1::AddedRepo>(text));
+  if (added.removed()) return std::nullopt;
+  return added;
 }
 
 }  // namespace agentvault::executor

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "agentvault/v1/repos.pb.h"
 #include "lib/crypto/key_file.h"
 #include "lib/record/ledger_api.h"
 
@@ -46,10 +48,15 @@ class Pins {
   // another ships something else, as in a rolling upgrade.
   absl::StatusOr<std::string> PinnedHash(const Pinnable& actual);
 
+  // What an admin last said of the repository. Nothing unless it is added.
+  absl::StatusOr<std::optional<v1::AddedRepo>> FindRepo(
+      const std::string& repo);
+
  private:
   struct Pinned {
     std::string hash;
     std::string commit;
+    v1::BlobRef definition;
     bool was_shipped = false;
     std::set<std::string> ever_shipped;
     std::string shipped_here;

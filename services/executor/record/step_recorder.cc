@@ -140,6 +140,8 @@ void StepRecorder::Sign(const warden::Attempt& attempt, v1::BlockSource source,
   evidence.set_action(OneLine(attempt.action(), 40));
   evidence.set_call(OneLine(attempt.call(), 40));
   evidence.set_count(count);
+  evidence.set_on_base(base_blocks_.Contains(
+      evidence, policy_.secrets().masker().Mask(attempt.target())));
   *evidence.mutable_target() = AddMasked(draft, attempt.target());
   if (!attempt.process().empty()) {
     *evidence.mutable_process() = AddMasked(draft, attempt.process());
@@ -196,6 +198,11 @@ absl::StatusOr<std::string> StepRecorder::Finish(Transcript transcript,
         "keeps it, unaltered, in " +
         products.held_patch);
   }
+  if (products.job) *result.mutable_job() = *products.job;
+  if (!products.report.empty())
+    *result.mutable_job()->mutable_report() = AddMasked(draft, products.report);
+  if (!products.error.empty())
+    *result.mutable_error() = AddMasked(draft, products.error);
   const Masker& masker = policy_.secrets().masker();
   AddOutput(std::move(transcript.output), finished.stdout(), masker, draft,
             *result.mutable_stdout());

@@ -12,6 +12,7 @@
 #include "lib/crypto/key_file.h"
 #include "lib/record/commit.h"
 #include "services/executor/policy/policy.h"
+#include "services/executor/record/base_blocks.h"
 #include "services/executor/record/spool.h"
 #include "services/executor/sandbox/session.h"
 
@@ -32,6 +33,11 @@ struct StepProducts {
   std::string patch;
   // If the patch holds a secret: where it is instead.
   std::string held_patch;
+  // For a job that did its work: its result, and that result's report.
+  std::optional<v1::JobResult> job;
+  std::string report;
+  // For a job that did not: why, if its output does not say.
+  std::string error;
 };
 
 // Records one started step's evidence, and then its result. One thread at a
@@ -40,12 +46,14 @@ class StepRecorder {
  public:
   // The first three must outlive it.
   StepRecorder(Spool& spool, const KeyFile& key, const Policy& policy,
-               std::string task_id, std::string intent)
+               std::string task_id, std::string intent,
+               BaseBlocks base_blocks = {})
       : spool_(spool),
         key_(key),
         policy_(policy),
         task_id_(std::move(task_id)),
-        intent_(std::move(intent)) {}
+        intent_(std::move(intent)),
+        base_blocks_(std::move(base_blocks)) {}
 
   void Add(const warden::Attempt& attempt);
   // Merges repeats and caps their number, as the warden does for its own
@@ -93,6 +101,7 @@ class StepRecorder {
   const Policy& policy_;
   const std::string task_id_;
   const std::string intent_;
+  const BaseBlocks base_blocks_;
   std::vector<Entry> entries_;
   std::vector<Signed> signed_;
   // By class, and then by target and detail: the places in `signed_`.

@@ -18,6 +18,8 @@ struct SandboxSpec {
   std::string image_digest;
   v1::Limits limits;
   warden::Setup setup;
+  // The volume for /env, if any. It is read-only unless the setup builds it.
+  std::string environment = {};
 };
 
 // A started sandbox, whose PID 1 is the warden. Destroying it kills all that is

@@ -17,7 +17,7 @@ constexpr Millis kBackgroundDelay{30};
 std::string Fingerprint(const SandboxSpec& spec) {
   v1::Limits limits = spec.limits;
   limits.clear_timeout_ms();
-  return spec.image_digest + limits.SerializeAsString() +
+  return spec.image_digest + spec.environment + limits.SerializeAsString() +
          spec.setup.SerializeAsString();
 }
 
@@ -167,8 +167,14 @@ bool WorkspaceHistory::IsCurrent(const Trail& trail) const {
   if (trail.first_live_step() != first_live_step_) return false;
   // The files were current when the latest step ran here, so it stands for all.
   for (const StepRecords& step : std::views::reverse(trail.live_steps())) {
-    if (step.start == nullptr || step.outcome() == v1::OUTCOME_REFUSED)
+    // Any other job has files of its own, and one that is cut off runs again.
+    const bool is_elsewhere =
+        step.is_job() && (step.job().kind() != v1::Job::KIND_PREPARE ||
+                          step.result == nullptr || step.was_cut_off());
+    if (step.start == nullptr || step.outcome() == v1::OUTCOME_REFUSED ||
+        is_elsewhere) {
       continue;
+    }
     const std::scoped_lock lock(mutex_);
     return starts_.contains(step.start->id);
   }

@@ -30,8 +30,9 @@ Session::Session(std::unique_ptr<Sandbox> sandbox, uint64_t max_head_bytes)
 absl::StatusOr<std::unique_ptr<Session>> Session::Start(
     Backend& backend, const SandboxSpec& spec, const std::string& workspace) {
   ASSIGN_OR_RETURN(auto sandbox, backend.Start(spec, workspace));
-  std::unique_ptr<Session> session(
-      new Session(std::move(sandbox), spec.setup.output_head_bytes()));
+  std::unique_ptr<Session> session(new Session(
+      std::move(sandbox),
+      std::max(spec.setup.output_head_bytes(), spec.setup.report_bytes())));
   warden::Order order;
   *order.mutable_setup() = spec.setup;
   // If it has died already, the read below says why.

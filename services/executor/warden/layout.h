@@ -17,11 +17,14 @@ inline constexpr int kAgentId = 10001;
 
 inline constexpr const char* kRepo = "/repo";
 inline constexpr const char* kHome = "/home/agent";
+inline constexpr const char* kEnv = "/env";
 inline constexpr const char* kInput = "/input";
 inline constexpr const char* kContextFile = "/input/context";
 inline constexpr const char* kTaskFile = "/input/task";
 inline constexpr const char* kSettingsFile = "/input/settings.json";
 inline constexpr const char* kMemoryFile = "/input/memory.json";
+inline constexpr const char* kPlanFile = "/input/plan.json";
+inline constexpr const char* kRecipeFile = "/input/recipe.json";
 inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
 inline constexpr int kInputMib = 64;
 inline constexpr int kShmMib = 64;

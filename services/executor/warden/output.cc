@@ -16,7 +16,9 @@ namespace agentvault::warden {
 Output::Output(const Setup& setup, bool is_error)
     : is_error_(is_error),
       tail_bytes_(setup.output_tail_bytes()),
-      head_room_(setup.output_head_bytes()) {
+      head_room_(is_error || setup.report_bytes() == 0
+                     ? setup.output_head_bytes()
+                     : setup.report_bytes()) {
   std::array<int, 2> ends;
   Require(pipe2(ends.data(), O_CLOEXEC) == 0 &&
               fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0,

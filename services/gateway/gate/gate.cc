@@ -50,9 +50,9 @@ absl::Status CheckText(const v1::Outgoing& outgoing, const v1::Edits& edits) {
 
 absl::Status CheckMayApprove(const Gateway& gateway, const Trail& trail,
                              const v1::ApproveRequest& request) {
-  if (trail.evidence_count() > 0 && !request.acknowledge_blocks()) {
+  if (trail.blocks_to_acknowledge() > 0 && !request.acknowledge_blocks()) {
     return Precondition(
-        "the task has ", Plural(trail.evidence_count(), "block"),
+        "the task has ", Plural(trail.blocks_to_acknowledge(), "block"),
         "; read and acknowledge them first (--acknowledge-blocks)");
   }
   if (trail.audit()->commit.audit().verdict() == v1::Audit::VERDICT_HOLD &&
@@ -142,7 +142,7 @@ absl::Status Approve(const Gateway& gateway, TaskReader& task,
   draft.AddBlob(ToStoredJson(preview.outgoing()), salt);
   approval.set_overrides_hold(task.trail().audit()->commit.audit().verdict() ==
                               v1::Audit::VERDICT_HOLD);
-  approval.set_blocks_acknowledged(task.trail().evidence_count());
+  approval.set_blocks_acknowledged(task.trail().blocks_to_acknowledge());
   if (!request.note().empty())
     RETURN_IF_ERROR(AddNote(request.note(), draft, *approval.mutable_note()));
   // The ledger checks it, against the keys that the root has granted.

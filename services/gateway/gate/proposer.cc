@@ -3,6 +3,8 @@
 #include "absl/strings/ascii.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/task/checks.h"
+#include "lib/task/jobs.h"
 #include "services/gateway/gate/declined.h"
 #include "services/gateway/gate/task_repo.h"
 #include "services/gateway/repo/trees.h"
@@ -39,6 +41,11 @@ absl::StatusOr<std::string> AddTree(const Gateway& gateway, TaskReader& task,
                         diff.status().message());
   }
   RETURN_IF_ERROR(AsTransient(diff.status()));
+  if (const StepRecords* plan = Jobs(task.trail()).Plan(v1::Job::TREE_PATCHED);
+      plan != nullptr && plan->job_result().tree() != *tree) {
+    return "the executor checked a different tree from the one that the patch "
+           "gives here";
+  }
   // Proposing a change twice is better than losing it.
   if (submission.rerun_of().empty() && may_wait) {
     ASSIGN_OR_RETURN(const std::string same,
@@ -80,6 +87,10 @@ absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task,
   draft.commit().add_parents(trail.audit()->id);
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
   *proposal.mutable_content() = trail.pending_move()->commit.move().finish();
+  if (source.has_setup()) {
+    ASSIGN_OR_RETURN(const v1::CheckResults checks, ReadChecks(task));
+    *proposal.mutable_checks() = draft.AddBlob(ToStoredJson(checks));
+  }
   if (const StepRecords* step = trail.patch_step()) {
     ASSIGN_OR_RETURN(const std::string error, PatchError(task, *step));
     if (!error.empty()) {
@@ -105,6 +116,7 @@ absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task,
     return draft;
   }
   proposal.mutable_change()->set_base(source.commit());
+  proposal.mutable_change()->set_checks(trail.ChecksDigest());
   *proposal.mutable_change()->mutable_destination() = source.destination();
   return draft;
 }

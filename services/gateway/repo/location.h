@@ -23,6 +23,8 @@ struct Location {
   std::string repo;
   GitRemote remote;
   v1::RepoSettings settings;
+  // With `agent-vault repo add`.
+  bool is_added = false;
 
   v1::Forge forge = v1::FORGE_UNSPECIFIED;
   std::string api;

@@ -13,6 +13,7 @@
 #include "services/gateway/gate/declined.h"
 #include "services/gateway/gate/subject.h"
 #include "services/gateway/tasks/memory.h"
+#include "services/gateway/tasks/setup.h"
 #include "services/gateway/tasks/source.h"
 #include "services/gateway/tasks/submission.h"
 
@@ -136,6 +137,8 @@ class Intake {
       RETURN_IF_ERROR(AddDeclined(location, submission.subject(), settings));
     }
     v1::Source& source = *submission.mutable_source();
+    if (const auto setup = SetupOf(task_, settings, location.is_added))
+      *source.mutable_setup() = *setup;
     source.set_commit(fetched->commit);
     source.set_merge_base(fetched->merge_base);
     *source.mutable_url() = draft.AddBlob(location.repo);

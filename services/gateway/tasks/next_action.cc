@@ -1,12 +1,16 @@
 #include "services/gateway/tasks/next_action.h"
 
+#include <algorithm>
+
+#include "lib/task/jobs.h"
+
 namespace agentvault::gateway {
 namespace {
 
 Action ForOpenStep(const Trail& trail, const RunState& state) {
   if (trail.cancelled()) return action::InterruptStep{"the task was cancelled"};
   if (state.failure) return action::InterruptStep{*state.failure};
-  if (trail.open_step()->makes_patch()) {
+  if (IsFinishing(trail)) {
     if (state.patch_error) return action::InterruptStep{*state.patch_error};
   } else if (state.stop) {
     return action::InterruptStep{state.stop->message};
@@ -16,8 +20,12 @@ Action ForOpenStep(const Trail& trail, const RunState& state) {
 }
 
 Action ForExec(const Trail& trail) {
-  if (trail.steps().empty()) return action::IntendCommand{};
-  const StepRecords& step = trail.steps().front();
+  if (trail.exec_step() == nullptr) {
+    if (const auto job = Jobs(trail).NextBeforeWork())
+      return action::IntendJob{*job};
+    return action::IntendCommand{};
+  }
+  const StepRecords& step = *trail.exec_step();
   switch (step.outcome()) {
     case v1::OUTCOME_INTERRUPTED:
       return action::Fail{
@@ -30,17 +38,13 @@ Action ForExec(const Trail& trail) {
 }
 
 bool NeedsPatchStep(const Trail& trail, const v1::Chore& chore) {
-  if (const StepRecords* step = trail.patch_step()) {
-    return step->interruption != nullptr ||
-           step->outcome() == v1::OUTCOME_INTERRUPTED ||
-           step->outcome() == v1::OUTCOME_SANDBOX_LOST;
-  }
+  if (const StepRecords* step = trail.patch_step()) return step->was_cut_off();
   return chore.proposes_patch() && trail.submission().has_source() &&
-         !trail.live_steps().empty();
+         !std::ranges::all_of(trail.live_steps(), &StepRecords::is_job);
 }
 
-// The patch, then the audit, then the proposal. If there can be no patch, the
-// rest goes ahead without it.
+// The patch, its checks, the audit, and then the proposal. If there can be no
+// patch or no checks, the rest goes ahead without them.
 Action ForFinish(const Trail& trail, const v1::Chore& chore,
                  const RunState& state) {
   if (trail.audit() != nullptr) return action::Propose{};
@@ -48,6 +52,8 @@ Action ForFinish(const Trail& trail, const v1::Chore& chore,
       !StopBeforeStep(trail, chore)) {
     return action::IntendStep{trail.pending_move()};
   }
+  if (const auto job = Jobs(trail).NextForPatch(); job && !state.patch_error)
+    return action::IntendJob{*job};
   const bool model_failed =
       state.stop && state.stop->reason == v1::Gap::REASON_MODEL_FAILED;
   return action::Audit{model_failed ? state.stop : std::nullopt};
@@ -58,7 +64,11 @@ Action ForAgent(const Trail& trail, const v1::Chore& chore,
   if (state.files_lost) return action::Restart{};
   const Record* pending = trail.pending_move();
   if (pending == nullptr) {
-    return action::AskPlanner{state.stop ? state.stop : StopForRestarts(trail)};
+    const std::optional<Stop> stop =
+        state.stop ? state.stop : StopForRestarts(trail);
+    if (const auto job = Jobs(trail).NextBeforeWork(); job && !stop)
+      return action::IntendJob{*job};
+    return action::AskPlanner{stop};
   }
   const v1::Move& move = pending->commit.move();
   if (move.has_give_up()) return action::Fail{"", move.give_up()};
@@ -86,6 +96,11 @@ Action ForProposal(const Trail& trail) {
 }
 
 }  // namespace
+
+bool IsFinishing(const Trail& trail) {
+  return trail.pending_move() != nullptr &&
+         trail.pending_move()->commit.move().has_finish();
+}
 
 Action NextAction(const Trail& trail, const v1::Chore& chore,
                   const RunState& state) {

@@ -23,7 +23,7 @@ struct RunState {
   bool files_lost = false;
   // Why the task must finish with what it has.
   std::optional<Stop> stop;
-  // Why the executor cannot make the patch.
+  // Why the executor cannot make the patch, or check it.
   std::optional<std::string> patch_error;
   // Why the task must be sealed as failed.
   std::optional<std::string> failure;
@@ -40,6 +40,9 @@ struct Claim {};
 struct IntendCommand {};
 struct IntendStep {
   const Record* move;
+};
+struct IntendJob {
+  v1::Job job;
 };
 struct RunStep {
   const StepRecords* step;
@@ -77,10 +80,13 @@ struct Seal {
 
 using Action =
     std::variant<action::Rest, action::Claim, action::IntendCommand,
-                 action::IntendStep, action::RunStep, action::InterruptStep,
-                 action::Restart, action::AskPlanner, action::Audit,
-                 action::Propose, action::IntendPublication, action::Publish,
-                 action::Halt, action::Fail, action::Seal>;
+                 action::IntendStep, action::IntendJob, action::RunStep,
+                 action::InterruptStep, action::Restart, action::AskPlanner,
+                 action::Audit, action::Propose, action::IntendPublication,
+                 action::Publish, action::Halt, action::Fail, action::Seal>;
+
+// True from the planner's `finish` until the proposal or a rework.
+bool IsFinishing(const Trail& trail);
 
 // `trail` must not be empty. `chore` is not used for an `exec`, or for a task
 // that is cancelled or has failed.

@@ -129,10 +129,32 @@ class Runner {
                  : Do(action::IntendStep{&trail().first()});
   }
 
-  absl::Status Do(action::IntendStep intend) {
-    Draft draft = OnHead(task_, intend.move);
+  Draft DraftIntent(const Record* cause) {
+    Draft draft = OnHead(task_, cause);
     draft.commit().mutable_step_intent()->set_number(trail().steps().size() +
                                                      1);
+    return draft;
+  }
+
+  absl::Status Do(action::IntendStep intend) {
+    return gateway_.Append(DraftIntent(intend.move));
+  }
+
+  absl::Status Do(const action::IntendJob& intend) {
+    // A finished patch is worth its checks, whatever is spent.
+    if (!IsFinishing(trail())) {
+      const absl::StatusOr<std::optional<Stop>> stop = CheckNightBudget();
+      if (!stop.ok()) return LimitOutage(stop.status());
+      if (const std::optional<Stop>& spent = *stop) {
+        if (trail().is_exec()) return Do(action::Fail{spent->message});
+        state_.stop = spent;
+        return absl::OkStatus();
+      }
+    }
+    Draft draft = DraftIntent(intend.job.tree() == v1::Job::TREE_BASE
+                                  ? &trail().first()
+                                  : trail().patch_step()->result);
+    *draft.commit().mutable_step_intent()->mutable_job() = intend.job;
     return gateway_.Append(std::move(draft));
   }
 
@@ -151,7 +173,8 @@ class Runner {
     // executor.proto says what each code means.
     switch (status.code()) {
       case absl::StatusCode::kOutOfRange:
-        state_.files_lost = true;
+        // A job needs none of the agent's files, and is planned again.
+        state_.files_lost = !run.step->is_job();
         [[fallthrough]];
       case absl::StatusCode::kAborted:
         return Do(action::InterruptStep{message});
@@ -251,9 +274,7 @@ class Runner {
   // has none fails.
   void Halt(const Stop& stop) {
     outage_start_.reset();
-    const bool is_finishing =
-        !trail().empty() && trail().pending_move() != nullptr &&
-        trail().pending_move()->commit.move().has_finish();
+    const bool is_finishing = IsFinishing(trail());
     if (trail().empty() || trail().is_exec() || trail().proposal() != nullptr ||
         !(is_finishing || HasBegunWork(trail())) || ++stops_ > kMaxStops) {
       state_.failure = stop.message;

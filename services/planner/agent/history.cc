@@ -129,7 +129,7 @@ class HistoryReader {
       const StepRecords& step = *trail_.FindStep(*commit.parents().rbegin());
       // The model has been told of an interruption, and a late result must not
       // change what it was told.
-      if (!step.makes_patch() &&
+      if (!step.makes_patch() && !step.is_job() &&
           (commit.has_interruption() || step.interruption == nullptr)) {
         return AddOutcome(step, commit.step_result());
       }

@@ -29,7 +29,9 @@ std::string LastWords(const History& history) {
 
 Decision Finish(const History& history) {
   v1::Proposal proposal;
-  if (history.chore.steps().empty()) {
+  if (history.chore.sets_up() != v1::Chore::SETS_UP_UNSPECIFIED) {
+    proposal.set_summary(history.chore.description() + ".");
+  } else if (history.chore.steps().empty()) {
     proposal.set_summary("Nothing was done: this task needs a model.");
     AddGap(v1::Gap::REASON_NO_MODEL,
            "The whole task needs a model, since its chore has no standard "

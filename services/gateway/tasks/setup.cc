@@ -1,0 +1,47 @@
+#include "services/gateway/tasks/setup.h"
+
+#include <algorithm>
+
+namespace agentvault::gateway {
+namespace {
+
+// A chore with a fetch step brings its own dependencies, and that step must
+// come before /repo is filled.
+bool RunsTheProject(const v1::Chore& chore) {
+  return std::ranges::none_of(chore.steps(), &v1::PlannedStep::fetch) &&
+         std::ranges::any_of(chore.definitions(), [](const v1::Tool& tool) {
+           return !tool.shell_parameter().empty() || tool.calls_model();
+         });
+}
+
+}  // namespace
+
+std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
+                                 const v1::RepoSettings& settings,
+                                 bool is_added) {
+  const v1::Chore& chore = task.chore();
+  v1::Setup setup;
+  if (chore.sets_up() == v1::Chore::SETS_UP_PLAN) {
+    setup.set_plan_only(true);
+    return setup;
+  }
+  const bool runs_project = !task.has_chore() || RunsTheProject(chore);
+  const bool has_checks =
+      is_added || !settings.test().empty() || !settings.checks().empty();
+  setup.set_environment(is_added);
+  if (chore.sets_up() == v1::Chore::SETS_UP_ALL) {
+    setup.set_checks(v1::Setup::CHECKS_FIRST);
+  } else if (has_checks && chore.proposes_patch()) {
+    // The agent is then told what already fails, and the base's own blocks are
+    // known before its first step.
+    setup.set_checks(runs_project ? v1::Setup::CHECKS_FIRST
+                                  : v1::Setup::CHECKS_ON_PATCH);
+  }
+  const bool is_checked = setup.checks() != v1::Setup::CHECKS_UNSPECIFIED;
+  setup.set_workspace(runs_project &&
+                      (is_added || (is_checked && !settings.setup().empty())));
+  if (!is_checked && !setup.workspace()) return std::nullopt;
+  return setup;
+}
+
+}  // namespace agentvault::gateway
