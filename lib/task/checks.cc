@@ -35,6 +35,7 @@ struct TreeOutcome {
   v1::TestCounts counts;
   std::string note;
   std::string tree;
+  std::string environment;
   uint32_t step = 0;
 };
 
@@ -154,6 +155,7 @@ class CheckReader {
       outcome.status = status;
       outcome.counts = result.tests();
       outcome.tree = result.tree();
+      outcome.environment = run->start->commit.step_start().environment();
       outcome.step = run->number();
       outcome.note = run->outcome() == v1::OUTCOME_EXITED ||
                              run->outcome() == v1::OUTCOME_SIGNALED
@@ -183,6 +185,7 @@ class CheckReader {
     check.set_without_fix(unfixed.status);
     check.set_is_flaky(patched.is_flaky);
     check.set_tree(patched.tree);
+    check.set_environment(patched.environment);
     check.set_base_step(base.step);
     check.set_patched_step(patched.step);
     *check.mutable_base_tests() = base.counts;

@@ -62,8 +62,10 @@ constexpr const char* kKeepOnlyTests = R"(
 echo "{\"base\": \"$1\"}" | agent-tool checks.keep_only_tests >&2)";
 
 constexpr const char* kCommitIndex = R"(
-set -- "$(git commit-tree -p "$1" -m 'The proposed change' "$(git write-tree)")"
-rm "$GIT_DIR/index")";
+tree=$(git write-tree)
+commit=$(git commit-tree -p "$1" -m 'The proposed change' "$tree")
+set -- "$commit"
+rm -f "$GIT_DIR/index")";
 
 constexpr const char* kCheckOutSome = R"(
 git read-tree "$1"

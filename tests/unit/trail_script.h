@@ -122,7 +122,8 @@ inline v1::Commit NextCommit(const Trail& trail, const std::string& name) {
              trail.patch_step() != nullptr) {
     commit.mutable_proposal()->mutable_patch()->set_hash("p");
   } else if (commit.has_approval()) {
-    commit.mutable_approval()->set_blocks_acknowledged(trail.evidence_count());
+    commit.mutable_approval()->set_blocks_acknowledged(
+        trail.blocks_to_acknowledge());
   } else if (commit.has_seal()) {
     commit.mutable_seal()->MergeFrom(trail.NextSeal());
   }
