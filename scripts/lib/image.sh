@@ -23,16 +23,20 @@ else
 fi
 [[ -z ${AGENT_VAULT_DOCKER_SOCKET:-} ]] || export DOCKER_HOST=unix://$AGENT_VAULT_DOCKER_SOCKET
 
-# Usage: make_overlay DIRECTORY ETC, where ETC holds the image's own passwd,
-# group and nsswitch.conf, as far as it has them.
+# Usage: make_overlay DIRECTORY ETC PATH, where ETC holds the image's own passwd,
+# group and nsswitch.conf, as far as it has them, and PATH is the image's.
 make_overlay() {
-  local to=$1 etc=$2 file
-  mkdir -p "$to"/{etc,repo,input,home/agent,usr/local/bin,var/lib/extrausers}
+  local to=$1 etc=$2 search=$3 file
+  mkdir -p "$to"/{etc,repo,env,input,home/agent,usr/local/bin,var/lib/extrausers}
   mkdir -p "$to/opt/agent-vault/tools"
   # Docker gives a tmpfs the mode of the directory that it covers.
   install -d -m 1777 "$to/tmp"
   install -m 755 "$programs/agent-vault-warden" "$to/opt/agent-vault/warden"
   install -m 755 "$source_directory/agent-tool" "$to/usr/local/bin/"
+  # Where agent-tool looks for programs: nowhere that a step or a project can fill.
+  tr : '\n' <<<"$search:/usr/local/bin:/usr/bin:/bin" |
+    awk '/^\// && !/^\/(home\/agent|repo|env|tmp)(\/|$)/ && !seen[$0]++' |
+    paste -sd : >"$to/opt/agent-vault/path"
   tool_files | tar --mode=u=rwX,go=rX -c -T - |
     tar -C "$to/opt/agent-vault/tools" -x --no-same-owner
 
@@ -61,7 +65,7 @@ add_overlay_to_docker() {
   container=$(docker create "$base" true)
   tar -C "$overlay" --owner=0 --group=0 --numeric-owner -c . | docker cp - "$container:/"
   # A new volume takes its owner from the directory that it covers.
-  tar -C "$overlay" --owner=$agent_id --group=$agent_id --numeric-owner -c repo home/agent |
+  tar -C "$overlay" --owner=$agent_id --group=$agent_id --numeric-owner -c repo env home/agent |
     docker cp - "$container:/"
   docker commit "$container" "$name" >/dev/null
   docker rm -v "$container" >/dev/null

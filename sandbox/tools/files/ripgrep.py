@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from sandbox import ToolError
+from sandbox import ToolError, image_path
 from sandbox.tools.files.common import locate, missing
 
 # Past this, which keeps the command short enough, ignored files are looked at too.
@@ -16,10 +16,8 @@ _MAX_IGNORED_BYTES = 256 << 10
 
 
 def _environment() -> dict[str, str]:
-    """One in which no setting or program in the home directory counts."""
-    home = os.path.expanduser("~/")
-    path = [folder for folder in os.get_exec_path() if not folder.startswith(home)]
-    return {"PATH": os.pathsep.join(path), "GIT_CONFIG_GLOBAL": os.devnull}
+    """One in which no setting or program of the agent's or the project's counts."""
+    return {"PATH": image_path(), "GIT_CONFIG_GLOBAL": os.devnull}
 
 
 def _ignoring(folder: Path) -> list[str]:

@@ -72,7 +72,8 @@ absl::Status CheckDeniedRead(const std::string& path) {
   if (std::ranges::any_of(warden::kVolumes, overlaps) ||
       std::ranges::any_of(warden::kScratch, overlaps) ||
       std::ranges::any_of(
-          std::array{warden::kInput, "/proc", "/dev", "/var/tmp"}, overlaps)) {
+          std::array{warden::kInput, warden::kEnv, "/proc", "/dev", "/var/tmp"},
+          overlaps)) {
     return Invalid("reads of ", OneLine(path), " cannot be denied, since the ",
                    "files there change while a step runs");
   }

@@ -96,7 +96,8 @@ class BubblewrapSandbox : public Sandbox {
 };
 
 std::vector<std::string> Arguments(const Path& image, const Path& workspace,
-                                   const v1::Limits& limits,
+                                   const Path& environment_directory,
+                                   const SandboxSpec& spec,
                                    const Cgroup& cgroup) {
   std::vector<std::string> all;
   const auto add = [&all](std::initializer_list<std::string> more) {
@@ -112,10 +113,14 @@ std::vector<std::string> Arguments(const Path& image, const Path& workspace,
   add({"--ro-bind", image, "/", "--proc", "/proc", "--dev", "/dev"});
   add_tmpfs("/dev/shm", "1777", warden::kShmMib);
   add({"--remount-ro", "/dev"});
-  add_tmpfs("/tmp", "1777", limits.tmp_mib());
+  add_tmpfs("/tmp", "1777", spec.limits.tmp_mib());
   add_tmpfs(warden::kInput, "755", warden::kInputMib);
   for (const char* volume : warden::kVolumes) {
     add({"--bind", workspace / Path(volume).filename(), volume});
+  }
+  if (!spec.environment.empty()) {
+    add({spec.setup.builds_environment() ? "--bind" : "--ro-bind",
+         environment_directory, warden::kEnv});
   }
   // As Docker shows a container its own cgroup.
   add({"--tmpfs", "/sys"});
@@ -182,6 +187,10 @@ class BubblewrapBackend : public Backend {
       RETURN_IF_ERROR(
           MakeOwnDirectory(directory / Path(volume).filename(), 0755));
     }
+    const Path environment = PathOf(spec.environment);
+    if (spec.setup.builds_environment()) {
+      RETURN_IF_ERROR(MakeOwnDirectory(environment, 0700));
+    }
     ASSIGN_OR_RETURN(auto cgroup, cgroups_->Make(NewUuid(), spec.limits));
     std::array<int, 2> ends;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -191,7 +200,7 @@ class BubblewrapBackend : public Backend {
     const UniqueFd theirs(ends[1]);
     UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
     Command command{.arguments = Arguments(images_ / spec.image, directory,
-                                           spec.limits, *cgroup),
+                                           environment, spec, *cgroup),
                     .input = theirs.get(),
                     .output = theirs.get(),
                     .error = errors.get()};

@@ -32,7 +32,8 @@ std::string SeccompProfile() {
   return DumpJson(profile);
 }
 
-Json Mounts(const std::string& workspace, const Json& labels) {
+Json Mounts(const SandboxSpec& spec, const std::string& workspace,
+            const Json& labels) {
   Json mounts = Json::array();
   const std::vector<std::string> volumes = VolumesOf(workspace);
   for (size_t i = 0; i < volumes.size(); ++i) {
@@ -41,6 +42,14 @@ Json Mounts(const std::string& workspace, const Json& labels) {
                       {"Target", warden::kVolumes.at(i)},
                       {"VolumeOptions", {{"Labels", labels}}}});
   }
+  if (spec.environment.empty()) return mounts;
+  Json environment = {{"Type", "volume"},
+                      {"Source", EnvironmentVolume(spec.environment)},
+                      {"Target", warden::kEnv},
+                      {"VolumeOptions", {{"Labels", labels}}}};
+  // The engine's answer leaves out a member that is false.
+  if (!spec.setup.builds_environment()) environment["ReadOnly"] = true;
+  mounts.push_back(environment);
   return mounts;
 }
 
@@ -71,6 +80,10 @@ std::vector<std::string> VolumesOf(const std::string& workspace) {
           "agent-vault-" + workspace + "-home"};
 }
 
+std::string EnvironmentVolume(const std::string& volume) {
+  return "agent-vault-" + volume + "-env";
+}
+
 Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
                      const std::string& instance, const HostFacts& host) {
   static const std::string kSeccomp = "seccomp=" + SeccompProfile();
@@ -95,7 +108,7 @@ Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,
        {{"/tmp", absl::StrCat("exec,mode=1777,size=", limits.tmp_mib(), "m")},
         {warden::kInput, absl::StrCat("mode=755,uid=", warden::kAgentId,
                                       ",size=", warden::kInputMib, "m")}}},
-      {"Mounts", Mounts(workspace, labels)}};
+      {"Mounts", Mounts(spec, workspace, labels)}};
   // Docker turns IPv6 off even on loopback, and still has localhost name ::1.
   if (Exists("/proc/sys/net/ipv6")) {
     host_config["Sysctls"] = {{"net.ipv6.conf.lo.disable_ipv6", "0"}};

@@ -15,6 +15,7 @@ namespace agentvault::executor {
 inline constexpr const char* kInstanceLabel = "agent-vault.executor";
 
 std::vector<std::string> VolumesOf(const std::string& workspace);
+std::string EnvironmentVolume(const std::string& volume);
 
 // The body of POST /containers/create. It leaves out the limits that `host`
 // cannot enforce.

@@ -14,7 +14,8 @@ struct Confinement {
   const Setup setup;
   Filter filter = Filter(!setup.leaves_files_to_kernel());
   const FileRules files = FileRules(setup);
-  const UniqueFd ruleset = MakeRuleset(files.denied_reads());
+  const UniqueFd ruleset =
+      MakeRuleset(files.denied_reads(), setup.builds_environment());
 };
 
 }  // namespace agentvault::warden

@@ -20,10 +20,6 @@ std::optional<struct stat> Stat(const std::string& path) {
   return status;
 }
 
-bool MayChange(const std::string& path) {
-  return !path.starts_with('/') || IsWritable(path);
-}
-
 bool IsDevice(const std::string& path) {
   return std::ranges::any_of(
       kDevices, [&](const char* device) { return IsWithin(path, device); });
@@ -94,7 +90,8 @@ bool WouldChangeNothing(const Trap& trap, const std::string& path) {
 }  // namespace
 
 FileRules::FileRules(const Setup& setup)
-    : routine_probes_(setup.routine_probes().begin(),
+    : builds_environment_(setup.builds_environment()),
+      routine_probes_(setup.routine_probes().begin(),
                       setup.routine_probes().end()) {
   Caller self(getpid());
   for (const std::string& path : setup.denied_reads()) {
@@ -102,6 +99,11 @@ FileRules::FileRules(const Setup& setup)
     const std::optional<struct stat> status = Stat(denied_reads_.back());
     denies_a_directory_ |= status && S_ISDIR(status->st_mode);
   }
+}
+
+bool FileRules::MayChange(const std::string& path) const {
+  return !path.starts_with('/') || IsWritable(path) ||
+         (builds_environment_ && IsWithin(path, kEnv));
 }
 
 Verdict FileRules::Judge(const Trap& trap) const {

@@ -25,6 +25,7 @@ class FileRules {
   const std::vector<std::string>& denied_reads() const { return denied_reads_; }
 
  private:
+  bool MayChange(const std::string& path) const;
   Verdict JudgeOpen(const Trap& trap) const;
   Verdict JudgeRead(const std::string& path) const;
   Verdict JudgeMove(const Trap& trap) const;
@@ -33,6 +34,7 @@ class FileRules {
   Verdict RefuseUnlessRoutine(int error, Refusal refusal) const;
   bool CouldBeDenied(const std::string& name) const;
 
+  const bool builds_environment_;
   std::vector<std::string> denied_reads_;
   bool denies_a_directory_ = false;
   std::set<std::string> routine_probes_;

@@ -14,7 +14,8 @@ namespace agentvault::warden {
 
 // Not valid if the kernel has no Landlock, which the self-test then reports.
 // `denied_reads` are resolved paths.
-UniqueFd MakeRuleset(const std::vector<std::string>& denied_reads);
+UniqueFd MakeRuleset(const std::vector<std::string>& denied_reads,
+                     bool builds_environment);
 
 // Puts the calling thread under it.
 void Restrict(const UniqueFd& ruleset);

@@ -62,7 +62,8 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
   std::vector<std::string> environment(run.environment().begin(),
                                        run.environment().end());
   for (std::string& entry : environment) putenv(entry.data());
-  execvp(argv[0], argv.data());
+  // A step's PATH starts with folders that a project or the agent has filled.
+  execvp(arguments[0] == kToolRunner ? kToolRunnerPath : argv[0], argv.data());
   const int code = errno == ENOENT ? 127 : 126;
   dprintf(STDERR_FILENO, "%s: %m\n", argv[0]);
   _exit(code);

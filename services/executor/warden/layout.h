@@ -10,6 +10,8 @@
 namespace agentvault::warden {
 
 inline constexpr const char* kWardenPath = "/opt/agent-vault/warden";
+inline constexpr const char* kToolRunner = "agent-tool";
+inline constexpr const char* kToolRunnerPath = "/usr/local/bin/agent-tool";
 inline constexpr const char* kHostname = "sandbox";
 // Nothing listens here: the warden answers for it.
 inline constexpr const char* kResolverAddress = "127.0.0.53";

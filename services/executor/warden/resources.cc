@@ -25,10 +25,13 @@ uint64_t FreeBytes(const char* path) {
   return disk.f_bavail * disk.f_frsize;
 }
 
-uint64_t VolumeBytes() {
+uint64_t VolumeBytes(bool with_environment) {
   std::string repo = kRepo;
   std::string home = kHome;
-  const std::array<char*, 3> roots = {repo.data(), home.data(), nullptr};
+  std::string environment = kEnv;
+  const std::array<char*, 4> roots = {
+      repo.data(), home.data(), with_environment ? environment.data() : nullptr,
+      nullptr};
   const std::unique_ptr<FTS, int (*)(FTS*)> walk(
       fts_open(roots.data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
   uint64_t bytes = 0;
@@ -81,7 +84,7 @@ bool Resources::CheckVolumes() {
 }
 
 bool Resources::WalkVolumes() {
-  const uint64_t used = VolumeBytes();
+  const uint64_t used = VolumeBytes(setup_.builds_environment());
   if (used < setup_.disk_bytes()) return true;
   disk_limit_exceeded_ = true;
   AddOnce({kResourceExhaustion, "exceed",
