@@ -4,6 +4,8 @@
     NAME/__init__.py     Defines ECOSYSTEM, an `Ecosystem`: how its files are read.
     NAME/updater.py      Optional. Defines UPDATER, an `updates.Updater`: how a version
                          is changed, fetched, installed and tested.
+    NAME/builder.py      Optional. Defines BUILDER, a `building.Builder`: how a project's
+                         environment is made, and what its checks are.
 
 The modules beside this one are what the folders share.
 """

@@ -63,6 +63,8 @@ class Project:
     dependencies: str = ""
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Other ecosystems that its build drives, such as "cargo" for an extension in Rust.
+    builds_with: list[str] = field(default_factory=list)
 
 
 class Tree(Protocol):
@@ -90,7 +92,8 @@ class Context(Protocol):
     store: Path
     # The project's folder in /repo. For `fetch` and `install` it has only `Needs.files`.
     folder: Path
-    # The URL of its package source. Only `fetch` can reach it.
+    # The URL of its package source. Only `fetch` can reach it, and only there does it
+    # have credentials, which must not end up in /env.
     source_url: str
 
     def run(
@@ -109,6 +112,9 @@ class Context(Protocol):
 
 
 class Builder:
+    # Of its languages' files. They tell a repository's main language from a stray manifest.
+    source_suffixes: tuple[str, ...] = ()
+
     def find(self, tree: Tree) -> list[Project]:
         """Raises SetupError if a manifest is broken."""
         raise NotImplementedError
@@ -119,8 +125,9 @@ class Builder:
 
     def variables(self, needs: Needs, toolchain: Path, store: Path) -> dict[str, str]:
         """For every later sandbox. They keep its tools offline, and their caches in the
-        home directory. A PATH goes before the toolchain's. `fetch` overrides what it
-        must."""
+        home directory. A PATH goes before the toolchain's. They win over those that
+        conda packages' activation scripts set, which `fetch` never gets. `fetch`
+        overrides what it must."""
         return {}
 
     def fetch(self, needs: Needs, context: Context) -> None:

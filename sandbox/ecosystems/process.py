@@ -29,7 +29,7 @@ _OUT_OF_RESOURCE_MESSAGES = {
     "memory": re.compile(r"heap out of memory|\bMemoryError$", re.MULTILINE),
     "disk": re.compile(r"No space left on device|\bENOSPC\b"),
 }
-_TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def work_folder() -> Path:
@@ -84,7 +84,7 @@ class Finished:
     exhausted: str
 
 
-def _counters() -> list[str]:
+def counters() -> list[str]:
     values = []
     for _, name, counter in _COUNTERS:
         found = None
@@ -94,10 +94,11 @@ def _counters() -> list[str]:
     return values
 
 
-def _exhausted(code: int, output: str, before: list[str]) -> str:
+def exhausted(code: int, output: str, before: list[str]) -> str:
+    """What a program failed for lack of, given the `counters` from before it ran."""
     if code == 0:
         return ""
-    for (what, _, _), old, new in zip(_COUNTERS, before, _counters(), strict=True):
+    for (what, _, _), old, new in zip(_COUNTERS, before, counters(), strict=True):
         if old != new:
             return what
     if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
@@ -129,7 +130,7 @@ def run(
     tool's files, and from the tool's memory and output in /proc. The caller must end what it
     leaves running.
     """
-    seconds, before = min(deadline.left(), limit or float("inf")), _counters()
+    seconds, before = min(deadline.left(), limit or float("inf")), counters()
     end = time.monotonic() + seconds
     with ExitStack() as stack:
         restrict, log_folder = None, Path.home()
@@ -161,11 +162,11 @@ def run(
             os.killpg(child.pid, signal.SIGKILL)
         code = child.wait()
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
-        output = _TERMINAL_CODE.sub("", log.read().decode(errors="replace"))
+        output = TERMINAL_CODE.sub("", log.read().decode(errors="replace"))
     if timed_out and seconds != limit:
         raise deadline.exceeded()
     return Finished(
-        code, output, "time" if timed_out else _exhausted(code, output, before)
+        code, output, "time" if timed_out else exhausted(code, output, before)
     )
 
 

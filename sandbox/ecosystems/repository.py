@@ -24,9 +24,13 @@ class Repository:
             raise ToolError("there is no repository to audit; name one with --repo")
         self._blobs: dict[str, tuple[bytes, int]] = {}
         self.submodules: list[str] = []
+        # The symbolic links among `paths`.
+        self.links: set[str] = set()
         for row in tree.stdout.split(b"\0")[:-1]:
             facts, _, path = row.partition(b"\t")
-            _, kind, blob, size = facts.split()
+            mode, kind, blob, size = facts.split()
+            if mode == b"120000":
+                self.links.add(os.fsdecode(path))
             if kind == b"blob":
                 self._blobs[os.fsdecode(path)] = (blob, int(size))
             else:

@@ -37,17 +37,20 @@ def in_parallel(
         return list(pool.map(work, items))
 
 
+def split_credentials(url: str) -> tuple[str, str]:
+    """The URL without them, and the Authorization header that they stand for, if any."""
+    parts = urlsplit(url)
+    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    basic = base64.b64encode(f"{user}:{password}".encode()).decode()
+    return bare, f"Basic {basic}" if user else password and f"Bearer {password}"
+
+
 class Upstream:
     def __init__(self, setting: str, url: str, deadline: Deadline) -> None:
         self.setting, self._deadline = setting, deadline
-        parts = urlsplit(os.path.expandvars(url))
-        self.host = parts.netloc.rpartition("@")[2]
-        self.url = parts._replace(netloc=self.host).geturl().rstrip("/") + "/"
-        user, password = unquote(parts.username or ""), unquote(parts.password or "")
-        basic = base64.b64encode(f"{user}:{password}".encode()).decode()
-        self._authorization = (
-            f"Basic {basic}" if user else password and f"Bearer {password}"
-        )
+        bare, self._authorization = split_credentials(os.path.expandvars(url))
+        self.host, self.url = urlsplit(bare).netloc, bare.rstrip("/") + "/"
         # With these handlers alone, a link to file: or ftp: leads nowhere.
         self._opener = urllib.request.OpenerDirector()
         for handler in (

@@ -36,9 +36,9 @@ drop_unused() {
   rm -f "$to"/usr/bin/{babeljs*,browserslist,eslint,handlebars,istanbul,nyc,tape,terser,webpack}
 }
 
-# Installs semgrep, uv and Poetry where no project's Python can import them, and
-# cvss beside the tools' other libraries. pip takes its index from the host's
-# configuration.
+# Installs semgrep, uv, rattler and Poetry where no project's Python can import
+# them, and cvss beside the tools' other libraries. pip takes its index from the
+# host's configuration.
 add_wheels() {
   local to=$1 wheels=$1/opt/poetry
   PYTHONPATH=$to/usr/lib/python3/dist-packages python_of "$to" -m pip install --quiet \
@@ -50,6 +50,8 @@ add_wheels() {
   mv "$wheels"/semgrep/bin/{semgrep-core,libs} "$wheels"/semgrep-*.dist-info/METADATA "$to/opt/semgrep/"
   chmod +x "$to/opt/semgrep/semgrep-core"
   mv "$wheels/bin/uv" "$to/usr/local/bin/"
+  mkdir "$to/opt/rattler"
+  mv "$wheels"/{rattler,py_rattler-*} "$to/opt/rattler/"
   mv "$wheels"/cvss-*.dist-info/LICENSE "$wheels/cvss/"
   mv "$wheels/cvss" "$to/usr/lib/python3/dist-packages/"
   rm -rf "${wheels:?}"/{bin,cvss-*,semgrep,semgrep-*,uv,uv-*}
@@ -90,6 +92,6 @@ make_base() {
   "$to/usr/sbin/ldconfig" -r "$to"
   add_wheels "$to"
   python_of "$to" -S -m compileall -qq -f -s "$to" -p / \
-    --invalidation-mode unchecked-hash "$to"/usr/lib/python3* "$to/opt/poetry" || true
+    --invalidation-mode unchecked-hash "$to"/usr/lib/python3* "$to"/opt/{poetry,rattler} || true
   chmod -R u+w,a+rX,ug-s "$to"
 }
