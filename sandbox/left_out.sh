@@ -8,8 +8,9 @@
 # What make_patch.sh has put in $omitted comes first.
 #
 # A known path is always listed, and so is a file in a submodule, or one with the content
-# or the name of a deleted file. Any other is listed if it is text that no build seems to
-# have made. A folder stands for its files if they are many, or are named like sources.
+# or the name of a deleted file. Any other is listed if it is text that neither a build nor
+# the set-up seems to have made.
+# A folder stands for its files if they are many, or are named like sources.
 cd /repo
 base=$1
 shift
@@ -37,6 +38,11 @@ if [ -s "$at.all" ]; then
   git diff-index --cached -zM --diff-filter=D --name-only "$base" | lines > "$at.deleted"
   git diff-index --cached -M --diff-filter=D "$base" | cut -d ' ' -f 3 > "$at.blobs"
   pick -vE "$caches" "$at.all" > "$at.uncached"
+  : > "$at.made"
+  if [ -s "$at.uncached" ]; then
+    if [ -s "$GIT_DIR/info/exclude" ]; then git ls-files -zoi -X "$GIT_DIR/info/exclude" | lines; fi > "$at.made"
+    sed -n 's|^i/||p' "$at.uncached" | build_output "$at.tracked" /dev/null >> "$at.made"
+  fi
   {
     pick -xFf "$at.written" "$at.all"
     pick -vE "$installed" "$at.all" | awk '
@@ -63,6 +69,8 @@ if [ -s "$at.all" ]; then
       function stem(name) { sub(/\..*/, "", name); return name }
       FILENAME ~ /folders$/ { ignored[$0]; next }
       FILENAME ~ /tracked$/ { names[$NF]; if (stem($NF) != "") stems[stem($NF)]; next }
+      FILENAME ~ /made$/ { made["i/" $0]; next }
+      $0 in made { next }
       {
         folder = "i/"
         for (i = 2; i < NF && !(folder in ignored); i++) folder = folder $i "/"
@@ -75,7 +83,7 @@ if [ -s "$at.all" ]; then
         for (folder in files) printf "%s", files[folder]
         for (folder in built) print "t" substr(folder, 2)
       }
-    ' "$at.folders" "$at.tracked" - | sed -n 1,1000p | while IFS= read -r entry; do
+    ' "$at.folders" "$at.tracked" "$at.made" - | sed -n 1,1000p | while IFS= read -r entry; do
       if [ ! -f ".${entry#?}" ] || [ ! -s ".${entry#?}" ] || grep -Iq '' ".${entry#?}"; then printf '%s\n' "$entry"; fi
     done
   } | sort -u | sed -n 1,101p >&2

@@ -20,7 +20,11 @@ finish() {
   exec cat "$own.out"
 }
 
-# The usual tree is small, and has nothing that could stall Git or fill the disk.
+ignore_prepared
+printf '%s\n' "$@" > "$own.written"
+
+# The usual tree is small, and has nothing that could stall Git or fill the disk, and no
+# output of a build that Git does not ignore.
 if names=$(find . -path ./.git -prune -o \( -name .git -o -type p -o -type s -o -size +2048 \
   -o ! -perm -400 \) -exec false {} + -o -print 2> /dev/null) && [ ${#names} -lt 65536 ]; then
   # In a condition, the subshell would ignore -e.
@@ -29,6 +33,8 @@ if names=$(find . -path ./.git -prune -o \( -name .git -o -type p -o -type s -o 
     set -e
     ulimit -f $((limit / 1024))
     add_all "$@"
+    added=$(git -c core.quotePath=false diff-index --cached --name-only --diff-filter=A "$1")
+    [ -z "$added" ] || [ -z "$(printf '%s\n' "$added" | build_output /dev/null "$own.written")" ]
     report "$@"
   ) > "$own.out" 2> "$own.err"
   status=$?
@@ -108,7 +114,11 @@ add_what_can_fit() {
   git update-index -q --refresh > /dev/null 2>&1 || true
   plain_git diff-files --ignore-submodules=dirty --name-status > "$own.changed" 2> /dev/null
   sed -n "s/^D$tab//p" "$own.changed" | git update-index --force-remove --stdin
-  plain_git ls-files -o --exclude-standard 2> /dev/null | sed "s/^/A$tab/" >> "$own.changed"
+  plain_git ls-files -o --exclude-standard > "$own.new" 2> /dev/null || true
+  plain_git ls-files > "$own.tracked"
+  build_output "$own.tracked" "$own.written" < "$own.new" > "$own.built"
+  awk -v OFS="$tab" 'FILENAME ~ /built$/ { built[$0]; next } !($0 in built) { print "A", $0 }' \
+    "$own.built" "$own.new" >> "$own.changed"
   sed -n "s|^[^D]$tab|./|p" "$own.changed" | tr '\n' '\0' |
     xargs -0r stat -c "%A$tab%s$tab%n" > "$own.sizes" 2> /dev/null || true
   git config -f .gitmodules --get-regexp '\.path$' > "$own.modules" 2> /dev/null || true
@@ -183,7 +193,6 @@ shrink_to() {
 
 commit=$1
 rm -f "$GIT_DIR/index.lock"
-printf '%s\n' "$@" > "$own.written"
 : > "$omitted"
 git read-tree "$commit"
 plain_git ls-tree -rtl "$commit" > "$own.base"

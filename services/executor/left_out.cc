@@ -82,7 +82,16 @@ const char* WhyLeftOut(char letter) {
 
 std::string MakePatchScript(absl::string_view add_all,
                             absl::string_view report) {
-  return absl::StrCat("\nadd_all() {", add_all, "\n}\nreport() {", report,
+  const auto define = [](const char* name, const auto& patterns) {
+    return absl::StrCat("\n", name, "=", ShellJoin({Alternatives(patterns)}));
+  };
+  const Ecosystem& all = AllEcosystems();
+  return absl::StrCat(define("installed_folders", all.installed_folders()),
+                      define("cache_folders", all.cache_folders()),
+                      define("output_folders", all.output_folders()),
+                      define("output_files", all.output_files()), "\n",
+                      EmbeddedFiles().at("sandbox/build_output.sh"),
+                      "add_all() {", add_all, "\n}\nreport() {", report,
                       "\n}\n", EmbeddedFiles().at("sandbox/make_patch.sh"));
 }
 
@@ -92,15 +101,7 @@ std::string PatchLimitVariable(const warden::Setup& setup) {
 }
 
 std::string ListLeftOutScript() {
-  const auto define = [](const char* name, const auto& patterns) {
-    return absl::StrCat("\n", name, "=", ShellJoin({Alternatives(patterns)}));
-  };
-  const Ecosystem& all = AllEcosystems();
-  return absl::StrCat(define("installed_folders", all.installed_folders()),
-                      define("cache_folders", all.cache_folders()),
-                      define("output_folders", all.output_folders()),
-                      define("output_files", all.output_files()), "\n",
-                      EmbeddedFiles().at("sandbox/left_out.sh"));
+  return "\n" + EmbeddedFiles().at("sandbox/left_out.sh");
 }
 
 absl::StatusOr<std::vector<std::string>> PathsWritten(TaskReader& task) {

@@ -1,6 +1,7 @@
 """What a patch leaves out, and what an earlier decision withholds, is said by name."""
 
 import json
+import re
 
 import pytest
 from repos import commit, git, new_repo, propose
@@ -89,6 +90,69 @@ def test_caches_and_build_output_make_no_noise(gateway, tmp_path):
         "touch .pytest_cache/v/a node_modules/x/index.js dist/app.js a.o test.log .coverage",
     )
     assert left_out(task) == [] and "index.js" in task["proposal"]["patch"]
+
+
+BUILD = """
+echo 'int main() {}' > a.c; cc -MD --coverage -c a.c; cc --coverage a.o -o src/app; src/app
+ar rc liba.a a.o; python3 -m compileall -q .
+mkdir -p target/debug cm/CMakeFiles cm/sub node_modules/x a.egg-info build/lib coverage
+touch target/CACHEDIR.TAG target/debug/log.txt cm/CMakeCache.txt cm/sub/Makefile .coverage
+touch node_modules/x/index.js a.egg-info/PKG-INFO build/lib/b.py coverage/lcov.info coverage/a.html
+"""
+
+
+def changed(task):
+    return re.findall(r"^diff --git a/(\S+)", task["proposal"]["patch"], re.M)
+
+
+@pytest.mark.parametrize("ignored", ["", "*\n!*.c\n!*.py\n"], ids=["seen", "ignored"])
+def test_a_builds_output_stays_out_whatever_the_project_ignores(
+    gateway, tmp_path, ignored
+):
+    repo = new_repo(tmp_path, {"src/b.py": ""})
+    commit(repo, {".gitignore": ignored + "!.gitignore\n"})
+    proposal = (task := propose(gateway, repo, BUILD))["proposal"]
+    assert (changed(task), proposal["incomplete"]) == (["a.c"], [])
+    assert not [line for line in proposal["skipped"] if "not in the patch" in line]
+
+
+def test_what_only_looks_like_a_builds_output_is_kept(gateway, tmp_path):
+    repo = new_repo(tmp_path, {"data/old.o": "", "data/node_modules/a.js": ""})
+    task = propose(
+        gateway,
+        repo,
+        "touch data/new.o data/node_modules/b.js a.pyc; install /dev/null run; mkdir .cache; "
+        "touch .cache/junk; cat > .cache/mine <<X\nX",
+    )
+    assert changed(task) == [
+        ".cache/mine",
+        "data/new.o",
+        "data/node_modules/b.js",
+        "run",
+    ]
+
+
+# What becomes of the list of the set-up's files, and whether it still counts.
+EXCLUDES = {
+    "true": True,
+    "seq -f '*%g*a*a*a*a*a*a*a*a*a*b' 200000 >> $list; truncate -s 100G $list": True,
+    "rm $list; mkfifo $list": False,
+    "ln -sf /etc/shadow $list": False,
+    "rm $list; mkdir $list": False,
+    "chmod 0 $list": False,
+}
+
+
+@pytest.mark.parametrize(("tampering", "counts"), EXCLUDES.items())
+def test_the_set_ups_files_stay_out_in_silence(gateway, tmp_path, tampering, counts):
+    task = propose(
+        gateway,
+        new_repo(tmp_path, {".gitignore": "local.cfg\n"}),
+        r"list=~/.agent-vault/exclude; mkdir ~/.agent-vault made; printf '/made/\n/local.cfg\n' > $list; "
+        f"touch work made/file; {'touch local.cfg; mkfifo made/pipe;' * counts} {tampering}",
+    )
+    assert changed(task) == ["made/file"] * (not counts) + ["work"]
+    assert (left_out(task), task["blocks"]) == ([], [])
 
 
 # A command, and the files that it leaves out.
