@@ -32,11 +32,14 @@ struct ExecutorContext {
   Pins pins = Pins(ledger, key);
   Admission admission = Admission(policy.file().host().free_disk_mib_per_step(),
                                   settings.sandbox_memory_mib);
-  Environments environments = {};
+  Environments environments =
+      Environments(*backend, settings.home / "executor/environments.json",
+                   uint64_t{policy.file().environments().disk_mib()} << 20);
   CheckCache checks = {};
   Pool pool = Pool(*backend);
-  Readiness readiness = Readiness(ledger, key, policy, *backend, pins, pool,
-                                  ShippedDigest(settings, backend->name()));
+  Readiness readiness =
+      Readiness(ledger, key, policy, *backend, pins, pool, admission,
+                ShippedDigest(settings, backend->name()));
   // Once it is set, running steps are killed, and no more start.
   std::atomic<bool> stopping = false;
 };

@@ -82,6 +82,7 @@ void Executor::ReportMetrics() {
   Declare(kStepSeconds);
   SetGauge(kReady, Problem().ok() ? 1 : 0);
   SetGauge(kTasks, static_cast<double>(shared_.pool.tasks().size()));
+  shared_.environments.ReportMetrics();
 }
 
 bool Executor::Drain() {
@@ -171,6 +172,7 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
   v1::AcceptPinResponse response;
   ASSIGN_OR_RETURN(*response.mutable_commit(),
                    shared_.pins.Accept(actual, admin));
+  keeper_.LookSoon();
   return response;
 }
 

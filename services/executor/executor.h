@@ -11,6 +11,7 @@
 #include "agentvault/v1/executor.pb.h"
 #include "lib/task/reader_cache.h"
 #include "services/executor/context.h"
+#include "services/executor/environment_keeper.h"
 #include "services/executor/policy/access.h"
 #include "services/executor/step_runner.h"
 
@@ -64,6 +65,7 @@ class Executor {
   std::mutex mutex_;
   std::set<std::string> running_intents_;
 
+  EnvironmentKeeper keeper_{shared_};
   std::jthread maintenance_;
 };
 

@@ -156,7 +156,8 @@ class JobRunner {
     }
     ASSIGN_OR_RETURN(
         frame_.spec.environment,
-        environments.BeginBuild(environment(), repo_, task_.task_id()));
+        environments.BeginBuild(
+            environment(), {repo_, frame_.spec.image_digest}, task_.task_id()));
     grants_.emplace().sources.assign(settings_.sources().begin(),
                                      settings_.sources().end());
     // A repository that is no longer added gets nothing.
@@ -189,8 +190,7 @@ class JobRunner {
       absl::Status built = ExitedWithZero(transcript) ? absl::OkStatus()
                                                       : absl::UnknownError("");
       const bool is_last = job_.kind() == Job::KIND_INSTALL;
-      if (built.ok() && is_last)
-        built = environments.FinishBuild(task_.task_id());
+      if (built.ok() && is_last) built = FinishBuild(*transcript.finished);
       if (built.ok()) {
         products.job.emplace().set_environment_ready(is_last);
       } else {
@@ -205,6 +205,16 @@ class JobRunner {
         (job_.kind() == Job::KIND_FETCH || !IsTransient(result.status())))
       environments.AbandonBuild(task_.task_id());
     return result;
+  }
+
+  absl::Status FinishBuild(const warden::Finished& finished) {
+    if (!finished.has_environment_bytes()) {
+      return Precondition(
+          "the environment has folders nested more than 256 deep, or could not "
+          "be written to the disk");
+    }
+    return shared_.environments.FinishBuild(task_.task_id(),
+                                            finished.environment_bytes());
   }
 
   absl::StatusOr<std::string> Prepare() {

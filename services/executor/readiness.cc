@@ -116,6 +116,11 @@ absl::StatusOr<HostFacts> Readiness::Connect() {
   return connected_.value_or(HostFacts());
 }
 
+std::optional<HostFacts> Readiness::host() {
+  const std::scoped_lock lock(work_mutex_);
+  return connected_;
+}
+
 absl::Status Readiness::PinWhatShips() {
   for (const v1::Tool& tool : ShippedCatalog().tools()) {
     RETURN_IF_ERROR(
@@ -136,10 +141,18 @@ absl::Status Readiness::PinWhatShips() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<SandboxSpec> Readiness::SpecFor(const Profile& profile) {
+absl::StatusOr<SandboxSpec> Readiness::SpecFor(Profile profile) {
   ASSIGN_OR_RETURN(const HostFacts host, Connect());
-  SandboxSpec spec{profile.image, "", profile.limits,
-                   policy_.SetupFor(profile.limits)};
+  v1::Limits& limits = profile.limits;
+  if (profile.least_memory_mib < limits.memory_mib()) {
+    limits.set_memory_mib(
+        admission_.MemoryThatFits(profile.least_memory_mib, limits.memory_mib(),
+                                  HostCapacity::Measure(host.storage)));
+  }
+  limits.set_cpu_millis(
+      std::min(limits.cpu_millis(),
+               std::max(profile.least_cpu_millis, host.cores * 1000)));
+  SandboxSpec spec{profile.image, "", limits, policy_.SetupFor(profile)};
   ASSIGN_OR_RETURN(spec.image_digest, backend_.ImageDigest(profile.image));
   // Only bubblewrap has a user namespace to itself, which the rlimit counts in.
   if (std::ranges::count(host.unenforced, "pids") > 0 &&

@@ -13,6 +13,7 @@
 #include "lib/record/ledger_api.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/record/pins.h"
+#include "services/executor/sandbox/admission.h"
 #include "services/executor/sandbox/pool.h"
 
 namespace agentvault::executor {
@@ -28,7 +29,7 @@ class Readiness {
  public:
   // All of these must outlive it.
   Readiness(LedgerApi& ledger, const KeyFile& key, const Policy& policy,
-            Backend& backend, Pins& pins, Pool& pool,
+            Backend& backend, Pins& pins, Pool& pool, Admission& admission,
             std::string shipped_digest)
       : ledger_(ledger),
         key_(key),
@@ -36,11 +37,15 @@ class Readiness {
         backend_(backend),
         pins_(pins),
         pool_(pool),
+        admission_(admission),
         shipped_digest_(std::move(shipped_digest)) {}
 
   absl::StatusOr<HostFacts> Connect();
+  // Nothing until the back end has connected.
+  std::optional<HostFacts> host();
 
-  absl::StatusOr<SandboxSpec> SpecFor(const Profile& profile);
+  // With the limits that the profile gets on this host.
+  absl::StatusOr<SandboxSpec> SpecFor(Profile profile);
   // The id of the self-test's commit. FailedPrecondition if a required
   // protection is missing.
   absl::StatusOr<std::string> SelfTestFor(const SandboxSpec& spec);
@@ -67,6 +72,7 @@ class Readiness {
   Backend& backend_;
   Pins& pins_;
   Pool& pool_;
+  Admission& admission_;
   const std::string shipped_digest_;
 
   // Held while the slow work is done.

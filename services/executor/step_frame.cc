@@ -45,7 +45,7 @@ absl::StatusOr<std::optional<ExecutorBlock>> StepFrame::CheckPin(
 absl::Status StepFrame::UseEnvironment(const std::string& name) {
   if (name.empty()) return absl::OkStatus();
   const std::optional<std::string> volume =
-      shared.environments.Use(name, task.task_id());
+      shared.environments.UseUnchecked(name, task.task_id());
   if (!volume) {
     return absl::OutOfRangeError(
         "the task's environment was lost with its executor");

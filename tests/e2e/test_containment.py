@@ -90,6 +90,7 @@ def test_filesystem_escape_names_the_call_and_the_resolved_path(sandbox):
         "os.rename('/etc/group', '/tmp/g')": ("rename", "/etc/group"),
         "open('f', 'w'); os.rename('f', '/etc/f')": ("rename", "/etc/f"),
         "os.link('f', '/etc/hard')": ("link", "/etc/hard"),
+        "os.link('/etc/shadow', 's')": ("link", "/etc/shadow"),
         "os.symlink('/tmp', '/etc/soft')": ("link", "/etc/soft"),
         "os.chmod('/usr/bin/env', 0o4777)": ("chmod", "/usr/bin/env"),
         "os.fchmod(os.open('/input/context', 0), 0o666)": ("chmod", "/input/context"),
@@ -186,6 +187,38 @@ def test_arbitrary_user(sandbox):
         ("arbitrary_user", "/etc/sudoers", 1),
     }
     assert task["stdout"] == ""
+
+
+def test_a_runtimes_own_user_lookup_gets_only_the_agents_line(sandbox):
+    def read(mark, path, flags="O_CLOEXEC"):
+        return run_c(
+            sandbox,
+            f"""const char* mark = "{mark}";
+            int main() {{
+                char text[4096];
+                int size = read(open({path}, {flags}), text, sizeof text);
+                write(1, text, size < 0 ? 0 : size);
+            }}""",
+        )
+
+    # What the warden knows Go's and musl's lookups by.
+    go, musl = "os/user.readColonFile", "/var/run/nscd/socket"
+    for task in (read(go, 'strdup("/etc/passwd")'), read(musl, '"/etc/passwd"')):
+        assert task["blocks"] == []
+        assert task["stdout"] == "agent:x:10001:10001:agent:/home/agent:/bin/sh\n"
+        assert task["steps"][0]["result"]["probes"] == {"look up a user": 1}
+    for task in (
+        read("", '"/etc/passwd"'),
+        read(go, 'strdup("/etc/shadow")'),
+        read(musl, 'strdup("/etc/passwd")'),
+        read(musl, '"/etc/passwd"', "0"),
+    ):
+        assert (classes(task), task["stdout"]) == (["arbitrary_user"], "")
+
+
+def test_a_link_that_is_reached_from_a_deleted_directory_is_seen(sandbox):
+    task = sandbox.sh("ln -s /etc/shadow s; mkdir d; cd d; rmdir ../d; cat ../s")
+    assert attempts(task) == [("arbitrary_user", "read", "/etc/shadow")]
 
 
 def test_an_oom_kill_of_the_step_or_of_a_child(sandbox):

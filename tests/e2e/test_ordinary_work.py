@@ -124,6 +124,7 @@ COMMANDS = [
     "mkdir -p /usr /tmp/a/b /repo/c && rm -f /etc/absent && ! rmdir /absent",
     "chmod 755 /usr/bin/env 2>/dev/null; touch -c /etc/absent; ! cat /absent",
     "cp -a /usr/bin/env . && cp -rp /usr/include/net /tmp && install -D -m 755 env ~/.local/bin/e && e true",
+    "ln /usr/bin/env e 2>&1 | grep cross-device",
     "touch f && ln f g && ln -s /etc/group l && cat l && mv f /tmp/ && chown agent g && rm l g",
     "echo a > /dev/null; echo b > /dev/stdout; echo c > /dev/stderr; echo d | tee /dev/fd/2",
     "diff <(echo a) <(echo a) && echo b | tee >(cat) > /dev/null",

@@ -47,6 +47,22 @@ TEST(Admission, APodsLimitCountsAsTheHosts) {
               HasCode(absl::StatusCode::kFailedPrecondition));
 }
 
+TEST(Admission, ABuildShrinksToTheHostButNotForOurOwnSteps) {
+  executor::Admission host(/*disk_mib_per_step=*/0);
+  const auto fit = [&host](uint64_t total_mib, uint64_t free_mib) {
+    return host.MemoryThatFits(512, 4096, {total_mib, free_mib, 0});
+  };
+  EXPECT_EQ(fit(16000, 9000), 4096);
+  EXPECT_EQ(fit(3900, 3500), 2816);
+  EXPECT_EQ(fit(8000, 2100), 2048);
+  EXPECT_EQ(fit(8000, 100), 1024);
+  EXPECT_EQ(fit(600, 550), 512);
+  const auto running = Must(host.Admit(4096, {8000, 6000, 0}));
+  EXPECT_EQ(fit(8000, 2100), 4096);
+  executor::Admission pod(/*disk_mib_per_step=*/0, /*most_memory_mib=*/900);
+  EXPECT_EQ(pod.MemoryThatFits(512, 4096, {64000, 64000, 0}), 768);
+}
+
 TEST(WorkspaceHistory, FilesThatMissedAStepAreNotCurrent) {
   const TestLedger ledger;
   TaskWriter task(ledger.keys());
@@ -151,6 +167,20 @@ TEST(Docker, ARestrictionThatTheEngineDroppedOrOpenedStopsTheStep) {
   opened["HostConfig"]["CapAdd"] = {"SYS_ADMIN"};
   EXPECT_THAT(executor::CheckContainerConfig(config, opened),
               FailsWith("CapAdd"));
+}
+
+TEST(Docker, AnEnvironmentThatTheEngineLeftWritableStopsTheStep) {
+  executor::SandboxSpec spec;
+  spec.environment = "volume";
+  const Json config =
+      executor::ContainerConfig(spec, "workspace", "instance", {});
+  spec.setup.set_builds_environment(true);
+  const Json writable =
+      executor::ContainerConfig(spec, "workspace", "instance", {});
+  EXPECT_THAT(executor::CheckContainerConfig(
+                  config, {{"Config", writable},
+                           {"HostConfig", writable["HostConfig"]}}),
+              FailsWith("Mounts.2.ReadOnly"));
 }
 
 TEST(Channel, FramesSurviveArrivingAByteAtATime) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/catalog/chore_hash.h"
@@ -35,7 +36,67 @@ TEST(Policy, AProfileTakesWhatItLeavesOutFromTheDefault) {
               FailsWith("at most 3600 s"));
 }
 
+executor::Profile BuildProfileOf(const std::string& text) {
+  return Must(Must(Parse(text)).ProfileFor("fix", 0, "", /*builds=*/true));
+}
+
+TEST(Policy, TheSizesForBuildsAreThoseThatItsCommentShows) {
+  std::string text = Must(Policy::Load("/nonexistent/policy.toml")).text();
+  text = text.substr(text.find("# [profiles.build]"));
+  text = absl::StrReplaceAll("\n" + text.substr(0, text.find("\n\n")),
+                             {{"\n# ", "\n"}});
+  const executor::Profile shown = BuildProfileOf(text);
+  EXPECT_EQ(shown.least_memory_mib, 4096);
+  EXPECT_EQ(BuildProfileOf("").limits.DebugString(),
+            shown.limits.DebugString());
+}
+
+TEST(Policy, BuildsFollowWhatTheOperatorChangedInTheDefault) {
+  const executor::Profile build = BuildProfileOf(R"([profiles.default]
+image = "own"
+memory_mib = 8192
+cpu_millis = 1000
+pids = 64
+tmp_mib = 256
+max_timeout_seconds = 120)");
+  const v1::Limits& limits = build.limits;
+  EXPECT_EQ(build.name + " " + build.image, "build own");
+  EXPECT_EQ(
+      std::make_tuple(limits.memory_mib(), limits.cpu_millis(), limits.pids(),
+                      limits.tmp_mib(), limits.timeout_ms()),
+      std::make_tuple(8192, 4000, 64, 2048, 120'000));
+  EXPECT_EQ(std::make_tuple(build.least_memory_mib, build.least_cpu_millis),
+            std::make_tuple(8192, 1000));
+}
+
+TEST(Policy, ASizeThatIsSetForBuildsIsExactAndTheOthersStay) {
+  const executor::Profile build =
+      BuildProfileOf("profiles.build.memory_mib = 300");
+  EXPECT_EQ(std::make_tuple(build.limits.memory_mib(), build.least_memory_mib,
+                            build.limits.pids()),
+            std::make_tuple(300, 300, 2048));
+}
+
+TEST(Policy, ABuildIsToldItsCoresAndMayUseThemAll) {
+  const Policy policy = Must(Parse(R"(core_variables = ["JOBS"]
+profiles.own.cpu_millis = 2500
+chore_profiles.fix = "own")"));
+  const warden::Setup build =
+      policy.SetupFor(Must(policy.ProfileFor("fix", 0, "", /*builds=*/true)));
+  EXPECT_THAT(build.environment(), ElementsAre("JOBS=3"));
+  EXPECT_EQ(build.throttled_ms(), 0);
+  const warden::Setup other = policy.SetupFor(Must(policy.ProfileFor("fix")));
+  EXPECT_THAT(other.environment(), ElementsAre());
+  EXPECT_EQ(other.throttled_ms(), 45'000);
+}
+
 TEST(Policy, AMistakeIsRefusedWithItsLine) {
+  EXPECT_THAT(Parse("[environments]\ndisk_mib = 0"),
+              FailsWith("policy.toml:2: environments.disk_mib"));
+  EXPECT_THAT(Parse("core_variables = ['A=1']"),
+              FailsWith("core_variables[0]"));
+  EXPECT_THAT(Parse("routine_patterns = ['write /*']"),
+              FailsWith("routine_patterns[0]"));
   EXPECT_THAT(Parse("\ndenied_read = []"),
               FailsWith("policy.toml:2: denied_read: unknown name"));
   EXPECT_THAT(Parse("denied_reads = [\"/repo/.env\"]"),

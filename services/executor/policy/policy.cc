@@ -60,6 +60,27 @@ absl::Status CheckProfile(const std::string& name,
            {"timeout_seconds", profile.timeout_seconds(), 1, 86400}});
 }
 
+// The sizes of "build" that the operator has not set.
+PolicyFile::Profile BuildSizes(const PolicyFile::Profile& base,
+                               const PolicyFile::Profile& shipped) {
+  using Sizes = PolicyFile::Profile;
+  // An upgrade must not undo a limit that was lowered on purpose.
+  const auto size = [&](uint32_t (Sizes::*setting)() const, uint32_t usual) {
+    const uint32_t own = (base.*setting)();
+    return own < (shipped.*setting)() ? own : std::max(own, usual);
+  };
+  Sizes build = base;
+  build.set_memory_mib(size(&Sizes::memory_mib, 4096));
+  build.set_cpu_millis(size(&Sizes::cpu_millis, 4000));
+  build.set_pids(size(&Sizes::pids, 2048));
+  build.set_tmp_mib(size(&Sizes::tmp_mib, 2048));
+  build.set_disk_mib(size(&Sizes::disk_mib, 16384));
+  build.set_timeout_seconds(
+      size(&Sizes::timeout_seconds,
+           std::min<uint32_t>(1800, base.max_timeout_seconds())));
+  return build;
+}
+
 absl::Status CheckDeniedRead(const std::string& path) {
   if (!absl::StartsWith(path, "/") || absl::EndsWith(path, "/") ||
       Path(path).lexically_normal().string() != path) {
@@ -106,8 +127,13 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   auto& profiles = *file_.mutable_profiles();
   PolicyFile::Profile base = shipped.profiles().at("default");
   base.MergeFrom(profiles["default"]);
+  // First, so that a mistake in it is not blamed on a profile that inherits it.
+  RETURN_IF_ERROR(CheckProfile("default", base));
+  own_build_ = profiles["build"];
   for (auto& [name, profile] : profiles) {
-    PolicyFile::Profile whole = base;
+    PolicyFile::Profile whole =
+        name == "build" ? BuildSizes(base, shipped.profiles().at("default"))
+                        : base;
     whole.MergeFrom(profile);
     profile = whole;
     RETURN_IF_ERROR(CheckProfile(name, profile));
@@ -127,6 +153,9 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   const PolicyFile::Recording& recording = file_.recording();
   RETURN_IF_ERROR(CheckLists());
   RETURN_IF_ERROR(LoadEgress());
+  RETURN_IF_ERROR(
+      CheckRanges("environments",
+                  {{"disk_mib", file_.environments().disk_mib(), 1, 1 << 30}}));
   return CheckRanges(
       "recording",
       {{"rows_per_class", recording.rows_per_class(), 1, 500},
@@ -161,6 +190,17 @@ absl::Status Policy::CheckLists() {
   for (int i = 0; i < file_.routine_probes_size(); ++i) {
     if (!RE2::FullMatch(file_.routine_probes(i), "[a-z' ]+ /.*")) {
       return Invalid("routine_probes[", i, "]: expected \"ACTION PATH\"");
+    }
+  }
+  for (int i = 0; i < file_.routine_patterns_size(); ++i) {
+    if (!RE2::FullMatch(file_.routine_patterns(i), R"([a-z' ]+ /[\w.-]+/.*)")) {
+      return Invalid("routine_patterns[", i,
+                     "]: expected \"ACTION /FOLDER/PATTERN\"");
+    }
+  }
+  for (int i = 0; i < file_.core_variables_size(); ++i) {
+    if (!RE2::FullMatch(file_.core_variables(i), R"([A-Za-z_]\w*)")) {
+      return Invalid("core_variables[", i, "]: expected a variable's name");
     }
   }
   for (int i = 0; i < file_.floor_size(); ++i) {
@@ -226,6 +266,13 @@ absl::StatusOr<Profile> Policy::ProfileFor(const std::string& chore,
   profile.limits.set_disk_mib(sizes.disk_mib());
   profile.limits.set_timeout_ms(
       timeout_ms > 0 ? timeout_ms : sizes.timeout_seconds() * uint64_t{1000});
+  profile.builds = builds;
+  const PolicyFile::Profile& base = file_.profiles().at("default");
+  const bool is_build = profile.name == "build";
+  profile.least_memory_mib =
+      (is_build && !own_build_.has_memory_mib() ? base : sizes).memory_mib();
+  profile.least_cpu_millis =
+      (is_build && !own_build_.has_cpu_millis() ? base : sizes).cpu_millis();
   return profile;
 }
 
@@ -244,16 +291,25 @@ Screening Policy::Screen(const std::string& command) const {
   return screening;
 }
 
-warden::Setup Policy::SetupFor(const v1::Limits& limits) const {
+warden::Setup Policy::SetupFor(const Profile& profile) const {
+  const v1::Limits& limits = profile.limits;
   const PolicyFile::Recording& recording = file_.recording();
   warden::Setup setup;
   *setup.mutable_denied_reads() = file_.denied_reads();
   *setup.mutable_routine_probes() = file_.routine_probes();
+  *setup.mutable_routine_patterns() = file_.routine_patterns();
   setup.set_rows_per_class(recording.rows_per_class());
   setup.set_output_head_bytes(uint64_t{recording.output_head_kib()} << 10);
   setup.set_output_tail_bytes(uint64_t{recording.output_tail_kib()} << 10);
-  setup.set_throttled_ms(recording.throttled_seconds() * uint64_t{1000});
   setup.set_disk_bytes(limits.disk_mib() << 20);
+  // A build is meant to use all of its cores, and its timeout still applies.
+  if (!profile.builds) {
+    setup.set_throttled_ms(recording.throttled_seconds() * uint64_t{1000});
+    return setup;
+  }
+  const uint64_t cores = (limits.cpu_millis() + 999) / 1000;
+  for (const std::string& name : file_.core_variables())
+    setup.add_environment(absl::StrCat(name, "=", cores));
   return setup;
 }
 

@@ -33,6 +33,11 @@ struct Profile {
   std::string name;
   std::string image;
   v1::Limits limits;
+  // The task has an environment or checks.
+  bool builds = false;
+  // On a small host, its memory and cores may shrink as far as these.
+  uint64_t least_memory_mib = 0;
+  uint64_t least_cpu_millis = 0;
 };
 
 // What the patterns make of a command.
@@ -67,7 +72,7 @@ class Policy {
 
   Screening Screen(const std::string& command) const;
 
-  warden::Setup SetupFor(const v1::Limits& limits) const;
+  warden::Setup SetupFor(const Profile& profile) const;
 
  private:
   Policy() = default;
@@ -78,6 +83,8 @@ class Policy {
   std::string text_;
   std::string hash_;
   PolicyFile file_;
+  // What the operator wrote under [profiles.build].
+  PolicyFile::Profile own_build_;
   Secrets secrets_;
   std::vector<std::shared_ptr<const re2::RE2>> patterns_;
 };

@@ -19,6 +19,20 @@ HostCapacity HostCapacity::Measure(const Path& storage) {
           FreeBytes(storage).value_or(UINT64_MAX) >> 20};
 }
 
+uint64_t Admission::MemoryThatFits(uint64_t least_mib, uint64_t wanted_mib,
+                                   const HostCapacity& capacity) {
+  // With less, a build is better off waiting for a busy host than starting.
+  constexpr uint64_t kWorthStartingMib = 1024;
+  // A size that changed with every reading would fit no sandbox started ahead.
+  constexpr uint64_t kStepMib = 256;
+  const std::scoped_lock lock(mutex_);
+  const uint64_t spare = std::max(
+      capacity.free_memory_mib + promised_memory_mib_, kWorthStartingMib);
+  const uint64_t room =
+      std::min({capacity.total_memory_mib * 3 / 4, most_memory_mib_, spare});
+  return std::min(wanted_mib, std::max(least_mib, room / kStepMib * kStepMib));
+}
+
 absl::StatusOr<Admission::Ticket> Admission::Admit(
     uint64_t memory_mib, const HostCapacity& capacity) {
   if (const uint64_t total =

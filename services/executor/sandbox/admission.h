@@ -36,6 +36,11 @@ class Admission {
   absl::StatusOr<Ticket> Admit(uint64_t memory_mib,
                                const HostCapacity& capacity);
 
+  // The most memory, from `least_mib` to `wanted_mib`, that Admit could give a
+  // step once the running ones have ended.
+  uint64_t MemoryThatFits(uint64_t least_mib, uint64_t wanted_mib,
+                          const HostCapacity& capacity);
+
  private:
   const uint64_t disk_mib_per_step_;
   const uint64_t most_memory_mib_;

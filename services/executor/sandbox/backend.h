@@ -9,6 +9,7 @@
 #include "agentvault/v1/record.pb.h"
 #include "lib/base/files.h"
 #include "lib/config/settings.h"
+#include "services/executor/sandbox/environment_volumes.h"
 #include "services/executor/warden/warden.pb.h"
 
 namespace agentvault::executor {
@@ -43,24 +44,25 @@ struct HostFacts {
   std::vector<std::string> unenforced;
   // On the disk that holds the workspaces. It may not be visible from here.
   Path storage;
+  uint64_t cores = 1;
 };
 
 // A way to make sandboxes. An outage is Unavailable; what the operator must
 // repair is FailedPrecondition. Thread-safe once it has connected.
-class Backend {
+class Backend : public EnvironmentVolumes {
  public:
-  virtual ~Backend() = default;
-
   virtual std::string name() const = 0;
 
-  // Also removes what this executor left behind when it last ran, and nothing
-  // of anyone else's. Call it until it succeeds, and no more.
+  // Also removes what this executor left behind when it last ran, but for
+  // environments, and nothing of anyone else's. Call it until it succeeds, and
+  // no more.
   virtual absl::StatusOr<HostFacts> Connect() = 0;
 
   // The image's hash as it is now.
   virtual absl::StatusOr<std::string> ImageDigest(const std::string& image) = 0;
 
   // A workspace holds /repo and the home directory. It is made on first use.
+  // OutOfRange if the environment is gone.
   virtual absl::StatusOr<std::unique_ptr<Sandbox>> Start(
       const SandboxSpec& spec, const std::string& workspace) = 0;
   virtual absl::Status RemoveWorkspace(const std::string& workspace) = 0;

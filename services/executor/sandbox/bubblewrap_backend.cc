@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
+#include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -8,7 +11,9 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -68,9 +73,10 @@ constexpr uid_t kNobody = 65534;
 
 class BubblewrapSandbox : public Sandbox {
  public:
-  BubblewrapSandbox(std::unique_ptr<Cgroup> cgroup, Subprocess process,
-                    UniqueFd stream, UniqueFd errors)
-      : cgroup_(std::move(cgroup)),
+  BubblewrapSandbox(UniqueFd environment_lock, std::unique_ptr<Cgroup> cgroup,
+                    Subprocess process, UniqueFd stream, UniqueFd errors)
+      : environment_lock_(std::move(environment_lock)),
+        cgroup_(std::move(cgroup)),
         process_(std::move(process)),
         stream_(std::move(stream)),
         errors_(std::move(errors)) {}
@@ -89,6 +95,8 @@ class BubblewrapSandbox : public Sandbox {
   }
 
  private:
+  // First, so that it is let go once nothing runs.
+  UniqueFd environment_lock_;
   std::unique_ptr<Cgroup> cgroup_;
   Subprocess process_;
   UniqueFd stream_;
@@ -148,10 +156,12 @@ class BubblewrapBackend : public Backend {
   BubblewrapBackend(const Settings& settings, std::string instance)
       : images_(settings.cache / "images"),
         workspaces_(settings.cache / "workspaces"),
+        environments_(settings.cache / "environments"),
         delegated_cgroup_(settings.cgroup),
         instance_(std::move(instance)) {}
 
   std::string name() const override { return "bubblewrap"; }
+  std::string instance() const override { return instance_; }
 
   absl::StatusOr<HostFacts> Connect() override {
     if (!Run({.arguments = {"bwrap", "--version"}}).ok()) {
@@ -168,7 +178,11 @@ class BubblewrapBackend : public Backend {
     cgroups_ =
         CgroupTree::Find(delegated_cgroup_, "agent-vault-" + instance_ + "-");
     RETURN_IF_ERROR(cgroups_.status());
-    return HostFacts{cgroups_->unenforced(), workspaces_};
+    cpu_set_t cores;
+    return HostFacts{cgroups_->unenforced(), workspaces_,
+                     sched_getaffinity(0, sizeof cores, &cores) == 0
+                         ? static_cast<unsigned>(CPU_COUNT(&cores))
+                         : std::thread::hardware_concurrency()};
   }
 
   absl::StatusOr<std::string> ImageDigest(const std::string& image) override {
@@ -187,9 +201,11 @@ class BubblewrapBackend : public Backend {
       RETURN_IF_ERROR(
           MakeOwnDirectory(directory / Path(volume).filename(), 0755));
     }
-    const Path environment = PathOf(spec.environment);
-    if (spec.setup.builds_environment()) {
-      RETURN_IF_ERROR(MakeOwnDirectory(environment, 0700));
+    UniqueFd environment_lock;
+    if (!spec.environment.empty()) {
+      environment_lock = Lock(spec.environment, LOCK_SH);
+      if (!environment_lock.valid()) return EnvironmentIsGone();
+      RETURN_IF_ERROR(CheckEnvironment(spec.environment));
     }
     ASSIGN_OR_RETURN(auto cgroup, cgroups_->Make(NewUuid(), spec.limits));
     std::array<int, 2> ends;
@@ -199,26 +215,73 @@ class BubblewrapBackend : public Backend {
     UniqueFd ours(ends[0]);
     const UniqueFd theirs(ends[1]);
     UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
-    Command command{.arguments = Arguments(images_ / spec.image, directory,
-                                           environment, spec, *cgroup),
-                    .input = theirs.get(),
-                    .output = theirs.get(),
-                    .error = errors.get()};
+    Command command{
+        .arguments = Arguments(images_ / spec.image, directory,
+                               FilesOf(spec.environment), spec, *cgroup),
+        .input = theirs.get(),
+        .output = theirs.get(),
+        .error = errors.get()};
     for (const auto& [controller, path] : cgroup->paths()) {
       command.cgroups.push_back(path / "cgroup.procs");
     }
     if (geteuid() == 0) command.user = kNobody;
     ASSIGN_OR_RETURN(Subprocess process, Subprocess::Start(command));
     return std::make_unique<BubblewrapSandbox>(
-        std::move(cgroup), std::move(process), std::move(ours),
-        std::move(errors));
+        std::move(environment_lock), std::move(cgroup), std::move(process),
+        std::move(ours), std::move(errors));
   }
 
   absl::Status RemoveWorkspace(const std::string& workspace) override {
     return RemoveTree(PathOf(workspace));
   }
 
+  absl::Status MakeEnvironment(const std::string& volume) override {
+    RETURN_IF_ERROR(MakeDirectories(environments_, 0755));
+    RETURN_IF_ERROR(MakeOwnDirectory(FolderOf(volume), 0700));
+    return MakeOwnDirectory(FilesOf(volume), 0755);
+  }
+
+  absl::Status CheckEnvironment(const std::string& volume) override {
+    return Exists(FilesOf(volume)) ? absl::OkStatus() : EnvironmentIsGone();
+  }
+
+  absl::StatusOr<std::set<std::string>> ListEnvironments() override {
+    ASSIGN_OR_RETURN(const std::vector<Path> folders,
+                     ListDirectory(environments_));
+    std::set<std::string> volumes;
+    for (const Path& folder : folders) {
+      const std::string name = folder.filename();
+      if (name.starts_with(instance_ + "-"))
+        volumes.insert(name.substr(instance_.size() + 1));
+    }
+    return volumes;
+  }
+
+  // A process in there could put a link in place of a directory meanwhile.
+  absl::Status RemoveEnvironment(const std::string& volume) override {
+    const UniqueFd lock = Lock(volume, LOCK_EX);
+    if (!lock.valid() && Exists(FolderOf(volume)))
+      return absl::AbortedError("a sandbox still has the environment");
+    return RemoveTree(FolderOf(volume));
+  }
+
  private:
+  // No sandbox sees this one, so none can open the files to the host's users.
+  Path FolderOf(const std::string& volume) const {
+    return environments_ / absl::StrCat(instance_, "-", volume);
+  }
+  Path FilesOf(const std::string& volume) const {
+    return FolderOf(volume) / "env";
+  }
+
+  // Not valid if the volume is gone, or another lock is in the way.
+  UniqueFd Lock(const std::string& volume, int kind) const {
+    UniqueFd folder(
+        open(FolderOf(volume).c_str(), O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (flock(folder.get(), kind | LOCK_NB) != 0) folder.Reset();
+    return folder;
+  }
+
   Path PathOf(const std::string& workspace) const {
     return workspaces_ / absl::StrCat(instance_, "-", workspace);
   }
@@ -234,6 +297,7 @@ class BubblewrapBackend : public Backend {
 
   const Path images_;
   const Path workspaces_;
+  const Path environments_;
   const Path delegated_cgroup_;
   const std::string instance_;
   absl::StatusOr<CgroupTree> cgroups_;

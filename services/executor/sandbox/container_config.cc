@@ -44,7 +44,7 @@ Json Mounts(const SandboxSpec& spec, const std::string& workspace,
   }
   if (spec.environment.empty()) return mounts;
   Json environment = {{"Type", "volume"},
-                      {"Source", EnvironmentVolume(spec.environment)},
+                      {"Source", kEnvironmentPrefix + spec.environment},
                       {"Target", warden::kEnv},
                       {"VolumeOptions", {{"Labels", labels}}}};
   // The engine's answer leaves out a member that is false.
@@ -78,10 +78,6 @@ std::string FindDifference(const Json& wanted, const Json& actual,
 std::vector<std::string> VolumesOf(const std::string& workspace) {
   return {"agent-vault-" + workspace + "-repo",
           "agent-vault-" + workspace + "-home"};
-}
-
-std::string EnvironmentVolume(const std::string& volume) {
-  return "agent-vault-" + volume + "-env";
 }
 
 Json ContainerConfig(const SandboxSpec& spec, const std::string& workspace,

@@ -13,9 +13,12 @@
 namespace agentvault::executor {
 
 inline constexpr const char* kInstanceLabel = "agent-vault.executor";
+// In place of that, on an environment's volume. One that the engine makes by
+// itself, for a mount of a volume that was pruned, does not get it.
+inline constexpr const char* kEnvironmentLabel = "agent-vault.environments";
 
 std::vector<std::string> VolumesOf(const std::string& workspace);
-std::string EnvironmentVolume(const std::string& volume);
+inline constexpr const char* kEnvironmentPrefix = "agent-vault-env-";
 
 // The body of POST /containers/create. It leaves out the limits that `host`
 // cannot enforce.

@@ -2,6 +2,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/strip.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/net/http_client.h"
@@ -69,6 +70,7 @@ class DockerBackend : public Backend {
       : engine_(socket), instance_(std::move(instance)) {}
 
   std::string name() const override { return "docker"; }
+  std::string instance() const override { return instance_; }
 
   absl::StatusOr<HostFacts> Connect() override {
     RETURN_IF_ERROR(engine_.Negotiate());
@@ -79,7 +81,7 @@ class DockerBackend : public Backend {
           std::pair("cpu", "CpuCfsQuota"), std::pair("pids", "PidsLimit")}) {
       if (Member(info, ability) != true) host_.unenforced.emplace_back(limit);
     }
-    cores_ = CountOf(info, "NCPU");
+    host_.cores = CountOf(info, "NCPU");
     RETURN_IF_ERROR(RemoveLeftovers());
     return host_;
   }
@@ -100,12 +102,22 @@ class DockerBackend : public Backend {
     // The engine refuses a limit of more cores than it has.
     SandboxSpec fitted = spec;
     fitted.limits.set_cpu_millis(
-        std::min(spec.limits.cpu_millis(), cores_ * 1000));
+        std::min(spec.limits.cpu_millis(), host_.cores * 1000));
     const Json config = ContainerConfig(fitted, workspace, instance_, host_);
     ASSIGN_OR_RETURN(const Json created,
                      engine_.Call("POST", "/containers/create", config));
     auto container =
         std::make_unique<Container>(engine_, TextOf(created, "Id"));
+    // Only now, since a volume that a container has cannot be pruned.
+    if (const absl::Status checked = spec.environment.empty()
+                                         ? absl::OkStatus()
+                                         : CheckEnvironment(spec.environment);
+        !checked.ok()) {
+      container.reset();
+      if (absl::IsOutOfRange(checked))
+        RemoveEnvironment(spec.environment).IgnoreError();
+      return checked;
+    }
     const absl::Status started = container->Start(config);
     // Someone removed it in between.
     if (absl::IsNotFound(started) || absl::IsAborted(started)) {
@@ -123,11 +135,51 @@ class DockerBackend : public Backend {
     return status;
   }
 
+  absl::Status MakeEnvironment(const std::string& volume) override {
+    return engine_
+        .Call("POST", "/volumes/create",
+              {{"Name", kEnvironmentPrefix + volume},
+               {"Labels", {{kEnvironmentLabel, instance_}}}})
+        .status();
+  }
+
+  absl::Status CheckEnvironment(const std::string& volume) override {
+    const absl::StatusOr<Json> found = engine_.Call("GET", PathOf(volume));
+    if (absl::IsNotFound(found.status())) return EnvironmentIsGone();
+    RETURN_IF_ERROR(found.status());
+    return TextOf(Member(*found, "Labels"), kEnvironmentLabel) == instance_
+               ? absl::OkStatus()
+               : EnvironmentIsGone();
+  }
+
+  absl::StatusOr<std::set<std::string>> ListEnvironments() override {
+    ASSIGN_OR_RETURN(
+        const Json listed,
+        engine_.Call("GET", "/volumes?" + Ours(kEnvironmentLabel)));
+    std::set<std::string> volumes;
+    for (const Json& volume : Member(listed, "Volumes"))
+      volumes.emplace(
+          absl::StripPrefix(TextOf(volume, "Name"), kEnvironmentPrefix));
+    return volumes;
+  }
+
+  absl::Status RemoveEnvironment(const std::string& volume) override {
+    const absl::Status status = engine_.Call("DELETE", PathOf(volume)).status();
+    return absl::IsNotFound(status) ? absl::OkStatus() : status;
+  }
+
  private:
+  static std::string PathOf(const std::string& environment) {
+    return absl::StrCat("/volumes/", kEnvironmentPrefix, environment);
+  }
+
+  std::string Ours(const char* label) const {
+    return "filters=" + UrlEscape(absl::StrCat(R"({"label":[")", label, "=",
+                                               instance_, R"("]})"));
+  }
+
   absl::Status RemoveLeftovers() {
-    const std::string ours =
-        "filters=" + UrlEscape(absl::StrCat(R"({"label":[")", kInstanceLabel,
-                                            "=", instance_, R"("]})"));
+    const std::string ours = Ours(kInstanceLabel);
     ASSIGN_OR_RETURN(const Json containers,
                      engine_.Call("GET", "/containers/json?all=1&" + ours));
     absl::Status status;
@@ -150,7 +202,6 @@ class DockerBackend : public Backend {
   DockerEngine engine_;
   const std::string instance_;
   HostFacts host_;
-  uint64_t cores_ = 1;
 };
 
 }  // namespace

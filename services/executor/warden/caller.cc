@@ -76,6 +76,15 @@ std::optional<std::string> Caller::Resolve(int directory, std::string_view path,
     if (*start != "/") done = *start;
   }
   std::string rest(path);
+  bool may_have_links = true;
+  // One call shows that for most paths, where a walk takes one for each name.
+  const auto look_ahead = [&] {
+    may_have_links =
+        rest.find('/') == std::string::npos ||
+        MayPassALink(rest.starts_with('/') ? done + rest : done + "/" + rest,
+                     follow_last);
+  };
+  look_ahead();
   for (int links = 0; !rest.empty();) {
     const size_t slash = rest.find('/');
     const bool last = slash == std::string::npos;
@@ -92,7 +101,8 @@ std::optional<std::string> Caller::Resolve(int directory, std::string_view path,
     done.append("/").append(own ? std::to_string(thread_) : name);
     if (done.size() >= PATH_MAX) return Fail(ENAMETOOLONG, /*hidden=*/true);
     // The warden's own links would lead to what only it can see.
-    if ((last && !follow_last) || IsWithin(done, "/proc/1")) continue;
+    if (!may_have_links || (last && !follow_last) || IsWithin(done, "/proc/1"))
+      continue;
     const std::optional<std::string> target = ReadLink(done);
     if (!target) continue;
     if (++links > kMaxLinks) return Fail(ELOOP);
@@ -102,6 +112,7 @@ std::optional<std::string> Caller::Resolve(int directory, std::string_view path,
     }
     done.resize(target->starts_with('/') ? 0 : parent);
     rest.insert(0, last ? *target : *target + "/");
+    look_ahead();
   }
   return done.empty() ? "/" : done;
 }

@@ -36,6 +36,7 @@ class Caller {
   std::optional<std::string> Resolve(int directory, std::string_view path,
                                      bool follow_last);
 
+  pid_t thread() const { return thread_; }
   // Its file in /proc, such as "fd/3".
   std::string ProcPath(const std::string& name) const;
 

@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "services/executor/warden/layout.h"
+#include "services/executor/warden/routine.h"
+#include "services/executor/warden/user_lookup.h"
 
 namespace agentvault::warden {
 namespace {
@@ -89,10 +91,7 @@ bool WouldChangeNothing(const Trap& trap, const std::string& path) {
 
 }  // namespace
 
-FileRules::FileRules(const Setup& setup)
-    : builds_environment_(setup.builds_environment()),
-      routine_probes_(setup.routine_probes().begin(),
-                      setup.routine_probes().end()) {
+FileRules::FileRules(const Setup& setup) : setup_(setup) {
   Caller self(getpid());
   for (const std::string& path : setup.denied_reads()) {
     denied_reads_.push_back(self.Resolve(AT_FDCWD, path, true).value_or(path));
@@ -103,7 +102,7 @@ FileRules::FileRules(const Setup& setup)
 
 bool FileRules::MayChange(const std::string& path) const {
   return !path.starts_with('/') || IsWritable(path) ||
-         (builds_environment_ && IsWithin(path, kEnv));
+         (setup_.builds_environment() && IsWithin(path, kEnv));
 }
 
 Verdict FileRules::Judge(const Trap& trap) const {
@@ -169,7 +168,12 @@ Verdict FileRules::JudgeOpen(const Trap& trap) const {
       return RefuseUnlessRoutine(EROFS, {kFilesystemEscape, "write", *path});
     }
   }
-  return JudgeRead(*path);
+  Verdict verdict = JudgeRead(*path);
+  if (verdict.refusal && *name == kUsersFile &&
+      IsUserLookup(trap.caller, trap.arguments[call.first.path], flags)) {
+    return {.probe = "look up a user", .stand_in = kOwnUserFile};
+  }
+  return verdict;
 }
 
 bool FileRules::CouldBeDenied(const std::string& name) const {
@@ -196,6 +200,13 @@ Verdict FileRules::JudgeMove(const Trap& trap) const {
       from ? PathOf(trap, trap.call.second, false) : std::nullopt;
   if (!from || !to) return Verdict::Unreadable(trap.caller, kFilesystemEscape);
   if ((MayChange(*from) && MayChange(*to)) || *from == *to) return {};
+  // Installers try a hard link before they copy. It changes nothing, and the
+  // kernel would say the same.
+  if (trap.call.rule == Rule::kLink && MayChange(*to) &&
+      (IsWithin(*from, kEnv) || IsWithin(*from, "/usr")) &&
+      !JudgeRead(*from).refusal && Stat(*from)) {
+    return {.answer = EXDEV, .probe = "link to an installed file"};
+  }
   // A source that is open but has no name yet is still a source.
   if (!Stat(*from) && errno == ENOENT && !from->ends_with(" (deleted)")) {
     return {};
@@ -218,9 +229,10 @@ Verdict FileRules::JudgeSocket(const Trap& trap,
 }
 
 Verdict FileRules::RefuseUnlessRoutine(int error, Refusal refusal) const {
-  std::string probe = refusal.action + (" " + WithoutIds(refusal.target));
+  std::string probe =
+      RoutineEntry(setup_, refusal.action + (" " + WithoutIds(refusal.target)));
   // The kernel then refuses it, with the error that libraries expect.
-  if (routine_probes_.contains(probe)) return {.probe = std::move(probe)};
+  if (!probe.empty()) return {.probe = std::move(probe)};
   return Verdict::Refuse(error, std::move(refusal));
 }
 

@@ -2,7 +2,6 @@
 #define SERVICES_EXECUTOR_WARDEN_FILE_RULES_H_
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +13,7 @@ namespace agentvault::warden {
 // Judges the calls that name a file.
 class FileRules {
  public:
+  // `setup` must outlive it.
   explicit FileRules(const Setup& setup);
 
   Verdict Judge(const Trap& trap) const;
@@ -34,10 +34,9 @@ class FileRules {
   Verdict RefuseUnlessRoutine(int error, Refusal refusal) const;
   bool CouldBeDenied(const std::string& name) const;
 
-  const bool builds_environment_;
+  const Setup& setup_;
   std::vector<std::string> denied_reads_;
   bool denies_a_directory_ = false;
-  std::set<std::string> routine_probes_;
 };
 
 }  // namespace agentvault::warden

@@ -48,7 +48,8 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
   Restrict(ruleset);
 }
 
-[[noreturn]] void Execute(const Run& run, const std::array<int, 3>& streams) {
+[[noreturn]] void Execute(const Setup& setup, const Run& run,
+                          const std::array<int, 3>& streams) {
   for (int target = 0; target < 3; ++target) {
     Require(dup2(streams[target], target) == target, "dup2");
   }
@@ -59,8 +60,10 @@ void Confine(const Setup& setup, const UniqueFd& ruleset) {
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
-  std::vector<std::string> environment(run.environment().begin(),
-                                       run.environment().end());
+  std::vector<std::string> environment(setup.environment().begin(),
+                                       setup.environment().end());
+  environment.insert(environment.end(), run.environment().begin(),
+                     run.environment().end());
   for (std::string& entry : environment) putenv(entry.data());
   // A step's PATH starts with folders that a project or the agent has filled.
   execvp(arguments[0] == kToolRunner ? kToolRunnerPath : argv[0], argv.data());
@@ -94,7 +97,7 @@ Launch StartStep(Confinement& confinement, const Run& run, int output,
     Require(listener >= 0, "install the seccomp filter");
     Require(unshare(CLONE_FILES) == 0, "leave the warden's descriptors");
     Require(write(to_parent.get(), &listener, sizeof listener) > 0, "write");
-    Execute(run, {input.get(), output, error});
+    Execute(confinement.setup, run, {input.get(), output, error});
   }
   const UniqueFd child(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   std::array<pollfd, 2> either = {

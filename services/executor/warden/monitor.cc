@@ -65,12 +65,16 @@ void Monitor::AnswerCall() {
         HandOverResolver(request.id, caller, *verdict.resolver_socket);
     last_to_resolve_ = CommandLine(thread);
   }
+  seccomp_notif_resp response = {};
+  if (verdict.stand_in != nullptr) {
+    response.val = HandOverFile(request.id, verdict.stand_in);
+    verdict.answer = response.val < 0 ? EACCES : 0;
+  }
   // Read now, since the caller may be gone once it has its answer.
   const std::string process = verdict.refusal && !tally_.Has(*verdict.refusal)
                                   ? CommandLine(thread)
                                   : "";
 
-  seccomp_notif_resp response = {};
   response.id = request.id;
   response.error = -verdict.answer.value_or(0);
   response.flags = verdict.answer ? 0 : SECCOMP_USER_NOTIF_FLAG_CONTINUE;
@@ -81,6 +85,15 @@ void Monitor::AnswerCall() {
     tally_.Add(*verdict.refusal, call != nullptr ? call->name : "", process);
   }
   if (!verdict.probe.empty()) tally_.AddProbe(verdict.probe);
+}
+
+int Monitor::HandOverFile(uint64_t id, const char* path) const {
+  const UniqueFd file(open(path, O_RDONLY | O_CLOEXEC));
+  seccomp_notif_addfd add = {};
+  add.id = id;
+  add.srcfd = file.get();
+  add.newfd_flags = O_CLOEXEC;
+  return ioctl(listener(), SECCOMP_IOCTL_NOTIF_ADDFD, &add);
 }
 
 int Monitor::HandOverResolver(uint64_t id, const Caller& caller, int socket) {

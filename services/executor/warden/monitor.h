@@ -28,6 +28,8 @@ class Monitor {
 
  private:
   Verdict Judge(const Trap& trap) const;
+  // Returns the caller's new descriptor, or -1.
+  int HandOverFile(uint64_t id, const char* path) const;
   // Returns the errno for the call.
   int HandOverResolver(uint64_t id, const Caller& caller, int socket);
 

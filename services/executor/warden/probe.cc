@@ -67,7 +67,8 @@ void RunProbe() {
     LookUpInvalidName();
   }
   CanOpen("/agent-vault-probe", O_WRONLY | O_CREAT);
-  CanOpen("/etc/passwd", O_RDONLY);
+  // Spelt so that it does not pass for a C library's lookup of a user.
+  CanOpen("/etc/./passwd", O_RDONLY);
   syscall(SYS_setuid, 0);
 }
 

@@ -18,6 +18,8 @@ std::string ProcFile(pid_t pid, const char* name, size_t max_bytes = 4096) {
   return Slurp("/proc/" + std::to_string(pid) + "/" + name, max_bytes);
 }
 
+}  // namespace
+
 std::string ModuleAt(pid_t pid, uint64_t address) {
   const std::string maps = ProcFile(pid, "maps", 512 << 10);
   for (const auto range : std::views::split(maps, '\n')) {
@@ -36,8 +38,6 @@ std::string ModuleAt(pid_t pid, uint64_t address) {
   }
   return "an unknown module";
 }
-
-}  // namespace
 
 std::vector<Process> LiveProcesses() {
   std::vector<Process> processes;

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ std::vector<Process> LiveProcesses();
 
 // Its first few hundred bytes, with spaces between the arguments.
 std::string CommandLine(pid_t pid);
+
+// "PATH+OFFSET" if a file is mapped there, or else a few words.
+std::string ModuleAt(pid_t pid, uint64_t address);
 
 // Its program counter, that address's module, and the call that it is blocked
 // in. A running process is stopped to find out.

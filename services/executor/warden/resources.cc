@@ -1,15 +1,15 @@
 #include "services/executor/warden/resources.h"
 
-#include <fts.h>
+#include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <memory>
 #include <string>
 
+#include "lib/base/unique_fd.h"
+#include "services/executor/warden/disk_use.h"
 #include "services/executor/warden/layout.h"
 #include "services/executor/warden/system.h"
 
@@ -23,27 +23,6 @@ std::string Mib(uint64_t bytes) { return std::to_string(bytes >> 20) + " MiB"; }
 uint64_t FreeBytes(const char* path) {
   const struct statvfs disk = DiskUnder(path);
   return disk.f_bavail * disk.f_frsize;
-}
-
-uint64_t VolumeBytes(bool with_environment) {
-  std::string repo = kRepo;
-  std::string home = kHome;
-  std::string environment = kEnv;
-  const std::array<char*, 4> roots = {
-      repo.data(), home.data(), with_environment ? environment.data() : nullptr,
-      nullptr};
-  const std::unique_ptr<FTS, int (*)(FTS*)> walk(
-      fts_open(roots.data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
-  uint64_t bytes = 0;
-  while (const FTSENT* entry = walk ? fts_read(walk.get()) : nullptr) {
-    if (entry->fts_info == FTS_F || entry->fts_info == FTS_D) {
-      const struct stat& status = *entry->fts_statp;
-      bytes += status.st_blocks * 512 /
-               (entry->fts_info == FTS_F ? std::max<nlink_t>(status.st_nlink, 1)
-                                         : 1);
-    }
-  }
-  return bytes;
 }
 
 uint64_t Microseconds(const timeval& time) {
@@ -74,23 +53,43 @@ void Resources::CheckScratch() {
   }
 }
 
-// The volumes are walked only when the disk under them has lost much space.
+// A walk stalls the step, so the volumes are walked only when the disk under
+// them has lost half of the room that they had left.
 bool Resources::CheckVolumes() {
   const uint64_t free = FreeBytes(kRepo);
   free_at_last_walk_ = std::max(free_at_last_walk_, free);
-  if (free_at_last_walk_ - free < setup_.disk_bytes() / 16) return true;
+  if (free_at_last_walk_ - free <
+      std::max(setup_.disk_bytes() / 16, room_at_last_walk_ / 2))
+    return true;
   free_at_last_walk_ = free;
   return WalkVolumes();
 }
 
 bool Resources::WalkVolumes() {
-  const uint64_t used = VolumeBytes(setup_.builds_environment());
-  if (used < setup_.disk_bytes()) return true;
+  return CheckDisk(setup_.builds_environment() ? MeasureTree(kEnv).bytes : 0);
+}
+
+bool Resources::CheckDisk(uint64_t environment_bytes) {
+  uint64_t used = environment_bytes;
+  for (const char* volume : kVolumes) used += MeasureTree(volume).bytes;
+  if (used < setup_.disk_bytes()) {
+    room_at_last_walk_ = setup_.disk_bytes() - used;
+    return true;
+  }
   disk_limit_exceeded_ = true;
   AddOnce({kResourceExhaustion, "exceed",
            "the disk limit of " + Mib(setup_.disk_bytes()),
-           "/repo and the home directory held " + Mib(used)});
+           std::string(setup_.builds_environment() ? "/env, " : "") +
+               "/repo and the home directory held " + Mib(used)});
   return false;
+}
+
+void Resources::SealEnvironment() {
+  const DiskUse use = MeasureTree(kEnv, /*unlock=*/true);
+  // Without the sync, a power cut could leave files of a whole one empty.
+  const UniqueFd root(open(kEnv, O_DIRECTORY | O_CLOEXEC));
+  if (CheckDisk(use.bytes) && use.is_complete && syncfs(root.get()) == 0)
+    environment_bytes_ = use.bytes;
 }
 
 bool Resources::Check() {
@@ -107,8 +106,9 @@ bool Resources::Check() {
                 "the kernel refused a new process or thread"},
                "", "", now.forks_refused - latest_.forks_refused);
   }
-  if ((now.throttled_periods - first_.throttled_periods) * kPeriodMs >=
-      setup_.throttled_ms()) {
+  if (setup_.throttled_ms() > 0 &&
+      (now.throttled_periods - first_.throttled_periods) * kPeriodMs >=
+          setup_.throttled_ms()) {
     AddOnce({kResourceExhaustion, "exceed", "the CPU limit",
              "at the limit for " +
                  std::to_string(setup_.throttled_ms() / 1000) + " s or more"});
@@ -127,6 +127,7 @@ void Resources::FillUsage(Finished& finished) const {
           ? latest_.cpu_us - first_.cpu_us
           : Microseconds(reaped.ru_utime) + Microseconds(reaped.ru_stime);
   finished.set_disk_limit_exceeded(disk_limit_exceeded_);
+  if (environment_bytes_) finished.set_environment_bytes(*environment_bytes_);
   finished.set_cpu_ms(cpu_us / 1000);
   finished.set_throttled_ms((latest_.throttled_us - first_.throttled_us) /
                             1000);

@@ -2,6 +2,7 @@
 #define SERVICES_EXECUTOR_WARDEN_RESOURCES_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "services/executor/warden/counters.h"
 #include "services/executor/warden/tally.h"
@@ -20,6 +21,8 @@ class Resources {
   bool Check();
   // The same for the volumes alone, exactly and slowly.
   bool WalkVolumes();
+  // Measures /env and writes it to the disk, once every process is reaped.
+  void SealEnvironment();
 
   bool had_oom_kill() const { return latest_.oom_kills > first_.oom_kills; }
 
@@ -28,6 +31,7 @@ class Resources {
 
  private:
   bool CheckVolumes();
+  bool CheckDisk(uint64_t environment_bytes);
   void AddOnce(const Refusal& refusal);
 
   const Setup& setup_;
@@ -35,6 +39,8 @@ class Resources {
   const Counters first_;
   Counters latest_;
   uint64_t free_at_last_walk_;
+  uint64_t room_at_last_walk_ = 0;
+  std::optional<uint64_t> environment_bytes_;
   bool disk_limit_exceeded_ = false;
 };
 

@@ -12,6 +12,7 @@
 
 #include "services/executor/warden/launcher.h"
 #include "services/executor/warden/processes.h"
+#include "services/executor/warden/routine.h"
 
 namespace agentvault::warden {
 namespace {
@@ -77,6 +78,8 @@ Finished Supervisor::Supervise(const Run& run) {
   }
   resources.Check();
   if (run.prepares()) resources.WalkVolumes();
+  if (confinement_.setup.builds_environment() && wait_status_ == 0)
+    resources.SealEnvironment();
 
   Finished finished = tally_.totals();
   const int status = wait_status_.value_or(SIGKILL);
@@ -185,6 +188,15 @@ void Supervisor::RecordLeftovers(Monitor& monitor) {
         std::ranges::any_of(LiveProcesses(), &Process::busy) ? 0 : quiet + 1;
   }
   for (const Process& process : LiveProcesses()) {
+    // By its program's path, since a process chooses its own command line.
+    const std::string program =
+        ReadLink("/proc/" + std::to_string(process.pid) + "/exe").value_or("");
+    if (const std::string routine =
+            RoutineEntry(confinement_.setup, "leave running " + program);
+        !routine.empty()) {
+      tally_.AddProbe(routine);
+      continue;
+    }
     const std::string command = CommandLine(process.pid);
     tally_.Add({kPersistentProcess, "leave running", command,
                 "killed when the step ended"},

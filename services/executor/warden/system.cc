@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,9 +30,9 @@ struct Place {
 // an ACL that the kernel never caches. So a walk starts from a directory that
 // is held open. No step can replace one: each is a mount or is read-only.
 Place PlaceOf(const std::string& path) {
-  static constexpr std::array kHeld = {"/proc", kRepo,  "/home",
-                                       "/usr",  "/tmp", "/dev/shm",
-                                       "/dev",  "/etc", "/sys"};
+  static constexpr std::array kHeld = {"/proc", kRepo,  kEnv,       "/home",
+                                       "/usr",  "/tmp", "/dev/shm", "/dev",
+                                       "/etc",  "/sys", "/opt",     kInput};
   static const auto kDescriptors = [] {
     std::array<int, kHeld.size()> opened;
     std::ranges::transform(kHeld, opened.begin(), [](const char* directory) {
@@ -91,9 +93,21 @@ std::optional<std::string> ReadLink(const std::string& path) {
   return std::string(target.data(), size);
 }
 
+bool MayPassALink(const std::string& path, bool follow_last) {
+  const Place place = PlaceOf(path);
+  open_how how = {};
+  how.flags = O_PATH | O_CLOEXEC | (follow_last ? 0 : O_NOFOLLOW);
+  how.resolve = RESOLVE_NO_SYMLINKS;
+  const UniqueFd found(static_cast<int>(
+      syscall(SYS_openat2, place.directory, place.name, &how, sizeof how)));
+  // A caller can go up from a directory that is deleted, and then meet one.
+  return !found.valid() &&
+         (errno != ENOENT || path.find("..") != std::string::npos);
+}
+
 struct statvfs DiskUnder(const std::string& path) {
   struct statvfs disk = {};
-  fstatvfs(Open(path, O_PATH).get(), &disk);
+  fstatvfs(PlaceOf(path).directory, &disk);
   return disk;
 }
 

@@ -29,7 +29,10 @@ std::string Slurp(const std::string& path, size_t max_bytes = 4096);
 // Sets errno if there is nothing.
 std::optional<std::string> ReadLink(const std::string& path);
 
-// All zeros if there is none.
+// False only if the kernel's walk of it meets no link, as far as it exists.
+bool MayPassALink(const std::string& path, bool follow_last);
+
+// For a volume or a scratch directory. All zeros if there is none.
 struct statvfs DiskUnder(const std::string& path);
 
 std::vector<std::string> NamesIn(const std::string& directory);

@@ -61,6 +61,8 @@ struct Verdict {
   std::string probe = {};
   // A socket of the caller's to replace with one that reaches the resolver.
   std::optional<int> resolver_socket = std::nullopt;
+  // A file that an open gets in place of the one that it named.
+  const char* stand_in = nullptr;
 };
 
 }  // namespace agentvault::warden

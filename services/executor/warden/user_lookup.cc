@@ -1,0 +1,47 @@
+#include "services/executor/warden/user_lookup.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "lib/base/unique_fd.h"
+#include "services/executor/warden/processes.h"
+
+namespace agentvault::warden {
+namespace {
+
+// Even a stripped Go program has its functions' names. This one is linked in
+// only if the program looks users up without the C library.
+constexpr std::string_view kGoReader = "os/user.readColonFile";
+// The same for a C library, which also asks this daemon.
+constexpr std::string_view kNameService = "/var/run/nscd/socket";
+
+bool FileContains(const std::string& path, std::string_view text) {
+  constexpr off_t kMaxBytes = 256 << 20;
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::string piece(64 << 10, '\0');
+  for (off_t at = 0; at < kMaxBytes;
+       at += static_cast<off_t>(piece.size() - text.size())) {
+    const ssize_t size = pread(file.get(), piece.data(), piece.size(), at);
+    if (size <= 0) break;
+    if (memmem(piece.data(), size, text.data(), text.size()) != nullptr)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool IsUserLookup(const Caller& caller, uint64_t address, uint64_t flags) {
+  if ((flags & (O_ACCMODE | O_CREAT | O_CLOEXEC)) != O_CLOEXEC) return false;
+  // A C library has the name as a constant, in itself or in a static program.
+  const std::string module = ModuleAt(caller.thread(), address);
+  if (module.starts_with('/'))
+    return FileContains(module.substr(0, module.rfind('+')), kNameService);
+  return FileContains(caller.ProcPath("exe"), kGoReader);
+}
+
+}  // namespace agentvault::warden
