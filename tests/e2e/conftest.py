@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster
+from environment_volumes import remove_environments
 from forges import Gitea, GitHub, GitLab
 from harness import Vault, has_docker, need
 from model_sdks import Sdks
@@ -39,6 +40,16 @@ def pytest_collection_modifyitems(items):
 def usable(backend):
     need(backend != "docker" or has_docker(), "Docker")
     return backend
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_environment_left(tmp_path_factory):
+    """An executor keeps its environments outside its home, and when it stops."""
+    yield
+    for depth in (1, 2, 3):
+        pattern = "*/" * depth + "executor/environments.json"
+        for index in tmp_path_factory.getbasetemp().glob(pattern):
+            remove_environments(index.parents[1])
 
 
 @pytest.fixture(params=BACKENDS)

@@ -10,16 +10,8 @@ import uuid
 from pathlib import Path
 
 import pytest
+from environment_volumes import cache
 from harness import CLI, ROOT, attempts, classes, docker, eventually, has_docker, need
-
-
-def cache():
-    default = Path(
-        "/var/cache"
-        if os.geteuid() == 0
-        else os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
-    )
-    return Path(os.environ.get("AGENT_VAULT_CACHE", default / "agent-vault"))
 
 
 def commits(vault, topic):
