@@ -7,6 +7,8 @@
     NAME/builder.py      Optional. Defines BUILDER, a `building.Builder`: how a project's
                          environment is made, and what its checks are.
 
+A folder that has only a builder needs no ecosystem.toml and no ECOSYSTEM.
+
 The modules beside this one are what the folders share.
 """
 
@@ -108,7 +110,8 @@ class Ecosystem:
 @cache
 def every() -> list[Ecosystem]:
     folders = (each.name for each in pkgutil.iter_modules(__path__) if each.ispkg)
-    return sorted(importlib.import_module(f"{__name__}.{x}").ECOSYSTEM for x in folders)
+    modules = (importlib.import_module(f"{__name__}.{name}") for name in folders)
+    return sorted(each.ECOSYSTEM for each in modules if hasattr(each, "ECOSYSTEM"))
 
 
 def reader_of(path: str) -> Ecosystem | None:

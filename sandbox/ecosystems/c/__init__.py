@@ -1,0 +1,1 @@
+"""C and C++. They have no registry or lock file, so this folder only builds and tests."""
