@@ -1,0 +1,131 @@
+"""Finds a workspace's checks, following its CI where that runs Cargo plainly."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sandbox.ecosystems.building import Check
+from sandbox.ecosystems.cargo.toolchain import Toolchain
+from sandbox.ecosystems.cargo.workspace import Workspace, below
+
+# Flags that leave out no test and need no other toolchain, and so can be dropped.
+_HARMLESS = re.compile(
+    r"-v+|-q|--(verbose|quiet|locked|frozen|offline|no-fail-fast|release|all-targets"
+    r"|tests|bins|examples|benches|color=\w+)"
+)
+_NEEDS_NIGHTLY = re.compile(r"nightly|unstable|simd|bench|rustc-dep-of-std", re.I)
+_NIGHTLY_FORMAT = re.compile(
+    r"^\s*(unstable_features|imports_\w+|group_imports|wrap_comments|format_\w+|ignore)\b",
+    re.M,
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The packages and features that the tests are built with."""
+
+    origin: str
+    whole_workspace: bool = False
+    excluded: tuple[str, ...] = ()
+    all_features: bool = False
+    features: tuple[str, ...] = ()
+
+    def flags(self, workspace: Workspace) -> list[str]:
+        table = workspace.manifests.get(workspace.root, {}).get("workspace", {})
+        is_whole = self.whole_workspace or "default-members" not in table
+        flags = ["--workspace"] * is_whole + [f"--exclude={x}" for x in self.excluded]
+        if self.all_features:
+            return [*flags, "--all-features"]
+        return flags + [f"--features={','.join(self.features)}"] * bool(self.features)
+
+
+def _ci_runs(workspace: Workspace, *subcommand: str) -> Iterator[tuple[str, list[str]]]:
+    """Each workflow file that runs this subcommand, with its arguments."""
+    start = ["cargo", *subcommand]
+    for origin, folder, command in workspace.tree.ci_commands():
+        if folder == workspace.root and re.fullmatch(r"[\w\s\"',./:=+-]+", command):
+            try:
+                words = [word for word in shlex.split(command) if word != "+stable"]
+            except ValueError:
+                continue
+            if words[: len(start)] == start:
+                yield origin, words[len(start) :]
+
+
+def _read_selection(origin: str, arguments: list[str]) -> Selection | None:
+    """None if the run is of a part of the tests, or for another platform."""
+    whole = every_feature = False
+    features: list[str] = []
+    excluded: list[str] = []
+    words = iter(arguments)
+    for word in words:
+        flag, has_value, value = word.partition("=")
+        if flag in ("--features", "-F", "--exclude"):
+            values = (value if has_value else next(words, "")).replace(",", " ").split()
+            (excluded if flag == "--exclude" else features).extend(values)
+        elif word in ("--workspace", "--all"):
+            whole = True
+        elif word == "--all-features":
+            every_feature = True
+        elif word == "--":
+            break
+        elif not _HARMLESS.fullmatch(word):
+            return None
+    return Selection(origin, whole, tuple(excluded), every_feature, tuple(features))
+
+
+def selection(workspace: Workspace, toolchain: Toolchain) -> Selection:
+    """The widest that CI tests. It does not say which of its jobs have nightly Rust, so
+    features that are named as if they need it are avoided."""
+    declared = [
+        feature
+        for folder in workspace.members
+        for feature in workspace.manifests[folder].get("features", {})
+    ]
+    runs = [*_ci_runs(workspace, "test"), *_ci_runs(workspace, "nextest", "run")]
+    usable = [
+        each
+        for each in (_read_selection(*run) for run in runs)
+        if each is not None
+        if toolchain.wants_nightly
+        or not any(
+            map(_NEEDS_NIGHTLY.search, declared if each.all_features else each.features)
+        )
+    ]
+    return max(
+        usable,
+        key=lambda each: (each.all_features, len(each.features), each.whole_workspace),
+        default=Selection(below(workspace.root, "Cargo.toml")),
+    )
+
+
+def linters(
+    workspace: Workspace, toolchain: Toolchain
+) -> tuple[list[Check], list[str]]:
+    """Checks, and notes on those that are left out. A check that fails on the base keeps
+    every patch from being proved, so only those that should agree with CI are taken."""
+    checks, notes = [], []
+    names = (below(workspace.root, x) for x in ("rustfmt.toml", ".rustfmt.toml"))
+    style = "\n".join(workspace.tree.text(name) or "" for name in names)
+    for origin, arguments in _ci_runs(workspace, "fmt"):
+        if "--check" in arguments and not _NIGHTLY_FORMAT.search(style):
+            checks.append(
+                Check("format", shlex.join(["cargo", "fmt", *arguments]), origin)
+            )
+            break
+    for origin, arguments in _ci_runs(workspace, "clippy"):
+        if _read_selection(origin, arguments) is None:
+            continue
+        if toolchain.is_pinned:
+            words = [word for word in arguments if word not in ("--locked", "--frozen")]
+            checks.append(
+                Check("lint", shlex.join(["cargo", "clippy", *words]), origin)
+            )
+        else:
+            notes.append(
+                "Clippy is not a check, since its lints change with each Rust release "
+                "and the project pins none. The setting `checks` can add it."
+            )
+        break
+    return checks, notes
