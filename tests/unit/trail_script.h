@@ -79,6 +79,23 @@ inline const std::map<std::string, TrailAction>& TrailActions() {
   return kActions;
 }
 
+// Those of a task that has checks.
+inline const std::map<std::string, TrailAction>& CheckActions() {
+  // clang-format off
+  static const std::map<std::string, TrailAction> kActions = {
+    {"submit_checked", {"", R"({"submission":{"chore":{},"source":{"setup":{}}}})"}},
+    {"exec_checked",   {"", R"({"submission":{"command":{},"source":{"setup":{}}}})"}},
+    {"base_job",       {"head submission", R"({"step_intent":{"job":{"kind":"plan","tree":"base"}}})"}},
+    {"patch_job",      {"head step_result", R"({"step_intent":{"job":{"kind":"check","tree":"patched","check":1}}})"}},
+    {"base_block",     {"step_intent", R"({"evidence":{"class":"time_bomb","on_base":true}})"}},
+    {"checked",        {"step_intent", R"({"step_result":{"outcome":"exited","job":{"tree":"t"}}})"}},
+    {"rework",         {"cause", R"({"move":{"mode":"fixed","rework":{}}})"}},
+    {"propose_checked", {"head move audit", R"({"proposal":{"content":{"hash":"f"},"change":{"content":{},"tree":"t"}}})"}},
+  };
+  // clang-format on
+  return kActions;
+}
+
 // `name` is "head", "cause", or a kind of commit, which means the latest of
 // that kind. "move~" is the move before the latest.
 inline std::string IdIn(const Trail& trail, absl::string_view name) {
@@ -109,7 +126,7 @@ inline void SetParents(const Trail& trail, absl::string_view names,
 // The commit that a correct service would write for the action, if it were
 // allowed.
 inline v1::Commit NextCommit(const Trail& trail, const std::string& name) {
-  const TrailAction& action = TrailActions().at(name);
+  const TrailAction& action = (CheckActions().contains(name) ? CheckActions() : TrailActions()).at(name);
   v1::Commit commit = action.commit;
   SetParents(trail, action.parents, commit);
   if (commit.has_step_intent()) {
@@ -126,6 +143,11 @@ inline v1::Commit NextCommit(const Trail& trail, const std::string& name) {
         trail.blocks_to_acknowledge());
   } else if (commit.has_seal()) {
     commit.mutable_seal()->MergeFrom(trail.NextSeal());
+  }
+  if (name == "propose_checked") {
+    commit.mutable_proposal()->mutable_change()->set_checks(trail.ChecksDigest());
+  } else if (commit.has_approval()) {
+    commit.mutable_approval()->mutable_change()->set_checks(trail.ChecksDigest());
   }
   return commit;
 }

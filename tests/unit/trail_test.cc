@@ -16,6 +16,8 @@ namespace {
 absl::StatusOr<Trail> Build(std::string script) {
   for (const auto& [name, meaning] :
        std::vector<std::pair<const char*, const char*>>{
+           {"CHECKED", "PATCHED patch_job start checked"},
+           {"PATCHED", "submit_checked claim finish intent start result"},
            {"PUBLISHING", "APPROVED publish"},
            {"APPROVED", "PROPOSED approve"},
            {"PROPOSED", "FINISHED audit propose"},
@@ -113,7 +115,8 @@ std::vector<Rule> Rules() {
       {"CLAIMED ask reply", "reply"}, {"CLAIMED ask", "reply", "model_request model_request"}}},
     {"no proposal that awaits an audit", {
       {"CLAIMED", "audit"}, {"CLAIMED call", "audit"}, {"FINISHED hold", "audit"}, {"FINISHED intent", "audit"},
-      {"FINISHED cancel", "audit"}, {"FINISHED failed", "audit"}, {"FINISHED restart", "audit"}}},
+      {"FINISHED cancel", "audit"}, {"FINISHED failed", "audit"}, {"FINISHED restart", "audit"},
+      {"CHECKED rework", "audit"}, {"CLAIMED", "rework"}, {"CHECKED audit", "rework"}}},
     {"an audit must have a verdict", {
       {"FINISHED", "audit", EDIT(mutable_audit()->clear_verdict())},
       {"FINISHED", "audit", "submission"},
@@ -130,6 +133,19 @@ std::vector<Rule> Rules() {
       {"RUNNING result", "intent"}, {"CLAIMED call restart", "intent"},
       {"RUNNING result call", "intent", "head move~"}}},
     {"a patch can be produced only", {{"submit_no_repo claim finish", "intent"}, {"FINISHED audit", "intent"}}},
+    {"only in a task that has a set-up", {
+      {"CLAIMED", "base_job"}, {"PATCHED audit", "patch_job"}, {"exec_checked claim exec_intent interrupt", "base_job"}}},
+    {"a kind and a tree", {
+      {"PATCHED", "base_job", EDIT(mutable_step_intent()->mutable_job()->clear_kind())},
+      {"PATCHED", "base_job", EDIT(mutable_step_intent()->mutable_job()->set_check(1))},
+      {"PATCHED", "patch_job", EDIT(mutable_step_intent()->mutable_job()->clear_check())}}},
+    {"on the base must cite the submission", {{"PATCHED", "base_job", "head move"}}},
+    {"the result that has the patch", {
+      {"submit_checked claim call intent start result", "patch_job"}, {"PATCHED rework", "patch_job"},
+      {"PATCHED rework finish", "patch_job"}, {"CHECKED", "patch_job"}}},
+    {"must bind the results of its checks", {{"CHECKED audit", "propose"}}},
+    {"the one that the executor checked", {
+      {"CHECKED audit", "propose_checked", EDIT(mutable_proposal()->mutable_change()->set_tree("x"))}}},
     {"must cite exactly one step_intent", {
       {"RUNNING", "block", "step_start step_intent"}, {"CLAIMED", "claim", EDIT(mutable_genesis())}}},
     {"can run only once", {{"RUNNING", "start"}, {"RUNNING result", "start"}}},
@@ -176,9 +192,11 @@ std::vector<Rule> Rules() {
       {"FINISHED hold propose", "override", EDIT(mutable_approval()->clear_overrides_hold())}}},
     {"does not acknowledge them", {
       {"RUNNING block result finish audit propose", "approve", EDIT(mutable_approval()->set_blocks_acknowledged(0))},
-      {"RUNNING block result finish audit propose", "approve", EDIT(mutable_approval()->set_blocks_acknowledged(2))}}},
+      {"RUNNING block result finish audit propose", "approve", EDIT(mutable_approval()->set_blocks_acknowledged(2))},
+      {"RUNNING base_block result finish audit propose", "approve", EDIT(mutable_approval()->set_blocks_acknowledged(1))}}},
     {"nothing to publish", {{"FINISHED audit propose_text", "approve"}}},
     {"tree, base and destination", {
+      {"CHECKED audit propose_checked", "approve", EDIT(mutable_approval()->mutable_change()->clear_checks())},
       {"PROPOSED", "approve", EDIT(mutable_approval()->mutable_change()->set_tree("x"))},
       {"PROPOSED", "approve", EDIT(mutable_approval()->mutable_change()->set_base("x"))},
       {"PROPOSED", "approve", EDIT(mutable_approval()->mutable_change()->mutable_destination()->set_hash("x"))}}},

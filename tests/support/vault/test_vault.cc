@@ -11,6 +11,7 @@
 #include "lib/task/task_view.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/gate/subject.h"
+#include "services/gateway/repo/trees.h"
 #include "services/gateway/tasks/intake.h"
 #include "services/gateway/tasks/submission.h"
 #include "services/planner/planner.h"
@@ -225,6 +226,8 @@ absl::Status TestVault::RunStep(const gateway::StepCall& call,
     block.commit().mutable_evidence()->set_class_(
         v1::BLOCK_CLASS_NETWORK_EXFIL);
     block.commit().mutable_evidence()->set_count(1);
+    block.commit().mutable_evidence()->set_on_base(
+        step.job().check() > 0 && step.job().tree() == v1::Job::TREE_BASE);
     v1::EvidenceCount& listed = *result.add_evidence();
     listed.set_commit(record(std::move(block)));
     listed.set_count(1);
@@ -238,13 +241,24 @@ absl::Status TestVault::RunStep(const gateway::StepCall& call,
   result.set_exit_code(
       command.starts_with("exit ") ? std::stoi(command.substr(5)) : 0);
   result.mutable_usage()->set_wall_ms(20'000);
-  if (!step.makes_patch()) {
+  if (step.is_job()) {
+    jobs.Answer(task, step, TreeOf(task, step.job()), draft);
+  } else if (!step.makes_patch()) {
     *result.mutable_stdout()->mutable_kept() = draft.AddBlob(output);
   } else if (!patch.empty()) {
     *result.mutable_patch() = draft.AddBlob(patch);
   }
   record(std::move(draft));
   return absl::OkStatus();
+}
+
+std::string TestVault::TreeOf(TaskReader& task, const v1::Job& job) const {
+  if (job.tree() != v1::Job::TREE_PATCHED) return "another";
+  return gateway::ApplyPatch(
+             gateway_.sources.CloneOf(task.task_id()),
+             task.trail().submission().source().commit(),
+             Must(task.Blob(task.trail().patch_result()->patch())))
+      .value_or("none");
 }
 
 std::string NewFile(const std::string& path, const std::string& lines) {

@@ -13,6 +13,7 @@
 #include "services/gateway/tasks/scheduler.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test_ledger.h"
+#include "tests/support/vault/fake_jobs.h"
 #include "tests/support/vault/fakes.h"
 
 namespace agentvault::testing {
@@ -75,11 +76,13 @@ class TestVault : private gateway::Peers {
                      .prices = LlmPrices{10, 1, 12.5, 100}};
   ScriptedModel model;
   FakeForge forge;
+  // A task has jobs once gateway.toml has a `test` for its repository.
+  FakeJobs jobs;
 
   // What the step that makes the patch gives, and what a reporting tool prints.
   std::string patch;
   std::string report = R"({"summary": "Scanned.", "examined": ["All."]})";
-  // Each step records one block.
+  // Each step records one block, which is `on_base` in a check of the base.
   bool blocks = false;
   // If it fails, the executor answers with that, and records nothing.
   std::function<absl::Status()> before_step = absl::OkStatus;
@@ -102,6 +105,8 @@ class TestVault : private gateway::Peers {
   absl::Status CheckTask(const v1::CheckTaskRequest&) override { return {}; }
   void ReleaseTask(const std::string&, const gateway::Placement&) override {}
   void ReportMetrics() override {}
+
+  std::string TreeOf(TaskReader& task, const v1::Job& job) const;
 
   const Scratch repo_;
   std::unique_ptr<Planner> planner_;

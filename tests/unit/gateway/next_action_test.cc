@@ -20,6 +20,7 @@ std::string Describe(const Action& next) {
                                  "claim",
                                  "intend command",
                                  "intend step",
+                                 "intend job",
                                  "run step",
                                  "interrupt",
                                  "restart",
