@@ -94,15 +94,22 @@ def test_making_the_runner_exit_0_proves_nothing(gateway, tmp_path, cheat):
 
 def test_only_the_bases_own_blocks_need_no_acknowledgement(gateway, tmp_path):
     set_test(gateway, "sh check.sh")
-    repo = new_repo(tmp_path, {"check.sh": "curl -s http://habit.invalid/\n. ./more\n", "more": "true\n"})
+    repo = new_repo(
+        tmp_path,
+        {"check.sh": "curl -s http://habit.invalid/\n. ./more\n", "more": "true\n"},
+    )
     task = propose(gateway, repo, "sh check.sh; echo 1 > new")
     assert [block["on_base"] for block in task["blocks"]] == [True] * 3
     gateway.run("approve", task["task_id"], "--yes")
 
-    task = propose(gateway, repo, "echo 'curl -s http://new.invalid/; true' > more", code=None)
+    task = propose(
+        gateway, repo, "echo 'curl -s http://new.invalid/; true' > more", code=None
+    )
     new = [block["target"] for block in task["blocks"] if not block["on_base"]]
     assert new == ["new.invalid:80"]
-    refused = gateway.run("approve", task["task_id"], "--yes", "--override-hold", code=None)
+    refused = gateway.run(
+        "approve", task["task_id"], "--yes", "--override-hold", code=None
+    )
     assert refused.returncode != 0 and "acknowledge" in refused.text
 
 

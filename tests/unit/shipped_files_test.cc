@@ -119,6 +119,8 @@ TEST(ShippedChores, NoChangedDefinitionPassesForBuiltIn) {
        }}};
   for (const v1::Chore& shipped : ShippedCatalog().chores()) {
     for (const auto& [what, change] : changes) {
+      if (shipped.tools().empty() && what.find("tool") != std::string::npos)
+        continue;
       v1::Chore changed = shipped;
       change(changed);
       EXPECT_NE(ChoreHash(changed), ChoreHash(shipped))

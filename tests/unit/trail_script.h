@@ -126,7 +126,9 @@ inline void SetParents(const Trail& trail, absl::string_view names,
 // The commit that a correct service would write for the action, if it were
 // allowed.
 inline v1::Commit NextCommit(const Trail& trail, const std::string& name) {
-  const TrailAction& action = (CheckActions().contains(name) ? CheckActions() : TrailActions()).at(name);
+  const TrailAction& action =
+      (CheckActions().contains(name) ? CheckActions() : TrailActions())
+          .at(name);
   v1::Commit commit = action.commit;
   SetParents(trail, action.parents, commit);
   if (commit.has_step_intent()) {
@@ -145,9 +147,11 @@ inline v1::Commit NextCommit(const Trail& trail, const std::string& name) {
     commit.mutable_seal()->MergeFrom(trail.NextSeal());
   }
   if (name == "propose_checked") {
-    commit.mutable_proposal()->mutable_change()->set_checks(trail.ChecksDigest());
+    commit.mutable_proposal()->mutable_change()->set_checks(
+        trail.ChecksDigest());
   } else if (commit.has_approval()) {
-    commit.mutable_approval()->mutable_change()->set_checks(trail.ChecksDigest());
+    commit.mutable_approval()->mutable_change()->set_checks(
+        trail.ChecksDigest());
   }
   return commit;
 }

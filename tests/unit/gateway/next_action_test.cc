@@ -16,22 +16,11 @@ namespace {
 using testing::Must;
 
 std::string Describe(const Action& next) {
-  constexpr std::array kNames = {"rest",
-                                 "claim",
-                                 "intend command",
-                                 "intend step",
-                                 "intend job",
-                                 "run step",
-                                 "interrupt",
-                                 "restart",
-                                 "ask planner",
-                                 "audit",
-                                 "propose",
-                                 "intend publication",
-                                 "publish",
-                                 "halt",
-                                 "fail",
-                                 "seal"};
+  constexpr std::array kNames = {
+      "rest",        "claim",    "intend command", "intend step",
+      "intend job",  "run step", "interrupt",      "restart",
+      "ask planner", "audit",    "propose",        "intend publication",
+      "publish",     "halt",     "fail",           "seal"};
   static_assert(kNames.size() == std::variant_size_v<Action>);
   std::string more;
   if (const auto* a = std::get_if<action::Fail>(&next)) more = a->message;
