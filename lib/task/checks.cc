@@ -245,6 +245,7 @@ class CheckReader {
         add(before == kFailed ? "still_failing" : "newly_failing", test);
       } else if (after == kPassed) {
         if (before != kPassed && knows_base) add("newly_passing", test);
+        if (before == kFailed) add("fixed", test);
         if (without == kFailed && before != kFailed)
           add("fail_without_fix", test);
         if (without == kPassed && before == kAbsent && knows_base)

@@ -76,6 +76,7 @@ TEST_F(Checks, ATestThatTurnsFromFailedToPassedProvesThePatch) {
   EXPECT_EQ(check.base(), v1::CHECK_STATUS_FAILED);
   EXPECT_EQ(check.patched(), v1::CHECK_STATUS_PASSED);
   EXPECT_THAT(check.newly_passing(), ElementsAre("bug"));
+  EXPECT_THAT(check.fixed(), ElementsAre("bug"));
   EXPECT_TRUE(task.proof().proved()) << task.proof().summary();
   EXPECT_EQ(task.spent().steps(), 1);
 
