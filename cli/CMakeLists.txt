@@ -6,9 +6,10 @@ av_folder(drop LINK cli drop receipt)
 av_folder(epiq LINK cli_drop)
 av_folder(mcp LINK cli_drop mcp)
 av_folder(osv LINK catalog net LibArchive::LibArchive)
+av_folder(repo LINK cli)
 av_folder(witness LINK tlog)
-av_folder(commands LINK cli_alethech cli_audit cli_epiq cli_mcp cli_osv cli_witness
-                        CLI11::CLI11 PkgConfig::httplib)
+av_folder(commands LINK cli_alethech cli_audit cli_epiq cli_mcp cli_osv cli_repo
+                        cli_witness CLI11::CLI11 PkgConfig::httplib)
 # Two batches, since each parses the gRPC headers again.
 set_target_properties(cli_commands PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 

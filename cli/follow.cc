@@ -54,14 +54,16 @@ class ProgressPrinter {
 
 }  // namespace
 
-absl::StatusOr<v1::Task> Follow(Connection& connection, const std::string& id,
-                                bool show_steps) {
+absl::StatusOr<v1::Task> Follow(
+    Connection& connection, const std::string& id, bool show_steps,
+    const std::function<void(const v1::Task&)>& on_change) {
   ProgressPrinter progress;
   v1::Task latest;
   std::optional<Clock::time_point> lost_at;
   while (true) {
     absl::Status status = connection.Watch(id, [&](const v1::Task& task) {
       lost_at.reset();
+      if (on_change) on_change(task);
       if (show_steps) progress.Update(task);
       if (!task.waiting().empty() && task.waiting() != latest.waiting()) {
         Say("Waiting: " + task.waiting());

@@ -83,8 +83,10 @@ std::string DescribeBlock(const v1::Block& block) {
 
 std::string DescribeRemedy(const v1::Block& block) {
   if (block.remedy().empty() || block.remedy() == kErased) return "";
-  return "\n    An egress rule that would allow it: " +
-         OneLine(block.remedy(), 600);
+  return absl::StrCat(
+      "\n    ",
+      block.remedy().starts_with('{') ? "An egress rule" : "A command",
+      " that would allow it: ", OneLine(block.remedy(), 600));
 }
 
 std::string DescribeEnding(const v1::Step& step) {

@@ -125,6 +125,7 @@ void AddAllCommands(Subcommand& program) {
   ADD(AddInitCommand);
   ADD(AddCertsCommand);
   ADD(AddCompletionCommand);
+  ADD(AddRepoCommands);
   ADD(AddSubmitCommands);
   ADD(AddTaskCommands);
   ADD(AddReportCommands);

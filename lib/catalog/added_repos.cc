@@ -1,13 +1,148 @@
 #include "lib/catalog/added_repos.h"
 
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "lib/base/proto_json.h"
+#include "lib/base/status.h"
+#include "lib/catalog/ecosystems.h"
+#include "lib/catalog/package_sources.h"
 #include "lib/catalog/repo_name.h"
 #include "lib/crypto/crypto.h"
+#include "re2/re2.h"
 
 namespace agentvault {
+namespace {
+
+constexpr size_t kMaxSettingBytes = size_t{64} << 10;
+constexpr int kMaxNamedChecks = 16;
+constexpr int kMaxPackages = 64;
+constexpr size_t kMaxPackageBytes = 200;
+constexpr int kMaxSources = 32;
+constexpr size_t kMaxRepoNameBytes = 4096;
+constexpr size_t kMaxDefinitionBytes = size_t{512} << 10;
+
+absl::Status CheckShellSetting(const std::string& command,
+                               const std::string& at) {
+  if (command.size() <= kMaxSettingBytes && !absl::StrContains(command, '\0'))
+    return absl::OkStatus();
+  return Invalid(at, ": expected a shell command of at most ",
+                 kMaxSettingBytes >> 10, " KiB, with no NUL byte");
+}
+
+absl::Status CheckNamedChecks(const v1::RepoSettings& settings,
+                              const std::string& at) {
+  if (settings.checks_size() > kMaxNamedChecks)
+    return Invalid(at, ".checks: at most ", kMaxNamedChecks, " are allowed");
+  for (int i = 0; i < settings.checks_size(); ++i) {
+    const v1::CheckCommand& check = settings.checks(i);
+    const std::string here = absl::StrCat(at, ".checks[", i, "]");
+    if (!RE2::FullMatch(check.name(), "[a-z0-9][a-z0-9_-]{0,62}") ||
+        std::ranges::count(settings.checks(), check.name(),
+                           &v1::CheckCommand::name) > 1) {
+      return Invalid(here,
+                     ".name: expected a unique name of up to 63 lower-case "
+                     "letters, digits, '_' and '-'");
+    }
+    if (!check.origin().empty())
+      return Invalid(here, ".origin: is not a setting");
+    RETURN_IF_ERROR(CheckShellSetting(check.command(), here + ".command"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPackages(const v1::RepoSettings& settings,
+                           const std::string& at) {
+  // It can be no option, and can name no other channel or a file.
+  static const LazyRE2 kSpec = {R"(\w[\w.+-]*([ =<>!~][\w.*+,|=<>!~ -]*)?)"};
+  if (settings.packages_size() > kMaxPackages)
+    return Invalid(at, ".packages: at most ", kMaxPackages, " are allowed");
+  for (int i = 0; i < settings.packages_size(); ++i) {
+    const std::string& spec = settings.packages(i);
+    if (spec.size() > kMaxPackageBytes || !RE2::FullMatch(spec, *kSpec)) {
+      return Invalid(
+          at, ".packages[", i,
+          "]: expected a package's name and perhaps a version, such "
+          "as \"postgresql=17\", with no channel or URL, in at most ",
+          kMaxPackageBytes, " bytes");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::string_view CanonicalRepoName(absl::string_view repo) {
+  return absl::StripSuffix(BareRepoName(repo), "/");
+}
 
 std::string RepoPinName(absl::string_view repo) {
-  const std::string hash = HashId({BareRepoName(repo)});
-  return "repo/" + hash.substr(hash.find(':') + 1);
+  const std::string hash = HashId({CanonicalRepoName(repo)});
+  return absl::StrCat(kRepoPinPrefix, hash.substr(hash.find(':') + 1));
+}
+
+v1::AcceptPinRequest RepoPin(const v1::AddedRepo& added) {
+  v1::AcceptPinRequest pin;
+  pin.set_name(RepoPinName(added.repo()));
+  pin.set_definition(ToStoredJson(added));
+  pin.set_hash(HashId({pin.definition()}));
+  return pin;
+}
+
+absl::Status CheckRepoSettings(const v1::RepoSettings& settings,
+                               const std::string& at) {
+  if (!settings.declined().empty() || !settings.not_fetched().empty() ||
+      !settings.rejected_together().empty()) {
+    return Invalid(at,
+                   ": declined, rejected_together and not_fetched are not "
+                   "settings; see bump.ignore");
+  }
+  if (!settings.sources().empty()) {
+    return Invalid(at,
+                   ".sources: is not a setting; an admin confirms them with "
+                   "`agent-vault repo add --source KIND=URL`");
+  }
+  RETURN_IF_ERROR(CheckShellSetting(settings.setup(), at + ".setup"));
+  RETURN_IF_ERROR(CheckShellSetting(settings.test(), at + ".test"));
+  RETURN_IF_ERROR(CheckNamedChecks(settings, at));
+  return CheckPackages(settings, at);
+}
+
+absl::Status CheckAddedRepo(const v1::AddedRepo& added) {
+  static const LazyRE2 kRepo = {R"((?s)(/|https?://[^/@]+/).*)"};
+  if (added.repo().size() > kMaxRepoNameBytes ||
+      !RE2::FullMatch(added.repo(), *kRepo)) {
+    return Invalid(
+        "repo: expected an absolute path, or an http(s) URL with no user or "
+        "password");
+  }
+  if (added.sources_size() > kMaxSources)
+    return Invalid("sources: at most ", kMaxSources, " are allowed");
+  for (int i = 0; i < added.sources_size(); ++i) {
+    const v1::PackageSource& source = added.sources(i);
+    if (const absl::Status valid = CheckPackageSource(source); !valid.ok())
+      return Invalid("sources[", i, "].", valid.message());
+    if (source.kind() != kFilesKind &&
+        std::ranges::count(added.sources(), source.kind(),
+                           &v1::PackageSource::kind) > 1) {
+      return Invalid("sources[", i, "].kind: each kind may have one source");
+    }
+  }
+  RETURN_IF_ERROR(CheckRepoSettings(added.settings(), "settings"));
+  for (const auto& [name, kind] : SourceKinds()) {
+    v1::PackageSource named;
+    named.set_kind(name);
+    named.set_url(SourceSetting(added.settings(), kind));
+    if (const absl::Status valid = CheckPackageSource(named);
+        !named.url().empty() && !valid.ok()) {
+      return Annotate(valid, "settings." + kind.setting());
+    }
+  }
+  if (added.ByteSizeLong() > kMaxDefinitionBytes) {
+    return Invalid("settings: they exceed the limit of ",
+                   kMaxDefinitionBytes >> 10, " KiB in all");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace agentvault

@@ -110,4 +110,10 @@ std::string ChoreHash(const v1::Chore& chore) {
   return HashId({CanonicalJson(written).value()});
 }
 
+bool IsBuiltIn(const v1::Chore& chore) {
+  const absl::StatusOr<v1::Chore> shipped =
+      ChooseChore(ShippedCatalog(), chore.name(), "");
+  return shipped.ok() && ChoreHash(*shipped) == ChoreHash(chore);
+}
+
 }  // namespace agentvault

@@ -15,6 +15,9 @@ namespace agentvault {
 // calling program: nothing that comes with the chore can claim it.
 std::string ChoreHash(const v1::Chore& chore);
 
+// True if the chore and its tools are built in, and none is modified.
+bool IsBuiltIn(const v1::Chore& chore);
+
 }  // namespace agentvault
 
 #endif  // LIB_CATALOG_CHORE_HASH_H_

@@ -6,10 +6,12 @@
 #ifndef LIB_CATALOG_ECOSYSTEMS_H_
 #define LIB_CATALOG_ECOSYSTEMS_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "agentvault/v1/chore.pb.h"
 #include "google/protobuf/repeated_field.h"
 #include "lib/catalog/ecosystem.pb.h"
 
@@ -24,6 +26,19 @@ const Ecosystem& AllEcosystems();
 
 // Each ecosystem's `osv_name`.
 const std::vector<std::string>& OsvEcosystems();
+
+// Each kind of package source, by its name.
+const std::map<std::string, SourceKind>& SourceKinds();
+
+// The value of that kind's setting, or "" if it has none.
+std::string SourceSetting(const v1::RepoSettings& settings,
+                          const SourceKind& kind);
+// Gives each such setting that is empty the URL of its kind's source.
+void DefaultToSources(
+    const google::protobuf::RepeatedPtrField<v1::PackageSource>& sources,
+    v1::RepoSettings& settings);
+// The `origin` of a source that this kind's setting names.
+std::string SettingOrigin(const SourceKind& kind);
 
 // "|a|b", to follow another alternative in a regular expression.
 std::string Alternatives(

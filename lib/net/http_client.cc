@@ -145,4 +145,16 @@ std::string UrlEscape(const std::string& text) {
   return escaped.get();
 }
 
+std::string ResolveUrl(const std::string& base, const std::string& link) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(),
+                                                     curl_url_cleanup);
+  char* text = nullptr;
+  if (curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
+      curl_url_set(url.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
+    return "";
+  }
+  return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+}
+
 }  // namespace agentvault

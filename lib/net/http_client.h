@@ -52,6 +52,9 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request);
 // For one part of a URL's path or query.
 std::string UrlEscape(const std::string& text);
 
+// Where a link on the page `base` leads. "" if that is no URL.
+std::string ResolveUrl(const std::string& base, const std::string& link);
+
 }  // namespace agentvault
 
 #endif  // LIB_NET_HTTP_CLIENT_H_

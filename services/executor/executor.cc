@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/added_repos.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/metrics/metrics.h"
@@ -29,6 +30,19 @@ absl::StatusOr<Definition> ReadDefinition(
     return Invalid("definition: does not match the request's name and hash");
   }
   return definition;
+}
+
+// The same for a repository. Its pin grants egress, so the gateway's own check
+// of it counts for nothing here.
+absl::StatusOr<std::string> ReadRepoDefinition(
+    const v1::AcceptPinRequest& request) {
+  ASSIGN_OR_RETURN(const auto added,
+                   ParseJsonAs<v1::AddedRepo>(request.definition()));
+  RETURN_IF_ERROR(CheckAddedRepo(added));
+  const v1::AcceptPinRequest pin = RepoPin(added);
+  if (pin.name() != request.name() || pin.hash() != request.hash())
+    return Invalid("definition: does not match the request's name and hash");
+  return pin.definition();
 }
 
 }  // namespace
@@ -162,6 +176,8 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
     ASSIGN_OR_RETURN(const auto server, ReadDefinition(request, ServerHash));
     RETURN_IF_ERROR(ToolsOf(server).status());
     actual.definition = ToStoredJson(server);
+  } else if (absl::StartsWith(request.name(), kRepoPinPrefix)) {
+    ASSIGN_OR_RETURN(actual.definition, ReadRepoDefinition(request));
   } else if (const v1::ExecutorStatus now = shared_.readiness.status();
              !now.images().contains(actual.name) ||
              now.images().at(actual.name) != actual.hash) {

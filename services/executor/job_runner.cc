@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/added_repos.h"
 #include "lib/catalog/ecosystems.h"
 #include "lib/catalog/repo_name.h"
 #include "lib/task/jobs.h"
@@ -20,9 +21,6 @@ namespace agentvault::executor {
 namespace {
 
 using v1::Job;
-
-// The policy's egress rules and secrets of this profile apply to every fetch.
-constexpr const char* kFetchProfile = "environment";
 
 absl::Status PlanIsLost() {
   return absl::OutOfRangeError("the task's plan was lost with its executor");
@@ -111,7 +109,8 @@ class JobRunner {
     std::string recipe = std::exchange(*plan.mutable_recipe(), {});
     std::string name;
     if (source_.setup().environment() && !recipe.empty())
-      name = HashId({repo_, "\n", frame_.spec.image_digest, "\n", recipe});
+      name = HashId({CanonicalRepoName(repo_), "\n", frame_.spec.image_digest,
+                     "\n", recipe});
     if (job_.tree() == Job::TREE_BASE) {
       for (const v1::CheckCommand& check : plan.checks()) {
         v1::JobResult::PlannedCheck& planned = *result.add_checks();
@@ -162,6 +161,7 @@ class JobRunner {
                                      settings_.sources().end());
     // A repository that is no longer added gets nothing.
     if (!settings_.sources().empty()) grants_->profiles = {kFetchProfile};
+    grants_->repo = repo_;
     frame_.AllowProfiles(grants_->profiles);
     warden::Run run = Tool("setup.fetch");
     run.mutable_environment()->MergeFrom(AllEcosystems().fetch_environment());

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/chore_hash.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/task/jobs.h"
 #include "services/executor/filling.h"
@@ -56,6 +57,7 @@ class StepRunner {
   absl::Status Describe();
   absl::Status AddEnvironment();
   absl::StatusOr<std::optional<ExecutorBlock>> Screen();
+  absl::Status GrantSources();
   absl::StatusOr<std::string> RunInSandbox();
   void StartNextSandbox(Workspace& workspace);
   absl::Status SendInputs(Session& session);
@@ -138,9 +140,25 @@ absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
                          std::string(access.status().message())};
   }
   grants_.profiles = access->profiles;
-  frame_.AllowProfiles(access->profiles);
+  RETURN_IF_ERROR(GrantSources());
+  frame_.AllowProfiles(grants_.profiles);
   frame_.trifecta_reason = access->trifecta_reason;
   return std::nullopt;
+}
+
+// An admin confirmed them for the vault's own fetches. Any other chore needs a
+// grant, which names its hash.
+absl::Status StepRunner::GrantSources() {
+  if (!command_.is_fetch() || !IsBuiltIn(command_.task.chore()))
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto added,
+                   shared_.pins.FindRepo(command_.task.repo()));
+  if (!added || added->sources().empty()) return absl::OkStatus();
+  grants_.repo = added->repo();
+  grants_.sources.assign(added->sources().begin(), added->sources().end());
+  if (std::ranges::count(grants_.profiles, kFetchProfile) == 0)
+    grants_.profiles.emplace_back(kFetchProfile);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> StepRunner::RunInSandbox() {

@@ -48,6 +48,13 @@ absl::StatusOr<v1::Verdict> Gateway::Verify(const std::string& task_id,
   return agentvault::Verify(ledger, options);
 }
 
+absl::StatusOr<Location> Gateway::Locate(const ConfigFile& config,
+                                         const std::string& named,
+                                         bool any_local) const {
+  return Location::Find(config, named, any_local,
+                        std::bind_front(&RepoPins::Find, &added));
+}
+
 Draft OnHead(const TaskReader& task, const Record* cause) {
   Draft draft(task.task_id(), {task.trail().head().id});
   if (cause != nullptr) draft.commit().add_parents(cause->id);

@@ -13,6 +13,8 @@
 #include "lib/task/task_reader.h"
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/peers/peers.h"
+#include "services/gateway/repo/location.h"
+#include "services/gateway/repo/repo_pins.h"
 #include "services/gateway/repo/source_store.h"
 
 namespace agentvault::gateway {
@@ -38,6 +40,10 @@ struct Gateway {
   // one.
   absl::StatusOr<v1::Verdict> Verify(const std::string& task_id,
                                      const v1::TimeRange& time = {}) const;
+  // Location::Find, with the repositories that are added now.
+  absl::StatusOr<Location> Locate(const ConfigFile& config,
+                                  const std::string& named,
+                                  bool any_local) const;
 
   const Settings& settings;
   RemoteLedger& ledger;
@@ -51,6 +57,8 @@ struct Gateway {
   TimeSource& time = TimeSource::Real();
   std::function<std::unique_ptr<Forge>(const Location&, ForgeControl)>
       open_forge = Forge::For;
+
+  mutable RepoPins added{ledger};
 };
 
 // The next commit of the task's chain. It cites `cause`, unless that is null.

@@ -53,8 +53,9 @@ absl::Status Run(const Settings& settings) {
   Timetable timetable({gateway, scheduler, reporter});
   DropWatcher drop(gateway, scheduler);
   TaskApi api(gateway, scheduler, reporter);
-  GrpcService service(api, ledger->AsAuthenticator());
-  Routes routes = ApiRoutes(api, settings, timetable);
+  RepoApi repos(gateway, scheduler);
+  GrpcService service(api, repos, ledger->AsAuthenticator());
+  Routes routes = ApiRoutes(api, repos, settings, timetable);
   std::ranges::move(PageRoutes(gateway), std::back_inserter(routes));
   std::ranges::move(McpRoutes(api, gateway), std::back_inserter(routes));
   ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes),

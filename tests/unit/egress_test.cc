@@ -12,8 +12,8 @@
 #include "lib/base/json.h"
 #include "lib/base/masker.h"
 #include "lib/base/status.h"
+#include "lib/net/addresses.h"
 #include "services/executor/egress/request_reader.h"
-#include "services/executor/policy/addresses.h"
 #include "services/executor/policy/egress_rules.h"
 #include "services/executor/policy/policy.h"
 #include "tests/support/matchers.h"
@@ -24,7 +24,6 @@
 namespace agentvault::testing {
 namespace {
 
-using executor::IpAddress;
 using executor::Policy;
 using executor::ProxyRequest;
 

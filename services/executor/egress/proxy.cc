@@ -102,7 +102,8 @@ std::vector<std::string> Proxy::Environment() const {
     set({name}, PlaceholderFor(name));
   }
   set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}, OwnUrl());
-  set({"no_proxy", "NO_PROXY"}, "127.0.0.1");
+  // That address is the sandbox's own, unless a rule means the executor's.
+  set({"no_proxy", "NO_PROXY"}, HasRuleFor("127.0.0.1") ? "" : "127.0.0.1");
   set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"},
       warden::kProxyCaFile);
   for (const std::string& name : AllEcosystems().ca_bundle_variables())
@@ -180,8 +181,39 @@ bool Proxy::Handle(Call& call, const std::optional<Origin>& tunnel) {
       !located.ok()) {
     return Refuse(call, located.message());
   }
-  return call.request.origin.Url() == OwnUrl() ? CallModel(call)
-                                               : Forward(call);
+  const bool is_for_us = call.request.origin.Url() == OwnUrl() &&
+                         !AimAtSource(grants_.sources, call.request);
+  return is_for_us ? CallModel(call) : Forward(call);
+}
+
+const PolicyFile::EgressRule* Proxy::RuleFor(
+    const ProxyRequest& request) const {
+  if (const auto* rule = FindRule(policy_.file(), grants_.profiles, request))
+    return rule;
+  const auto rule = std::ranges::find_if(
+      source_rules_, [&](const auto& each) { return Allows(each, request); });
+  return rule == source_rules_.end() ? nullptr : &*rule;
+}
+
+bool Proxy::HasRuleFor(const std::string& host) const {
+  const auto applies = [&](const PolicyFile::EgressRule& rule) {
+    return rule.host() == host &&
+           std::ranges::count(grants_.profiles, rule.profile()) > 0;
+  };
+  return std::ranges::any_of(policy_.file().egress(), applies) ||
+         std::ranges::any_of(source_rules_, applies);
+}
+
+std::string Proxy::RemedyFor(const ProxyRequest& request,
+                             const PolicyFile::EgressRule* rule,
+                             const std::string& address) const {
+  if (!grants_.repo.empty() && policy_.file().sources_grant_egress() &&
+      FindRule(policy_.file(), grants_.profiles, request) == nullptr) {
+    return SourceRemedy(grants_.repo, request, address);
+  }
+  if (rule != nullptr) return NarrowestRule(request, rule->profile(), address);
+  return NarrowestRule(request,
+                       grants_.profiles.empty() ? "NAME" : grants_.profiles[0]);
 }
 
 bool Proxy::Forward(Call& call) {
@@ -190,13 +222,15 @@ bool Proxy::Forward(Call& call) {
   const absl::StatusOr<std::vector<std::string>> secrets =
       policy_.secrets().Insert(request, grants_.profiles, headers);
   if (!secrets.ok()) return Refuse(call, secrets.status().message());
-  const PolicyFile::EgressRule* rule =
-      FindRule(policy_.file(), grants_.profiles, request);
+  const PolicyFile::EgressRule* rule = RuleFor(request);
   if (rule == nullptr) {
     return Refuse(
-        call, "no egress rule in this step's profiles allows the request",
-        NarrowestRule(request,
-                      grants_.profiles.empty() ? "NAME" : grants_.profiles[0]));
+        call,
+        source_rules_.empty()
+            ? "no egress rule in this step's profiles allows the request"
+            : "it is not a download from one of the repository's package "
+              "sources",
+        RemedyFor(request, nullptr, ""));
   }
 
   call.exchange = Describe(request);
@@ -211,9 +245,8 @@ bool Proxy::Forward(Call& call) {
     status = call.upstream.Forward(request, headers, *rule, call.stop,
                                    call.response, call.exchange);
     if (absl::IsPermissionDenied(status)) {
-      return Refuse(
-          call, status.message(),
-          NarrowestRule(request, rule->profile(), call.exchange.address()));
+      return Refuse(call, status.message(),
+                    RemedyFor(request, rule, call.exchange.address()));
     }
   }
   call.exchange.set_verdict(status.ok() ? v1::Exchange::VERDICT_FORWARDED

@@ -19,6 +19,7 @@
 #include "services/executor/egress/tls.h"
 #include "services/executor/egress/upstream.h"
 #include "services/executor/policy/policy.h"
+#include "services/executor/policy/source_rules.h"
 
 namespace agentvault::executor {
 
@@ -34,7 +35,9 @@ struct EgressGrants {
   std::function<absl::StatusOr<v1::RelayChatResponse>(const std::string&,
                                                       const std::stop_token&)>
       call_model;
-  // The package sources that an admin confirmed for the task's repository.
+  // For a fetch: the added repository, and the package sources that an admin
+  // confirmed for it.
+  std::string repo = {};
   std::vector<v1::PackageSource> sources = {};
 };
 
@@ -47,6 +50,7 @@ class Proxy {
       : policy_(policy),
         authority_(authority),
         grants_(std::move(grants)),
+        source_rules_(RulesForSources(policy.file(), grants_.sources)),
         journal_(journal) {}
 
   // "NAME=value" pairs that point common clients at the proxy, and the secrets'
@@ -77,9 +81,18 @@ class Proxy {
   bool Refuse(Call& call, absl::string_view why, const std::string& remedy = "",
               v1::BlockClass block_class = v1::BLOCK_CLASS_NETWORK_EXFIL);
 
+  // Null if none allows it. The policy's come first, since they can name a CA.
+  const PolicyFile::EgressRule* RuleFor(const ProxyRequest& request) const;
+  bool HasRuleFor(const std::string& host) const;
+  // For a request that no rule allows, or that `rule` does but for its address.
+  std::string RemedyFor(const ProxyRequest& request,
+                        const PolicyFile::EgressRule* rule,
+                        const std::string& address) const;
+
   const Policy& policy_;
   const CertificateAuthority& authority_;
   const EgressGrants grants_;
+  const std::vector<PolicyFile::EgressRule> source_rules_;
   Journal& journal_;
   std::atomic<size_t> connections_ = 0;
   std::atomic<int64_t> body_budget_ = 2 * kMaxRequestBodyBytes;

@@ -11,9 +11,9 @@
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/net/addresses.h"
 #include "openssl/err.h"
 #include "openssl/ssl.h"
-#include "services/executor/policy/addresses.h"
 
 namespace agentvault::executor {
 namespace {

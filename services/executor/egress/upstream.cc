@@ -18,7 +18,7 @@
 #include "absl/strings/string_view.h"
 #include "curl/curl.h"
 #include "lib/base/status.h"
-#include "services/executor/policy/addresses.h"
+#include "services/executor/policy/egress_rules.h"
 
 namespace agentvault::executor {
 namespace {
@@ -84,10 +84,7 @@ curl_socket_t OnSocket(void* context, curlsocktype /*purpose*/,
   Transfer& transfer = *static_cast<Transfer*>(context);
   const std::optional<IpAddress> address = IpAddress::From(peer->addr);
   if (!address) return CURL_SOCKET_BAD;
-  if (!address->IsPublic() &&
-      std::ranges::none_of(
-          transfer.rule.addresses(),
-          [&](const std::string& range) { return address->IsIn(range); })) {
+  if (!AllowsAddress(transfer.rule, *address)) {
     if (transfer.refused_address.empty()) {
       transfer.refused_address = address->ToString();
     }

@@ -14,8 +14,9 @@
 #include "lib/base/json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/net/addresses.h"
 #include "re2/re2.h"
-#include "services/executor/policy/addresses.h"
+#include "services/executor/policy/source_rules.h"
 
 namespace agentvault::executor {
 namespace {
@@ -96,7 +97,8 @@ absl::Status CheckSecret(const PolicyFile& policy, int index) {
   if (!RE2::FullMatch(secret.header(), "[A-Za-z0-9-]{0,64}")) {
     return Invalid(at, ".header: expected a header's name");
   }
-  if (std::ranges::count(policy.egress(), secret.profile(),
+  if (secret.profile() != kFetchProfile &&
+      std::ranges::count(policy.egress(), secret.profile(),
                          &PolicyFile::EgressRule::profile) == 0) {
     return Invalid(at, ".profile: no egress rule has this profile");
   }
@@ -161,11 +163,25 @@ const PolicyFile::EgressRule* FindRule(const PolicyFile& policy,
                                        const ProxyRequest& request) {
   for (const PolicyFile::EgressRule& rule : policy.egress()) {
     if (std::ranges::count(profiles, rule.profile()) > 0 &&
-        Covers(rule, !rule.plain_http(), request)) {
+        Allows(rule, request))
       return &rule;
-    }
   }
   return nullptr;
+}
+
+bool Allows(const PolicyFile::EgressRule& rule, const ProxyRequest& request) {
+  return Covers(rule, !rule.plain_http(), request);
+}
+
+bool AllowsAddress(const PolicyFile::EgressRule& rule,
+                   const IpAddress& address) {
+  // A range that an admin confirmed may have a metadata address within it.
+  if (rule.profile() == kFetchProfile && !address.IsPrivate())
+    return address.IsPublic();
+  return address.IsPublic() ||
+         std::ranges::any_of(rule.addresses(), [&](const std::string& range) {
+           return address.IsIn(range);
+         });
 }
 
 bool IsBoundTo(const PolicyFile::Secret& secret, const ProxyRequest& request) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "lib/net/addresses.h"
 #include "services/executor/policy/policy.pb.h"
 #include "services/executor/policy/request.h"
 
@@ -19,6 +20,11 @@ absl::Status CheckEgressSettings(const PolicyFile& policy);
 const PolicyFile::EgressRule* FindRule(const PolicyFile& policy,
                                        const std::vector<std::string>& profiles,
                                        const ProxyRequest& request);
+
+bool Allows(const PolicyFile::EgressRule& rule, const ProxyRequest& request);
+// Whether a request that the rule allows may be sent to this address.
+bool AllowsAddress(const PolicyFile::EgressRule& rule,
+                   const IpAddress& address);
 
 bool IsBoundTo(const PolicyFile::Secret& secret, const ProxyRequest& request);
 

@@ -42,10 +42,11 @@ absl::Status ReadCall(const HttpCall& call,
   return MergeJson(given, request);
 }
 
-template <typename Request, typename Response>
-auto Rpc(TaskApi& api,
-         absl::StatusOr<Response> (TaskApi::*method)(const Request&,
-                                                     const v1::Caller&)) {
+// A method with one more parameter also gets the caller's Authorization header.
+template <typename Api, typename Request, typename Response, typename... More>
+auto Rpc(Api& api, absl::StatusOr<Response> (Api::*method)(const Request&,
+                                                           const v1::Caller&,
+                                                           const More&...)) {
   return [&api, method](const HttpCall& call) -> absl::StatusOr<HttpAnswer> {
     Request request;
     if constexpr (std::is_same_v<Request, v1::SubmitRequest>) {
@@ -54,7 +55,8 @@ auto Rpc(TaskApi& api,
       RETURN_IF_ERROR(ReadCall(call, request));
     }
     ASSIGN_OR_RETURN(const Response response,
-                     std::invoke(method, api, request, call.caller));
+                     std::invoke(method, api, request, call.caller,
+                                 More(call.header("Authorization"))...));
     return AsAnswer(ToFullJson(response));
   };
 }
@@ -81,7 +83,8 @@ absl::StatusOr<HttpAnswer> TakeWebhook(const Settings& settings,
 
 }  // namespace
 
-Routes ApiRoutes(TaskApi& api, const Settings& settings, Timetable& timetable) {
+Routes ApiRoutes(TaskApi& api, RepoApi& repos, const Settings& settings,
+                 Timetable& timetable) {
   return {
       // Room for the largest context, with JSON's escapes.
       {"POST", "/submit", "Gateway.Submit", Rpc(api, &TaskApi::Submit),
@@ -97,6 +100,12 @@ Routes ApiRoutes(TaskApi& api, const Settings& settings, Timetable& timetable) {
        Rpc(api, &TaskApi::RetryPublication)},
       {"GET", "/report", "Gateway.GetReport", Rpc(api, &TaskApi::GetReport)},
       {"GET", "/catalog", "Gateway.GetCatalog", Rpc(api, &TaskApi::GetCatalog)},
+      {"GET", "/repos", "Gateway.ListRepos", Rpc(repos, &RepoApi::ListRepos)},
+      {"POST", "/repos/inspect", "Gateway.InspectRepo",
+       Rpc(repos, &RepoApi::InspectRepo)},
+      {"POST", "/repos/add", "Gateway.AddRepo", Rpc(repos, &RepoApi::AddRepo)},
+      {"POST", "/repos/remove", "Gateway.RemoveRepo",
+       Rpc(repos, &RepoApi::RemoveRepo)},
       {"GET", "/endpoints", "Gateway.GetEndpoints",
        Rpc(api, &TaskApi::GetEndpoints)},
       {.method = "GET",

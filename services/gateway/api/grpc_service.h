@@ -5,17 +5,18 @@
 
 #include "agentvault/v1/gateway.grpc.pb.h"
 #include "lib/server/guard.h"
+#include "services/gateway/tasks/repo_api.h"
 #include "services/gateway/tasks/task_api.h"
 
 namespace agentvault::gateway {
 
-// gRPC in front of TaskApi.
+// gRPC in front of TaskApi and RepoApi.
 class GrpcService : public v1::Gateway::Service {
  public:
   using Context = grpc::ServerContext;
 
-  GrpcService(TaskApi& api, Authenticator authenticate)
-      : api_(api), guard_("Gateway", std::move(authenticate)) {}
+  GrpcService(TaskApi& api, RepoApi& repos, Authenticator authenticate)
+      : api_(api), repos_(repos), guard_("Gateway", std::move(authenticate)) {}
 
   // Answers the RPC with TaskApi's method of the same name.
 #define FORWARD(Name, Response)                                         \
@@ -68,8 +69,54 @@ class GrpcService : public v1::Gateway::Service {
     });
   }
 
+  grpc::Status InspectRepo(Context* context,
+                           const v1::InspectRepoRequest* request,
+                           v1::SubmitResponse* response) override {
+    grpc::Status status = guard_.Serve(
+        *context, "InspectRepo", *response, [&](const v1::Caller& caller) {
+          return repos_.InspectRepo(*request, caller);
+        });
+    response->clear_chore();
+    return status;
+  }
+
+  grpc::Status AddRepo(Context* context, const v1::AddRepoRequest* request,
+                       v1::SubmitResponse* response) override {
+    grpc::Status status = guard_.Serve(
+        *context, "AddRepo", *response, [&](const v1::Caller& caller) {
+          return repos_.AddRepo(*request, caller, AuthorizationOf(*context));
+        });
+    response->clear_chore();
+    return status;
+  }
+
+  grpc::Status ListRepos(Context* context, const v1::ListReposRequest* request,
+                         v1::ListReposResponse* response) override {
+    return guard_.Serve(*context, "ListRepos", *response,
+                        [&](const v1::Caller& caller) {
+                          return repos_.ListRepos(*request, caller);
+                        });
+  }
+
+  grpc::Status RemoveRepo(Context* context,
+                          const v1::RemoveRepoRequest* request,
+                          v1::RemoveRepoResponse* response) override {
+    return guard_.Serve(
+        *context, "RemoveRepo", *response, [&](const v1::Caller& caller) {
+          return repos_.RemoveRepo(*request, caller, AuthorizationOf(*context));
+        });
+  }
+
  private:
+  // Of a call that was admitted, and so has one.
+  static std::string AuthorizationOf(const Context& context) {
+    const grpc::string_ref value =
+        context.client_metadata().find("authorization")->second;
+    return {value.data(), value.size()};
+  }
+
   TaskApi& api_;
+  RepoApi& repos_;
   Guard guard_;
 };
 

@@ -8,6 +8,7 @@
 #include "lib/base/embedded.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/added_repos.h"
 #include "lib/config/text_file.h"
 #include "lib/config/toml.h"
 #include "lib/crypto/crypto.h"
@@ -42,16 +43,6 @@ absl::Status CheckSecretFile(const std::string& file, const std::string& at) {
       at, ": expected the absolute path of a file that holds the secret");
 }
 
-absl::Status CheckSettings(const v1::RepoSettings& settings,
-                           const std::string& at) {
-  if (settings.declined().empty() && settings.not_fetched().empty() &&
-      settings.rejected_together().empty())
-    return absl::OkStatus();
-  return Invalid(at,
-                 ": declined, rejected_together and not_fetched are not "
-                 "settings; see bump.ignore");
-}
-
 absl::Status CheckHost(ConfigFile::Host& host, const std::string& at) {
   static const LazyRE2 kUrl = {
       R"(https?://(\[[0-9a-f:]+\]|[a-z0-9.-]+)(:\d+)?(/[\w.~-]+)*)"};
@@ -78,7 +69,7 @@ absl::Status CheckRepo(const ConfigFile& config, const ConfigFile::Repo& repo,
         at,
         ".url: expected an absolute path, or a URL on one of the [[hosts]]");
   }
-  RETURN_IF_ERROR(CheckSettings(repo.settings(), at + ".settings"));
+  RETURN_IF_ERROR(CheckRepoSettings(repo.settings(), at + ".settings"));
   return CheckSecretFile(repo.token_file(), at + ".token_file");
 }
 
@@ -167,7 +158,7 @@ absl::Status Check(ConfigFile& config) {
     RETURN_IF_ERROR(
         CheckSchedule(config, config.schedules(i), at("schedules", i)));
   }
-  RETURN_IF_ERROR(CheckSettings(config.defaults(), "defaults"));
+  RETURN_IF_ERROR(CheckRepoSettings(config.defaults(), "defaults"));
   RETURN_IF_ERROR(CheckDrop(config.drop()));
   return CheckLimits(config);
 }

@@ -86,7 +86,7 @@ absl::Status DropWatcher::Poll(const ConfigFile& config) {
   if (!is_ours) return absl::OkStatus();
   ASSIGN_OR_RETURN(
       const Location location,
-      Location::Find(config, config.drop().repo(), /*any_local=*/true));
+      gateway_.Locate(config, config.drop().repo(), /*any_local=*/true));
   const DropLog log(gateway_.settings.home / "gateway/drop.git",
                     location.remote, MaxRepoBytes(config));
   RETURN_IF_ERROR(ReadProgress());

@@ -73,7 +73,7 @@ absl::StatusOr<std::set<std::string>> ListOpenBranches(
     const Gateway& gateway, const BareRepo& clone, const std::string& repo) {
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   ASSIGN_OR_RETURN(const Location location,
-                   Location::Find(config, repo, /*any_local=*/true));
+                   gateway.Locate(config, repo, /*any_local=*/true));
   std::set<std::string> branches;
   if (location.forge == v1::FORGE_UNSPECIFIED) {
     ASSIGN_OR_RETURN(

@@ -14,7 +14,7 @@ absl::StatusOr<TaskRepo> TaskRepo::Open(const Gateway& gateway,
                    task.BlobAs<v1::Destination>(source.destination()));
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(gateway.settings));
   // Who may name a local repository was settled at the submission.
-  ASSIGN_OR_RETURN(Location location, Location::Find(config, destination.repo(),
+  ASSIGN_OR_RETURN(Location location, gateway.Locate(config, destination.repo(),
                                                      /*any_local=*/true));
   if (location.repo != destination.repo() ||
       location.forge != destination.forge()) {

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "agentvault/v1/executor.grpc.pb.h"
 #include "agentvault/v1/planner.grpc.pb.h"
 #include "lib/base/unique_fd.h"
@@ -145,7 +146,8 @@ class GrpcPeers : public Peers {
                   PassesFor(v1::ROLE_PLANNER, key), settings.TlsOf("gateway")),
         executors_("executor", settings.executor.grpc,
                    PassesFor(v1::ROLE_EXECUTOR, key),
-                   settings.TlsOf("gateway")) {}
+                   settings.TlsOf("gateway")),
+        tls_(settings.TlsOf("gateway")) {}
 
   absl::Status NextMove(const v1::NextMoveRequest& request,
                         const std::stop_token& stop) override {
@@ -165,6 +167,17 @@ class GrpcPeers : public Peers {
     return executors_
         .Call(&v1::Executor::Stub::CheckTask, task, std::chrono::seconds(2))
         .status();
+  }
+
+  absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
+                         const std::string& authorization) override {
+    ASSIGN_OR_RETURN(const auto next, executors_.Next());
+    const std::string token(absl::StripAsciiWhitespace(
+        authorization.substr(authorization.find(' ') + 1)));
+    const Peer executor(
+        "executor", next->address(), [&token] { return token; }, tls_);
+    v1::Executor::Stub stub(executor.channel());
+    return executor.Call(stub, &v1::Executor::Stub::AcceptPin, pin).status();
   }
 
   void Prepare(const StepCall& call, Placement& placement) override {
@@ -213,6 +226,7 @@ class GrpcPeers : public Peers {
  private:
   Replicas planners_;
   Replicas executors_;
+  const TlsFiles tls_;
 };
 
 }  // namespace

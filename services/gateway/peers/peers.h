@@ -58,6 +58,9 @@ class Peers {
   virtual absl::Status AuditProposal(const v1::AuditProposalRequest& request,
                                      const std::stop_token& stop) = 0;
   virtual absl::Status CheckTask(const v1::CheckTaskRequest& task) = 0;
+  // With an admin's own Authorization header, and not the gateway's pass.
+  virtual absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
+                                 const std::string& authorization) = 0;
   // Has the task's repository unpacked in the background, before its first
   // step. That only saves time, so it need not happen. Safe to repeat.
   virtual void Prepare(const StepCall& /*call*/, Placement& /*placement*/) {}

@@ -2,22 +2,29 @@
 #define SERVICES_GATEWAY_REPO_LOCATION_H_
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "agentvault/v1/chore.pb.h"
+#include "agentvault/v1/repos.pb.h"
 #include "lib/git/git.h"
 #include "services/gateway/config/config.pb.h"
 
 namespace agentvault::gateway {
 
+// The definition of a repository, if it is added.
+using FindAdded = std::function<absl::StatusOr<std::optional<v1::AddedRepo>>(
+    const std::string& repo)>;
+
 // A repository that may be named, with all that the operator has set for it.
 struct Location {
   // `named` is a Git URL, the URL of a pull or merge request, or a local path.
-  // PermissionDenied, with the fix, unless the config lists it.
+  // PermissionDenied, with the fix, unless it is listed or added.
   static absl::StatusOr<Location> Find(const ConfigFile& config,
-                                       const std::string& named,
-                                       bool any_local);
+                                       const std::string& named, bool any_local,
+                                       const FindAdded& find_added);
 
   // As a Destination has it.
   std::string repo;

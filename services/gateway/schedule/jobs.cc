@@ -40,8 +40,9 @@ bool IsWanted(const Pull& pull, const ConfigFile::PullRequests& filter) {
 absl::Status ReviewPulls(const Jobs& jobs, const ConfigFile& config,
                          const ConfigFile::Schedule& schedule,
                          v1::ScheduleRun& run) {
-  ASSIGN_OR_RETURN(const Location location,
-                   Location::Find(config, schedule.repo(), /*any_local=*/true));
+  ASSIGN_OR_RETURN(
+      const Location location,
+      jobs.gateway.Locate(config, schedule.repo(), /*any_local=*/true));
   if (location.forge == v1::FORGE_UNSPECIFIED)
     return Invalid("repo: its host has no `forge`, so it has no pull requests");
   v1::SubmitRequest request;

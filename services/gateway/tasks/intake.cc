@@ -55,16 +55,12 @@ class Intake {
                    entry->task_id());
   }
 
-  absl::StatusOr<v1::SubmitResponse> Accept() {
+  absl::StatusOr<v1::SubmitResponse> Accept(const v1::AddedRepo* as_added) {
     ASSIGN_OR_RETURN(config_, LoadConfig(gateway_.settings));
     ASSIGN_OR_RETURN(task_, DescribeTask(request_, gateway_.settings.home));
     Location location;
     if (!request_.repo().empty()) {
-      ASSIGN_OR_RETURN(
-          location,
-          Location::Find(
-              config_, request_.repo(),
-              Authorize(caller_, "Gateway.Submit with any local repo").ok()));
+      ASSIGN_OR_RETURN(location, Locate(as_added));
       task_.set_repo(location.repo);
     }
     RETURN_IF_ERROR(CheckScope(caller_, task_));
@@ -99,6 +95,15 @@ class Intake {
   }
 
  private:
+  absl::StatusOr<Location> Locate(const v1::AddedRepo* as_added) const {
+    const bool any_local =
+        Authorize(caller_, "Gateway.Submit with any local repo").ok();
+    if (as_added == nullptr)
+      return gateway_.Locate(config_, request_.repo(), any_local);
+    return Location::Find(config_, request_.repo(), any_local,
+                          [as_added](const std::string&) { return *as_added; });
+  }
+
   absl::Status AddSource(const Location& location, Draft& draft) const {
     const v1::Chore& chore = task_.chore();
     const absl::StatusOr<Source> fetched =
@@ -188,13 +193,14 @@ absl::StatusOr<v1::SubmitResponse> SubmitTask(const Gateway& gateway,
                                               Scheduler& scheduler,
                                               const v1::SubmitRequest& request,
                                               const v1::Caller& caller,
-                                              const std::string& rerun_of) {
+                                              const std::string& rerun_of,
+                                              const v1::AddedRepo* as_added) {
   RETURN_IF_ERROR(CheckSubmitRequest(request));
   Intake intake(gateway, request, caller, rerun_of);
   absl::StatusOr<v1::SubmitResponse> task = intake.FindRepeat();
   if (!task.ok() || !task->task_id().empty()) return task;
   ASSIGN_OR_RETURN(const Scheduler::Place place, scheduler.Reserve());
-  task = intake.Accept();
+  task = intake.Accept(as_added);
   // Two copies of the request raced, and the other won.
   if (absl::IsAlreadyExists(task.status())) return intake.FindRepeat();
   if (task.ok()) scheduler.Enqueue(task->task_id());

@@ -10,6 +10,7 @@
 #include "lib/task/task_view.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/tasks/intake.h"
+#include "services/gateway/tasks/repo_api.h"
 #include "services/gateway/tasks/submission.h"
 
 namespace agentvault::gateway {
@@ -51,7 +52,10 @@ absl::StatusOr<TaskReader> TaskApi::Open(const std::string& id,
 
 absl::StatusOr<v1::Task> TaskApi::View(TaskReader& task, bool with_output) {
   ASSIGN_OR_RETURN(v1::Task view, ViewTask(task));
-  if (with_output) RETURN_IF_ERROR(AddExecOutput(task, view));
+  if (with_output) {
+    RETURN_IF_ERROR(AddExecOutput(task, view));
+    RETURN_IF_ERROR(AddSetupDetails(task, view));
+  }
   if (!IsAtRest(view.state()))
     view.set_waiting(scheduler_.WaitingFor(task.task_id()));
   return view;

@@ -75,6 +75,21 @@ void TestVault::RestartPlanner() {
   planner_ = std::make_unique<Planner>(*this);
 }
 
+absl::Status TestVault::AcceptPin(const v1::AcceptPinRequest& pin,
+                                  const std::string& authorization) {
+  if (authorization != "Bearer admin")
+    return absl::PermissionDeniedError("only an admin may pin");
+  Draft draft;
+  v1::Pin& record = *draft.commit().mutable_pin();
+  record.set_name(pin.name());
+  record.set_hash(pin.hash());
+  *record.mutable_definition() = draft.AddBlob(pin.definition());
+  record.set_reason(v1::Pin::REASON_ACCEPTED);
+  record.set_accepted_by("local");
+  const KeyFile key = Must(KeyFile::Open(settings.KeyFile("executor")));
+  return ledger.Append(std::move(draft).Sign(key.Current())).status();
+}
+
 std::string TestVault::Submit(const Json& request) {
   return Must(TrySubmit(request));
 }

@@ -103,6 +103,8 @@ class TestVault : private gateway::Peers {
   absl::Status RunStep(const gateway::StepCall& call,
                        gateway::Placement& placement) override;
   absl::Status CheckTask(const v1::CheckTaskRequest&) override { return {}; }
+  absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
+                         const std::string& authorization) override;
   void ReleaseTask(const std::string&, const gateway::Placement&) override {}
   void ReportMetrics() override {}
 

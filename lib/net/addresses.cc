@@ -1,12 +1,14 @@
-#include "services/executor/policy/addresses.h"
+#include "lib/net/addresses.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <netinet/in.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -16,7 +18,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 
-namespace agentvault::executor {
+namespace agentvault {
 namespace {
 
 constexpr int kBits = 128;
@@ -31,6 +33,16 @@ constexpr std::array kNotPublic = {
     "168.63.129.16",
     // Teredo and other protocols, documentation, and 6to4.
     "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20"};
+
+// With the blocks for documentation and benchmarks, which networks borrow.
+constexpr std::array kPrivate = {
+    "10.0.0.0/8",    "100.64.0.0/10",   "127.0.0.0/8",
+    "172.16.0.0/12", "192.0.2.0/24",    "192.168.0.0/16",
+    "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24",
+    "::1",           "2001:db8::/32",   "fc00::/7"};
+// The metadata services that lie within those blocks.
+constexpr std::array kMetadata = {"100.100.100.200", "fd00:ec2::/32",
+                                  "fd20:ce::254", "fd00:c1::a9fe:a9fe"};
 
 IpAddress Mapped(const in_addr& address) {
   IpAddress mapped;
@@ -89,6 +101,12 @@ bool IpAddress::IsPublic() const {
              kNotPublic, [this](const char* range) { return IsIn(range); });
 }
 
+bool IpAddress::IsPrivate() const {
+  const auto is_in = [this](const char* range) { return IsIn(range); };
+  return std::ranges::any_of(kPrivate, is_in) &&
+         std::ranges::none_of(kMetadata, is_in);
+}
+
 std::string IpAddress::ToString() const {
   std::array<char, INET6_ADDRSTRLEN> text = {};
   return IsIn("0.0.0.0/0")
@@ -96,8 +114,40 @@ std::string IpAddress::ToString() const {
              : inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
 }
 
+std::vector<IpAddress> ResolveHost(const std::string& host) {
+  // As libcurl takes such names, with no lookup.
+  if (host == "localhost" || host.ends_with(".localhost")) {
+    return {Mapped({htonl(INADDR_LOOPBACK)}),
+            std::bit_cast<IpAddress>(in6addr_loopback)};
+  }
+  const std::string name =
+      host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+  addrinfo hints = {};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (getaddrinfo(name.c_str(), nullptr, &hints, &found) != 0) return {};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found,
+                                                             freeaddrinfo);
+  std::vector<IpAddress> addresses;
+  for (; found != nullptr; found = found->ai_next) {
+    if (const auto address = IpAddress::From(*found->ai_addr))
+      addresses.push_back(*address);
+  }
+  return addresses;
+}
+
 bool IsAddressRange(const std::string& range) {
   return ParseRange(range).has_value();
 }
 
-}  // namespace agentvault::executor
+bool IsPrivateRange(const std::string& range) {
+  const auto parsed = ParseRange(range);
+  return parsed && parsed->first.IsPrivate() &&
+         std::ranges::any_of(kPrivate, [&parsed](const char* block) {
+           const auto whole = ParseRange(block);
+           return whole && parsed->first.IsIn(block) &&
+                  parsed->second >= whole->second;
+         });
+}
+
+}  // namespace agentvault

@@ -1,0 +1,72 @@
+#include "services/executor/policy/source_rules.h"
+
+#include <algorithm>
+
+#include "lib/base/text.h"
+#include "lib/catalog/package_sources.h"
+#include "lib/net/addresses.h"
+#include "re2/re2.h"
+
+namespace agentvault::executor {
+
+std::vector<PolicyFile::EgressRule> RulesForSources(
+    const PolicyFile& policy, const std::vector<v1::PackageSource>& sources) {
+  std::vector<PolicyFile::EgressRule> rules;
+  if (!policy.sources_grant_egress()) return rules;
+  const auto add = [&](const std::string& text) {
+    const absl::StatusOr<SourceUrl> url = SourceUrl::Parse(text);
+    if (!url.ok()) return;
+    PolicyFile::EgressRule& rule = rules.emplace_back();
+    rule.set_profile(kFetchProfile);
+    rule.set_host(url->host);
+    rule.set_port(url->port);
+    rule.set_plain_http(!url->tls);
+    rule.add_paths(url->path);
+    rule.add_paths(url->path + "/*");
+  };
+  for (const v1::PackageSource& source : sources) {
+    const size_t first = rules.size();
+    add(source.url());
+    std::ranges::for_each(source.file_urls(), add);
+    for (size_t i = first; i < rules.size(); ++i)
+      *rules[i].mutable_addresses() = source.addresses();
+  }
+  return rules;
+}
+
+bool AimAtSource(const std::vector<v1::PackageSource>& sources,
+                 ProxyRequest& request) {
+  static const LazyRE2 kAlias = {"/source/([^/]+)(/.*)"};
+  std::string kind;
+  std::string rest;
+  if (!RE2::FullMatch(request.target, *kAlias, &kind, &rest)) return false;
+  const auto source =
+      std::ranges::find(sources, kind, &v1::PackageSource::kind);
+  if (source == sources.end()) return false;
+  const absl::StatusOr<SourceUrl> url = SourceUrl::Parse(source->url());
+  if (!url.ok()) return false;
+  request.origin = {url->host, url->port, url->tls};
+  request.target = url->path + rest;
+  return true;
+}
+
+std::string SourceRemedy(const std::string& repo, const ProxyRequest& request,
+                         const std::string& address) {
+  if (request.method != "GET" && request.method != "HEAD") return "";
+  if (!address.empty()) {
+    if (!IsPrivateRange(address)) return "";
+    return ShellJoin(
+        {"agent-vault", "repo", "add", repo, "--address", address});
+  }
+  // Its first folder, since the next file is seldom beside this one.
+  const std::string path = request.Path();
+  const size_t end = path.find('/', 1);
+  const absl::StatusOr<SourceUrl> url =
+      SourceUrl::Parse(request.origin.Url() +
+                       (end == std::string::npos ? path : path.substr(0, end)));
+  if (!url.ok()) return "";
+  return ShellJoin({"agent-vault", "repo", "add", repo, "--source",
+                    absl::StrCat(kFilesKind, "=", url->ToString())});
+}
+
+}  // namespace agentvault::executor
