@@ -95,6 +95,8 @@ class Context(Protocol):
     # The URL of its package source. Only `fetch` can reach it, and only there does it
     # have credentials, which must not end up in /env.
     source_url: str
+    # All that its programs get.
+    variables: Mapping[str, str]
 
     def run(
         self,
@@ -106,6 +108,9 @@ class Context(Protocol):
         """Runs it in `folder` with the environment's variables, logs its output, and
         returns its standard output. If it fails, raises SetupError with the end of
         that output and `hint`."""
+
+    def add_toolchains(self, specs: Sequence[str]) -> None:
+        """Only in `fetch`, for a need that shows once a package is downloaded."""
 
     def log(self, line: str) -> None:
         """Adds to the step's log."""

@@ -49,6 +49,8 @@ def split_credentials(url: str) -> tuple[str, str]:
 class Upstream:
     def __init__(self, setting: str, url: str, deadline: Deadline) -> None:
         self.setting, self._deadline = setting, deadline
+        # What to do when it does not answer as it should.
+        self.advice = f"Check {setting} in gateway.toml, and the egress rules and secrets in policy.toml"
         bare, self._authorization = split_credentials(os.path.expandvars(url))
         self.host, self.url = urlsplit(bare).netloc, bare.rstrip("/") + "/"
         # With these handlers alone, a link to file: or ftp: leads nowhere.
@@ -147,6 +149,6 @@ class Upstream:
         self._deadline.left()
         parts = urlsplit(url)
         raise Unavailable(
-            f"{parts.netloc}{parts.path} cannot be reached ({one_line(problem)}). Check "
-            f"{self.setting} in gateway.toml, and the egress rules and secrets in policy.toml"
+            f"{parts.netloc}{parts.path} cannot be reached ({one_line(problem)}). "
+            + self.advice
         )

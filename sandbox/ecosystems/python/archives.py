@@ -35,6 +35,20 @@ def _member(path: Path, pattern: str) -> str:
         raise Unavailable(f"{path.name} is damaged: {error}") from None
 
 
+def top_file(path: Path, name: str) -> str:
+    """Of a source archive. Empty if it has none."""
+    return _member(path, rf"[^/]+/{re.escape(name)}")
+
+
+def names(path: Path) -> list[str]:
+    """Of a source archive that `top_file` has read."""
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    with tarfile.open(path) as tar:
+        return tar.getnames()
+
+
 def _egg_requirements(text: str) -> Iterator[str]:
     markers: list[str] = []
     for line in filter(None, map(str.strip, text.splitlines())):
@@ -78,7 +92,7 @@ def sanitized(name: str, version: str, text: str) -> str | None:
 
 def build_requirements(path: Path) -> list[str]:
     try:
-        given = tomllib.loads(_member(path, r"[^/]+/pyproject\.toml"))
+        given = tomllib.loads(top_file(path, "pyproject.toml"))
         return [str(each) for each in given["build-system"]["requires"]]
     except (tomllib.TOMLDecodeError, KeyError, TypeError):
         return DEFAULT_BUILD

@@ -5,17 +5,18 @@ Resolvers get pages and metadata from it, and never an archive, so they have not
 
 import hashlib
 import json
+import platform
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import astuple
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
-from packaging.tags import Tag, parse_tag, sys_tags
+from packaging.tags import Tag, compatible_tags, cpython_tags, parse_tag
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -33,18 +34,24 @@ METADATA_WHEEL = "-0source-py3-none-any.whl"
 
 
 @cache
-def _ranks() -> dict[Tag, int]:
-    return {tag: rank for rank, tag in enumerate(sys_tags())}
+def _ranks(python: str) -> dict[Tag, int]:
+    version = Version(python).release[:2]
+    name = "cp{}{}".format(*version)
+    # Before 3.8, the name of the ABI ends with the allocator's letter.
+    abi = name + "m" * (version < (3, 8))
+    tags = [*cpython_tags(version, [abi]), *compatible_tags(version, name)]
+    return {tag: rank for rank, tag in enumerate(tags)}
 
 
-def _fit(file: File) -> int | None:
-    """How well a wheel suits this Python: the lower the better."""
+def _fit(file: File, python: str) -> int | None:
+    """How well a wheel suits that Python: the lower the better."""
     tags = parse_tag("-".join(file.name.removesuffix(".whl").split("-")[-3:]))
-    return min((_ranks()[tag] for tag in tags if tag in _ranks()), default=None)
+    ranks = _ranks(python)
+    return min((ranks[tag] for tag in tags if tag in ranks), default=None)
 
 
-def _best_wheel(files: list[File]) -> File | None:
-    ranked = [(_fit(file), file) for file in files if file.is_wheel]
+def _best_wheel(files: list[File], python: str) -> File | None:
+    ranked = [(_fit(file, python), file) for file in files if file.is_wheel]
     usable = [(file.yanked, rank, file) for rank, file in ranked if rank is not None]
     return min(usable, key=lambda row: row[:2])[2] if usable else None
 
@@ -70,6 +77,8 @@ class SimpleIndex(Index):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        # The version that files are chosen for.
+        self.python = platform.python_version()
         self.wheelhouse = self.folder / "wheelhouse"
         for name in ("pages", "metadata", "wheelhouse"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
@@ -103,7 +112,7 @@ class SimpleIndex(Index):
             rows = []
         except (ValueError, TypeError, KeyError, AttributeError):
             raise Unavailable(
-                f"{url} is not a package's page. Check python_index in gateway.toml"
+                f"{url} is not a package's page. {self.upstream.advice}"
             ) from None
         path.write_text(json.dumps(rows))
         return rows
@@ -136,12 +145,20 @@ class SimpleIndex(Index):
                     )
         return path
 
-    def _installable(self, name: str, version: Version) -> File | None:
+    def _installable(
+        self, name: str, version: Version, hashes: Set[str] = frozenset()
+    ) -> File | None:
         files = self.files(name).get(version, [])
-        return _best_wheel(files) or _source(files)
+        for choices in ([file for file in files if file.sha256 in hashes], files):
+            if file := _best_wheel(choices, self.python) or _source(choices):
+                return file
+        return None
 
-    def download(self, name: str, version: Version) -> Path:
-        file = self._installable(name, version)
+    def download(
+        self, name: str, version: Version, hashes: Set[str] = frozenset()
+    ) -> Path:
+        """Prefers a file that has one of the `hashes`."""
+        file = self._installable(name, version, hashes)
         if not file:
             raise NotFound(f"{name} {version} has no file for this Python")
         return self._save(file)
@@ -153,7 +170,7 @@ class SimpleIndex(Index):
                 files = self.files(name).get(version)
                 if not files or not self.upstream:
                     raise NotFound(f"{name} {version} was not fetched")
-                file = _best_wheel(files) or min(
+                file = _best_wheel(files, self.python) or min(
                     files, key=lambda each: (not each.is_wheel, each.size or 0)
                 )
                 if file.has_metadata and file.is_wheel:

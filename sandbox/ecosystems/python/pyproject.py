@@ -41,7 +41,7 @@ def _stated_ranges(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield canonicalize_name(name), table["version"]
 
 
-def _poetry_marker(spec: Mapping[str, Any]) -> Marker | None:
+def poetry_marker(spec: Mapping[str, Any]) -> Marker | None:
     parts = [f"({spec['markers']})"] if "markers" in spec else []
     if "platform" in spec:
         parts.append(f"sys_platform == '{spec['platform']}'")
@@ -102,7 +102,7 @@ class Pyproject:
             declared = Declared(
                 canonicalize_name(name),
                 spec.get("version", "").strip(),
-                _poetry_marker(spec),
+                poetry_marker(spec),
                 tuple(extras),
             )
             self.lists.setdefault(label, []).append(declared)

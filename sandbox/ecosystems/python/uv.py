@@ -84,8 +84,10 @@ def resolve(
     constraints: Iterable[str] = (),
     preferred: Mapping[str, Version] | None = None,
     python: str = PYTHON,
+    overrides: Iterable[str] = (),
+    excluded: Iterable[str] = (),
 ) -> Resolution:
-    """`wanted` and `constraints` must be plain requirements."""
+    """Each of the lists must hold plain requirements."""
     files = {
         "wanted.in": "\n".join(sorted(set(wanted))),
         "limits.in": "\n".join(sorted(set(constraints))),
@@ -98,6 +100,10 @@ def resolve(
     arguments = ["pip", "compile", "wanted.in", "-c", "limits.in", "-o", "out.txt"]
     arguments += ["--no-config", "--only-binary=:all:", "--annotation-style=line"]
     arguments += ["--no-header", f"--python-version={python}"]
+    for option, lines in (("overrides", overrides), ("excludes", excluded)):
+        if text := "\n".join(lines):
+            files[f"{option}.in"] = text
+            arguments.append(f"--{option}={option}.in")
     with mirror.scratch(files) as scratch:
         run(arguments, scratch, view, mirror)
         rows = re.findall(

@@ -128,7 +128,7 @@ async def _solve_and_install(specs: Sequence[str], url: str) -> None:
         show_progress=False,
         client=client,
     )
-    shutil.rmtree(cache)
+    shutil.rmtree(cache, ignore_errors=True)
 
 
 def fetch(specs: Sequence[str], url: str) -> None:

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from sandbox.ecosystems import process
 from sandbox.ecosystems.building import SetupError
 from sandbox.ecosystems.errors import OutOfTime
 from sandbox.tools.setup import layout
-from sandbox.tools.setup.recipe import Part
+from sandbox.tools.setup.recipe import CONDA, Part, Recipe
 
 # Of each stream of one command, in bytes.
 _MAX_LOGGED = 1 << 18
@@ -115,6 +115,18 @@ def _wait(child: "subprocess.Popen[bytes]", streams: tuple[_Stream, _Stream]) ->
 class ProjectContext(Runner):
     """The `Context` of building.py."""
 
-    def __init__(self, part: Part, variables: Mapping[str, str], url: str) -> None:
+    def __init__(
+        self, recipe: Recipe, part: Part, activated: Mapping[str, str]
+    ) -> None:
+        variables = {**os.environ, **activated, **recipe.variables(part)}
         super().__init__(part.title, layout.REPO / part.needs.folder, variables)
-        self.toolchain, self.store, self.source_url = layout.TOOLCHAIN, part.store, url
+        self._recipe, self.toolchain, self.store = recipe, layout.TOOLCHAIN, part.store
+        self.source_url = recipe.sources.get(part.needs.source, "")
+
+    def add_toolchains(self, specs: Sequence[str]) -> None:
+        from sandbox.tools.setup import conda
+
+        toolchains = self._recipe.toolchains
+        if missing := [spec for spec in specs if spec not in toolchains]:
+            toolchains += missing
+            conda.fetch(toolchains, self._recipe.sources[CONDA])

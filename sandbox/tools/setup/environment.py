@@ -29,9 +29,7 @@ def _projects(
     _write_files(recipe)
     for part in recipe.parts:
         part.store.mkdir(exist_ok=True)
-        variables = {**os.environ, **activated, **recipe.variables(part)}
-        url = recipe.sources.get(part.needs.source, "")
-        context = ProjectContext(part, variables, url)
+        context = ProjectContext(recipe, part, activated)
         context.log(f"{verb} {part.title}")
         yield builder_of(part.ecosystem), part.needs, context
 

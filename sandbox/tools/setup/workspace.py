@@ -39,8 +39,7 @@ def _prepare_projects() -> dict[str, str]:
     activated = {**os.environ, **activation.stored()}
     # The main project comes last, since it may build with what the others provide.
     for part in reversed(recipe.parts):
-        url = recipe.sources.get(part.needs.source, "")
-        context = ProjectContext(part, activated | recipe.variables(part), url)
+        context = ProjectContext(recipe, part, activated)
         # A patch may have removed it.
         if context.folder.is_dir():
             builder_of(part.ecosystem).prepare(part.needs, context)

@@ -1,0 +1,1 @@
+"""The parts of builder.py: how a Python project's environment and checks come about."""
