@@ -73,7 +73,8 @@ def _restore(repo: Path, paths: set[str]) -> None:
 def run(repo: Path, setup: str, command: str, seconds: float) -> list[str]:
     """Returns the paths that the command changed."""
     deadline = time.monotonic() + max(seconds - _SPARE_SECONDS, seconds / 2)
-    if setup:
+    # In an added repository, an earlier step has run it.
+    if setup and "AGENT_VAULT_PREPARED" not in os.environ:
         _run("the set-up command", setup, repo, deadline)
     by_setup = _changed(repo)
     _run("docs.command", command, repo, deadline)

@@ -107,6 +107,8 @@ absl::Status StepRunner::AddEnvironment() {
   ASSIGN_OR_RETURN(const auto setup,
                    task_.BlobAs<v1::SetupPlan>(plan->job_result().report()));
   command_.run.mutable_environment()->MergeFrom(setup.variables());
+  if (prepared->succeeded())
+    command_.run.add_environment("AGENT_VAULT_PREPARED=1");
   return absl::OkStatus();
 }
 

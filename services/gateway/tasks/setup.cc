@@ -5,13 +5,18 @@
 namespace agentvault::gateway {
 namespace {
 
-// A chore with a fetch step brings its own dependencies, and that step must
-// come before /repo is filled.
-bool RunsTheProject(const v1::Chore& chore) {
-  return std::ranges::none_of(chore.steps(), &v1::PlannedStep::fetch) &&
-         std::ranges::any_of(chore.definitions(), [](const v1::Tool& tool) {
-           return !tool.shell_parameter().empty() || tool.calls_model();
-         });
+bool RunsTheProject(const v1::Chore& chore, bool has_generator) {
+  // Preparing /repo runs its code, which in a review is the author's, and could
+  // then steer the verdict. A chore with a fetch step brings its own
+  // dependencies, and that step must come before /repo is filled.
+  if (chore.reads_diff() ||
+      std::ranges::any_of(chore.steps(), &v1::PlannedStep::fetch)) {
+    return false;
+  }
+  return std::ranges::any_of(chore.definitions(), [&](const v1::Tool& tool) {
+    return !tool.shell_parameter().empty() || tool.calls_model() ||
+           (has_generator && tool.name() == "update_docs");
+  });
 }
 
 }  // namespace
@@ -25,7 +30,9 @@ std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
     setup.set_plan_only(true);
     return setup;
   }
-  const bool runs_project = !task.has_chore() || RunsTheProject(chore);
+  const bool runs_project =
+      !task.has_chore() ||
+      RunsTheProject(chore, is_added && !settings.docs().command().empty());
   const bool has_checks =
       is_added || !settings.test().empty() || !settings.checks().empty();
   setup.set_environment(is_added);
