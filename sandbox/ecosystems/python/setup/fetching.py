@@ -100,10 +100,12 @@ class _Fetcher:
     def _resolve_project(self) -> dict[str, Version]:
         options = self._options
         locked = {name: self._locked(name) for name in self._pins}
+        # Without it, `pip` would be the image's, for another Python.
+        seeds = ["pip"] if self._index.files("pip") else []
 
         def resolve(wanted: Iterable[str]) -> dict[str, Version]:
             return uv.resolve(
-                [*wanted, "pip"],
+                [*wanted, *seeds],
                 IndexView(),
                 self._mirror,
                 options["constraints"],

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -252,7 +253,7 @@ def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
     is_virtual = lock.manager == "uv" and not table(package.pyproject, "tool.uv").get(
         "package"
     )
-    local = [
+    local: list[dict[str, Any]] = [
         {
             "folder": posixpath.relpath(x.folder, package.folder),
             "name": x.name,

@@ -48,7 +48,8 @@ def split(command: str) -> list[str]:
 
 def _expanded(text: str) -> list[str]:
     """The names in a list such as "py{38,39}-a, py3{10-12}"."""
-    names, done = re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", text[:_MAX_TEXT]), []
+    names = re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", text[:_MAX_TEXT])
+    done: list[str] = []
     while names and len(done) < _MAX_NAMES:
         name = names.pop(0)
         if not (group := re.search(r"\{([^{}]*)\}", name)):

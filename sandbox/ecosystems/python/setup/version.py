@@ -20,6 +20,8 @@ _VERSION_FILES = {
 }
 _CLASSIFIED = re.compile(r"Python :: 3\.(\d+)")
 _IN_TOX = re.compile(r"(?m)^env_?list *=.*(?:\n[ \t].*)*")
+_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml")
+_TESTS = re.compile(r"(?i)\b((py|unit)?test|tox|nox)")
 _IN_CI = re.compile(r"(?im)python[-_a-z]*[\"']?:.*(?:\n *- *[\"']?\d.*)*")
 
 
@@ -46,8 +48,8 @@ def _named(tree: Tree, folder: str) -> tuple[str, int] | None:
 
 def _supported(tree: Tree, package: Package) -> set[int]:
     """What its CI tests, or else what it says of itself."""
-    workflows = sorted({path for path, _, _ in tree.ci_commands()})
-    in_ci = (x for path in workflows for x in _IN_CI.findall(tree.text(path) or ""))
+    workflows = (tree.text(x) or "" for x in tree.paths if _WORKFLOW.fullmatch(x))
+    in_ci = (x for text in workflows if _TESTS.search(text) for x in _IN_CI.findall(text))
     tested = re.findall(r"(?<![\w.])3\.(\d\d?)\b", " ".join(in_ci))
     texts = " ".join(tree.text(path) or "" for path in package.files)
     envs = " ".join(
