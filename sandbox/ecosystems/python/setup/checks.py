@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sandbox.ecosystems import makefile
@@ -12,9 +12,8 @@ from sandbox.ecosystems.python.setup.package import Package, path_in
 from sandbox.ecosystems.python.setup.sessions import Session
 
 TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
-# How far one of make's targets is followed into others.
-_MAX_DEPTH = 3
-_MAX_TARGETS = 8
+# How many targets, environments and scripts are followed from one place.
+_MAX_CALLED = 40
 
 
 @dataclass(frozen=True)
@@ -40,43 +39,46 @@ class Finder:
                 own.commands.append(sessions.split(command))
         self._workflows = list(workflows.values())
 
-    def _target(self, name: str, depth: int = 0) -> Session:
+    def _target(self, name: str) -> Session:
         prerequisites, recipe = makefile.rule(self._rules, name) or ([], [])
         lines = (makefile.expand(self._rules, x) for x in recipe if x[0] != "-")
-        before = [["make", *prerequisites]] if prerequisites else []
-        own = [
-            sessions.split(x)
-            for line in lines
-            if "cd " not in line
-            for x in line.split("&&")
-        ]
-        return Session(self._makefile, before + own if depth < _MAX_DEPTH else [])
+        own = (x for line in lines if "cd " not in line for x in line.split("&&"))
+        return Session(
+            self._makefile, [["make", *prerequisites], *map(sessions.split, own)]
+        )
+
+    def _called(self, words: list[str]) -> Iterator[Session]:
+        """The targets, environments or script that a command names."""
+        program, rest = commands.program_of(commands.unwrapped(words)[1])
+        if program == "uvx":
+            program = next((x for x in rest if x in ("tox", "nox")), "")
+        chosen = re.findall(
+            r" (?:-[es]|--session)[ =]?([\w.,-]+)", " ".join(["", *rest])
+        )
+        names = list(filter(None, ",".join(chosen).split(",")))[:_MAX_CALLED]
+        if program == "make" and not {"-C", "-f"} & set(rest):
+            yield from map(self._target, rest[:_MAX_CALLED])
+        elif program == "tox" and self._tox.origin:
+            yield from map(self._tox.session, names)
+        elif program == "nox":
+            yield from (self._nox[x] for x in names if x in self._nox)
+        elif "/" in (
+            name := rest[0] if program in ("bash", "sh") and rest else program
+        ):
+            yield sessions.shell_script(self._tree, path_in(self._package.folder, name))
 
     def _steps(
-        self, session: Session, depth: int = 0
+        self, session: Session, seen: list[Session] | None = None
     ) -> Iterator[tuple[Session, list[str]]]:
-        """Its commands, with those of the targets and environments that it names."""
+        """Its commands, with those that they call."""
+        seen = seen or [session]
         for words in session.commands:
             yield session, words
-            program, rest = commands.program_of(commands.unwrapped(words)[1])
-            if program == "uvx" and {"tox", "nox"} & set(rest):
-                program = "tox" if "tox" in rest else "nox"
-            chosen = re.findall(
-                r" (?:-[es]|--session)[ =]?([\w.,-]+)", " ".join(["", *rest])
-            )
-            names = ",".join(chosen).split(",")
-            inner: Iterable[Session] = ()
-            if program == "make" and not {"-C", "-f"} & set(rest):
-                inner = (self._target(x, depth) for x in rest[:_MAX_TARGETS])
-            elif (
-                program == "tox" and chosen and self._tox.origin and depth < _MAX_DEPTH
-            ):
-                inner = map(self._tox.session, names[:_MAX_TARGETS])
-            elif program == "nox" and depth < _MAX_DEPTH:
-                inner = (self._nox[x] for x in names[:_MAX_TARGETS] if x in self._nox)
-            for each in inner:
-                joined = replace(each, needs=[*session.needs, *each.needs])
-                yield from self._steps(joined, depth + 1)
+            for each in self._called(words) if len(seen) < _MAX_CALLED else ():
+                if each.commands and each not in seen:
+                    seen.append(each)
+                    joined = replace(each, needs=[*session.needs, *each.needs])
+                    yield from self._steps(joined, seen)
 
     def _installed(self, session: Session) -> list[str]:
         """Up to its first run of the tests."""

@@ -32,7 +32,7 @@ _PYTEST_NOISE_WITH_VALUE = re.compile(
 )
 _NOT_LITERAL = re.compile(r"[{}$`]|^[;|&<>]|^\d>|;$")
 _IGNORED_VARIABLES = re.compile(
-    r"COV.*|PIP_.*|UV_.*|.*COLORS?|PATH|HOME|VIRTUAL_?ENV.*"
+    r"COV.*|PIP_.*|UV_.*|.*COLORS?|PATH|HOME|VIRTUAL_?ENV.*|PYTHONDONTWRITEBYTECODE"
 )
 
 
@@ -155,6 +155,8 @@ def as_test(command: list[str]) -> list[str] | None:
         head[-1], arguments = "pytest", list(_pytest_arguments(arguments))
         if {"--collect-only", "--co", "--version", "--codspeed"} & set(arguments):
             return None
+        if any(map(_NOT_LITERAL.search, arguments)):
+            return head
     elif re.fullmatch(r"(.*/)?(manage\.py|django(-admin)?)", script):
         if "test" not in arguments[:2]:
             return None

@@ -172,11 +172,11 @@ def _add_required(
     tree: Tree, wanted: Wanted, root: _Root, test: checks.Found | None
 ) -> None:
     package = root.package
-    for member in list(
-        filter(None, map(wanted.package_at, [package.folder, *root.members]))
-    ) or [package]:
+    # A member is named by others, so all must be known before any list is followed.
+    for member in [package, *filter(None, map(wanted.package_at, root.members))]:
         wanted.add_list(member, MAIN)
-    if not package.lists.get(MAIN) and not root.lock.path:
+    # Beside a manifest, requirements.txt has pins or tools, which tox may choose otherwise.
+    if not root.lock.path and not (package.lists.get(MAIN) and test and test.needs):
         has_file = _add_for(wanted, root, _FOR_RUNNING)
         if package.has_dynamic_needs and not has_file:
             root.notes.append(

@@ -1,6 +1,7 @@
 """Reads the environments of tox and the sessions of nox, without running either."""
 
 import ast
+import posixpath
 import re
 import shlex
 import tomllib
@@ -19,8 +20,10 @@ _MAX_TEXT = 20_000
 _UNUSUAL = re.compile(r"min|low|old|main|master|dev|latest|pre|nightly|pypy|stress")
 # What could not be substituted, and the tools that only install the rest.
 _NOT_NEEDED = re.compile(r"\{|^(poetry|pdm|pipenv)(?![\w-])")
+# In a script: the folder of a program, and the script's own arguments.
+_PASSED_ON = re.compile(r'^\$\{\w+\}(?=\w)|"?\$\{?[@*]\}?"?')
+_ROOT = ("toxinidir", "toxroot", "tox_root")
 _PLACES = {
-    **dict.fromkeys(("toxinidir", "toxroot", "tox_root"), "."),
     **dict.fromkeys(("envpython", "env_python"), "python"),
     "/": "/",
     ":": ":",
@@ -46,7 +49,7 @@ def split(command: str) -> list[str]:
         return []
 
 
-def _expanded(text: str) -> list[str]:
+def expanded(text: str) -> list[str]:
     """The names in a list such as "py{38,39}-a, py3{10-12}"."""
     names = re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", text[:_MAX_TEXT])
     done: list[str] = []
@@ -56,7 +59,7 @@ def _expanded(text: str) -> list[str]:
             done.append(name)
             continue
         choices = [x.strip() for x in group[1].split(",")]
-        if span := re.fullmatch(r"(\d\d?)-(\d\d?)", group[1]):
+        if span := re.fullmatch(r"(\d{1,3})-(\d{1,3})", group[1]):
             choices = [str(x) for x in range(int(span[1]), int(span[2]) + 1)]
         names[:0] = (name.replace(group[0], x, 1) for x in choices or [""])
     return done
@@ -66,13 +69,13 @@ def _holds(condition: str, name: str) -> bool:
     factors = set(name.split("-"))
     return any(
         all((x.lstrip("!") in factors) != x.startswith("!") for x in choice.split("-"))
-        for choice in _expanded(condition)
+        for choice in expanded(condition)
     )
 
 
 class Tox:
     def __init__(self, tree: Tree, package: Package) -> None:
-        self.origin = ""
+        self.origin, self._tree, self._folder = "", tree, package.folder
         # As in the INI format, with a list or a table for a value that came from TOML.
         self._sections: dict[str, dict[str, Any]] = {}
         for name in ("tox.ini", "setup.cfg", "pyproject.toml", "tox.toml"):
@@ -93,7 +96,7 @@ class Tox:
         envs = {f"testenv:{k}": dict(v) for k, v in table(data, "env").items()}
         return envs | {"tox": data, "testenv": table(data, "env_run_base")}
 
-    def _substituted(self, text: str, name: str) -> str:
+    def _substituted(self, text: str, name: str, root: str) -> str:
         def value(found: re.Match[str]) -> str:
             key, _, default = found[1].partition(":")
             if other := re.fullmatch(r"\[(.+)\](\w+)", found[1]):
@@ -101,7 +104,7 @@ class Tox:
                 return "\n".join(self._lines(str(given), name))
             if key in ("posargs", "env"):
                 return default if key == "posargs" else default.partition(":")[2]
-            return _PLACES.get(found[1], found[0])
+            return root if key in _ROOT else _PLACES.get(found[1], found[0])
 
         text = re.sub(r"\{env_?bin_?dir\}/| \[\](?= |$)", " ", text)
         for _ in range(3):
@@ -118,11 +121,10 @@ class Tox:
             elif _holds(conditional[1], name):
                 yield conditional[2] or ""
 
-    def _values(self, name: str, *keys: str) -> list[str]:
+    def _values(self, name: str, *keys: str, root: str = ".") -> list[str]:
+        """`root` is the way to the project's folder."""
         titles = [
-            x
-            for x in self._sections
-            if x[:8] == "testenv:" and name in _expanded(x[8:])
+            x for x in self._sections if x[:8] == "testenv:" and name in expanded(x[8:])
         ]
         sections = (self._sections.get(x, {}) for x in [*titles, "testenv"])
         given = next((x[key] for x in sections for key in keys if key in x), "")
@@ -130,7 +132,7 @@ class Tox:
             given = [f"{k}={v}" for k, v in given.items() if isinstance(v, str)]
         if isinstance(given, list):
             given = "\n".join(map(_toml_line, given))
-        text = self._substituted("\n".join(self._lines(str(given), name)), name)
+        text = self._substituted("\n".join(self._lines(str(given), name)), name, root)
         return [line.strip() for line in text.split("\n") if line.strip()]
 
     def session(self, name: str) -> Session:
@@ -140,18 +142,27 @@ class Tox:
         needs = [x for x in self._values(name, "deps") if not _NOT_NEEDED.search(x)]
         needs += [f".[{x}]" for x in names("extras")]
         needs += [f"--group {x}" for x in names("dependency_groups")]
-        pairs = (x.partition("=") for x in self._values(name, "setenv", "set_env"))
-        folder = [*self._values(name, "changedir", "change_dir"), "."][0]
+        folder = posixpath.normpath(
+            [*self._values(name, "changedir", "change_dir"), "."][0]
+        )
+        # Often it is an empty one, so that only the installed package can be imported.
+        prefix = f"{path_in(self._folder, folder)}/"
+        if not any(path.startswith(prefix) for path in self._tree.paths):
+            folder = "."
+        root = "." if folder == "." else posixpath.relpath(".", folder)
+        pairs = (
+            x.partition("=") for x in self._values(name, "setenv", "set_env", root=root)
+        )
         commands = [
-            *self._values(name, "commands_pre"),
-            *self._values(name, "commands"),
+            *self._values(name, "commands_pre", root=root),
+            *self._values(name, "commands", root=root),
         ]
         return Session(
             self.origin,
             [split(x) for x in commands if not x.startswith("-")],
             needs,
             {k.strip(): v.strip() for k, _, v in pairs},
-            "." if "{" in folder else folder,
+            folder,
         )
 
     def test_sessions(self, minor: int) -> Iterator[Session]:
@@ -161,7 +172,7 @@ class Tox:
         text = (
             "\n".join(map(_toml_line, given)) if isinstance(given, list) else str(given)
         )
-        names = _expanded(re.sub(r"#.*", "", text))
+        names = expanded(re.sub(r"#.*", "", text))
         names.sort(key=lambda x: bool(_UNUSUAL.search(x)))
         own = re.compile(rf"(?<![^-])(py)?3\.?{minor}(?![^-])")
         likely = [
@@ -180,6 +191,22 @@ def _toml_line(item: Any) -> str:
         return item if isinstance(item, str) else ""
     words = (x.get("default", []) if isinstance(x, dict) else x for x in item)
     return shlex.join(x for each in words for x in setup_py.requirement_lines(each))
+
+
+def shell_script(tree: Tree, path: str) -> Session:
+    """Only the lines that are not indented, since the others depend on a condition."""
+    session, text = Session(path), (tree.text(path) or "")[:_MAX_TEXT]
+    if not (path.endswith(".sh") or re.match(r"#!.*sh\b", text)):
+        return session
+    for line in re.findall(r"(?m)^[^\s#].*", text.replace("\\\n", " ")):
+        words = split(_PASSED_ON.sub("", line))
+        if words[:1] == ["cd"]:
+            break
+        if words[:1] == ["export"]:
+            session.variables |= dict(x.partition("=")[::2] for x in words[1:])
+        else:
+            session.commands.append(words)
+    return session
 
 
 def nox_sessions(tree: Tree, folder: str) -> dict[str, Session]:

@@ -8,6 +8,7 @@ from sandbox.ecosystems.building import SetupError, Tree
 from sandbox.ecosystems.python import ranges
 from sandbox.ecosystems.python.setup.locks import Lock
 from sandbox.ecosystems.python.setup.package import Package, path_in
+from sandbox.ecosystems.python.setup.sessions import expanded
 
 # Minor versions of Python 3. A project that supports newer ones may still depend on
 # packages with no wheels for them, so those are chosen only when it asks.
@@ -20,9 +21,11 @@ _VERSION_FILES = {
 }
 _CLASSIFIED = re.compile(r"Python :: 3\.(\d+)")
 _IN_TOX = re.compile(r"(?m)^env_?list *=.*(?:\n[ \t].*)*")
-_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml")
+_WORKFLOW = re.compile(
+    r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml"
+)
 _TESTS = re.compile(r"(?i)\b((py|unit)?test|tox|nox)")
-_IN_CI = re.compile(r"(?im)python[-_a-z]*[\"']?:.*(?:\n *- *[\"']?\d.*)*")
+_IN_CI = re.compile(r"(?im)python[-_a-z]*[\"']?:.*(?:\n[ -]*[\"']?(?:pypy|\d).*)*")
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,15 @@ def _named(tree: Tree, folder: str) -> tuple[str, int] | None:
 def _supported(tree: Tree, package: Package) -> set[int]:
     """What its CI tests, or else what it says of itself."""
     workflows = (tree.text(x) or "" for x in tree.paths if _WORKFLOW.fullmatch(x))
-    in_ci = (x for text in workflows if _TESTS.search(text) for x in _IN_CI.findall(text))
+    in_ci = (
+        x for text in workflows if _TESTS.search(text) for x in _IN_CI.findall(text)
+    )
     tested = re.findall(r"(?<![\w.])3\.(\d\d?)\b", " ".join(in_ci))
     texts = " ".join(tree.text(path) or "" for path in package.files)
     envs = " ".join(
         _IN_TOX.findall(tree.text(path_in(package.folder, "tox.ini")) or "")
     )
-    in_tox = re.findall(r"(?:py|[{,])3\.?(\d\d?)\b", envs)
+    in_tox = re.findall(r"(?:\bpy3\.?| 3\.)(\d\d?)\b", " ".join(expanded(envs)))
     return set(map(int, [*tested, *in_tox] or _CLASSIFIED.findall(texts)))
 
 

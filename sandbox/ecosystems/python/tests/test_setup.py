@@ -7,6 +7,7 @@ from sandbox.ecosystems.python.builder import BUILDER
 from sandbox.tools.setup.tree import FileTree
 
 TESTS = {"tests/test_a.py": ""}
+TOX_ELSEWHERE = "[testenv]\nchangedir = run\ncommands = pytest {toxinidir}/unit"
 BUILD = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
 
 
@@ -205,6 +206,7 @@ def test_projects_agree_on_a_python_where_they_can():
     ("files", "version"),
     [
         ({}, "3.12"),
+        ({"tox.ini": "[tox]\nenv_list =\n  lint\n  py{309-311}"}, "3.11"),
         ({"pyproject.toml": pyproject(python=">=3.15")}, "3.15"),
         ({"pyproject.toml": pyproject(python="==3.11.4")}, "3.11.4"),
         ({".python-version": "# ours\ncpython@3.14\n"}, "3.14"),
@@ -231,6 +233,11 @@ def test_the_version_of_python(files, version):
     ("files", "command"),
     [
         ({"test_a.py": ""}, "python -m pytest"),
+        ({"setup.py": "", "tox.ini": TOX_ELSEWHERE}, "pytest ./unit"),
+        (
+            {"setup.py": "", "tox.ini": TOX_ELSEWHERE, "run/x": ""},
+            "cd run && pytest ../unit",
+        ),
         ({"tests.py": ""}, "python -m pytest tests.py"),
         ({"site/manage.py": "", "site/app/tests.py": ""}, "python manage.py test"),
         (
@@ -267,6 +274,14 @@ def test_the_version_of_python(files, version):
         (
             {"setup.py": "", "test_a.py": "", **workflow("pytest $ARGS")},
             "python -m pytest",
+        ),
+        (
+            {
+                "setup.py": "",
+                "scripts/test": '#!/bin/sh\nexport WIDE=1\n${BIN}pytest unit "$@"\nscripts/test',
+                **workflow("scripts/test"),
+            },
+            "WIDE=1 pytest unit",
         ),
     ],
 )
