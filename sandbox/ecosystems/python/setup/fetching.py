@@ -184,6 +184,11 @@ def _pinned(versions: Mapping[str, Version]) -> str:
 
 
 def fetch(needs: Needs, context: Context) -> None:
+    if not shutil.which("uv"):
+        raise SetupError(
+            "The sandbox's image has no uv, which installs Python's packages. Add it, or "
+            "give the policy's profile `build` the standard image."
+        )
     Places(context.store).build_wheels.mkdir()
     settings = {SimpleIndex.setting: context.source_url}
     with Mirror(settings, lambda *_: False, Deadline(), online=True) as mirror:

@@ -73,7 +73,7 @@ class Package:
         # What builds it. None if it is not installed.
         self.build: list[str] | None = None
         self.backend = ""
-        # It has a name, but does not say that it can be built.
+        # If its build fails, its folder is put on the path instead.
         self.may_not_build = False
         # Only running its build could list its dependencies.
         self.has_dynamic_needs = False
@@ -125,6 +125,10 @@ class Package:
             self.build = [x.strip() for x in system["requires"]]
             # `poetry new` writes this table for applications too.
             self.may_not_build = not self.name or bool(poetry)
+        for hooks in ("tool.hatch.build.hooks", "tool.hatch.build.targets.wheel.hooks"):
+            for hook in table(data, hooks).values():
+                if self.build and hook.get("enable-by-default", True):
+                    self.build += [x.strip() for x in hook.get("dependencies", [])]
         is_dynamic = "dependencies" in project.get("dynamic", [])
         self.has_dynamic_needs = is_dynamic and not self.lists[MAIN]
 
@@ -203,14 +207,13 @@ class Package:
             self._add(name, [f"-r {x}" for x in setup_py.requirement_lines(paths)])
 
     def _read_setup_py(self, text: str) -> None:
-        self.build, self.may_not_build = self.build or list(DEFAULT_BUILD), False
+        self.build = self.build or list(DEFAULT_BUILD)
+        # An old script may not run with today's setuptools. Only extensions need it to.
+        is_old = "build-system" not in self.pyproject
+        self.may_not_build = is_old and "ext_modules" not in text
         self._read_setup(setup_py.setup_arguments(text))
-        # A script that imports one of these fails without it.
-        for module in re.findall(
-            r"(?m)^(?:from|import) +(Cython|numpy|pybind11)\b", text
-        ):
-            if "build-system" not in self.pyproject:
-                self.build.append(module)
+        if is_old:
+            self.build += setup_py.implied_build_requirements(text)
 
     def _read_setup(self, given: Mapping[str, Any]) -> None:
         if not self.name and isinstance(given.get("name"), str):

@@ -2,12 +2,19 @@
 
 import ast
 import configparser
+import re
 import warnings
 from typing import Any
 
 # A value that only running the file could tell.
 UNKNOWN: Any = object()
 _MAX_ITEMS = 2000
+_IMPORTED = {
+    "Cython": "cython",
+    "numpy": "numpy",
+    "pybind11": "pybind11",
+    "pkg_resources": "setuptools<81",
+}
 
 
 def parse_python(text: str) -> ast.Module | None:
@@ -91,6 +98,12 @@ def setup_arguments(text: str) -> dict[str, Any]:
             inner = (x for f in module.body for x in getattr(f, "body", []))
             return _keywords(node, assignments([*module.body, *inner]))
     return {"install_requires": UNKNOWN}
+
+
+def implied_build_requirements(text: str) -> list[str]:
+    """For a setup.py with no [build-system] table, which fails without what it imports."""
+    imported = set(re.findall(r"(?m)^(?:from|import) +(\w+)", text))
+    return [need for module, need in _IMPORTED.items() if module in imported]
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:
