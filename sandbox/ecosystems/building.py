@@ -25,6 +25,10 @@ class SetupError(ToolError):
     """Its message names the cause, and the setting that would mend it."""
 
 
+class LimitError(SetupError):
+    """A program ran out of time, memory, processes or disk, which is not its fault."""
+
+
 @dataclass(frozen=True)
 class Check:
     # Such as "test" or "lint". The plan makes names unique across projects.
@@ -104,10 +108,11 @@ class Context(Protocol):
         cwd: Path | None = None,
         variables: Mapping[str, str] | None = None,
         hint: str = "",
+        inherit: bool = True,
     ) -> str:
         """Runs it in `folder` with the environment's variables, logs its output, and
         returns its standard output. If it fails, raises SetupError with the end of
-        that output and `hint`."""
+        that output and `hint`. Without `inherit`, it gets only `variables`."""
 
     def add_toolchains(self, specs: Sequence[str]) -> None:
         """Only in `fetch`, for a need that shows once a package is downloaded."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from sandbox.ecosystems import process
-from sandbox.ecosystems.building import SetupError
+from sandbox.ecosystems.building import LimitError, SetupError
 from sandbox.ecosystems.errors import OutOfTime
 from sandbox.tools.setup import layout
 from sandbox.tools.setup.recipe import CONDA, Part, Recipe
@@ -56,6 +56,7 @@ class Runner:
         cwd: Path | None = None,
         variables: Mapping[str, str] | None = None,
         hint: str = "",
+        inherit: bool = True,
     ) -> str:
         failed = f"For {self._whose}, {Path(command[0]).name}"
         before = process.counters()
@@ -67,7 +68,7 @@ class Runner:
                 child = subprocess.Popen(
                     command,
                     cwd=cwd or self.folder,
-                    env={**self.variables, **(variables or {})},
+                    env={**(self.variables if inherit else {}), **(variables or {})},
                     stdin=subprocess.DEVNULL,
                     stdout=out,
                     stderr=err,
@@ -84,13 +85,13 @@ class Runner:
             except OutOfTime as error:
                 os.killpg(child.pid, signal.SIGKILL)
                 child.wait()
-                raise SetupError(f"{failed} was stopped: {error}. {_LIMITS}") from None
+                raise LimitError(f"{failed} was stopped: {error}. {_LIMITS}") from None
             if code == 0:
                 return streams[0].last(_MAX_RETURNED)
             ends = (_whole_lines(stream.last(_MAX_QUOTED)) for stream in streams)
             end = process.TERMINAL_CODE.sub("", "\n".join(filter(None, ends)))
         if lacking := process.exhausted(code, end, before):
-            raise SetupError(f"{failed} ran out of {lacking}. {_LIMITS}")
+            raise LimitError(f"{failed} ran out of {lacking}. {_LIMITS}")
         raise SetupError(
             f"{failed} failed with exit code {code}:\n{end}\n{hint}".strip()
         )
