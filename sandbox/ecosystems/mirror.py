@@ -72,36 +72,21 @@ class Index(ABC):
         return self._marker(name, version).exists()
 
     @abstractmethod
-    def serve(self, path: str, mirror: "Mirror") -> tuple[bytes | Path, str]:
+    def serve(self, path: str, mirror: "Server") -> tuple[bytes | Path, str]:
         """The body and the media type for a path after the prefix. May raise NotFound."""
 
 
-class Mirror(ThreadingTCPServer):
-    """Not an HTTPServer, which would look the host's name up."""
+class Server(ThreadingTCPServer):
+    """Serves `indexes` on loopback. Not an HTTPServer, which would look its name up."""
 
     daemon_threads = True
     # uv opens many connections at once.
     request_queue_size = 128
 
-    def __init__(
-        self,
-        settings: Mapping[str, Any],
-        hides: Callable[[Ecosystem, str, Release, IndexView], bool],
-        deadline: Deadline,
-        online: bool,
-    ) -> None:
+    def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
-        self.deadline, self.online = deadline, online
         self.indexes: dict[str, Index] = {}
-        for updater in updaters():
-            kind, ecosystem = updater.index, updater.ecosystem
-            url = settings.get(kind.setting, "")
-            self.indexes[kind.prefix] = kind(
-                work_folder() / ecosystem.__module__.rpartition(".")[2],
-                Upstream(kind.setting, url, deadline) if online else None,
-                partial(hides, ecosystem),
-            )
         self.view = IndexView()
         self.failure: ToolError | None = None
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -112,6 +97,26 @@ class Mirror(ThreadingTCPServer):
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client may hang up at any time."""
+
+
+class Mirror(Server):
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        hides: Callable[[Ecosystem, str, Release, IndexView], bool],
+        deadline: Deadline,
+        online: bool,
+    ) -> None:
+        super().__init__()
+        self.deadline, self.online = deadline, online
+        for updater in updaters():
+            kind, ecosystem = updater.index, updater.ecosystem
+            url = settings.get(kind.setting, "")
+            self.indexes[kind.prefix] = kind(
+                work_folder() / ecosystem.__module__.rpartition(".")[2],
+                Upstream(kind.setting, url, deadline) if online else None,
+                partial(hides, ecosystem),
+            )
 
     @contextmanager
     def scratch(self, files: Mapping[str, str]) -> Iterator[Path]:
@@ -158,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def _answer(self, mirror: Mirror) -> tuple[bytes | Path, str]:
+    def _answer(self, mirror: Server) -> tuple[bytes | Path, str]:
         root, _, path = unquote(urlsplit(self.path).path)[1:].partition("/")
         if not self.path.startswith("/"):
             raise NotFound("this is no proxy")
@@ -167,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
         return mirror.indexes[""].serve(f"{root}/{path}".strip("/"), mirror)
 
     def do_GET(self) -> None:
-        mirror = cast(Mirror, self.server)
+        mirror = cast(Server, self.server)
         status, kind = 200, "text/plain"
         body: bytes | Path = b""
         try:

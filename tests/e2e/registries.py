@@ -1,4 +1,4 @@
-"""A Python index and an npm registry in one host beyond the proxy, with made-up packages."""
+"""A Python index, an npm registry and a Go proxy in one host, with made-up packages."""
 
 import base64
 import hashlib
@@ -102,6 +102,16 @@ class Registries(Upstream):
         packument["versions"][version] = manifest | {"dist": dist}
         packument["time"][version] = ago(days)
         packument["dist-tags"] = {"latest": version}
+
+    def add_go(self, module, version, code):
+        content, go_mod = io.BytesIO(), f"module {module}\n"
+        with zipfile.ZipFile(content, "w") as archive:
+            archive.writestr(f"{module}@{version}/go.mod", go_mod)
+            archive.writestr(f"{module}@{version}/code.go", code)
+        path = f"{module}/@v/{version}"
+        self.files[f"{path}.zip"] = content.getvalue()
+        self.files[f"{path}.mod"] = go_mod.encode()
+        self.files[f"{path}.info"] = json.dumps({"Version": version}).encode()
 
     def locked_npm(self, name, version, **more):
         """The package's entry in a package-lock.json."""

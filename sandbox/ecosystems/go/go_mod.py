@@ -11,7 +11,7 @@ _IGNORED = ("module", "retract", "tool", "godebug", "ignore")
 _TOOLCHAIN = re.compile(r"go(\d+\.\d+)(\.\d+)?(?:(rc|beta)(\d+))?")
 
 
-def _directives(text: str) -> Iterator[tuple[int, str, list[str]]]:
+def directives(text: str) -> Iterator[tuple[int, str, list[str]]]:
     """Yields each one's line, verb and arguments, whether or not it is in a block."""
     block = ""
     for number, line in enumerate(text.split("\n"), 1):
@@ -43,7 +43,7 @@ def read(text: str, listing: Listing) -> None:
     replacements: dict[tuple[str, ...], tuple[list[str], int]] = {}
     excluded = set()
     lists_indirect = False
-    for line, verb, words in _directives(text):
+    for line, verb, words in directives(text):
         match verb, words:
             case "go", [version]:
                 lists_indirect = not re.match(r"1\.(\d|1[0-6])(\D|$)", version)
@@ -77,7 +77,7 @@ def read(text: str, listing: Listing) -> None:
 
 def read_workspace(text: str, listing: Listing) -> None:
     """Its replacements and its toolchain outrank those of every module."""
-    for line, verb, words in _directives(text):
+    for line, verb, words in directives(text):
         match verb, words:
             case "toolchain", [name]:
                 _add_toolchain(name, line, listing)

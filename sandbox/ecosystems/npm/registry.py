@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from sandbox import only
 from sandbox.ecosystems.errors import NotFound, Unavailable
-from sandbox.ecosystems.mirror import Index, Mirror
+from sandbox.ecosystems.mirror import Index, Server
 from sandbox.ecosystems.npm.locations import NAME, from_registry, tarball_path
 from sandbox.ecosystems.updates import Release
 from sandbox.ecosystems.versions import parse_time, parse_version
@@ -54,6 +54,8 @@ class Registry(Index):
     setting = "npm_registry"
     # npm replaces only the host of an address in a lock file, so any path can come.
     prefix = ""
+    # Only the full document has the dates of releases.
+    accept = "application/json"
     # A popular package's document takes 100 MB once parsed.
     _parsing = threading.Lock()
 
@@ -65,12 +67,13 @@ class Registry(Index):
             if not self.upstream:
                 raise NotFound(f"{name} was not fetched")
             url = self.upstream.url + name.replace("/", "%2f")
-            self._store(self.upstream.page(url, "application/json")[0], url, path)
+            content = self.upstream.page(url, self.accept)[0]
+            self._store(content, url, path, self.upstream.advice)
         with self._parsing:
             found: dict[str, Any] = json.loads(path.read_bytes())
         return found
 
-    def _store(self, content: bytes, url: str, path: Path) -> None:
+    def _store(self, content: bytes, url: str, path: Path, advice: str) -> None:
         with self._parsing:
             try:
                 whole = json.loads(content)
@@ -83,7 +86,7 @@ class Registry(Index):
                 }
             except (ValueError, TypeError, KeyError, AttributeError):
                 raise Unavailable(
-                    f"{url} is not a package's document. Check npm_registry in gateway.toml"
+                    f"{url} is not a package's document. {advice}"
                 ) from None
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(slim))
@@ -125,7 +128,7 @@ class Registry(Index):
             self.upstream.save(url, path)
         return path
 
-    def serve(self, path: str, mirror: Mirror) -> tuple[bytes | Path, str]:
+    def serve(self, path: str, mirror: Server) -> tuple[bytes | Path, str]:
         if found := _TARBALL.fullmatch(path):
             version = found[2].removeprefix(found[1].rpartition("/")[2] + "-")
             return self.tarball(found[1], version), "application/octet-stream"

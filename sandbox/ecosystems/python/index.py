@@ -21,7 +21,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from sandbox.ecosystems.errors import Conflict, NotFound, Refused, Unavailable
-from sandbox.ecosystems.mirror import Index, Mirror
+from sandbox.ecosystems.mirror import Index, Server
 from sandbox.ecosystems.python import archives, pages
 from sandbox.ecosystems.python.pages import File
 from sandbox.ecosystems.python.requirements import parse_plain
@@ -220,7 +220,7 @@ class SimpleIndex(Index):
                 **({"upload-time": file.uploaded} if file.uploaded else {}),
             }
 
-    def serve(self, path: str, mirror: Mirror) -> tuple[bytes, str]:
+    def serve(self, path: str, mirror: Server) -> tuple[bytes, str]:
         kind, given, *rest = (path.strip("/") + "/").split("/")
         name = canonicalize_name(given)
         if kind == "files" and path.endswith(".whl.metadata"):
