@@ -40,6 +40,4 @@ def remove_environments(home: Path) -> None:
             subprocess.run(["chmod", "-R", "u+rwX", name], check=True)
             shutil.rmtree(name)
         else:
-            subprocess.run(
-                ["docker", "volume", "rm", name], capture_output=True, check=True
-            )
+            subprocess.run(["docker", "volume", "rm", name], capture_output=True)
