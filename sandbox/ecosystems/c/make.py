@@ -40,7 +40,9 @@ def _rule(text: str, target: str) -> tuple[list[str], list[str]] | None:
 
 def _test_command(tree: Tree, folder: str, text: str) -> str:
     programs = []
-    for target in ("test", "check", "tests"):
+    named = re.findall(r"(?m)^(\w[\w-]*[_-]tests?|unit_?tests?)[ \t]*:(?!=)", text)
+    # Of several with names of their own, none is known to be the whole suite.
+    for target in ("test", "check", "tests", *named * (len(named) == 1)):
         if (rule := _rule(text, target)) is None:
             continue
         prerequisites, recipe = rule
@@ -61,6 +63,7 @@ def _test_command(tree: Tree, folder: str, text: str) -> str:
 
 def _only_builds(target: str, prerequisites: list[str], recipe: list[str]) -> str:
     """The program that the rule makes, if it does not run it too."""
+    recipe = [line for line in recipe if not re.fullmatch(r"echo\b[^;&|`]*", line)]
     if not recipe:
         is_linked = any(re.search(r"\.(o|c|cc|cpp)$", each) for each in prerequisites)
         return target if is_linked else ""

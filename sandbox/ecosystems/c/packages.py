@@ -39,6 +39,8 @@ _PACKAGES = {
     "googletest": "gmock",
     "gtest": "gmock",
     "gtest_main": "gmock",
+    "icu": "icu",
+    "icu-uc": "icu",
     "jpeg": "libjpeg-turbo",
     "json": "nlohmann_json",
     "lz4": "lz4-c",

@@ -157,10 +157,11 @@ def test_the_build_system_that_has_tests_is_used():
         {"Makefile": "test:\n\t$(CC) a.c -o t\n\t./t\n", "test/data": ""},
         {"Makefile": "test: a.c\n\t$(CC) a.c -o $@\n"},
         {"Makefile": "tests: a.c\n\tcc a.c -o runner\n"},
+        {"Makefile": "a-test: a.c\n\tcc -o a-test a.c\n\t@echo 'Now run it'\n"},
         {"GNUmakefile": "all: a\na: a.c\ncheck:\n\t./a\n"},
         {"Makefile": "a: a.c\n", "tests/Makefile": "check:\n\t../a\n"},
     ],
-    ids=["folder", "program", "other name", "needs all", "inner"],
+    ids=["folder", "program", "other name", "own name", "needs all", "inner"],
 )
 def test_makes_check_really_runs_the_tests(tmp_path, files):
     files = files | {"a.c": '#include <stdio.h>\nint main() { puts("RAN"); return 1; }'}
