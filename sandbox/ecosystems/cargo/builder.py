@@ -157,6 +157,11 @@ def _project(workspace: Workspace, rust: toolchain.Toolchain) -> Project:
     selection = checks.selection(workspace, rust)
     flags = selection.flags(workspace)
     linters, notes = checks.linters(workspace, rust)
+    if off := checks.features_left_off(workspace, selection):
+        notes.append(
+            f"The tests are built without these features: {listed(off, 6)}. "
+            "The setting `test` can turn them on."
+        )
 
     files: dict[str, str] = {}
     if any(

@@ -75,6 +75,33 @@ def _read_selection(origin: str, arguments: list[str]) -> Selection | None:
     return Selection(origin, whole, tuple(excluded), every_feature, tuple(features))
 
 
+def _powersets(workspace: Workspace) -> Iterator[Selection]:
+    """The largest set of features that `cargo hack` tests a single crate with."""
+    declared = workspace.manifests.get(workspace.root, {}).get("features", {})
+    for origin, arguments in _ci_runs(workspace, "hack", "test"):
+        line = " ".join(word for word in arguments if not _HARMLESS.fullmatch(word))
+        run = re.fullmatch(
+            r"--feature-powerset( --(skip|exclude-features)[ =](\S+))?", line
+        )
+        if run and workspace.members == [workspace.root]:
+            skipped = ["default", *(run[3] or "").split(",")]
+            kept = (
+                x for x in declared if x not in skipped and not _NEEDS_NIGHTLY.search(x)
+            )
+            yield Selection(origin, features=tuple(sorted(kept)))
+
+
+def features_left_off(workspace: Workspace, chosen: Selection) -> list[str]:
+    """Of a single crate. In a workspace, members turn each other's features on."""
+    if chosen.all_features or workspace.members != [workspace.root]:
+        return []
+    off = dict(workspace.manifests[workspace.root].get("features", {}))
+    waiting = ["default", *chosen.features]
+    while waiting:
+        waiting += off.pop(waiting.pop(), [])
+    return list(off)
+
+
 def selection(workspace: Workspace, toolchain: Toolchain) -> Selection:
     """The widest that CI tests. It does not say which of its jobs have nightly Rust, so
     features that are named as if they need it are avoided."""
@@ -94,7 +121,7 @@ def selection(workspace: Workspace, toolchain: Toolchain) -> Selection:
         )
     ]
     return max(
-        usable,
+        [*usable, *_powersets(workspace)],
         key=lambda each: (each.all_features, len(each.features), each.whole_workspace),
         default=Selection(below(workspace.root, "Cargo.toml")),
     )

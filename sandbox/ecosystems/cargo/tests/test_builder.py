@@ -183,6 +183,15 @@ def test_the_widest_plain_run_of_ci_is_followed(commands, features, flags):
     assert check.command == f"cargo test --workspace{flags} --no-fail-fast"
 
 
+def test_cargo_hack_gives_the_features_and_those_left_off_are_named():
+    features = '[features]\ndefault = ["a"]\na = ["b"]\nb = []\nc = []\nd = []\n'
+    files = {"Cargo.toml": CRATE + features}
+    assert "without these features: c, d." in find(files).notes[0]
+    project = find(files | ci("cargo hack test --feature-powerset --skip d"))
+    assert " --features=a,b,c " in project.checks[0].command
+    assert "without these features: d." in project.notes[0]
+
+
 def test_default_members_are_kept_to():
     manifest = CRATE + '[workspace]\ndefault-members = ["."]'
     assert (
