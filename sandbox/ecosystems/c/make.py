@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 
+from sandbox.ecosystems import makefile
 from sandbox.ecosystems.building import Tree
 from sandbox.ecosystems.c.system import Build, path_in
 
@@ -15,35 +16,12 @@ _COMPILES = re.compile(
 )
 
 
-def _makefile(tree: Tree, folder: str) -> tuple[str, str]:
-    """Its path, and its text with whole lines and no comments. Empty if there is none."""
-    for name in ("GNUmakefile", "makefile", "Makefile"):
-        if (text := tree.text(path := path_in(folder, name))) is not None:
-            return path, re.sub(r"(?m)(^|[ \t])#.*", "", text.replace("\\\n", " "))
-    return "", ""
-
-
-def _rule(text: str, target: str) -> tuple[list[str], list[str]] | None:
-    """The target's prerequisites, and the lines of its recipe."""
-    rules = [
-        rule
-        for rule in re.finditer(
-            r"(?m)^([^\s:=][^:=\n]*)::?([^=\n]*)$((?:\n\t.*|\n$)*)", text
-        )
-        if target in rule[1].split()
-    ]
-    if not rules:
-        return None
-    lines = (line.strip("\t @") for rule in rules for line in rule[3].split("\n"))
-    return [x for rule in rules for x in rule[2].split()], [x for x in lines if x]
-
-
 def _test_command(tree: Tree, folder: str, text: str) -> str:
     programs = []
     named = re.findall(r"(?m)^(\w[\w-]*[_-]tests?|unit_?tests?)[ \t]*:(?!=)", text)
     # Of several with names of their own, none is known to be the whole suite.
     for target in ("test", "check", "tests", *named * (len(named) == 1)):
-        if (rule := _rule(text, target)) is None:
+        if (rule := makefile.rule(text, target)) is None:
             continue
         prerequisites, recipe = rule
         if program := _only_builds(target, prerequisites, recipe):
@@ -52,11 +30,13 @@ def _test_command(tree: Tree, folder: str, text: str) -> str:
         words = ["make", "-k", target]
         # Make would take a folder of that name for the target, and run nothing.
         path = path_in(folder, target)
-        if target not in (_rule(text, ".PHONY") or ([], []))[0] and any(
+        if target not in (makefile.rule(text, ".PHONY") or ([], []))[0] and any(
             f"{each}/".startswith(f"{path}/") for each in tree.paths
         ):
             words.insert(1, f"--eval=.PHONY:{target}")
-        first = "make all && " if not prerequisites and _rule(text, "all") else ""
+        first = (
+            "make all && " if not prerequisites and makefile.rule(text, "all") else ""
+        )
         return first + shlex.join(words)
     return programs[0] if programs else ""
 
@@ -74,12 +54,12 @@ def _only_builds(target: str, prerequisites: list[str], recipe: list[str]) -> st
 
 
 def read(tree: Tree, folder: str) -> Build | None:
-    origin, text = _makefile(tree, folder)
+    origin, text = makefile.read(tree, folder)
     if not _COMPILES.search(text):
         return None
     test = _test_command(tree, folder, text)
     for name in () if test else ("test", "tests"):
-        path, inner = _makefile(tree, path_in(folder, name))
+        path, inner = makefile.read(tree, path_in(folder, name))
         if command := _test_command(tree, posixpath.dirname(path), inner):
             origin, text, test = (
                 path,
