@@ -279,7 +279,9 @@ def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
     code = [
         x for x in root.paths if not re.search(r"(^|/)(docs?|tests?|examples?)/", x)
     ]
-    toolchains = [toolchain, *(backends.compilers(code) if local else [])]
+    texts = (tree.text(path) or "" for x in wanted.local.values() for path in x.files)
+    compiles = any(map(backends.COMPILES.search, texts))
+    toolchains = [toolchain, *(backends.compilers(code) if compiles else [])]
     count = plural(len(wanted.names), "requirement")
     how = f"at the versions in {lock.path}" if lock.path else "with no lock file"
     manifests = [*package.files, lock.path, *wanted.files]

@@ -162,7 +162,8 @@ def test_setup_py_is_read_and_not_run():
         "setuptools",
         "wheel",
     ]
-    assert project.needs.toolchains == ["python=3.14", "cxx-compiler"]
+    assert project.needs.toolchains == ["python=3.14", "gxx=14"]
+    assert one({"setup.py": "", "data.cpp": ""}).needs.toolchains == ["python=3.12"]
 
 
 def test_dependencies_that_setup_py_computes_come_from_a_file_or_get_a_note():
