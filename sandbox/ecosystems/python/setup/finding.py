@@ -235,6 +235,34 @@ def _plain(lines: Sequence[str]) -> list[str]:
     return sorted({str(x) for x in map(parse_plain, map(str.strip, lines)) if x})
 
 
+def _installed_packages(root: _Root, wanted: Wanted) -> list[dict[str, Any]]:
+    package, lock = root.package, root.lock
+    # uv installs only a project that says how it is built.
+    is_virtual = lock.manager == "uv" and not table(package.pyproject, "tool.uv").get(
+        "package"
+    )
+    return [
+        {
+            "folder": posixpath.relpath(x.folder, package.folder),
+            "name": x.name,
+            "build": _plain(backends.for_editable(x.build, x.backend)),
+            "may_fail": x.may_not_build,
+        }
+        for x in wanted.local.values()
+        if x.build is not None
+        and not (x is package and is_virtual and "build-system" not in x.pyproject)
+    ]
+
+
+def _compilers(tree: Tree, root: _Root, wanted: Wanted) -> list[str]:
+    code = [
+        x for x in root.paths if not re.search(r"(^|/)(docs?|tests?|examples?)/", x)
+    ]
+    texts = (tree.text(path) or "" for x in wanted.local.values() for path in x.files)
+    compiles = any(map(backends.COMPILES.search, texts))
+    return backends.compilers(code) if compiles else []
+
+
 def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
     package, lock = root.package, root.lock
     finder = checks.Finder(tree, package, minor)
@@ -249,21 +277,7 @@ def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
             f"repository, which a fetch may not follow: {listed(wanted.foreign, 8)}. Tests "
             "that import them will fail, unless the setting `packages` has them from conda."
         )
-    # uv installs only a project that says how it is built.
-    is_virtual = lock.manager == "uv" and not table(package.pyproject, "tool.uv").get(
-        "package"
-    )
-    local: list[dict[str, Any]] = [
-        {
-            "folder": posixpath.relpath(x.folder, package.folder),
-            "name": x.name,
-            "build": _plain(backends.for_editable(x.build, x.backend)),
-            "may_fail": x.may_not_build,
-        }
-        for x in wanted.local.values()
-        if x.build is not None
-        and not (x is package and is_virtual and "build-system" not in x.pyproject)
-    ]
+    local = _installed_packages(root, wanted)
     builds = {
         canonicalize_name(Requirement(x).name) for each in local for x in each["build"]
     }
@@ -276,12 +290,7 @@ def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
         "local": local,
         "own_names": sorted(x.name for x in wanted.local.values() if x.name),
     }
-    code = [
-        x for x in root.paths if not re.search(r"(^|/)(docs?|tests?|examples?)/", x)
-    ]
-    texts = (tree.text(path) or "" for x in wanted.local.values() for path in x.files)
-    compiles = any(map(backends.COMPILES.search, texts))
-    toolchains = [toolchain, *(backends.compilers(code) if compiles else [])]
+    toolchains = [toolchain, *_compilers(tree, root, wanted)]
     count = plural(len(wanted.names), "requirement")
     how = f"at the versions in {lock.path}" if lock.path else "with no lock file"
     manifests = [*package.files, lock.path, *wanted.files]
