@@ -112,7 +112,7 @@ def berry():
 
     The patch's hash is not this Yarn's, as happens with those that are built in.
     """
-    patched = "patch:plain@npm%3A1.0.0#~/.yarn/patches/a.patch"
+    patched = "patch:plain@npm%3A1.0.0#~/a.patch"
     needs = {"own": "workspace:*", "plain": patched, "scripted": "npm:^1.0.0"}
     lock = {"__metadata": {"version": 8}}
     for key, resolution, more in (
@@ -140,7 +140,7 @@ def berry():
         "yarn.lock": "".join(f'"{x}": {json.dumps(lock[x])}\n' for x in lock),
         ".yarnrc.yml": f"yarnPath: y.js\nnpmRegistryServer: {PUBLIC}\n",
         "y.js": _THROWS,
-        ".yarn/patches/a.patch": _PATCH,
+        "a.patch": _PATCH,
     }
     scripts = {"test": "plain && node --test test.js"}
     return _project(

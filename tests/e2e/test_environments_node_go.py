@@ -1,5 +1,7 @@
 """`repo add` with the real npm, pnpm, Yarn and go, against a registry of our own."""
 
+import json
+
 import node_go_projects as projects
 import pytest
 from registries import Registries
@@ -23,8 +25,12 @@ def add(new_vault, registries, tmp_path):
     def run(kind, files):
         url = registries.settings()["npm_registry"].replace("/npm", f"/{kind}")
         repo = new_repo(tmp_path, files)
-        added = vault.json("repo", "add", repo, "--yes", "--source", f"{kind}={url}")
-        output = "".join(step["stdout"] + step["stderr"] for step in added["steps"])
+        # With no limit, since a busy host takes minutes over Go's standard library.
+        flags = ("--yes", "--source", f"{kind}={url}")
+        printed, errors = vault.spawn("--json", "repo", "add", repo, *flags).communicate()
+        assert printed, errors
+        added = json.loads(printed)
+        output = vault.run("log", added["task_id"], "--content").text
         assert {check["base"] for check in added["checks"]} == {"passed"}, output
         assert added["blocks"] == []
         return {x["name"]: x["base_tests"]["passed"] for x in added["checks"]}, output
