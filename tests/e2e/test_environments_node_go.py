@@ -27,7 +27,9 @@ def add(new_vault, registries, tmp_path):
         repo = new_repo(tmp_path, files)
         # With no limit, since a busy host takes minutes over Go's standard library.
         flags = ("--yes", "--source", f"{kind}={url}")
-        printed, errors = vault.spawn("--json", "repo", "add", repo, *flags).communicate()
+        printed, errors = vault.spawn(
+            "--json", "repo", "add", repo, *flags
+        ).communicate()
         assert printed, errors
         added = json.loads(printed)
         output = vault.run("log", added["task_id"], "--content").text

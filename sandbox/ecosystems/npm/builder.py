@@ -14,16 +14,13 @@ from pathlib import Path
 from sandbox.ecosystems.building import (
     Builder,
     Context,
-    LimitError,
     Needs,
     Project,
-    SetupError,
     Tree,
 )
-from sandbox.ecosystems.mirror import Server
 from sandbox.ecosystems.npm.setup import checks, fetching, finding, installed
 from sandbox.ecosystems.npm.setup.inputs import FOLDER_KEY
-from sandbox.ecosystems.npm.setup.managers import BERRY, MANAGERS
+from sandbox.ecosystems.npm.setup.managers import BERRY, MANAGERS, NPM, YARN
 from sandbox.wording import listed
 
 _QUIET = {
@@ -73,8 +70,15 @@ class NodeBuilder(Builder):
 
     def variables(self, needs: Needs, toolchain: Path, store: Path) -> dict[str, str]:
         # node-gyp would download the headers.
-        headers = {"npm_package_config_node_gyp_nodedir": str(toolchain)}
-        return {**_QUIET, **_OFFLINE, **headers, **MANAGERS[needs.manager].variables}
+        own = {"npm_package_config_node_gyp_nodedir": str(toolchain)}
+        if (
+            needs.manager == NPM.name
+            and needs.source
+            and not needs.options["lock_file"]
+        ):
+            # An `npm install` would write one that names the fetch's relay.
+            own["npm_config_package_lock"] = "false"
+        return {**_QUIET, **_OFFLINE, **own, **MANAGERS[needs.manager].variables}
 
     def fetch(self, needs: Needs, context: Context) -> None:
         repo, tree = _repository(needs, context), context.store / "tree"
@@ -95,15 +99,20 @@ class NodeBuilder(Builder):
             if f"{each.data.get(FOLDER_KEY)}/package.json" in needs.files
         }
         (context.store / "copies.json").write_text(json.dumps(copies))
+        if any(map(installed.needs_compiler, installed.to_build(tree, needs))):
+            context.add_toolchains(["gxx"])
 
     def install(self, needs: Needs, context: Context) -> None:
-        if failed := installed.run_install_scripts(
-            context.store / "tree", needs, context
-        ):
+        failed = []
+        for package in installed.to_build(context.store / "tree", needs):
+            context.log(f"Running the install scripts of {package.name}")
+            commands = installed.commands(package)
+            if not installed.try_commands(commands, Path(package.folder), context):
+                failed.append(package.name)
+        if failed:
             warning = (
                 f"Warning: the install scripts of {listed(failed)} failed, with no network. "
-                "If the tests need them, the setting `packages` can add what they lack, "
-                'such as "gxx".'
+                "If the tests need them, the setting `packages` can add what they lack."
             )
             (context.store / "warning").write_text(warning)
             context.log(warning)
@@ -112,6 +121,9 @@ class NodeBuilder(Builder):
         repo = _repository(needs, context)
         if (context.store / "warning").exists():
             context.log((context.store / "warning").read_text())
+        if needs.manager == YARN.name:
+            # It has no variable for this.
+            (Path.home() / ".yarnrc").write_text("--offline true\n")
         if needs.files:
             context.run("cp", "-RPTf", context.store / "tree", repo)
             self._fill_local_packages(needs, context, repo)
@@ -140,17 +152,12 @@ class NodeBuilder(Builder):
             kept = replace(package, data=package.data | {"scripts": scripts})
             commands = installed.commands(kept)
             commands += [installed.script_command("prepare")] * ("prepare" in scripts)
-            for command in commands:
-                try:
-                    with Server() as server:
-                        variables = installed.script_variables(context, server)
-                        context.run(*command, cwd=repo / folder, variables=variables)
-                except LimitError:
-                    raise
-                except SetupError:
-                    context.log(
-                        f"Warning: an install script of {folder}/package.json failed."
-                    )
+            if commands and not installed.try_commands(
+                commands, repo / folder, context
+            ):
+                context.log(
+                    f"Warning: an install script of {folder}/package.json failed."
+                )
 
 
 BUILDER = NodeBuilder()

@@ -1,6 +1,5 @@
 """Finds a repository's Node projects, and what each one needs."""
 
-import re
 from dataclasses import dataclass
 
 from sandbox import plural
@@ -9,12 +8,6 @@ from sandbox.ecosystems.npm.setup import managers, versions
 from sandbox.ecosystems.npm.setup.checks import find_checks
 from sandbox.ecosystems.npm.setup.inputs import Inputs
 from sandbox.ecosystems.npm.setup.packages import Package, at, linked, workspaces
-
-# Packages that an addon is built with, and common addons for projects with no lock file.
-_ADDON = re.compile(
-    r"""["'/\s](nan|node-addon-api|bindings|prebuild-install|node-pre-gyp"""
-    r"""|better-sqlite3|sqlite3|bcrypt|node-pty|re2)["'@/]"""
-)
 
 
 @dataclass
@@ -40,9 +33,7 @@ def _project(tree: Tree, found: _Found, node: str, pin: str) -> Project:
     has_packages = bool(wanted or found.own[1:])
     remote = wanted - {each.name for each in packages}
     toolchains = [node, *filter(None, [choice.toolchain])]
-    if any(map(_ADDON.search, inputs.files.values())) or any(
-        at(each.folder, "binding.gyp") in tree.paths for each in packages
-    ):
+    if any(at(each.folder, "binding.gyp") in tree.paths for each in packages):
         toolchains.append("gxx")
     needs = Needs(
         root.folder,

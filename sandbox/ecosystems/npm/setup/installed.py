@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -102,33 +102,35 @@ def script_command(name: str) -> tuple[str, ...]:
     return "npm", "run-script", name, "--ignore-scripts", "--force", "--loglevel=error"
 
 
-def script_variables(context: Context, server: Server) -> Mapping[str, str]:
-    headers = {"npm_config_nodedir": str(context.toolchain)}
-    jobs = {"JOBS": os.environ.get("AGENT_VAULT_CORES", "1")}
-    return _NO_DOWNLOADS | proxy_variables(server) | headers | jobs
-
-
-def run_install_scripts(top: Path, needs: Needs, context: Context) -> list[str]:
-    """Returns the packages whose scripts failed. Most only wanted to download something."""
+def to_build(top: Path, needs: Needs) -> list[Package]:
+    """The packages with install scripts that the project allows, in the order to run them."""
     built, unbuilt = needs.options["built"], needs.options["unbuilt"]
-    failed = []
+    return [
+        package
+        for package in _dependencies_first(list(packages_below(top)))
+        if (built is None or package.name in (split_name(x)[0] for x in built))
+        and package.name not in unbuilt
+        and FOLDER_KEY not in package.data
+    ]
+
+
+def needs_compiler(package: Package) -> bool:
+    folder = Path(package.folder)
+    return (folder / "binding.gyp").exists() and not (folder / "prebuilds").exists()
+
+
+def try_commands(
+    commands: Sequence[tuple[str, ...]], folder: Path, context: Context
+) -> bool:
+    """Whether they all succeed. Each download that they try fails at once."""
     with Server() as server:
-        for package in _dependencies_first(list(packages_below(top))):
-            is_wanted = built is None or package.name in (
-                split_name(x)[0] for x in built
-            )
-            if not is_wanted or package.name in unbuilt or FOLDER_KEY in package.data:
-                continue
-            context.log(f"Running the install scripts of {package.name}")
-            try:
-                for command in commands(package):
-                    context.run(
-                        *command,
-                        cwd=Path(package.folder),
-                        variables=script_variables(context, server),
-                    )
-            except LimitError:
-                raise
-            except SetupError:
-                failed.append(package.name)
-    return failed
+        variables = _NO_DOWNLOADS | proxy_variables(server)
+        variables["npm_config_nodedir"] = str(context.toolchain)
+        try:
+            for command in commands:
+                context.run(*command, cwd=folder, variables=variables)
+        except LimitError:
+            raise
+        except SetupError:
+            return False
+    return True

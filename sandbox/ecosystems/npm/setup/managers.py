@@ -47,8 +47,11 @@ PNPM = Manager(
     frozen=(*_PNPM_INSTALL, "--frozen-lockfile"),
     unfrozen=(*_PNPM_INSTALL, "--no-frozen-lockfile"),
     oldest_node=20,
-    # Else it downloads the release in `packageManager`, or installs before a script.
     variables={
+        # Else it looks for a place by trying to write in /.
+        "npm_config_store_dir": "~/.cache/pnpm-store",
+        "pnpm_config_store_dir": "~/.cache/pnpm-store",
+        # Else it downloads the release in `packageManager`, or installs before a script.
         "npm_config_manage_package_manager_versions": "false",
         "npm_config_package_manager_strict": "false",
         "pnpm_config_pm_on_fail": "ignore",

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from sandbox.ecosystems.building import SetupError
+from sandbox.ecosystems.building import Needs, SetupError
 from sandbox.ecosystems.npm.builder import BUILDER
 from sandbox.ecosystems.npm.setup import checks, fetching, installed, versions
 from sandbox.ecosystems.npm.setup.packages import Package
@@ -213,9 +213,28 @@ def test_further_projects_need_tests_and_share_the_first_one_s_tools():
 
 
 def test_an_addon_brings_a_compiler():
-    lock = {"package-lock.json": '{"packages": {"node_modules/nan": {}}}'}
-    assert "gxx" in find(lock).needs.toolchains
     assert "gxx" in find({"binding.gyp": ""}).needs.toolchains
+
+
+@pytest.mark.parametrize(
+    ("built", "unbuilt", "order"),
+    [(None, [], ["addon", "a"]), (["a@1"], [], ["a"]), (None, ["a"], ["addon"])],
+)
+def test_allowed_scripts_run_after_those_of_dependencies(
+    tmp_path, built, unbuilt, order
+):
+    for name, fields in {
+        "a": {"scripts": {"postinstall": "x"}, "dependencies": {"between": "1"}},
+        "between": {"scripts": {"prepare": "x"}, "dependencies": {"addon": "1"}},
+        "addon": {},
+    }.items():
+        (folder := tmp_path / "node_modules" / name).mkdir(parents=True)
+        (folder / "package.json").write_text(json.dumps(fields | {"name": name}))
+    (folder / "binding.gyp").touch()
+    needs = Needs(".", "npm", options={"built": built, "unbuilt": unbuilt})
+    found = installed.to_build(tmp_path, needs)
+    assert [package.name for package in found] == order
+    assert any(map(installed.needs_compiler, found)) == ("addon" in order)
 
 
 @pytest.mark.parametrize(
