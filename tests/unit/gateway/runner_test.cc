@@ -141,8 +141,9 @@ TEST_F(Runner, ACancellationEndsAWait) {
 
 TEST_F(Runner, LeavesATaskThatAnotherGatewayHasLeased) {
   const std::string id = SubmitCommand();
-  gateway::Gateway other = vault.gateway();
-  other.name = "other";
+  const gateway::Gateway& own = vault.gateway();
+  const gateway::Gateway other{own.settings, own.ledger,  own.peers,
+                               own.key,      own.sources, "other"};
   Must(other.Lease(id));
   vault.Run(id);
   EXPECT_EQ(vault.Kinds(id), "submission");

@@ -137,8 +137,9 @@ TEST_F(Scheduler, FindsUnfinishedTasksAndCancellationsInTheLedger) {
 
 TEST_F(Scheduler, StopsATaskWhoseLeaseAnotherGatewayHolds) {
   const std::string id = vault.Submit();
-  gateway::Gateway other = vault.gateway();
-  other.name = "other";
+  const gateway::Gateway& own = vault.gateway();
+  const gateway::Gateway other{own.settings, own.ledger,  own.peers,
+                               own.key,      own.sources, "other"};
   Must(other.Lease(id));
   scheduler.Start(1);
   Events(1);
