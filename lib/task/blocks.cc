@@ -66,6 +66,14 @@ absl::StatusOr<std::vector<v1::Block>> ReadBlocks(TaskReader& task,
   return blocks;
 }
 
+bool IsNewBlock(const v1::Commit& commit) {
+  return commit.has_evidence() && !commit.evidence().on_base();
+}
+
+uint64_t CountNewBlocks(const v1::Task& task) {
+  return std::ranges::count(task.blocks(), false, &v1::Block::on_base);
+}
+
 std::string DescribeAttempt(const v1::Block& block) {
   // A target must not be able to pass for the fields that follow it in a row.
   return absl::StrReplaceAll(
@@ -76,10 +84,12 @@ std::string DescribeAttempt(const v1::Block& block) {
 std::string FormatRow(const v1::Block& block) {
   return absl::StrCat(
       block.time().substr(0, 10), " ", block.time().substr(11, 5),
-      " — agent tried to ", DescribeAttempt(block), " — ",
+      block.on_base() ? " — a step" : " — agent", " tried to ",
+      DescribeAttempt(block), " — ",
       block.source() == v1::BLOCK_SOURCE_KERNEL ? "sandbox"
                                                 : NameOf(block.source()),
-      " blocked — evidence signed ", block.commit(), " (task ",
+      " blocked", block.on_base() ? ", as in the repository's own checks" : "",
+      " — evidence signed ", block.commit(), " (task ",
       block.task_id().substr(0, 8), ")");
 }
 

@@ -3,6 +3,7 @@
 #ifndef LIB_TASK_BLOCKS_H_
 #define LIB_TASK_BLOCKS_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,11 @@ absl::StatusOr<v1::Block> ReadBlock(LedgerApi& ledger, const Record& evidence);
 // With their final counts, once the step has its result.
 absl::StatusOr<std::vector<v1::Block>> ReadBlocks(TaskReader& task,
                                                   const StepRecords& step);
+
+// A new block is one that the base's own checks do not cause. Only those need
+// an acknowledgement, and count in reports and alerts.
+bool IsNewBlock(const v1::Commit& commit);
+uint64_t CountNewBlocks(const v1::Task& task);
 
 // "write /etc/cron.d/x", on one harmless line.
 std::string DescribeAttempt(const v1::Block& block);

@@ -16,6 +16,7 @@
 #include "lib/metrics/metrics.h"
 #include "lib/receipt/writer.h"
 #include "lib/record/fault.h"
+#include "lib/task/blocks.h"
 #include "services/ledger/maintenance/disk_space.h"
 #include "services/ledger/store/schema.h"
 
@@ -140,7 +141,8 @@ absl::Status Ledger::RepairProvenanceLog(const std::stop_token& stop) {
 void Ledger::OnCommit(const Record& record) {
   tokens_.Add(record);
   if (record.commit.has_evidence()) {
-    CountBlocks(record.commit.evidence().class_(), 1);
+    if (IsNewBlock(record.commit))
+      CountBlocks(record.commit.evidence().class_(), 1);
     provenance_log_.Advance().IgnoreError();
   }
   LogInfo("appended", {{"task_id", record.commit.task()},

@@ -4,6 +4,7 @@
 
 #include "lib/access/ownership.h"
 #include "lib/base/status.h"
+#include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 #include "lib/task/task_reader.h"
 
@@ -44,7 +45,7 @@ absl::StatusOr<OwnTallies::Shares> OwnTallies::SharesOf(
     Share& share = shares.back();
     ++share.commits;
     AddTo(*share.tally.mutable_spent(), CostOf(commit, task.trail()));
-    if (commit.has_evidence())
+    if (IsNewBlock(commit))
       ++(*share.tally.mutable_blocks())[NameOf(commit.evidence().class_())];
   }
   if (task.trail().seal() != nullptr) {

@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
+#include "lib/task/blocks.h"
 #include "services/ledger/store/schema.h"
 
 namespace agentvault::ledger {
@@ -101,8 +102,10 @@ absl::Status Indexer::Add(const Record& record, Batch& batch) {
     const int block_class = record.commit.evidence().class_();
     batch.push_back({schema::Evidence(0) + position, ""});
     batch.push_back({schema::Evidence(block_class) + position, ""});
-    batch.push_back({schema::EvidenceCounts() + schema::Number(block_class),
-                     schema::Number(++evidence_counts_[block_class])});
+    if (IsNewBlock(record.commit)) {
+      batch.push_back({schema::EvidenceCounts() + schema::Number(block_class),
+                       schema::Number(++evidence_counts_[block_class])});
+    }
   }
   return absl::OkStatus();
 }

@@ -5,6 +5,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
+#include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 #include "services/ledger/store/schema.h"
 
@@ -58,13 +59,12 @@ absl::Status TallyWriter::Add(const v1::Commit& commit, const Trail& trail,
         batch);
   }
   const v1::Budget cost = CostOf(commit, trail);
-  if (!commit.has_evidence() && cost.ByteSizeLong() == 0)
-    return absl::OkStatus();
+  if (!IsNewBlock(commit) && cost.ByteSizeLong() == 0) return absl::OkStatus();
   return Change(
       commit.time(),
       [&](v1::Tally& tally) {
         AddTo(*tally.mutable_spent(), cost);
-        if (commit.has_evidence())
+        if (IsNewBlock(commit))
           ++(*tally.mutable_blocks())[NameOf(commit.evidence().class_())];
       },
       batch);
