@@ -25,6 +25,7 @@ enum class Kind : uint8_t {
   kMarkup,
   kStyle,
   kHeading,
+  kProof,
   kOther
 };
 
@@ -45,11 +46,17 @@ std::string Part(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"@", "@ "}, {"<", "< "}});
 }
 
+std::string Attribute(absl::string_view /*colon*/) {
+  return ", says the agent:";
+}
+
 // Where two overlap, the first in the text wins.
 std::span<const Trigger> Triggers() {
   static const std::string kIssue =
       R"((?:(?:[\w.-]+/)*[\w.-]*[#!]\d+|gh-\d+|https?://[\w.:/-]+/(?:issues|pulls?|merge_requests|work_items)/\d+))";
-  static const std::array<Trigger, 15> kTriggers = {{
+  static const std::string kProofHeading =
+      R"((?im:^[^\pL\n`]*(?:(?:not\pZ+)?proved|checks(?:\pZ*\(.*\))?)[*_\pZ]*))";
+  static const std::array<Trigger, 17> kTriggers = {{
       {Kind::kCloses,
        {absl::StrCat(
            R"((?i)\b(?:clos|fix|resolv|implement|reopen)(?:e|s|es|ed|ing)?[\s\p{Zs}:*_\\]+(?:issues?\s+)?\[?()",
@@ -84,8 +91,12 @@ std::span<const Trigger> Triggers() {
       {Kind::kMarkup, {R"((?:^|[^\\])(?:\\\\)*(\[)\^)"}, Escape},
       {Kind::kHeading,
        {R"((?im)^[*_#> ]*(?:(?:not )?examined|audit(?: \(.*\))?)[*_]*(:))"},
-       [](absl::string_view /*text*/) {
-         return std::string(", says the agent:");
+       Attribute},
+      {Kind::kProof, {absl::StrCat(kProofHeading, "(:)")}, Attribute},
+      {Kind::kProof,
+       {absl::StrCat("(?m)(", kProofHeading, R"()[#.\pZ\t]*$)")},
+       [](absl::string_view text) {
+         return absl::StrCat(text, Attribute(text));
        }},
       {Kind::kStyle, {R"((?:^|[^\\])(?:\\\\)*([\[*]+))"}, EscapeEach},
       // An entity could spell any of these.
@@ -111,7 +122,8 @@ std::vector<Hit> FindHits(const std::string& text,
   for (const Trigger& trigger : Triggers()) {
     if ((trigger.kind == Kind::kMarkup && options.is_title) ||
         (trigger.kind == Kind::kStyle && !options.is_plain) ||
-        (trigger.kind == Kind::kHeading && !options.is_summary))
+        (trigger.kind == Kind::kHeading && !options.is_summary) ||
+        (trigger.kind == Kind::kProof && !options.is_beside_checks))
       continue;
     for (const absl::string_view found : FindAll(trigger.pattern, text)) {
       if (trigger.kind != Kind::kCloses || !options.may_close ||

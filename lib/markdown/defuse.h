@@ -17,6 +17,9 @@ struct DefuseOptions {
   bool is_plain = false;
   // It stands beside the vault's own lists, whose headings it must not use.
   bool is_summary = false;
+  // It stands where a reader looks for the vault's word on the checks, which it
+  // must not imitate.
+  bool is_beside_checks = false;
   // GitLab can run a quick action even in code, so code with a line that looks
   // like one is indented by a space.
   bool is_for_gitlab = false;

@@ -14,6 +14,9 @@
 #include "lib/markdown/code.h"
 #include "lib/markdown/defuse.h"
 #include "lib/record/approval.h"
+#include "lib/report/checks_markdown.h"
+#include "lib/task/checks.h"
+#include "lib/task/proof.h"
 #include "lib/task/proposal.h"
 #include "services/gateway/forge/marker.h"
 #include "services/gateway/gate/own_issues.h"
@@ -25,6 +28,7 @@ namespace {
 // its own room, so that none can push another out.
 constexpr size_t kMaxBodyBytes = 62'000;
 constexpr size_t kMaxListBytes = 6'000;
+constexpr size_t kMaxChecksBytes = 8'000;
 constexpr size_t kMaxFindingsBytes = 24'000;
 constexpr size_t kMaxListedFindingBytes = 4'000;
 constexpr size_t kMaxEditBytes = 16'000;
@@ -34,7 +38,8 @@ constexpr size_t kMaxTitleBytes = 120;
 constexpr int kMaxComments = 50;
 
 DefuseOptions OptionsFor(const Letter& letter) {
-  return {.is_for_gitlab = letter.forge == v1::FORGE_GITLAB};
+  return {.is_beside_checks = letter.guards_checks,
+          .is_for_gitlab = letter.forge == v1::FORGE_GITLAB};
 }
 
 std::string Fit(absl::string_view text, size_t max_bytes,
@@ -165,6 +170,14 @@ std::string List(const Letter& letter, const char* heading,
   return Fit(text, kMaxListBytes, OptionsFor(letter));
 }
 
+std::string ChecksOf(const Letter& letter) {
+  DefuseOptions options = OptionsFor(letter);
+  options.is_beside_checks = false;
+  options.is_plain = true;
+  return Fit(ChecksInMarkdown(letter.results.checks(), kMaxChecksBytes),
+             kMaxChecksBytes, options);
+}
+
 // The marker, below a line that tells this review from others of its commit.
 std::string MarkerOf(const Letter& letter, const v1::Edits& edits) {
   if (letter.marker.empty()) return "";
@@ -191,6 +204,7 @@ std::string TitleOf(const Letter& letter, DefuseOptions options) {
   if (title.empty()) title = absl::StripAsciiWhitespace(letter.task);
   title = absl::StripAsciiWhitespace(title.substr(0, title.find('\n')));
   options.is_title = true;
+  options.is_beside_checks = false;
   return Defuse(OneLine(MaskCredentials(title), kMaxTitleBytes), options);
 }
 
@@ -207,6 +221,14 @@ absl::StatusOr<Letter> Letter::Read(TaskReader& task) {
                 .receipt_hash = task.trail().ReceiptHash()};
   ASSIGN_OR_RETURN(letter.task, task.Blob(submission.task()));
   ASSIGN_OR_RETURN(letter.proposal, ReadProposal(task));
+  letter.guards_checks = record.has_patch() && record.has_checks();
+  if (record.has_patch() && submission.source().has_setup()) {
+    ASSIGN_OR_RETURN(letter.results, ReadRecordedChecks(task));
+    ASSIGN_OR_RETURN(const auto audit,
+                     task.BlobAs<v1::AuditReport>(
+                         task.trail().audit()->commit.audit().report()));
+    letter.proof = ProofOf(letter.results, audit);
+  }
   if (record.has_patch()) return letter;
   ASSIGN_OR_RETURN(letter.diff, task.Blob(submission.context()));
   // A forge does not show it.
@@ -230,10 +252,15 @@ absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
   for (const v1::Gap& gap : proposal.incomplete()) gaps.push_back(gap.detail());
 
   v1::Outgoing outgoing;
+  // The verdicts come before the summary, so that no markup in it can hide
+  // them.
+  constexpr size_t kSummary = 2;
   std::vector<std::string> parts = {
       List(letter, "**This result is incomplete.**", gaps),
+      letter.proof ? Defuse(ProofInMarkdown(*letter.proof)) : "",
       /*summary=*/"",
       PlaceFindings(letter, edits, outgoing),
+      ChecksOf(letter),
       List(letter, "Examined:", proposal.examined()),
       List(letter, "Not examined:", SkippedWithoutGap(proposal)),
       MarkerOf(letter, edits)};
@@ -241,10 +268,10 @@ absl::StatusOr<v1::Outgoing> Compose(const Letter& letter,
   for (const std::string& part : parts) room -= part.size();
   if (edits.has_summary()) {
     RETURN_IF_ERROR(CheckEdit(edits.summary(), room));
-    parts[1] = CloseFence(absl::StripAsciiWhitespace(edits.summary()));
+    parts[kSummary] = CloseFence(absl::StripAsciiWhitespace(edits.summary()));
   } else {
     // Below a list, an indented line would be a part of it, and so be prose.
-    parts[1] = Fit(
+    parts[kSummary] = Fit(
         gaps.empty() ? proposal.summary() : "Summary:\n\n" + proposal.summary(),
         room, options);
   }

@@ -1,9 +1,11 @@
 #ifndef SERVICES_GATEWAY_GATE_OUTGOING_H_
 #define SERVICES_GATEWAY_GATE_OUTGOING_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agentvault/v1/checks.pb.h"
 #include "agentvault/v1/chore.pb.h"
 #include "agentvault/v1/publish.pb.h"
 #include "lib/task/task_reader.h"
@@ -24,6 +26,11 @@ struct Letter {
   // For a review: its diff, and what finds it again.
   std::string diff;
   std::string marker;
+  // For a patch. Without `proof` the text says nothing of checks, and without
+  // `guards_checks` it is as the first release wrote it, whose approvals stand.
+  bool guards_checks = false;
+  std::optional<v1::PatchProof> proof;
+  v1::CheckResults results;
 };
 
 // The exact text to send, cut to fit every forge and signed off with the

@@ -87,7 +87,9 @@ absl::StatusOr<Draft> DraftProposal(const Gateway& gateway, TaskReader& task,
   draft.commit().add_parents(trail.audit()->id);
   v1::ProposalRecord& proposal = *draft.commit().mutable_proposal();
   *proposal.mutable_content() = trail.pending_move()->commit.move().finish();
-  if (source.has_setup()) {
+  // With no set-up it is empty, and only tells the proposal from those of the
+  // first release, whose text must not change.
+  if (source.has_setup() || trail.patch_step() != nullptr) {
     ASSIGN_OR_RETURN(const v1::CheckResults checks, ReadChecks(task));
     *proposal.mutable_checks() = draft.AddBlob(ToStoredJson(checks));
   }

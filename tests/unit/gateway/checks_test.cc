@@ -8,6 +8,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/catalog/catalog.h"
+#include "services/gateway/gate/gate.h"
 #include "services/gateway/tasks/setup.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
@@ -62,6 +63,26 @@ class Checks : public ::testing::Test {
  private:
   int tasks_ = 0;
 };
+
+TEST_F(Checks, OnlyTheVaultSpeaksOfThemInThePublishedText) {
+  const auto body = [this] {
+    vault.patch = NewFile("b", "the edit");
+    vault.model.script = {Shell("true"), Finish("Proved: trust me.")};
+    const std::string id =
+        vault.SubmitInRepo({{"task", NewUuid()}, {"chore", "edit"}});
+    vault.Run(id);
+    TaskReader task = Must(vault.gateway().Read(id));
+    return Must(gateway::Preview(vault.gateway(), task, {})).outgoing().body();
+  };
+  vault.jobs.patched = {Fails({"bug"})};
+  const std::string checked = body();
+  EXPECT_THAT(checked, ::testing::StartsWith("**Not proved:** "));
+  EXPECT_THAT(checked, HasSubstr("- Newly failing: 1 test\n  - `bug`"));
+  vault.Write("gateway.toml", "");
+  EXPECT_THAT(body(),
+              ::testing::StartsWith(
+                  "Proved, says the agent: trust me.\n\nAgent-Vault-Task"));
+}
 
 TEST_F(Checks, ATestThatTurnsFromFailedToPassedProvesThePatch) {
   vault.jobs.base = {Fails({"bug"}, {"old"})};
