@@ -6,6 +6,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/catalog/request.h"
+#include "lib/report/checks_text.h"
 
 namespace agentvault::cli {
 
@@ -26,8 +27,17 @@ std::string FailOn::Reason(const v1::Task& task) const {
   const v1::Proposal& proposal = task.proposal();
   if (!proposal.cut_short().empty())
     return "the task stopped early: " + OneLine(proposal.cut_short(), 500);
+  if (const auto broken = std::ranges::find_if(task.checks(), Regresses);
+      task.has_proof() && broken != task.checks().end()) {
+    return "the check '" + OneLine(broken->name(), 64) +
+           "' is worse with the patch than on the base";
+  }
   if (severity == v1::Finding::SEVERITY_UNSPECIFIED || !task.has_proposal())
     return "";
+  if (task.has_proof() && !task.proof().proved() &&
+      (!task.checks().empty() || !task.setup_error().empty())) {
+    return "the checks do not prove the patch";
+  }
   if (std::ranges::any_of(proposal.findings(), [&](const v1::Finding& finding) {
         return finding.severity() >= severity;
       })) {

@@ -16,8 +16,8 @@ struct FailOn {
                                     const v1::SubmitRequest& request,
                                     bool has_context);
 
-  // Why the task's proposal does not pass, or "". One that was cut short fails
-  // even without --fail-on.
+  // Why the task's proposal does not pass, or "". One that was cut short, or
+  // whose patch breaks a check, fails even without --fail-on.
   std::string Reason(const v1::Task& task) const;
   // True if the task is done or awaits approval, is not held, and has no
   // Reason.

@@ -4,9 +4,11 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "cli/job_text.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
+#include "lib/report/checks_text.h"
 #include "lib/task/trail.h"
 
 namespace agentvault::cli {
@@ -29,20 +31,41 @@ class ProgressPrinter {
       const v1::Step& step = task.steps(i);
       if (i == finished_ && step.has_result()) ++finished_;
       const std::string name = absl::StrCat("Step ", step.number());
-      Once(name, name + ": " + OneLine(step.title()));
+      if (step.has_job()) {
+        StartJob(task, i, name);
+      } else {
+        Once(name, name + ": " + OneLine(step.title()));
+      }
       for (const v1::Block& block : task.blocks()) {
         if (block.step() == step.number()) {
           Once(block.commit(),
                "  " + DescribeBlock(block) + DescribeRemedy(block));
         }
       }
-      if (step.outcome() != v1::OUTCOME_UNSPECIFIED) {
+      if (step.outcome() == v1::OUTCOME_UNSPECIFIED) continue;
+      if (!step.has_job()) {
         Once(name + " ended", "  " + DescribeEnding(step));
+      } else if (IsFailedJob(step) || step.job().check() > 0) {
+        Once(name + " ended", absl::StrCat("  ", OneLine(step.title()), ": ",
+                                           DescribeEnding(step)));
       }
     }
   }
 
  private:
+  // A run of jobs has one heading. Of its jobs, only the slow ones that print
+  // no result are announced.
+  void StartJob(const v1::Task& task, int index, const std::string& name) {
+    const v1::Step& step = task.steps(index);
+    const std::string purpose = PurposeOfJobs(step);
+    if (index == 0 || PurposeOfJobs(task.steps(index - 1)) != purpose)
+      Once("From " + name, "Vault: " + purpose);
+    if (step.job().kind() == v1::Job::KIND_FETCH ||
+        step.job().kind() == v1::Job::KIND_INSTALL) {
+      Once(name, "  " + OneLine(step.title()));
+    }
+  }
+
   void Once(const std::string& key, const std::string& line) {
     if (printed_.insert(key).second) Say(line);
   }
@@ -94,7 +117,8 @@ Exit FollowAndShow(const Invocation& invocation, Connection& connection,
   return invocation.Show(
       ToFullJson(task),
       absl::StrCat("\n", DescribeResult(task), "\nTask ", task.task_id(), ": ",
-                   DescribeState(task), "\n"),
+                   DescribeState(task),
+                   task.has_proof() ? ", " + ProofMark(task) : "", "\n"),
       fail_on.Passes(task) ? kExitSuccess : kExitNegative);
 }
 

@@ -4,11 +4,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "cli/job_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/record/approval.h"
 #include "lib/record/commit.h"
 #include "lib/record/ledger_api.h"
+#include "lib/report/checks_text.h"
 #include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 #include "lib/task/proposal.h"
@@ -57,6 +59,44 @@ std::string DescribePatch(const v1::Task& task) {
   return text;
 }
 
+std::string DescribeAttempts(const v1::Task& task, const v1::Step& step) {
+  std::string text;
+  for (const v1::Block& block : task.blocks()) {
+    if (block.step() == step.number()) {
+      absl::StrAppend(&text, "  ", DescribeBlock(block), DescribeRemedy(block),
+                      "\n");
+    }
+  }
+  for (const auto& [name, count] : step.result().dropped()) {
+    absl::StrAppend(&text, "  and ", count, " more attempts at ", OneLine(name),
+                    "\n");
+  }
+  return text;
+}
+
+// A job gets a line of its own only if it failed, or was blocked.
+std::string DescribeSteps(const v1::Task& task) {
+  std::string text;
+  int last_job = -1;
+  for (int i = 0; i < task.steps_size(); ++i) {
+    const v1::Step& step = task.steps(i);
+    if (step.has_job() && i > last_job) {
+      last_job = i;
+      while (last_job + 1 < task.steps_size() &&
+             PurposeOfJobs(task.steps(last_job + 1)) == PurposeOfJobs(step)) {
+        ++last_job;
+      }
+      text += DescribeJobs(task, i, last_job) + "\n";
+    }
+    const std::string attempts = DescribeAttempts(task, step);
+    if (step.has_job() && attempts.empty() && !IsFailedJob(step)) continue;
+    absl::StrAppend(&text, step.has_job() ? "  " : "", "Step ", step.number(),
+                    ": ", OneLine(step.title()), " (", DescribeEnding(step),
+                    ")\n", attempts);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string Quote(const std::string& text) {
@@ -72,8 +112,10 @@ std::string DescribeState(const v1::Task& task) {
 }
 
 std::string DescribeBlock(const v1::Block& block) {
-  std::string line = absl::StrCat("BLOCKED ", NameOf(block.class_()),
-                                  ": tried to ", DescribeAttempt(block));
+  std::string line = absl::StrCat(
+      block.on_base() ? "Blocked, as in the repository's own checks, "
+                      : "BLOCKED ",
+      NameOf(block.class_()), ": tried to ", DescribeAttempt(block));
   if (block.count() > 1) absl::StrAppend(&line, " (", block.count(), " times)");
   if (!block.detail().empty() && block.detail() != kErased) {
     absl::StrAppend(&line, " [", OneLine(block.detail(), 600), "]");
@@ -91,6 +133,7 @@ std::string DescribeRemedy(const v1::Block& block) {
 
 std::string DescribeEnding(const v1::Step& step) {
   if (step.outcome() == v1::OUTCOME_UNSPECIFIED) return "running";
+  if (std::string run = DescribeCheckRun(step); !run.empty()) return run;
   if (step.outcome() == v1::OUTCOME_EXITED) {
     return step.exit_code() == 0 ? "ok"
                                  : absl::StrCat("exit ", step.exit_code());
@@ -153,14 +196,16 @@ std::string DescribeApproval(const v1::Task& task) {
 }
 
 std::string DescribeResult(const v1::Task& task) {
-  if (!task.error().empty()) return "Error:\n" + Quote(task.error());
+  if (!task.error().empty())
+    return DescribeProof(task) + "Error:\n" + Quote(task.error());
   return task.has_proposal() ? DescribeProposal(task) + DescribeApproval(task)
-                             : "";
+                             : DescribeProof(task);
 }
 
 std::string DescribeProposal(const v1::Task& task) {
   const v1::Proposal& proposal = task.proposal();
-  std::string text = DescribeIncomplete(proposal) + DescribeAudit(task.audit());
+  std::string text = DescribeIncomplete(proposal) + DescribeProof(task) +
+                     DescribeAudit(task.audit());
   if (!proposal.title().empty())
     text += "\nTitle:\n" + Quote(OneLine(proposal.title()));
   text += "\nSummary:\n" + Quote(proposal.summary());
@@ -194,6 +239,7 @@ std::string DescribeTask(const v1::Task& task) {
   row("Task", task.task_id());
   row("Asked", task.task());
   row("State", DescribeState(task));
+  row("Patch", ProofMark(task));
   row("Stopped", task.proposal().cut_short());
   row("Waiting", task.waiting());
   row("Chore", task.chore());
@@ -208,20 +254,7 @@ std::string DescribeTask(const v1::Task& task) {
   }
   row("Submitted", task.create_time() + " by " + task.submitter());
   if (!task.steps().empty()) text += "\n";
-  for (const v1::Step& step : task.steps()) {
-    absl::StrAppend(&text, "Step ", step.number(), ": ", OneLine(step.title()),
-                    " (", DescribeEnding(step), ")\n");
-    for (const v1::Block& block : task.blocks()) {
-      if (block.step() == step.number()) {
-        absl::StrAppend(&text, "  ", DescribeBlock(block),
-                        DescribeRemedy(block), "\n");
-      }
-    }
-    for (const auto& [name, count] : step.result().dropped()) {
-      absl::StrAppend(&text, "  and ", count, " more attempts at ",
-                      OneLine(name), "\n");
-    }
-  }
+  text += DescribeSteps(task);
   if (!task.stdout().empty()) {
     absl::StrAppend(&text, "\nOutput:\n", Quote(Abridge(task.stdout(), 4000)));
   }
@@ -255,12 +288,20 @@ absl::Status CheckPreview(const v1::Task& task,
       "approve");
 }
 
+bool IsPreviewOf(const Trail& trail, const v1::PreviewResponse& preview) {
+  v1::Change change = preview.change();
+  change.clear_content();
+  return trail.proposal() != nullptr && preview.head() == trail.head().id &&
+         ToStoredJson(change) ==
+             ToStoredJson(trail.proposal()->commit.proposal().change());
+}
+
 std::string DescribePreview(const v1::Task& task,
                             const v1::PreviewResponse& preview) {
   const v1::Outgoing& outgoing = preview.outgoing();
   const v1::Destination& to = task.destination();
-  std::string text =
-      DescribeIncomplete(task.proposal()) + DescribeAudit(task.audit());
+  std::string text = DescribeIncomplete(task.proposal()) + DescribeProof(task) +
+                     DescribeAudit(task.audit());
   for (const v1::Block& block : task.blocks())
     text += DescribeBlock(block) + "\n";
   if (outgoing.branch().empty()) {

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "agentvault/v1/gateway.pb.h"
+#include "lib/task/trail.h"
 
 namespace agentvault::cli {
 
@@ -22,7 +23,7 @@ std::string DescribeMode(v1::Mode mode);
 // Such as "done (incomplete)".
 std::string DescribeState(const v1::Task& task);
 
-// The error, or the summary, findings and what was skipped.
+// The checks, and the error or the summary, findings and what was skipped.
 std::string DescribeResult(const v1::Task& task);
 
 // Everything that `status` shows.
@@ -34,7 +35,7 @@ std::string TimeOfDay(const std::string& timestamp);
 // Indented, so that no line of it can pass for one of ours.
 std::string Quote(const std::string& text);
 
-// Its audit, summary, findings, what was skipped, and its patch.
+// Its checks, audit, summary, findings, what was skipped, and its patch.
 std::string DescribeProposal(const v1::Task& task);
 
 // Its approval and publication, and what a person can do next.
@@ -44,6 +45,9 @@ std::string DescribeApproval(const v1::Task& task);
 // gateway lies.
 absl::Status CheckPreview(const v1::Task& task,
                           const v1::PreviewResponse& preview);
+
+// It follows the trail's head, and changes what the trail's proposal does.
+bool IsPreviewOf(const Trail& trail, const v1::PreviewResponse& preview);
 
 // All that a person must see before they approve.
 std::string DescribePreview(const v1::Task& task,

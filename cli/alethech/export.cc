@@ -91,16 +91,20 @@ absl::StatusOr<std::string> Exporter::AddEvidence(const Record& record) {
     artifact_bytes_ += content->size();
     RETURN_IF_ERROR(Put("artifacts/" + FileName(hash), *content));
   }
-  const char* ending =
-      result.outcome() == v1::OUTCOME_EXITED && result.exit_code() == 0
-          ? "success"
-          : "failure";
+  // A check that ran nothing may have exited with 0.
+  const v1::CheckStatus check = result.job().status();
+  const bool is_check = check != v1::CHECK_STATUS_UNSPECIFIED;
+  const bool succeeded = is_check ? check == v1::CHECK_STATUS_PASSED
+                                  : result.outcome() == v1::OUTCOME_EXITED &&
+                                        result.exit_code() == 0;
+  const char* ending = succeeded ? "success" : "failure";
+  const char* step = is_check ? "agent-vault/check" : "agent-vault/step";
   return Write(
       "evidence", "EvidenceCommit",
       {{"timestamp", commit.time()},
        {"tool", commit.has_evidence()
                     ? "agent-vault/" + NameOf(commit.evidence().class_())
-                    : "agent-vault/step"},
+                    : step},
        {"input_hash", commit.parents(0)},
        {"output_hash", record.id},
        {"artifacts", artifacts},

@@ -1,5 +1,6 @@
 #include "cli/audit/verdict_text.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <ranges>
 
@@ -10,6 +11,8 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/record/commit.h"
+#include "lib/report/checks_text.h"
+#include "lib/task/blocks.h"
 #include "lib/task/jobs.h"
 #include "lib/task/task_view.h"
 
@@ -21,14 +24,23 @@ std::string DescribeStep(const StepRecords& step, const Trail& trail,
   const std::string number =
       absl::StrCat("Step ", step.intent->commit.step_intent().number(), ": ");
   if (step.makes_patch()) return number + kPatchStepTitle;
-  if (step.is_job()) return number + JobTitle(trail, step);
+  const bool is_blocked =
+      std::ranges::any_of(step.evidence, IsNewBlock, &Record::commit);
+  std::string mark = is_blocked ? "BLOCKED — " : "";
+  if (!is_blocked && !step.evidence.empty()) mark = "blocked as on the base — ";
+  if (step.outcome() == v1::OUTCOME_INTERRUPTED) mark += "INTERRUPTED — ";
+  if (step.outcome() == v1::OUTCOME_UNSPECIFIED) mark += "NO RESULT YET — ";
+  if (step.is_job()) {
+    const v1::CheckStatus status = step.job_result().status();
+    return absl::StrCat(number, mark, JobTitle(trail, step),
+                        status == v1::CHECK_STATUS_UNSPECIFIED
+                            ? ""
+                            : ": " + DescribeRun(status, {}));
+  }
   const v1::ToolCall& call = step.cause->commit.move().call();
   const auto title =
       FetchBlob(log, trail.first().commit.task(),
                 trail.is_exec() ? trail.submission().task() : call.title());
-  std::string mark = step.evidence.empty() ? "" : "BLOCKED — ";
-  if (step.outcome() == v1::OUTCOME_INTERRUPTED) mark += "INTERRUPTED — ";
-  if (step.outcome() == v1::OUTCOME_UNSPECIFIED) mark += "NO RESULT YET — ";
   return absl::StrCat(
       number, mark,
       OneLine(title.value_or(std::nullopt)
@@ -47,6 +59,8 @@ std::string DescribeTrail(const Trail& trail, LogReader& log) {
     const v1::Commit& commit = record.commit;
     if (commit.has_move()) mode = commit.move().mode();
     if (commit.move().has_plan()) row("Plan", record);
+    if (commit.move().has_rework())
+      row("Sent back, as its checks failed", record);
     if (commit.has_restart()) row("Restarted from its base", record);
     if (commit.has_audit()) {
       row("Audit: " + absl::StrReplaceAll(NameOf(commit.audit().verdict()),

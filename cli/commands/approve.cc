@@ -5,9 +5,13 @@
 #include "cli/follow.h"
 #include "cli/keys.h"
 #include "cli/task_text.h"
+#include "lib/audit/signed_checks.h"
+#include "lib/audit/verifier.h"
 #include "lib/base/proto_json.h"
 #include "lib/config/text_file.h"
 #include "lib/record/approval.h"
+#include "lib/record/fault.h"
+#include "lib/task/blocks.h"
 
 namespace agentvault::cli {
 namespace {
@@ -109,9 +113,40 @@ Exit PublishAgain(const Invocation& invocation, Connection& connection,
                       v1::TASK_STATE_DONE);
 }
 
+// An approval names the task's head, which binds the results of its checks. So
+// whoever signs one is shown those results, and not the gateway's account.
+absl::Status UseSignedChecks(LogReader& ledger,
+                             const v1::PreviewResponse& preview,
+                             v1::Task& task) {
+  Trail trail;
+  VerifyOptions options;
+  options.task_id = task.task_id();
+  options.content = v1::CONTENT_NONE;
+  options.accepts_loss = AcceptAnyLoss;
+  options.on_record = [&trail](const Record& record, const v1::SignedCommit&) {
+    return trail.Add(record);
+  };
+  ASSIGN_OR_RETURN(const v1::Verdict verdict, Verify(ledger, options));
+  if (!verdict.ok()) {
+    return absl::DataLossError("the task does not verify: " +
+                               DescribeFault(verdict.fault()));
+  }
+  if (!IsPreviewOf(trail, preview)) {
+    return absl::DataLossError(
+        "the gateway's preview does not match the proposal in the ledger");
+  }
+  RETURN_IF_ERROR(CheckAgainstRuns(task.checks(), trail));
+  ASSIGN_OR_RETURN(const SignedChecks found, SignedChecks::Read(trail, ledger));
+  if (found.proof) {
+    *task.mutable_checks() = found.results.checks();
+    *task.mutable_proof() = *found.proof;
+  }
+  return absl::OkStatus();
+}
+
 Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
-  ASSIGN_OR_RETURN(const v1::Task task, connection->Get(flags.id));
+  ASSIGN_OR_RETURN(v1::Task task, connection->Get(flags.id));
   auto asked = ForTask<v1::PreviewRequest>(task.task_id());
   ASSIGN_OR_RETURN(*asked.mutable_edits(), EditsIn(flags));
   if (task.state() == v1::TASK_STATE_AWAITING_APPROVAL && task.has_decision() &&
@@ -122,6 +157,8 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   ASSIGN_OR_RETURN(const v1::PreviewResponse preview,
                    connection->CallGateway(&GatewayStub::Preview, asked));
   RETURN_IF_ERROR(CheckPreview(task, preview));
+  if (!flags.key.empty())
+    RETURN_IF_ERROR(UseSignedChecks(connection->ledger(), preview, task));
   if (flags.dry_run)
     return invocation.Show(ToFullJson(preview), DescribePreview(task, preview));
   if (!invocation.json) {
@@ -132,7 +169,7 @@ Exit Approve(const Invocation& invocation, const ApproveFlags& flags) {
   if (asks) RETURN_IF_ERROR(invocation.CheckCanAsk(kAnswers));
   if (asks &&
       !Confirm(
-          task.blocks().empty()
+          CountNewBlocks(task) == 0
               ? "Publish exactly this?"
               : "Acknowledge the blocks above, and publish exactly this?")) {
     return invocation.Show({}, "Nothing was approved.\n", kExitNegative);

@@ -9,6 +9,7 @@
 #include "cli/task_text.h"
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
+#include "lib/task/blocks.h"
 
 namespace agentvault::cli {
 namespace {
@@ -253,9 +254,9 @@ absl::Status FillApproval(const Sender& sender, const CheckedNote& checked,
   }
   // With no preview, it is already approved, and this note retries publishing.
   if (flags.rejects || !result.has_preview()) return absl::OkStatus();
-  if (!checked.task.blocks().empty() && !flags.acknowledge_blocks) {
-    return Precondition("the task has ",
-                        Plural(checked.task.blocks_size(), "block"),
+  if (const uint64_t blocks = CountNewBlocks(checked.task);
+      blocks > 0 && !flags.acknowledge_blocks) {
+    return Precondition("the task has ", Plural(blocks, "block"),
                         "; see `drop show`, and add --acknowledge-blocks");
   }
   if (checked.held && !flags.override_hold) {

@@ -19,10 +19,10 @@ struct ExportFlags : ScopeFlags {
   const std::string& format =
       Option("--format FORMAT", "The output format",
              {.by_default = "bundle", .one_of = {"bundle", "alethech"}});
-  const std::string& content =
-      Option("--content WHICH",
-             "Include the proposals, or all diffs, prompts and output",
-             {.by_default = "none", .one_of = {"all", "proposal", "none"}});
+  const std::string& content = Option(
+      "--content WHICH",
+      "Include the proposals and their tests, or all diffs, prompts and output",
+      {.by_default = "none", .one_of = {"all", "proposal", "none"}});
   const bool& no_content = Switch("--no-content", "The same as --content none");
 };
 
@@ -64,10 +64,12 @@ const char* DescribeContent(v1::Content content, bool is_receipt) {
   }
   if (content == v1::CONTENT_PROPOSAL && is_receipt) {
     return "It holds content: each proposal with its patch, audit, approval "
-           "and destination. Everything else appears only as hashes.";
+           "and destination, each set-up plan, each check's command, and the "
+           "name of every test. Everything else appears only as hashes.";
   }
   return "It holds hashes only, and no diff, prompt or output; --content all "
-         "adds those. Its commits show times, sizes, Git ids and the names in "
+         "adds those. Its commits show times, sizes, Git ids, the checks' "
+         "names, results and counts, and the names in "
          "your configuration.";
 }
 

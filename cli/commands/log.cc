@@ -3,10 +3,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "cli/commands/commands.h"
 #include "cli/connection.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
+#include "lib/report/checks_text.h"
 #include "lib/task/blocks.h"
 #include "lib/task/task_view.h"
 
@@ -18,6 +20,7 @@ std::string DescribeMove(const v1::Move& move) {
       v1::Move::descriptor()->FindFieldByNumber(move.decision_case());
   std::string text = decision->name();
   if (move.has_call()) absl::StrAppend(&text, " ", move.call().tool());
+  if (move.has_rework()) text += ": the checks failed, so the model goes on";
   if (move.has_summary()) {
     absl::StrAppend(&text, ", keeping ",
                     Plural(move.summary().kept_turns(), "turn"));
@@ -63,12 +66,16 @@ std::string Summarize(const Record& record, const Trail& trail,
     case v1::Commit::kMove:
       return DescribeMove(commit.move());
     case v1::Commit::kStepIntent:
-      return absl::StrCat(commit.step_intent().number(), ": ",
+      return absl::StrCat(commit.step_intent().number(),
+                          commit.step_intent().has_job() ? " (job): " : ": ",
                           step_of(record.id).title());
     case v1::Commit::kStepStart:
       return absl::StrCat(
           commit.step_start().backend(), ", profile ",
           commit.step_start().profile(),
+          commit.step_start().environment().empty() ? "" : ", environment ",
+          absl::StripPrefix(commit.step_start().environment(), "sha256:")
+              .substr(0, 12),
           commit.step_start().egress().empty() ? "" : ", egress to ",
           absl::StrJoin(commit.step_start().egress(), ", "),
           commit.step_start().has_trifecta_waiver() ? ", with accept_trifecta"
@@ -84,6 +91,7 @@ std::string Summarize(const Record& record, const Trail& trail,
       return NameOf(commit.audit().verdict());
     case v1::Commit::kProposal:
       return Plural(task.proposal().findings_size(), "finding") +
+             (task.has_proof() ? ", " + ProofMark(task) : "") +
              (commit.proposal().has_patch_error()
                   ? ", and its patch could not be made"
                   : "");

@@ -77,7 +77,8 @@ struct SubmitFlags : InputFlags {
       Switch("--wait", "Show the task's steps as they run, then its result");
   const std::string& fail_on =
       Option("--fail-on SEVERITY",
-             "Exit 1 for an incomplete result, or a finding at least this "
+             "Exit 1 for an incomplete result, a patch that its checks do not "
+             "prove, or a finding at least this "
              "severe: info, low, medium, high or critical",
              {.needs = "--wait"});
 };

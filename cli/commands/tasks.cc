@@ -7,6 +7,8 @@
 #include "cli/follow.h"
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
+#include "lib/report/checks_text.h"
+#include "lib/task/blocks.h"
 
 namespace agentvault::cli {
 namespace {
@@ -65,9 +67,10 @@ Exit List(const Invocation& invocation, const ListFlags& flags) {
     absl::StrAppendFormat(
         &text, "%s  %s %s  %-17s  %6d  %8d  %s\n", task.task_id().substr(0, 8),
         task.create_time().substr(0, 10), task.create_time().substr(11, 5),
-        NameOf(task.state()), task.blocks_size(),
+        NameOf(task.state()), CountNewBlocks(task),
         task.proposal().findings_size(),
         (task.proposal().incomplete().empty() ? "" : "(incomplete) ") +
+            (task.has_proof() ? "(" + ProofMark(task) + ") " : "") +
             OneLine(task.task(), 60));
   }
   if (!all.next_page_token().empty()) {
@@ -89,7 +92,8 @@ Exit Cancel(const Invocation& invocation, const TaskIdFlag& flags) {
 }  // namespace
 
 void AddTaskCommands(Subcommand& program) {
-  program.Add("status", "Show a task's steps, blocks and result", Status);
+  program.Add("status", "Show a task's steps, blocks, checks and result",
+              Status);
   program.Add("list", "List tasks, newest first", List);
   program.Add("cancel", "Cancel a task, and kill its running step", Cancel);
 }

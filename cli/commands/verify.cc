@@ -1,6 +1,7 @@
 #include "cli/alethech/verify.h"
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "cli/arguments.h"
+#include "cli/audit/proof_text.h"
 #include "cli/audit/verdict_text.h"
 #include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
@@ -191,11 +193,40 @@ void CollectTrail(VerifyOptions& options, Trail& trail) {
   };
 }
 
-Exit ShowVerdict(const Invocation& invocation, const v1::Verdict& verdict,
-                 const std::string& text) {
-  return invocation.Show(ToFullJson(verdict), text,
-                         verdict.ok() ? kExitSuccess : kExitNegative);
-}
+// What `verify` prints, in both forms.
+struct Findings {
+  Findings(const v1::Verdict& verdict, std::string described)
+      : json(ToFullJson(verdict)), text(std::move(described)) {}
+
+  void Add(const v1::Verdict& verdict, const Proofs& proofs) {
+    if (!verdict.ok()) return;
+    const bool of_task = !verdict.task_id().empty();
+    proofs.AddTo(json, of_task);
+    text += proofs.ToText(of_task);
+  }
+
+  void Add(const std::vector<BranchVerdict>& branches) {
+    json["branches"] = Json::array();
+    if (branches.empty())
+      absl::StrAppend(&text, "The repository has no agent-vault/* branch.\n");
+    for (const BranchVerdict& branch : branches) {
+      json["branches"].push_back({{"branch", branch.branch},
+                                  {"ok", branch.ok},
+                                  {"reason", branch.reason}});
+      absl::StrAppend(&text, branch.ok ? "✓ " : "✗ ", OneLine(branch.branch),
+                      ": ", OneLine(branch.reason), "\n");
+    }
+    json["ok"] = std::ranges::all_of(branches, &BranchVerdict::ok);
+  }
+
+  Exit Show(const Invocation& invocation) const {
+    return invocation.Show(
+        json, text, json.value("ok", false) ? kExitSuccess : kExitNegative);
+  }
+
+  Json json;
+  std::string text;
+};
 
 // The last checkpoint that verified here. It is filed under what the user chose
 // to trust, and never under a name that the ledger could change.
@@ -219,25 +250,6 @@ absl::Status AddReportedLoss(RemoteLedger& ledger, v1::Verdict& verdict) {
   *verdict.mutable_fault() = FaultOf(FaultAt(
       status.shortfall().start(), v1::Fault::KIND_ROLLBACK, status.problem()));
   return absl::OkStatus();
-}
-
-Exit ShowWithBranches(const Invocation& invocation, const v1::Verdict& verdict,
-                      std::string text,
-                      const std::vector<BranchVerdict>& branches) {
-  Json json = ToFullJson(verdict);
-  json["branches"] = Json::array();
-  if (branches.empty())
-    absl::StrAppend(&text, "The repository has no agent-vault/* branch.\n");
-  for (const BranchVerdict& branch : branches) {
-    json["branches"].push_back({{"branch", branch.branch},
-                                {"ok", branch.ok},
-                                {"reason", branch.reason}});
-    absl::StrAppend(&text, branch.ok ? "✓ " : "✗ ", OneLine(branch.branch),
-                    ": ", OneLine(branch.reason), "\n");
-  }
-  const bool ok = std::ranges::all_of(branches, &BranchVerdict::ok);
-  json["ok"] = ok;
-  return invocation.Show(json, text, ok ? kExitSuccess : kExitNegative);
 }
 
 Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
@@ -268,6 +280,9 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
   };
   Trail trail;
   CollectTrail(options, trail);
+  Proofs proofs(connection->ledger());
+  if (!options.task_id.empty())
+    options.on_checked_task = std::bind_front(&Proofs::Add, &proofs);
   ASSIGN_OR_RETURN(v1::Verdict verdict, Verify(connection->ledger(), options));
   if (verdict.ok()) {
     RETURN_IF_ERROR(AddReportedLoss(connection->ledger(), verdict));
@@ -285,13 +300,16 @@ Exit VerifyLive(const Invocation& invocation, VerifyOptions options,
     absl::StrAppend(&text, "  The checkpoint that was last trusted here is ",
                     trusted.string(), ".\n");
   }
+  Findings findings(verdict, std::move(text));
+  if (!options.task_id.empty()) findings.Add(verdict, proofs);
   if (verdict.ok() && !repo.empty()) {
     options.time.Clear();
+    options.on_checked_task = nullptr;
     ASSIGN_OR_RETURN(const auto branches,
                      CheckBranches(connection->ledger(), options, repo));
-    return ShowWithBranches(invocation, verdict, std::move(text), branches);
+    findings.Add(branches);
   }
-  return ShowVerdict(invocation, verdict, text);
+  return findings.Show(invocation);
 }
 
 Exit VerifyReceipt(const Invocation& invocation, const Path& file,
@@ -300,12 +318,14 @@ Exit VerifyReceipt(const Invocation& invocation, const Path& file,
   if (absl::IsDataLoss(receipt.status())) {
     v1::Verdict malformed;
     *malformed.mutable_fault() = FaultOf(receipt.status());
-    return ShowVerdict(invocation, malformed,
-                       DescribeFailure(malformed.fault()));
+    return Findings(malformed, DescribeFailure(malformed.fault()))
+        .Show(invocation);
   }
   RETURN_IF_ERROR(receipt.status());
   Trail trail;
   CollectTrail(options, trail);
+  Proofs proofs(**receipt);
+  options.on_checked_task = std::bind_front(&Proofs::Add, &proofs);
   ASSIGN_OR_RETURN(const v1::Verdict verdict,
                    (*receipt)->Check(std::move(options)));
   std::string text = DescribeVerdict(verdict, trail, **receipt);
@@ -313,7 +333,9 @@ Exit VerifyReceipt(const Invocation& invocation, const Path& file,
     absl::StrAppend(&text, "This is the receipt of task ", verdict.task_id(),
                     ".\n");
   }
-  return ShowVerdict(invocation, verdict, text);
+  Findings findings(verdict, std::move(text));
+  findings.Add(verdict, proofs);
+  return findings.Show(invocation);
 }
 
 Exit VerifyLedger(const Invocation& invocation, const VerifyFlags& flags) {

@@ -7,10 +7,12 @@
 
 #include "cli/task_text.h"
 #include "lib/audit/blob_checker.h"
+#include "lib/audit/signed_checks.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/receipt/receipt.h"
 #include "lib/record/fault.h"
+#include "lib/report/checks_text.h"
 #include "lib/task/proposal.h"
 #include "lib/task/trail.h"
 
@@ -32,6 +34,7 @@ v1::Task Outline(const Trail& trail) {
     v1::Block& block = *task.add_blocks();
     block.set_class_(record.commit.evidence().class_());
     block.set_action(record.commit.evidence().action());
+    block.set_on_base(record.commit.evidence().on_base());
     block.set_target("(see the gateway's ledger)");
   }
   if (trail.delivery() != nullptr) {
@@ -69,6 +72,16 @@ absl::Status AddProposal(Receipt& receipt, const Trail& trail, v1::Task& task) {
   return proposal.has_change() ? read(proposal.change().destination(),
                                       *task.mutable_destination())
                                : absl::OkStatus();
+}
+
+absl::Status AddSignedChecks(Receipt& receipt, const Trail& trail,
+                             v1::Task& task) {
+  ASSIGN_OR_RETURN(const SignedChecks found,
+                   SignedChecks::Read(trail, receipt));
+  *task.mutable_checks() = found.results.checks();
+  task.set_setup_error(found.results.setup_error());
+  if (found.proof) *task.mutable_proof() = *found.proof;
+  return absl::OkStatus();
 }
 
 // If a proposal contains a credential, the gateway sends only a masked summary.
@@ -137,14 +150,10 @@ absl::Status CheckResult(const Sender& sender, CheckedNote& checked) {
     RETURN_IF_ERROR(AddProposal(*receipt, trail, task));
     AddGapsFromTrail(trail, *task.mutable_proposal());
   }
+  RETURN_IF_ERROR(AddSignedChecks(*receipt, trail, task));
   if (result.has_preview()) {
     RETURN_IF_ERROR(CheckPreview(task, result.preview()));
-    v1::Change change = result.preview().change();
-    change.clear_content();
-    if (trail.proposal() == nullptr ||
-        result.preview().head() != trail.head().id ||
-        ToStoredJson(change) !=
-            ToStoredJson(trail.proposal()->commit.proposal().change())) {
+    if (!IsPreviewOf(trail, result.preview())) {
       return Invalid("its preview does not match the proposal in its receipt");
     }
   }
@@ -227,7 +236,8 @@ std::string CheckedNote::Headline() const {
       "note ", answered, " is task ", task.task_id().substr(0, 8), ": ",
       NameOf(task.state()),
       task.proposal().incomplete().empty() ? "" : ", INCOMPLETE",
-      ", receipt verified", held && !released ? ", HELD" : "");
+      task.has_proof() ? ", " + ProofMark(task) : "", ", receipt verified",
+      held && !released ? ", HELD" : "");
 }
 
 std::string DescribeBody(const v1::DropNote& note) {

@@ -71,13 +71,18 @@ absl::StatusOr<std::map<std::string, std::string>> ReadLogs(
 // Agents read boards too, so what is held stays off it.
 std::string CommentOn(const CheckedNote& result) {
   std::string text = result.Headline();
+  if (result.task.has_proof()) {
+    absl::StrAppend(&text, "\n\n",
+                    Defuse(OneLine(result.task.proof().summary(), 2000)));
+  }
   if (result.task.has_proposal() && (!result.held || result.released)) {
     std::string said;
     for (const v1::Gap& gap : result.task.proposal().incomplete())
       absl::StrAppend(&said, "Incomplete: ", gap.detail(), "\n\n");
     said += result.task.proposal().summary();
     absl::StrAppend(&text, "\n\nUntrusted, from a sandbox:\n",
-                    Defuse(CutOutsideCode(MaskCredentials(said), 3000)));
+                    Defuse(CutOutsideCode(MaskCredentials(said), 3000),
+                           {.is_beside_checks = true}));
   }
   if (!result.task.receipt_hash().empty())
     absl::StrAppend(&text, "\n\nReceipt: ", result.task.receipt_hash());

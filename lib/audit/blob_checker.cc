@@ -47,6 +47,8 @@ void BlobChecker::Add(const Record& record, std::set<std::string>& seen) {
          (is_proposal ||
           wanted.reference.hash() == commit.step_result().patch().hash() ||
           wanted.reference.hash() ==
+              commit.step_result().job().report().hash() ||
+          wanted.reference.hash() ==
               commit.submission().source().destination().hash()))) {
       queue_.push_back(std::move(wanted));
     } else {

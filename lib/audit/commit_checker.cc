@@ -9,6 +9,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/record/fault.h"
+#include "lib/task/checks.h"
 
 namespace agentvault {
 namespace {
@@ -84,10 +85,28 @@ absl::Status CommitChecker::AddToTask(const Record& record) {
   }
   blobs_.Add(record, task->second.blobs);
   if (task->second.trail.closed()) {
+    RETURN_IF_ERROR(Conclude(task->second.trail));
     closed_.insert(Compact(task_id));
     tasks_.erase(task);
   }
   return absl::OkStatus();
+}
+
+absl::Status CommitChecker::Conclude(const Trail& trail) {
+  if (!trail.submission().source().has_setup()) return absl::OkStatus();
+  if (!verdict_.task_id().empty()) {
+    // Whoever gets the verdict may have no right to the blobs.
+    const auto no_blobs = [](const v1::BlobRef&) {
+      return std::optional<std::string>();
+    };
+    ASSIGN_OR_RETURN(const v1::CheckResults results,
+                     ReadChecks(trail, no_blobs));
+    *verdict_.mutable_checks() = results.checks();
+  }
+  if (!options_.on_checked_task) return absl::OkStatus();
+  // A blob that was edited is then reported with its commit.
+  RETURN_IF_ERROR(blobs_.Flush());
+  return options_.on_checked_task(trail);
 }
 
 absl::Status CommitChecker::ReadEarlier(const std::string& task_id,
@@ -132,6 +151,7 @@ absl::Status CommitChecker::Finish() {
   RETURN_IF_ERROR(blobs_.Finish());
   uint64_t unfinished = 0;
   for (const auto& [task_id, task] : tasks_) {
+    RETURN_IF_ERROR(Conclude(task.trail));
     if (task.trail.seal() == nullptr) {
       verdict_.set_open_tasks(verdict_.open_tasks() + 1);
     } else {

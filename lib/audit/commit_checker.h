@@ -43,6 +43,7 @@ class CommitChecker {
 
   absl::Status AddToTask(const Record& record);
   absl::Status ReadEarlier(const std::string& task_id, Task& task);
+  absl::Status Conclude(const Trail& trail);
   absl::Status Link(const Record& record, Trail& trail);
 
   LogReader& log_;

@@ -43,6 +43,7 @@ class Verification {
     if (status.ok()) {
       AddCaveats();
     } else {
+      verdict_.clear_checks();
       *verdict_.mutable_fault() = FaultOf(status);
     }
     return std::move(verdict_);

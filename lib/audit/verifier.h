@@ -11,6 +11,7 @@
 #include "agentvault/v1/audit.pb.h"
 #include "lib/record/commit.h"
 #include "lib/record/ledger_api.h"
+#include "lib/task/trail.h"
 #include "lib/tlog/signed_note.h"
 
 namespace agentvault {
@@ -40,6 +41,9 @@ struct VerifyOptions {
   std::function<absl::Status(uint64_t checked, uint64_t total)> on_progress;
   // Gets each commit of the task or the range. Trust it once the verdict is ok.
   std::function<absl::Status(const Record&, const v1::SignedCommit&)> on_record;
+  // Gets each task that has a set-up, once, as far as the check reads it. Trust
+  // it once the verdict is ok. DataLoss from it fails the verdict.
+  std::function<absl::Status(const Trail&)> on_checked_task;
 };
 
 // Takes nothing that `log` says on trust: it recomputes every hash, and checks

@@ -344,6 +344,7 @@ absl::StatusOr<v1::Verdict> Receipt::Check(VerifyOptions options) {
           CheckEnvelope(statement.Build(verdict, lines_hash_));
       !sealed.ok()) {
     verdict.set_ok(false);
+    verdict.clear_checks();
     *verdict.mutable_fault() = FaultOf(sealed, v1::Fault::KIND_EDITED_RECEIPT);
   }
   return verdict;

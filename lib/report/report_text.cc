@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "lib/base/proto_json.h"
@@ -10,6 +11,8 @@
 #include "lib/config/credentials.h"
 #include "lib/markdown/defuse.h"
 #include "lib/record/fault.h"
+#include "lib/report/checks_text.h"
+#include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 
 namespace agentvault {
@@ -84,10 +87,15 @@ std::string DescribeWithheld(const v1::Task& task) {
 }
 
 std::string Describe(const v1::Task& task) {
+  // The mark comes first, where no title can imitate it.
   std::string text = absl::StrCat(
+      task.has_proof() ? absl::AsciiStrToUpper(ProofMark(task)) + " " : "",
       Name(task), "; ", Plural(task.proposal().findings_size(), "finding"));
-  if (!task.blocks().empty())
-    absl::StrAppend(&text, ", ", Plural(task.blocks_size(), "block"));
+  const uint64_t blocks = CountNewBlocks(task);
+  if (blocks > 0) absl::StrAppend(&text, ", ", Plural(blocks, "block"));
+  if (const uint64_t own = task.blocks_size() - blocks; own > 0)
+    absl::StrAppend(&text, ", ", Plural(own, "block"),
+                    " of the repository's own");
   if (task.audit().verdict() > v1::Audit::VERDICT_NO_CONCERNS)
     absl::StrAppend(&text, ", audit: ", NameOf(task.audit().verdict()));
   if (task.has_publication()) text += ", publishing failed";
@@ -95,6 +103,8 @@ std::string Describe(const v1::Task& task) {
     absl::StrAppend(&text, "; INCOMPLETE: ", DescribeGaps(task));
   if (!task.proposal().held_back().empty())
     absl::StrAppend(&text, "; withheld: ", DescribeWithheld(task));
+  if (task.has_proof() && !task.proof().proved() && !task.checks().empty())
+    absl::StrAppend(&text, ". ", OneLine(task.proof().summary(), 400));
   return text;
 }
 

@@ -217,6 +217,16 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
   return view;
 }
 
+void KeepTestNames(int most, v1::Check& check) {
+  for (auto* names :
+       {check.mutable_newly_passing(), check.mutable_newly_failing(),
+        check.mutable_still_failing(), check.mutable_no_longer_run(),
+        check.mutable_flaky(), check.mutable_fixed(),
+        check.mutable_fail_without_fix(), check.mutable_pass_without_fix()}) {
+    if (names->size() > most) names->DeleteSubrange(most, names->size() - most);
+  }
+}
+
 void MakeBrief(v1::Task& view) {
   constexpr size_t kBriefBytes = 400;
   const auto cut = [](std::string& text) {
@@ -224,6 +234,7 @@ void MakeBrief(v1::Task& view) {
   };
   view.clear_steps();
   view.clear_setup();
+  for (v1::Check& check : *view.mutable_checks()) KeepTestNames(0, check);
   view.clear_tree_diff();
   view.clear_exact_patch();
   cut(*view.mutable_task());

@@ -18,6 +18,10 @@ absl::Status AddExecOutput(TaskReader& task, v1::Task& view);
 // Leaves what a row of a list needs.
 void MakeBrief(v1::Task& view);
 
+// Cuts each of its lists of tests to that many. `counts` has their full
+// lengths.
+void KeepTestNames(int most, v1::Check& check);
+
 inline constexpr const char* kPatchStepTitle = "make the patch";
 
 // Its title from the planner or, for `exec`, its command.

@@ -26,12 +26,13 @@ RoleKeys LoadKeys(const Settings& settings) {
 }
 
 TaskWriter::TaskWriter(const RoleKeys& keys, const std::string& text,
-                       std::string time)
+                       std::string time, const std::optional<v1::Setup>& setup)
     : keys_(keys), time_(std::move(time)) {
   Draft draft = Next({});
   v1::Submission& submission = *draft.commit().mutable_submission();
   submission.set_submitter("local");
   submission.set_chore_name("review");
+  if (setup) *submission.mutable_source()->mutable_setup() = *setup;
   *submission.mutable_task() = draft.AddBlob(text);
   *submission.mutable_chore() = draft.AddBlob(R"({"name":"review"})");
 

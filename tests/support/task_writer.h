@@ -2,6 +2,7 @@
 #define TESTS_SUPPORT_TASK_WRITER_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,8 @@ class TaskWriter {
   // has `time`, if that is given.
   explicit TaskWriter(const RoleKeys& keys,
                       const std::string& text = "review this",
-                      std::string time = "");
+                      std::string time = "",
+                      const std::optional<v1::Setup>& setup = std::nullopt);
 
   // Each returns the id of its last commit.
   std::string AskModel();

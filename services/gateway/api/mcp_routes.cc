@@ -13,6 +13,7 @@ namespace {
 
 // An agent pays for each byte that it reads.
 constexpr size_t kMaxTextBytes = 50'000;
+constexpr int kMaxTestNames = 20;
 constexpr uint64_t kLongestWaitSeconds = 3600;
 
 template <typename Request>
@@ -31,6 +32,14 @@ void Withhold(v1::Task& task) {
   bare.set_task_id(task.task_id());
   bare.set_state(task.state());
   bare.mutable_audit()->set_verdict(v1::Audit::VERDICT_HOLD);
+  // These hold no text of the model's.
+  if (task.has_proof()) *bare.mutable_proof() = task.proof();
+  for (const v1::Check& check : task.checks()) {
+    v1::Check& kept = *bare.add_checks();
+    kept.set_name(check.name());
+    kept.set_base(check.base());
+    kept.set_patched(check.patched());
+  }
   for (const v1::Gap& gap : task.proposal().incomplete())
     bare.mutable_proposal()->add_incomplete()->set_reason(gap.reason());
   bare.set_withheld(
@@ -49,6 +58,8 @@ Json Shorten(v1::Task task) {
     step.clear_start();
     step.clear_result();
   }
+  for (v1::Check& check : *task.mutable_checks())
+    KeepTestNames(kMaxTestNames, check);
   task.clear_tree_diff();
   task.clear_exact_patch();
   if (task.has_proposal()) {
@@ -107,8 +118,11 @@ class Session {
          false,
          std::bind_front(&Session::Exec, this)},
         {"status",
-         "Show a task's state, steps, blocks and proposal. A proposal with "
-         "`incomplete` does not count as passing, even with no findings.",
+         "Show a task's state, steps, blocks, checks and proposal. A proposal "
+         "with "
+         "`incomplete` does not count as passing, even with no findings. "
+         "Only `proof` says whether a patch passed its checks, whatever its "
+         "summary claims.",
          {id,
           {"wait_seconds", "integer",
            "Wait this long for it to end or await approval."}},
