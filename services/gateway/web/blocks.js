@@ -3,8 +3,8 @@
 import { Slot, el, fill } from "./dom.js";
 import { label, plural, shortId, words } from "./format.js";
 import { icon } from "./icons.js";
-import { LazyList, longText } from "./lazy.js";
-import { button, code, facts, notice } from "./widgets.js";
+import { LazyList, lazyList, longText } from "./lazy.js";
+import { button, code, facts, folded, notice } from "./widgets.js";
 
 /** @import { Block, Task } from "./types.js" */
 
@@ -12,6 +12,9 @@ const BATCH = 20;
 
 /** @type {Record<string, string>} */
 const STOPPERS = { kernel: "the sandbox", proxy: "the egress proxy", policy: "the policy" };
+
+/** @param {Task} task Those that the base's own checks do not cause, which need acknowledging. */
+export const newBlocks = (task) => task.blocks.filter((block) => !block.on_base);
 
 /**
  * @param {Block} block
@@ -28,7 +31,7 @@ function blockBox(block, showCommit) {
       el(
         "strong",
         "",
-        `Blocked: the agent tried to ${block.action} `,
+        `Blocked: ${block.on_base ? "a step" : "the agent"} tried to ${block.action} `,
         el("code", "", longText(block.target, 400)),
       ),
       el(
@@ -47,6 +50,27 @@ function blockBox(block, showCommit) {
       ? button(evidence, () => showCommit(block.commit), "small")
       : el("small", "", evidence),
   ];
+}
+
+/**
+ * @param {Block[]} blocks
+ * @param {((id: string) => void) | null} showCommit
+ */
+function basesOwn(blocks, showCommit) {
+  if (blocks.length === 0) return null;
+  const draw = () => {
+    const list = lazyList(blocks, "block", BATCH, (block) =>
+      el("div", "notice plain", blockBox(block, showCommit)),
+    );
+    list.node.classList.add("stack");
+    return list.node;
+  };
+  return notice(
+    "plain",
+    `${plural(blocks.length, "block")} of the repository's own`,
+    el("p", "muted", "The base's checks make the same attempts, so no acknowledgement is needed."),
+    folded("Show the attempts", draw),
+  );
 }
 
 /** @param {Task} task */
@@ -69,7 +93,8 @@ function unsignedAttempts(task) {
 export class Blocks {
   #list = el("div", "slot");
   #counted = new Slot();
-  node = el("div", { class: "slot", id: "blocks" }, this.#list, this.#counted.node);
+  #own = new Slot();
+  node = el("div", { class: "slot", id: "blocks" }, this.#list, this.#counted.node, this.#own.node);
   /** @type {Map<number, Slot>} The boxes that have been drawn. */
   #boxes = new Map();
   /** @type {Block[]} */
@@ -83,12 +108,13 @@ export class Blocks {
 
   /** @param {Task} task */
   show(task) {
-    const grown = task.blocks.length > this.#blocks.length;
-    this.#blocks = task.blocks;
+    const blocks = newBlocks(task);
+    const grown = blocks.length > this.#blocks.length;
+    this.#blocks = blocks;
     for (const index of this.#boxes.keys()) this.#box(index);
     if (grown) {
       const list = new LazyList({
-        count: task.blocks.length,
+        count: blocks.length,
         batch: Math.max(BATCH, this.#boxes.size),
         draw: (index) => this.#box(index),
         describe: (start, end) => plural(end - start, "block"),
@@ -96,6 +122,8 @@ export class Blocks {
       list.node.classList.add("stack");
       fill(this.#list, list.node);
     }
+    const own = task.blocks.filter((block) => block.on_base);
+    this.#own.show(own, () => basesOwn(own, this.#showCommit));
     this.#counted.show(
       task.steps.map((step) => step.result?.dropped),
       () => unsignedAttempts(task),

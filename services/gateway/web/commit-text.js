@@ -2,7 +2,7 @@
 
 import { label, number, plural, words } from "./format.js";
 
-/** @import { Commit } from "./types.js" */
+/** @import { Commit, Job, JobResult, TestCounts } from "./types.js" */
 
 const PLANNERS = ["model_request", "model_reply", "move", "audit"];
 const EXECUTORS = ["step_start", "evidence", "egress_request", "step_result"];
@@ -14,9 +14,17 @@ export function signerOf({ kind }) {
   return kind === "erasure" ? "ledger" : "gateway";
 }
 
-/** @param {{ outcome?: string | null, exit_code?: number | null }} result */
-export function endingOf({ outcome, exit_code: exitCode }) {
+/** @param {Partial<TestCounts> | null | undefined} tests */
+export function testCounts(tests) {
+  return /** @type {const} */ (["passed", "failed", "skipped"])
+    .flatMap((state) => (tests?.[state] ? `${number(tests[state])} ${state}` : []))
+    .join(", ");
+}
+
+/** @param {{ outcome?: string | null, exit_code?: number | null, job?: JobResult | null }} result */
+export function endingOf({ outcome, exit_code: exitCode, job }) {
   if (!outcome) return "running";
+  if (job?.status) return words(job.status);
   if (outcome !== "exited") return words(outcome);
   return exitCode ? `exit ${exitCode}` : "ok";
 }
@@ -28,6 +36,20 @@ function describeMove(move) {
   return words(
     ["plan", "finish", "unusable", "give_up", "part"].find((decision) => decision in move) ?? "",
   );
+}
+
+/** @type {Record<string, string>} */
+const TREES = { base: "the base", patched: "the patch", without_fix: "without the fix" };
+
+/** @param {Job} job */
+const describeJob = ({ kind, tree }) =>
+  `${kind}${kind === "check" ? "" : " for"} ${TREES[tree] ?? words(tree)}`;
+
+/** @param {Commit["body"]} result */
+function describeResult(result) {
+  const details = [testCounts(result.job?.tests), result.job?.reused_task && "reused"];
+  const more = details.filter(Boolean).join(", ");
+  return more ? `${endingOf(result)} (${more})` : endingOf(result);
 }
 
 /** @param {Commit["body"]} request */
@@ -49,11 +71,14 @@ const DESCRIPTIONS = {
   cancellation: (body) => (body.superseded_by ? ["Superseded"] : ["Cancelled", body.cancelled_by]),
   model_request: (body) => ["Model asked", describeRequest(body)],
   model_reply: (body) => ["Model replied", describeReply(body)],
-  move: (body) => ["Move", describeMove(body)],
-  step_intent: (body) => [`Step ${body.number}`, "intent"],
+  move: (body) => (body.rework ? ["Sent back", "its checks failed"] : ["Move", describeMove(body)]),
+  step_intent: (body) => [`Step ${body.number}`, body.job ? describeJob(body.job) : "intent"],
   step_start: (body) => ["Started", body.backend],
-  evidence: (body) => ["Blocked", words(body.class ?? "")],
-  step_result: (body) => ["Result", endingOf(body)],
+  evidence: (body) => [
+    body.on_base ? "Blocked, as on the base" : "Blocked",
+    words(body.class ?? ""),
+  ],
+  step_result: (body) => ["Result", describeResult(body)],
   audit: (body) => ["Audit", words(body.verdict ?? "")],
   proposal: (body) => ["Proposal", body.patch_error ? "its patch could not be made" : ""],
   approval: (body) => ["Approved", body.approved_by],

@@ -1,6 +1,8 @@
 // The decision on a proposal. Approve sends the digest of the text on the screen, and of no other.
 
 import { post } from "./api.js";
+import { newBlocks } from "./blocks.js";
+import { proofNotice } from "./checks.js";
 import { confirmed } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { plural } from "./format.js";
@@ -140,7 +142,7 @@ export function rejectButton(task, note, errors, decided) {
 function decisionForm(task, preview, decided) {
   /** @type {(name: string, needed: boolean) => HTMLInputElement | null} */
   const checkbox = (name, needed) => (needed ? el("input", { type: "checkbox", name }) : null);
-  const blocks = checkbox("acknowledge_blocks", task.blocks.length > 0);
+  const blocks = checkbox("acknowledge_blocks", newBlocks(task).length > 0);
   const hold = checkbox("override_hold", task.audit?.verdict === "hold");
   const note = el("textarea", { name: "note", rows: 2, maxlength: 4096 });
   const errors = el("div", "slot");
@@ -177,12 +179,13 @@ function decisionForm(task, preview, decided) {
   const node = el(
     "div",
     "stack padded decision",
+    proofNotice(task),
     blocks &&
       el(
         "label",
         "check",
         blocks,
-        `I have read what this task was blocked from doing (${plural(task.blocks.length, "block")}).`,
+        `I have read what this task was blocked from doing (${plural(newBlocks(task).length, "block")}).`,
       ),
     hold &&
       el("label", "check", hold, "I have read the audit agent's concerns, and override its hold."),

@@ -1,6 +1,7 @@
 // A task's title and facts, and the buttons that act on the whole of it.
 
 import { get, newRequestId, post, request } from "./api.js";
+import { proofBadge } from "./checks.js";
 import { confirmed } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { cost, duration, moment, plural, shortId } from "./format.js";
@@ -42,6 +43,7 @@ export function taskTitle(task) {
       "div",
       "actions",
       stateBadge(task.state),
+      proofBadge(task),
       incompleteBadge(task),
       mode && badge("plain", mode),
     ),

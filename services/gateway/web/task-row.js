@@ -1,5 +1,7 @@
 // A task in a list.
 
+import { newBlocks } from "./blocks.js";
+import { proofBadge } from "./checks.js";
 import { el } from "./dom.js";
 import { firstLine, moment, plural, shortId } from "./format.js";
 import { icon } from "./icons.js";
@@ -27,6 +29,7 @@ export const incompleteBadge = (task) =>
 /** @param {Task} task */
 export function taskRow(task) {
   const findings = task.proposal?.findings.length ?? 0;
+  const blocks = newBlocks(task).length;
   const about = [
     task.chore || "exec",
     task.destination && shortPlace(task.destination),
@@ -49,7 +52,8 @@ export function taskRow(task) {
     el(
       "span",
       "marks",
-      task.blocks.length > 0 && badge("bad", icon("blocked"), plural(task.blocks.length, "block")),
+      proofBadge(task),
+      blocks > 0 && badge("bad", icon("blocked"), plural(blocks, "block")),
       findings > 0 && badge("plain", plural(findings, "finding")),
       task.audit?.verdict === "hold" && badge("bad", "Audit hold"),
       task.audit?.verdict === "warn" && badge("warn", "Audit warning"),

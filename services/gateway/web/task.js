@@ -1,8 +1,9 @@
 // The view of one task, which keeps itself up to date.
 
 import { isTransient, messageOf, statusOf } from "./api.js";
-import { Blocks } from "./blocks.js";
+import { Blocks, newBlocks } from "./blocks.js";
 import { changesCard } from "./changes.js";
+import { checksCard } from "./checks.js";
 import { Slot, el, goTo, setTitle } from "./dom.js";
 import { Edits } from "./edits.js";
 import { gateCard } from "./gate.js";
@@ -50,6 +51,7 @@ export function taskView(id, { caller, signal }) {
     new Slot(),
     new Slot(),
   ];
+  const checks = new Slot();
   const title = new Slot(el("div", "title"));
   const actions = new Slot(el("div", "actions"));
   const results = el("div", { class: "slot", id: "verdict" });
@@ -64,7 +66,7 @@ export function taskView(id, { caller, signal }) {
     el(
       "div",
       "task-columns",
-      el("div", "stack", blocks.node, proposal.node, steps.node),
+      el("div", "stack", checks.node, blocks.node, proposal.node, steps.node),
       trail?.node,
     ),
     changes.node,
@@ -89,7 +91,7 @@ export function taskView(id, { caller, signal }) {
     setTitle(titleOf(task));
     wait.remove();
     page.hidden = false;
-    title.show([titleOf(task), state, task.mode], () => taskTitle(task));
+    title.show([titleOf(task), state, task.mode, task.proof], () => taskTitle(task));
     about.show([task.spent, erased], () => taskFacts(task));
     actions.show([isAtWork(task), undecided, erased], () => [
       ...taskActions(task, caller, results, changed),
@@ -107,6 +109,9 @@ export function taskView(id, { caller, signal }) {
       [state, task.waiting, task.withheld, task.superseded_by, erased, decision, task.publication],
       () => outcomeNotices(task, caller, changed),
     );
+    checks.show([task.checks, task.proof, task.setup_error], () =>
+      checksCard(task, (step) => steps.reveal(step)),
+    );
     blocks.show(task);
     steps.show(task);
     proposal.show(
@@ -122,7 +127,7 @@ export function taskView(id, { caller, signal }) {
     );
     // Evidence can come late, and then has to be acknowledged afresh.
     gate.show(
-      undecided && task.blocks.length,
+      undecided && newBlocks(task).length,
       () => undecided && gateCard(task, caller, edits, changed),
     );
   }

@@ -107,7 +107,11 @@ export class Trail {
 
     const parents = commit.parents.flatMap((id) => this.#points.get(id) ?? []);
     const edges = svg("path", { d: parents.map((parent) => edgePath(parent, point)).join("") });
-    const marks = { "data-kind": commit.kind, "data-signer": signer };
+    const isBasesOwn = Boolean(commit.body?.on_base);
+    const marks = {
+      "data-kind": isBasesOwn ? "base_evidence" : commit.kind,
+      "data-signer": signer,
+    };
     const dot = svg("circle", {
       ...marks,
       cx: point.x,

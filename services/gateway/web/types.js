@@ -11,6 +11,28 @@
  * @typedef {{ repo: string, forge: string | null, pull_request: number, branch: string, named: string }} Destination
  * @typedef {{ name: string, description: string, needs_repo: boolean }} Chore
  * @typedef {{ path: string, flags: string[] }} TreeFile
+ * @typedef {{ kind: string, tree: string, check: number }} Job
+ * @typedef {{ passed: number, failed: number, skipped: number }} TestCounts
+ * @typedef {{ status: string | null, tests: TestCounts | null, tree: string, reused_task: string }} JobResult
+ * @typedef {"newly_failing" | "no_longer_run" | "flaky" | "still_failing" | "fixed" | "fail_without_fix" | "pass_without_fix" | "newly_passing"} TestList
+ * @typedef {CheckRuns & Record<TestList, string[]>} Check
+ */
+
+/**
+ * @typedef {object} CheckRuns
+ * @property {string} name
+ * @property {string} command
+ * @property {string} base
+ * @property {string} patched
+ * @property {string} without_fix
+ * @property {string[]} notes
+ * @property {Record<string, number>} counts
+ * @property {TestCounts | null} base_tests
+ * @property {TestCounts | null} patched_tests
+ * @property {boolean} is_flaky
+ * @property {string} tree
+ * @property {number} base_step
+ * @property {number} patched_step
  */
 
 /**
@@ -37,6 +59,7 @@
  * @property {string} commit
  * @property {number} count
  * @property {number} step
+ * @property {boolean} on_base
  */
 
 /**
@@ -45,6 +68,7 @@
  * @property {Output | null} stderr
  * @property {Record<string, number>} dropped
  * @property {{ wall_ms: number, cpu_ms: number, peak_memory_bytes: number } | null} usage
+ * @property {JobResult | null} job
  */
 
 /**
@@ -55,8 +79,9 @@
  * @property {string | null} outcome
  * @property {number | null} exit_code
  * @property {string} error
- * @property {{ backend: string, profile: string, unenforced: string[], egress: string[] } | null} start
+ * @property {{ backend: string, profile: string, unenforced: string[], egress: string[], environment: string } | null} start
  * @property {StepResult | null} result
+ * @property {Job | null} job
  */
 
 /**
@@ -109,6 +134,9 @@
  * @property {string} superseded_by
  * @property {string} rerun_of
  * @property {string} receipt_hash
+ * @property {Check[]} checks
+ * @property {{ proved: boolean, summary: string } | null} proof
+ * @property {string} setup_error
  */
 
 /**
