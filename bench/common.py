@@ -10,6 +10,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,12 @@ def medians(
     return dict(
         zip(contenders, map(statistics.median, zip(*samples, strict=True)), strict=True)
     )
+
+
+def seconds_between(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
+    """For two commits of `log --json`."""
+    start, end = (datetime.fromisoformat(each["time"]) for each in (first, second))
+    return (end - start).total_seconds()
 
 
 def mib(status: str, field: str) -> float:
@@ -74,6 +81,9 @@ class Vault:
             yield self
         finally:
             self.json("down")
+
+    def add_repo(self, repo: Path, *flags: str) -> Any:
+        return self.json("repo", "add", repo, "--yes", *flags)
 
     def process(self, service: str) -> Path:
         return Path("/proc", str(self.info["services"][service]["pid"]))
