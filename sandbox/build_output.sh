@@ -16,11 +16,12 @@ ignore_prepared() {
 # base's paths, and $2 one with those that the agent is known to have written. A kind of
 # folder or file that the base has too, perhaps for its tests, is not taken for output.
 build_output() {
+  : > "$GIT_DIR/undecided"
   FOLDERS="^(\\.gradle|\\.[a-z_-]*cache|CMakeFiles|\\.libs|\\.deps$installed_folders$cache_folders$output_folders)\$" \
     FILES='\.(l?o|l?a|so(\.[0-9]+)*|gc(da|no|ov)|prof(raw|data)|py[co]|tsbuildinfo)$' \
     NAMES='^(a\.out|\.coverage(\..*\.[0-9]+\..*)?|coverage\.(xml|out|info)|lcov\.info|CMakeCache\.txt|cmake_install\.cmake|CTestTestfile\.cmake)$' \
     MARKS='^(CACHEDIR\.TAG|\.rustc_info\.json|CMakeCache\.txt|\.ninja_log|build\.ninja|pyvenv\.cfg|lcov\.info|coverage-final\.json)$' \
-    awk -F / '
+    awk -F / -v undecided="$GIT_DIR/undecided" '
     function kind_of(name) {
       if (name ~ ENVIRON["NAMES"]) return name
       return match(name, ENVIRON["FILES"]) ? substr(name, RSTART) : ""
@@ -57,22 +58,16 @@ build_output() {
           if (folder in marked || (!((parts[i] "/") in has) && parts[i] ~ ENVIRON["FOLDERS"])) made = 1
           if (!(folder in old) && folder ~ /(^|\/)(build\/(lib|temp|bdist)([.-][^\/]*)?|Testing\/Temporary)\/$/) made = 1
         }
-        if (!meant) print (made ? "+" : "?") lines[n]
+        if (meant) continue
+        if (made) print lines[n]; else if (++others <= 5000) print lines[n] > undecided
       }
     }
-  ' "$1" "$2" - | {
-    # A program that the linker made often has no suffix to tell it by.
-    looked=0
-    while IFS= read -r entry; do
-      path=${entry#?}
-      case $entry in
-        +*) ;;
-        *)
-          [ -x "$path" ] && [ -f "$path" ] && [ ! -L "$path" ] && [ $((looked += 1)) -le 1000 ] &&
-            [ "$(head -c 4 "./$path" 2> /dev/null | tr -d '\0')" = "$(printf '\177ELF')" ] || continue
-          ;;
-      esac
+  ' "$1" "$2" -
+  # A program that the linker made often has no suffix to tell it by.
+  while IFS= read -r path; do
+    if [ -x "$path" ] && [ -f "$path" ] && [ ! -L "$path" ] &&
+      [ "$(head -c 4 "./$path" 2> /dev/null | tr -d '\0')" = "$(printf '\177ELF')" ]; then
       printf '%s\n' "$path"
-    done
-  }
+    fi
+  done < "$GIT_DIR/undecided"
 }
