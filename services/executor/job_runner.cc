@@ -189,6 +189,13 @@ class JobRunner {
       has_run = true;
       absl::Status built = ExitedWithZero(transcript) ? absl::OkStatus()
                                                       : absl::UnknownError("");
+      if (transcript.finished.ok() &&
+          transcript.finished->disk_limit_exceeded()) {
+        built =
+            Precondition("it needed more than ", frame_.spec.limits.disk_mib(),
+                         " MiB of disk; raise disk_mib under [profiles.",
+                         frame_.start.profile(), "] in policy.toml");
+      }
       const bool is_last = job_.kind() == Job::KIND_INSTALL;
       if (built.ok() && is_last) built = FinishBuild(*transcript.finished);
       if (built.ok()) {

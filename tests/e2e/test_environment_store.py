@@ -17,7 +17,7 @@ from harness import Pause, attempts, eventually
 from repos import new_repo, propose
 
 # Each environment takes a little over 2 MiB, so two fit.
-POLICY = "environments.disk_mib = 5\nprofiles.default.pids = 300\n"
+POLICY = "environments.disk_mib = 5\nprofiles.build.disk_mib = 16\n"
 FILL = "head -c 2M /dev/zero > /env/data; cat /proc/sys/kernel/random/uuid > /env/id"
 
 
@@ -178,6 +178,8 @@ def test_nothing_half_built_or_too_large_is_kept(small_vault, channel, tmp_path)
     hidden = "mkdir /env/d; head -c 6M /dev/zero > /env/d/data; chmod 0 /env/d"
     refused = vault.json(*channel.adding(repo, hidden), code=1)
     assert "raise disk_mib under [environments]" in refused["setup_error"]
+    refused = vault.json(*channel.adding(repo, hidden.replace("6M", "16M")), code=1)
+    assert "raise disk_mib under [profiles.build]" in refused["setup_error"]
     await_volumes(vault, 0)
 
     pause = Pause()
