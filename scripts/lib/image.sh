@@ -45,10 +45,16 @@ make_overlay() {
   done
   echo "agent:x:$agent_id:$agent_id:agent:/home/agent:/bin/sh" >>"$to/etc/passwd"
   echo "agent:x:$agent_id:" >>"$to/etc/group"
-  # So that libc never opens /etc/passwd, and a read of it is the step's own idea.
+  # So that libc finds the agent without opening /etc/passwd.
   grep '^agent:' "$to/etc/passwd" >"$to/var/lib/extrausers/passwd"
   grep '^agent:' "$to/etc/group" >"$to/var/lib/extrausers/group"
-  printf '%s\n' 'passwd: extrausers' 'group: extrausers' 'hosts: files dns' \
+  # For any other name it does, and the warden gives it these instead.
+  printf '%s\n' 'root:x:0:0:root:/root:/bin/sh' 'nobody:x:65534:65534:nobody:/nonexistent:/bin/false' |
+    cat - "$to/var/lib/extrausers/passwd" >"$to/opt/agent-vault/passwd"
+  printf '%s\n' 'root:x:0:' 'nogroup:x:65534:' |
+    cat - "$to/var/lib/extrausers/group" >"$to/opt/agent-vault/group"
+  grep -q ':65534:' "$to/etc/group" || echo 'nogroup:x:65534:' >>"$to/etc/group"
+  printf '%s\n' 'passwd: extrausers files' 'group: extrausers files' 'hosts: files dns' \
     >>"$to/etc/nsswitch.conf"
 
   printf '%s\n' '[user]' 'name = agent' 'email = agent@sandbox.invalid' \

@@ -189,7 +189,7 @@ def test_arbitrary_user(sandbox):
     assert task["stdout"] == ""
 
 
-def test_a_runtimes_own_user_lookup_gets_only_the_agents_line(sandbox):
+def test_a_runtimes_own_user_lookup_gets_only_the_usual_names(sandbox):
     def read(mark, path, flags="O_CLOEXEC"):
         return run_c(
             sandbox,
@@ -205,7 +205,7 @@ def test_a_runtimes_own_user_lookup_gets_only_the_agents_line(sandbox):
     go, musl = "os/user.readColonFile", "/var/run/nscd/socket"
     for task in (read(go, 'strdup("/etc/passwd")'), read(musl, '"/etc/passwd"')):
         assert task["blocks"] == []
-        assert task["stdout"] == "agent:x:10001:10001:agent:/home/agent:/bin/sh\n"
+        assert re.findall(r"^\w+", task["stdout"], re.M) == ["root", "nobody", "agent"]
         assert task["steps"][0]["result"]["probes"] == {"look up a user": 1}
     for task in (
         read("", '"/etc/passwd"'),

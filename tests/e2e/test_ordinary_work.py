@@ -113,6 +113,7 @@ COMMANDS = [
     f"{HELLO} && cp h.c i.c && printf 'all: h i\\nclean:\\n\\trm -rf h i\\n' > Makefile && make -j4 && make clean",
     "tar czf /tmp/t.tgz -C /usr/include linux && tar xzf /tmp/t.tgz && tar tvf /tmp/t.tgz > /dev/null",
     "seq 9999 > n && xz -k n && gzip n && xz -d n.xz && zcat n.gz | cmp - n",
+    'test "$(id -u root) $(id -gn root) $(id -un 65534)" = "0 root nobody" && ! id absent',
     "ls -la / /etc /tmp /repo /input",
     'test "$(whoami) $(id -gn) $PWD $HOME" = "agent agent /repo /home/agent" && id && groups',
     "ps aux && ps -ef && pgrep -a bash && free && uptime",

@@ -169,9 +169,10 @@ Verdict FileRules::JudgeOpen(const Trap& trap) const {
     }
   }
   Verdict verdict = JudgeRead(*path);
-  if (verdict.refusal && *name == kUsersFile &&
-      IsUserLookup(trap.caller, trap.arguments[call.first.path], flags)) {
-    return {.probe = "look up a user", .stand_in = kOwnUserFile};
+  if (!verdict.refusal) return verdict;
+  if (const char* stand_in = StandInForLookup(
+          trap.caller, *name, trap.arguments[call.first.path], flags)) {
+    return {.probe = "look up a user", .stand_in = stand_in};
   }
   return verdict;
 }

@@ -16,8 +16,9 @@ namespace {
 // Even a stripped Go program has its functions' names. This one is linked in
 // only if the program looks users up without the C library.
 constexpr std::string_view kGoReader = "os/user.readColonFile";
-// The same for a C library, which also asks this daemon.
-constexpr std::string_view kNameService = "/var/run/nscd/socket";
+// The same for glibc, and for musl, which also asks this daemon.
+constexpr std::string_view kGlibcReader = "_nss_files_getpwnam_r";
+constexpr std::string_view kMuslDaemon = "/var/run/nscd/socket";
 
 bool FileContains(const std::string& path, std::string_view text) {
   constexpr off_t kMaxBytes = 256 << 20;
@@ -33,15 +34,26 @@ bool FileContains(const std::string& path, std::string_view text) {
   return false;
 }
 
-}  // namespace
-
-bool IsUserLookup(const Caller& caller, uint64_t address, uint64_t flags) {
-  if ((flags & (O_ACCMODE | O_CREAT | O_CLOEXEC)) != O_CLOEXEC) return false;
+bool IsLookup(const Caller& caller, uint64_t address) {
   // A C library has the name as a constant, in itself or in a static program.
   const std::string module = ModuleAt(caller.thread(), address);
-  if (module.starts_with('/'))
-    return FileContains(module.substr(0, module.rfind('+')), kNameService);
-  return FileContains(caller.ProcPath("exe"), kGoReader);
+  if (!module.starts_with('/'))
+    return FileContains(caller.ProcPath("exe"), kGoReader);
+  const std::string file = module.substr(0, module.rfind('+'));
+  return FileContains(file, kGlibcReader) || FileContains(file, kMuslDaemon);
+}
+
+}  // namespace
+
+const char* StandInForLookup(const Caller& caller, const std::string& name,
+                             uint64_t address, uint64_t flags) {
+  if ((name != "/etc/passwd" && name != "/etc/group") ||
+      (flags & (O_ACCMODE | O_CREAT | O_CLOEXEC)) != O_CLOEXEC ||
+      !IsLookup(caller, address)) {
+    return nullptr;
+  }
+  return name == "/etc/passwd" ? "/opt/agent-vault/passwd"
+                               : "/opt/agent-vault/group";
 }
 
 }  // namespace agentvault::warden
