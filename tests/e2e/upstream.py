@@ -24,7 +24,7 @@ GIT = ("git", "-c", "user.name=a", "-c", "user.email=a@b.invalid")
 def make_repo(directory, files):
     directory.mkdir()
     for name, text in files.items():
-        (directory / name).parent.mkdir(exist_ok=True)
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_text(text)
     for command in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "one"]):
         subprocess.run([*GIT, *command], cwd=directory, check=True)
