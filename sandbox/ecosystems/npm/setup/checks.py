@@ -20,13 +20,20 @@ _TEST_SCRIPTS = (
 )
 _BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublishOnly")
 _PLACEHOLDER = re.compile(
-    r"""\s*((echo\b("[^"]*"|'[^']*'|[^&;|"'])*|exit \d|true|:)\s*(&&|;|$)\s*)*"""
+    r"""\s*+((echo\b("[^"]*"|'[^']*'|[^&;|"'])*+|exit \d|true|:)\s*+(&&|;|$)\s*+)*+"""
 )
 _WATCH = re.compile(
     r"\s--watch(All)?(=true)?(?=\s|$)(?!\s+false)|(?<=\bvitest)\s+(watch|dev|--ui)\b"
     r"|(?:(?<=\bmocha)|(?<=\bvitest)|(?<=\bava))\s+-w\b"
 )
 _GIT_HOOKS = re.compile(r"husky|git-?hooks|lefthook|hooksPath|\bpre-commit\b")
+_FINISHES_INSTALL = re.compile(
+    r"patch-package|ts-patch|svelte-kit sync|nux[it] prepare"
+)
+_INSTALLS_MORE = re.compile(
+    r"\b(npm|pnpm|yarn|playwright|cypress|lerna)\b[^&;|]* (install|i|ci|bootstrap)\b"
+    r"|collective"
+)
 _STATIC = re.compile(r"lint|type|tsc|\bcheck\b", re.IGNORECASE)
 _NOT_A_CHECK = re.compile(r"fix|write|build|gen|commit|audit|outdated|links?\b")
 _SCRIPT_CALL = re.compile(
@@ -212,19 +219,13 @@ def _grouped(command: str) -> str:
 
 def own_install_scripts(package: Package) -> list[str]:
     """Those that finish an install, as patch-package does, and can work offline."""
-    unwanted = r"\b(npm|pnpm|yarn|playwright|cypress|lerna)\b[^&;|]* (install|i|ci|bootstrap)\b|collective"
     return [
         name
         for name, text in package.scripts.items()
-        if (
-            name in ("install", "postinstall")
-            or (
-                name == "prepare"
-                and re.search(
-                    r"patch-package|ts-patch|svelte-kit sync|nux[it] prepare", text
-                )
-            )
+        if name in ("install", "postinstall", "prepare")
+        and not _INSTALLS_MORE.search(text)
+        and (
+            _FINISHES_INSTALL.search(text)
+            or not (name == "prepare" or _GIT_HOOKS.search(text))
         )
-        and not re.search(unwanted, text)
-        and (not _GIT_HOOKS.search(text) or "patch" in text)
     ]

@@ -33,7 +33,7 @@ _TARBALL = re.compile(
 _BAD_CONTENT = re.compile(
     r"(?i)EINTEGRITY|_INTEGRITY|integrity check|checksum|hashes don"
 )
-_PATCHED = re.compile(r'("[^"\s@]*@?[^"\s@]*@patch:[^"\s]*[:&]hash=)(\w+)')
+_PATCHED = re.compile(r'("@?[^"\s@]+@patch:[^"\s]*[:&]hash=)(\w+)')
 _HINT = (
     "Every package must come from the npm source, with the content that the lock file "
     "names. Git and other URLs cannot be reached. To use another registry, run "

@@ -86,9 +86,9 @@ def _dependencies_first(packages: list[Package]) -> list[Package]:
 
 def commands(package: Package) -> list[tuple[str, ...]]:
     """What npm would run to install it."""
-    found: list[tuple[str, ...]] = [
-        script_command(event) for event in _EVENTS if package.scripts.get(event)
-    ]
+    # npm runs the other two around `install`.
+    events = ["install"] if package.scripts.get("install") else _EVENTS
+    found = [script_command(event) for event in events if package.scripts.get(event)]
     is_implied = package.data.get("gypfile") is not False and not (
         package.scripts.keys() & {"preinstall", "install"}
     )
@@ -98,8 +98,8 @@ def commands(package: Package) -> list[tuple[str, ...]]:
 
 
 def script_command(name: str) -> tuple[str, ...]:
-    """The flags leave out its "pre" and "post" scripts, and a check of `devEngines`."""
-    return "npm", "run-script", name, "--ignore-scripts", "--force", "--loglevel=error"
+    """`--force` turns a failed check of `devEngines` into a warning."""
+    return "npm", "run-script", name, "--force", "--loglevel=error"
 
 
 def to_build(top: Path, needs: Needs) -> list[Package]:

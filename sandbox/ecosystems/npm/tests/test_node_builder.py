@@ -255,7 +255,7 @@ def test_a_broken_manifest_is_named(files, complaint):
     ("scripts", "end"),
     [
         ({"test": 'echo "Error: no test specified" && exit 1'}, None),
-        ({"test": "echo start && jest"}, "npm test"),
+        ({"test": "echo start && " * 100 + "jest"}, "npm test"),
         ({"test": "jest --watchAll=false"}, "npm test"),
         ({"test": "jest --watch", "test:ci": "jest"}, "npm run test:ci"),
         ({"test": "jest --watchAll --ci"}, "sh -c 'jest --ci'"),
