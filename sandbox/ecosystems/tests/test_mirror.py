@@ -19,7 +19,7 @@ def test_an_npm_package_may_have_the_name_of_another_ecosystem(
     page = json.dumps({"versions": {"1.0.0": {"dist": {}}}}).encode()
     with Mirror({}, lambda *_: False, Deadline(), online=True) as mirror:
         Registry.of(mirror).upstream = SimpleNamespace(
-            url="https://a.invalid/", page=lambda url, _: (page, url)
+            url="https://a.invalid/", advice="", page=lambda url, _: (page, url)
         )
         with build_opener(ProxyHandler({})).open(f"{mirror.url}/{name}") as answer:
             assert list(json.load(answer)["versions"]) == ["1.0.0"]
