@@ -92,7 +92,7 @@ class CheckedTask {
   void Propose(const Edit& edit) {
     const Trail& trail = task_.trail();
     const Record& finish = *trail.pending_move();
-    Draft audit = task_.Next({finish.id});
+    Draft audit = task_.Next({trail.cause().id});
     audit.commit().mutable_audit()->set_verdict(v1::Audit::VERDICT_NO_CONCERNS);
     *audit.commit().mutable_audit()->mutable_report() = audit.AddBlob("{}");
     task_.Add(std::move(audit), v1::ROLE_PLANNER);
