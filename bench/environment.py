@@ -10,7 +10,7 @@ from checks import GIT, sample_repo, throw_away
 from common import Vault, heading, row, run, seconds_between
 
 # While one step waits, the next one's sandbox starts, as it does while a model thinks.
-PAUSES = {"docker": 0.6, "bubblewrap": 0.1}
+PAUSES = {"docker": 0.8, "bubblewrap": 0.1}
 STEPS = 12
 POLICY = 'chore_profiles.steps = "build"\n'
 

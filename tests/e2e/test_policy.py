@@ -224,7 +224,7 @@ def own_image():
         "images", "--format", "{{.Repository}}:{{.Tag}}", "agent-vault-sandbox-base"
     ).split()[0]
     strip = "rm /usr/lib/libnss_extrausers* /usr/lib/*/libnss_extrausers*; echo 'passwd: files' > /etc/nsswitch.conf"
-    strip += "; rm /usr/bin/rg"
+    strip += "; rm -r /usr/bin/rg /opt/rattler"
     strip += "; chmod 755 /tmp"  # As in an image that was unpacked without root.
     docker("run", "--name", name, "--network=none", base, "sh", "-c", strip)
     docker(
@@ -252,6 +252,11 @@ def test_an_adapted_image_works_and_a_change_to_it_is_refused(
         "echo $STOCK $(whoami) | rg -P 'y(?=es)'; ls -l / > /tmp/f; cat /etc/passwd"
     )
     assert (task["stdout"], classes(task)) == ("yes agent\n", ["arbitrary_user"])
+    task = vault.sh(
+        "for name in python3 rg; do install -D /bin/false /repo/bin/$name; done; "
+        "echo '{}' | PATH=/repo/bin:$PATH agent-tool files.list_files"
+    )
+    assert "bin/python3" in task["stdout"], task["stderr"]
 
     if backend == "docker":
         container = docker("create", own_image, "true").strip()
