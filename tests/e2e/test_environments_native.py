@@ -7,6 +7,7 @@ from repos import new_repo
 from scripted_model import call, run
 
 FILES = {
+    ".gitignore": "Cargo.lock\n",
     "rust/Cargo.toml": '[workspace]\nmembers = ["crates/*"]\nresolver = "3"\n',
     "rust/crates/app/Cargo.toml": """\
 [package]
@@ -76,6 +77,7 @@ def test_a_fix_is_proved_and_no_build_reaches_the_patch(new_vault, model, tmp_pa
     own_steps = [step for step in task["steps"] if not step.get("job")]
     assert {step["exit_code"] for step in own_steps} == {0}
     assert task["proposal"]["patch"].count("diff --git") == 3
+    assert "INCOMPLETE" not in vault.run("status", task["task_id"]).text
 
     rust, cpp = task["checks"]
     assert (rust["patched"], rust["without_fix"]) == ("passed", "failed")

@@ -60,7 +60,9 @@ def _git(*arguments: str, paths: str = "") -> list[str]:
 def _status() -> set[str]:
     """A folder with nothing tracked is one entry, so what is built there later is too."""
     flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    return set(_git("status", *flags))
+    # An ignored file that is not listed would count as work that the patch lacks.
+    entries = _git("status", *flags, "--ignored=matching")
+    return {re.sub("^!!", "??", entry) for entry in entries}
 
 
 def _anchored(path: str) -> str:

@@ -40,6 +40,13 @@ def test_what_the_setup_does_stays_out_of_the_patch(repo, tmp_path, capsys):
     assert "Put back what the set-up changed: gone, kept" in capsys.readouterr().err
 
 
+def test_an_ignored_file_that_the_setup_makes_is_listed_as_its_own(repo, tmp_path):
+    (repo / ".gitignore").write_text("*.lock\n")
+    settings.FILE.write_text(json.dumps({"setup": "touch a.lock"}))
+    assert exit_code(setup.prepare) == 0
+    assert (tmp_path / ".agent-vault/exclude").read_text() == "/a.lock\n"
+
+
 def test_a_failed_setup_gives_its_cause_on_standard_output(capsys):
     settings.FILE.write_text(json.dumps({"setup": "echo no luck >&2; exit 3"}))
     assert exit_code(setup.prepare) == 1
