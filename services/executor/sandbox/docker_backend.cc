@@ -109,9 +109,9 @@ class DockerBackend : public Backend {
     auto container =
         std::make_unique<Container>(engine_, TextOf(created, "Id"));
     // Only now, since a volume that a container has cannot be pruned.
-    if (const absl::Status checked = spec.environment.empty()
-                                         ? absl::OkStatus()
-                                         : CheckEnvironment(spec.environment);
+    if (absl::Status checked = spec.environment.empty()
+                                   ? absl::OkStatus()
+                                   : CheckEnvironment(spec.environment);
         !checked.ok()) {
       container.reset();
       if (absl::IsOutOfRange(checked))
@@ -157,9 +157,10 @@ class DockerBackend : public Backend {
         const Json listed,
         engine_.Call("GET", "/volumes?" + Ours(kEnvironmentLabel)));
     std::set<std::string> volumes;
-    for (const Json& volume : Member(listed, "Volumes"))
+    for (const Json& volume : Member(listed, "Volumes")) {
       volumes.emplace(
           absl::StripPrefix(TextOf(volume, "Name"), kEnvironmentPrefix));
+    }
     return volumes;
   }
 

@@ -130,7 +130,7 @@ absl::StatusOr<std::string> Environments::BeginBuild(
     task.building = Entry{name, volume, std::move(origin)};
     has_built_ = true;
   }
-  if (const absl::Status made = volumes_.MakeEnvironment(volume); !made.ok()) {
+  if (absl::Status made = volumes_.MakeEnvironment(volume); !made.ok()) {
     AbandonBuild(task_id);
     return made;
   }
