@@ -10,6 +10,7 @@
 #include "cli/task_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
+#include "lib/report/checks_text.h"
 
 namespace agentvault::cli {
 namespace {
@@ -88,20 +89,6 @@ std::string BlocksOf(const v1::Task& task) {
   }
   if (std::ssize(shown) > kBlocksShown)
     absl::StrAppend(&text, "  and ", shown.size() - kBlocksShown, " more\n");
-  return text;
-}
-
-std::string CheckLines(const v1::Task& task) {
-  std::string text;
-  for (const v1::Check& check : task.checks()) {
-    absl::StrAppend(&text, "  ", OneLine(check.name()), ": ",
-                    NameOf(check.base()), " (", check.base_tests().passed(),
-                    " passed, ", check.base_tests().failed(), " failed)\n");
-    for (const auto* lines : {&check.still_failing(), &check.notes()}) {
-      for (const std::string& line : *lines)
-        absl::StrAppend(&text, "    ", OneLine(line, kLongLineBytes), "\n");
-    }
-  }
   return text;
 }
 
@@ -197,7 +184,8 @@ std::string DescribeFinishedSetup(const v1::Task& task) {
   const std::string repo =
       OneLine(ShellJoin({task.destination().repo()}), kLongLineBytes);
   return absl::StrCat(
-      task.checks().empty() ? "" : "\nChecks on the base:\n", CheckLines(task),
+      task.checks().empty() ? "" : "\nChecks on the base:\n",
+      DescribeChecks(task.checks(), Trees::kBase),
       needs_log
           ? LogEnd(task, "The end of the output of " + OneLine(failed->name()))
           : "",
@@ -205,7 +193,10 @@ std::string DescribeFinishedSetup(const v1::Task& task) {
       "\n\nNext, give the agent work:\n  agent-vault submit '",
       failed == task.checks().end() ? "DESCRIBE A BUG"
                                     : "fix the failing tests",
-      "' --chore fix --repo ", repo, " --wait\n");
+      "' --chore fix --repo ", repo,
+      " --wait\n"
+      "The other chores work too. `audit` needs `agent-vault osv load` "
+      "first.\n");
 }
 
 std::string DescribeRepos(const std::vector<ListedRepo>& repos) {

@@ -71,17 +71,19 @@ class Surveyor {
     }
     const auto kind = SourceKinds().find(source_.kind());
     if (kind == SourceKinds().end()) return warnings_;
+    std::string why = "None of the pages that were read leads to a file";
     for (const SourceKind::Probe& probe : kind->second.probes()) {
       const absl::StatusOr<bool> found = Try(probe);
-      if (!found.ok()) {
-        warnings_.push_back(absl::StrCat(
-            "It could not be read from here: ",
-            OneLine(found.status().message()),
-            ". If it keeps its files elsewhere, name that place with --source ",
-            kFilesKind, "=URL."));
-      }
-      if (found.value_or(true)) break;
+      if (found.value_or(false)) return warnings_;
+      if (found.ok()) continue;
+      why = "It could not be read from here: " +
+            OneLine(found.status().message());
+      break;
     }
+    warnings_.push_back(absl::StrCat(why,
+                                     ". If its files are not below its own "
+                                     "URL, name their place with --source ",
+                                     kFilesKind, "=URL."));
     return warnings_;
   }
 
@@ -96,7 +98,9 @@ class Surveyor {
   // False if the source lacks the probe's package.
   absl::StatusOr<bool> Try(const SourceKind::Probe& probe) {
     std::vector<std::string> links = {url_.WithoutUser() + "/" + probe.path()};
-    package_ = probe.path().substr(0, probe.path().find('/'));
+    const std::vector<std::string> names =
+        Segments(probe.suffix() + "/" + probe.path());
+    package_ = names.empty() ? "" : names[0];
     for (const std::string& pattern : probe.links()) {
       ASSIGN_OR_RETURN(const Page page, Read(links[0], kMaxPageBytes));
       links = LinksOn(page, RE2(pattern));

@@ -30,6 +30,13 @@ absl::Status CheckShellSetting(const std::string& command,
                  kMaxSettingBytes >> 10, " KiB, with no NUL byte");
 }
 
+// Such a setting need not be a URL that a source could have.
+bool HoldsPassword(const std::string& text) {
+  SourceUrl url;
+  return RE2::PartialMatch(text, "//([^/]*:[^/]*)@", &url.user_info) &&
+         url.HasPassword();
+}
+
 absl::Status CheckNamedChecks(const v1::RepoSettings& settings,
                               const std::string& at) {
   if (settings.checks_size() > kMaxNamedChecks)
@@ -102,6 +109,12 @@ absl::Status CheckRepoSettings(const v1::RepoSettings& settings,
                    ".sources: is not a setting; an admin confirms them with "
                    "`agent-vault repo add --source KIND=URL`");
   }
+  for (const auto& [name, kind] : SourceKinds()) {
+    if (HoldsPassword(SourceSetting(settings, kind))) {
+      return Annotate(PasswordInUrlError(),
+                      absl::StrCat(at, ".", kind.setting()));
+    }
+  }
   RETURN_IF_ERROR(CheckShellSetting(settings.setup(), at + ".setup"));
   RETURN_IF_ERROR(CheckShellSetting(settings.test(), at + ".test"));
   RETURN_IF_ERROR(CheckNamedChecks(settings, at));
@@ -129,15 +142,6 @@ absl::Status CheckAddedRepo(const v1::AddedRepo& added) {
     }
   }
   RETURN_IF_ERROR(CheckRepoSettings(added.settings(), "settings"));
-  for (const auto& [name, kind] : SourceKinds()) {
-    v1::PackageSource named;
-    named.set_kind(name);
-    named.set_url(SourceSetting(added.settings(), kind));
-    if (const absl::Status valid = CheckPackageSource(named);
-        !named.url().empty() && !valid.ok()) {
-      return Annotate(valid, "settings." + kind.setting());
-    }
-  }
   if (added.ByteSizeLong() > kMaxDefinitionBytes) {
     return Invalid("settings: they exceed the limit of ",
                    kMaxDefinitionBytes >> 10, " KiB in all");

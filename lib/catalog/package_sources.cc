@@ -23,14 +23,19 @@ absl::Status CheckSourceUrl(const std::string& text,
       (token_pattern.empty() || !RE2::PartialMatch(text, token_pattern))) {
     return absl::OkStatus();
   }
-  return Invalid(
-      "it holds a password or a token, which would be recorded. Put that in a "
-      "[[secrets]] entry of policy.toml with profile = \"environment\", and "
-      "write the secret's name in its place, as in "
-      "'https://USER:$NAME@HOST/PATH'");
+  return PasswordInUrlError();
 }
 
 }  // namespace
+
+absl::Status PasswordInUrlError() {
+  return Invalid(
+      "it holds a password or a token, which would be recorded. Put that in a "
+      "[[secrets]] entry of policy.toml, with profile = \"environment\" for an "
+      "added repository, and "
+      "write the secret's name in its place, as in "
+      "'https://USER:$NAME@HOST/PATH'");
+}
 
 absl::StatusOr<SourceUrl> SourceUrl::Parse(absl::string_view text) {
   static const LazyRE2 kForm = {
@@ -63,7 +68,7 @@ absl::StatusOr<SourceUrl> SourceUrl::Parse(absl::string_view text) {
 bool SourceUrl::HasPassword() const {
   // A user's name alone may be a token.
   static const LazyRE2 kOnlyPlaceholders = {
-      R"(|([\w.%+$-]*:)?\$([A-Z][A-Z0-9_]*|\{[A-Z][A-Z0-9_]*\}):?)"};
+      R"(|([\w.%+$@-]*:)?\$([A-Z][A-Z0-9_]*|\{[A-Z][A-Z0-9_]*\}):?)"};
   return !RE2::FullMatch(user_info, *kOnlyPlaceholders);
 }
 

@@ -41,6 +41,9 @@ struct SourceUrl {
   std::string path;
 };
 
+// InvalidArgument, with the way to use a secret instead.
+absl::Status PasswordInUrlError();
+
 // InvalidArgument, starting with the field at fault, such as "url: ". It never
 // repeats a URL.
 absl::Status CheckPackageSource(const v1::PackageSource& source);

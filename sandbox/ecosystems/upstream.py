@@ -68,13 +68,14 @@ class Upstream:
         if not self.url.startswith(("https://", "http://")):
             raise Unavailable(
                 f"{self.setting} is not set to a URL. Set it in gateway.toml, "
-                "as docs/chores/bump.md shows"
+                "or run `agent-vault repo add`, as docs/chores/bump.md shows"
             )
         is_local = urlsplit(self.url).hostname == "127.0.0.1"
         if not is_local and "https_proxy" not in os.environ:
             raise Unavailable(
                 f"{self.host} cannot be reached, since the fetch step has no network. "
-                "Grant it an egress profile in policy.toml, as docs/chores/bump.md shows"
+                "Grant it an egress profile in policy.toml, or run `agent-vault repo add`, "
+                "as docs/chores/bump.md shows"
             )
 
     def page(self, url: str, accept: str) -> tuple[bytes, str]:

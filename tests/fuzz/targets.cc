@@ -21,6 +21,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "lib/catalog/package_sources.h"
 #include "lib/config/dotenv.h"
 #include "lib/crypto/crypto.h"
 #include "lib/drop/note.h"
@@ -240,6 +241,8 @@ std::vector<FuzzTarget> MakeTargets() {
        "--- a/a\n+++ \"b/\\141\"\n@@ -1,2 +1 @@\n-a\n b\n"},
       {"defuse", [](const std::string& input) { Defuse(input); },
        "@a\n/b ![c](d) fixes #1"},
+      {"source_url", Survives(SourceUrl::Parse),
+       "https://me:$T@a.invalid:8/b/"},
       {"submit", Survives(gateway::ParseSubmitJson),
        R"({"task":"a","context":"\udcff","command":["b"]})"},
       {"model_stream", FuzzModelReply,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/strip.h"
 #include "lib/base/text.h"
 #include "lib/catalog/package_sources.h"
 #include "lib/net/addresses.h"
@@ -58,6 +59,9 @@ std::string SourceRemedy(const std::string& repo, const ProxyRequest& request,
     return ShellJoin(
         {"agent-vault", "repo", "add", repo, "--address", address});
   }
+  const std::optional<IpAddress> literal = IpAddress::Parse(std::string(
+      absl::StripSuffix(absl::StripPrefix(request.origin.host, "["), "]")));
+  if (literal && !literal->IsPublic() && !literal->IsPrivate()) return "";
   // Its first folder, since the next file is seldom beside this one.
   const std::string path = request.Path();
   const size_t end = path.find('/', 1);
