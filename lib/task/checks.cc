@@ -19,11 +19,44 @@ constexpr int kMaxListedTests = 200;
 
 enum class TestState : uint8_t { kAbsent, kSkipped, kPassed, kFailed, kFlaky };
 
+// A failure that belongs to no one test, such as a file that does not compile,
+// is named "PREFIX* (why)". It stands for the tests whose names start so.
+std::optional<std::string> GroupPrefix(const std::string& name) {
+  const size_t star = name.find("* (");
+  if (star == std::string::npos || !name.ends_with(')')) return std::nullopt;
+  std::string prefix = name.substr(0, star);
+  if (prefix.empty() || prefix.ends_with("::") || prefix.ends_with('.') ||
+      prefix.ends_with("> ")) {
+    return prefix;
+  }
+  return std::nullopt;
+}
+
 // All the runs of one check on one tree.
 struct TreeOutcome {
   TestState StateOf(const std::string& test) const {
     const auto found = tests.find(test);
     return found == tests.end() ? TestState::kAbsent : found->second;
+  }
+  // The same, but a test that could not start has failed.
+  TestState FateOf(const std::string& test) const {
+    const TestState state = StateOf(test);
+    for (size_t size = 1; state == TestState::kAbsent &&
+                          !failed_groups.empty() && size < test.size();
+         ++size) {
+      if (failed_groups.contains(test.substr(0, size)))
+        return TestState::kFailed;
+    }
+    return state;
+  }
+  bool RunsGroup(const std::string& name) const {
+    const std::optional<std::string> prefix = GroupPrefix(name);
+    if (!prefix) return false;
+    for (auto test = tests.lower_bound(*prefix);
+         test != tests.end() && test->first.starts_with(*prefix); ++test) {
+      if (test->second >= TestState::kPassed) return true;
+    }
+    return false;
   }
   uint64_t ran() const { return counts.passed() + counts.failed(); }
 
@@ -32,6 +65,7 @@ struct TreeOutcome {
   // False if a run's report is missing, so that `tests` is not the whole.
   bool has_names = false;
   std::map<std::string, TestState> tests;
+  std::set<std::string> failed_groups;
   v1::TestCounts counts;
   std::string note;
   std::string tree;
@@ -46,8 +80,11 @@ void AddTests(const v1::TestReport& report, TreeOutcome& outcome) {
     run[name] = TestState::kSkipped;
   for (const std::string& name : report.passed())
     run[name] = TestState::kPassed;
-  for (const std::string& name : report.failed())
+  for (const std::string& name : report.failed()) {
     run[name] = TestState::kFailed;
+    if (const auto prefix = GroupPrefix(name))
+      outcome.failed_groups.insert(*prefix);
+  }
   for (const auto& [name, state] : run) {
     TestState& known = outcome.tests[name];
     const bool disagree = known >= TestState::kPassed &&
@@ -236,9 +273,10 @@ class CheckReader {
     const bool knows_base =
         base.has_names && base.status != v1::CHECK_STATUS_NOT_RUN;
     for (const std::string& test : tests) {
-      const TestState before = base.StateOf(test);
-      const TestState after = patched.StateOf(test);
-      const TestState without = unfixed.StateOf(test);
+      const TestState before = base.FateOf(test);
+      const TestState after = patched.FateOf(test);
+      const TestState without =
+          before == kAbsent ? unfixed.FateOf(test) : unfixed.StateOf(test);
       if (before == kFlaky || after == kFlaky || without == kFlaky) {
         add("flaky", test);
       } else if (after == kFailed) {
@@ -253,7 +291,8 @@ class CheckReader {
       } else if (patched.step == 0) {
         if (before == kFailed) add("still_failing", test);
       } else if (before >= kPassed && patched.has_names &&
-                 patched.status != v1::CHECK_STATUS_NOT_RUN) {
+                 patched.status != v1::CHECK_STATUS_NOT_RUN &&
+                 !patched.RunsGroup(test)) {
         add("no_longer_run", test);
       }
     }

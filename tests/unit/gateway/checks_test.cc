@@ -120,6 +120,17 @@ TEST_F(Checks, ANewTestIsRunWithoutTheFix) {
   EXPECT_THAT(task.proof().summary(), HasSubstr("1 test fails"));
 }
 
+TEST_F(Checks, AFileThatCannotLoadStandsForItsTests) {
+  vault.jobs.patched_plan.set_has_tests_and_fix(true);
+  vault.jobs.base = {Fails({"a::* (no import)", "gone::* (no import)"})};
+  vault.jobs.patched = {Passes({"a::old", "b::new"})};
+  vault.jobs.without_fix = {Fails({"b::* (no import)"})};
+  const v1::Check check = Propose().checks(0);
+  EXPECT_THAT(check.fixed(), ElementsAre("a::old"));
+  EXPECT_THAT(check.fail_without_fix(), ElementsAre("b::new"));
+  EXPECT_THAT(check.no_longer_run(), ElementsAre("gone::* (no import)"));
+}
+
 TEST_F(Checks, ASecondRunTellsAFlakyTestFromABrokenOne) {
   vault.jobs.base = {Passes({"broken", "flaky"})};
   vault.jobs.patched = {Fails({"broken", "flaky"}),
