@@ -1,7 +1,8 @@
 """Has test runners name their tests, whatever wraps them and however quiet they are.
 
 The programs in hooks/ append lines to files in the folder that LOGS names. Each line is
-[runner, name, state] as JSON, and a file's last word on a test stands.
+[runner, name, state] as JSON, and a file's last word on a test stands. An empty state
+withdraws it.
 """
 
 import contextlib
@@ -77,11 +78,12 @@ def read_lines(data: bytes) -> list[Result]:
     lines = data.split(b"\n")[:-1]
     latest = {}
     for runner, name, state in json.loads(b"[" + b",".join(lines) + b"]"):
-        latest[str(runner), str(name)] = STATES[STATES.index(state)]
+        latest[str(runner), str(name)] = state
     # Node's hook adds a number after a NUL, to keep apart tests of one name.
     return [
         Result(runner, name.partition("\0")[0], state)
         for (runner, name), state in latest.items()
+        if state in STATES
     ]
 
 

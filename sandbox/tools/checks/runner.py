@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from sandbox.ecosystems.building import SetupError
+from sandbox import ToolError
 
 from . import hooking, report
 from .parsers import OutputReader
@@ -26,7 +26,7 @@ def run_check(command: str) -> tuple[str, int]:
 
     try:
         variables = prepare_workspace()
-    except SetupError as error:
+    except ToolError as error:
         print(error, file=sys.stderr)
         return report.as_json([], not_run=str(error)), 1
     return run_command(command, {**os.environ, **variables})

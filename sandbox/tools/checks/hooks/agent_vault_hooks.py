@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOGS = "AGENT_VAULT_TEST_LOGS"
+NOT_STARTED = "* (pytest ended before its first test)"
 
 
 class Log:
@@ -57,6 +58,7 @@ class PytestPlugin:
     def __init__(self) -> None:
         self.log = Log("pytest")
         self.states: dict[str, str] = {}
+        self.is_first = True
 
     def pytest_collectreport(self, report: "Any") -> None:
         if report.failed:
@@ -64,7 +66,16 @@ class PytestPlugin:
             what = "" if prefix else report.nodeid + " "
             self.log.add(f"{prefix}* ({what}could not be collected)", "failed")
 
+    def pytest_sessionstart(self) -> None:
+        self.log.add(NOT_STARTED, "failed")
+
+    def pytest_sessionfinish(self) -> None:
+        self.log.add(NOT_STARTED, "")
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        if self.is_first:
+            self.is_first = False
+            self.log.add(NOT_STARTED, "")
         # This stands if the test ends the process.
         self.log.add(nodeid, "failed")
         self.states[nodeid] = "passed"
@@ -91,6 +102,23 @@ def pytest_configure(config: "Any") -> None:
 def hook_pytest(module: "Any") -> None:
     if isinstance(getattr(module, "default_plugins", None), tuple):
         module.default_plugins += (__name__,)
+    original: Any = getattr(module, "_prepareconfig", None)
+
+    # The first conftest.py, and all that it imports, runs before any plugin is configured.
+    def prepare_config(*arguments: "Any", **options: "Any") -> "Any":
+        if not is_wanted():
+            return original(*arguments, **options)
+        log = Log("pytest")
+        log.add(NOT_STARTED, "failed")
+        try:
+            config = original(*arguments, **options)
+            log.add(NOT_STARTED, "")
+            return config
+        finally:
+            log.close()
+
+    if original is not None:
+        module._prepareconfig = prepare_config
 
 
 def name_of(test: "Any") -> str:

@@ -46,7 +46,7 @@ class Meson(Listing):
     runner = "meson"
     WORDS = "OK|FAIL|SKIP|TIMEOUT|ERROR|INTERRUPT|EXPECTEDFAIL|UNEXPECTEDPASS|IGNORED"
     start = rf" *\d+/\d+ \S.* (?:(?:{WORDS}) +\d+\.\d+ ?s\b|RUNNING$)"
-    TEST = re.compile(rf" *\d+/\d+ (?P<name>\S.*?) +(?P<word>{WORDS}) +\d+\.\d+ ?s\b")
+    TEST = re.compile(rf" *\d+/\d+ (?P<name>.*?\S) +(?P<word>{WORDS}) +\d+\.\d+ ?s\b")
     END = re.compile(r"Ok: +\d+$")
     STATES = {"OK": PASSED} | dict.fromkeys(
         ("SKIP", "EXPECTEDFAIL", "IGNORED"), SKIPPED

@@ -9,24 +9,29 @@ from .base import Parser
 class Libtest(Parser):
     runner = "libtest"
     BINARY = re.compile(
-        r" +Running (?:unittests )?(?:(\S+) \()?`?\S*/([\w-]+)-[0-9a-f]{16}\b"
-        r"| +Doc-tests (\S+)$"
+        r"   Running (?:unittests )?(?:(\S+) \()?`?\S*/([\w-]+)-[0-9a-f]{16}\b"
+        r"|   Doc-tests (\S+)$"
     )
     start = r" +Running \S| +Doc-tests \S+$|running \d+ tests?$"
     TEST = re.compile(
         r"test ([^\s/]+|\S+ - .*\(line \d+\))(?: - [a-z ]+)? \.\.\.(?: (.*))?$"
     )
 
+    TOTALS = re.compile(
+        r"test result: (ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored"
+    )
+
     def __init__(self) -> None:
         super().__init__()
         self.prefix = ""
         self.tests: dict[str, str] = {}
-        # A test may run a test program itself.
-        self.depth = 0
+        # How many tests each running program has. A test may run another, and kill it.
+        self.running: list[int] = []
         self.failures: set[str] | None = None
 
     def feed(self, line: str) -> bool:
-        if binary := self.BINARY.match(line):
+        # A program that has died may have left half a line.
+        if binary := self.BINARY.search(line):
             self.end()
             source, name, documented = binary.groups()
             if documented:
@@ -35,18 +40,20 @@ class Libtest(Parser):
                 self.prefix = f"{source}::"
             else:
                 self.prefix = f"{name} {source}::" if source else f"{name}::"
-        elif re.fullmatch(r"running \d+ tests?", line):
-            self.depth += 1
-        elif totals := re.match(r"test result: (ok|FAILED)\. (\d+) passed", line):
-            self.depth = max(0, self.depth - 1)
-            if self.depth == 0:
+        elif begun := re.fullmatch(r"running (\d{1,9}) tests?", line):
+            self.running.append(int(begun[1]))
+        elif self.running and (totals := self.TOTALS.match(line)):
+            count = sum(map(int, totals.groups()[1:]))
+            while self.running.pop() != count and count in self.running:
+                pass
+            if not self.running:
                 self.conclude(totals[1] == "ok", int(totals[2]))
-        elif self.depth == 1:
+        elif self.running:
             self.read_test(line)
-        return self.depth > 0
+        return bool(self.running)
 
     def read_test(self, line: str) -> None:
-        if line == "failures:":
+        if line == "failures:" and len(self.running) == 1:
             self.failures = set()
         elif self.failures is not None:
             self.failures.add(line.strip())
@@ -66,7 +73,7 @@ class Libtest(Parser):
         self.flush()
 
     def end(self) -> None:
-        if self.depth > 0:
+        if self.running:
             self.add(group(self.prefix, "did not finish"), FAILED)
         self.flush()
 
@@ -74,7 +81,7 @@ class Libtest(Parser):
         for name, state in self.tests.items():
             name = re.sub(r"( -)? \(line \d+\)$", "", name)
             self.add(self.prefix + name, state or FAILED)
-        self.tests, self.depth, self.failures = {}, 0, None
+        self.tests, self.running, self.failures = {}, [], None
 
 
 class Nextest(Parser):

@@ -6,7 +6,7 @@ from ..report import FAILED, PASSED, SKIPPED, group, overall
 from .base import Parser
 
 POINT = re.compile(
-    r"( *)(ok|not ok) (\d{1,9})\b(?: -)? ?(.*?)(?: *(?<!\\)# *(?i:(skip|todo)|time=).*)?$"
+    r"( *)(ok|not ok) (\d{1,9})\b(?: -)? ?(.*?)(?:(?<!\\)# *(?i:(skip|todo)|time=).*)?$"
 )
 SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?$")
 
@@ -62,6 +62,7 @@ class Tap(Parser):
 
     def read_point(self, point: re.Match[str]) -> None:
         indent, word, number, name, directive = point.groups()
+        name = name.rstrip()
         state = SKIPPED if directive else PASSED if word == "ok" else FAILED
         if not indent:
             if int(number) == 1 and self.count > 0 and not self.has_version:

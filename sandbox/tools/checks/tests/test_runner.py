@@ -95,6 +95,13 @@ def test_a_test_that_exits_with_zero_has_failed(check, command):
     assert (found["code"], len(found["failed"])) == (0, 1)
 
 
+@pytest.mark.parametrize("file", ["conftest.py", "test_a.py"])
+def test_an_exit_before_the_first_test_is_a_failure(check, file):
+    found = check(PYTEST, {file: "import os; os._exit(0)"})
+    assert found["failed"] == ["* (pytest ended before its first test)"]
+    assert check(f"{PYTEST} --version", {file: ""}) == {"code": 0}
+
+
 def test_quiet_unittest_names_its_tests(check):
     tests = """
 import unittest
