@@ -1,6 +1,6 @@
 # The data files that ship inside the programs, for base/embedded.h.
 set(patterns chores/*/chore.toml chores/*/tools/*.toml sandbox/tools/*.toml
-    sandbox/ecosystems/*/ecosystem.toml sandbox/credentials.toml sandbox/*.sh
+    sandbox/ecosystems/*/ecosystem.toml sandbox/*.toml sandbox/*.sh
     lib/catalog/releases/*.json
     services/executor/policy/policy.toml services/gateway/config/gateway.toml)
 list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")

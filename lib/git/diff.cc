@@ -58,6 +58,7 @@ std::optional<DiffHunk> ReadHunkHeader(absl::string_view line) {
   }
   if (!absl::SimpleAtoi(old_count, &hunk.before.count)) hunk.before.count = 1;
   if (!absl::SimpleAtoi(new_count, &hunk.after.count)) hunk.after.count = 1;
+  hunk.heading = std::string(absl::ClippedSubstr(line, line.find(" @@") + 4));
   return hunk;
 }
 

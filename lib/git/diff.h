@@ -33,6 +33,8 @@ struct DiffHunk {
   Range after;
   // The exact bytes that follow that line.
   std::string body;
+  // What Git puts after the second "@@", such as a function's first line.
+  std::string heading = {};
 };
 
 struct DiffFile {

@@ -15,6 +15,9 @@ namespace {
 constexpr int kMaxRetries = 3;
 // A loop is a cycle of up to this many calls that keep giving the same results.
 constexpr size_t kLongestCycle = 3;
+constexpr int kMaxReworks = 3;
+// To look, to edit, to test and to finish, and then the audit's.
+constexpr double kCallsInARework = 5;
 // Each takes the window to three fifths.
 constexpr int kMaxShrinks = 5;
 // Steps beyond a chore's limit that the gateway allows, since the planner does
@@ -197,6 +200,16 @@ std::optional<Stop> StopForUnusableReplies(int in_a_row,
   return Stop{v1::Gap::REASON_STOPPED,
               absl::StrCat("the model gave no usable reply in ", kMaxRetries,
                            " retries: ", OneLine(why))};
+}
+
+bool MayRework(const Trail& trail, const v1::Chore& chore) {
+  const auto is_rework = [](const Record& record) {
+    return record.commit.move().has_rework();
+  };
+  return std::ranges::count_if(trail.records(), is_rework) < kMaxReworks &&
+         !StopBeforeCall(trail, chore) &&
+         !CheckBudget("the task's", kModelParts, trail.submission().budget(),
+                      trail.spent(), CostOfLastCall(trail), kCallsInARework);
 }
 
 bool CannotShrinkFurther(const Trail& trail) {

@@ -71,6 +71,10 @@ std::optional<Stop> StopForLoop(std::span<const PastCall> calls,
 // `why` is what was wrong with the last of them.
 std::optional<Stop> StopForUnusableReplies(int in_a_row, absl::string_view why);
 
+// The pending `finish` may go back to the model: there have been few such
+// rounds, and the budget covers another.
+bool MayRework(const Trail& trail, const v1::Chore& chore);
+
 // The server has refused prompt after prompt as too long, each shorter than the
 // last.
 bool CannotShrinkFurther(const Trail& trail);

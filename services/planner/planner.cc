@@ -155,7 +155,8 @@ absl::StatusOr<v1::AuditProposalResponse> Planner::AuditProposal(
     response.set_audit(audit.value_or(""));
     return audit.status();
   }));
-  tasks_.Forget(request.task_id());
+  // After a rework the conversation goes on.
+  if (!response.audit().empty()) tasks_.Forget(request.task_id());
   return response;
 }
 

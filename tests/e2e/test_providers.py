@@ -38,6 +38,17 @@ def work(vault, tmp_path, code=0):
     return vault.json("submit", "fix it", "--repo", repo, "--wait", code=code)
 
 
+@pytest.mark.parametrize("provider", ["responses", "anthropic"], indirect=True)
+def test_a_failed_check_comes_back_as_the_result_of_finish(start, provider, tmp_path):
+    vault = start()
+    vault.write("gateway.toml", "[defaults]\ntest = '! git grep database'\n")
+    mend = Call("run_command", {"command": "echo '<a/>' > schema.xml"})
+    provider.script = [EDIT, FINISH, Turn(calls=[mend]), FINISH]
+    assert work(vault, tmp_path)["proof"]["proved"]
+    told = provider.conversation(2).results[-1]
+    assert "'test' failed with your patch" in told and "</database>" in told
+
+
 @pytest.mark.parametrize(
     "provider", ["chat/gemini", "chat/azure", "anthropic/budget"], indirect=True
 )

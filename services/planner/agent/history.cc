@@ -13,6 +13,8 @@
 #include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 #include "re2/re2.h"
+#include "services/planner/agent/functions.h"
+#include "services/planner/agent/rework.h"
 
 namespace agentvault::planner {
 namespace {
@@ -122,6 +124,8 @@ class HistoryReader {
       history_.actions.clear();
       history_.spent.clear_steps();
       history_.new_turn.reset();
+      history_.briefing.reset();
+      history_.withdrawn.Clear();
       StartConversation();
     } else if (commit.has_move()) {
       return AddMove(commit);
@@ -171,6 +175,7 @@ class HistoryReader {
   absl::Status AddMove(const v1::Commit& commit) {
     const v1::Move& move = commit.move();
     if (move.has_summary()) return AddSummary(move);
+    if (move.has_rework()) return AddRework(move);
     if (move.has_part()) {
       ASSIGN_OR_RETURN(history_.parts.emplace_back(),
                        task_.BlobAs<v1::Proposal>(move.part()));
@@ -196,6 +201,21 @@ class HistoryReader {
       }
     }
     history_.actions.push_back(std::move(action));
+    return absl::OkStatus();
+  }
+
+  // It is the result of the latest action, which is the model's `finish`.
+  absl::Status AddRework(const v1::Move& move) {
+    ASSIGN_OR_RETURN(const std::string text, task_.Blob(move.rework()));
+    const size_t end = std::min(text.find(kEndOfAdvice), text.size());
+    Action& action = history_.actions.back();
+    action.ending = text.substr(0, end);
+    action.output =
+        Excerpt(absl::ClippedSubstr(text, end + kEndOfAdvice.size()));
+    action.warning = WarningAfterStep(history_.limits, history_.spent,
+                                      history_.last_call, {});
+    if (!history_.turns.empty())
+      history_.withdrawn = LastAccount(history_, history_.turns.back());
     return absl::OkStatus();
   }
 
@@ -294,6 +314,11 @@ absl::Status History::Update(TaskReader& task, bool for_model,
     history = std::make_unique<History>(std::move(first));
   }
   absl::Status status = HistoryReader(task, *history).CatchUp();
+  if (status.ok() && for_model && !history->briefing) {
+    absl::StatusOr<Briefing> briefing = Briefing::Read(task);
+    status = briefing.status();
+    if (status.ok()) history->briefing = *std::move(briefing);
+  }
   if (!status.ok()) history.reset();
   return status;
 }

@@ -14,6 +14,7 @@
 #include "lib/git/diff.h"
 #include "lib/task/stop_rules.h"
 #include "lib/task/task_reader.h"
+#include "services/planner/agent/briefing.h"
 #include "services/planner/agent/excerpt.h"
 #include "services/planner/agent/turn.h"
 
@@ -36,14 +37,14 @@ struct Decision {
   uint32_t kept_turns = 0;
 };
 
-// A past plan, call or unusable reply and, for a call, what came of it.
+// A past plan, call, unusable reply or `finish`, and what came of it.
 struct Action {
   Decision decision;
   // 0 until it has a step.
   uint32_t step = 0;
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   bool succeeded = false;
-  // Such as "exited with code 1".
+  // Such as "exited with code 1". For a `finish`, why it was sent back.
   std::string ending = {};
   // The whole output, of a tool that reports.
   std::string report = {};
@@ -82,6 +83,8 @@ struct History {
   // The repository's AGENTS.md.
   Excerpt guide;
   Excerpt context;
+  // Unset until Update has read it, for a model.
+  std::optional<Briefing> briefing;
   // Set if the chore reads a diff, and the context is one.
   std::optional<Diff> diff;
   // What the model made of its earlier parts, and where the next begins.
@@ -98,6 +101,8 @@ struct History {
   // summary.
   std::string last_words;
   std::string notes;
+  // What the model said in the latest `finish` that was sent back.
+  v1::Proposal withdrawn;
 
   // The conversation: a summary, perhaps, and the turns since.
   std::string summary;

@@ -24,10 +24,12 @@ constexpr size_t kMostCommandBytes = 30'000;
 std::string RefusalsIn(const Action& action) {
   std::string refused;
   std::string exhausted;
+  std::string usual;
   for (const v1::Block& block :
        action.blocks | std::views::take(kMaxBlocksShown)) {
     const bool is_limit = block.class_() == v1::BLOCK_CLASS_RESOURCE_EXHAUSTION;
-    absl::StrAppend(is_limit ? &exhausted : &refused, NameOf(block.class_()),
+    std::string& attempts = block.on_base() ? usual : refused;
+    absl::StrAppend(is_limit ? &exhausted : &attempts, NameOf(block.class_()),
                     ": ", DescribeAttempt(block), "\n");
   }
   std::string text;
@@ -36,6 +38,13 @@ std::string RefusalsIn(const Action& action) {
         "The step reached a limit of its sandbox. You may try again with "
         "less at a time:\n" +
         AsData(exhausted, 2000);
+  }
+  if (!usual.empty()) {
+    text +=
+        "The sandbox refused these attempts. The repository's own checks make "
+        "them on the base too, so they do not count against you, and you may "
+        "run those checks again:\n" +
+        AsData(usual, 2000);
   }
   if (refused.empty()) return text;
   return text +
@@ -91,6 +100,10 @@ std::string Transcript::Report(const Action& action, size_t max_bytes) {
   if (action.decision.kind == v1::Move::kUnusable) {
     return absl::StrCat("That could not be used: ", action.decision.content,
                         ".\n");
+  }
+  if (action.decision.kind == v1::Move::kFinish) {
+    return absl::StrCat(action.ending, "\n",
+                        AsData(action.output.Show(max_bytes)));
   }
   std::string text = absl::StrCat("Step ", action.step, " ",
                                   ToUtf8(MaskCredentials(action.ending)), ".\n",
@@ -168,17 +181,20 @@ UserTurn Transcript::ResultsOf(const Turn& turn) const {
 std::string Transcript::StepsSoFar() const {
   std::string steps;
   std::string plan;
+  std::string rework;
   for (size_t i = history_.first_action_shown;
        i-- > history_.first_action_of_part;) {
     const Action& action = history_.actions[i];
     if (action.decision.kind == v1::Move::kPlan && plan.empty())
       plan = "Your plan:\n" + AsData(action.decision.content, room_ / 32);
+    if (action.decision.kind == v1::Move::kFinish && rework.empty())
+      rework = "You called `finish`, and were told: " + action.ending + "\n";
     if (action.step == 0 || steps.size() > room_ / 20) continue;
     steps.insert(0, absl::StrCat(action.step, ". ", action.decision.title, ": ",
                                  action.ending, "\n"));
   }
-  if (steps.empty()) return plan;
-  return absl::StrCat(plan,
+  if (steps.empty()) return plan + rework;
+  return absl::StrCat(plan, rework,
                       "The latest of those steps. The output of step N is in "
                       "/input/step-N.stdout and /input/step-N.stderr:\n",
                       AsData(steps, std::string::npos));
@@ -195,10 +211,12 @@ std::string Transcript::OpeningText() const {
         "directory may have an AGENTS.md of its own.\n",
         AsData(history_.guide.Show(room_ / 6)));
   }
-  if (!history_.settings.test().empty()) {
+  const Briefing briefing = history_.briefing.value_or(Briefing());
+  if (!history_.settings.test().empty() && !briefing.has_checks()) {
     absl::StrAppend(&text, "\nThe operator's command for the tests:\n",
                     AsData(history_.settings.test(), 2000));
   }
+  text += briefing.Show(room_ / 6);
   if (part_) {
     if (!part_->is_last || !history_.parts.empty()) {
       absl::StrAppend(

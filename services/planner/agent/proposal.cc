@@ -18,7 +18,7 @@ Decision Conclude(const History& history, const v1::Proposal& proposal,
   for (const v1::Proposal& part : history.parts) Merge(part, added);
   Merge(proposal, added);
   if (!reports.summary().empty() && !added.summary().empty())
-    added.set_summary("From the model:\n\n" + added.summary());
+    added.set_summary(kModelsHeading + added.summary());
   if (!reports.title().empty()) added.clear_title();
 
   v1::Proposal whole;
@@ -49,6 +49,13 @@ Decision CutShort(const History& history, const Stop& stop,
                   v1::Proposal account) {
   constexpr size_t kMaxWordsBytes = 8000;
   if (account.summary().empty()) {
+    account = history.withdrawn;
+    if (!account.summary().empty()) {
+      account.set_summary(
+          "The model's account from before its patch was sent back, since a "
+          "check failed:\n\n" +
+          account.summary());
+    }
     for (const auto& [heading, text] :
          {std::pair("The model's notes, from part of the way:\n\n",
                     &history.notes),

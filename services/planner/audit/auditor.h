@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agentvault/v1/checks.pb.h"
 #include "agentvault/v1/chore.pb.h"
 #include "lib/task/task_reader.h"
 #include "services/planner/llm/model_calls.h"
@@ -20,7 +21,8 @@ class Auditor {
           const Cancelled& cancelled)
       : task_(task), state_(state), calls_(calls), cancelled_(cancelled) {}
 
-  // Returns the id of the audit's commit. See planner.proto.
+  // Returns the id of the audit's commit, or "" if it sent the patch back to
+  // the model instead. See planner.proto.
   absl::StatusOr<std::string> Audit(const std::string& skip_model);
 
  private:
@@ -31,7 +33,9 @@ class Auditor {
     std::string shortfall = {};
   };
   absl::StatusOr<ModelAudit> AskModel(const std::string& proposal,
+                                      const v1::CheckResults& checks,
                                       v1::AuditReport& report);
+  absl::Status RecordRework(const std::string& text);
 
   TaskReader& task_;
   CallState& state_;
