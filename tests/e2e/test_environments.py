@@ -2,6 +2,7 @@
 
 import pytest
 from environment_volumes import environments_of
+from harness import eventually
 from registries import PUBLIC, Registries
 from repos import commit, new_repo, propose
 from upstream import SECRET
@@ -49,8 +50,7 @@ def test_an_added_project_runs_its_tests_in_every_task(sandbox, tmp_path):
     fix = "sed -i 's/2 - 1/2 + 1/' src/calc.py && uv run pytest -q"
     task = propose(sandbox, repo, fix)
     assert not {"fetch", "install"} & set(jobs(task))
-    (own,) = (x for x in task["steps"] if "2 passed" in x["stdout"] and not x["job"])
-    assert own["result"]["exit_code"] == 0
+    assert [x["exit_code"] for x in task["steps"] if x["tool"] == "run_command"] == [0]
     assert [file["path"] for file in task["tree_diff"]["files"]] == ["src/calc.py"]
     assert task["proof"]["proved"] and task["blocks"] == []
 
@@ -90,7 +90,7 @@ def test_a_locked_source_archive_is_checked_and_built_offline(
     said = vault.run(*add, code=1).text
     assert "lib-1.0.tar.gz does not have the hash that is locked" in said
     assert "--source python=URL" in said
-    assert environments_of(vault.home) == set()
+    eventually(lambda: not environments_of(vault.home), "the half-built one go")
 
     commit(repo, locked(index.sha256("lib-1.0.tar.gz")))
     added = vault.json(*add)
