@@ -162,6 +162,11 @@ def as_test(command: list[str]) -> list[str] | None:
             return None
     elif program != "unittest" and not re.fullmatch(r"(.*/)?run_?tests\.py", script):
         return None
+    # That runner only writes a report, and prints no names of tests.
+    if found := re.search(
+        r"(?m)^--testrunner[=\n]xmlrunner.*", text := "\n".join(arguments)
+    ):
+        arguments = [x for x in text.replace(found[0], "").split("\n") if x]
     if head == [script] and script.endswith(".py"):
         head.insert(0, "python")
     return None if any(map(_NOT_LITERAL.search, arguments)) else head + arguments

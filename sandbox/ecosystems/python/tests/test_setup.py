@@ -268,7 +268,10 @@ def test_the_version_of_python(files, version):
         (
             {
                 "setup.py": "",
-                **workflow("pytest tests/slow -m slow", "coverage run ./runtests.py"),
+                **workflow(
+                    "pytest tests/slow -m slow",
+                    "coverage run ./runtests.py --testrunner xmlrunner.Runner",
+                ),
             },
             "python ./runtests.py",
         ),
