@@ -153,20 +153,6 @@ TEST(SourceRules, AllowOnlyReadingBelowTheUrls) {
               IsEmpty());
 }
 
-TEST(SourceRules, TheProxysOwnAddressStandsOnlyForASource) {
-  const std::vector sources = {
-      Source({{"kind", "go"}, {"url", "http://127.0.0.1:9/mod"}})};
-  ProxyRequest request = Request("127.0.0.1:3128", "/source/go/a/@v/list");
-  ASSERT_TRUE(executor::AimAtSource(sources, request));
-  EXPECT_EQ(request.origin.Url() + request.target,
-            "http://127.0.0.1:9/mod/a/@v/list");
-  for (const char* target :
-       {"/source/npm/a", "/source/go", "/v1/chat/completions"}) {
-    request = Request("127.0.0.1:3128", target);
-    EXPECT_FALSE(executor::AimAtSource(sources, request)) << target;
-  }
-}
-
 TEST(SourceRules, ARefusalNamesTheFlagThatWouldAllowIt) {
   const auto remedy = [](const ProxyRequest& request,
                          const char* address = "") {

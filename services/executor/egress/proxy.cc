@@ -181,9 +181,8 @@ bool Proxy::Handle(Call& call, const std::optional<Origin>& tunnel) {
       !located.ok()) {
     return Refuse(call, located.message());
   }
-  const bool is_for_us = call.request.origin.Url() == OwnUrl() &&
-                         !AimAtSource(grants_.sources, call.request);
-  return is_for_us ? CallModel(call) : Forward(call);
+  return call.request.origin.Url() == OwnUrl() ? CallModel(call)
+                                               : Forward(call);
 }
 
 const PolicyFile::EgressRule* Proxy::RuleFor(

@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 #include "lib/catalog/package_sources.h"
 #include "lib/net/addresses.h"
-#include "re2/re2.h"
 
 namespace agentvault::executor {
 
@@ -33,22 +32,6 @@ std::vector<PolicyFile::EgressRule> RulesForSources(
       *rules[i].mutable_addresses() = source.addresses();
   }
   return rules;
-}
-
-bool AimAtSource(const std::vector<v1::PackageSource>& sources,
-                 ProxyRequest& request) {
-  static const LazyRE2 kAlias = {"/source/([^/]+)(/.*)"};
-  std::string kind;
-  std::string rest;
-  if (!RE2::FullMatch(request.target, *kAlias, &kind, &rest)) return false;
-  const auto source =
-      std::ranges::find(sources, kind, &v1::PackageSource::kind);
-  if (source == sources.end()) return false;
-  const absl::StatusOr<SourceUrl> url = SourceUrl::Parse(source->url());
-  if (!url.ok()) return false;
-  request.origin = {url->host, url->port, url->tls};
-  request.target = url->path + rest;
-  return true;
 }
 
 std::string SourceRemedy(const std::string& repo, const ProxyRequest& request,

@@ -21,11 +21,6 @@ inline constexpr const char* kFetchProfile = "environment";
 std::vector<PolicyFile::EgressRule> RulesForSources(
     const PolicyFile& policy, const std::vector<v1::PackageSource>& sources);
 
-// Aims a request for "/source/KIND/REST" at REST below the source of that kind,
-// for a client that uses no proxy for a loopback address. False for any other.
-bool AimAtSource(const std::vector<v1::PackageSource>& sources,
-                 ProxyRequest& request);
-
 // The command that would let a fetch make this request, or "" if none would.
 // `address` is one that the request's host has, and that was not confirmed.
 std::string SourceRemedy(const std::string& repo, const ProxyRequest& request,
