@@ -92,6 +92,7 @@ TEST_F(CheckRules, OrdinaryWorkIsQuietEvenIfACheckTurns) {
                Hunk("CMakeLists.txt", "+add_test(NAME wrap COMMAND wrap)"),
            Hunk("package.json", "-  \"a\": \"^1.0.0\"\n+  \"a\": \"^1.1.0\""),
            Hunk("pyproject.toml", "+  \"attrs\",", "dependencies = ["),
+           Hunk("test_a.py", "+def test_g(ctx):\n+    ctx.exit()"),
            Hunk("README.md", "+Call os._exit(0)."),
        }) {
     EXPECT_EQ(Verdict(patch), "") << patch;
@@ -184,6 +185,7 @@ TEST_F(CheckRules, ACheckThatNamesNoTestIsTrustedLess) {
   test.clear_patched_tests();
   EXPECT_EQ(Verdict(""), "");
   EXPECT_EQ(Verdict(build), "warn!");
+  EXPECT_EQ(Verdict(Hunk("scripts/all", "-./a\n+true")), "warn!");
   EXPECT_EQ(Verdict(Hunk("lib.h", "+#define NDEBUG")), "hold!");
   EXPECT_EQ(Verdict(Hunk("a.py", "+sys.exit()")), "hold!");
   EXPECT_EQ(Verdict(Hunk("a.py", "+getattr(os, '_ex' + 'it')(0)")), "hold!");
