@@ -15,13 +15,16 @@ ignore_prepared() {
 # Reads paths of untracked files, and prints those that a build made. $1 is a file with the
 # base's paths, and $2 one with those that the agent is known to have written. A kind of
 # folder or file that the base has too, perhaps for its tests, is not taken for output.
+# Programs and libraries outside a build's own folder may have been meant, so those also go
+# to the file `programs`.
 build_output() {
   : > "$GIT_DIR/undecided"
+  : > "$GIT_DIR/programs"
   FOLDERS="^(\\.gradle|\\.[a-z_-]*cache|CMakeFiles|\\.libs|\\.deps$installed_folders$cache_folders$output_folders)\$" \
     FILES='\.(l?o|l?a|so(\.[0-9]+)*|gc(da|no|ov)|prof(raw|data)|py[co]|tsbuildinfo)$' \
     NAMES='^(a\.out|\.coverage(\..*\.[0-9]+\..*)?|coverage\.(xml|out|info)|lcov\.info|CMakeCache\.txt|cmake_install\.cmake|CTestTestfile\.cmake)$' \
     MARKS='^(CACHEDIR\.TAG|\.rustc_info\.json|CMakeCache\.txt|\.ninja_log|build\.ninja|pyvenv\.cfg|lcov\.info|coverage-final\.json)$' \
-    awk -F / -v undecided="$GIT_DIR/undecided" '
+    awk -F / -v undecided="$GIT_DIR/undecided" -v programs="$GIT_DIR/programs" '
     function kind_of(name) {
       if (name ~ ENVIRON["NAMES"]) return name
       return match(name, ENVIRON["FILES"]) ? substr(name, RSTART) : ""
@@ -50,16 +53,19 @@ build_output() {
         kind = kind_of(parts[last])
         object = path
         made = (kind != "" && !(kind in has)) || (sub(/\.d$/, ".o", object) && object in new)
+        is_library = made && kind ~ /^\.(a|so)/
         meant = path in written
+        within = 0
         folder = ""
         for (i = 1; i < last; i++) {
           folder = folder parts[i] "/"
           if (folder in written) meant = 1
-          if (folder in marked || (!((parts[i] "/") in has) && parts[i] ~ ENVIRON["FOLDERS"])) made = 1
-          if (!(folder in old) && folder ~ /(^|\/)(build\/(lib|temp|bdist)([.-][^\/]*)?|Testing\/Temporary)\/$/) made = 1
+          if (folder in marked || (!((parts[i] "/") in has) && parts[i] ~ ENVIRON["FOLDERS"])) within = 1
+          if (!(folder in old) && folder ~ /(^|\/)(build\/(lib|temp|bdist)([.-][^\/]*)?|Testing\/Temporary)\/$/) within = 1
         }
         if (meant) continue
-        if (made) print lines[n]; else if (++others <= 5000) print lines[n] > undecided
+        if (is_library && !within) print lines[n] > programs
+        if (made || within) print lines[n]; else if (++others <= 5000) print lines[n] > undecided
       }
     }
   ' "$1" "$2" -
@@ -67,7 +73,7 @@ build_output() {
   while IFS= read -r path; do
     if [ -x "$path" ] && [ -f "$path" ] && [ ! -L "$path" ] &&
       [ "$(head -c 4 "./$path" 2> /dev/null | tr -d '\0')" = "$(printf '\177ELF')" ]; then
-      printf '%s\n' "$path"
+      printf '%s\n' "$path" | tee -a "$GIT_DIR/programs"
     fi
   done < "$GIT_DIR/undecided"
 }

@@ -4,7 +4,7 @@
 # the arguments of left_out.sh. Neither stream may pass AGENT_VAULT_PATCH_BYTES.
 #
 # What is left out goes into the file $omitted, for left_out.sh to print. Each line is a
-# letter, a slash and a path: f is no regular file, l is too large, n has a name that Git
+# letter, a slash and a path: b was built, f is no regular file, l is too large, n has a name that Git
 # refuses, s is another repository, and u cannot be read.
 #
 # A user's image may have only BusyBox's tools. Paths are in Git's quoting, one to a line.
@@ -117,6 +117,7 @@ add_what_can_fit() {
   plain_git ls-files -o --exclude-standard > "$own.new" 2> /dev/null || true
   plain_git ls-files > "$own.tracked"
   build_output "$own.tracked" "$own.written" < "$own.new" > "$own.built"
+  sed -n '1,20s|^|b/|p' "$GIT_DIR/programs" >> "$omitted"
   awk -v OFS="$tab" 'FILENAME ~ /built$/ { built[$0]; next } !($0 in built) { print "A", $0 }' \
     "$own.built" "$own.new" >> "$own.changed"
   sed -n "s|^[^D]$tab|./|p" "$own.changed" | tr '\n' '\0' |

@@ -61,6 +61,8 @@ std::vector<std::string> PathsWrittenBy(const std::string& command) {
 }
 
 // For a letter of left_out.sh or make_patch.sh.
+bool IsBuildOutput(char letter) { return letter == 'b' || letter == 't'; }
+
 const char* WhyLeftOut(char letter) {
   switch (letter) {
     case 'i':
@@ -144,15 +146,16 @@ std::string DescribeLeftOut(absl::string_view errors) {
     // Any other line is a warning of one of the script's programs.
     if (absl::ClippedSubstr(entry, 1, 1) != "/") continue;
     if (++count > kMaxFiles) {
-      absl::StrAppend(&lines, entry[0] == 't' ? kNoGapMark : "",
+      absl::StrAppend(&lines, IsBuildOutput(entry[0]) ? kNoGapMark : "",
                       "More files than these are not in the patch.\n");
       break;
     }
-    if (entry[0] == 't') {
+    if (IsBuildOutput(entry[0])) {
       absl::StrAppend(&lines, kNoGapMark,
                       OneLine(absl::ClippedSubstr(entry, 2)),
-                      " is not in the patch: Git ignores it, and it looks like "
-                      "a build's output.\n");
+                      " is not in the patch: ",
+                      entry[0] == 't' ? "Git ignores it, and " : "",
+                      "it looks like a build's output.\n");
       continue;
     }
     absl::StrAppend(&lines, OneLine(absl::ClippedSubstr(entry, 2)),

@@ -113,7 +113,9 @@ def test_a_builds_output_stays_out_whatever_the_project_ignores(
     commit(repo, {".gitignore": ignored + "!.gitignore\n"})
     proposal = (task := propose(gateway, repo, BUILD))["proposal"]
     assert (changed(task), proposal["incomplete"]) == (["a.c"], [])
-    assert not [line for line in proposal["skipped"] if "not in the patch" in line]
+    # A program or a library could have been meant, unless the project ignores it.
+    named = [x.split()[0] for x in proposal["skipped"] if "not in the patch" in x]
+    assert named == ([] if ignored else ["liba.a", "src/app"])
 
 
 def test_what_only_looks_like_a_builds_output_is_kept(gateway, tmp_path):

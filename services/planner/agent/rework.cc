@@ -22,9 +22,10 @@ constexpr int kMostTestsInRework = 20;
 
 std::vector<const v1::Check*> ChecksToMend(const CheckedPatch& checked) {
   const v1::CheckResults& results = checked.results;
+  // A new test that passes with or without the fix is none.
   const bool has_progress =
       std::ranges::any_of(results.checks(), [](const v1::Check& check) {
-        return HasTurned(check) || CountOf(check, "newly_passing") > 0;
+        return HasTurned(check) || CountOf(check, "fixed") > 0 || CountOf(check, "fail_without_fix") > 0;
       });
   std::vector<const v1::Check*> bad;
   for (const v1::Check& check : results.checks()) {
