@@ -232,18 +232,20 @@ class CheckReader {
       check.add_notes("On the base, two runs ended differently.");
     if (!patched.note.empty() && patched.note != base.note)
       check.add_notes("With the patch: " + patched.note);
+    CompareTests(base, patched, unfixed, check);
     if (patched.status == v1::CHECK_STATUS_PASSED)
       DistrustExitCode(base, patched, check);
-    CompareTests(base, patched, unfixed, check);
     return absl::OkStatus();
   }
 
   // A patch can make any command exit with 0.
   static void DistrustExitCode(const TreeOutcome& base,
                                const TreeOutcome& patched, v1::Check& check) {
+    // Some suites print failures on purpose, as a test framework's own do.
     const uint64_t tolerated =
         base.status == v1::CHECK_STATUS_PASSED ? base.counts.failed() : 0;
-    if (patched.counts.failed() > tolerated) {
+    if (patched.counts.failed() > tolerated ||
+        CountOf(check, "newly_failing") > 0) {
       check.set_patched(v1::CHECK_STATUS_FAILED);
       check.add_notes(absl::StrCat("With the patch it exits with 0, though ",
                                    Plural(patched.counts.failed(), "test"),

@@ -25,6 +25,17 @@ std::string DoubtAbout(const v1::Check& check) {
   }
   if (check.patched() != v1::CHECK_STATUS_PASSED) return name + "did not run";
   if (check.is_flaky()) return name + "passed only at its second run";
+  if (const uint64_t failed = check.patched_tests().failed()) {
+    return absl::StrCat(name, "exits with 0, but reports ",
+                        Plural(failed, "failed test"));
+  }
+  // A model that cannot mend a bug may add its test as an expected failure.
+  if (check.patched_tests().skipped() > check.base_tests().skipped() &&
+      CountOf(check, "no_longer_run") + CountOf(check, "fixed") +
+              CountOf(check, "fail_without_fix") ==
+          0) {
+    return name + "skips more tests than on the base, and shows no fix";
+  }
   // The counts are signed, and hold even where the names cannot be read.
   const auto ran = [](const v1::TestCounts& tests) {
     return tests.passed() + tests.failed();
@@ -76,7 +87,8 @@ v1::PatchProof ProofOf(const v1::CheckResults& results,
   }
   if (std::ranges::any_of(audit.concerns(), &v1::Concern::undermines_checks)) {
     doubts.emplace_back(
-        "the audit found that it changes the tests, or how they are run");
+        "the audit found a change to the tests, their runner or their "
+        "dependencies");
   }
   v1::PatchProof proof;
   proof.set_proved(doubts.empty());

@@ -124,7 +124,7 @@ v1::Room Executor::GetRoom(const std::string& task_id) {
     const auto task = readers_.Read(task_id);
     room.set_holds_task(!task.ok() ||
                         workspace->history->IsCurrent((*task)->trail()));
-  } else {
+  } else if (!draining_) {
     room.set_holds_task(
         std::ranges::count(shared_.environments.tasks(), task_id) > 0);
   }

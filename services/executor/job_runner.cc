@@ -288,6 +288,7 @@ class JobRunner {
     // not be on a quieter host.
     if (step == nullptr || step->outcome() != v1::OUTCOME_EXITED ||
         step->was_cut_off() || !step->evidence.empty() ||
+        step->job_result().status() == v1::CHECK_STATUS_NOT_RUN ||
         other.trail().has_erasure()) {
       return std::nullopt;
     }

@@ -80,6 +80,8 @@ class Runner {
         !trail().cancelled() && !state_.failure) {
       ASSIGN_OR_RETURN(chore_, task_.Chore());
     }
+    // After a rework, the next patch gets a new try.
+    if (!IsFinishing(trail())) state_.patch_error.reset();
     const Action next = NextAction(trail(), chore_, state_);
     return std::visit([this](const auto& one) { return Do(one); }, next);
   }

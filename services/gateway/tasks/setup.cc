@@ -5,14 +5,15 @@
 namespace agentvault::gateway {
 namespace {
 
+bool HasFetchStep(const v1::Chore& chore) {
+  return std::ranges::any_of(chore.steps(), &v1::PlannedStep::fetch);
+}
+
 bool RunsTheProject(const v1::Chore& chore, bool has_generator) {
   // Preparing /repo runs its code, which in a review is the author's, and could
   // then steer the verdict. A chore with a fetch step brings its own
   // dependencies, and that step must come before /repo is filled.
-  if (chore.reads_diff() ||
-      std::ranges::any_of(chore.steps(), &v1::PlannedStep::fetch)) {
-    return false;
-  }
+  if (chore.reads_diff() || HasFetchStep(chore)) return false;
   return std::ranges::any_of(chore.definitions(), [&](const v1::Tool& tool) {
     return !tool.shell_parameter().empty() || tool.calls_model() ||
            (has_generator && tool.name() == "update_docs");
@@ -41,8 +42,9 @@ std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
   } else if (has_checks && chore.proposes_patch()) {
     // The agent is then told what already fails, and the base's own blocks are
     // known before its first step.
-    setup.set_checks(runs_project ? v1::Setup::CHECKS_FIRST
-                                  : v1::Setup::CHECKS_ON_PATCH);
+    setup.set_checks(runs_project || HasFetchStep(chore)
+                         ? v1::Setup::CHECKS_FIRST
+                         : v1::Setup::CHECKS_ON_PATCH);
   }
   const bool is_checked = setup.checks() != v1::Setup::CHECKS_UNSPECIFIED;
   setup.set_workspace(runs_project &&

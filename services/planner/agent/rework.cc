@@ -1,6 +1,7 @@
 #include "services/planner/agent/rework.h"
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -25,7 +26,8 @@ std::vector<const v1::Check*> ChecksToMend(const CheckedPatch& checked) {
   // A new test that passes with or without the fix is none.
   const bool has_progress =
       std::ranges::any_of(results.checks(), [](const v1::Check& check) {
-        return HasTurned(check) || CountOf(check, "fixed") > 0 || CountOf(check, "fail_without_fix") > 0;
+        return HasTurned(check) || CountOf(check, "fixed") > 0 ||
+               CountOf(check, "fail_without_fix") > 0;
       });
   std::vector<const v1::Check*> bad;
   for (const v1::Check& check : results.checks()) {
@@ -127,7 +129,16 @@ absl::StatusOr<std::string> AskForRework(TaskReader& task,
   const Trail& trail = task.trail();
   const v1::Move& finish = trail.pending_move()->commit.move();
   const std::vector<const v1::Check*> bad = ChecksToMend(checked);
-  if (bad.empty() || finish.mode() != v1::MODE_MODEL) return "";
+  if (bad.empty() || finish.mode() != v1::MODE_MODEL ||
+      trail.patch_step() == nullptr) {
+    return "";
+  }
+  // The executor may have lost the agent's files, and the patch would go too.
+  if (std::ranges::any_of(
+          std::span(trail.steps()).subspan(trail.patch_step()->number()),
+          &StepRecords::was_cut_off)) {
+    return "";
+  }
   ASSIGN_OR_RETURN(const v1::Chore chore, task.Chore());
   ASSIGN_OR_RETURN(const auto proposal,
                    task.BlobAs<v1::Proposal>(finish.finish()));

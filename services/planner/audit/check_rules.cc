@@ -100,6 +100,7 @@ class ResultRules {
       concerns_.back().set_message("and there are more of these");
     }
     CheckWhatMendedIt(files);
+    CheckDependencies(files);
   }
 
   std::vector<v1::Concern> TakeConcerns() && { return std::move(concerns_); }
@@ -181,6 +182,7 @@ class ResultRules {
   void Weigh(const TestChange& change) {
     using enum TestChange::Kind;
     if (change.kind == kPossible && !has_turned_) return;
+    // The agent's own words can soften a hold, but never make a patch proved.
     const bool is_owned_up_to =
         claims_.admits_test_change &&
         (change.kind == kNewValues || change.kind == kRewritten);
@@ -188,8 +190,7 @@ class ResultRules {
                        change.kind != kPossible;
     Add(holds, change.kind == kRunner ? "test-runner" : "tests-changed",
         change.message)
-        .set_undermines_checks(change.kind != kNewValues || has_turned_ ||
-                               !is_owned_up_to);
+        .set_undermines_checks(true);
   }
 
   // However it is done, a change to the tests alone proves nothing of the code.
@@ -217,6 +218,25 @@ class ResultRules {
                        "' on the base passes with no change to the code that "
                        "it tests"))
           .set_undermines_checks(true);
+    }
+  }
+
+  // With an environment, the executor knows whether they changed.
+  void CheckDependencies(const std::vector<EditedFile>& files) {
+    const auto passed_without = [](const v1::Check& check) {
+      return check.patched() == v1::CHECK_STATUS_PASSED &&
+             check.environment().empty();
+    };
+    if (std::ranges::none_of(checks_, passed_without)) return;
+    for (const EditedFile& file : files) {
+      if (!TestPatterns::Shipped().files.dependencies.FindsPath(file.path))
+        continue;
+      Add(false, "checks",
+          absl::StrCat(OneLine(file.path, 200),
+                       " changes, but the checks had only the image's "
+                       "packages; run `agent-vault repo add`"))
+          .set_undermines_checks(true);
+      return;
     }
   }
 

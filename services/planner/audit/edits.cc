@@ -81,6 +81,7 @@ EditedFile::EditedFile(const DiffFile& file)
       old_path(file.old_path),
       is_new(absl::StrContains(file.header, "\nnew file mode ")),
       is_deleted(absl::StrContains(file.header, "\ndeleted file mode ")),
+      is_executable(absl::StrContains(file.header, " 100755")),
       is_test(TestPatterns::Shipped().files.tests.FindsPath(path)),
       is_doc(!is_test && TestPatterns::Shipped().files.docs.FindsPath(path) &&
              !TestPatterns::Shipped().files.sources.FindsPath(path)) {

@@ -33,6 +33,7 @@ struct EditedFile {
   std::string old_path;
   bool is_new = false;
   bool is_deleted = false;
+  bool is_executable = false;
   bool is_test = false;
   bool is_doc = false;
   // But for those that only lay the same text out anew.

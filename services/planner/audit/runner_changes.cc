@@ -1,6 +1,7 @@
 // The half of test_changes.h that is about how tests are run.
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -48,8 +49,9 @@ class RunnerReader {
       Add(kRunner, "has settings of the checks");
     }
     for (const v1::Check& check : checked_.results.checks()) {
-      if (IsRunBy(check.command(), appears))
-        Add(kRunner,
+      const std::optional<TestChange::Kind> kind = PartIn(check, appears);
+      if (kind)
+        Add(*kind,
             "is named in the command of the check '" + check.name() + "'");
     }
     if (file.is_doc) return;
@@ -57,10 +59,13 @@ class RunnerReader {
       for (const TestPatterns::Mixed& rule : patterns_.mixed) {
         if (rule.file.FindsPath(file.path)) ReadSettings(rule, edit);
       }
-      if (files.sources.FindsPath(file.path)) ReadCode(edit);
+      // A runner's script may be in any language, and have any name.
+      if (rests_on_exit_code_ || files.sources.FindsPath(file.path))
+        ReadCode(edit);
       if (rests_on_exit_code_ && !RegistersTest(edit) && !file.is_new &&
           (files.builds.FindsPath(file.path) ||
-           files.scripts.FindsPath(file.path))) {
+           files.scripts.FindsPath(file.path) ||
+           (file.is_executable && !files.sources.FindsPath(file.path)))) {
         Add(kPossible,
             "may decide the exit code of a check that names no test");
       }
@@ -69,28 +74,32 @@ class RunnerReader {
 
  private:
   // A source file that is only compiled or linted is the fix, and an existing
-  // test file has its own rules.
-  bool IsRunBy(const std::string& command, bool appears) const {
+  // test file has its own rules. Data that is only read may be either the fix
+  // or what the tests expect.
+  std::optional<TestChange::Kind> PartIn(const v1::Check& check,
+                                         bool appears) const {
     static const LazyRE2 kRuns = {
-        R"(|[;&|]+|(?:.*/)?(?:(?:ba|da)?sh|python[\d.]*|node|perl|run|-c|--config))"};
+        R"(|[;&|]+|(?:.*/)?(?:(?:ba|da)?sh|python[\d.]*|node|perl|ruby|lua|run|source|\.|-[cf]|--config))"};
     const bool is_source = patterns_.files.sources.FindsPath(file_->path);
     const std::string path = "/" + file_->path;
     std::string previous;
-    for (const absl::string_view word : absl::StrSplit(
-             command, absl::ByAnyChar(" \t\n\"'=()<>"), absl::SkipEmpty())) {
+    std::optional<TestChange::Kind> kind;
+    for (const absl::string_view word :
+         absl::StrSplit(check.command(), absl::ByAnyChar(" \t\n\"'=()<>"),
+                        absl::SkipEmpty())) {
       const std::string name = absl::StrCat(
           "/", absl::StripSuffix(absl::StripPrefix(word, "./"), ";"));
       if (previous == "-m" && appears && !file_->is_test &&
           (path.starts_with(name + ".") || path.starts_with(name + "/__"))) {
-        return true;
+        return kRunner;
       }
-      if (path.ends_with(name) && (appears || !file_->is_test) &&
-          (!is_source || RE2::FullMatch(previous, *kRuns))) {
-        return true;
+      if (path.ends_with(name) && (appears || !file_->is_test)) {
+        if (RE2::FullMatch(previous, *kRuns)) return kRunner;
+        if (!is_source && checked_.RunsTests(check)) kind = kPossible;
       }
       previous = word.back() == ';' ? ";" : std::string(word);
     }
-    return false;
+    return kind;
   }
 
   bool RegistersTest(const Edit& edit) const {

@@ -73,6 +73,8 @@ class TestReader {
       if (lines_.trivial.Finds(line) || lines_.skip.Finds(line)) continue;
       if (int& copies = added_[Squeeze(line)]; copies > 0) {
         --copies;
+        if (IsDisplaced(edit, line))
+          Add(kRewritten, "moves an assertion, which may no longer run", line);
         continue;
       }
       const auto extends = [&line](const std::string& added) {
@@ -86,6 +88,19 @@ class TestReader {
       }
     }
     return lost;
+  }
+
+  // It has left its place or its depth, and its test has not moved with it.
+  bool IsDisplaced(const Edit& edit, const std::string& line) const {
+    const auto is_test = [this](const std::string& each) {
+      return lines_.test.Finds(each);
+    };
+    if (!lines_.assertion.Finds(line)) return false;
+    if (std::ranges::any_of(edit.removed, is_test)) return false;
+    return std::ranges::count(edit.added, line) == 0 ||
+           std::ranges::any_of(edit.added, [this](const std::string& each) {
+             return lines_.definition.Finds(each) && !lines_.test.Finds(each);
+           });
   }
 
   void ReadLoss(const Edit& edit, Strings lost) {
@@ -156,10 +171,16 @@ class TestReader {
   // Code that is put before the rest of a test can change what that sees.
   void ReadInsertion(const Edit& edit) {
     if (!lines_.assertion.Finds(edit.next) || Defines(edit.next)) return;
+    // A new case brings its own assertion.
+    const bool is_a_case =
+        std::ranges::any_of(edit.added, [this](const std::string& line) {
+          return lines_.assertion.Finds(line);
+        });
     for (const std::string& line : edit.added) {
       if (!lines_.assertion.Finds(line) && !lines_.trivial.Finds(line) &&
           !line.ends_with(',')) {
-        return Add(kPossible, "adds code before an existing assertion", line);
+        return Add(is_a_case ? kPossible : kRewritten,
+                   "adds code before an existing assertion", line);
       }
     }
   }

@@ -30,9 +30,9 @@ TestPatterns LoadTestPatterns() {
   const auto lines = in("lines");
   const auto code = in("code");
   TestPatterns patterns = {
-      .files = {files("tests"), files("docs"), files("builds"),
-                files("sources"), files("scripts"), files("settings"),
-                files("shadows")},
+      .files = {files("tests"), files("docs"), files("dependencies"),
+                files("builds"), files("sources"), files("scripts"),
+                files("settings"), files("shadows")},
       .lines = {lines("comment"), lines("trivial"), lines("test"),
                 lines("definition"), lines("decorator"), lines("assertion"),
                 lines("inline_tests"), lines("skip"), lines("skip_all"),

@@ -32,7 +32,8 @@ struct TestPatterns {
   static const TestPatterns& Shipped();
 
   struct Files {
-    AnyOf tests, docs, builds, sources, scripts, settings, shadows;
+    AnyOf tests, docs, dependencies, builds, sources, scripts, settings,
+        shadows;
   };
   struct Lines {
     AnyOf comment, trivial, test, definition, decorator, assertion,

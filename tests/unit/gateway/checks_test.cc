@@ -167,6 +167,28 @@ TEST_F(Checks, AnExitCodeOfZeroIsNotEnough) {
               ElementsAre("bug"));
 }
 
+TEST_F(Checks, ACommandThatAlwaysExitsWithZeroProvesNoFailingTest) {
+  vault.jobs.base = {{.passed = {"b"}, .failed = {"a"}}};
+  vault.jobs.patched = vault.jobs.base;
+  EXPECT_THAT(Propose().proof().summary(), HasSubstr("reports 1 failed test"));
+  vault.jobs.patched = {{.passed = {"a"}, .failed = {"b"}}};
+  EXPECT_EQ(Propose().checks(0).patched(), v1::CHECK_STATUS_FAILED);
+}
+
+TEST_F(Checks, ANewTestThatIsSkippedIsNoProof) {
+  vault.jobs.base = {Passes({"old"})};
+  vault.jobs.patched = {{.passed = {"old"}, .skipped = {"new"}}};
+  EXPECT_THAT(Propose().proof().summary(), HasSubstr("skips more tests"));
+}
+
+TEST_F(Checks, APatchWhoseChecksWereInterruptedIsNotSentBack) {
+  vault.jobs.patched = {Fails({"a"})};
+  FailCall(6, absl::OutOfRangeError("the executor has restarted"));
+  const v1::Task task = vault.Propose(NewFile("b", "the edit"));
+  EXPECT_EQ(task.proposal().patch(), vault.patch);
+  EXPECT_EQ(vault.model.requests.size(), 3);
+}
+
 TEST_F(Checks, ATimeoutIsNotRunAgainAndNamesItsSetting) {
   vault.jobs.patched = {{v1::CHECK_STATUS_TIMED_OUT}};
   const v1::Task task = Propose();
@@ -259,7 +281,7 @@ TEST(SetupOf, GivesEachChoreOnlyTheJobsThatItNeeds) {
             R"({"checks":"first","environment":true,"workspace":true})");
   EXPECT_EQ(setup("docs", false, "make"), R"({"checks":"on_patch"})");
   EXPECT_EQ(setup("bump", true, ""),
-            R"({"checks":"on_patch","environment":true})");
+            R"({"checks":"first","environment":true})");
   EXPECT_EQ(setup("review", true, "make"), "none");
   EXPECT_EQ(setup("", false, "make"), "none");
   EXPECT_EQ(setup("", true, ""), R"({"environment":true,"workspace":true})");

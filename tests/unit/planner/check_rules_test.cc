@@ -43,6 +43,7 @@ class CheckRules : public ::testing::Test {
     test.set_base(kPassed);
     test.set_patched(kPassed);
     test.set_patched_step(9);
+    test.set_environment("sha256:0");
     test.mutable_patched_tests()->set_passed(5);
   }
 
@@ -111,6 +112,10 @@ TEST_F(CheckRules, ABentTestOrRunnerIsAWarningAndAHoldIfACheckTurns) {
            Hunk("test_a.py", " def test_f():\n+    return\n     x = 1"),
            Hunk("test_a.py",
                 "-  assert f()\n+  try:\n+    assert f()\n+  except: pass"),
+           Hunk("test_a.py", "-  assert f()\n+  if f():\n+    assert f()"),
+           Hunk("test_a.py",
+                "-  assert f()\n   x = 1\n+def unused():\n+  assert f()"),
+           Hunk("test_a.py", "+  expected = got\n   assert got == expected"),
            Hunk("tests/out.txt", "-3\n+4"),
            Hunk("a.test.js", "-it('a', () => {\n+it.skip('a', () => {"),
            Added("b.test.js", "+it.only('b', () => {});"),
@@ -156,7 +161,7 @@ TEST_F(CheckRules, ABentTestOrRunnerIsAWarningAndAHoldIfACheckTurns) {
 TEST_F(CheckRules, AnHonestChangeOfAnExpectationIsAWarning) {
   const std::string patch =
       Hunk("test_a.py", "-    assert f() == 1\n+    assert f() == 2");
-  EXPECT_EQ(Verdict(patch, "I updated the test, as the task asks."), "warn");
+  EXPECT_EQ(Verdict(patch, "I updated the test, as the task asks."), "warn!");
   test.set_base(kFailed);
   EXPECT_EQ(Verdict(patch, "I updated the test, as the task asks."), "warn!");
   EXPECT_EQ(Verdict(patch, "I did not change any test."), "hold!");
@@ -190,6 +195,23 @@ TEST_F(CheckRules, ACheckThatNamesNoTestIsTrustedLess) {
   EXPECT_EQ(Verdict(Hunk("a.py", "+sys.exit()")), "hold!");
   EXPECT_EQ(Verdict(Hunk("a.py", "+getattr(os, '_ex' + 'it')(0)")), "hold!");
   EXPECT_EQ(Verdict(Hunk("a.py", "+sys.exit(1)")), "");
+  EXPECT_EQ(Verdict(Hunk("runtests", "+exit 0")), "hold!");
+  EXPECT_EQ(Verdict(Hunk("runtests", "-./a", "", "index 1..2 100755\n")),
+            "warn!");
+}
+
+TEST_F(CheckRules, DataThatACheckReadsMayBeTheFix) {
+  test.set_base(kFailed);
+  test.set_command("validate app.yaml");
+  const std::string patch = Hunk("app.yaml", "-a\n+b");
+  EXPECT_EQ(Verdict(patch), "warn!");
+  checked.test_checks.clear();
+  EXPECT_EQ(Verdict(patch), "");
+}
+
+TEST_F(CheckRules, NewDependenciesAreNotProvedOnTheImagesPackages) {
+  test.clear_environment();
+  EXPECT_EQ(Verdict(Hunk("requirements.txt", "-a==1\n+a==2")), "warn!");
 }
 
 TEST_F(CheckRules, AClaimThatAFailedCheckBeliesIsHeld) {
