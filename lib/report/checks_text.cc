@@ -15,19 +15,6 @@
 namespace agentvault {
 namespace {
 
-const char* StatusInWords(v1::CheckStatus status) {
-  switch (status) {
-    case v1::CHECK_STATUS_PASSED:
-      return "passed";
-    case v1::CHECK_STATUS_FAILED:
-      return "failed";
-    case v1::CHECK_STATUS_TIMED_OUT:
-      return "timed out";
-    default:
-      return "did not run";
-  }
-}
-
 bool IsFailure(v1::CheckStatus status) {
   return status == v1::CHECK_STATUS_FAILED ||
          status == v1::CHECK_STATUS_TIMED_OUT;
@@ -89,22 +76,22 @@ std::string DescribeCheck(const v1::Check& check, Trees trees) {
 }  // namespace
 
 std::string DescribeRun(v1::CheckStatus status, const v1::TestCounts& tests) {
-  return StatusInWords(status) + CountsInWords(tests);
+  return InWords(status) + CountsInWords(tests);
 }
 
 std::string DescribeRuns(const v1::Check& check, Trees trees) {
-  std::string text = absl::StrCat(StatusInWords(check.base()), " on the base",
+  std::string text = absl::StrCat(InWords(check.base()), " on the base",
                                   CountsInWords(check.base_tests()));
   if (trees == Trees::kBase) return text;
-  absl::StrAppend(&text, ", ", StatusInWords(check.patched()),
-                  " with the patch", CountsInWords(check.patched_tests()));
+  absl::StrAppend(&text, ", ", InWords(check.patched()), " with the patch",
+                  CountsInWords(check.patched_tests()));
   if (check.is_flaky()) text += ", and is flaky";
   // Where the base fails too, only the tests' names tell anything.
   if (check.base() == v1::CHECK_STATUS_PASSED &&
       (check.without_fix() == v1::CHECK_STATUS_PASSED ||
        IsFailure(check.without_fix()))) {
     absl::StrAppend(&text, "; without the fix, the patch's tests ",
-                    StatusInWords(check.without_fix()));
+                    InWords(check.without_fix()));
   }
   return text;
 }

@@ -336,4 +336,17 @@ uint64_t CountOf(const v1::Check& check, const std::string& list) {
   return found == check.counts().end() ? 0 : found->second;
 }
 
+std::string InWords(v1::CheckStatus status) {
+  switch (status) {
+    case v1::CHECK_STATUS_PASSED:
+      return "passed";
+    case v1::CHECK_STATUS_FAILED:
+      return "failed";
+    case v1::CHECK_STATUS_TIMED_OUT:
+      return "timed out";
+    default:
+      return "did not run";
+  }
+}
+
 }  // namespace agentvault

@@ -31,6 +31,9 @@ absl::StatusOr<v1::CheckResults> ReadRecordedChecks(TaskReader& task);
 // The full length of one of a check's lists, such as "newly_failing".
 uint64_t CountOf(const v1::Check& check, const std::string& list);
 
+// Such as "timed out".
+std::string InWords(v1::CheckStatus status);
+
 }  // namespace agentvault
 
 #endif  // LIB_TASK_CHECKS_H_

@@ -63,17 +63,4 @@ std::string ListTests(const v1::Check& check, const std::string& list,
   return text;
 }
 
-std::string InWords(v1::CheckStatus status) {
-  switch (status) {
-    case v1::CHECK_STATUS_PASSED:
-      return "passed";
-    case v1::CHECK_STATUS_FAILED:
-      return "failed";
-    case v1::CHECK_STATUS_TIMED_OUT:
-      return "timed out";
-    default:
-      return "did not run";
-  }
-}
-
 }  // namespace agentvault::planner

@@ -37,9 +37,6 @@ bool HasTurned(const v1::Check& check);
 std::string ListTests(const v1::Check& check, const std::string& list,
                       int most);
 
-// Such as "timed out".
-std::string InWords(v1::CheckStatus status);
-
 }  // namespace agentvault::planner
 
 #endif  // SERVICES_PLANNER_AGENT_CHECKED_PATCH_H_

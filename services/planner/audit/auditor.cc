@@ -18,6 +18,7 @@
 #include "lib/base/text.h"
 #include "lib/config/credentials.h"
 #include "lib/record/commit.h"
+#include "lib/task/checks.h"
 #include "lib/task/stop_rules.h"
 #include "lib/task/task_reader.h"
 #include "lib/task/trail.h"
