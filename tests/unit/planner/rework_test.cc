@@ -121,6 +121,8 @@ TEST_F(Rework, AFailureOfTheBaseGoesBackOnlyIfNothingIsGained) {
   vault.jobs.base = {broken};
   EXPECT_EQ(Reworks(Fix({Shell("edit"), Finish()})), 1);
   vault.jobs.patched = {Fails({"b"}, {"a", "new"})};
+  EXPECT_EQ(Reworks(Fix({Shell("edit"), Finish()})), 1);
+  vault.jobs.base = {Fails({"a", "b"})};
   EXPECT_EQ(Reworks(Fix({Shell("edit"), Finish()})), 0);
 }
 
