@@ -12,7 +12,9 @@ class ToolError(Exception):
 
 def image_path() -> str:
     """The image's own PATH, with no folder that the agent or a project can fill."""
-    return os.environ.get("AGENT_VAULT_IMAGE_PATH") or os.pathsep.join(os.get_exec_path())
+    return os.environ.get("AGENT_VAULT_IMAGE_PATH") or os.pathsep.join(
+        os.get_exec_path()
+    )
 
 
 def plural(count: int, noun: str) -> str:
