@@ -26,10 +26,11 @@ class RepoAdder {
   Exit Run(const std::string& named, bool is_confirmed) {
     Tell("Inspecting the repository...");
     ASSIGN_OR_RETURN(const v1::Task inspection, Inspect(named));
-    if (!WhySetupFailed(inspection).empty())
+    if (!WhySetupFailed(inspection).empty()) {
       return Show(inspection,
                   DescribeFailedSetup(inspection) + "Nothing was changed.\n",
                   false);
+    }
     const auto look_up = [this](const SourceKind& kind) {
       return AskPackageManagers(kind, invocation_.environment);
     };

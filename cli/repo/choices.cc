@@ -65,9 +65,10 @@ absl::StatusOr<v1::PackageSource> FindSource(
     const v1::PackageSource& wanted, const SourceKind& kind,
     const SourceLookup& look_up, std::vector<std::string>& warnings) {
   FoundSource found{wanted.url(), wanted.origin()};
-  if (found.origin != SettingOrigin(kind))
+  if (found.origin != SettingOrigin(kind)) {
     found =
         look_up(kind).value_or(FoundSource{found.url, "the sandbox's default"});
+  }
   v1::PackageSource source = SourceInFlag(wanted.kind() + "=" + found.url);
   source.set_origin(found.origin);
   if (source.url().empty()) return source;

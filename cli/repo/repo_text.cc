@@ -83,9 +83,10 @@ std::string BlocksOf(const v1::Task& task) {
                                 : block.remedy();
     if (std::ranges::count(shown, key) > 0) continue;
     shown.push_back(key);
-    if (std::ssize(shown) <= kBlocksShown)
+    if (std::ssize(shown) <= kBlocksShown) {
       absl::StrAppend(&text, "  ", DescribeBlock(block), DescribeRemedy(block),
                       "\n");
+    }
   }
   if (std::ssize(shown) > kBlocksShown)
     absl::StrAppend(&text, "  and ", shown.size() - kBlocksShown, " more\n");

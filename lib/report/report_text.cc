@@ -93,9 +93,10 @@ std::string Describe(const v1::Task& task) {
       Name(task), "; ", Plural(task.proposal().findings_size(), "finding"));
   const uint64_t blocks = CountNewBlocks(task);
   if (blocks > 0) absl::StrAppend(&text, ", ", Plural(blocks, "block"));
-  if (const uint64_t own = task.blocks_size() - blocks; own > 0)
+  if (const uint64_t own = task.blocks_size() - blocks; own > 0) {
     absl::StrAppend(&text, ", ", Plural(own, "block"),
                     " of the repository's own");
+  }
   if (task.audit().verdict() > v1::Audit::VERDICT_NO_CONCERNS)
     absl::StrAppend(&text, ", audit: ", NameOf(task.audit().verdict()));
   if (task.has_publication()) text += ", publishing failed";

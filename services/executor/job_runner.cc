@@ -108,9 +108,10 @@ class JobRunner {
     v1::JobResult result;
     std::string recipe = std::exchange(*plan.mutable_recipe(), {});
     std::string name;
-    if (source_.setup().environment() && !recipe.empty())
+    if (source_.setup().environment() && !recipe.empty()) {
       name = HashId({CanonicalRepoName(repo_), "\n", frame_.spec.image_digest,
                      "\n", recipe});
+    }
     if (job_.tree() == Job::TREE_BASE) {
       for (const v1::CheckCommand& check : plan.checks()) {
         v1::JobResult::PlannedCheck& planned = *result.add_checks();

@@ -41,9 +41,10 @@ class ResultRules {
         claims_(Claims::In(account)) {}
 
   void CheckResults() {
-    if (!checked_.results.setup_error().empty())
+    if (!checked_.results.setup_error().empty()) {
       Add(false, "checks",
           "the set-up failed: " + checked_.results.setup_error());
+    }
     if (checked_.results.dependencies_refused() && !checks_.empty()) {
       Add(false, "checks",
           "the patch changes the dependencies, and was checked with the "

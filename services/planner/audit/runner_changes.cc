@@ -50,9 +50,10 @@ class RunnerReader {
     }
     for (const v1::Check& check : checked_.results.checks()) {
       const std::optional<TestChange::Kind> kind = PartIn(check, appears);
-      if (kind)
+      if (kind) {
         Add(*kind,
             "is named in the command of the check '" + check.name() + "'");
+      }
     }
     if (file.is_doc) return;
     for (const Edit& edit : file.edits) {
