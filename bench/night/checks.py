@@ -79,7 +79,7 @@ def departure(script: Script, task: Task) -> str:
     stopped_so = script.stop in task.error if script.stop else not task.error
     if task.state != script.ending or not stopped_so:
         return f"it is {task.state}, not {script.ending}: {task.error}"
-    whole = [step for step in task.steps if not step.interrupted]
+    whole = [step for step in task.steps if not (step.interrupted or step.is_job)]
     restarted = any("files were lost" in step.error for step in task.steps)
     if len(whole) < script.steps or (len(whole) > script.steps and not restarted):
         return f"it took {len(whole)} steps, not {script.steps}"

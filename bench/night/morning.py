@@ -30,6 +30,7 @@ def read_task(api: Api, task_id: str) -> Task:
             exit_code=step.get("exit_code"),
             error=step["error"],
             started=bool(step["start"]),
+            is_job=bool(step["job"]),
             intended_at=datetime.fromisoformat(intent["time"]).timestamp(),
             ended_at=max(
                 times("step_result", "interruption", parent=intent["id"]),

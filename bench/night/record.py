@@ -83,6 +83,7 @@ class Step:
     exit_code: int | None
     error: str
     started: bool
+    is_job: bool
     intended_at: float
     ended_at: float
     # The class and the target of each.

@@ -114,9 +114,17 @@ def test_a_compiled_file_keeps_its_hashes_and_its_source_in_step(bumper, index):
     }
 
 
-def test_running_out_of_memory_is_not_breaking(bumper):
-    bumper.vault.need_limit("memory_limit")
-    task = bumper.run({"requirements.txt": "hog==1.0\n"}, test=imports("hog"))
+def own_blocks(task):
+    """Those of the chore's steps. With no `repo add`, its checks lack the packages."""
+    own = {step["number"] for step in task["steps"] if not step["job"]}
+    assert all(block["on_base"] for block in task["blocks"] if block["step"] not in own)
+    return [block for block in task["blocks"] if block["step"] in own]
+
+
+def test_running_out_of_memory_is_not_breaking(tmp_path, index):
+    with Bumper(tmp_path, index, "memory_mib = 500") as bumper:
+        bumper.vault.need_limit("memory_limit")
+        task = bumper.run({"requirements.txt": "hog==1.0\n"}, test=imports("hog"))
     assert results(task) == {"hog 1.1": "not tested: the tests ran out of memory"}
     assert classes(task) == ["resource_exhaustion"]
 
@@ -126,7 +134,7 @@ def test_it_reports_before_the_step_is_killed(tmp_path, index):
         task = bumper.run({"requirements.txt": "a==1.0\n"}, test="sleep 600")
     assert results(task) == {"a 1.1": "not tested: the step's 12 s were not enough"}
     assert {gap["reason"] for gap in task["proposal"]["incomplete"]} == {"limit"}
-    assert task["blocks"] == []
+    assert own_blocks(task) == []
 
 
 def uv_lock(index, versions, specifier):
@@ -190,7 +198,7 @@ def test_a_uv_workspace_keeps_its_own_index_in_the_lock_file(bumper, index):
         "packages/lib/pyproject.toml": member.replace("1.0", "1.1").encode(),
         "uv.lock": uv_lock(index, versions, "==1.1").encode(),
     }
-    assert task["blocks"] == []
+    assert own_blocks(task) == []
 
 
 def test_a_poetry_lock_stays_fresh(bumper, index):

@@ -59,7 +59,7 @@ def test_a_patch_applies_and_a_call_with_no_tools_reads_it(agent, model):
         agent.json(
             "export", task["task_id"], "--content", "proposal", "--out", "receipt"
         )["blobs"]
-        == 5
+        == 6
     )
 
 

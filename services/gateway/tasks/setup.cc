@@ -42,7 +42,7 @@ std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
   } else if (has_checks && chore.proposes_patch()) {
     // The agent is then told what already fails, and the base's own blocks are
     // known before its first step.
-    setup.set_checks(runs_project || HasFetchStep(chore)
+    setup.set_checks(runs_project || (is_added && HasFetchStep(chore))
                          ? v1::Setup::CHECKS_FIRST
                          : v1::Setup::CHECKS_ON_PATCH);
   }

@@ -282,6 +282,7 @@ TEST(SetupOf, GivesEachChoreOnlyTheJobsThatItNeeds) {
   EXPECT_EQ(setup("docs", false, "make"), R"({"checks":"on_patch"})");
   EXPECT_EQ(setup("bump", true, ""),
             R"({"checks":"first","environment":true})");
+  EXPECT_EQ(setup("bump", false, "make"), R"({"checks":"on_patch"})");
   EXPECT_EQ(setup("review", true, "make"), "none");
   EXPECT_EQ(setup("", false, "make"), "none");
   EXPECT_EQ(setup("", true, ""), R"({"environment":true,"workspace":true})");
