@@ -83,11 +83,11 @@ class Step:
     exit_code: int | None
     error: str
     started: bool
-    is_job: bool
     intended_at: float
     ended_at: float
     # The class and the target of each.
     rows: list[tuple[str, str]]
+    is_job: bool = False
 
     @property
     def interrupted(self) -> bool:

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -68,7 +69,8 @@ class EnvironmentStore : public ::testing::Test {
     std::filesystem::remove(index());
     if (text.ok()) home_.Write(index().filename(), *text);
     volumes_.present = present;
-    store_.emplace(volumes_, index(), most_mib * kEnvironmentMib);
+    store_ = std::make_unique<Environments>(volumes_, index(),
+                                            most_mib * kEnvironmentMib);
   }
   void Stop() { store_.reset(); }
 
@@ -89,7 +91,7 @@ class EnvironmentStore : public ::testing::Test {
   FakeVolumes volumes_;
 
  private:
-  std::optional<Environments> store_;
+  std::unique_ptr<Environments> store_;
 };
 
 TEST_F(EnvironmentStore, ACrashKeepsWhatIsWholeAndNothingHalfBuilt) {

@@ -172,7 +172,7 @@ class GrpcPeers : public Peers {
   absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
                          const std::string& authorization) override {
     ASSIGN_OR_RETURN(const auto next, executors_.Next());
-    const std::string token(absl::StripAsciiWhitespace(
+    std::string token(absl::StripAsciiWhitespace(
         authorization.substr(authorization.find(' ') + 1)));
     const Peer executor(
         "executor", next->address(), [&token] { return token; }, tls_);

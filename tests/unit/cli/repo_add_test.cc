@@ -100,7 +100,8 @@ TEST_F(RepoAddSources, AManagersPasswordIsNeitherUsedNorShown) {
   EXPECT_THAT(chosen.warnings.at(0),
               (AllOf(HasSubstr("[[secrets]]"), Not(HasSubstr("hunter2")))));
   EXPECT_THAT(asked, Each(Not(HasSubstr("hunter2"))));
-  managers->url = "https://manager.invalid/simple?key=hunter2";
+  managers = {"https://manager.invalid/simple?key=hunter2",
+              "its configuration"};
   const absl::Status status = Choose({}).status();
   EXPECT_THAT(
       std::string(status.message()),

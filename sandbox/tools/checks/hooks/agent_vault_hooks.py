@@ -97,6 +97,8 @@ class PytestPlugin:
 def pytest_configure(config: "Any") -> None:
     if is_wanted():
         config.pluginmanager.register(PytestPlugin())
+        # The run still fails, but one broken file does not hide every other test.
+        config.option.continue_on_collection_errors = True
 
 
 def hook_pytest(module: "Any") -> None:

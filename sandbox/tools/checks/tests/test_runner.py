@@ -82,8 +82,10 @@ def test_outer():
 
 
 def test_a_file_that_cannot_be_collected_stands_for_its_tests(check):
-    found = check(PYTEST, {"test_a.py": "import missing"})
+    files = {"test_a.py": "import missing", "test_b.py": "def test_b(): pass"}
+    found = check(PYTEST, files)
     assert found["failed"] == ["test_a.py::* (could not be collected)"]
+    assert (found["passed"], found["code"]) == (["test_b.py::test_b"], 1)
 
 
 @pytest.mark.parametrize("command", [PYTEST, f"{PYTHON} -m unittest"])
