@@ -148,6 +148,14 @@ def test_a_receipt_with_commits_of_version_2_verifies(new_vault):
     assert r"\"version\":2" in receipt.read_text()
 
 
+def test_a_stored_receipt_shows_its_checks(new_vault):
+    receipt = ROOT / "tests/fixtures/receipt-checks.jsonl"
+    key = receipt.with_name("root-checks.vkey")
+    verdict = new_vault().json("verify", "--bundle", receipt, "--key", key)
+    (check,) = verdict["checks"]
+    assert verdict["ok"] and (check["base"], check["patched"]) == ("failed", "passed")
+
+
 def test_a_stream_follows_the_log_until_its_token_is_revoked(vault):
     token = vault.json("token", "create", "follower", "--role", "auditor")["token"]
     assert vault.grpcurl("ledger", "list")
