@@ -23,9 +23,10 @@ std::string DescribeSigned(const SignedChecks& task, bool of_task) {
       ", as the executor signed them:\n",
       DescribeChecks(checks, has_patch ? Trees::kBaseAndPatch : Trees::kBase,
                      /*most_names=*/of_task ? 200 : 10));
-  if (!task.results.setup_error().empty())
+  if (!task.results.setup_error().empty()) {
     absl::StrAppend(&text, "  ", OneLine(task.results.setup_error(), 500),
                     "\n");
+  }
   if (patched != checks.end() && !patched->tree().empty()) {
     absl::StrAppend(
         &text, "  Patched tree: ", OneLine(patched->tree(), 80),
