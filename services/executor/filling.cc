@@ -111,8 +111,8 @@ absl::StatusOr<std::string> Filler::CheckOut(Session& session,
 
 absl::StatusOr<std::string> Filler::RunGit(const Pack& pack, Session& session,
                                            const warden::Run& command) {
-  const Transcript transcript =
-      session.Run(command, {.on_tick = [this] { return MustEnd(); }});
+  const Transcript transcript = session.Run(
+      command, {.on_tick = [this] { return MustEnd(shared_, peer_); }});
   RETURN_IF_ERROR(transcript.finished.status());
   if (transcript.finished->cause() == warden::Finished::CAUSE_KILLED) {
     return CancelledBeforeStart();
@@ -162,7 +162,7 @@ absl::Status FillAhead(ExecutorContext& shared, TaskReader& task,
   absl::Status filled = FillAndKeep(shared, filler, spec);
   if (profile.name == "default") shared.pool.KeepSpare(spec);
   // The task may have ended, and its release may have come first.
-  if (filler.MustEnd()) shared.pool.ReleaseIfUnused(task.task_id());
+  if (MustEnd(shared, peer)) shared.pool.ReleaseIfUnused(task.task_id());
   return filled;
 }
 

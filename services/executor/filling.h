@@ -37,10 +37,6 @@ class Filler {
     return {[this] { return peer_.ReadSource(); }, spec_.limits.disk_mib()};
   }
 
-  bool MustEnd() const {
-    return shared_.stopping || peer_.state() != StepPeer::State::kWaiting;
-  }
-
  private:
   absl::Status BringRepository(Workspace& workspace, Session& session,
                                bool manifests_only);

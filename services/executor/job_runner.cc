@@ -1,6 +1,5 @@
 #include "services/executor/job_runner.h"
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -10,10 +9,10 @@
 #include "lib/base/text.h"
 #include "lib/catalog/added_repos.h"
 #include "lib/catalog/ecosystems.h"
-#include "lib/catalog/repo_name.h"
 #include "lib/task/jobs.h"
 #include "services/executor/filling.h"
 #include "services/executor/job_reports.h"
+#include "services/executor/policy/access.h"
 #include "services/executor/step_command.h"
 #include "services/executor/warden/layout.h"
 
@@ -139,11 +138,9 @@ class JobRunner {
 
   bool MayFetchForPatch() const {
     const v1::Submission& submission = task_.trail().submission();
-    const bool is_public =
-        !submission.has_context() && !submission.has_memory() &&
-        std::ranges::any_of(
-            shared_.policy.file().public_repos(),
-            [this](const std::string& name) { return IsRepo(name, repo_); });
+    const bool is_public = !submission.has_context() &&
+                           !submission.has_memory() &&
+                           IsPublicRepo(shared_.policy.file(), repo_);
     return is_public || PatchIsByFixedSteps(task_.trail(), chore_);
   }
 

@@ -30,6 +30,11 @@ class StepPeer {
   virtual State state() const = 0;
 };
 
+// The executor is stopping, or the caller has cancelled or gone.
+inline bool MustEnd(const ExecutorContext& shared, const StepPeer& peer) {
+  return shared.stopping || peer.state() != StepPeer::State::kWaiting;
+}
+
 ExecutorBlock PinMismatch(const Pinnable& actual, const std::string& pinned);
 
 // What every step goes through, an agent's or a job. All that it is given must
@@ -59,9 +64,7 @@ struct StepFrame {
   // The outcome of a step that is killed on the executor's order.
   v1::Outcome OutcomeIfKilled() const;
 
-  bool MustEnd() const {
-    return shared.stopping || peer.state() != StepPeer::State::kWaiting;
-  }
+  bool MustEnd() const { return executor::MustEnd(shared, peer); }
   const Masker& masker() const { return shared.policy.secrets().masker(); }
 
   ExecutorContext& shared;

@@ -53,11 +53,7 @@ std::vector<std::string> PrivateData(const PolicyFile& policy,
                                      const PolicyFile::Grant& grant,
                                      const v1::CheckTaskRequest& task) {
   std::vector<std::string> data;
-  if (!task.repo().empty() &&
-      std::ranges::none_of(policy.public_repos(),
-                           [&](const std::string& pattern) {
-                             return IsRepo(pattern, task.repo());
-                           })) {
+  if (!task.repo().empty() && !IsPublicRepo(policy, task.repo())) {
     data.emplace_back("the repository");
   }
   if (task.has_context()) data.emplace_back("the context");
@@ -68,6 +64,12 @@ std::vector<std::string> PrivateData(const PolicyFile& policy,
 }
 
 }  // namespace
+
+bool IsPublicRepo(const PolicyFile& policy, const std::string& repo) {
+  return std::ranges::any_of(
+      policy.public_repos(),
+      [&repo](const std::string& pattern) { return IsRepo(pattern, repo); });
+}
 
 absl::Status CheckGrants(const PolicyFile& policy) {
   for (int i = 0; i < policy.grants_size(); ++i) {

@@ -22,6 +22,9 @@ struct Access {
   std::string trifecta_reason;
 };
 
+// True if the policy's `public_repos` names it.
+bool IsPublicRepo(const PolicyFile& policy, const std::string& repo);
+
 // An error starts with the path of the setting at fault.
 absl::Status CheckGrants(const PolicyFile& policy);
 
