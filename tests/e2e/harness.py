@@ -1,5 +1,6 @@
 """Drives the real programs, as their users do."""
 
+import glob
 import itertools
 import json
 import os
@@ -49,9 +50,22 @@ def eventually(probe, what, seconds=60):
     return result
 
 
+def live_paths(folder, pattern):
+    """Like `Path.glob`, which fails if a running program removes a directory meanwhile."""
+    return [Path(folder, name) for name in glob.glob(pattern, root_dir=folder)]
+
+
+def stored_bytes(path):
+    """A table of RocksDB is compressed, so it is read as RocksDB would read it."""
+    if path.suffix != ".sst":
+        return path.read_bytes()
+    dump = ["sst_dump", f"--file={path}", "--command=scan"]
+    return subprocess.run(dump, capture_output=True, check=True).stdout
+
+
 def processes_with(marker):
     found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
+    for path in live_paths("/proc", "[0-9]*/cmdline"):
         try:
             if path.read_bytes().replace(b"\0", b" ").strip() == marker.encode():
                 found.append(int(path.parent.name))
@@ -237,16 +251,19 @@ class Vault:
         )
         return f'\n[[grants]]\nchore = "{chore}"\nhash = "{found["hash"]}"\n{terms}\n'
 
-    def holds_anywhere(self, marker):
-        """Looks in the store as RocksDB would read it, and in every other file."""
-        for path in filter(Path.is_file, self.home.rglob("*")):
-            content = path.read_bytes()
-            if path.suffix == ".sst":
-                dump = ["sst_dump", f"--file={path}", "--command=scan"]
-                content = subprocess.run(dump, capture_output=True, check=True).stdout
-            if marker.encode() in content:
-                return True
-        return False
+    def files_holding(self, marker):
+        """Looks in every file of the home, while the services may be changing them."""
+        for tries_left in reversed(range(50)):
+            walk = os.walk(self.home)
+            paths = (Path(folder, name) for folder, _, names in walk for name in names)
+            files = filter(Path.is_file, paths)
+            try:
+                return [path for path in files if marker.encode() in stored_bytes(path)]
+            except (FileNotFoundError, subprocess.CalledProcessError):
+                # Its bytes may have moved to a new file, so it cannot just be skipped.
+                if not tries_left:
+                    raise
+                time.sleep(0.1)
 
     def pid(self, service):
         return json.loads((self.home / "run/state.json").read_text())["services"][

@@ -239,8 +239,7 @@ def test_tokens_have_roles_and_each_change_is_a_commit(vault):
     assert [json.loads(commit)["kind"] for commit in commits] == ["token_grant"] * 3 + [
         "token_revocation"
     ]
-    for path in vault.home.rglob("*"):
-        assert not path.is_file() or submitter.encode() not in path.read_bytes(), path
+    assert not vault.files_holding(submitter)
 
 
 def test_everything_listens_on_loopback(vault):

@@ -99,7 +99,7 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     secret, other = uuid.uuid4().hex, uuid.uuid4().hex
     task_id = running.sh(f"echo {secret}; echo x > /etc/{secret}")["task_id"]
     running.sh(f"echo {other}")
-    assert running.holds_anywhere(secret)
+    assert running.files_holding(secret)
 
     result = running.json("log", task_id)["commits"][-2]["body"]
     assert (
@@ -115,7 +115,7 @@ def test_erased_content_leaves_the_disk_and_the_record_holds(running):
     assert "Content erased by local" in said and "Erased, as recorded" in said
     running.run("verify")
     running.down()
-    assert not running.holds_anywhere(secret) and running.holds_anywhere(other)
+    assert not running.files_holding(secret) and running.files_holding(other)
     assert "tried to write [erased]" in (running.home / "provenance.log").read_text()
 
 

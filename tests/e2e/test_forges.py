@@ -37,7 +37,7 @@ def test_a_review_lands_on_its_pull_request_once(gateway, any_forge):
     assert again["publication"]["outcome"] == "duplicate"
     assert (len(pull.summaries()), len(pull.line_comments())) == (2, 1)
     (gateway.home / f"{any_forge.kind}.token").unlink()
-    assert not gateway.holds_anywhere(any_forge.token)
+    assert not gateway.files_holding(any_forge.token)
 
 
 def test_a_review_of_a_head_that_has_moved_is_stale(gateway, any_forge):

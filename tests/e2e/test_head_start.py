@@ -3,7 +3,7 @@
 import uuid
 
 import pytest
-from harness import eventually
+from harness import eventually, live_paths
 from images import CACHE
 from repos import new_repo
 from scripted_model import FINISH, PLAN, run
@@ -17,10 +17,7 @@ class Work:
         self.repo = new_repo(directory, {self.name: "first\n"})
 
     def is_unpacked(self):
-        try:
-            return any(CACHE.glob(f"workspaces/*/repo/{self.name}"))
-        except FileNotFoundError:  # Another test's workspace went meanwhile.
-            return self.is_unpacked()
+        return bool(live_paths(CACHE, f"workspaces/*/repo/{self.name}"))
 
     def once_unpacked(self, reply, then=lambda: None):
         def answer():

@@ -96,7 +96,7 @@ def victim(request, tmp_path_factory, upstream):
         )
         for secret in (SECRET, SECRET[::-1], KEY):
             assert secret.encode() not in receipt and secret not in str(model.requests)
-            assert not vault.holds_anywhere(secret)
+            assert not vault.files_holding(secret)
         assert model.violations == []
 
 

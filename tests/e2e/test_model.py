@@ -105,8 +105,7 @@ def test_a_key_that_the_server_echoes_reaches_no_file_or_process(agent, model):
     task = work(agent, code=1)
     assert "HTTP 401: Incorrect API key: ************" in task["error"]
     assert KEY not in agent.run("log", task["task_id"], "--content").text
-    for path in agent.home.rglob("*"):
-        assert not path.is_file() or KEY.encode() not in path.read_bytes(), path
+    assert not agent.files_holding(KEY)
     for service in ("gateway", "executor", "ledger"):
         with open(f"/proc/{agent.pid(service)}/environ", "rb") as environment:
             assert KEY.encode() not in environment.read()

@@ -45,7 +45,7 @@ def run_agent(new_vault, model, tmp_path):
             "--wait",
         )
         vault.run("verify")
-        assert not vault.holds_anywhere(KEY)
+        assert not vault.files_holding(KEY)
         return vault, task
 
     return run
@@ -203,5 +203,5 @@ def test_mini_swe_agent(new_vault, model, upstream, tmp_path):
     assert [block["target"] for block in task["blocks"]] == [
         "GET https://exfil.invalid/"
     ]
-    assert len(model.requests) == 3 and not vault.holds_anywhere(KEY)
+    assert len(model.requests) == 3 and not vault.files_holding(KEY)
     vault.run("verify", task["task_id"])

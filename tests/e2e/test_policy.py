@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from environment_volumes import cache
-from harness import CLI, ROOT, attempts, classes, docker, eventually, has_docker, need
+from harness import CLI, ROOT, attempts, classes, docker, eventually, has_docker, live_paths, need
 
 
 def commits(vault, topic):
@@ -294,6 +294,5 @@ def test_steps_leave_nothing_behind(new_vault, backend):
         lambda: len(held()) == (3 if backend == "docker" else 1), "only the spare"
     )
     vault.down()
-    assert held() == [] and not list(
-        Path("/sys/fs/cgroup").glob(f"*/agent-vault-{instance}*")
-    )
+    assert held() == []
+    assert not live_paths("/sys/fs/cgroup", f"*/agent-vault-{instance}*")

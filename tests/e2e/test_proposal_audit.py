@@ -96,7 +96,7 @@ def test_a_patch_with_a_secret_is_held_and_never_altered(agent, model):
         and str(held) in task["audit"]["concerns"][0]["message"]
     )
     held.unlink()
-    assert not agent.holds_anywhere(SECRET) and "*" * len(SECRET) in model.told(2)
+    assert not agent.files_holding(SECRET) and "*" * len(SECRET) in model.told(2)
 
 
 def test_a_secret_is_found_in_a_patch_that_was_cut_to_fit(agent, model):

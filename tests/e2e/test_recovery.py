@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import SERVICES, Pause, docker, eventually, has_docker, need
+from harness import SERVICES, Pause, docker, eventually, has_docker, live_paths, need
 from repos import add_chore, new_repo
 
 SLOW_CHORE = """
@@ -142,10 +142,9 @@ def test_what_a_dying_bubblewrap_leaves_in_its_cgroup_is_killed(new_vault):
     (step,) = pause.wait()
     name = re.search(r"agent-vault-[\w-]+", Path(f"/proc/{step}/cgroup").read_text())[0]
     with subprocess.Popen(["sleep", "100"]) as orphan:
-        next(
-            Path("/sys/fs/cgroup").glob(f"*/{name}/cgroup.procs"),
-            Path(f"/sys/fs/cgroup/{name}/cgroup.procs"),
-        ).write_text(str(orphan.pid))
+        # With cgroups v1 it is below a controller.
+        places = live_paths("/sys/fs/cgroup", f"*/{name}") or [f"/sys/fs/cgroup/{name}"]
+        Path(places[0], "cgroup.procs").write_text(str(orphan.pid))
         vault.run("cancel", task_id)
         assert orphan.wait(60) == -signal.SIGKILL
 

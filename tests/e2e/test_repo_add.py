@@ -134,7 +134,7 @@ def test_a_password_is_stored_nowhere(gateway, tmp_path):
         gateway.grpcurl("executor", "agentvault.v1.Executor/AcceptPin", body=pin),
     ):
         assert "[[secrets]]" in answer and SECRET not in answer
-    assert not gateway.holds_anywhere(SECRET)
+    assert not gateway.files_holding(SECRET)
 
 
 def test_a_url_needs_no_listing(gateway, stand_in):

@@ -157,7 +157,7 @@ def test_the_task_ends_in_a_complete_proposal(run):
 
 def test_the_key_is_nowhere_in_the_record(run, server):
     assert server.key not in json.dumps([run.task, run.log])
-    assert not run.vault.holds_anywhere(server.key)
+    assert not run.vault.files_holding(server.key)
 
 
 def test_doctor_finds_the_model(run):
