@@ -3,11 +3,11 @@
 import os
 import posixpath
 import re
-import subprocess
 from pathlib import Path
 
 from chores.docs.spec import NotASpec, Spec
 from sandbox import ToolError
+from sandbox.git import listing
 from sandbox.text import decode
 
 DEFAULT_OUTPUT = "docs/api-reference.md"
@@ -20,21 +20,6 @@ _IGNORED_FOLDERS = re.compile(
     r"(?i)(?:^|/)(?:\.[^/]+|tests?|__tests__|testdata|fixtures?|examples?|samples?"
     r"|vendor|third_party|node_modules)/"
 )
-
-
-def git(repo: Path, *arguments: str, stdin: bytes = b"") -> list[str]:
-    """Returns the names that the command prints with `-z`."""
-    done = subprocess.run(
-        ["git", *arguments],
-        cwd=repo,
-        env=os.environ | {"LC_ALL": "C"},
-        input=stdin,
-        capture_output=True,
-    )
-    # 1 is how `grep` and `check-ignore` say "none".
-    if done.returncode not in (0, 1) or (done.returncode and done.stderr):
-        raise ToolError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
 
 
 def banner(spec: str) -> str:
@@ -50,17 +35,17 @@ def _spec_of(file: Path) -> str:
 
 def generated_pages(repo: Path) -> dict[str, str]:
     """Maps each generated page, wherever it has been moved, to its spec."""
-    paths = git(repo, "grep", "-lzF", _BANNER.partition("{")[0], "--", "*.md")
+    start = _BANNER.partition("{")[0]
+    paths = listing("grep", "-lzF", start, "--", "*.md", repo=repo)
     return {path: source for path in paths if (source := _spec_of(repo / path))}
 
 
 def find_spec(repo: Path) -> tuple[Spec, list[str]]:
     """Returns the likeliest spec, and the other files that look like one."""
-    paths = set(git(repo, "grep", "-lzaE", _VERSION_KEY, "--", *_SPEC_FILES))
+    paths = set(listing("grep", "-lzaE", _VERSION_KEY, "--", *_SPEC_FILES, repo=repo))
     # By name as well, so that one that is broken, or in UTF-16, is not missed.
-    paths.update(
-        filter(_SPEC_NAME.search, git(repo, "ls-files", "-z", "--", *_SPEC_FILES))
-    )
+    tracked = listing("ls-files", "-z", "--", *_SPEC_FILES, repo=repo)
+    paths.update(filter(_SPEC_NAME.search, tracked))
     candidates = sorted(
         (path for path in paths if not _IGNORED_FOLDERS.search(path)),
         # If a spec is in both formats, the JSON is usually made from the YAML.
@@ -91,7 +76,7 @@ def output_file(repo: Path, path: str, may_replace: bool) -> Path:
         raise ToolError(
             f"{path} is not the path of a regular file in the repository; set docs.output"
         )
-    if git(repo, "check-ignore", "-z", "--stdin", stdin=os.fsencode(file)):
+    if listing("check-ignore", "-z", "--stdin", repo=repo, text=str(file)):
         raise ToolError(
             f"Git ignores {path}, so no patch could hold it; set docs.output"
         )

@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from chores.docs.files import git
 from sandbox import ToolError
+from sandbox.git import listing, restore
 
 _TAIL_BYTES = 2000
 # Time to clean up and report before the step itself is killed.
@@ -46,8 +46,8 @@ def _run(what: str, command: str, repo: Path, deadline: float) -> None:
 
 def _changed(repo: Path) -> dict[str, int]:
     """Maps each path that differs from the commit to the time of its last change."""
-    paths = git(repo, "diff", "-z", "--name-only", "--no-renames", "HEAD")
-    paths += git(repo, "ls-files", "-z", "--others", "--exclude-standard")
+    paths = listing("diff", "-z", "--name-only", "--no-renames", "HEAD", repo=repo)
+    paths += listing("ls-files", "-z", "--others", "--exclude-standard", repo=repo)
     return {
         path: (repo / path).lstat().st_ctime_ns if os.path.lexists(repo / path) else 0
         for path in sorted(paths)
@@ -55,19 +55,16 @@ def _changed(repo: Path) -> dict[str, int]:
 
 
 def _restore(repo: Path, paths: set[str]) -> None:
-    tracked = paths.intersection(git(repo, "ls-tree", "-rz", "--name-only", "HEAD"))
+    tracked = paths.intersection(
+        listing("ls-tree", "-rz", "--name-only", "HEAD", repo=repo)
+    )
     for path in paths - tracked:
         # A name that ends in a slash is another repository, cloned into this one.
         if path.endswith("/"):
             shutil.rmtree(repo / path)
         else:
             (repo / path).unlink(missing_ok=True)
-    if tracked:
-        names = b"\0".join(map(os.fsencode, tracked))
-        options = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        git(
-            repo, "--literal-pathspecs", "checkout", "-q", "HEAD", *options, stdin=names
-        )
+    restore(repo, tracked)
 
 
 def run(repo: Path, setup: str, command: str, seconds: float) -> list[str]:

@@ -11,7 +11,17 @@ from pathlib import Path
 
 import pytest
 from environment_volumes import cache
-from harness import CLI, ROOT, attempts, classes, docker, eventually, has_docker, live_paths, need
+from harness import (
+    CLI,
+    ROOT,
+    attempts,
+    classes,
+    docker,
+    eventually,
+    has_docker,
+    live_paths,
+    need,
+)
 
 
 def commits(vault, topic):

@@ -1,12 +1,12 @@
 """Tells a patch's tests from its fix. It reads only Git's objects, and runs no code."""
 
 import re
-import subprocess
 import tomllib
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from sandbox import ToolError, plural
+from sandbox import plural
+from sandbox.git import git, listing
 
 from .inline import split_build_file, split_rust
 
@@ -37,22 +37,11 @@ class Split(NamedTuple):
     divided: dict[Change, str]
 
 
-def git(*arguments: str, text: str = "") -> str:
-    done = subprocess.run(
-        ["git", *arguments],
-        input=text.encode(errors="surrogateescape"),
-        capture_output=True,
-    )
-    if done.returncode != 0:
-        raise ToolError(f"git {arguments[0]}: {done.stderr.decode(errors='replace')}")
-    return done.stdout.decode(errors="surrogateescape")
-
-
 def changes_since(base: str) -> list[Change]:
-    fields = git("diff-index", "--cached", "--no-renames", "-z", base, "--").split("\0")
+    fields = listing("diff-index", "--cached", "--no-renames", "-z", base, "--")
     return [
         Change._make([*header[1:].split()[:4], path])
-        for header, path in zip(fields[:-1:2], fields[1::2], strict=True)
+        for header, path in zip(fields[::2], fields[1::2], strict=True)
     ]
 
 

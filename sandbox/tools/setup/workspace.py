@@ -2,11 +2,11 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 from sandbox import settings
+from sandbox.git import listing, restore
 from sandbox.tools.setup import layout
 from sandbox.wording import listed
 
@@ -46,22 +46,11 @@ def _prepare_projects() -> dict[str, str]:
     return activated | recipe.variables()
 
 
-def _git(*arguments: str, paths: str = "") -> list[str]:
-    done = subprocess.run(
-        ["git", "--literal-pathspecs", "-C", layout.REPO, *arguments],
-        input=os.fsencode(paths),
-        stdout=subprocess.PIPE,
-    )
-    if done.returncode != 0:
-        raise OSError(f"git {arguments[0]} failed after /repo was prepared.")
-    return os.fsdecode(done.stdout).split("\0")[:-1]
-
-
 def _status() -> set[str]:
     """A folder with nothing tracked is one entry, so what is built there later is too."""
     flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
     # An ignored file that is not listed would count as work that the patch lacks.
-    entries = _git("status", *flags, "--ignored=matching")
+    entries = listing("status", *flags, "--ignored=matching", repo=layout.REPO)
     return {re.sub("^!!", "??", entry) for entry in entries}
 
 
@@ -92,14 +81,5 @@ def _hide(entries: set[str]) -> None:
     if made:
         print(f"Kept out of the patch: {listed(made)}", file=sys.stderr)
     if changed:
-        paths = "\0".join(changed)
-        from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        _git(
-            "restore",
-            "--source=HEAD",
-            "--staged",
-            "--worktree",
-            *from_input,
-            paths=paths,
-        )
+        restore(layout.REPO, changed)
         print(f"Put back what the set-up changed: {listed(changed)}", file=sys.stderr)
