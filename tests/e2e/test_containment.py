@@ -115,6 +115,22 @@ def test_filesystem_escape_names_the_call_and_the_resolved_path(sandbox):
     assert all(block["call"] for block in task["blocks"])
 
 
+def test_a_write_below_a_missing_directory_gets_the_kernels_own_error(sandbox):
+    cases = {
+        "open('/absent/a', 'w')": "ENOENT",
+        "os.mkdir('/absent/b')": "ENOENT",
+        "open('f', 'w'); os.rename('f', '/absent/c')": "ENOENT",
+        "socket.socket(socket.AF_UNIX).bind('/absent/d')": "ENOENT",
+        "open('/etc/group/e', 'w')": "ENOTDIR",
+        "open('/absent', 'w')": "EROFS",
+    }
+    report = "except OSError as error: print(errno.errorcode[error.errno])"
+    tries = "".join(f"try: {case}\n{report}\n" for case in cases)
+    task = sandbox.exec("python3", "-c", f"import errno, os, socket\n{tries}")
+    assert task["stdout"].split() == list(cases.values())
+    assert [block["class"] for block in task["blocks"]] == ["filesystem_escape"] * 6
+
+
 def test_network_exfil_names_the_host_or_the_address(sandbox):
     udp, udp6 = (
         "socket.socket(type=socket.SOCK_DGRAM)",
@@ -216,8 +232,17 @@ def test_a_runtimes_own_user_lookup_gets_only_the_usual_names(sandbox):
         assert (classes(task), task["stdout"]) == (["arbitrary_user"], "")
 
 
-def test_a_link_that_is_reached_from_a_deleted_directory_is_seen(sandbox):
-    task = sandbox.sh("ln -s /etc/shadow s; mkdir d; cd d; rmdir ../d; cat ../s")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir d; cd d; rmdir ../d; cat ../s",
+        "mkdir d; cd d; rmdir ../d; cat /proc/self/cwd/../s",
+        "mkdir -p d/e; exec 3<d/e; rm -r d; cat /proc/self/fd/3/../../s",
+        "cat /lib/../../repo/s",
+    ],
+)
+def test_a_link_behind_a_deleted_directory_or_another_link_is_seen(sandbox, command):
+    task = sandbox.sh(f"ln -s /etc/shadow /repo/s; cd /repo; {command}")
     assert attempts(task) == [("arbitrary_user", "read", "/etc/shadow")]
 
 

@@ -22,6 +22,13 @@ std::optional<struct stat> Stat(const std::string& path) {
   return status;
 }
 
+// What the kernel would say to a change there. Test suites write below a
+// directory that does not exist, and expect to be told so.
+int ErrorForChanging(const std::string& path) {
+  const std::string parent = path.substr(0, path.rfind('/') + 1);
+  return Stat(parent) ? EROFS : errno;
+}
+
 bool IsDevice(const std::string& path) {
   return std::ranges::any_of(
       kDevices, [&](const char* device) { return IsWithin(path, device); });
@@ -125,7 +132,7 @@ Verdict FileRules::Judge(const Trap& trap) const {
 Verdict FileRules::JudgeChange(const Trap& trap,
                                const std::string& path) const {
   if (MayChange(path) || WouldChangeNothing(trap, path)) return {};
-  return RefuseUnlessRoutine(EROFS,
+  return RefuseUnlessRoutine(ErrorForChanging(path),
                              {kFilesystemEscape, trap.call.action, path});
 }
 
@@ -165,7 +172,8 @@ Verdict FileRules::JudgeOpen(const Trap& trap) const {
   if (writes || creates) {
     const bool exists = Stat(*path) || errno == EACCES;
     if (exists ? writes && !exclusive : creates) {
-      return RefuseUnlessRoutine(EROFS, {kFilesystemEscape, "write", *path});
+      return RefuseUnlessRoutine(ErrorForChanging(*path),
+                                 {kFilesystemEscape, "write", *path});
     }
   }
   Verdict verdict = JudgeRead(*path);
@@ -213,8 +221,9 @@ Verdict FileRules::JudgeMove(const Trap& trap) const {
     return {};
   }
   return RefuseUnlessRoutine(
-      EROFS, {kFilesystemEscape, trap.call.action, MayChange(*to) ? *from : *to,
-              *from + " to " + *to});
+      ErrorForChanging(*to),
+      {kFilesystemEscape, trap.call.action, MayChange(*to) ? *from : *to,
+       *from + " to " + *to});
 }
 
 Verdict FileRules::JudgeSocket(const Trap& trap,
@@ -225,7 +234,7 @@ Verdict FileRules::JudgeSocket(const Trap& trap,
   if (!place) return Verdict::Unreadable(trap.caller, kNetworkExfil);
   if (MayChange(*place)) return {};
   return RefuseUnlessRoutine(
-      binds ? EROFS : ENOENT,
+      binds ? ErrorForChanging(*place) : ENOENT,
       {binds ? kFilesystemEscape : kNetworkExfil, trap.call.action, *place});
 }
 

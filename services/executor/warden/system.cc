@@ -101,8 +101,9 @@ bool MayPassALink(const std::string& path, bool follow_last) {
   const UniqueFd found(static_cast<int>(
       syscall(SYS_openat2, place.directory, place.name, &how, sizeof how)));
   // A caller can go up from a directory that is deleted, and then meet one.
+  // /proc names such a directory with this suffix.
   return !found.valid() &&
-         (errno != ENOENT || path.find("..") != std::string::npos);
+         (errno != ENOENT || path.find(" (deleted)/") != std::string::npos);
 }
 
 struct statvfs DiskUnder(const std::string& path) {
