@@ -15,6 +15,10 @@ _HARMLESS = re.compile(
     r"|tests|bins|examples|benches|color=\w+)"
 )
 _NEEDS_NIGHTLY = re.compile(r"nightly|unstable|simd|bench|rustc-dep-of-std", re.I)
+# A crate's `#![cfg_attr(CONDITION, feature(...))]`, where only Cargo's features decide.
+_UNSTABLE_IF = re.compile(
+    r'^#!\[cfg_attr\(((?:feature\s*=\s*"[^"]+"|any|all|test|[\s(),])+?)feature\(', re.M
+)
 _NIGHTLY_FORMAT = re.compile(
     r"^\s*(unstable_features|imports_\w+|group_imports|wrap_comments|format_\w+|ignore)\b",
     re.M,
@@ -75,7 +79,31 @@ def _read_selection(origin: str, arguments: list[str]) -> Selection | None:
     return Selection(origin, whole, tuple(excluded), every_feature, tuple(features))
 
 
-def _powersets(workspace: Workspace) -> Iterator[Selection]:
+def _nightly_features(workspace: Workspace) -> set[str]:
+    """Those that are named as if they need it, or that turn on an unstable part of Rust."""
+    nightly: set[str] = set()
+    turns_on: dict[str, list[str]] = {}
+    for folder in workspace.members:
+        manifest = workspace.manifests[folder]
+        for name, others in manifest.get("features", {}).items():
+            turns_on.setdefault(name, []).extend(map(_own_name, others))
+        library = manifest.get("lib", {}).get("path", "src/lib.rs")
+        for path in (library, "src/main.rs"):
+            source = workspace.tree.text(below(folder, path)) or ""
+            for condition in _UNSTABLE_IF.findall(source):
+                nightly.update(re.findall(r'"([^"]+)"', condition))
+    nightly.update(filter(_NEEDS_NIGHTLY.search, turns_on))
+    nightly -= {"default", *turns_on.get("default", [])}
+    while more := {x for x in turns_on.keys() - nightly if nightly & set(turns_on[x])}:
+        nightly |= more
+    return nightly
+
+
+def _own_name(feature: str) -> str:
+    return feature.rpartition("/")[2]
+
+
+def _powersets(workspace: Workspace, nightly: set[str]) -> Iterator[Selection]:
     """The largest set of features that `cargo hack` tests a single crate with."""
     declared = workspace.manifests.get(workspace.root, {}).get("features", {})
     for origin, arguments in _ci_runs(workspace, "hack", "test"):
@@ -84,11 +112,8 @@ def _powersets(workspace: Workspace) -> Iterator[Selection]:
             r"--feature-powerset( --(skip|exclude-features)[ =](\S+))?", line
         )
         if run and workspace.members == [workspace.root]:
-            skipped = ["default", *(run[3] or "").split(",")]
-            kept = (
-                x for x in declared if x not in skipped and not _NEEDS_NIGHTLY.search(x)
-            )
-            yield Selection(origin, features=tuple(sorted(kept)))
+            skipped = {"default", *(run[3] or "").split(","), *nightly}
+            yield Selection(origin, features=tuple(sorted(declared.keys() - skipped)))
 
 
 def features_left_off(workspace: Workspace, chosen: Selection) -> list[str]:
@@ -104,24 +129,18 @@ def features_left_off(workspace: Workspace, chosen: Selection) -> list[str]:
 
 def selection(workspace: Workspace, toolchain: Toolchain) -> Selection:
     """The widest that CI tests. It does not say which of its jobs have nightly Rust, so
-    features that are named as if they need it are avoided."""
-    declared = [
-        feature
-        for folder in workspace.members
-        for feature in workspace.manifests[folder].get("features", {})
-    ]
+    features that need it are avoided."""
+    nightly = set() if toolchain.wants_nightly else _nightly_features(workspace)
     runs = [*_ci_runs(workspace, "test"), *_ci_runs(workspace, "nextest", "run")]
     usable = [
         each
         for each in (_read_selection(*run) for run in runs)
         if each is not None
-        if toolchain.wants_nightly
-        or not any(
-            map(_NEEDS_NIGHTLY.search, declared if each.all_features else each.features)
-        )
+        if not (each.all_features and nightly)
+        if nightly.isdisjoint(map(_own_name, each.features))
     ]
     return max(
-        [*usable, *_powersets(workspace)],
+        [*usable, *_powersets(workspace, nightly)],
         key=lambda each: (each.all_features, len(each.features), each.whole_workspace),
         default=Selection(below(workspace.root, "Cargo.toml")),
     )

@@ -183,6 +183,27 @@ def test_the_widest_plain_run_of_ci_is_followed(commands, features, flags):
     assert check.command == f"cargo test --workspace{flags} --no-fail-fast"
 
 
+@pytest.mark.parametrize(
+    ("attribute", "flags"),
+    [
+        ('feature = "a", feature(specialization)', "--features=c"),
+        ('all(test, feature="a"), feature(test)', "--features=c"),
+        ('\n    any(feature = "a", feature = "x"),\n    feature(z)\n', "--features=c"),
+        ('all(docsrs, feature = "a"), feature(doc_cfg)', "--all-features"),
+        ('not(feature = "a"), no_std', "--all-features"),
+        ('feature = "a", allow(unused)', "--all-features"),
+    ],
+)
+def test_a_feature_that_turns_on_unstable_rust_stays_off(attribute, flags):
+    files = {
+        "Cargo.toml": CRATE + '[features]\na = []\nb = ["a"]\nc = []\n',
+        "src/lib.rs": f"#![cfg_attr({attribute})]\n",
+    }
+    runs = ci("cargo test --all-features", "cargo test -F b,c", "cargo test -F c")
+    (check,) = find(files | runs).checks
+    assert check.command == f"cargo test --workspace {flags} --no-fail-fast"
+
+
 def test_cargo_hack_gives_the_features_and_those_left_off_are_named():
     features = '[features]\ndefault = ["a"]\na = ["b"]\nb = []\nc = []\nd = []\n'
     files = {"Cargo.toml": CRATE + features}
