@@ -63,6 +63,8 @@ def read(tree: Tree, folder: str) -> Build | None:
             name = words[1]
 
     settings = _preset(tree, folder) | dict.fromkeys(_test_options(text, name), "ON")
+    if _needs_a_build_type(text):
+        settings.setdefault("CMAKE_BUILD_TYPE", "Debug")
     directory = build_directory(folder)
     flags = "".join(f" {shlex.quote(f'-D{k}={v}')}" for k, v in settings.items())
     build = f"cmake -S . -B {directory} -G Ninja{flags} && cmake --build {directory}"
@@ -97,6 +99,13 @@ def _cmake_for(text: str) -> str:
     versions = re.findall(r"(?:^|\s|\.\.\.)(\d{1,3})\.(\d{1,3})", " ".join(words))
     is_old = not versions or tuple(map(int, versions[-1])) < (3, 5)
     return "cmake>=3.24,<4" if is_old else "cmake>=3.24"
+
+
+def _needs_a_build_type(text: str) -> bool:
+    """Unquoted, an empty one leaves a command an argument short."""
+    has_default = any(words[0] == "CMAKE_BUILD_TYPE" for words in _calls(text, "set"))
+    is_argument = re.search(r"[\s(]\$\{CMAKE_BUILD_TYPE\}[\s)]", text)
+    return bool(is_argument) and not has_default
 
 
 def _test_options(text: str, project: str) -> list[str]:

@@ -94,6 +94,20 @@ def test_catch2_has_the_major_version_in_use(line, spec):
     assert [each for each in specs if "catch" in each] == [spec]
 
 
+@pytest.mark.parametrize(
+    ("lines", "gets_one"),
+    [
+        ("add_test(b ctest -C ${CMAKE_BUILD_TYPE} --build-and-test)", True),
+        ("if(${CMAKE_BUILD_TYPE} STREQUAL Debug)", True),
+        ('if("${CMAKE_BUILD_TYPE}" STREQUAL Debug)', False),
+        ("set(CMAKE_BUILD_TYPE Release)\nf(${CMAKE_BUILD_TYPE})", False),
+    ],
+)
+def test_a_project_that_cannot_do_without_a_build_type_gets_one(lines, gets_one):
+    (check,) = find({"CMakeLists.txt": CMAKE + lines}).checks
+    assert ("-DCMAKE_BUILD_TYPE=Debug" in check.command) == gets_one
+
+
 def test_a_library_is_not_installed_for_its_own_tests():
     project = find({"CMakeLists.txt": CMAKE.replace("Widget", "zlib")})
     assert "zlib" not in project.needs.toolchains
