@@ -113,6 +113,8 @@ COMMANDS = [
     f"{HELLO} && cp h.c i.c && printf 'all: h i\\nclean:\\n\\trm -rf h i\\n' > Makefile && make -j4 && make clean",
     "tar czf /tmp/t.tgz -C /usr/include linux && tar xzf /tmp/t.tgz && tar tvf /tmp/t.tgz > /dev/null",
     "seq 9999 > n && xz -k n && gzip n && xz -d n.xz && zcat n.gz | cmp - n",
+    "seq 9 > n && zip -q z n && unzip -oq z && tar cjf t n && xxd n | xxd -r | cmp - n && bc <<< 1",
+    python("import ctypes; ctypes.CDLL('libX11.so.6')"),
     'test "$(id -u root) $(id -gn root) $(id -un 65534)" = "0 root nobody" && ! id absent',
     "ls -la / /etc /tmp /repo /input",
     'test "$(whoami) $(id -gn) $PWD $HOME" = "agent agent /repo /home/agent" && id && groups',
