@@ -94,6 +94,8 @@ class Context(Protocol):
     # The conda prefix, and this project's own folder in /env.
     toolchain: Path
     store: Path
+    # The names of the conda packages that the setting `packages` put in the prefix.
+    chosen_packages: Sequence[str]
     # The project's folder in /repo. For `fetch` and `install` it has only `Needs.files`.
     folder: Path
     # The URL of its package source. Only `fetch` can reach it, and only there does it

@@ -55,6 +55,20 @@ def test_an_added_project_runs_its_tests_in_every_task(sandbox, tmp_path):
     assert task["proof"]["proved"] and task["blocks"] == []
 
 
+def test_a_library_in_the_setting_packages_replaces_the_indexs(quick_vault, tmp_path):
+    test = """
+import calc, idna, pytest
+
+def test_versions():
+    assert (idna.__version__, pytest.__version__) == ("3.10", "8.3.5")
+"""
+    repo = new_repo(tmp_path, PROJECT | {"tests/test_calc.py": test})
+    chosen = ("--package", "idna=3.10", "--package", "pytest=8.3.5")
+    added = quick_vault.json("repo", "add", repo, "--yes", "--test", "pytest", *chosen)
+    (check,) = added["checks"]
+    assert (check["base"], check["base_tests"]["passed"]) == ("passed", 1)
+
+
 @pytest.fixture
 def index(tmp_path):
     with Registries(tmp_path) as running:

@@ -61,12 +61,15 @@ def _disagree(one: str, other: str) -> bool:
     return any(a != b for a, b in pairs)
 
 
-def toolchains(parts: Sequence[Part], packages: Sequence[str]) -> list[str]:
-    """A package that settings name replaces what the projects ask of it."""
+def chosen_names(packages: Sequence[str]) -> list[str]:
     if len(packages) > _MAX_PACKAGES:
         raise SetupError(f"The setting `packages` has more than {_MAX_PACKAGES} names.")
-    packages = [spec.strip() for spec in packages]
-    chosen = {_name_of(spec, "the setting `packages`") for spec in packages}
+    return sorted({_name_of(x.strip(), "the setting `packages`") for x in packages})
+
+
+def toolchains(parts: Sequence[Part], packages: Sequence[str]) -> list[str]:
+    """A package that settings name replaces what the projects ask of it."""
+    chosen = chosen_names(packages)
     wanted = [
         (spec, part.title)
         for part in parts
@@ -79,7 +82,8 @@ def toolchains(parts: Sequence[Part], packages: Sequence[str]) -> list[str]:
                 f"The toolchains conflict: {first} needs {one}, and {second} needs {other}. "
                 f'Choose one for both with the setting `packages = ["{one}"]`.'
             )
-    return list(dict.fromkeys([*(spec for spec, _ in wanted), *packages]))
+    specs = [*(spec for spec, _ in wanted), *map(str.strip, packages)]
+    return list(dict.fromkeys(specs))
 
 
 def _virtual_packages(rattler: Any) -> list[Any]:

@@ -122,6 +122,7 @@ class ProjectContext(Runner):
         variables = {**os.environ, **activated, **recipe.variables(part)}
         super().__init__(part.title, layout.REPO / part.needs.folder, variables)
         self._recipe, self.toolchain, self.store = recipe, layout.TOOLCHAIN, part.store
+        self.chosen_packages: Sequence[str] = recipe.chosen
         self.source_url = recipe.sources.get(part.needs.source, "")
 
     def add_toolchains(self, specs: Sequence[str]) -> None:

@@ -57,7 +57,9 @@ def plan_tree(
     found = find_projects(tree, builders, passed_over)
     kept = _without_unwanted(found, settings, passed_over)
     parts = [each.part for each, _ in kept]
-    recipe = Recipe(conda.toolchains(parts, settings.get("packages", [])), parts)
+    packages = settings.get("packages", [])
+    toolchains, chosen = conda.toolchains(parts, packages), conda.chosen_names(packages)
+    recipe = Recipe(toolchains, parts, chosen=chosen)
     urls = {x.get("kind"): x.get("url", "") for x in settings.get("sources", [])}
     recipe = replace(recipe, sources={x: urls.get(x, "") for x in recipe.kinds()})
     is_needed = bool(parts or recipe.toolchains)

@@ -61,12 +61,14 @@ class Recipe:
     parts: list[Part] = field(default_factory=list)
     # URLs by kind.
     sources: dict[str, str] = field(default_factory=dict)
+    # The names of those conda packages that the setting `packages` chose.
+    chosen: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> "Recipe":
         data = json.loads(path.read_bytes())
         parts = [Part(x["ecosystem"], Needs(**x["needs"])) for x in data["parts"]]
-        return cls(data["toolchains"], parts, data["sources"])
+        return cls(data["toolchains"], parts, data["sources"], data["chosen"])
 
     def text(self) -> str:
         """Canonical, since it is hashed."""

@@ -24,11 +24,12 @@ from sandbox.ecosystems.process import Deadline
 from sandbox.ecosystems.python import archives, ranges, uv
 from sandbox.ecosystems.python.index import SimpleIndex
 from sandbox.ecosystems.python.requirements import parse_plain
-from sandbox.ecosystems.python.setup import backends, setup_py
+from sandbox.ecosystems.python.setup import backends, from_conda, setup_py
 from sandbox.ecosystems.python.setup.locks import Pin
 from sandbox.ecosystems.python.setup.places import Places
 from sandbox.ecosystems.updates import IndexView
 from sandbox.ecosystems.upstream import in_parallel
+from sandbox.wording import listed
 
 # A source archive may need another one to build, and so on.
 _MAX_BUILD_DEPTH = 3
@@ -102,6 +103,8 @@ class _Fetcher:
         locked = {name: self._locked(name) for name in self._pins}
         # Without it, `pip` would be the image's, for another Python.
         seeds = ["pip"] if self._index.files("pip") else []
+        if provided := from_conda.names(self._context):
+            self._context.log(f"The setting `packages` provides {listed(provided)}.")
 
         def resolve(wanted: Iterable[str]) -> dict[str, Version]:
             return uv.resolve(
@@ -112,7 +115,7 @@ class _Fetcher:
                 locked,
                 self._python,
                 options["overrides"],
-                options["own_names"],
+                [*options["own_names"], *provided],
             ).versions
 
         try:

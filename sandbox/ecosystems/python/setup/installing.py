@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.ecosystems.building import Context, Needs, SetupError
+from sandbox.ecosystems.python.setup import from_conda
 from sandbox.ecosystems.python.setup.places import Places
 
 _UV = ("uv", "--no-config", "--color=never", "--no-progress")
@@ -44,6 +45,7 @@ def install(needs: Needs, context: Context) -> None:
     # What conda has installed is seen too, so the setting `packages` can add a library.
     flags = ("--no-project", "--system-site-packages", "--python", base)
     context.run(*_UV, "venv", "--quiet", *flags, places.shared_venv)
+    from_conda.copy_scripts(context, places.shared_venv)
 
     def uv_install(*arguments: str | Path) -> None:
         context.run(
