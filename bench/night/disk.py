@@ -14,7 +14,10 @@ SIZE = 768 << 20
 def small_disk(place: Path) -> Iterator[Path]:
     """A tmpfs in another mount namespace, which takes no privileges."""
     place.mkdir()
-    hold = ["bwrap", "--dev-bind", "/", "/", "--size", str(SIZE), "--tmpfs", str(place)]
+    hold = ["bwrap", "--size", str(SIZE), "--tmpfs", str(place)]
+    # Binding / fails if Docker unmounts a container meanwhile.
+    for path in ("/usr", "/bin", "/lib", "/lib64"):
+        hold += ["--ro-bind-try", path, path]
     with subprocess.Popen(
         [*hold, "sh", "-c", "echo $$; read _"],
         stdin=subprocess.PIPE,

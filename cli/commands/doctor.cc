@@ -178,11 +178,14 @@ std::string UserNamespaceRemedy() {
 }
 
 Check CheckBubblewrap(const Settings& settings) {
+  std::vector<std::string> trial = {"bwrap", "--unshare-all", "--unshare-user"};
+  // Binding / fails if Docker unmounts a container meanwhile.
+  for (const char* path : {"/usr", "/bin", "/lib", "/lib64"}) {
+    trial.insert(trial.end(), {"--ro-bind-try", path, path});
+  }
+  trial.insert(trial.end(), {"--proc", "/proc", "/bin/true"});
   const absl::Status works =
-      Run({.arguments = {"bwrap", "--unshare-all", "--unshare-user",
-                         "--ro-bind", "/", "/", "--proc", "/proc", "true"}},
-          std::chrono::seconds(10))
-          .status();
+      Run({.arguments = trial}, std::chrono::seconds(10)).status();
   if (absl::IsNotFound(works)) {
     return Problem("bubblewrap is not installed",
                    "sudo apt install bubblewrap");

@@ -10,6 +10,7 @@ import urllib.error
 import urllib.request
 
 from harness import CLI, SERVICES, Vault, eventually
+from host_view import host_view
 from ports import free_ports
 
 KEYS = {
@@ -53,9 +54,7 @@ class Node:
         names = []
         for name in ("hosts", "host.conf", "nsswitch.conf"):
             names += ["--ro-bind", self.cluster.directory / name, f"/etc/{name}"]
-        wrapper = (
-            ["bwrap", "--dev-bind", "/", "/", *names] if self.role == "gateway" else []
-        )
+        wrapper = ["bwrap", *host_view(), *names] if self.role == "gateway" else []
         env = {
             name: value
             for name, value in self.cluster.env.items()

@@ -2,17 +2,10 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 from harness import CLI, ROOT, eventually
+from host_view import host_view
 from repos import git
-
-# Binding /var or /run fails if Docker unmounts another test's container meanwhile.
-HOST = [
-    path
-    for path in Path("/").iterdir()
-    if path.is_dir() and path.name not in ("dev", "run", "tmp", "var")
-]
 
 
 class Gatekeeper:
@@ -28,7 +21,7 @@ class Gatekeeper:
         shared = [self.directory] if offline else [self.directory, self.remote]
         return [
             *["bwrap", "--unshare-net", "--dev", "/dev", "--tmpfs", "/tmp"],
-            *(part for path in HOST for part in ("--ro-bind-try", path, path)),
+            *host_view("--ro-bind", besides=("cache", "dev", "tmp")),
             *["--ro-bind", ROOT, ROOT],
             *(part for path in shared for part in ("--bind", path, path)),
             *["--setenv", "AGENT_VAULT_HOME", self.directory, CLI, *arguments],

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import CLI, attempts, eventually, processes_with
+from host_view import host_view
 
 
 @pytest.fixture
@@ -137,19 +138,8 @@ def test_the_background_jobs_apply_retention_and_repair_provenance_log(new_vault
 @pytest.fixture
 def small_disk(tmp_path):
     """A 500 MiB tmpfs in another mount namespace, which takes no privileges."""
-    hold = [
-        "bwrap",
-        "--dev-bind",
-        "/",
-        "/",
-        "--size",
-        str(500 << 20),
-        "--tmpfs",
-        tmp_path,
-        "sh",
-        "-c",
-        "echo $$; read _",
-    ]
+    disk = ["--size", str(500 << 20), "--tmpfs", tmp_path]
+    hold = ["bwrap", *host_view(), *disk, "sh", "-c", "echo $$; read _"]
     with subprocess.Popen(
         hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as holder:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import CLI, SERVICES, eventually
+from host_view import host_view
 
 
 def is_running(pid):
@@ -106,7 +107,7 @@ def test_up_says_that_the_disk_is_full(new_vault):
         exec "$0" up --detach --port 0"""
     done = subprocess.run(
         [
-            *("bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent"),
+            *("bwrap", *host_view(), "--unshare-pid", "--die-with-parent"),
             *("--proc", "/proc", "--size", str(1 << 20), "--tmpfs", vault.home),
             *("sh", "-c", script, CLI),
         ],
