@@ -13,9 +13,10 @@ namespace agentvault::cli {
 absl::StatusOr<FailOn> FailOn::For(const std::string& severity,
                                    const v1::SubmitRequest& request,
                                    bool has_context) {
-  FailOn rule{.must_examine = request.chore().empty() || has_context ||
-                              !request.base().empty(),
-              .must_review = request.chore().empty() && HasChange(request)};
+  const bool is_guessed = request.chore().empty() && request.agent().empty();
+  FailOn rule{
+      .must_examine = is_guessed || has_context || !request.base().empty(),
+      .must_review = is_guessed && HasChange(request)};
   if (!severity.empty()) {
     ASSIGN_OR_RETURN(rule.severity, ParseEnum<v1::Finding::Severity>(
                                         absl::AsciiStrToLower(severity)));

@@ -1,11 +1,13 @@
 #include "cli/follow.h"
 
+#include <deque>
 #include <optional>
 #include <set>
 
 #include "absl/strings/str_join.h"
 #include "cli/job_text.h"
 #include "cli/task_text.h"
+#include "cli/timeline_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/report/checks_text.h"
@@ -19,6 +21,8 @@ constexpr std::chrono::seconds kReconnectLimit{60};
 // Each message holds the whole task, so this prints only what is new.
 class ProgressPrinter {
  public:
+  explicit ProgressPrinter(Connection& connection) : connection_(connection) {}
+
   void Update(const v1::Task& task) {
     if (!task.plan().empty()) {
       const std::string mode = DescribeMode(task.mode());
@@ -36,8 +40,10 @@ class ProgressPrinter {
       } else {
         Once(name, name + ": " + OneLine(step.title()));
       }
+      const bool runs_agent = RunsAgent(task, step);
+      if (runs_agent) ShowEvents(task, step);
       for (const v1::Block& block : task.blocks()) {
-        if (block.step() == step.number()) {
+        if (block.step() == step.number() && !runs_agent) {
           Once(block.commit(),
                "  " + DescribeBlock(block) + DescribeRemedy(block));
         }
@@ -66,10 +72,25 @@ class ProgressPrinter {
     }
   }
 
+  // Those of later steps wait for their headings. After an error, the next
+  // change asks again.
+  void ShowEvents(const v1::Task& task, const v1::Step& step) {
+    events_.set_task_id(task.task_id());
+    ReadNewEvents(connection_, events_, [this](const v1::Event& event) {
+      unshown_.push_back(event);
+    }).IgnoreError();
+    for (; !unshown_.empty() && unshown_.front().step() <= step.number();
+         unshown_.pop_front())
+      Say(DescribeEvent(unshown_.front()));
+  }
+
   void Once(const std::string& key, const std::string& line) {
     if (printed_.insert(key).second) Say(line);
   }
 
+  Connection& connection_;
+  v1::ListEventsRequest events_;
+  std::deque<v1::Event> unshown_;
   std::set<std::string> printed_;
   // So many steps, from the first on, can change no more.
   int finished_ = 0;
@@ -80,7 +101,7 @@ class ProgressPrinter {
 absl::StatusOr<v1::Task> Follow(
     Connection& connection, const std::string& id, bool show_steps,
     const std::function<void(const v1::Task&)>& on_change) {
-  ProgressPrinter progress;
+  ProgressPrinter progress(connection);
   v1::Task latest;
   std::optional<Clock::time_point> lost_at;
   while (true) {

@@ -12,6 +12,7 @@ namespace agentvault::cli {
 
 std::string PurposeOfJobs(const v1::Step& step) {
   if (!step.has_job()) return "";
+  if (step.job().tree() == v1::Job::TREE_AGENT) return "set up the agent";
   return step.job().tree() == v1::Job::TREE_BASE ? "set up the base"
                                                  : "check the patch";
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/job_text.h"
+#include "cli/timeline_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 #include "lib/record/approval.h"
@@ -90,10 +91,26 @@ std::string DescribeSteps(const v1::Task& task) {
     }
     const std::string attempts = DescribeAttempts(task, step);
     if (step.has_job() && attempts.empty() && !IsFailedJob(step)) continue;
-    absl::StrAppend(&text, step.has_job() ? "  " : "", "Step ", step.number(),
-                    ": ", OneLine(step.title()), " (", DescribeEnding(step),
-                    ")\n", attempts);
+    absl::StrAppend(
+        &text, step.has_job() ? "  " : "", "Step ", step.number(), ": ",
+        OneLine(step.title()), " (", DescribeEnding(step),
+        RunsAgent(task, step) ? ", " + Plural(step.programs(), "program") : "",
+        ")\n", attempts);
+    if (!step.gap().empty())
+      absl::StrAppend(&text, "  ", OneLine(step.gap()), "\n");
   }
+  return text;
+}
+
+std::string DescribeTimeline(const v1::Task& task) {
+  constexpr int kEventsShown = 20;
+  if (task.timeline().empty()) return "";
+  std::string text =
+      absl::StrCat("\nLatest events (for all: agent-vault timeline ",
+                   task.task_id().substr(0, 8), "):\n");
+  for (int i = std::max(0, task.timeline_size() - kEventsShown);
+       i < task.timeline_size(); ++i)
+    absl::StrAppend(&text, DescribeEvent(task.timeline(i)), "\n");
   return text;
 }
 
@@ -104,6 +121,10 @@ std::string Quote(const std::string& text) {
       "  ",
       absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"\n", "\n  "}}),
       "\n");
+}
+
+bool RunsAgent(const v1::Task& task, const v1::Step& step) {
+  return !task.agent().empty() && !step.tool().empty();
 }
 
 std::string DescribeState(const v1::Task& task) {
@@ -245,7 +266,7 @@ std::string DescribeTask(const v1::Task& task) {
   row("Chore", task.chore());
   row("Repo", task.destination().named());
   row("Commit", task.commit());
-  row("Agent", DescribeMode(task.mode()));
+  row("Agent", task.agent().empty() ? DescribeMode(task.mode()) : task.agent());
   if (task.spent().tokens() > 0) {
     row("Spent",
         Plural(task.spent().tokens(), "token") + ", " +
@@ -254,7 +275,7 @@ std::string DescribeTask(const v1::Task& task) {
   }
   row("Submitted", task.create_time() + " by " + task.submitter());
   if (!task.steps().empty()) text += "\n";
-  text += DescribeSteps(task);
+  text += DescribeSteps(task) + DescribeTimeline(task);
   if (!task.stdout().empty()) {
     absl::StrAppend(&text, "\nOutput:\n", Quote(Abridge(task.stdout(), 4000)));
   }

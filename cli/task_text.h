@@ -20,6 +20,9 @@ std::string DescribeEnding(const v1::Step& step);
 // "" if a model chose the steps, or there were none.
 std::string DescribeMode(v1::Mode mode);
 
+// True for a run of the task's coding agent.
+bool RunsAgent(const v1::Task& task, const v1::Step& step);
+
 // Such as "done (incomplete)".
 std::string DescribeState(const v1::Task& task);
 

@@ -1,5 +1,5 @@
 # The data files that ship inside the programs, for base/embedded.h.
-set(patterns chores/*/chore.toml chores/*/tools/*.toml sandbox/tools/*.toml
+set(patterns agents/*.toml chores/*/chore.toml chores/*/tools/*.toml sandbox/tools/*.toml
     sandbox/ecosystems/*/ecosystem.toml sandbox/*.toml sandbox/*.sh
     lib/catalog/releases/*.json
     services/executor/policy/policy.toml services/gateway/config/gateway.toml)

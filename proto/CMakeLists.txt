@@ -1,4 +1,4 @@
-foreach(name record checks chore repos publish audit ledger planner executor gateway drop)
+foreach(name record checks chore repos agents publish audit ledger planner executor gateway drop)
   av_generate(messages "${CMAKE_CURRENT_SOURCE_DIR}" agentvault/v1/${name}.proto)
 endforeach()
 av_library(messages SOURCES ${messages})

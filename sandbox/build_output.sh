@@ -10,6 +10,8 @@ ignore_prepared() {
     head -c 1048576 $list | tr -d '\0' |
       awk 'length($0) < 1000 && split($0, parts, "*") < 5 && !/^!/ && ++count <= 10000' > "$GIT_DIR/info/exclude"
   fi
+  # What a coding agent's file says that it leaves behind.
+  if [ -n "${AGENT_VAULT_IGNORE-}" ]; then printf '%s\n' "$AGENT_VAULT_IGNORE" >> "$GIT_DIR/info/exclude"; fi
 }
 
 # Reads paths of untracked files, and prints those that a build made. $1 is a file with the

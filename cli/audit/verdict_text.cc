@@ -15,6 +15,7 @@
 #include "lib/task/blocks.h"
 #include "lib/task/jobs.h"
 #include "lib/task/task_view.h"
+#include "lib/task/timeline.h"
 
 namespace agentvault::cli {
 namespace {
@@ -41,11 +42,14 @@ std::string DescribeStep(const StepRecords& step, const Trail& trail,
   const auto title =
       FetchBlob(log, trail.first().commit.task(),
                 trail.is_exec() ? trail.submission().task() : call.title());
+  const std::string gap = DescribeGap(trail, step);
   return absl::StrCat(
       number, mark,
       OneLine(title.value_or(std::nullopt)
                   .value_or(trail.is_exec() ? "exec" : call.tool()),
-              100));
+              100),
+      trail.RunsAgent(step) ? ", with " + Plural(step.programs, "program") : "",
+      gap.empty() ? "" : ". ", gap);
 }
 
 std::string DescribeTrail(const Trail& trail, LogReader& log) {

@@ -24,7 +24,8 @@ namespace {
 constexpr const char* kSums = "SHA256SUMS";
 // What a restore replaces. Checkpoints are only ever added.
 constexpr std::array kReplaced = {"ledger",       "keys",   "policy.toml",
-                                  "gateway.toml", "chores", "tools"};
+                                  "gateway.toml", "chores", "tools",
+                                  "agents"};
 
 // As `sha256sum` writes it, for the files below `directory / below`.
 absl::StatusOr<std::string> Checksums(const Path& directory,

@@ -126,6 +126,7 @@ void AddAllCommands(Subcommand& program) {
   ADD(AddCertsCommand);
   ADD(AddCompletionCommand);
   ADD(AddRepoCommands);
+  ADD(AddAgentCommands);
   ADD(AddSubmitCommands);
   ADD(AddTaskCommands);
   ADD(AddReportCommands);

@@ -110,6 +110,8 @@ struct DropSendFlags : DropDirectoryFlag, InputFlags {
   const std::string& text =
       Option("TEXT", "The text of the task or comment", {.may_be_empty = true});
   const std::string& chore = Option("--chore NAME", "The chore to run");
+  const std::string& agent =
+      Option("--agent NAME", "The coding agent that does the work");
   const std::string& draft = Option("--draft ID", "Start from this draft");
   const std::string& about =
       Option("--about ID", "The note that the comment is about",
@@ -135,6 +137,7 @@ absl::Status Fill(const DropSendFlags& flags, v1::DropNote& note) {
   task.set_task(request.task());
   task.set_context_base64(absl::Base64Escape(request.context_bytes()));
   task.set_chore(request.chore());
+  task.set_agent(ToUtf8(flags.agent));
   // A path refers to the gateway's host, so it is sent as typed.
   task.set_repo(ToUtf8(flags.repo));
   task.set_base(request.base());

@@ -83,6 +83,8 @@ std::string Summarize(const Record& record, const Trail& trail,
     case v1::Commit::kEvidence:
       return DescribeBlock(
           *std::ranges::find(task.blocks(), record.id, &v1::Block::commit));
+    case v1::Commit::kPrograms:
+      return Plural(commit.programs().count(), "program");
     case v1::Commit::kStepResult:
       return DescribeEnding(step_of(commit.parents(0)));
     case v1::Commit::kInterruption:

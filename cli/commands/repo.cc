@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/shared_flags.h"
 #include "cli/connection.h"
 #include "cli/repo/add.h"
 #include "cli/repo/repo_text.h"
@@ -16,19 +17,9 @@ struct RepoFlag : virtual Flags {
              {.required = true});
 };
 
-struct AddRepoFlags : RepoFlag {
+struct AddRepoFlags : RepoFlag, SourceFlags {
   using Text = std::optional<std::string>;
 
-  const bool& yes = Switch("-y,--yes", "Fetch and build without asking");
-  const Strings& sources = Option<Strings>(
-      "--source KIND=URL",
-      "Get this kind of package from here; the kind files adds a further place "
-      "to download from; may be repeated");
-  const Strings& addresses =
-      Option<Strings>("--address RANGE",
-                      "A private address that the sources have for the "
-                      "executor; may be repeated",
-                      {.may_be_empty = true});
   const Text& test =
       Option<Text>("--test COMMAND", "The command that runs the tests",
                    {.may_be_empty = true});

@@ -85,6 +85,20 @@ struct ScopeFlags : virtual Flags {
       Option("--until TIME", "Stop at this time, or this long ago");
 };
 
+// For `repo add` and `agent add`.
+struct SourceFlags : virtual Flags {
+  const bool& yes = Switch("-y,--yes", "Fetch and build without asking");
+  const Strings& sources = Option<Strings>(
+      "--source KIND=URL",
+      "Get this kind of package from here; the kind files adds a further place "
+      "to download from; may be repeated");
+  const Strings& addresses =
+      Option<Strings>("--address RANGE",
+                      "A private address that the sources have for the "
+                      "executor; may be repeated",
+                      {.may_be_empty = true});
+};
+
 }  // namespace agentvault::cli
 
 #endif  // CLI_COMMANDS_SHARED_FLAGS_H_

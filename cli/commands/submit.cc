@@ -73,6 +73,10 @@ struct SubmitFlags : InputFlags {
   const std::string& chore = Option(
       "--chore NAME", "The chore to run (default: chosen from the task's text)",
       {.may_be_empty = true});
+  const std::string& agent =
+      Option("--agent NAME",
+             "A coding agent to do the work, such as codex; see `agent list`",
+             {.may_be_empty = true});
   const bool& wait =
       Switch("--wait", "Show the task's steps as they run, then its result");
   const std::string& fail_on =
@@ -86,6 +90,7 @@ struct SubmitFlags : InputFlags {
 Exit Submit(const Invocation& invocation, const SubmitFlags& flags) {
   ASSIGN_OR_RETURN(v1::SubmitRequest request,
                    flags.ToRequest(flags.task, flags.chore));
+  request.set_agent(ToUtf8(flags.agent));
   request.set_return_chore(true);
   ASSIGN_OR_RETURN(
       const FailOn fail_on,
@@ -93,7 +98,8 @@ Exit Submit(const Invocation& invocation, const SubmitFlags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
   ASSIGN_OR_RETURN(const v1::SubmitResponse response,
                    Send(*connection, request));
-  if (flags.chore.empty() && !response.chore().empty() && !invocation.json) {
+  if (flags.chore.empty() && flags.agent.empty() && !response.chore().empty() &&
+      !invocation.json) {
     Say(absl::StrCat(
         "Chore: ", OneLine(response.chore()),
         " (chosen from the task's words; --chore NAME overrides it)"));

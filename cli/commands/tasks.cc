@@ -6,6 +6,7 @@
 #include "cli/connection.h"
 #include "cli/follow.h"
 #include "cli/task_text.h"
+#include "cli/timeline_text.h"
 #include "lib/base/proto_json.h"
 #include "lib/report/checks_text.h"
 #include "lib/task/blocks.h"
@@ -23,6 +24,32 @@ Exit Status(const Invocation& invocation, const StatusFlags& flags) {
   if (flags.wait) return FollowAndShow(invocation, *connection, flags.id);
   ASSIGN_OR_RETURN(const v1::Task task, connection->Get(flags.id));
   return invocation.Show(ToFullJson(task), DescribeTask(task));
+}
+
+Exit WatchTask(const Invocation& invocation, const TaskIdFlag& flags) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  return FollowAndShow(invocation, *connection, flags.id);
+}
+
+struct TimelineFlags : TaskIdFlag {
+  const bool& all =
+      Switch("--all", "List every program, with all of its arguments");
+};
+
+Exit Timeline(const Invocation& invocation, const TimelineFlags& flags) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(invocation));
+  auto request = ForTask<v1::ListEventsRequest>(flags.id);
+  request.set_all_programs(flags.all);
+  Json events = Json::array();
+  std::string text;
+  RETURN_IF_ERROR(
+      ReadNewEvents(*connection, request, [&](const v1::Event& event) {
+        if (invocation.json) events.push_back(ToFullJson(event));
+        absl::StrAppend(&text, DescribeEvent(event), "\n");
+      }));
+  return invocation.Show(
+      {{"events", events}},
+      text.empty() ? "No coding agent has run in this task.\n" : text);
 }
 
 struct ListFlags : Flags {
@@ -94,6 +121,11 @@ Exit Cancel(const Invocation& invocation, const TaskIdFlag& flags) {
 void AddTaskCommands(Subcommand& program) {
   program.Add("status", "Show a task's steps, blocks, checks and result",
               Status);
+  program.Add("watch", "Follow a task live, and then show its result",
+              WatchTask);
+  program.Add("timeline",
+              "List what a task's coding agent ran, called and was refused",
+              Timeline);
   program.Add("list", "List tasks, newest first", List);
   program.Add("cancel", "Cancel a task, and kill its running step", Cancel);
 }

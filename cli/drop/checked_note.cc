@@ -25,6 +25,7 @@ v1::Task Outline(const Trail& trail) {
   task.set_task_id(trail.first().commit.task());
   task.set_state(trail.state());
   task.set_chore(trail.submission().chore_name());
+  task.set_agent(trail.submission().agent().name());
   task.set_commit(trail.submission().source().commit());
   task.set_receipt_hash(trail.ReceiptHash());
   for (const Record& record : trail.records()) {

@@ -77,6 +77,7 @@ std::vector<mcp::Tool> DropTools(const Path& directory) {
        {{"task", "string", "What to do, in plain words.", true},
         {"context", "string", "Text, such as a diff."},
         {"chore", "string", "Such as review, audit, bump or docs."},
+        {"agent", "string", "A coding agent, such as codex, to do the work."},
         {"repo", "string",
          "A repository or pull request that the gateway may read."},
         {"base", "string", "The ref to compare the change with."},

@@ -144,6 +144,11 @@ std::string DescribePlan(const v1::Task& inspection,
       Section("Toolchains", plan.toolchains()),
       Section("Dependencies", projects), Section("Checks", checks),
       Section("Flags", SettingLines(settings)), Section("Notes", plan.notes()),
+      DescribeSources(chosen));
+}
+
+std::string DescribeSources(const ChosenSources& chosen) {
+  return absl::StrCat(
       chosen.sources.empty()
           ? "\nIt will fetch nothing.\n"
           : Section("Its fetches, now and for later tasks, may download from",

@@ -17,6 +17,9 @@ std::string DescribePlan(const v1::Task& inspection,
                          const v1::RepoSettings& settings,
                          const ChosenSources& chosen);
 
+// The end of that: where its fetches may download from, and any warnings.
+std::string DescribeSources(const ChosenSources& chosen);
+
 // Why that task did not set the repository up, or "" if it did.
 std::string WhySetupFailed(const v1::Task& task);
 

@@ -16,9 +16,6 @@ namespace {
 
 constexpr size_t kMaxSettingBytes = size_t{64} << 10;
 constexpr int kMaxNamedChecks = 16;
-constexpr int kMaxPackages = 64;
-constexpr size_t kMaxPackageBytes = 200;
-constexpr int kMaxSources = 32;
 constexpr size_t kMaxRepoNameBytes = 4096;
 constexpr size_t kMaxDefinitionBytes = size_t{512} << 10;
 
@@ -54,25 +51,6 @@ absl::Status CheckNamedChecks(const v1::RepoSettings& settings,
     if (!check.origin().empty())
       return Invalid(here, ".origin: is not a setting");
     RETURN_IF_ERROR(CheckShellSetting(check.command(), here + ".command"));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckPackages(const v1::RepoSettings& settings,
-                           const std::string& at) {
-  // It can be no option, and can name no other channel or a file.
-  static const LazyRE2 kSpec = {R"(\w[\w.+-]*([ =<>!~][\w.*+,|=<>!~ -]*)?)"};
-  if (settings.packages_size() > kMaxPackages)
-    return Invalid(at, ".packages: at most ", kMaxPackages, " are allowed");
-  for (int i = 0; i < settings.packages_size(); ++i) {
-    const std::string& spec = settings.packages(i);
-    if (spec.size() > kMaxPackageBytes || !RE2::FullMatch(spec, *kSpec)) {
-      return Invalid(
-          at, ".packages[", i,
-          "]: expected a package's name and perhaps a version, such "
-          "as \"postgresql=17\", with no channel or URL, in at most ",
-          kMaxPackageBytes, " bytes");
-    }
   }
   return absl::OkStatus();
 }
@@ -118,7 +96,7 @@ absl::Status CheckRepoSettings(const v1::RepoSettings& settings,
   RETURN_IF_ERROR(CheckShellSetting(settings.setup(), at + ".setup"));
   RETURN_IF_ERROR(CheckShellSetting(settings.test(), at + ".test"));
   RETURN_IF_ERROR(CheckNamedChecks(settings, at));
-  return CheckPackages(settings, at);
+  return CheckCondaPackages(settings.packages(), at + ".packages");
 }
 
 absl::Status CheckAddedRepo(const v1::AddedRepo& added) {
@@ -129,18 +107,7 @@ absl::Status CheckAddedRepo(const v1::AddedRepo& added) {
         "repo: expected an absolute path, or an http(s) URL with no user or "
         "password");
   }
-  if (added.sources_size() > kMaxSources)
-    return Invalid("sources: at most ", kMaxSources, " are allowed");
-  for (int i = 0; i < added.sources_size(); ++i) {
-    const v1::PackageSource& source = added.sources(i);
-    if (const absl::Status valid = CheckPackageSource(source); !valid.ok())
-      return Invalid("sources[", i, "].", valid.message());
-    if (source.kind() != kFilesKind &&
-        std::ranges::count(added.sources(), source.kind(),
-                           &v1::PackageSource::kind) > 1) {
-      return Invalid("sources[", i, "].kind: each kind may have one source");
-    }
-  }
+  RETURN_IF_ERROR(CheckPackageSources(added.sources()));
   RETURN_IF_ERROR(CheckRepoSettings(added.settings(), "settings"));
   if (added.ByteSizeLong() > kMaxDefinitionBytes) {
     return Invalid("settings: they exceed the limit of ",

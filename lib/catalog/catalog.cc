@@ -15,6 +15,7 @@
 #include "lib/catalog/limits.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/catalog/releases.h"
+#include "lib/catalog/source_files.h"
 #include "lib/config/toml.h"
 #include "lib/crypto/crypto.h"
 #include "re2/re2.h"
@@ -25,12 +26,6 @@ namespace {
 constexpr const char* kFallbackChore = "general";
 constexpr uint32_t kDefaultMaxSteps = 250;
 constexpr uint32_t kMaxSteps = 1000;
-
-struct SourceFile {
-  std::string path;
-  std::string text;
-};
-using SourceFiles = std::map<std::string, SourceFile>;
 
 template <typename Items>
 auto FindNamed(const Items& items, const std::string& name) {
@@ -44,37 +39,6 @@ std::string NamesOf(const Items& items) {
   return absl::StrJoin(items, ", ", [](std::string* out, const auto& item) {
     out->append(item.name());
   });
-}
-
-absl::StatusOr<SourceFiles> ReadFolder(const Path& home, const char* folder) {
-  SourceFiles files;
-  for (const auto& [name, text] : EmbeddedFiles()) {
-    // chores/NAME/chore.toml, or tools/NAME.toml in a chore or in sandbox/.
-    const Path path = name;
-    const Path named =
-        path.filename() == "chore.toml" ? path.parent_path() : path;
-    if (named.parent_path().filename() != folder) {
-      continue;
-    }
-    if (!files.try_emplace(named.stem(), SourceFile{name, text}).second) {
-      return Invalid(name, ": ", files[named.stem()].path,
-                     " has the same name");
-    }
-  }
-  if (home.empty()) return files;
-  ASSIGN_OR_RETURN(const std::vector<Path> paths, ListDirectory(home / folder));
-  for (const Path& path : paths) {
-    const std::string name = path.stem();
-    if (path.extension() != ".toml" || absl::StartsWith(name, ".")) continue;
-    if (!IsName(name)) {
-      return Invalid(OneLine(path.string()),
-                     ": the file's name may have only lower-case letters, "
-                     "digits, '_' and '-'");
-    }
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    files[name] = {path, text};
-  }
-  return files;
 }
 
 absl::Status CheckTool(const v1::Tool& tool) {

@@ -1,5 +1,7 @@
 #include "lib/catalog/package_sources.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "lib/base/status.h"
@@ -112,6 +114,46 @@ absl::Status CheckPackageSource(const v1::PackageSource& source) {
                      "' is not a private or loopback address, or a range of "
                      "them; link-local and metadata addresses are never "
                      "allowed");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPackageSources(
+    const google::protobuf::RepeatedPtrField<v1::PackageSource>& sources) {
+  constexpr int kMaxSources = 32;
+  if (sources.size() > kMaxSources)
+    return Invalid("sources: at most ", kMaxSources, " are allowed");
+  for (int i = 0; i < sources.size(); ++i) {
+    const v1::PackageSource& source = sources[i];
+    if (const absl::Status valid = CheckPackageSource(source); !valid.ok())
+      return Invalid("sources[", i, "].", valid.message());
+    if (source.kind() != kFilesKind &&
+        std::ranges::count(sources, source.kind(), &v1::PackageSource::kind) >
+            1) {
+      return Invalid("sources[", i, "].kind: each kind may have one source");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckCondaPackages(
+    const google::protobuf::RepeatedPtrField<std::string>& packages,
+    const std::string& at) {
+  constexpr int kMaxPackages = 64;
+  constexpr size_t kMaxPackageBytes = 200;
+  // It can be no option, and can name no other channel or a file.
+  static const LazyRE2 kSpec = {R"(\w[\w.+-]*([ =<>!~][\w.*+,|=<>!~ -]*)?)"};
+  if (packages.size() > kMaxPackages)
+    return Invalid(at, ": at most ", kMaxPackages, " are allowed");
+  for (int i = 0; i < packages.size(); ++i) {
+    const std::string& spec = packages[i];
+    if (spec.size() > kMaxPackageBytes || !RE2::FullMatch(spec, *kSpec)) {
+      return Invalid(
+          at, "[", i,
+          "]: expected a package's name and perhaps a version, such "
+          "as \"postgresql=17\", with no channel or URL, in at most ",
+          kMaxPackageBytes, " bytes");
     }
   }
   return absl::OkStatus();

@@ -47,6 +47,14 @@ absl::Status PasswordInUrlError();
 // InvalidArgument, starting with the field at fault, such as "url: ". It never
 // repeats a URL.
 absl::Status CheckPackageSource(const v1::PackageSource& source);
+// The same for all of a pin's, starting with "sources".
+absl::Status CheckPackageSources(
+    const google::protobuf::RepeatedPtrField<v1::PackageSource>& sources);
+
+// InvalidArgument, starting with `at`, for one that could lead past its source.
+absl::Status CheckCondaPackages(
+    const google::protobuf::RepeatedPtrField<std::string>& packages,
+    const std::string& at);
 
 }  // namespace agentvault
 

@@ -235,6 +235,8 @@ void ReadLlm(Reader& reader, LlmSettings& llm) {
   // out in its queue.
   if (IsLoopbackUrl(url)) llm.concurrency = 1;
   reader.ReadCount("AGENT_VAULT_LLM_CONCURRENCY", llm.concurrency, 1, 256);
+  if (!reader.Text("AGENT_VAULT_LLM_CONCURRENCY").empty())
+    llm.agents_concurrency = llm.concurrency;
   reader.Read("AGENT_VAULT_LLM_TOOLS", llm.tools, ParseSwitch);
   ReadPrices(reader, llm);
   if (url.empty()) {

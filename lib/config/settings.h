@@ -84,6 +84,8 @@ struct LlmSettings {
   Millis timeout = std::chrono::minutes(10);
   // Calls that may be under way at once.
   uint64_t concurrency = 8;
+  // The same for a coding agent's, which would wait just as long here as there.
+  uint64_t agents_concurrency = 8;
   bool tools = true;
   // Absent if the operator gave none.
   std::optional<LlmPrices> prices;

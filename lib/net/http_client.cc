@@ -18,6 +18,7 @@ using CurlLong =
 
 struct Transfer {
   const HttpRequest& request;
+  CURL* curl;
   HttpResponse response;
   curl_off_t moved_bytes = 0;
   Clock::time_point moved_at = Clock::now();
@@ -29,12 +30,26 @@ size_t OnBody(char* data, size_t /*one*/, size_t size, void* context) {
   std::string& body = transfer.response.body;
   if (body.size() + size > transfer.request.max_response_bytes) return 0;
   body.append(data, size);
+  if (transfer.request.on_body) transfer.request.on_body({data, size});
   return size;
+}
+
+int StatusOf(CURL* curl) {
+  CurlLong status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  return static_cast<int>(status);
 }
 
 size_t OnHeader(char* data, size_t /*one*/, size_t size, void* context) {
   constexpr size_t kMaxHeaders = 200;
-  auto& headers = static_cast<Transfer*>(context)->response.headers;
+  auto& transfer = *static_cast<Transfer*>(context);
+  // An empty line ends the head of an interim response too, and any trailers.
+  if (size <= 2 && transfer.response.status < 200) {
+    transfer.response.status = StatusOf(transfer.curl);
+    if (transfer.request.on_head && transfer.response.status >= 200)
+      transfer.request.on_head(transfer.response);
+  }
+  auto& headers = transfer.response.headers;
   const std::pair<absl::string_view, absl::string_view> field =
       absl::StrSplit(absl::string_view(data, size), absl::MaxSplits(':', 1));
   headers[absl::AsciiStrToLower(field.first)] =
@@ -61,10 +76,25 @@ std::string HttpResponse::Header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
+HttpConnections::Handle HttpConnections::Take() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) return {nullptr, curl_easy_cleanup};
+  Handle handle = std::move(idle_.back());
+  idle_.pop_back();
+  return handle;
+}
+
+void HttpConnections::PutBack(Handle handle) {
+  curl_easy_reset(handle.get());
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(handle));
+}
+
 absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(),
-                                                      curl_easy_cleanup);
+  HttpConnections::Handle handle(nullptr, curl_easy_cleanup);
+  if (request.connections != nullptr) handle = request.connections->Take();
+  if (!handle) handle.reset(curl_easy_init());
   if (kStarted != CURLE_OK || !handle) {
     return Unavailable("libcurl could not be initialized");
   }
@@ -97,13 +127,14 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   if (!request.ca_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
   }
-  Transfer transfer{.request = request, .response = {}};
+  Transfer transfer{.request = request, .curl = curl, .response = {}};
   std::array<char, CURL_ERROR_SIZE> error = {};
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "agent-vault");
+  curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, CurlLong{1});
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, CurlLong{1});
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, CurlLong{request.timeout.count()});
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
@@ -116,23 +147,28 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
 
   const CURLcode code = curl_easy_perform(curl);
+  transfer.response.status = StatusOf(curl);
+  if (request.connections != nullptr && code == CURLE_OK)
+    request.connections->PutBack(std::move(handle));
   if (code == CURLE_ABORTED_BY_CALLBACK && !transfer.went_idle) {
-    return absl::CancelledError("the call was cancelled");
+    // Whoever has seen part of the response needs to account for it.
+    if (!request.on_body || transfer.response.status == 0)
+      return absl::CancelledError("the call was cancelled");
+    transfer.response.cut_off = "the call was cancelled";
+    return std::move(transfer.response);
   }
   if (code == CURLE_WRITE_ERROR) {
     return absl::OutOfRangeError(absl::StrCat(
         "the response is longer than ", request.max_response_bytes, " bytes"));
   }
-  CurlLong status = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  transfer.response.status = static_cast<int>(status);
   if (code != CURLE_OK) {
     std::string why = error[0] != 0 ? error.data() : curl_easy_strerror(code);
     if (transfer.went_idle) {
       why = "timed out after a silence of " +
             absl::FormatDuration(absl::FromChrono(request.idle_timeout));
     }
-    if (!request.keeps_partial_body || status == 0) return Unavailable(why);
+    if (!request.keeps_partial_body || transfer.response.status == 0)
+      return Unavailable(why);
     transfer.response.cut_off = std::move(why);
   }
   return std::move(transfer.response);

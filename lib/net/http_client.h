@@ -4,13 +4,34 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "lib/base/time.h"
 
 namespace agentvault {
+
+struct HttpResponse;
+
+// Keeps connections open between calls, which saves each a handshake.
+// Thread-safe.
+class HttpConnections {
+ public:
+  // A libcurl handle, which holds its connection.
+  using Handle = std::unique_ptr<void, void (*)(void*)>;
+
+  // Null if none is idle.
+  Handle Take();
+  void PutBack(Handle handle);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
 
 struct HttpRequest {
   std::string method = "GET";
@@ -31,6 +52,11 @@ struct HttpRequest {
   size_t max_response_bytes = size_t{16} << 20;
   // Polled about once a second.
   std::function<bool()> cancelled = {};
+  // If set, they see the status and the headers, and then each piece of the
+  // body, as these arrive. The response is still returned whole.
+  std::function<void(const HttpResponse&)> on_head = {};
+  std::function<void(absl::string_view)> on_body = {};
+  HttpConnections* connections = nullptr;
 };
 
 struct HttpResponse {

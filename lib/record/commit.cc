@@ -104,7 +104,11 @@ uint32_t VersionOf(const v1::Commit& commit) {
       commit.proposal().has_checks() ||
       !commit.proposal().change().checks().empty() ||
       !commit.approval().change().checks().empty() ||
-      !commit.publication().change().checks().empty();
+      !commit.publication().change().checks().empty() ||
+      commit.submission().has_agent() || request.has_tools() ||
+      request.has_instructions() || request.has_headers() ||
+      !commit.step_start().agent().empty() || commit.has_programs() ||
+      commit.step_result().programs() != 0;
   return needs_2 ? 2 : 1;
 }
 

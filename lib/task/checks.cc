@@ -100,7 +100,8 @@ class CheckReader {
 
   absl::StatusOr<v1::CheckResults> Read() {
     v1::CheckResults results;
-    for (const Job::Tree tree : {Job::TREE_PATCHED, Job::TREE_BASE}) {
+    for (const Job::Tree tree :
+         {Job::TREE_PATCHED, Job::TREE_BASE, Job::TREE_AGENT}) {
       if (const StepRecords* failed = jobs_.FailedSetup(tree)) {
         ASSIGN_OR_RETURN(*results.mutable_setup_error(), WhyFailed(*failed));
       }

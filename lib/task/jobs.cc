@@ -4,6 +4,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
+#include "lib/base/proto_json.h"
 #include "lib/base/text.h"
 
 namespace agentvault {
@@ -72,6 +73,7 @@ const StepRecords* Jobs::Plan(Job::Tree tree) const {
 }
 
 const StepRecords* Jobs::PlanInForce(Job::Tree tree) const {
+  if (tree == Job::TREE_AGENT) return Plan(tree);
   const StepRecords* base = Plan(Job::TREE_BASE);
   const StepRecords* patched = Plan(Job::TREE_PATCHED);
   if (tree == Job::TREE_BASE || base == nullptr || patched == nullptr)
@@ -82,8 +84,10 @@ const StepRecords* Jobs::PlanInForce(Job::Tree tree) const {
 }
 
 const StepRecords* Jobs::FailedSetup(Job::Tree tree) const {
-  const Job::Tree own = tree == Job::TREE_BASE ? tree : Job::TREE_PATCHED;
-  for (const Job::Tree planned : {Job::TREE_BASE, own}) {
+  const Job::Tree first = tree == Job::TREE_AGENT ? tree : Job::TREE_BASE;
+  const Job::Tree own =
+      tree == Job::TREE_WITHOUT_FIX ? Job::TREE_PATCHED : tree;
+  for (const Job::Tree planned : {first, own}) {
     const StepRecords* plan = Latest(Job::KIND_PLAN, planned);
     if (plan != nullptr && !DidItsWork(*plan)) return plan;
   }
@@ -155,11 +159,19 @@ std::optional<Job> Jobs::NextCheck(Job::Tree tree) const {
 }
 
 std::optional<Job> Jobs::NextBeforeWork() const {
-  const v1::Source& source = trail_.submission().source();
-  const v1::Setup& setup = source.setup();
-  if (!source.has_setup() || setup.checks() == v1::Setup::CHECKS_ON_PATCH ||
+  const v1::Submission& submission = trail_.submission();
+  if (!HasJobs(submission) ||
       !std::ranges::all_of(trail_.live_steps(), &StepRecords::is_job) ||
       HasGivenUp()) {
+    return std::nullopt;
+  }
+  if (submission.has_agent()) {
+    if (auto job = NextForEnvironment(Job::TREE_AGENT)) return job;
+    if (FailedSetup(Job::TREE_AGENT) != nullptr) return std::nullopt;
+  }
+  const v1::Setup& setup = submission.source().setup();
+  if (!submission.source().has_setup() ||
+      setup.checks() == v1::Setup::CHECKS_ON_PATCH) {
     return std::nullopt;
   }
   if (auto job = NextForEnvironment(Job::TREE_BASE)) return job;
@@ -191,6 +203,11 @@ std::optional<Job> Jobs::NextForPatch() const {
 
 std::string JobTitle(const Trail& trail, const StepRecords& step) {
   const Job& job = step.job();
+  if (job.tree() == Job::TREE_AGENT) {
+    return absl::StrCat(
+        job.kind() == Job::KIND_PLAN ? "look for" : NameOf(job.kind()), " ",
+        OneLine(trail.submission().agent().name(), 64));
+  }
   const char* whose = job.tree() == Job::TREE_BASE ? "the" : "the patch's";
   switch (job.kind()) {
     case Job::KIND_PLAN:

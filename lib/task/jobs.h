@@ -1,5 +1,5 @@
-// The jobs of a task: the steps that plan its set-up, build its environment and
-// run its checks. These are pure functions of the trail.
+// The jobs of a task: the steps that install its coding agent, build its
+// environment and run its checks. These are pure functions of the trail.
 
 #ifndef LIB_TASK_JOBS_H_
 #define LIB_TASK_JOBS_H_

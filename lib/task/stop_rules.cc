@@ -16,6 +16,7 @@ constexpr int kMaxRetries = 3;
 // A loop is a cycle of up to this many calls that keep giving the same results.
 constexpr size_t kLongestCycle = 3;
 constexpr int kMaxReworks = 3;
+constexpr uint64_t kMaxAgentCalls = 5000;
 // To look, to edit, to test and to finish, and then the audit's.
 constexpr double kCallsInARework = 5;
 // Each takes the window to three fifths.
@@ -150,6 +151,44 @@ std::optional<Stop> StopBeforeRelayedCall(const Trail& trail,
   return Stop{v1::Gap::REASON_STOPPED,
               absl::StrCat("the chore's ", chore.max_steps(),
                            " model calls are used up")};
+}
+
+std::optional<Stop> StopBeforeAgentsCall(const Trail& trail,
+                                         const v1::Budget& prompt,
+                                         const v1::Budget& under_way,
+                                         uint64_t lost) {
+  const v1::Budget& limits = trail.submission().budget();
+  const uint64_t most = limits.steps() > 0
+                            ? std::min(limits.steps(), kMaxAgentCalls)
+                            : kMaxAgentCalls;
+  if (trail.relayed_requests() >= most) {
+    return Stop{v1::Gap::REASON_STOPPED,
+                absl::StrCat("the task's budget of ",
+                             Plural(most, "model call"), " is spent")};
+  }
+  const v1::Budget last = CostOfLastCall(trail);
+  v1::Budget next = under_way;
+  next.set_tokens(next.tokens() + (lost * last.tokens()) +
+                  std::max(prompt.tokens(), last.tokens()));
+  next.set_cost_micros(next.cost_micros() + (lost * last.cost_micros()) +
+                       std::max(prompt.cost_micros(), last.cost_micros()));
+  return CheckBudget("the task's", kModelParts, limits, trail.spent(), next, 1);
+}
+
+uint64_t TimeLeftForAgent(const Trail& trail) {
+  const uint64_t limit = trail.submission().budget().time_ms();
+  if (limit == 0) return 0;
+  const uint64_t left = limit - std::min(limit, trail.spent().time_ms());
+  return std::max<uint64_t>(left * 9 / 10'000, 1) * 1000;
+}
+
+std::optional<Stop> StopForInterruptedAgent(const Trail& trail) {
+  if (std::ranges::count_if(trail.live_steps(), [&](const StepRecords& step) {
+        return trail.RunsAgent(step) && step.was_cut_off();
+      }) <= kMaxRetries) {
+    return std::nullopt;
+  }
+  return Stop{v1::Gap::REASON_STOPPED, "the agent kept being interrupted"};
 }
 
 std::optional<Stop> StopBeforeCall(const Trail& trail, const v1::Chore& chore) {

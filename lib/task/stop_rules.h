@@ -45,6 +45,21 @@ std::optional<Stop> StopBeforeAudit(const Trail& trail);
 std::optional<Stop> StopBeforeRelayedCall(const Trail& trail,
                                           const v1::Chore& chore);
 
+// The same for a coding agent, whose calls overlap. `prompt` is the least that
+// this call will cost, and `under_way` the most that the others can. `lost`
+// calls will never have a reply, so each counts like the last that had one.
+std::optional<Stop> StopBeforeAgentsCall(const Trail& trail,
+                                         const v1::Budget& prompt,
+                                         const v1::Budget& under_way,
+                                         uint64_t lost);
+
+// How long a coding agent may run, so that its checks and its audit still have
+// time. 0 if the budget sets no limit.
+uint64_t TimeLeftForAgent(const Trail& trail);
+
+// A run that was interrupted starts again on its files, but not for ever.
+std::optional<Stop> StopForInterruptedAgent(const Trail& trail);
+
 // The task's steps or its time are spent.
 std::optional<Stop> StopBeforeCall(const Trail& trail, const v1::Chore& chore);
 

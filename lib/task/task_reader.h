@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "agentvault/v1/agents.pb.h"
 #include "agentvault/v1/chore.pb.h"
 #include "lib/base/proto_json.h"
 #include "lib/record/ledger_api.h"
@@ -54,6 +55,10 @@ class TaskReader {
 
   absl::StatusOr<v1::Chore> Chore() {
     return BlobAs<v1::Chore>(trail_.submission().chore());
+  }
+
+  absl::StatusOr<v1::Agent> Agent() {
+    return BlobAs<v1::Agent>(trail_.submission().agent().definition());
   }
 
   // The arguments of an `exec`.

@@ -13,6 +13,7 @@
 #include "lib/task/jobs.h"
 #include "lib/task/proof.h"
 #include "lib/task/proposal.h"
+#include "lib/task/timeline.h"
 
 namespace agentvault {
 namespace {
@@ -48,6 +49,8 @@ absl::StatusOr<v1::Step> ViewStep(TaskReader& task,
   step.set_tool(records.cause->commit.move().call().tool());
   step.set_outcome(records.outcome());
   if (records.is_job()) *step.mutable_job() = records.job();
+  step.set_programs(records.programs);
+  step.set_gap(DescribeGap(task.trail(), records));
   ASSIGN_OR_RETURN(*step.mutable_title(), StepTitle(task, records));
   if (records.start != nullptr) {
     *step.mutable_start() = records.start->commit.step_start();
@@ -112,7 +115,9 @@ absl::Status AddSource(TaskReader& task, v1::Task& view) {
 absl::Status AddChecks(TaskReader& task, v1::Task& view) {
   const Trail& trail = task.trail();
   const Jobs jobs(trail);
-  if (const StepRecords* plan = jobs.Plan(v1::Job::TREE_BASE)) {
+  if (const StepRecords* plan = jobs.Plan(trail.submission().agent().plan_only()
+                                              ? v1::Job::TREE_AGENT
+                                              : v1::Job::TREE_BASE)) {
     ASSIGN_OR_RETURN(*view.mutable_setup(),
                      task.BlobAs<v1::SetupPlan>(plan->job_result().report()));
   }
@@ -186,6 +191,7 @@ absl::StatusOr<v1::Task> ViewTask(TaskReader& task) {
   view.set_state(trail.state());
   view.set_erased(trail.has_erasure());
   view.set_chore(trail.submission().chore_name());
+  view.set_agent(trail.submission().agent().name());
   view.set_submitter(trail.submission().submitter());
   view.set_create_time(trail.first().commit.time());
   ASSIGN_OR_RETURN(*view.mutable_task(),

@@ -55,6 +55,10 @@ uint64_t CountMessages(const v1::ModelRequest& request) {
   return uint64_t{request.kept_messages()} + request.messages().size();
 }
 
+bool HasJobs(const v1::Submission& submission) {
+  return submission.source().has_setup() || submission.has_agent();
+}
+
 bool IsFinal(v1::TaskState state) { return state >= v1::TASK_STATE_DONE; }
 
 bool IsAtRest(v1::TaskState state) {
@@ -86,6 +90,7 @@ void Trail::Apply(const Record& record) {
       break;
     case v1::Commit::kModelRequest:
       unanswered_requests_.insert(record.id);
+      if (FindStep(commit.parents(0)) != nullptr) ++relayed_requests_;
       break;
     case v1::Commit::kModelReply:
       unanswered_requests_.erase(commit.parents(0));
@@ -119,6 +124,10 @@ void Trail::Apply(const Record& record) {
       StepOf(commit.parents(0)).evidence.push_back(&record);
       ++evidence_count_;
       if (!commit.evidence().on_base()) ++new_evidence_count_;
+      break;
+    case v1::Commit::kPrograms:
+      StepOf(commit.parents(0)).programs += commit.programs().count();
+      StepOf(commit.parents(0)).latest_programs = &record;
       break;
     case v1::Commit::kStepResult: {
       StepRecords& step = StepOf(commit.parents(0));
@@ -204,7 +213,7 @@ const v1::StepResult* Trail::patch_result() const {
 
 std::vector<const StepRecords*> Trail::current_jobs() const {
   std::vector<const StepRecords*> jobs;
-  if (empty() || !submission().source().has_setup()) return jobs;
+  if (empty() || !HasJobs(submission())) return jobs;
   for (const StepRecords& step : live_steps()) {
     if (step.is_job() && (step.cause == &first() ||
                           (patch_step_ > 0 && step.number() > patch_step_))) {

@@ -38,6 +38,9 @@ struct StepRecords {
   std::vector<const Record*> evidence;
   const Record* result = nullptr;
   const Record* interruption = nullptr;
+  // How many programs its commits list so far, and the latest of those commits.
+  uint64_t programs = 0;
+  const Record* latest_programs = nullptr;
 };
 
 // A task's state, as a fold over its commits, and the rules for what may come
@@ -75,6 +78,10 @@ class Trail {
   v1::TaskState state() const;
   bool is_exec() const { return submission().has_command(); }
   bool cancelled() const { return cancelled_; }
+  // In a task that has a coding agent, every call is a run of that agent.
+  bool RunsAgent(const StepRecords& step) const {
+    return submission().has_agent() && step.cause->commit.move().has_call();
+  }
   const std::vector<StepRecords>& steps() const { return steps_; }
   // The steps since the latest restart, and the index of the first of them.
   size_t first_live_step() const { return first_live_step_; }
@@ -85,6 +92,12 @@ class Trail {
   uint64_t blocks_to_acknowledge() const { return new_evidence_count_; }
   // The sum of CostOf, in budget.h, over its commits.
   const v1::Budget& spent() const { return spent_; }
+  // How many model requests its steps have made, and the ids of the requests of
+  // any kind that have no reply.
+  uint64_t relayed_requests() const { return relayed_requests_; }
+  const std::set<std::string>& unanswered_requests() const {
+    return unanswered_requests_;
+  }
 
   // Each is null if there is none.
   const StepRecords* FindStep(const std::string& intent) const;
@@ -98,7 +111,8 @@ class Trail {
   const StepRecords* patch_step() const;
   // That step's result, if it did its work.
   const v1::StepResult* patch_result() const;
-  // The jobs since the latest restart, on the base and on that patch, in order.
+  // The jobs since the latest restart, but for those on earlier patches, in
+  // order.
   std::vector<const StepRecords*> current_jobs() const;
   // Binds their results. Empty if there are none.
   std::string ChecksDigest() const;
@@ -173,6 +187,7 @@ class Trail {
   size_t first_live_step_ = 0;
   // The number of the step that `patch_step` gives, or 0.
   uint32_t patch_step_ = 0;
+  uint64_t relayed_requests_ = 0;
   uint64_t evidence_count_ = 0;
   uint64_t new_evidence_count_ = 0;
   v1::Budget spent_;
@@ -185,6 +200,9 @@ bool IsChained(const v1::Commit& commit);
 
 // Those that it keeps of an earlier request, and its own.
 uint64_t CountMessages(const v1::ModelRequest& request);
+
+// It has an environment, checks or a coding agent.
+bool HasJobs(const v1::Submission& submission);
 
 // True for a state that never changes.
 bool IsFinal(v1::TaskState state);

@@ -33,7 +33,7 @@ absl::Status Trail::CheckAuthority(const v1::Commit& commit) const {
   const v1::Commit& cause =
       cited == nullptr ? v1::Commit::default_instance() : cited->commit;
   const bool of_a_step = commit.has_step_start() || commit.has_evidence() ||
-                         commit.has_egress_request() ||
+                         commit.has_egress_request() || commit.has_programs() ||
                          commit.has_step_result();
   if ((of_a_step && !cause.has_step_intent()) ||
       (commit.has_model_reply() && !cause.has_model_request()) ||
@@ -60,6 +60,9 @@ absl::Status Trail::Check(const v1::Commit& commit) const {
     RETURN_IF_ERROR(
         Require(empty() && commit.has_submission() && HasParents(commit, {}),
                 "a task must have exactly one submission, which comes first"));
+    RETURN_IF_ERROR(Require(
+        !commit.submission().has_agent() || commit.submission().has_chore(),
+        "a submission that has an agent must have a chore"));
     return Require(
         commit.submission().has_command() != commit.submission().has_chore(),
         "a submission must have either a chore or a command");
@@ -237,6 +240,14 @@ absl::Status Trail::CheckReport(const v1::Commit& commit) const {
     return Require(commit.evidence().class_() != v1::BLOCK_CLASS_UNSPECIFIED,
                    "an evidence commit must have a class");
   }
+  if (commit.has_programs()) {
+    return Require(RunsAgent(*step) && commit.programs().count() > 0 &&
+                       commit.programs().earlier() == step->programs,
+                   "a list of programs must continue the earlier lists of a "
+                   "coding agent's step");
+  }
+  RETURN_IF_ERROR(Require(commit.step_result().programs() == step->programs,
+                          "a result must count all of its step's programs"));
   RETURN_IF_ERROR(
       Require(commit.step_result().outcome() != v1::OUTCOME_UNSPECIFIED,
               "a step's result must have an outcome"));
@@ -341,9 +352,11 @@ absl::Status Trail::CheckIntent(const v1::Commit& commit) const {
 
 absl::Status Trail::CheckJob(const v1::Commit& commit) const {
   const v1::Job& job = commit.step_intent().job();
+  const bool is_for_agent = job.tree() == v1::Job::TREE_AGENT;
   RETURN_IF_ERROR(Require(
-      submission().source().has_setup() && audit_ == nullptr &&
-          exec_step() == nullptr,
+      (is_for_agent ? submission().has_agent()
+                    : submission().source().has_setup()) &&
+          audit_ == nullptr && exec_step() == nullptr,
       "a job can run only in a task that has a set-up, and before its audit or "
       "its command"));
   RETURN_IF_ERROR(Require(
@@ -351,6 +364,12 @@ absl::Status Trail::CheckJob(const v1::Commit& commit) const {
           job.tree() != v1::Job::TREE_UNSPECIFIED &&
           (job.kind() == v1::Job::KIND_CHECK) == (job.check() > 0),
       "a job must have a kind and a tree and, if it is a check, its number"));
+  if (is_for_agent) {
+    return Require(HasParents(commit, {head_, &first()}) &&
+                       job.kind() <= v1::Job::KIND_INSTALL,
+                   "a job for the agent must plan, fetch or install it, and "
+                   "cite the submission");
+  }
   if (job.tree() == v1::Job::TREE_BASE) {
     return Require(HasParents(commit, {head_, &first()}),
                    "a job on the base must cite the submission");

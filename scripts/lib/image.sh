@@ -27,7 +27,7 @@ fi
 # group and nsswitch.conf, as far as it has them, and PATH is the image's.
 make_overlay() {
   local to=$1 etc=$2 search=$3 file
-  mkdir -p "$to"/{etc,repo,env,input,home/agent,usr/local/bin,var/lib/extrausers}
+  mkdir -p "$to"/{etc,repo,env,agent,input,home/agent,usr/local/bin,var/lib/extrausers}
   mkdir -p "$to/opt/agent-vault/tools"
   # Docker gives a tmpfs the mode of the directory that it covers.
   install -d -m 1777 "$to/tmp"
@@ -43,7 +43,7 @@ make_overlay() {
   for file in passwd group nsswitch.conf; do
     grep -Ev '^(agent|passwd|group|hosts):' "$etc/$file" >"$to/etc/$file" 2>/dev/null || true
   done
-  echo "agent:x:$agent_id:$agent_id:agent:/home/agent:/bin/sh" >>"$to/etc/passwd"
+  echo "agent:x:$agent_id:$agent_id:agent:/home/agent:/bin/bash" >>"$to/etc/passwd"
   echo "agent:x:$agent_id:" >>"$to/etc/group"
   # So that libc finds the agent without opening /etc/passwd.
   grep '^agent:' "$to/etc/passwd" >"$to/var/lib/extrausers/passwd"
@@ -71,7 +71,7 @@ add_overlay_to_docker() {
   container=$(docker create "$base" true)
   tar -C "$overlay" --owner=0 --group=0 --numeric-owner -c . | docker cp - "$container:/"
   # A new volume takes its owner from the directory that it covers.
-  tar -C "$overlay" --owner=$agent_id --group=$agent_id --numeric-owner -c repo env home/agent |
+  tar -C "$overlay" --owner=$agent_id --group=$agent_id --numeric-owner -c repo env agent home/agent |
     docker cp - "$container:/"
   docker commit "$container" "$name" >/dev/null
   docker rm -v "$container" >/dev/null

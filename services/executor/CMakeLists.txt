@@ -8,6 +8,6 @@ av_folder(policy SOURCES ${policy_messages} LINK catalog net task warden_protoco
 av_folder(sandbox LINK metrics net task warden_protocol)
 av_folder(record LINK executor_policy executor_sandbox)
 av_folder(egress LINK executor_record Boost::headers)
-av_folder(. LINK access executor_egress)
+av_folder(. LINK executor_egress rpc)
 
 av_program(agent-vault-executor SOURCES main.cc LINK executor server)

@@ -7,6 +7,7 @@
 #include "lib/crypto/key_file.h"
 #include "lib/record/ledger_api.h"
 #include "services/executor/check_cache.h"
+#include "services/executor/egress/model_relay.h"
 #include "services/executor/egress/proxy.h"
 #include "services/executor/policy/policy.h"
 #include "services/executor/readiness.h"
@@ -26,6 +27,9 @@ struct ExecutorContext {
   const Policy policy;
   const CertificateAuthority authority;
   const ChatRelay relay_chat;
+  // Each result keeps to one planner while it can, which then knows all of an
+  // agent's calls that are under way.
+  const std::function<RelayCall()> connect_relay;
   const std::unique_ptr<Backend> backend;
   const std::unique_ptr<Spool> spool;
 

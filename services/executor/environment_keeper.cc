@@ -4,10 +4,25 @@
 #include <optional>
 #include <string>
 
+#include "absl/strings/strip.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "lib/catalog/agents.h"
 
 namespace agentvault::executor {
+
+namespace {
+
+bool IsRemoved(Pins& pins, absl::string_view origin) {
+  const auto is_absent = [](const auto& added) {
+    return added.ok() && !added->has_value();
+  };
+  return absl::ConsumePrefix(&origin, kAgentPinPrefix)
+             ? is_absent(pins.FindAgent(std::string(origin)))
+             : is_absent(pins.FindRepo(std::string(origin)));
+}
+
+}  // namespace
 
 void EnvironmentKeeper::Run(const std::stop_token& stop) {
   std::string last_error;
@@ -35,10 +50,8 @@ void EnvironmentKeeper::ForgetUnwanted() {
   std::map<std::string, bool> is_removed;
   shared_.environments.Forget(
       [&](const Environments::Origin& origin) -> std::optional<Removal> {
-        if (!is_removed.contains(origin.repo)) {
-          const auto added = shared_.pins.FindRepo(origin.repo);
-          is_removed[origin.repo] = added.ok() && !added->has_value();
-        }
+        if (!is_removed.contains(origin.repo))
+          is_removed[origin.repo] = IsRemoved(shared_.pins, origin.repo);
         if (is_removed[origin.repo]) return Removal::kRepoRemoved;
         for (const std::string& image : shared_.policy.images()) {
           const auto digest = shared_.backend->ImageDigest(image);

@@ -5,6 +5,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/added_repos.h"
+#include "lib/catalog/agents.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/metrics/metrics.h"
@@ -32,14 +33,15 @@ absl::StatusOr<Definition> ReadDefinition(
   return definition;
 }
 
-// The same for a repository. Its pin grants egress, so the gateway's own check
-// of it counts for nothing here.
-absl::StatusOr<std::string> ReadRepoDefinition(
-    const v1::AcceptPinRequest& request) {
-  ASSIGN_OR_RETURN(const auto added,
-                   ParseJsonAs<v1::AddedRepo>(request.definition()));
-  RETURN_IF_ERROR(CheckAddedRepo(added));
-  const v1::AcceptPinRequest pin = RepoPin(added);
+// The same for a repository or a coding agent. Its pin grants egress, so the
+// gateway's own check of it counts for nothing here.
+template <typename Added>
+absl::StatusOr<std::string> ReadAdded(
+    const v1::AcceptPinRequest& request, absl::Status (*check)(const Added&),
+    v1::AcceptPinRequest (*pin_of)(const Added&)) {
+  ASSIGN_OR_RETURN(const auto added, ParseJsonAs<Added>(request.definition()));
+  RETURN_IF_ERROR(check(added));
+  const v1::AcceptPinRequest pin = pin_of(added);
   if (pin.name() != request.name() || pin.hash() != request.hash())
     return Invalid("definition: does not match the request's name and hash");
   return pin.definition();
@@ -177,7 +179,11 @@ absl::StatusOr<v1::AcceptPinResponse> Executor::AcceptPin(
     RETURN_IF_ERROR(ToolsOf(server).status());
     actual.definition = ToStoredJson(server);
   } else if (absl::StartsWith(request.name(), kRepoPinPrefix)) {
-    ASSIGN_OR_RETURN(actual.definition, ReadRepoDefinition(request));
+    ASSIGN_OR_RETURN(actual.definition,
+                     ReadAdded(request, CheckAddedRepo, RepoPin));
+  } else if (absl::StartsWith(request.name(), kAgentPinPrefix)) {
+    ASSIGN_OR_RETURN(actual.definition,
+                     ReadAdded(request, CheckAddedAgent, AgentPin));
   } else if (const v1::ExecutorStatus now = shared_.readiness.status();
              !now.images().contains(actual.name) ||
              now.images().at(actual.name) != actual.hash) {

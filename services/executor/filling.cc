@@ -146,7 +146,7 @@ absl::Status FillAhead(ExecutorContext& shared, TaskReader& task,
   ASSIGN_OR_RETURN(
       const Profile profile,
       shared.policy.ProfileFor(chore.name(), submission.timeout_ms(),
-                               ToUtf8(repo), submission.source().has_setup()));
+                               ToUtf8(repo), HasJobs(submission)));
   ASSIGN_OR_RETURN(const HostFacts host, shared.readiness.Connect());
   ASSIGN_OR_RETURN(const SandboxSpec spec, shared.readiness.SpecFor(profile));
   // The step will record the refusal.

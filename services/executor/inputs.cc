@@ -68,6 +68,8 @@ absl::Status SendTaskInputs(Session& session, TaskReader& task,
                    ReadEarlierOutputs(task, command.earlier_outputs));
   for (const auto& [path, content] : outputs)
     RETURN_IF_ERROR(session.SendFile(path, masker.Mask(content)));
+  for (const auto& [path, content] : command.files)
+    RETURN_IF_ERROR(session.SendFile(path, masker.Mask(content)));
   if (submission.has_memory())
     RETURN_IF_ERROR(send(warden::kMemoryFile, submission.memory()));
   if (command.calls_model)

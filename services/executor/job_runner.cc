@@ -8,8 +8,10 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/added_repos.h"
+#include "lib/catalog/agents.h"
 #include "lib/catalog/ecosystems.h"
 #include "lib/task/jobs.h"
+#include "services/executor/agent_step.h"
 #include "services/executor/filling.h"
 #include "services/executor/job_reports.h"
 #include "services/executor/policy/access.h"
@@ -42,7 +44,8 @@ class JobRunner {
     ASSIGN_OR_RETURN(const std::optional<ExecutorBlock> block,
                      frame_.CheckPin(shared_.readiness.ImageOf(frame_.spec)));
     if (block) return frame_.Refuse(*block);
-    if (job_.kind() == Job::KIND_PLAN) return Plan();
+    if (job_.kind() == Job::KIND_PLAN)
+      return is_for_agent() ? PlanAgent() : Plan();
 
     plan_ = jobs_.PlanInForce(job_.tree());
     if (plan_ == nullptr) return Invalid("a job needs a plan before it");
@@ -57,6 +60,8 @@ class JobRunner {
     return plan_->job_result().environment();
   }
 
+  bool is_for_agent() const { return job_.tree() == Job::TREE_AGENT; }
+
   absl::Status ReadTask() {
     task_.ReadAhead(BlobsOf(task_.trail().first().commit));
     ASSIGN_OR_RETURN(const std::string repo, task_.Blob(source_.url()));
@@ -64,6 +69,7 @@ class JobRunner {
     if (!task_.trail().is_exec()) {
       ASSIGN_OR_RETURN(chore_, task_.Chore());
     }
+    if (is_for_agent()) return ReadAgent();
     ASSIGN_OR_RETURN(const auto all,
                      task_.BlobAs<v1::RepoSettings>(source_.settings()));
     settings_.set_setup(all.setup());
@@ -82,6 +88,38 @@ class JobRunner {
     ASSIGN_OR_RETURN(const auto added, shared_.pins.FindRepo(repo_));
     if (added) *settings_.mutable_sources() = added->sources();
     return absl::OkStatus();
+  }
+
+  absl::Status ReadAgent() {
+    ASSIGN_OR_RETURN(*agent_.mutable_agent(), task_.Agent());
+    ASSIGN_OR_RETURN(const auto added,
+                     shared_.pins.FindAgent(agent_.agent().name()));
+    if (added) *agent_.mutable_sources() = added->sources();
+    *settings_.mutable_sources() = agent_.sources();
+    return absl::OkStatus();
+  }
+
+  // Only `agent add` needs a sandbox for this, to ask for the default sources.
+  absl::StatusOr<std::string> PlanAgent() {
+    const std::string recipe = AgentsRecipe(agent_);
+    if (task_.trail().submission().agent().plan_only()) {
+      recipe_ = recipe;
+      return RunAside(Tool("agents.plan"),
+                      [](Transcript& transcript, StepProducts& products) {
+                        if (!ExitedWithZero(transcript)) return;
+                        if (const auto plan = TakePlan(transcript); plan.ok()) {
+                          products.job.emplace();
+                          products.report = ToStoredJson(*plan);
+                        }
+                      });
+    }
+    ASSIGN_OR_RETURN(const std::optional<ExecutorBlock> block,
+                     CheckAgentsPin(frame_));
+    if (block) return frame_.Refuse(*block);
+    StepProducts products;
+    AskFor(HashId({"agent\n", frame_.spec.image_digest, "\n", recipe}), recipe,
+           products.job.emplace());
+    return RecordWithoutRunning({.finished = Exited(0)}, std::move(products));
   }
 
   absl::StatusOr<std::string> Plan() {
@@ -127,13 +165,17 @@ class JobRunner {
         return result;
       }
     }
-    if (name.empty()) return result;
+    if (!name.empty()) AskFor(name, std::move(recipe), result);
+    return result;
+  }
+
+  void AskFor(const std::string& name, std::string recipe,
+              v1::JobResult& result) {
     result.set_environment(name);
     result.set_environment_ready(
         shared_.environments.Use(name, task_.task_id()).has_value());
     if (!result.environment_ready())
       shared_.environments.KeepRecipe(name, task_.task_id(), std::move(recipe));
-    return result;
   }
 
   bool MayFetchForPatch() const {
@@ -151,36 +193,46 @@ class JobRunner {
       products.job.emplace().set_environment_ready(true);
       return RecordWithoutRunning({.finished = Exited(0)}, std::move(products));
     }
-    ASSIGN_OR_RETURN(
-        frame_.spec.environment,
-        environments.BeginBuild(
-            environment(), {repo_, frame_.spec.image_digest}, task_.task_id()));
+    const std::string origin =
+        is_for_agent() ? AgentPinName(agent_.agent().name()) : repo_;
+    ASSIGN_OR_RETURN(const std::string volume,
+                     environments.BeginBuild(environment(),
+                                             {origin, frame_.spec.image_digest},
+                                             task_.task_id()));
     grants_.emplace().sources.assign(settings_.sources().begin(),
                                      settings_.sources().end());
     // A repository that is no longer added gets nothing.
     if (!settings_.sources().empty()) grants_->profiles = {kFetchProfile};
-    grants_->repo = repo_;
+    grants_->repo = origin;
     frame_.AllowProfiles(grants_->profiles);
-    warden::Run run = Tool("setup.fetch");
+    warden::Run run = Tool(is_for_agent() ? "agents.fetch" : "setup.fetch");
     run.mutable_environment()->MergeFrom(AllEcosystems().fetch_environment());
-    return Build(run);
+    return Build(volume, run);
   }
 
   absl::StatusOr<std::string> Install() {
     const std::optional<std::string> volume =
         shared_.environments.Unfinished(environment(), task_.task_id());
     if (!volume) return PlanIsLost();
-    frame_.spec.environment = *volume;
-    return Build(Tool("setup.install"));
+    return Build(*volume,
+                 Tool(is_for_agent() ? "agents.install" : "setup.install"));
   }
 
   // These two see the recipe and nothing else, so an environment is a function
   // of its name, whichever task builds it.
-  absl::StatusOr<std::string> Build(const warden::Run& run) {
+  absl::StatusOr<std::string> Build(const std::string& volume,
+                                    const warden::Run& run) {
     Environments& environments = shared_.environments;
     recipe_ = environments.Recipe(environment(), task_.task_id());
-    frame_.spec.setup.set_builds_environment(true);
-    frame_.start.set_environment(environment());
+    if (is_for_agent()) {
+      frame_.spec.agent = volume;
+      frame_.spec.setup.set_builds(warden::kAgent);
+      frame_.start.set_agent(environment());
+    } else {
+      frame_.spec.environment = volume;
+      frame_.spec.setup.set_builds(warden::kEnv);
+      frame_.start.set_environment(environment());
+    }
     frame_.start.set_manifests_only(true);
     bool has_run = false;
     const auto conclude = [&](Transcript& transcript, StepProducts& products) {
@@ -223,6 +275,7 @@ class JobRunner {
   }
 
   absl::StatusOr<std::string> Prepare() {
+    RETURN_IF_ERROR(frame_.UseAgent());
     ASSIGN_OR_RETURN(const Admission::Ticket ticket, frame_.Admit());
     // An earlier try may have left half of its work.
     shared_.pool.Release(task_.task_id());
@@ -391,9 +444,11 @@ class JobRunner {
   // Only those that a job may depend on.
   v1::RepoSettings settings_;
   std::string patch_;
+  // For a job that is about the coding agent.
+  v1::AddedAgent agent_;
   // The plan in force. Null for a plan itself.
   const StepRecords* plan_ = nullptr;
-  // Set for a fetch or an install.
+  // Set for a job that sees only this, and no tree.
   std::optional<std::string> recipe_;
   std::optional<EgressGrants> grants_;
   std::string tree_;

@@ -12,6 +12,7 @@
 #include "lib/server/guard.h"
 #include "lib/server/server.h"
 #include "services/executor/executor.h"
+#include "services/executor/planner_link.h"
 
 namespace agentvault::executor {
 namespace {
@@ -180,6 +181,7 @@ absl::Status Run(const Settings& settings) {
                          std::move(policy),
                          std::move(authority),
                          relay_chat,
+                         [&] { return ConnectRelay(planners); },
                          std::move(backend),
                          std::move(spool)};
   Executor executor(shared);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -9,6 +10,7 @@
 #include "lib/catalog/ecosystems.h"
 #include "lib/catalog/mcp_tools.h"
 #include "re2/re2.h"
+#include "services/executor/agent_step.h"
 #include "services/executor/earlier_output.h"
 #include "services/executor/left_out.h"
 #include "services/executor/repository.h"
@@ -92,6 +94,16 @@ absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
   if (step.makes_patch()) {
     ASSIGN_OR_RETURN(const std::vector<std::string> paths, PathsWritten(task));
     command.run = PatchCommand(submission.source().commit(), paths);
+    if (!submission.has_agent()) return command;
+    ASSIGN_OR_RETURN(const v1::Agent agent, task.Agent());
+    command.run.add_environment("AGENT_VAULT_IGNORE=" +
+                                absl::StrJoin(agent.ignore(), "\n"));
+    return command;
+  }
+  ASSIGN_OR_RETURN(const std::string text, task.Blob(call.arguments()));
+  command.earlier_outputs = MentionedOutputs(text);
+  if (task.trail().RunsAgent(step)) {
+    RETURN_IF_ERROR(ReadAgentsCommand(task, text, command));
     return command;
   }
 
@@ -100,10 +112,8 @@ absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
   if (tool == nullptr) {
     return Invalid("the chore has no tool '", OneLine(call.tool()), "'");
   }
-  ASSIGN_OR_RETURN(const std::string text, task.Blob(call.arguments()));
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(text));
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
-  command.earlier_outputs = MentionedOutputs(text);
   command.calls_model = tool->calls_model();
   if (IsName(tool->data())) command.data = tool->data();
   if (IsName(tool->public_data())) command.public_data = tool->public_data();

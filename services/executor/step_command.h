@@ -1,6 +1,7 @@
 #ifndef SERVICES_EXECUTOR_STEP_COMMAND_H_
 #define SERVICES_EXECUTOR_STEP_COMMAND_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,7 @@ struct StepCommand {
 
   // The chore's name, or "exec".
   std::string chore;
-  // With no timeout yet.
+  // With no timeout yet, but for any that a coding agent's budget sets.
   warden::Run run;
   // The command as the policy's patterns see it. Empty for a tool with a fixed
   // command, whose arguments are only data.
@@ -38,6 +39,9 @@ struct StepCommand {
   std::string public_data;
   // The files of earlier steps' output that its arguments mention.
   std::vector<std::string> earlier_outputs;
+
+  // For a coding agent: what else it finds in /input, by path.
+  std::map<std::string, std::string> files;
 
   bool is_fetch() const { return standard && standard->fetch(); }
 };

@@ -4,6 +4,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/status.h"
+#include "lib/task/jobs.h"
 
 namespace agentvault::executor {
 
@@ -22,7 +23,7 @@ absl::Status StepFrame::ChooseSandbox(const std::string& chore,
   ASSIGN_OR_RETURN(const Profile profile,
                    shared.policy.ProfileFor(
                        chore, step.is_job() ? 0 : submission.timeout_ms(), repo,
-                       submission.source().has_setup()));
+                       HasJobs(submission)));
   ASSIGN_OR_RETURN(spec, shared.readiness.SpecFor(profile));
   start.set_backend(shared.backend->name());
   start.set_image_digest(spec.image_digest);
@@ -52,6 +53,20 @@ absl::Status StepFrame::UseEnvironment(const std::string& name) {
   }
   spec.environment = *volume;
   start.set_environment(name);
+  return absl::OkStatus();
+}
+
+absl::Status StepFrame::UseAgent() {
+  const StepRecords* plan = Jobs(task.trail()).Plan(v1::Job::TREE_AGENT);
+  if (plan == nullptr) return absl::OkStatus();
+  const std::string& name = plan->job_result().environment();
+  const std::optional<std::string> volume =
+      shared.environments.UseUnchecked(name, task.task_id());
+  if (!volume)
+    return absl::OutOfRangeError("the task's agent was lost with its executor");
+  spec.agent = *volume;
+  spec.setup.set_has_agent(true);
+  start.set_agent(name);
   return absl::OkStatus();
 }
 
@@ -96,20 +111,20 @@ absl::StatusOr<std::string> StepFrame::Refuse(const ExecutorBlock& block) {
 
 Transcript StepFrame::Watch(Session& session, warden::Run run,
                             const std::optional<EgressGrants>& grants,
-                            StepRecorder& recorder, StepProducts& products) {
+                            StepRecorder& recorder, StepProducts& products,
+                            RunHooks hooks) {
   Journal journal(shared.ledger, shared.key, masker(), task.task_id(),
                   step.intent->id);
   Proxy proxy(shared.policy, shared.authority, grants.value_or(EgressGrants()),
               journal);
-  RunHooks hooks{
-      .on_attempt =
-          [&](const warden::Attempt& attempt) { recorder.Add(attempt); },
-      .on_tick =
-          [&] {
-            recorder.RecordSettled();
-            recorder.AddFromProxy(journal.TakeBlocks());
-            return MustEnd();
-          }};
+  hooks.on_attempt = [&](const warden::Attempt& attempt) {
+    recorder.Add(attempt);
+  };
+  hooks.on_tick = [&, more = hooks.on_tick] {
+    recorder.RecordSettled();
+    recorder.AddFromProxy(journal.TakeBlocks());
+    return (more && more()) || MustEnd();
+  };
   if (grants) {
     hooks.on_connection = std::bind_front(&Proxy::Serve, &proxy);
     for (const std::string& entry : proxy.Environment())

@@ -46,6 +46,10 @@ struct StepFrame {
   absl::StatusOr<std::optional<ExecutorBlock>> CheckPin(const Pinnable& actual);
   // Mounts a whole environment, read-only. OutOfRange if it is not here.
   absl::Status UseEnvironment(const std::string& name);
+  // The same for the task's coding agent, if it has one. All the sandboxes of
+  // its workspace get it, so that any can be started ahead.
+  absl::Status UseAgent();
+
   // Gives the step those egress profiles of the policy.
   void AllowProfiles(const std::vector<std::string>& profiles);
   // Waits for nothing: ResourceExhausted if the host has no room.
@@ -57,10 +61,11 @@ struct StepFrame {
   absl::StatusOr<std::string> Refuse(const ExecutorBlock& block);
 
   // Runs the command and records what is blocked. With `grants`, the proxy is
-  // behind it, and its requests go into `products`.
+  // behind it, and its requests go into `products`. `hooks` adds to all that.
   Transcript Watch(Session& session, warden::Run run,
                    const std::optional<EgressGrants>& grants,
-                   StepRecorder& recorder, StepProducts& products);
+                   StepRecorder& recorder, StepProducts& products,
+                   RunHooks hooks = {});
   // The outcome of a step that is killed on the executor's order.
   v1::Outcome OutcomeIfKilled() const;
 

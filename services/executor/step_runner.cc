@@ -12,6 +12,7 @@
 #include "lib/catalog/chore_hash.h"
 #include "lib/catalog/mcp_tools.h"
 #include "lib/task/jobs.h"
+#include "services/executor/agent_step.h"
 #include "services/executor/filling.h"
 #include "services/executor/inputs.h"
 #include "services/executor/job_runner.h"
@@ -84,6 +85,15 @@ absl::StatusOr<std::string> StepRunner::Run() {
 absl::Status StepRunner::Describe() {
   RETURN_IF_ERROR(frame_.ChooseSandbox(command_.chore, command_.task.repo()));
   RETURN_IF_ERROR(AddEnvironment());
+  RETURN_IF_ERROR(frame_.UseAgent());
+  if (command_.run.has_agent()) {
+    const uint64_t most =
+        uint64_t{1000} * shared_.policy.file().agents().timeout_seconds();
+    const uint64_t budget = command_.run.timeout_ms();
+    frame_.spec.limits.set_timeout_ms(budget > 0 ? std::min(budget, most)
+                                                 : most);
+    command_.run.set_input(frame_.masker().Mask(command_.run.input()));
+  }
   if (step_.makes_patch()) {
     command_.run.add_environment(PatchLimitVariable(frame_.spec.setup));
   } else {
@@ -106,7 +116,10 @@ absl::Status StepRunner::AddEnvironment() {
   if (step_.makes_patch()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto setup,
                    task_.BlobAs<v1::SetupPlan>(plan->job_result().report()));
-  command_.run.mutable_environment()->MergeFrom(setup.variables());
+  // A coding agent's own variables come last, and so win.
+  auto variables = setup.variables();
+  variables.MergeFrom(command_.run.environment());
+  command_.run.mutable_environment()->Swap(&variables);
   if (prepared->succeeded())
     command_.run.add_environment("AGENT_VAULT_PREPARED=1");
   return absl::OkStatus();
@@ -130,6 +143,12 @@ absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
                              "' refuses this command"};
   }
   if (step_.makes_patch()) return std::nullopt;
+  if (command_.run.has_agent()) {
+    ASSIGN_OR_RETURN(std::optional<ExecutorBlock> block,
+                     CheckAgentsPin(frame_));
+    if (block) return block;
+    grants_.has_agent = true;
+  }
 
   const std::optional<v1::PlannedStep>& standard = command_.standard;
   const absl::StatusOr<Access> access = AccessFor(
@@ -185,8 +204,14 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox() {
   ASSIGN_OR_RETURN(StepRecorder recorder,
                    frame_.RecordStart(workspace->history.get()));
   StepProducts products;
-  Transcript transcript =
-      frame_.Watch(*session, command_.run, Grants(), recorder, products);
+  Transcript transcript;
+  if (command_.run.has_agent()) {
+    ASSIGN_OR_RETURN(transcript, WatchAgent(frame_, *session, command_.run,
+                                            Grants(), recorder, products));
+  } else {
+    transcript =
+        frame_.Watch(*session, command_.run, Grants(), recorder, products);
+  }
   if (command_.calls_mcp) CheckMcpTools(command_, transcript, recorder);
   if (step_.makes_patch()) {
     const Path held = HeldPatchFile(shared_.settings.home, task_.task_id());

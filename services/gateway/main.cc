@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 
+#include "lib/catalog/agents.h"
 #include "lib/catalog/catalog.h"
 #include "lib/rpc/remote_ledger.h"
 #include "lib/server/server.h"
@@ -36,6 +37,7 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(const ConfigFile config, LoadConfig(settings));
   RETURN_IF_ERROR(CheckSecrets(config));
   RETURN_IF_ERROR(LoadCatalog(settings.home).status());
+  RETURN_IF_ERROR(LoadAgents(settings.home).status());
   ASSIGN_OR_RETURN(const KeyFile key,
                    KeyFile::Open(settings.KeyFile("gateway")));
   const auto ledger = RemoteLedger::Connect(settings.ledger.grpc,
@@ -54,8 +56,9 @@ absl::Status Run(const Settings& settings) {
   DropWatcher drop(gateway, scheduler);
   TaskApi api(gateway, scheduler, reporter);
   RepoApi repos(gateway, scheduler);
-  GrpcService service(api, repos, ledger->AsAuthenticator());
-  Routes routes = ApiRoutes(api, repos, settings, timetable);
+  AgentApi agents(gateway, scheduler);
+  GrpcService service(api, repos, agents, ledger->AsAuthenticator());
+  Routes routes = ApiRoutes(api, repos, agents, settings, timetable);
   std::ranges::move(PageRoutes(gateway), std::back_inserter(routes));
   std::ranges::move(McpRoutes(api, gateway), std::back_inserter(routes));
   ASSIGN_OR_RETURN(const auto rest, ServeRest(settings, std::move(routes),

@@ -46,6 +46,25 @@ class PlannerService : public v1::Planner::Service {
                         });
   }
 
+  grpc::Status RelayCall(
+      grpc::ServerContext* context, const v1::RelayCallRequest* request,
+      grpc::ServerWriter<v1::RelayCallResponse>* writer) override {
+    return guard_.Serve(*context, "RelayCall", [&](const v1::Caller&) {
+      return planner_.RelayCall(
+          *request,
+          [&](const v1::RelayCallResponse& piece) { writer->Write(piece); },
+          [&] { return context->IsCancelled(); });
+    });
+  }
+
+  grpc::Status CheckAgent(grpc::ServerContext* context,
+                          const v1::CheckAgentRequest* request,
+                          v1::CheckAgentResponse* /*response*/) override {
+    return guard_.Serve(*context, "CheckAgent", [&](const v1::Caller&) {
+      return planner_.CheckAgent(*request);
+    });
+  }
+
  private:
   Planner planner_;
   Guard guard_;

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/task/stop_rules.h"
 #include "services/planner/agent/agent.h"
+#include "services/planner/agent/coding_agent.h"
 #include "services/planner/agent/proposal.h"
 #include "services/planner/agent/standard_steps.h"
 #include "services/planner/audit/auditor.h"
@@ -123,7 +124,13 @@ absl::StatusOr<std::string> Planner::Move(CachedTask& task,
   const bool has_model = configured && !history.chore.scripted();
   const std::optional<Stop> stop = StopIn(request);
   Choice choice;
-  if (!has_model || HasFixedStepsLeft(history)) {
+  const bool by_agent =
+      trail.submission().has_agent() && !history.chore.scripted();
+  if (by_agent) {
+    ASSIGN_OR_RETURN(
+        choice.decision,
+        DirectAgent(task.reader, history, calls_.client().settings(), stop));
+  } else if (!has_model || HasFixedStepsLeft(history)) {
     choice = {DecideByRule(trail, history, has_model, stop)};
   } else if (stop) {
     choice = {CutShort(history, *stop)};
@@ -136,6 +143,7 @@ absl::StatusOr<std::string> Planner::Move(CachedTask& task,
   v1::Move& move = *draft.commit().mutable_move();
   move.set_mode(choice.reply.empty() ? ModeByRule(history.chore, configured)
                                      : v1::MODE_MODEL);
+  if (by_agent) move.set_mode(v1::MODE_OWN_AGENT);
   move.set_call_index(choice.call_index);
   if (!choice.reply.empty()) draft.commit().add_parents(choice.reply);
   WriteDecision(choice.decision, calls_.client().masker(), draft);
@@ -158,6 +166,11 @@ absl::StatusOr<v1::AuditProposalResponse> Planner::AuditProposal(
   // After a rework the conversation goes on.
   if (!response.audit().empty()) tasks_.Forget(request.task_id());
   return response;
+}
+
+absl::Status Planner::CheckAgent(const v1::CheckAgentRequest& request) const {
+  return CheckModelFor(request.name(), request.api(),
+                       calls_.client().settings());
 }
 
 absl::StatusOr<v1::RelayChatResponse> Planner::RelayChat(

@@ -7,6 +7,7 @@
 #include "agentvault/v1/planner.pb.h"
 #include "lib/crypto/key_file.h"
 #include "lib/record/ledger_api.h"
+#include "services/planner/agent_relay.h"
 #include "services/planner/llm/model_calls.h"
 #include "services/planner/llm/model_client.h"
 #include "services/planner/task_cache.h"
@@ -25,6 +26,13 @@ class Planner {
       const v1::AuditProposalRequest& request, const Cancelled& cancelled);
   absl::StatusOr<v1::RelayChatResponse> RelayChat(
       const v1::RelayChatRequest& request, const Cancelled& cancelled);
+
+  absl::Status RelayCall(const v1::RelayCallRequest& request,
+                         const SendPiece& send, const Cancelled& cancelled) {
+    return RelayAgentsCall(request, tasks_, calls_, send, cancelled);
+  }
+
+  absl::Status CheckAgent(const v1::CheckAgentRequest& request) const;
 
  private:
   // Returns the id of the move.

@@ -12,6 +12,7 @@
 #include "lib/task/task_reader.h"
 #include "services/planner/agent/history.h"
 #include "services/planner/llm/model_calls.h"
+#include "services/planner/relay/calls_under_way.h"
 #include "services/planner/relay/relayed_turns.h"
 
 namespace agentvault::planner {
@@ -22,6 +23,7 @@ struct CachedTask {
   std::unique_ptr<History> history = nullptr;
   CallState calls = {};
   RelayedTurns relayed = {};
+  CallsUnderWay under_way = {};
 };
 
 // Keeps the tasks that are under way, so that a move reads only what is new.

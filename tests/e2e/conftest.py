@@ -15,6 +15,7 @@ BACKENDS = ("docker", "bubblewrap")
 
 # In a parallel run these start first, longest first, so that none is left running alone.
 LONGEST = (
+    *("coding_agents", "agent_relay", "agent_runs"),
     *("environments_node_go", "environments_native", "environments", "repo_add"),
     *("kubernetes", "compose", "package", "forges", "scale_out", "night", "mcp"),
     *("own_agent", "policy", "ordinary_work", "web", "hostile_model", "drop"),

@@ -174,7 +174,7 @@ TEST(Docker, AnEnvironmentThatTheEngineLeftWritableStopsTheStep) {
   spec.environment = "volume";
   const Json config =
       executor::ContainerConfig(spec, "workspace", "instance", {});
-  spec.setup.set_builds_environment(true);
+  spec.setup.set_builds("/env");
   const Json writable =
       executor::ContainerConfig(spec, "workspace", "instance", {});
   EXPECT_THAT(executor::CheckContainerConfig(

@@ -13,7 +13,7 @@ from sandbox import ToolError
 
 
 @contextmanager
-def _job() -> Iterator[None]:
+def as_job() -> Iterator[None]:
     try:
         yield
     except (ToolError, OSError, ValueError) as error:
@@ -24,14 +24,14 @@ def _job() -> Iterator[None]:
 def plan(detect: bool = False, patched: bool = False) -> str:
     from sandbox.tools.setup import planning
 
-    with _job():
+    with as_job():
         return json.dumps(planning.plan_repository(detect, patched))
 
 
 def fetch() -> NoReturn:
     from sandbox.tools.setup import environment
 
-    with _job():
+    with as_job():
         environment.fetch()
     raise SystemExit(0)
 
@@ -39,7 +39,7 @@ def fetch() -> NoReturn:
 def install() -> NoReturn:
     from sandbox.tools.setup import environment
 
-    with _job():
+    with as_job():
         environment.install()
     raise SystemExit(0)
 
@@ -47,6 +47,6 @@ def install() -> NoReturn:
 def prepare() -> NoReturn:
     from sandbox.tools.setup import workspace
 
-    with _job():
+    with as_job():
         workspace.prepare_for_agent()
     raise SystemExit(0)

@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 from sandbox.ecosystems.building import SetupError
@@ -105,7 +106,7 @@ def _virtual_packages(rattler: Any) -> list[Any]:
     ]
 
 
-async def _solve_and_install(specs: Sequence[str], url: str) -> None:
+async def _solve_and_install(specs: Sequence[str], url: str, prefix: Path) -> None:
     rattler = _rattler()
     channel, authorization = split_credentials(url)
     client = rattler.Client(
@@ -113,7 +114,7 @@ async def _solve_and_install(specs: Sequence[str], url: str) -> None:
         headers={"Authorization": authorization} if authorization else None,
     )
     # On the prefix's file system, so that files are linked and not copied.
-    cache = layout.ENV / ".conda-cache"
+    cache = prefix.parent / ".conda-cache"
     records = await rattler.solve(
         [rattler.Channel(channel)],
         specs,
@@ -126,7 +127,7 @@ async def _solve_and_install(specs: Sequence[str], url: str) -> None:
     print(f"Installing {', '.join(names)}", file=sys.stderr, flush=True)
     await rattler.install(
         records,
-        layout.TOOLCHAIN,
+        prefix,
         cache_dir=cache / "packages",
         execute_link_scripts=False,
         show_progress=False,
@@ -135,7 +136,7 @@ async def _solve_and_install(specs: Sequence[str], url: str) -> None:
     shutil.rmtree(cache, ignore_errors=True)
 
 
-def fetch(specs: Sequence[str], url: str) -> None:
+def fetch(specs: Sequence[str], url: str, prefix: Path = layout.TOOLCHAIN, command: str = "agent-vault repo add") -> None:
     """Runs nothing from the packages."""
     import asyncio
 
@@ -144,7 +145,7 @@ def fetch(specs: Sequence[str], url: str) -> None:
     for name in ("TOKIO_WORKER_THREADS", "RAYON_NUM_THREADS"):
         os.environ.setdefault(name, "4")
     try:
-        asyncio.run(_solve_and_install(specs, url))
+        asyncio.run(_solve_and_install(specs, url, prefix))
     except SetupError:
         raise
     # Rattler's errors have no base class of their own.
@@ -156,15 +157,12 @@ def fetch(specs: Sequence[str], url: str) -> None:
                 '`packages = ["python=3.12"]`.'
             )
         else:
-            hint = (
-                "To use another channel, run `agent-vault repo add` with "
-                "`--source conda=URL`."
-            )
+            hint = f"To use another channel, run `{command}` with `--source conda=URL`."
         raise SetupError(
             f"The toolchain ({', '.join(specs)}) cannot be installed: {reason}\n{hint}"
         ) from None
     # A channel's URL may hold a secret's placeholder.
-    for path in (layout.TOOLCHAIN / "conda-meta").glob("*.json"):
+    for path in (prefix / "conda-meta").glob("*.json"):
         record = json.loads(path.read_bytes())
         record |= {"channel": "conda-forge", "url": f"file:///{record['fn']}"}
         path.write_text(json.dumps(record))

@@ -34,12 +34,12 @@ def _projects(
         yield builder_of(part.ecosystem), part.needs, context
 
 
-def _expanded(kind: str, url: str) -> str:
+def source_url(kind: str, url: str, command: str = "agent-vault repo add") -> str:
     """Puts in the placeholders of the policy's secrets."""
     if not url:
         raise SetupError(
-            f"The repository needs a source of {kind} packages, and none was confirmed. "
-            f"Run `agent-vault repo add` again, with `--source {kind}=URL` if it finds none."
+            f"The fetch needs a source of {kind} packages, and none was confirmed. "
+            f"Run `{command}` again, with `--source {kind}=URL` if it finds none."
         )
     url = os.path.expandvars(url)
     if "$" in url:
@@ -53,7 +53,7 @@ def _expanded(kind: str, url: str) -> str:
 def fetch() -> None:
     deadline()
     recipe = Recipe.read(layout.RECIPE)
-    urls = {kind: _expanded(kind, recipe.sources[kind]) for kind in recipe.kinds()}
+    urls = {kind: source_url(kind, recipe.sources[kind]) for kind in recipe.kinds()}
     recipe = replace(recipe, sources=urls)
     if recipe.toolchains:
         conda.fetch(recipe.toolchains, urls[CONDA])

@@ -103,7 +103,11 @@ std::vector<std::string> Proxy::Environment() const {
   }
   set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}, OwnUrl());
   // That address is the sandbox's own, unless a rule means the executor's.
-  set({"no_proxy", "NO_PROXY"}, HasRuleFor("127.0.0.1") ? "" : "127.0.0.1");
+  set({"no_proxy", "NO_PROXY"},
+      HasRuleFor("127.0.0.1")
+          ? (grants_.has_agent ? absl::StrCat("127.0.0.1:", warden::kModelPort)
+                               : "")
+          : "127.0.0.1");
   set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"},
       warden::kProxyCaFile);
   for (const std::string& name : AllEcosystems().ca_bundle_variables())

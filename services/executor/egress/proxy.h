@@ -35,10 +35,12 @@ struct EgressGrants {
   std::function<absl::StatusOr<v1::RelayChatResponse>(const std::string&,
                                                       const std::stop_token&)>
       call_model;
-  // For a fetch: the added repository, and the package sources that an admin
-  // confirmed for it.
+  // For a fetch: the added repository or the agent's pin, and the package
+  // sources that an admin confirmed for it.
   std::string repo = {};
   std::vector<v1::PackageSource> sources = {};
+  // The step runs a coding agent, whose calls must not go to the proxy.
+  bool has_agent = false;
 };
 
 // One step's proxy. It terminates all TLS, checks each request, and refuses any

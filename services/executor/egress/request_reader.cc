@@ -73,7 +73,7 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
   budget_ += std::exchange(held_, 0);
   http::request_parser<GrowingBody> parser;
   parser.header_limit(kMaxHeadBytes);
-  parser.body_limit(kMaxRequestBodyBytes);
+  parser.body_limit(max_body_bytes_);
 
   size_t head_bytes = 0;
   std::optional<size_t> header_count;
@@ -98,7 +98,7 @@ absl::StatusOr<std::optional<ProxyRequest>> RequestReader::Next() {
           "its headers, or one of its lines, are longer than 32 KiB");
     }
     if (error == http::error::body_limit) {
-      return Invalid("its body is larger than 8 MiB");
+      return Invalid("its body is larger than ", max_body_bytes_ >> 20, " MiB");
     }
     if (error && error != http::error::need_more) {
       return Invalid(error.message());

@@ -21,8 +21,9 @@ class RequestReader {
  public:
   // All of a step's readers share `budget`: how many more bytes of bodies they
   // may hold.
-  RequestReader(Stream& stream, std::atomic<int64_t>& budget)
-      : stream_(stream), budget_(budget) {}
+  RequestReader(Stream& stream, std::atomic<int64_t>& budget,
+                size_t max_body_bytes = kMaxRequestBodyBytes)
+      : stream_(stream), budget_(budget), max_body_bytes_(max_body_bytes) {}
   ~RequestReader() { budget_ += held_; }
 
   // Nothing if the connection ends between requests. InvalidArgument if one is
@@ -35,6 +36,7 @@ class RequestReader {
  private:
   Stream& stream_;
   std::atomic<int64_t>& budget_;
+  const size_t max_body_bytes_;
   int64_t held_ = 0;
   std::string buffer_;
 };

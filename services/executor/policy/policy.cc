@@ -93,7 +93,8 @@ absl::Status CheckDeniedRead(const std::string& path) {
   if (std::ranges::any_of(warden::kVolumes, overlaps) ||
       std::ranges::any_of(warden::kScratch, overlaps) ||
       std::ranges::any_of(
-          std::array{warden::kInput, warden::kEnv, "/proc", "/dev", "/var/tmp"},
+          std::array{warden::kInput, warden::kEnv, warden::kAgent, "/proc",
+                     "/dev", "/var/tmp"},
           overlaps)) {
     return Invalid("reads of ", OneLine(path), " cannot be denied, since the ",
                    "files there change while a step runs");
@@ -156,6 +157,10 @@ absl::Status Policy::Complete(const PolicyFile& shipped) {
   RETURN_IF_ERROR(
       CheckRanges("environments",
                   {{"disk_mib", file_.environments().disk_mib(), 1, 1 << 30}}));
+  RETURN_IF_ERROR(CheckRanges(
+      "agents",
+      {{"timeout_seconds", file_.agents().timeout_seconds(), 1, 86400},
+       {"programs_mib", file_.agents().programs_mib(), 1, 4096}}));
   return CheckRanges(
       "recording",
       {{"rows_per_class", recording.rows_per_class(), 1, 500},

@@ -4,6 +4,7 @@
 
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
+#include "lib/catalog/agents.h"
 #include "lib/catalog/package_sources.h"
 #include "lib/net/addresses.h"
 
@@ -37,10 +38,15 @@ std::vector<PolicyFile::EgressRule> RulesForSources(
 std::string SourceRemedy(const std::string& repo, const ProxyRequest& request,
                          const std::string& address) {
   if (request.method != "GET" && request.method != "HEAD") return "";
-  if (!address.empty()) {
-    if (!IsPrivateRange(address)) return "";
+  absl::string_view name = repo;
+  const char* command =
+      absl::ConsumePrefix(&name, kAgentPinPrefix) ? "agent" : "repo";
+  const auto add_with = [&](const char* flag, const std::string& value) {
     return ShellJoin(
-        {"agent-vault", "repo", "add", repo, "--address", address});
+        {"agent-vault", command, "add", std::string(name), flag, value});
+  };
+  if (!address.empty()) {
+    return IsPrivateRange(address) ? add_with("--address", address) : "";
   }
   const std::optional<IpAddress> literal = IpAddress::Parse(std::string(
       absl::StripSuffix(absl::StripPrefix(request.origin.host, "["), "]")));
@@ -52,8 +58,7 @@ std::string SourceRemedy(const std::string& repo, const ProxyRequest& request,
       SourceUrl::Parse(request.origin.Url() +
                        (end == std::string::npos ? path : path.substr(0, end)));
   if (!url.ok()) return "";
-  return ShellJoin({"agent-vault", "repo", "add", repo, "--source",
-                    absl::StrCat(kFilesKind, "=", url->ToString())});
+  return add_with("--source", absl::StrCat(kFilesKind, "=", url->ToString()));
 }
 
 }  // namespace agentvault::executor

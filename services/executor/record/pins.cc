@@ -3,6 +3,7 @@
 #include "lib/base/proto_json.h"
 #include "lib/base/status.h"
 #include "lib/catalog/added_repos.h"
+#include "lib/catalog/agents.h"
 
 namespace agentvault::executor {
 
@@ -80,17 +81,28 @@ absl::StatusOr<std::string> Pins::PinnedHash(const Pinnable& actual) {
                                                                   : pinned.hash;
 }
 
-absl::StatusOr<std::optional<v1::AddedRepo>> Pins::FindRepo(
-    const std::string& repo) {
+template <typename Added>
+absl::StatusOr<std::optional<Added>> Pins::FindAdded(
+    const std::string& pin_name) {
   const std::scoped_lock lock(mutex_);
   RETURN_IF_ERROR(Refresh());
-  const auto pinned = pinned_.find(RepoPinName(repo));
+  const auto pinned = pinned_.find(pin_name);
   if (pinned == pinned_.end()) return std::nullopt;
   ASSIGN_OR_RETURN(const std::string text,
                    ReadBlob(ledger_, "", pinned->second.definition));
-  ASSIGN_OR_RETURN(v1::AddedRepo added, ParseJsonAs<v1::AddedRepo>(text));
+  ASSIGN_OR_RETURN(Added added, ParseJsonAs<Added>(text));
   if (added.removed()) return std::nullopt;
   return added;
+}
+
+absl::StatusOr<std::optional<v1::AddedRepo>> Pins::FindRepo(
+    const std::string& repo) {
+  return FindAdded<v1::AddedRepo>(RepoPinName(repo));
+}
+
+absl::StatusOr<std::optional<v1::AddedAgent>> Pins::FindAgent(
+    const std::string& name) {
+  return FindAdded<v1::AddedAgent>(AgentPinName(name));
 }
 
 }  // namespace agentvault::executor

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "agentvault/v1/agents.pb.h"
 #include "agentvault/v1/repos.pb.h"
 #include "lib/crypto/key_file.h"
 #include "lib/record/ledger_api.h"
@@ -51,8 +52,14 @@ class Pins {
   // What an admin last said of the repository. Nothing unless it is added.
   absl::StatusOr<std::optional<v1::AddedRepo>> FindRepo(
       const std::string& repo);
+  // The same for a coding agent.
+  absl::StatusOr<std::optional<v1::AddedAgent>> FindAgent(
+      const std::string& name);
 
  private:
+  template <typename Added>
+  absl::StatusOr<std::optional<Added>> FindAdded(const std::string& pin_name);
+
   struct Pinned {
     std::string hash;
     std::string commit;

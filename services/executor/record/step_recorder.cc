@@ -198,6 +198,7 @@ absl::StatusOr<std::string> StepRecorder::Finish(Transcript transcript,
         "keeps it, unaltered, in " +
         products.held_patch);
   }
+  result.set_programs(products.programs);
   if (products.job) *result.mutable_job() = *products.job;
   if (!products.report.empty())
     *result.mutable_job()->mutable_report() = AddMasked(draft, products.report);

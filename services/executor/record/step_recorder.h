@@ -38,6 +38,8 @@ struct StepProducts {
   std::string report;
   // For a job that did not: why, if its output does not say.
   std::string error;
+  // For a coding agent: how many are recorded.
+  uint64_t programs = 0;
 };
 
 // Records one started step's evidence, and then its result. One thread at a

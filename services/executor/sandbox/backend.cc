@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status.h"
 #include "lib/crypto/crypto.h"
+#include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
 namespace {
@@ -23,6 +24,16 @@ absl::StatusOr<std::string> Remember(const Path& file,
 }
 
 }  // namespace
+
+std::vector<InstalledVolume> InstalledVolumesOf(const SandboxSpec& spec) {
+  std::vector<InstalledVolume> volumes;
+  for (const auto& [volume, path] : {std::pair(spec.environment, warden::kEnv),
+                                     std::pair(spec.agent, warden::kAgent)}) {
+    if (!volume.empty())
+      volumes.push_back({volume, path, spec.setup.builds() == path});
+  }
+  return volumes;
+}
 
 absl::StatusOr<std::unique_ptr<Backend>> ChooseBackend(
     const Settings& settings) {

@@ -19,9 +19,18 @@ struct SandboxSpec {
   std::string image_digest;
   v1::Limits limits;
   warden::Setup setup;
-  // The volume for /env, if any. It is read-only unless the setup builds it.
+  // The volumes for /env and /agent, if any.
   std::string environment = {};
+  std::string agent = {};
 };
+
+// One of those two. It is read-only unless the setup builds it.
+struct InstalledVolume {
+  std::string volume;
+  const char* path;
+  bool is_writable;
+};
+std::vector<InstalledVolume> InstalledVolumesOf(const SandboxSpec& spec);
 
 // A started sandbox, whose PID 1 is the warden. Destroying it kills all that is
 // in it and removes it, which can take a while.

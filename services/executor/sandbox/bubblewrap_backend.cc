@@ -73,9 +73,10 @@ constexpr uid_t kNobody = 65534;
 
 class BubblewrapSandbox : public Sandbox {
  public:
-  BubblewrapSandbox(UniqueFd environment_lock, std::unique_ptr<Cgroup> cgroup,
-                    Subprocess process, UniqueFd stream, UniqueFd errors)
-      : environment_lock_(std::move(environment_lock)),
+  BubblewrapSandbox(std::vector<UniqueFd> volume_locks,
+                    std::unique_ptr<Cgroup> cgroup, Subprocess process,
+                    UniqueFd stream, UniqueFd errors)
+      : volume_locks_(std::move(volume_locks)),
         cgroup_(std::move(cgroup)),
         process_(std::move(process)),
         stream_(std::move(stream)),
@@ -95,8 +96,8 @@ class BubblewrapSandbox : public Sandbox {
   }
 
  private:
-  // First, so that it is let go once nothing runs.
-  UniqueFd environment_lock_;
+  // First, so that they are let go once nothing runs.
+  std::vector<UniqueFd> volume_locks_;
   std::unique_ptr<Cgroup> cgroup_;
   Subprocess process_;
   UniqueFd stream_;
@@ -104,7 +105,7 @@ class BubblewrapSandbox : public Sandbox {
 };
 
 std::vector<std::string> Arguments(const Path& image, const Path& workspace,
-                                   const Path& environment_directory,
+                                   const std::vector<std::string>& installed,
                                    const SandboxSpec& spec,
                                    const Cgroup& cgroup) {
   std::vector<std::string> all;
@@ -126,10 +127,7 @@ std::vector<std::string> Arguments(const Path& image, const Path& workspace,
   for (const char* volume : warden::kVolumes) {
     add({"--bind", workspace / Path(volume).filename(), volume});
   }
-  if (!spec.environment.empty()) {
-    add({spec.setup.builds_environment() ? "--bind" : "--ro-bind",
-         environment_directory, warden::kEnv});
-  }
+  all.insert(all.end(), installed.begin(), installed.end());
   // As Docker shows a container its own cgroup.
   add({"--tmpfs", "/sys"});
   for (const auto& [controller, path] : cgroup.paths()) {
@@ -201,11 +199,14 @@ class BubblewrapBackend : public Backend {
       RETURN_IF_ERROR(
           MakeOwnDirectory(directory / Path(volume).filename(), 0755));
     }
-    UniqueFd environment_lock;
-    if (!spec.environment.empty()) {
-      environment_lock = Lock(spec.environment, LOCK_SH);
-      if (!environment_lock.valid()) return EnvironmentIsGone();
-      RETURN_IF_ERROR(CheckEnvironment(spec.environment));
+    std::vector<UniqueFd> locks;
+    std::vector<std::string> binds;
+    for (const auto& [volume, path, is_writable] : InstalledVolumesOf(spec)) {
+      if (!locks.emplace_back(Lock(volume, LOCK_SH)).valid())
+        return EnvironmentIsGone();
+      RETURN_IF_ERROR(CheckEnvironment(volume));
+      binds.insert(binds.end(), {is_writable ? "--bind" : "--ro-bind",
+                                 FilesOf(volume), path});
     }
     ASSIGN_OR_RETURN(auto cgroup, cgroups_->Make(NewUuid(), spec.limits));
     std::array<int, 2> ends;
@@ -215,19 +216,18 @@ class BubblewrapBackend : public Backend {
     UniqueFd ours(ends[0]);
     const UniqueFd theirs(ends[1]);
     UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
-    Command command{
-        .arguments = Arguments(images_ / spec.image, directory,
-                               FilesOf(spec.environment), spec, *cgroup),
-        .input = theirs.get(),
-        .output = theirs.get(),
-        .error = errors.get()};
+    Command command{.arguments = Arguments(images_ / spec.image, directory,
+                                           binds, spec, *cgroup),
+                    .input = theirs.get(),
+                    .output = theirs.get(),
+                    .error = errors.get()};
     for (const auto& [controller, path] : cgroup->paths()) {
       command.cgroups.push_back(path / "cgroup.procs");
     }
     if (geteuid() == 0) command.user = kNobody;
     ASSIGN_OR_RETURN(Subprocess process, Subprocess::Start(command));
     return std::make_unique<BubblewrapSandbox>(
-        std::move(environment_lock), std::move(cgroup), std::move(process),
+        std::move(locks), std::move(cgroup), std::move(process),
         std::move(ours), std::move(errors));
   }
 

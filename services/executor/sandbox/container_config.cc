@@ -42,14 +42,14 @@ Json Mounts(const SandboxSpec& spec, const std::string& workspace,
                       {"Target", warden::kVolumes.at(i)},
                       {"VolumeOptions", {{"Labels", labels}}}});
   }
-  if (spec.environment.empty()) return mounts;
-  Json environment = {{"Type", "volume"},
-                      {"Source", kEnvironmentPrefix + spec.environment},
-                      {"Target", warden::kEnv},
-                      {"VolumeOptions", {{"Labels", labels}}}};
-  // The engine's answer leaves out a member that is false.
-  if (!spec.setup.builds_environment()) environment["ReadOnly"] = true;
-  mounts.push_back(environment);
+  for (const InstalledVolume& installed : InstalledVolumesOf(spec)) {
+    mounts.push_back({{"Type", "volume"},
+                      {"Source", kEnvironmentPrefix + installed.volume},
+                      {"Target", installed.path},
+                      {"VolumeOptions", {{"Labels", labels}}}});
+    // The engine's answer leaves out a member that is false.
+    if (!installed.is_writable) mounts.back()["ReadOnly"] = true;
+  }
   return mounts;
 }
 

@@ -109,13 +109,12 @@ class DockerBackend : public Backend {
     auto container =
         std::make_unique<Container>(engine_, TextOf(created, "Id"));
     // Only now, since a volume that a container has cannot be pruned.
-    if (absl::Status checked = spec.environment.empty()
-                                   ? absl::OkStatus()
-                                   : CheckEnvironment(spec.environment);
-        !checked.ok()) {
+    for (const InstalledVolume& installed : InstalledVolumesOf(spec)) {
+      absl::Status checked = CheckEnvironment(installed.volume);
+      if (checked.ok()) continue;
       container.reset();
       if (absl::IsOutOfRange(checked))
-        RemoveEnvironment(spec.environment).IgnoreError();
+        RemoveEnvironment(installed.volume).IgnoreError();
       return checked;
     }
     const absl::Status started = container->Start(config);

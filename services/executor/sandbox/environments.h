@@ -31,6 +31,7 @@ class Environments {
  public:
   // What an environment was built for.
   struct Origin {
+    // Or, for a coding agent, the name of its pin.
     std::string repo;
     std::string image_digest;
   };

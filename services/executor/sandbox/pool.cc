@@ -17,8 +17,8 @@ constexpr Millis kBackgroundDelay{30};
 std::string Fingerprint(const SandboxSpec& spec) {
   v1::Limits limits = spec.limits;
   limits.clear_timeout_ms();
-  return spec.image_digest + spec.environment + limits.SerializeAsString() +
-         spec.setup.SerializeAsString();
+  return spec.image_digest + spec.environment + spec.agent +
+         limits.SerializeAsString() + spec.setup.SerializeAsString();
 }
 
 }  // namespace

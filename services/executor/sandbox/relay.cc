@@ -20,8 +20,11 @@ namespace agentvault::executor {
 
 class Relay::Connection : public Stream {
  public:
-  Connection(uint32_t id, Relay& relay)
-      : id_(id), relay_(relay), stop_(relay.step_ended_.get_token()) {}
+  Connection(uint32_t id, Relay& relay, const Handler& handler)
+      : id_(id),
+        relay_(relay),
+        handler_(handler),
+        stop_(relay.step_ended_.get_token()) {}
 
   // False if it is more than the window allows.
   bool Take(const warden::Traffic& traffic) {
@@ -77,7 +80,7 @@ class Relay::Connection : public Stream {
   }
 
   void Serve() {
-    relay_.handler_(*this, stop_);
+    handler_(*this, stop_);
     warden::Order order = NewOrder();
     order.mutable_traffic()->set_end(true);
 
@@ -87,6 +90,7 @@ class Relay::Connection : public Stream {
 
   const uint32_t id_;
   Relay& relay_;
+  const Handler& handler_;
   const std::stop_token stop_;
   size_t uncredited_ = 0;
 
@@ -102,8 +106,10 @@ class Relay::Connection : public Stream {
   std::jthread thread_{[this] { Serve(); }};  // Last, so that it ends first.
 };
 
-Relay::Relay(Handler handler, Sender send)
-    : handler_(std::move(handler)), send_(std::move(send)) {}
+Relay::Relay(Handler for_proxy, Handler for_model, Sender send)
+    : for_proxy_(std::move(for_proxy)),
+      for_model_(std::move(for_model)),
+      send_(std::move(send)) {}
 
 Relay::~Relay() { step_ended_.request_stop(); }
 
@@ -112,12 +118,14 @@ absl::Status Relay::Take(const warden::Traffic& traffic) {
     last_id_ = traffic.connection();
     std::erase_if(connections_,
                   [](const auto& entry) { return entry.second->done(); });
-    // Some may be ending just now.
-    if (handler_ == nullptr ||
-        connections_.size() >= 2 * warden::kMaxProxyConnections) {
+    const Handler& handler = traffic.to_model() ? for_model_ : for_proxy_;
+    // There are two ports, and some may be ending just now.
+    if (handler == nullptr ||
+        connections_.size() >= 3 * warden::kMaxProxyConnections) {
       return Unavailable("the warden exceeded its limit on proxy connections");
     }
-    connections_[last_id_] = std::make_unique<Connection>(last_id_, *this);
+    connections_[last_id_] =
+        std::make_unique<Connection>(last_id_, *this, handler);
   }
   const auto found = connections_.find(traffic.connection());
   if (found == connections_.end() || found->second->Take(traffic)) {

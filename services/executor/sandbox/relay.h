@@ -24,7 +24,7 @@ class Relay {
   using Handler = std::function<void(Stream&, const std::stop_token&)>;
   using Sender = std::function<bool(const warden::Order&)>;
 
-  Relay(Handler handler, Sender send);
+  Relay(Handler for_proxy, Handler for_model, Sender send);
   // Returns once every handler has.
   ~Relay();
 
@@ -37,7 +37,8 @@ class Relay {
  private:
   class Connection;
 
-  const Handler handler_;
+  const Handler for_proxy_;
+  const Handler for_model_;
   const Sender send_;
   std::stop_source step_ended_;
   uint32_t last_id_ = 0;

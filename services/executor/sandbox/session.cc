@@ -113,7 +113,7 @@ absl::StatusOr<std::optional<warden::Report>> Session::Receive(Millis wait) {
 
 Transcript Session::Run(const warden::Run& run, const RunHooks& hooks) {
   Transcript transcript;
-  Relay relay(hooks.on_connection,
+  Relay relay(hooks.on_connection, hooks.on_model_connection,
               [this](const warden::Order& order) { return Write(order); });
   transcript.finished = Follow(run, hooks, relay, transcript);
   // Whatever state it is in, a warden that sees its input end exits.
@@ -144,6 +144,8 @@ absl::StatusOr<warden::Finished> Session::Follow(const warden::Run& run,
     if (report->has_attempt() && hooks.on_attempt) {
       hooks.on_attempt(report->attempt());
     }
+    if (report->has_program() && hooks.on_program)
+      hooks.on_program(report->program());
     if (report->has_traffic()) RETURN_IF_ERROR(relay.Take(report->traffic()));
     transcript.output += report->stdout();
     transcript.errors += report->stderr();

@@ -31,6 +31,10 @@ struct RunHooks {
   // Serves one connection to the proxy's port, on a thread of its own. If it is
   // not set, there is no such port.
   Relay::Handler on_connection = {};
+  // These two are for a run that has `agent`. The second is for the model's
+  // port.
+  std::function<void(const warden::Program&)> on_program = {};
+  Relay::Handler on_model_connection = {};
 };
 
 // The executor's end of the connection to one warden, which runs one step, and

@@ -8,10 +8,10 @@ add_custom_target(warden_generated DEPENDS ${warden_messages})
 add_dependencies(generated_code warden_generated)
 
 add_library(warden STATIC
-  caller.cc channel.cc counters.cc disk_use.cc file_rules.cc filter.cc landlock.cc
-  launcher.cc monitor.cc network_rules.cc output.cc privilege_rules.cc probe.cc
-  processes.cc relay.cc resolver.cc resources.cc supervisor.cc system.cc tally.cc
-  user_lookup.cc)
+  agent_guard.cc caller.cc channel.cc counters.cc disk_use.cc file_rules.cc filter.cc
+  landlock.cc launcher.cc monitor.cc network_rules.cc output.cc privilege_rules.cc probe.cc
+  processes.cc program_watch.cc relay.cc resolver.cc resources.cc supervisor.cc system.cc
+  tally.cc user_lookup.cc)
 target_link_libraries(warden PUBLIC warden_protocol ${SECCOMP_STATIC})
 
 add_executable(agent-vault-warden main.cc)

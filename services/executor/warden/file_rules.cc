@@ -109,7 +109,7 @@ FileRules::FileRules(const Setup& setup) : setup_(setup) {
 
 bool FileRules::MayChange(const std::string& path) const {
   return !path.starts_with('/') || IsWritable(path) ||
-         (setup_.builds_environment() && IsWithin(path, kEnv));
+         (!setup_.builds().empty() && IsWithin(path, setup_.builds()));
 }
 
 Verdict FileRules::Judge(const Trap& trap) const {

@@ -82,7 +82,7 @@ void Watch(Builder& builder, int number, const WatchedCall& call) {
 
 }  // namespace
 
-Filter::Filter(bool watch_files) {
+Filter::Filter(bool watch_files, bool watch_programs) {
   // Spares libseccomp from probing the kernel; Install finds out soon enough.
   seccomp_api_set(5);
   Builder builder;
@@ -93,7 +93,8 @@ Filter::Filter(bool watch_files) {
   for (const WatchedCall& call : WatchedCalls()) {
     const int number = seccomp_syscall_resolve_name(call.name);
     if (number < 0) continue;
-    if (watch_files || !IsAboutFiles(call.rule)) {
+    if (call.rule == Rule::kExec ? watch_programs
+                                 : watch_files || !IsAboutFiles(call.rule)) {
       Watch(builder, number, call);
     } else {
       builder.Add(SCMP_ACT_ALLOW, number);

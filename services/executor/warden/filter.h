@@ -19,7 +19,7 @@ inline constexpr uint64_t kNamespaceFlags =
 // The step's seccomp filter.
 class Filter {
  public:
-  explicit Filter(bool watch_files);
+  Filter(bool watch_files, bool watch_programs);
 
   // Puts the calling thread under it, and returns the listener.
   int Install();

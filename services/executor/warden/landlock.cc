@@ -61,7 +61,7 @@ void AllowReading(const UniqueFd& ruleset, const std::string& directory,
 }  // namespace
 
 UniqueFd MakeRuleset(const std::vector<std::string>& denied_reads,
-                     bool builds_environment) {
+                     const std::string& builds) {
   const int64_t abi = syscall(SYS_landlock_create_ruleset, nullptr, 0,
                               LANDLOCK_CREATE_RULESET_VERSION);
   // ABI 1 forbids every rename between directories, which breaks ordinary work.
@@ -74,7 +74,7 @@ UniqueFd MakeRuleset(const std::vector<std::string>& denied_reads,
   Require(ruleset.valid(), "landlock_create_ruleset");
   AllowReading(ruleset, "", denied_reads);
   for (const char* path : kVolumes) Allow(ruleset, path, all);
-  if (builds_environment) Allow(ruleset, kEnv, all);
+  if (!builds.empty()) Allow(ruleset, builds, all);
   for (const char* path : kScratch) Allow(ruleset, path, all);
   for (const char* path : kDevices) {
     Allow(ruleset, path, kRead | LANDLOCK_ACCESS_FS_WRITE_FILE);

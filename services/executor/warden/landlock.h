@@ -13,9 +13,9 @@
 namespace agentvault::warden {
 
 // Not valid if the kernel has no Landlock, which the self-test then reports.
-// `denied_reads` are resolved paths.
+// `denied_reads` are resolved paths, and `builds` is as in `Setup`.
 UniqueFd MakeRuleset(const std::vector<std::string>& denied_reads,
-                     bool builds_environment);
+                     const std::string& builds);
 
 // Puts the calling thread under it.
 void Restrict(const UniqueFd& ruleset);

@@ -20,6 +20,7 @@ inline constexpr int kAgentId = 10001;
 inline constexpr const char* kRepo = "/repo";
 inline constexpr const char* kHome = "/home/agent";
 inline constexpr const char* kEnv = "/env";
+inline constexpr const char* kAgent = "/agent";
 inline constexpr const char* kInput = "/input";
 inline constexpr const char* kContextFile = "/input/context";
 inline constexpr const char* kTaskFile = "/input/task";
@@ -36,6 +37,7 @@ inline constexpr const char* kLookUp = "look up";
 
 // On the sandbox's loopback. More connections than this wait their turn.
 inline constexpr int kProxyPort = 3128;
+inline constexpr int kModelPort = 3129;
 inline constexpr size_t kMaxProxyConnections = 64;
 inline constexpr size_t kProxyWindow = size_t{1} << 20;
 

@@ -24,12 +24,13 @@ constexpr uint64_t kSyncWakeUp = 1;
 
 Monitor::Monitor(UniqueFd listener, const Filter& filter,
                  const FileRules& files, Resolver& resolver, Tally& tally,
-                 std::function<void()> before_freeing)
+                 AgentWatch* agent, std::function<void()> before_freeing)
     : listener_(std::move(listener)),
       filter_(filter),
       files_(files),
       resolver_(resolver),
       tally_(tally),
+      agent_(agent),
       before_freeing_(std::move(before_freeing)) {
   ioctl(listener_.get(), kSetFlags, kSyncWakeUp);
 }
@@ -39,9 +40,19 @@ Verdict Monitor::Judge(const Trap& trap) const {
   if (rule == Rule::kDelete) before_freeing_();
   if (IsAboutFiles(rule)) return files_.Judge(trap);
   if (rule == Rule::kSocket || rule == Rule::kAddress) {
-    return JudgeNetwork(trap, files_, resolver_);
+    const Verdict verdict = JudgeNetwork(trap, files_, resolver_);
+    return verdict.is_to_model && agent_ != nullptr
+               ? agent_->guard.JudgeConnection(trap)
+               : verdict;
   }
-  return JudgePrivilege(trap);
+  if (rule == Rule::kExec) {
+    if (agent_ != nullptr) agent_->programs.BeforeExec(trap);
+    return {};
+  }
+  const Verdict verdict = JudgePrivilege(trap);
+  return rule == Rule::kAimedAtProcess && !verdict.answer && agent_ != nullptr
+             ? agent_->guard.JudgeAimedAtProcess(trap)
+             : verdict;
 }
 
 void Monitor::AnswerCall() {

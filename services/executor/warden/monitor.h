@@ -5,19 +5,31 @@
 #include <string>
 
 #include "lib/base/unique_fd.h"
+#include "services/executor/warden/agent_guard.h"
 #include "services/executor/warden/file_rules.h"
 #include "services/executor/warden/filter.h"
+#include "services/executor/warden/program_watch.h"
 #include "services/executor/warden/resolver.h"
 #include "services/executor/warden/tally.h"
 
 namespace agentvault::warden {
 
+// What the warden has besides, when the command is a coding agent.
+struct AgentWatch {
+  AgentWatch(pid_t agent, const AgentRules& rules)
+      : guard(agent, rules), programs(agent) {}
+
+  AgentGuard guard;
+  ProgramWatch programs;
+};
+
 // Answers the step's trapped calls and its DNS queries.
 class Monitor {
  public:
-  // `before_freeing` is called before a call that may give disk space back.
+  // `agent` may be null. `before_freeing` is called before a call that may give
+  // disk space back.
   Monitor(UniqueFd listener, const Filter& filter, const FileRules& files,
-          Resolver& resolver, Tally& tally,
+          Resolver& resolver, Tally& tally, AgentWatch* agent,
           std::function<void()> before_freeing);
 
   int listener() const { return listener_.get(); }
@@ -38,6 +50,7 @@ class Monitor {
   const FileRules& files_;
   Resolver& resolver_;
   Tally& tally_;
+  AgentWatch* agent_;
   std::function<void()> before_freeing_;
   // A query does not say who sent it, but its sender has just connected.
   std::string last_to_resolve_;

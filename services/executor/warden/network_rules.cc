@@ -71,7 +71,8 @@ std::string ProtocolOf(const Trap& trap) {
 Verdict JudgeInternet(const Trap& trap, const Endpoint& to, uint64_t data) {
   const bool connects = std::string_view(trap.call.name) == "connect";
   const bool to_resolver = to.port == kDnsPort && to.host == kResolverAddress;
-  if (to.loopback && !to_resolver) return {};
+  if (to.loopback && !to_resolver)
+    return {.is_to_model = to.port == kModelPort};
   const std::string protocol = ProtocolOf(trap);
   if (connects && protocol.starts_with("UDP")) {
     if (to_resolver) return {.answer = 0, .resolver_socket = trap.IntAt(0)};

@@ -20,7 +20,8 @@
 namespace agentvault::warden {
 namespace {
 
-constexpr uint32_t kListenerId = 0;
+// A port's listener has this id, less the port's index.
+constexpr uint32_t kListenerId = UINT32_MAX;
 
 Report About(uint32_t connection) {
   Report report;
@@ -30,24 +31,31 @@ Report About(uint32_t connection) {
 
 }  // namespace
 
-void Relay::Listen() {
-  events_.Reset(epoll_create1(EPOLL_CLOEXEC));
-  listener_.Reset(
+void Relay::Listen(Port port, int number) {
+  if (!events_.valid()) events_.Reset(epoll_create1(EPOLL_CLOEXEC));
+  UniqueFd& listener = listeners_.at(port).socket;
+  listener.Reset(
       socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const sockaddr_in address = {.sin_family = AF_INET,
-                               .sin_port = htons(kProxyPort),
+                               .sin_port = htons(number),
                                .sin_addr = {htonl(INADDR_LOOPBACK)}};
   const int on = 1;
-  Require(events_.valid() && listener_.valid() &&
-              setsockopt(listener_.get(), IPPROTO_TCP, TCP_NODELAY, &on,
+  Require(events_.valid() && listener.valid() &&
+              setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &on,
                          sizeof on) == 0 &&
-              bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address),
+              bind(listener.get(), reinterpret_cast<const sockaddr*>(&address),
                    sizeof address) == 0 &&
-              listen(listener_.get(), SOMAXCONN) == 0,
-          "listen on the proxy's port");
+              listen(listener.get(), SOMAXCONN) == 0,
+          "listen on a relayed port");
   // Under Docker the channel is a pipe, whose default size stalls a download.
   fcntl(STDIN_FILENO, F_SETPIPE_SZ, static_cast<int>(kProxyWindow));
-  Watch(listener_.get(), kListenerId, listener_watched_, EPOLLIN);
+  UpdateListener(port);
+}
+
+void Relay::UpdateListener(Port port) {
+  Listener& listener = listeners_.at(port);
+  Watch(listener.socket.get(), kListenerId - port, listener.watched,
+        listener.connections < kMaxProxyConnections ? uint32_t{EPOLLIN} : 0);
 }
 
 void Relay::Watch(int fd, uint32_t id, uint32_t& watched,
@@ -70,7 +78,7 @@ bool Relay::Serve() {
                       : 0;
   for (int i = 0; i < count; ++i) {
     const uint32_t id = ready.at(i).data.u32;
-    if (id == kListenerId) Accept();
+    if (id >= kListenerId - kModel) Accept(static_cast<Port>(kListenerId - id));
     const auto found = connections_.find(id);
     if (found == connections_.end()) continue;
     Write(id, found->second);
@@ -80,12 +88,17 @@ bool Relay::Serve() {
   return count > 0;
 }
 
-void Relay::Accept() {
-  UniqueFd socket(
-      accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  if (!socket.valid()) return;
-  Channel::Send(About(++last_id_));
+void Relay::Accept(Port port) {
+  Listener& listener = listeners_.at(port);
+  UniqueFd socket(accept4(listener.socket.get(), nullptr, nullptr,
+                          SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!socket.valid() || (port == kModel && !admits_(socket.get()))) return;
+  ++listener.connections;
+  Report report = About(++last_id_);
+  report.mutable_traffic()->set_to_model(port == kModel);
+  Channel::Send(report);
   Update(last_id_, connections_[last_id_] = {.socket = std::move(socket),
+                                             .port = port,
                                              .credit = kProxyWindow});
 }
 
@@ -146,9 +159,12 @@ void Relay::Update(uint32_t id, Connection& connection) {
     wanted |= EPOLLIN;
   }
   Watch(connection.socket.get(), id, connection.watched, wanted);
-  if (connection.closing && connection.pending.empty()) connections_.erase(id);
-  Watch(listener_.get(), kListenerId, listener_watched_,
-        connections_.size() < kMaxProxyConnections ? uint32_t{EPOLLIN} : 0);
+  const Port port = connection.port;
+  if (connection.closing && connection.pending.empty()) {
+    connections_.erase(id);
+    --listeners_.at(port).connections;
+  }
+  UpdateListener(port);
 }
 
 }  // namespace agentvault::warden

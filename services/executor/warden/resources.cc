@@ -66,7 +66,8 @@ bool Resources::CheckVolumes() {
 }
 
 bool Resources::WalkVolumes() {
-  return CheckDisk(setup_.builds_environment() ? MeasureTree(kEnv).bytes : 0);
+  return CheckDisk(
+      setup_.builds().empty() ? 0 : MeasureTree(setup_.builds()).bytes);
 }
 
 bool Resources::CheckDisk(uint64_t environment_bytes) {
@@ -79,15 +80,16 @@ bool Resources::CheckDisk(uint64_t environment_bytes) {
   disk_limit_exceeded_ = true;
   AddOnce({kResourceExhaustion, "exceed",
            "the disk limit of " + Mib(setup_.disk_bytes()),
-           std::string(setup_.builds_environment() ? "/env, " : "") +
+           (setup_.builds().empty() ? "" : setup_.builds() + ", ") +
                "/repo and the home directory held " + Mib(used)});
   return false;
 }
 
 void Resources::SealEnvironment() {
-  const DiskUse use = MeasureTree(kEnv, /*unlock=*/true);
+  const char* built = setup_.builds().c_str();
+  const DiskUse use = MeasureTree(built, /*unlock=*/true);
   // Without the sync, a power cut could leave files of a whole one empty.
-  const UniqueFd root(open(kEnv, O_DIRECTORY | O_CLOEXEC));
+  const UniqueFd root(open(built, O_DIRECTORY | O_CLOEXEC));
   if (CheckDisk(use.bytes) && use.is_complete && syncfs(root.get()) == 0)
     environment_bytes_ = use.bytes;
 }

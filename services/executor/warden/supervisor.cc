@@ -43,12 +43,22 @@ Finished Supervisor::Supervise(const Run& run) {
   Resources resources(confinement_.setup, tally_);
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = start + Millis(run.timeout_ms());
-  if (run.relay()) relay_.Listen();
+  if (run.relay()) relay_.ListenForProxy();
+  if (run.has_agent()) {
+    relay_.ListenForModel([this](int socket) {
+      const bool is_admitted = agent_->guard.Admits(socket);
+      if (!is_admitted) tally_.Add(AgentGuard::NotTheAgent());
+      return is_admitted;
+    });
+  }
   Launch launch =
       StartStep(confinement_, run, output_.write_end(), errors_.write_end());
   first_process_ = launch.pid;
+  if (run.has_agent()) {
+    agent_ = std::make_unique<AgentWatch>(launch.pid, run.agent());
+  }
   Monitor monitor(std::move(launch.listener), confinement_.filter,
-                  confinement_.files, resolver_, tally_,
+                  confinement_.files, resolver_, tally_, agent_.get(),
                   [&] { resources.CheckScratch(); });
 
   ObeyOrders();
@@ -78,7 +88,7 @@ Finished Supervisor::Supervise(const Run& run) {
   }
   resources.Check();
   if (run.prepares()) resources.WalkVolumes();
-  if (confinement_.setup.builds_environment() && wait_status_ == 0)
+  if (!confinement_.setup.builds().empty() && wait_status_ == 0)
     resources.SealEnvironment();
 
   Finished finished = tally_.totals();
@@ -156,6 +166,7 @@ bool Supervisor::Reap(int options) {
   const pid_t pid = waitpid(-1, &status, options | __WALL);
   if (pid < 0) has_children_ = false;
   if (pid <= 0) return false;
+  if (agent_) agent_->programs.AfterWait(pid, status);
   // A process can make its parent its tracer, which then hears of its stops.
   if (pid == first_process_ && !WIFSTOPPED(status)) wait_status_ = status;
   return true;

@@ -122,6 +122,12 @@ constexpr auto kWatched = std::to_array<WatchedCall>({
 
     // Its operations would pass by the filter. Runtimes try it and fall back.
     {"io_uring_setup", kUnavailable},
+    // It could take a coding agent's socket. The warden itself needs it.
+    {"pidfd_getfd", kUnavailable},
+
+    // These are trapped only where a coding agent may run.
+    {"execve", kExec, "", kPath0},
+    {"execveat", kExec, "", kAt0},
 });
 
 // clone3 is absent because its flags are behind a pointer; libc falls back.
@@ -148,7 +154,7 @@ constexpr std::string_view kOrdinary =
     "brk mmap munmap mremap mprotect madvise mincore msync mlock mlock2 "
     "munlock mlockall munlockall membarrier pkey_alloc pkey_free pkey_mprotect "
     // Processes.
-    "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid "
+    "fork vfork exit exit_group wait4 waitid getpid getppid "
     "gettid getuid geteuid getgid getegid getresuid getresgid getgroups capget "
     "getpgid setpgid getpgrp getsid setsid getrlimit setrlimit getrusage "
     "getpriority ioprio_get ioprio_set set_tid_address set_robust_list rseq "

@@ -27,6 +27,7 @@ enum class Rule : uint8_t {
   kProcessControl,
   kAimedAtProcess,
   kUnavailable,
+  kExec,
 };
 
 constexpr bool IsAboutFiles(Rule rule) {

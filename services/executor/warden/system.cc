@@ -30,9 +30,9 @@ struct Place {
 // an ACL that the kernel never caches. So a walk starts from a directory that
 // is held open. No step can replace one: each is a mount or is read-only.
 Place PlaceOf(const std::string& path) {
-  static constexpr std::array kHeld = {"/proc", kRepo,  kEnv,       "/home",
-                                       "/usr",  "/tmp", "/dev/shm", "/dev",
-                                       "/etc",  "/sys", "/opt",     kInput};
+  static constexpr std::array kHeld = {
+      "/proc", kRepo,  kEnv,   "/home", "/usr", "/tmp", "/dev/shm",
+      "/dev",  "/etc", "/sys", "/opt",  kInput, kAgent};
   static const auto kDescriptors = [] {
     std::array<int, kHeld.size()> opened;
     std::ranges::transform(kHeld, opened.begin(), [](const char* directory) {

@@ -63,6 +63,9 @@ struct Verdict {
   std::optional<int> resolver_socket = std::nullopt;
   // A file that an open gets in place of the one that it named.
   const char* stand_in = nullptr;
+  // The call names the model's port, which means something only beside an
+  // agent.
+  bool is_to_model = false;
 };
 
 }  // namespace agentvault::warden

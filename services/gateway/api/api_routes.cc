@@ -83,8 +83,8 @@ absl::StatusOr<HttpAnswer> TakeWebhook(const Settings& settings,
 
 }  // namespace
 
-Routes ApiRoutes(TaskApi& api, RepoApi& repos, const Settings& settings,
-                 Timetable& timetable) {
+Routes ApiRoutes(TaskApi& api, RepoApi& repos, AgentApi& agents,
+                 const Settings& settings, Timetable& timetable) {
   return {
       // Room for the largest context, with JSON's escapes.
       {"POST", "/submit", "Gateway.Submit", Rpc(api, &TaskApi::Submit),
@@ -92,6 +92,8 @@ Routes ApiRoutes(TaskApi& api, RepoApi& repos, const Settings& settings,
       {"POST", "/rerun/", "Gateway.Rerun", Rpc(api, &TaskApi::Rerun)},
       {"GET", "/status/", "Gateway.Get", Rpc(api, &TaskApi::Get)},
       {"GET", "/tasks", "Gateway.List", Rpc(api, &TaskApi::List)},
+      {"GET", "/timeline/", "Gateway.ListEvents",
+       Rpc(api, &TaskApi::ListEvents)},
       {"POST", "/cancel/", "Gateway.Cancel", Rpc(api, &TaskApi::Cancel)},
       {"POST", "/preview/", "Gateway.Preview", Rpc(api, &TaskApi::Preview)},
       {"POST", "/approve/", "Gateway.Approve", Rpc(api, &TaskApi::Approve)},
@@ -106,6 +108,14 @@ Routes ApiRoutes(TaskApi& api, RepoApi& repos, const Settings& settings,
       {"POST", "/repos/add", "Gateway.AddRepo", Rpc(repos, &RepoApi::AddRepo)},
       {"POST", "/repos/remove", "Gateway.RemoveRepo",
        Rpc(repos, &RepoApi::RemoveRepo)},
+      {"GET", "/agents", "Gateway.ListAgents",
+       Rpc(agents, &AgentApi::ListAgents)},
+      {"POST", "/agents/inspect", "Gateway.InspectAgent",
+       Rpc(agents, &AgentApi::InspectAgent)},
+      {"POST", "/agents/add", "Gateway.AddAgent",
+       Rpc(agents, &AgentApi::AddAgent)},
+      {"POST", "/agents/remove", "Gateway.RemoveAgent",
+       Rpc(agents, &AgentApi::RemoveAgent)},
       {"GET", "/endpoints", "Gateway.GetEndpoints",
        Rpc(api, &TaskApi::GetEndpoints)},
       {.method = "GET",

@@ -99,6 +99,8 @@ class Session {
           {"chore", "string",
            "Such as fix, review, audit, bump or docs. By default, it is chosen "
            "from the task's words."},
+          {"agent", "string",
+           "A coding agent that was added, such as codex, to do the work."},
           repo,
           {"base", "string",
            "The branch, tag or commit that the diff starts from."},

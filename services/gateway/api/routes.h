@@ -11,6 +11,7 @@
 #include "lib/base/json.h"
 #include "lib/base/proto_json.h"
 #include "services/gateway/schedule/timetable.h"
+#include "services/gateway/tasks/agent_api.h"
 #include "services/gateway/tasks/repo_api.h"
 #include "services/gateway/tasks/task_api.h"
 
@@ -55,8 +56,8 @@ inline HttpAnswer AsAnswer(const Json& value) {
 // The arguments must outlive the routes. docs/api.md lists them.
 
 // One for each RPC, and the forges' webhooks.
-Routes ApiRoutes(TaskApi& api, RepoApi& repos, const Settings& settings,
-                 Timetable& timetable);
+Routes ApiRoutes(TaskApi& api, RepoApi& repos, AgentApi& agents,
+                 const Settings& settings, Timetable& timetable);
 // The web page's files, and what only it needs: signing in, and the ledger.
 Routes PageRoutes(const Gateway& gateway);
 // MCP over Streamable HTTP.

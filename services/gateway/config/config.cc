@@ -103,6 +103,13 @@ absl::Status CheckSchedule(const ConfigFile& config,
                    ".pull_requests: needs a repo, and cannot be combined with "
                    "base or head");
   }
+  if (!schedule.agent().empty() &&
+      (!IsName(schedule.agent()) || schedule.task().empty() ||
+       schedule.has_pull_requests())) {
+    return Invalid(at,
+                   ".agent: expected an agent's name, in a schedule that has a "
+                   "task and no pull_requests");
+  }
   if (has_webhook && !schedule.has_pull_requests())
     return Invalid(at, ".webhook_secret_file: needs pull_requests");
   RETURN_IF_ERROR(CheckSecretFile(schedule.webhook_secret_file(),

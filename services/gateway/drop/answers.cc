@@ -79,6 +79,7 @@ absl::StatusOr<std::string> Submit(const Gateway& gateway, Scheduler& scheduler,
   ASSIGN_OR_RETURN(*request.mutable_context_bytes(),
                    DecodeBase64(task.context_base64()));
   request.set_chore(task.chore());
+  request.set_agent(task.agent());
   request.set_repo(task.repo());
   request.set_base(task.base());
   request.set_head(task.head());

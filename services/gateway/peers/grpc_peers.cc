@@ -169,6 +169,12 @@ class GrpcPeers : public Peers {
         .status();
   }
 
+  absl::Status CheckAgent(const v1::CheckAgentRequest& agent) override {
+    return planners_
+        .Call(&v1::Planner::Stub::CheckAgent, agent, std::chrono::seconds(2))
+        .status();
+  }
+
   absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
                          const std::string& authorization) override {
     ASSIGN_OR_RETURN(const auto next, executors_.Next());

@@ -58,6 +58,7 @@ class Peers {
   virtual absl::Status AuditProposal(const v1::AuditProposalRequest& request,
                                      const std::stop_token& stop) = 0;
   virtual absl::Status CheckTask(const v1::CheckTaskRequest& task) = 0;
+  virtual absl::Status CheckAgent(const v1::CheckAgentRequest& agent) = 0;
   // With an admin's own Authorization header, and not the gateway's pass.
   virtual absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
                                  const std::string& authorization) = 0;

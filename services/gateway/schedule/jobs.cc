@@ -115,6 +115,7 @@ absl::Status Jobs::Do(const ConfigFile& config,
   v1::SubmitRequest request;
   request.set_task(schedule.task());
   request.set_chore(schedule.chore());
+  request.set_agent(schedule.agent());
   request.set_repo(schedule.repo());
   request.set_base(schedule.base());
   request.set_head(schedule.head());

@@ -12,6 +12,7 @@
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/gate/declined.h"
 #include "services/gateway/gate/subject.h"
+#include "services/gateway/tasks/added_agents.h"
 #include "services/gateway/tasks/memory.h"
 #include "services/gateway/tasks/setup.h"
 #include "services/gateway/tasks/source.h"
@@ -55,12 +56,12 @@ class Intake {
                    entry->task_id());
   }
 
-  absl::StatusOr<v1::SubmitResponse> Accept(const v1::AddedRepo* as_added) {
+  absl::StatusOr<v1::SubmitResponse> Accept(Inspected inspected) {
     ASSIGN_OR_RETURN(config_, LoadConfig(gateway_.settings));
     ASSIGN_OR_RETURN(task_, DescribeTask(request_, gateway_.settings.home));
     Location location;
     if (!request_.repo().empty()) {
-      ASSIGN_OR_RETURN(location, Locate(as_added));
+      ASSIGN_OR_RETURN(location, Locate(inspected.repo));
       task_.set_repo(location.repo);
     }
     RETURN_IF_ERROR(CheckScope(caller_, task_));
@@ -75,6 +76,8 @@ class Intake {
     submission.set_rerun_of(rerun_of_);
     if (task_.has_chore())
       *submission.mutable_budget() = ToBudget(config_.budget().task());
+    if (!request_.agent().empty())
+      RETURN_IF_ERROR(AddAgent(inspected.agent, draft));
     if (!request_.repo().empty()) RETURN_IF_ERROR(AddSource(location, draft));
     // A note can repeat what an earlier task was told.
     task_.set_has_context(submission.has_context() || submission.has_memory());
@@ -102,6 +105,27 @@ class Intake {
       return gateway_.Locate(config_, request_.repo(), any_local);
     return Location::Find(config_, request_.repo(), any_local,
                           [as_added](const std::string&) { return *as_added; });
+  }
+
+  absl::Status AddAgent(const v1::Agent* inspected, Draft& draft) const {
+    ASSIGN_OR_RETURN(const v1::Agent agent,
+                     inspected != nullptr
+                         ? *inspected
+                         : FindAddedAgent(gateway_, request_.agent()));
+    v1::AgentChoice& choice =
+        *draft.commit().mutable_submission()->mutable_agent();
+    choice.set_name(agent.name());
+    choice.set_plan_only(inspected != nullptr);
+    *choice.mutable_definition() = draft.AddBlob(ToStoredJson(agent));
+    if (task_.chore().sets_up() == v1::Chore::SETS_UP_AGENT)
+      return absl::OkStatus();
+    v1::CheckAgentRequest check;
+    check.set_name(agent.name());
+    check.set_api(agent.api());
+    // With the planner down, the task can wait: it is checked again when it
+    // runs.
+    const absl::Status fits = gateway_.peers.CheckAgent(check);
+    return IsTransient(fits) ? absl::OkStatus() : Annotate(fits, "agent");
   }
 
   absl::Status AddSource(const Location& location, Draft& draft) const {
@@ -194,13 +218,13 @@ absl::StatusOr<v1::SubmitResponse> SubmitTask(const Gateway& gateway,
                                               const v1::SubmitRequest& request,
                                               const v1::Caller& caller,
                                               const std::string& rerun_of,
-                                              const v1::AddedRepo* as_added) {
+                                              Inspected inspected) {
   RETURN_IF_ERROR(CheckSubmitRequest(request));
   Intake intake(gateway, request, caller, rerun_of);
   absl::StatusOr<v1::SubmitResponse> task = intake.FindRepeat();
   if (!task.ok() || !task->task_id().empty()) return task;
   ASSIGN_OR_RETURN(const Scheduler::Place place, scheduler.Reserve());
-  task = intake.Accept(as_added);
+  task = intake.Accept(inspected);
   // Two copies of the request raced, and the other won.
   if (absl::IsAlreadyExists(task.status())) return intake.FindRepeat();
   if (task.ok()) scheduler.Enqueue(task->task_id());

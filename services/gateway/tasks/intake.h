@@ -10,13 +10,21 @@
 
 namespace agentvault::gateway {
 
+// What is only being inspected, and so has no pin yet.
+struct Inspected {
+  const v1::AddedRepo* repo = nullptr;
+  const v1::Agent* agent = nullptr;
+};
+
 // Checks a request, fetches its repository, signs its submission and queues it.
 // A repeated request id gets the first task. gateway.proto gives the errors, at
-// Submit. `as_added` stands in for the pin of the repository. Thread-safe.
-absl::StatusOr<v1::SubmitResponse> SubmitTask(
-    const Gateway& gateway, Scheduler& scheduler,
-    const v1::SubmitRequest& request, const v1::Caller& caller,
-    const std::string& rerun_of = "", const v1::AddedRepo* as_added = nullptr);
+// Submit. Thread-safe.
+absl::StatusOr<v1::SubmitResponse> SubmitTask(const Gateway& gateway,
+                                              Scheduler& scheduler,
+                                              const v1::SubmitRequest& request,
+                                              const v1::Caller& caller,
+                                              const std::string& rerun_of = "",
+                                              Inspected inspected = {});
 
 // The same, for a caller that needs only the task's id.
 absl::StatusOr<std::string> TakeIn(const Gateway& gateway, Scheduler& scheduler,

@@ -55,8 +55,9 @@ absl::Status AddSourcesFromSettings(TaskReader& task, v1::SetupPlan& plan) {
 // Null if all went well.
 const StepRecords* FirstFailedJob(const Trail& trail, const v1::Task& view) {
   const Jobs jobs(trail);
-  if (const StepRecords* failed = jobs.FailedSetup(v1::Job::TREE_BASE))
-    return failed;
+  for (const v1::Job::Tree tree : {v1::Job::TREE_AGENT, v1::Job::TREE_BASE}) {
+    if (const StepRecords* failed = jobs.FailedSetup(tree)) return failed;
+  }
   for (int i = 0; i < view.checks_size(); ++i) {
     const auto runs = jobs.Runs(v1::Job::TREE_BASE, i + 1);
     if (view.checks(i).base() != v1::CHECK_STATUS_PASSED && !runs.empty())
@@ -84,7 +85,7 @@ absl::StatusOr<v1::SubmitResponse> RepoApi::InspectRepo(
   return SubmitTask(
       gateway_, scheduler_,
       SetupRequest("repo-inspect", "inspect the repository", location), caller,
-      /*rerun_of=*/"", &added);
+      /*rerun_of=*/"", {.repo = &added});
 }
 
 absl::StatusOr<v1::SubmitResponse> RepoApi::AddRepo(
@@ -157,7 +158,7 @@ absl::StatusOr<v1::RemoveRepoResponse> RepoApi::RemoveRepo(
 absl::Status AddSetupDetails(TaskReader& task, v1::Task& view) {
   const Trail& trail = task.trail();
   const v1::Source& source = trail.submission().source();
-  if (!source.has_setup() || trail.is_exec() || trail.has_erasure() ||
+  if (!HasJobs(trail.submission()) || trail.is_exec() || trail.has_erasure() ||
       !IsAtRest(trail.state())) {
     return absl::OkStatus();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <thread>
 #include <utility>
 #include <variant>
 
@@ -153,9 +154,10 @@ class Runner {
         return absl::OkStatus();
       }
     }
-    Draft draft = DraftIntent(intend.job.tree() == v1::Job::TREE_BASE
-                                  ? &trail().first()
-                                  : trail().patch_step()->result);
+    Draft draft = DraftIntent(IsFinishing(trail()) &&
+                                      intend.job.tree() != v1::Job::TREE_BASE
+                                  ? trail().patch_step()->result
+                                  : &trail().first());
     *draft.commit().mutable_step_intent()->mutable_job() = intend.job;
     return gateway_.Append(std::move(draft));
   }
@@ -167,10 +169,21 @@ class Runner {
       const absl::Status fetched = TaskRepo::Open(gateway_, task_).status();
       if (!fetched.ok()) return LimitOutage(Unavailable(fetched.message()));
     }
+    std::stop_source hang_up;
+    const std::stop_callback on_stop(signals_.stop,
+                                     [&] { hang_up.request_stop(); });
+    std::optional<Stop> spent;
+    std::jthread watch;
+    if (trail().RunsAgent(*run.step)) watch = WatchNightBudget(spent, hang_up);
     const absl::Status status =
         gateway_.peers.RunStep({task_.task_id(), run.step->intent->id, pack,
-                                signals_.cancel, signals_.stop},
+                                signals_.cancel, hang_up.get_token()},
                                placement_);
+    watch = {};
+    if (spent && !status.ok()) {
+      state_.stop = spent;
+      return absl::OkStatus();
+    }
     const std::string message(status.message());
     // executor.proto says what each code means.
     switch (status.code()) {
@@ -318,6 +331,17 @@ class Runner {
     if (!stop) return status;
     Halt({reason, stop->message});
     return absl::OkStatus();
+  }
+
+  // A coding agent's step may take hours, and spend all the while.
+  std::jthread WatchNightBudget(std::optional<Stop>& spent,
+                                std::stop_source hang_up) const {
+    return std::jthread([this, &spent, hang_up = std::move(hang_up)](
+                            const std::stop_token& done) mutable {
+      while (!spent && SleepFor(done, std::chrono::seconds(1)))
+        spent = CheckNightBudget().value_or(std::nullopt);
+      if (spent) hang_up.request_stop();
+    });
   }
 
   absl::StatusOr<std::optional<Stop>> CheckNightBudget() const {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/catalog/agents.h"
 #include "lib/catalog/catalog.h"
 #include "lib/catalog/limits.h"
 #include "lib/catalog/mcp_tools.h"
@@ -40,6 +41,8 @@ absl::Status CheckSize(absl::string_view field, size_t size, size_t limit) {
 absl::Status CheckCommand(const v1::SubmitRequest& request) {
   if (!request.chore().empty())
     return Invalid("chore: cannot be combined with command");
+  if (!request.agent().empty())
+    return Invalid("agent: cannot be combined with command");
   if (request.command(0).empty()) {
     return Invalid("command: the program is empty");
   }
@@ -90,9 +93,20 @@ absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
   task.set_has_context(!ContextOf(request).empty());
   if (!request.command().empty()) return task;
   ASSIGN_OR_RETURN(const v1::Catalog catalog, LoadCatalog(home));
-  ASSIGN_OR_RETURN(*task.mutable_chore(),
-                   ChooseChore(catalog, request.chore(), request.task(),
-                               HasChange(request)));
+  const bool has_agent = !request.agent().empty();
+  ASSIGN_OR_RETURN(
+      *task.mutable_chore(),
+      ChooseChore(
+          catalog,
+          has_agent && request.chore().empty() ? "fix" : request.chore(),
+          request.task(), HasChange(request)));
+  if (task.chore().sets_up() == v1::Chore::SETS_UP_AGENT) {
+    if (!has_agent || !request.repo().empty())
+      return Invalid("chore: '", task.chore().name(),
+                     "' needs an agent, and takes no repository");
+  } else if (has_agent) {
+    RETURN_IF_ERROR(CheckChoreForAgent(task.chore()));
+  }
   if (task.chore().needs_repo() && request.repo().empty()) {
     return Invalid("repo: the chore '", task.chore().name(),
                    "' needs a repository");
@@ -177,6 +191,7 @@ absl::StatusOr<v1::SubmitRequest> RequestOf(TaskReader& task) {
   const v1::Submission& first = task.trail().submission();
   v1::SubmitRequest request;
   request.set_chore(first.chore_name());
+  request.set_agent(first.agent().name());
   request.set_timeout_ms(first.timeout_ms());
   ASSIGN_OR_RETURN(*request.mutable_task(), task.Blob(first.task()));
   if (first.source().merge_base().empty()) {
@@ -206,7 +221,7 @@ absl::StatusOr<bool> IsSameRequest(const v1::SubmitRequest& request,
          ContextOf(first) == ContextOf(request) &&
          CommandOf(first) == CommandOf(request) &&
          first.repo() == request.repo() && first.base() == request.base() &&
-         first.head() == request.head() &&
+         first.head() == request.head() && first.agent() == request.agent() &&
          first.timeout_ms() == request.timeout_ms() &&
          (request.chore().empty() || request.chore() == first.chore());
 }

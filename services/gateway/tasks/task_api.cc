@@ -8,6 +8,7 @@
 #include "lib/base/status.h"
 #include "lib/catalog/catalog.h"
 #include "lib/task/task_view.h"
+#include "lib/task/timeline.h"
 #include "services/gateway/gate/gate.h"
 #include "services/gateway/tasks/intake.h"
 #include "services/gateway/tasks/repo_api.h"
@@ -21,6 +22,8 @@ constexpr Millis kWatchPoll{500};
 // Each message of a watch holds the whole task. A long task's messages come
 // less often, so that they take the same share of the time as a short one's.
 Millis PauseAfter(const v1::Task& view) {
+  // A coding agent's one step stands for many.
+  if (!view.timeline().empty()) return kWatchPoll;
   return std::min(Millis(view.steps_size() + view.blocks_size()), kWatchPoll);
 }
 
@@ -68,7 +71,19 @@ absl::StatusOr<v1::Task> TaskApi::Get(const v1::GetRequest& request,
       FindTaskFor(gateway_.ledger, caller, "Gateway.Get", request.task_id()));
   ASSIGN_OR_RETURN(const ReaderCache::Loan task,
                    readers_.Read(entry.task_id()));
-  return View(*task, /*with_output=*/true);
+  ASSIGN_OR_RETURN(v1::Task view, View(*task, /*with_output=*/true));
+  RETURN_IF_ERROR(AddTimeline(*task, view));
+  return view;
+}
+
+absl::StatusOr<v1::ListEventsResponse> TaskApi::ListEvents(
+    const v1::ListEventsRequest& request, const Caller& caller) {
+  ASSIGN_OR_RETURN(const v1::TaskEntry entry,
+                   FindTaskFor(gateway_.ledger, caller, "Gateway.ListEvents",
+                               request.task_id()));
+  ASSIGN_OR_RETURN(const ReaderCache::Loan task,
+                   readers_.Read(entry.task_id()));
+  return ReadEvents(*task, request);
 }
 
 absl::StatusOr<v1::ListResponse> TaskApi::List(const v1::ListRequest& request,
@@ -105,8 +120,8 @@ absl::Status TaskApi::Watch(const std::string& id, const Caller& caller,
                         scheduler_.WaitingFor(task.task_id()));
     const bool resting = IsAtRest(task.trail().state());
     if (sent != now && (resting || Clock::now() >= due)) {
-      ASSIGN_OR_RETURN(const v1::Task view,
-                       View(task, /*with_output=*/resting));
+      ASSIGN_OR_RETURN(v1::Task view, View(task, /*with_output=*/resting));
+      RETURN_IF_ERROR(AddTimeline(task, view));
       send(view);
       if (resting) return absl::OkStatus();
       sent = now;

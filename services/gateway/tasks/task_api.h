@@ -30,6 +30,8 @@ class TaskApi {
   Or<v1::SubmitResponse> Rerun(const v1::RerunRequest& request,
                                const Caller& caller);
   Or<v1::Task> Get(const v1::GetRequest& request, const Caller& caller);
+  Or<v1::ListEventsResponse> ListEvents(const v1::ListEventsRequest& request,
+                                        const Caller& caller);
   Or<v1::ListResponse> List(const v1::ListRequest& request,
                             const Caller& caller);
   // `gone` says that the caller has hung up.

@@ -5,7 +5,7 @@ import { label, number, plural, words } from "./format.js";
 /** @import { Commit, Job, JobResult, TestCounts } from "./types.js" */
 
 const PLANNERS = ["model_request", "model_reply", "move", "audit"];
-const EXECUTORS = ["step_start", "evidence", "egress_request", "step_result"];
+const EXECUTORS = ["step_start", "evidence", "egress_request", "programs", "step_result"];
 
 /** @param {Commit} commit The ledger lets only this service sign it. */
 export function signerOf({ kind }) {
@@ -78,6 +78,7 @@ const DESCRIPTIONS = {
     body.on_base ? "Blocked, as on the base" : "Blocked",
     words(body.class ?? ""),
   ],
+  programs: (body) => ["Programs", String(body.count ?? "")],
   step_result: (body) => ["Result", describeResult(body)],
   audit: (body) => ["Audit", words(body.verdict ?? "")],
   proposal: (body) => ["Proposal", body.patch_error ? "its patch could not be made" : ""],

@@ -54,10 +54,11 @@ function stream(taskId, name, output) {
  * @param {Step} step
  * @param {boolean} mayRead
  */
-function stepBody(taskId, { start, result, error, outcome, job }, mayRead) {
+function stepBody(taskId, { start, result, error, outcome, job, gap }, mayRead) {
   const usage = result?.usage;
   const about = facts([
     ["Error", error && el("span", "prose", longText(error))],
+    ["Record", gap],
     ["Sandbox", start && `${start.backend}, ${start.profile} profile`],
     ["Tests", testCounts(result?.job?.tests)],
     ["Tree", result?.job?.tree && code(result.job.tree)],
@@ -107,9 +108,11 @@ function stepSummary(step, blocks) {
   ];
 }
 
+/** @type {Record<string, string>} */
+const PURPOSES = { base: "Set up the base", agent: "Set up the agent" };
+
 /** @param {Step | undefined} step Jobs in a row that have the same purpose are folded together. */
-const purposeOf = (step) =>
-  step?.job && (step.job.tree === "base" ? "Set up the base" : "Check the patch");
+const purposeOf = (step) => step?.job && (PURPOSES[step.job.tree] ?? "Check the patch");
 
 /**
  * @param {Task} task

@@ -7,7 +7,7 @@ import { maySubmit } from "./roles.js";
 import { withChosenChore } from "./task-heading.js";
 import { empty, field, later, whileBusy } from "./widgets.js";
 
-/** @import { Chore, Visit } from "./types.js" */
+/** @import { Agent, Chore, Visit } from "./types.js" */
 
 const MAX_CONTEXT_BYTES = 16 * 2 ** 20;
 
@@ -131,9 +131,10 @@ function sourcePicker() {
 
 /**
  * @param {Chore[]} chores
+ * @param {Agent[]} agents Those that are installed.
  * @param {AbortSignal} signal
  */
-function form(chores, signal) {
+function form(chores, agents, signal) {
   const task = el("textarea", {
     name: "task",
     rows: 3,
@@ -148,6 +149,12 @@ function form(chores, signal) {
       el("option", { value: name }, description ? `${name}: ${description}` : name),
     ),
   );
+  const agent = el(
+    "select",
+    { name: "agent" },
+    el("option", { value: "" }, "The vault's own"),
+    agents.map(({ name, version }) => el("option", { value: name }, `${name} ${version}`)),
+  );
   const source = sourcePicker();
   const errors = el("div", "slot");
   const send = el("button", "button primary", "Submit task");
@@ -156,6 +163,7 @@ function form(chores, signal) {
     "card stack padded",
     field("Task", task, "What to do, in plain words."),
     field("Chore", chore, "The chore sets the agent's tools and limits."),
+    agents.length > 0 && field("Agent", agent, "A coding agent does the chore fix, unless you choose another."),
     source.nodes,
     errors,
     el("div", "actions", send),
@@ -163,6 +171,7 @@ function form(chores, signal) {
   chore.addEventListener("change", () => {
     if (chores.find(({ name }) => name === chore.value)?.needs_repo) source.chooseRepository();
   });
+  agent.addEventListener("change", () => agent.value && source.chooseRepository());
 
   // Sending the same form again, after a lost answer, makes no second task.
   let requestId = newRequestId();
@@ -173,11 +182,12 @@ function form(chores, signal) {
       const body = {
         task: task.value,
         chore: chore.value,
+        agent: agent.value,
         request_id: requestId,
         ...(await source.read()),
       };
       const { task_id: taskId } = await post("/submit", body);
-      if (!body.chore) withChosenChore.add(taskId);
+      if (!body.chore && !body.agent) withChosenChore.add(taskId);
       if (!signal.aborted) location.hash = `#/task/${taskId}`;
     });
   });
@@ -210,6 +220,10 @@ export function submitView({ caller, signal }) {
         ),
       ),
     ),
-    later("the chores", async () => form((await get("/catalog", signal)).chores, signal)),
+    later("the chores", async () => {
+      /** @type {[{ chores: Chore[] }, { agents: { installed: Agent | null }[] }]} */
+      const [{ chores }, { agents }] = await Promise.all([get("/catalog", signal), get("/agents", signal)]);
+      return form(chores, agents.flatMap(({ installed }) => installed ?? []), signal);
+    }),
   );
 }

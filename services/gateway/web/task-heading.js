@@ -28,7 +28,7 @@ const MODES = {
 
 /** @param {Task} task */
 export function taskTitle(task) {
-  const mode = MODES[task.mode ?? ""];
+  const mode = task.agent ? `Agent: ${task.agent}` : MODES[task.mode ?? ""];
   const title = titleOf(task);
   return [
     el(

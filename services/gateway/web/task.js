@@ -15,6 +15,7 @@ import { Steps } from "./steps.js";
 import { TaskFeed, isAtWork } from "./task-feed.js";
 import { taskActions, taskFacts, taskTitle } from "./task-heading.js";
 import { titleOf } from "./task-row.js";
+import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 import { button, empty, failure, loading, notice } from "./widgets.js";
 
@@ -42,6 +43,7 @@ export function taskView(id, { caller, signal }) {
   const trail = mayReadLedger(caller) ? new Trail(id) : null;
   const blocks = new Blocks(trail && ((commit) => trail.open(commit)));
   const steps = new Steps(trail !== null);
+  const timeline = new Timeline();
   const edits = new Edits();
   const [trouble, about, outcome, proposal, changes, gate] = [
     new Slot(),
@@ -66,7 +68,7 @@ export function taskView(id, { caller, signal }) {
     el(
       "div",
       "task-columns",
-      el("div", "stack", checks.node, blocks.node, proposal.node, steps.node),
+      el("div", "stack", checks.node, blocks.node, proposal.node, timeline.node, steps.node),
       trail?.node,
     ),
     changes.node,
@@ -114,6 +116,7 @@ export function taskView(id, { caller, signal }) {
     );
     blocks.show(task);
     steps.show(task);
+    timeline.show(task);
     proposal.show(
       [proposed, erased],
       () => task.proposal && proposalCard(task.proposal, task.audit),

@@ -10,6 +10,8 @@
  * @typedef {{ path: string, line: number, severity: string | null, message: string, rule: string }} Finding
  * @typedef {{ repo: string, forge: string | null, pull_request: number, branch: string, named: string }} Destination
  * @typedef {{ name: string, description: string, needs_repo: boolean }} Chore
+ * @typedef {{ name: string, version: string }} Agent
+ * @typedef {{ kind: string, time: string, text: string, depth: number }} TimelineEvent
  * @typedef {{ path: string, flags: string[] }} TreeFile
  * @typedef {{ kind: string, tree: string, check: number }} Job
  * @typedef {{ passed: number, failed: number, skipped: number }} TestCounts
@@ -82,6 +84,8 @@
  * @property {{ backend: string, profile: string, unenforced: string[], egress: string[], environment: string } | null} start
  * @property {StepResult | null} result
  * @property {Job | null} job
+ * @property {number} programs
+ * @property {string} gap
  */
 
 /**
@@ -108,6 +112,8 @@
 /**
  * @typedef {object} Task
  * @property {string} task_id
+ * @property {string} agent
+ * @property {TimelineEvent[]} timeline
  * @property {string} state
  * @property {string} error
  * @property {string} waiting

@@ -28,9 +28,12 @@ absl::StatusOr<Trail> TrailBeforeWork(const Trail& trail) {
   return before;
 }
 
-std::string DescribeLimits(const v1::Limits& limits) {
+// A coding agent's one step is not held to the profile's time.
+std::string DescribeLimits(const v1::Limits& limits, bool has_steps) {
   return absl::StrCat(
-      "Each step may take ", limits.timeout_ms() / 1000, " s, with ",
+      has_steps ? absl::StrCat("Each step may take ",
+                               limits.timeout_ms() / 1000, " s, with ")
+                : "You have ",
       limits.memory_mib(), " MiB of memory and at most ",
       static_cast<double>(limits.cpu_millis()) / 1000,
       " CPU cores. Your files may take ", limits.disk_mib(), " MiB.\n");
@@ -95,7 +98,8 @@ absl::StatusOr<Briefing> Briefing::Read(TaskReader& task) {
   const Jobs jobs(trail);
   const StepRecords* step = jobs.Plan(v1::Job::TREE_BASE);
   if (step == nullptr) return briefing;
-  briefing.limits_ = DescribeLimits(step->start->commit.step_start().limits());
+  briefing.limits_ = DescribeLimits(step->start->commit.step_start().limits(),
+                                    !trail.submission().has_agent());
   if (source.setup().workspace() &&
       jobs.FailedSetup(v1::Job::TREE_BASE) == nullptr) {
     ASSIGN_OR_RETURN(const auto plan,

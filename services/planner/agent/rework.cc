@@ -129,7 +129,8 @@ absl::StatusOr<std::string> AskForRework(TaskReader& task,
   const Trail& trail = task.trail();
   const v1::Move& finish = trail.pending_move()->commit.move();
   const std::vector<const v1::Check*> bad = ChecksToMend(checked);
-  if (bad.empty() || finish.mode() != v1::MODE_MODEL ||
+  if (bad.empty() ||
+      (finish.mode() != v1::MODE_MODEL && !trail.submission().has_agent()) ||
       trail.patch_step() == nullptr) {
     return "";
   }

@@ -42,6 +42,14 @@ class Adapter {
   // Asks the provider to cache the request up to this, its last message.
   virtual void MarkEnd(Json& /*message*/) const {}
 
+  // Undoes any such marks in a coding agent's message, so that it stays the
+  // same from one request to the next.
+  virtual void Unmark(Json& /*message*/) const {}
+  // The request's member that has the instructions, if they are no message.
+  virtual const char* instructions_name() const { return ""; }
+  // True only for a tool's definition that leaves running it to the client.
+  virtual bool RunsInClient(const Json& tool) const = 0;
+
   struct Assembled {
     // What the server would have sent without streaming.
     Json body = Json::object();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "lib/base/regex.h"
 #include "services/planner/api/adapter.h"
 
 namespace agentvault::planner {
@@ -121,6 +122,14 @@ class Anthropic : public Adapter {
  public:
   const char* path() const override { return "/messages"; }
   const char* list_name() const override { return "messages"; }
+  const char* instructions_name() const override { return "system"; }
+
+  bool RunsInClient(const Json& tool) const override {
+    static const LazyRE2 kInClient = {
+        R"(custom|(bash|text_editor|computer|memory)_\d{8})"};
+    return Member(tool, "type").is_null() ||
+           RE2::FullMatch(TextOf(tool, "type"), *kInClient);
+  }
 
   Json Options(const Prompt& prompt, const CallOptions& call,
                const Dialect& dialect) const override {
@@ -166,6 +175,20 @@ class Anthropic : public Adapter {
     Json& blocks = message["content"];
     if (blocks.size() > 8) MarkForCache(blocks.front());
     MarkForCache(blocks.back());
+  }
+
+  void Unmark(Json& message) const override {
+    if (ListOf(message, "content").empty()) return;
+    Json& blocks = message["content"];
+    for (Json& block : blocks) {
+      if (block.is_object()) block.erase("cache_control");
+    }
+    // Plain text has to become a block to carry a mark.
+    if (blocks.size() == 1 && blocks[0].size() == 2 &&
+        TextOf(blocks[0], "type") == "text" &&
+        Member(blocks[0], "text").is_string()) {
+      blocks = TextOf(blocks[0], "text");
+    }
   }
 
   Assembled Assemble(const std::vector<Json>& events) const override {

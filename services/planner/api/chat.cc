@@ -60,6 +60,11 @@ class Chat : public Adapter {
   const char* path() const override { return "/chat/completions"; }
   const char* list_name() const override { return "messages"; }
 
+  bool RunsInClient(const Json& tool) const override {
+    const std::string type = TextOf(tool, "type");
+    return type == "function" || type == "custom";
+  }
+
   Json Options(const Prompt& prompt, const CallOptions& call,
                const Dialect& dialect) const override {
     Json options = {

@@ -48,6 +48,17 @@ class Responses : public Adapter {
  public:
   const char* path() const override { return "/responses"; }
   const char* list_name() const override { return "input"; }
+  const char* instructions_name() const override { return "instructions"; }
+
+  bool RunsInClient(const Json& tool) const override {
+    const std::string type = TextOf(tool, "type");
+    if (type == "tool_search") return TextOf(tool, "execution") == "client";
+    if (type == "shell")
+      return TextOf(Member(tool, "environment"), "type") == "local";
+    // A namespace only groups tools, which are judged one by one.
+    return type == "function" || type == "custom" || type == "namespace" ||
+           type == "local_shell" || type == "apply_patch";
+  }
 
   Json Options(const Prompt& prompt, const CallOptions& call,
                const Dialect& /*dialect*/) const override {

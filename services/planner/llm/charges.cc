@@ -29,6 +29,14 @@ uint64_t CostMicros(const Usage& usage, const LlmPrices& prices) {
 
 }  // namespace
 
+v1::Budget CostOfUsage(const Usage& usage,
+                       const std::optional<LlmPrices>& prices) {
+  v1::Budget cost;
+  cost.set_tokens(usage.prompt_tokens + usage.completion_tokens);
+  if (prices) cost.set_cost_micros(CostMicros(usage, *prices));
+  return cost;
+}
+
 void Charge(const Usage& usage, const std::optional<LlmPrices>& prices,
             v1::ModelReply& record) {
   record.set_prompt_tokens(usage.prompt_tokens);

@@ -9,6 +9,10 @@
 
 namespace agentvault::planner {
 
+// What Charge would add to the task's spending.
+v1::Budget CostOfUsage(const Usage& usage,
+                       const std::optional<LlmPrices>& prices);
+
 // Writes the tokens and their cost into the record, and counts them in the
 // metrics.
 void Charge(const Usage& usage, const std::optional<LlmPrices>& prices,

@@ -63,11 +63,11 @@ void AddRequest(const std::string& options, uint64_t window_tokens,
 
 // Whatever the model wrote is charged, whether or not it can be used. Returns
 // false if the server's counts were enough.
-bool EstimateUsage(const Question& question, RecordedReply& call) {
+bool EstimateUsage(uint64_t prompt_tokens, RecordedReply& call) {
   Usage& usage = call.reply.usage;
   if (!call.reply.was_cut && usage.prompt_tokens + usage.completion_tokens > 0)
     return false;
-  if (usage.prompt_tokens == 0) usage.prompt_tokens = question.PromptTokens();
+  if (usage.prompt_tokens == 0) usage.prompt_tokens = prompt_tokens;
   usage.completion_tokens = std::max<uint64_t>(
       usage.completion_tokens, call.body.size() / kBytesPerToken);
   return true;
@@ -183,36 +183,68 @@ absl::StatusOr<RecordedReply> ModelCalls::Send(TaskReader& task,
   const Clock::time_point start = Clock::now();
   const absl::StatusOr<HttpResponse> response =
       client_.Post(request, cancelled);
-  const Millis took = std::chrono::ceil<Millis>(Clock::now() - start);
-  ObserveSince(kModelSeconds, start);
-  RecordedReply call;
-  call.reply = response.ok() ? ReadReply(request.api, *response, request_id)
-                             : NoResponse(response.status());
+  RecordedReply call =
+      Meter(request.api, request_id, response, start, question.PromptTokens());
   AddRequest(request.options, question.window.tokens, call);
-  Reply& reply = call.reply;
-  call.body = response.ok() ? response->body : reply.complaint;
-  call.record.set_http_status(response.ok() ? response->status : 0);
-
-  if (reply.kind == Reply::Kind::kAnswer || reply.was_cut) {
-    call.record.set_duration_ms(took.count());
-    call.record.set_estimated(EstimateUsage(question, call));
-  }
-  Charge(reply.usage, client_.settings().prices, call.record);
+  const Reply& reply = call.reply;
   RecordWindow(question, attempt,
                reply.kind == Reply::Kind::kAnswer
                    ? FindSilentCut(client_, question, reply, dialect, cancelled)
                    : SilentCut(),
                call);
-  if (reply.kind != Reply::Kind::kAnswer)
-    LogWarning(reply.complaint, {{"task_id", task.task_id()}});
   if (reply.kind == Reply::Kind::kTryLater && reply.retry_after)
     client_.PauseFor(*reply.retry_after, reply.complaint);
+  RETURN_IF_ERROR(SignReply(task.task_id(), request_id, call));
+  return call;
+}
 
-  Draft draft(task.task_id(), {request_id});
+absl::Status ModelCalls::RecordRelayed(
+    const std::string& task_id, const std::string& request_id,
+    const absl::StatusOr<HttpResponse>& response, Clock::time_point start,
+    uint64_t prompt_tokens) {
+  const LlmSettings& settings = client_.settings();
+  RecordedReply call =
+      Meter(settings.api, request_id, response, start, prompt_tokens);
+  // Giving up on a call, or making its reply too long, must not make it free.
+  const bool is_too_long = absl::IsOutOfRange(response.status());
+  if (is_too_long || absl::IsCancelled(response.status())) {
+    Charge({.prompt_tokens = prompt_tokens,
+            .completion_tokens = is_too_long ? kLongestReplyTokens : 0},
+           settings.prices, call.record);
+    call.record.set_estimated(true);
+  }
+  return SignReply(task_id, request_id, call);
+}
+
+RecordedReply ModelCalls::Meter(LlmApi api, const std::string& request_id,
+                                const absl::StatusOr<HttpResponse>& response,
+                                Clock::time_point start,
+                                uint64_t prompt_tokens) const {
+  const Millis took = std::chrono::ceil<Millis>(Clock::now() - start);
+  ObserveSince(kModelSeconds, start);
+  RecordedReply call;
+  call.reply = response.ok() ? ReadReply(api, *response, request_id)
+                             : NoResponse(response.status());
+  call.body = response.ok() ? response->body : call.reply.complaint;
+  call.record.set_http_status(response.ok() ? response->status : 0);
+  if (call.reply.kind == Reply::Kind::kAnswer || call.reply.was_cut) {
+    call.record.set_duration_ms(took.count());
+    call.record.set_estimated(EstimateUsage(prompt_tokens, call));
+  }
+  Charge(call.reply.usage, client_.settings().prices, call.record);
+  return call;
+}
+
+absl::Status ModelCalls::SignReply(const std::string& task_id,
+                                   const std::string& request_id,
+                                   RecordedReply& call) {
+  if (call.reply.kind != Reply::Kind::kAnswer)
+    LogWarning(call.reply.complaint, {{"task_id", task_id}});
+  Draft draft(task_id, {request_id});
   *call.record.mutable_body() = draft.AddBlob(call.body);
   *draft.commit().mutable_model_reply() = call.record;
   ASSIGN_OR_RETURN(call.commit, Append(std::move(draft)));
-  return call;
+  return absl::OkStatus();
 }
 
 // Records what the reply shows of the server's real window.

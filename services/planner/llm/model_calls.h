@@ -51,12 +51,19 @@ class ModelCalls {
  public:
   ModelCalls(LedgerApi& ledger, KeyFile key, ModelClient& client);
 
-  const ModelClient& client() const { return client_; }
+  ModelClient& client() const { return client_; }
 
   // Asks again, in other words, for as long as a refusal shows how.
   absl::StatusOr<RecordedReply> Ask(TaskReader& task, CallState& state,
                                     const Question& question,
                                     const Cancelled& cancelled);
+
+  // Charges for the reply to a coding agent's request, and signs it.
+  // `prompt_tokens` is an estimate, for a reply that gives no count.
+  absl::Status RecordRelayed(const std::string& task_id,
+                             const std::string& request_id,
+                             const absl::StatusOr<HttpResponse>& response,
+                             Clock::time_point start, uint64_t prompt_tokens);
 
   // Signs it with the planner's key, and returns its id.
   absl::StatusOr<std::string> Append(Draft draft);
@@ -72,6 +79,11 @@ class ModelCalls {
                                      Dialect& dialect, const Question& question,
                                      const Attempt& attempt,
                                      const Cancelled& cancelled);
+  RecordedReply Meter(LlmApi api, const std::string& request_id,
+                      const absl::StatusOr<HttpResponse>& response,
+                      Clock::time_point start, uint64_t prompt_tokens) const;
+  absl::Status SignReply(const std::string& task_id,
+                         const std::string& request_id, RecordedReply& call);
   static void RecordWindow(const Question& question, const Attempt& attempt,
                            const SilentCut& cut, RecordedReply& call);
 

@@ -19,24 +19,47 @@ constexpr size_t kMaxReplyBytes = size_t{4} << 20;
 
 absl::StatusOr<HttpResponse> ModelClient::Post(
     const WireRequest& request, const Cancelled& cancelled) const {
-  absl::StatusOr<HttpResponse> response = transport_(
-      {.method = "POST",
-       .url = absl::StrCat(settings_.url, Adapter::For(request.api).path(),
-                           settings_.query),
-       .headers = settings_.Headers(request.api),
-       .body = request.Body(),
-       .timeout = kLongestModelCall,
-       .idle_timeout = settings_.timeout,
-       .keeps_partial_body = true,
-       .max_response_bytes = kMaxStreamBytes,
-       .cancelled = cancelled});
+  return Post(request.api, {.url = settings_.query,
+                            .headers = settings_.Headers(request.api),
+                            .body = request.Body(),
+                            .cancelled = cancelled});
+}
+
+absl::StatusOr<HttpResponse> ModelClient::Forward(
+    HttpRequest call, const std::string& query) const {
+  call.url = settings_.query;
+  if (!query.empty())
+    absl::StrAppend(&call.url, call.url.empty() ? "?" : "&", query);
+  for (const std::string& own : settings_.Headers(settings_.api)) {
+    const std::string name = own.substr(0, own.find(':') + 1);
+    if (std::ranges::none_of(call.headers, [&name](const std::string& header) {
+          return header.starts_with(name);
+        })) {
+      call.headers.push_back(own);
+    }
+  }
+  // The agent would keep its own connection open too.
+  call.connections = &connections_;
+  return Post(settings_.api, std::move(call));
+}
+
+// `call.url` has only the query.
+absl::StatusOr<HttpResponse> ModelClient::Post(LlmApi api,
+                                               HttpRequest call) const {
+  call.method = "POST";
+  call.url = absl::StrCat(settings_.url, Adapter::For(api).path(), call.url);
+  call.timeout = kLongestModelCall;
+  call.idle_timeout = settings_.timeout;
+  call.keeps_partial_body = true;
+  call.max_response_bytes = kMaxStreamBytes;
+  absl::StatusOr<HttpResponse> response = transport_(call);
   if (!response.ok()) {
     return absl::Status(response.status().code(),
                         "the model's server did not answer: " +
                             masker_.Mask(response.status().message()));
   }
   // An echo of the key may be spread over several events.
-  AssembleStream(request.api, *response);
+  AssembleStream(api, *response);
   if (response->body.size() > kMaxReplyBytes) {
     return absl::OutOfRangeError(absl::StrCat(
         "the model's reply is longer than ", kMaxReplyBytes >> 20, " MiB"));
@@ -69,15 +92,17 @@ void ModelClient::PauseFor(Millis wait, const std::string& reason) {
 }
 
 absl::StatusOr<ModelClient::Place> ModelClient::AwaitPlace(
-    const Cancelled& cancelled, Millis patience) {
+    const Cancelled& cancelled, Millis patience, bool for_agent) {
+  const uint64_t places =
+      for_agent ? settings_.agents_concurrency : settings_.concurrency;
   std::unique_lock lock(mutex_);
   const auto place = line_.emplace(line_.end());
   const Clock::time_point deadline = Clock::now() + patience;
   absl::Status status;
   while (status.ok()) {
     const Clock::duration pause = paused_until_ - Clock::now();
-    if (pause <= Millis(0) && std::cmp_less(std::distance(line_.begin(), place),
-                                            settings_.concurrency)) {
+    if (pause <= Millis(0) &&
+        std::cmp_less(std::distance(line_.begin(), place), places)) {
       return Place(this, [place](ModelClient* client) {
         const std::scoped_lock leave(client->mutex_);
         client->line_.erase(place);

@@ -42,6 +42,11 @@ class ModelClient {
   absl::StatusOr<HttpResponse> Post(const WireRequest& request,
                                     const Cancelled& cancelled) const;
 
+  // The same for a coding agent's call. `call` has its body, the agent's
+  // headers and the callbacks, which see the response unmasked.
+  absl::StatusOr<HttpResponse> Forward(HttpRequest call,
+                                       const std::string& query) const;
+
   // Asks Ollama for the window that it loaded the model with. 0 if it does not
   // say.
   uint64_t OllamaWindow(const Cancelled& cancelled) const;
@@ -52,12 +57,16 @@ class ModelClient {
   using Place = std::shared_ptr<void>;
   // Waits in line, and sits out a short pause. Unavailable, with the reason,
   // for a long one; ResourceExhausted once `patience` is over.
-  absl::StatusOr<Place> AwaitPlace(const Cancelled& cancelled, Millis patience);
+  absl::StatusOr<Place> AwaitPlace(const Cancelled& cancelled, Millis patience,
+                                   bool for_agent = false);
 
  private:
+  absl::StatusOr<HttpResponse> Post(LlmApi api, HttpRequest call) const;
+
   const LlmSettings settings_;
   const Transport transport_;
   const Masker masker_;
+  mutable HttpConnections connections_;
 
   std::mutex mutex_;
   std::condition_variable moved_;

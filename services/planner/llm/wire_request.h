@@ -21,6 +21,10 @@ struct WireRequest {
   LlmApi api = LlmApi::kChat;
   std::string options;
   std::vector<std::string> messages;
+  // Only a coding agent's request has these apart. It is sent as it came.
+  std::string tools = {};
+  std::string instructions = {};
+  std::string headers = {};
 };
 
 v1::ModelApi ToRecorded(LlmApi api);

@@ -33,7 +33,8 @@ absl::Status CheckMayCall(TaskReader& task, const std::string& intent) {
       step == nullptr
           ? nullptr
           : FindTool(chore, step->cause->commit.move().call().tool());
-  if (tool == nullptr || !tool->calls_model()) {
+  if (tool == nullptr || !tool->calls_model() ||
+      task.trail().RunsAgent(*step)) {
     return Precondition("that step may not call the model");
   }
   const std::optional<Stop> stop = StopBeforeRelayedCall(task.trail(), chore);

@@ -103,6 +103,7 @@ class TestVault : private gateway::Peers {
   absl::Status RunStep(const gateway::StepCall& call,
                        gateway::Placement& placement) override;
   absl::Status CheckTask(const v1::CheckTaskRequest&) override { return {}; }
+  absl::Status CheckAgent(const v1::CheckAgentRequest&) override { return {}; }
   absl::Status AcceptPin(const v1::AcceptPinRequest& pin,
                          const std::string& authorization) override;
   void ReleaseTask(const std::string&, const gateway::Placement&) override {}

@@ -1,0 +1,123 @@
+#include "services/executor/warden/program_watch.h"
+
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+#include "services/executor/warden/channel.h"
+#include "services/executor/warden/system.h"
+
+namespace agentvault::warden {
+namespace {
+
+constexpr size_t kMaxArgumentsBytes = 256 << 10;
+constexpr uint32_t kMaxDepth = 8;
+
+pid_t ParentOf(pid_t pid) {
+  // "PID (NAME) STATE PARENT ..."
+  const std::string stat = Slurp(Caller(pid).ProcPath("stat"), 128);
+  const size_t name_end = stat.rfind(") ");
+  if (name_end == std::string::npos || name_end + 3 > stat.size()) return 0;
+  return static_cast<pid_t>(std::strtol(&stat[name_end + 3], nullptr, 10));
+}
+
+std::string LoadedArguments(const Caller& process) {
+  constexpr size_t kUsualBytes = 4096;
+  const std::string path = process.ProcPath("cmdline");
+  std::string arguments = Slurp(path, kUsualBytes);
+  return arguments.size() < kUsualBytes ? arguments
+                                        : Slurp(path, kMaxArgumentsBytes + 1);
+}
+
+std::string PassedArguments(Caller& caller, uint64_t list) {
+  std::string arguments;
+  for (; arguments.size() <= kMaxArgumentsBytes; list += sizeof list) {
+    const uint64_t address = caller.Read<uint64_t>(list).value_or(0);
+    if (address == 0) break;
+    const std::optional<std::string> argument = caller.ReadString(address);
+    arguments += argument
+                     ? *argument
+                     : caller.ReadBytes(address, 4096).value_or("") + "...";
+    arguments += '\0';
+  }
+  return arguments;
+}
+
+void Send(Program program, std::string path, std::string arguments) {
+  program.set_path(std::move(path));
+  program.set_is_cut(arguments.size() > kMaxArgumentsBytes);
+  if (program.is_cut()) arguments.resize(kMaxArgumentsBytes);
+  program.set_arguments(std::move(arguments));
+  Report report;
+  *report.mutable_program() = std::move(program);
+  Channel::Send(report);
+}
+
+}  // namespace
+
+Program ProgramWatch::Describe(pid_t thread) const {
+  Program program;
+  program.set_unix_ms(std::chrono::duration_cast<Millis>(
+                          std::chrono::system_clock::now().time_since_epoch())
+                          .count());
+  program.set_pid(thread);
+  program.set_directory(ReadLink(Caller(thread).ProcPath("cwd")).value_or(""));
+  pid_t above = ParentOf(thread);
+  program.set_parent(above);
+  if (thread == agent_) return program;
+  uint32_t depth = 1;
+  for (; above > 1 && above != agent_ && depth < kMaxDepth; ++depth)
+    above = ParentOf(above);
+  program.set_depth(depth);
+  return program;
+}
+
+void ProgramWatch::BeforeExec(const Trap& trap) {
+  Caller& caller = trap.caller;
+  const pid_t thread = caller.thread();
+  if (traced_.contains(thread) ||
+      ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC) == 0) {
+    traced_.insert(thread);
+    return;
+  }
+  const PathArguments where = trap.call.first;
+  const std::string name =
+      caller.ReadString(trap.arguments[where.path]).value_or("");
+  Program program = Describe(thread);
+  program.set_unconfirmed(true);
+  Send(std::move(program),
+       caller
+           .Resolve(where.directory == kNone ? AT_FDCWD
+                                             : trap.IntAt(where.directory),
+                    name, /*follow_last=*/true)
+           .value_or(name),
+       PassedArguments(caller, trap.arguments[where.path + 1]));
+}
+
+void ProgramWatch::AfterWait(pid_t pid, int status) {
+  const bool was_traced = traced_.erase(pid) > 0;
+  if (!WIFSTOPPED(status)) return;
+  const int event = status >> 16;
+  if (event == PTRACE_EVENT_EXEC) {
+    // A thread takes its process's id when it starts a program.
+    uint64_t thread = 0;
+    ptrace(PTRACE_GETEVENTMSG, pid, 0, &thread);
+    traced_.erase(static_cast<pid_t>(thread));
+    const Caller process(pid);
+    Send(Describe(pid), ReadLink(process.ProcPath("exe")).value_or(""),
+         LoadedArguments(process));
+  } else if (!was_traced) {
+    return;
+  }
+  // A signal that stopped it must still arrive.
+  ptrace(PTRACE_DETACH, pid, 0, event == 0 ? WSTOPSIG(status) : 0);
+}
+
+}  // namespace agentvault::warden

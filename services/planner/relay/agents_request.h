@@ -1,0 +1,33 @@
+#ifndef SERVICES_PLANNER_RELAY_AGENTS_REQUEST_H_
+#define SERVICES_PLANNER_RELAY_AGENTS_REQUEST_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agentvault/v1/planner.pb.h"
+#include "services/planner/llm/model_client.h"
+#include "services/planner/llm/wire_request.h"
+
+namespace agentvault::planner {
+
+// A coding agent's call, ready to be recorded and sent.
+struct AgentsRequest {
+  // InvalidArgument, in words for the person who reads the block.
+  static absl::StatusOr<AgentsRequest> Read(const v1::RelayCallRequest& call,
+                                            const ModelClient& client);
+
+  // The agent's own bytes, unless they named another model or held the key.
+  std::string body;
+  std::string query;
+  // Only those that cannot choose an account or a route.
+  std::vector<std::string> headers;
+  WireRequest pieces;
+  // The most that the reply can have, as far as is known.
+  uint64_t reply_tokens = 0;
+};
+
+}  // namespace agentvault::planner
+
+#endif  // SERVICES_PLANNER_RELAY_AGENTS_REQUEST_H_
