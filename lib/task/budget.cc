@@ -1,8 +1,20 @@
 #include "lib/task/budget.h"
 
 #include "absl/strings/str_format.h"
+#include "lib/base/time.h"
 
 namespace agentvault {
+namespace {
+
+uint64_t MillisBetween(const Record& first, const Record& last) {
+  const absl::StatusOr<absl::Time> from = ParseTimestamp(first.commit.time());
+  const absl::StatusOr<absl::Time> to = ParseTimestamp(last.commit.time());
+  return from.ok() && to.ok() && *to > *from
+             ? absl::ToInt64Milliseconds(*to - *from)
+             : 0;
+}
+
+}  // namespace
 
 v1::Budget CostOf(const v1::Commit& commit, const Trail& trail) {
   const v1::ModelReply& reply = commit.model_reply();
@@ -15,10 +27,17 @@ v1::Budget CostOf(const v1::Commit& commit, const Trail& trail) {
           nullptr) {
     cost.set_time_ms(reply.duration_ms());
   }
-  if (commit.has_step_result() &&
-      commit.step_result().outcome() != v1::OUTCOME_INTERRUPTED) {
-    const StepRecords& step = *trail.FindStep(commit.parents(0));
-    if (step.makes_patch()) return cost;
+  if (!commit.has_step_result() && !commit.has_interruption()) return cost;
+  const StepRecords& step = *trail.FindStep(*commit.parents().rbegin());
+  if (commit.has_interruption()) {
+    // With no result, a coding agent is known to have run until its last
+    // record.
+    if (step.result == nullptr && step.latest_programs != nullptr)
+      cost.set_time_ms(MillisBetween(*step.start, *step.latest_programs));
+  } else if (commit.step_result().outcome() == v1::OUTCOME_INTERRUPTED) {
+    if (trail.RunsAgent(step))
+      cost.set_time_ms(commit.step_result().usage().wall_ms());
+  } else if (!step.makes_patch()) {
     if (!step.is_job()) cost.set_steps(1);
     cost.set_time_ms(commit.step_result().usage().wall_ms());
   }

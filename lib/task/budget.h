@@ -8,7 +8,8 @@
 namespace agentvault {
 
 // What this one commit spent. A step that was interrupted, and the one that
-// makes the patch, are not the agent's doing and cost nothing.
+// makes the patch, are not the agent's doing and cost nothing. A coding agent
+// keeps the work of an interrupted run, and so is charged for its time.
 v1::Budget CostOf(const v1::Commit& commit, const Trail& trail);
 void AddTo(v1::Budget& total, const v1::Budget& more);
 

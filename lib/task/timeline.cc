@@ -28,7 +28,7 @@ std::string DescribeProgram(const v1::Program& program, bool is_whole) {
                                  program.arguments().end());
   // A process chooses its own first argument, and so could pose as another.
   if (words.empty()) words.emplace_back();
-  if (!program.path().empty()) words[0] = program.path();
+  words[0] = program.path();
   return absl::StrCat(
       OneLine(ShellJoin(words), is_whole ? SIZE_MAX : kCommandBytes),
       program.unconfirmed() ? " (unconfirmed)" : "");

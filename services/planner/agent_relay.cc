@@ -8,7 +8,6 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "services/planner/llm/charges.h"
-#include "services/planner/llm/window.h"
 #include "services/planner/relay/agents_request.h"
 
 namespace agentvault::planner {
@@ -28,7 +27,6 @@ absl::StatusOr<std::optional<AdmittedCall>> TryToAdmit(
     TaskCache& tasks, ModelCalls& calls) {
   const std::optional<LlmPrices>& prices = calls.client().settings().prices;
   const uint64_t fewest = request.body.size() / kMostBytesPerToken;
-  const uint64_t most = request.body.size() / kBytesPerToken;
   std::optional<AdmittedCall> admitted;
   RETURN_IF_ERROR(tasks.With(call.task_id(), [&](CachedTask& task) {
     const Trail& trail = task.reader.trail();
@@ -48,11 +46,8 @@ absl::StatusOr<std::optional<AdmittedCall>> TryToAdmit(
     record.set_purpose(v1::ModelRequest::PURPOSE_RELAY);
     ASSIGN_OR_RETURN(const std::string id, calls.Append(std::move(draft)));
     task.calls.requests.Recorded(id);
-    admitted = {id,
-                task.under_way.Add(
-                    id, CostOfUsage({.prompt_tokens = most,
-                                     .completion_tokens = request.reply_tokens},
-                                    prices))};
+    admitted = {
+        id, task.under_way.Add(id, CostOfUsage(request.worst_case, prices))};
     return absl::OkStatus();
   }));
   return admitted;
@@ -118,7 +113,6 @@ absl::Status RelayAgentsCall(const v1::RelayCallRequest& call, TaskCache& tasks,
     SleepFor({}, wait);
   }
 
-  const uint64_t prompt_tokens = request.body.size() / kBytesPerToken;
   ResponseStream stream(client.masker(), send);
   const Clock::time_point start = Clock::now();
   const absl::StatusOr<HttpResponse> response = client.Forward(
@@ -134,7 +128,7 @@ absl::Status RelayAgentsCall(const v1::RelayCallRequest& call, TaskCache& tasks,
   // Half of a line could end in half of the key.
   if (is_whole) stream.Flush();
   RETURN_IF_ERROR(calls.RecordRelayed(call.task_id(), admitted->request_id,
-                                      response, start, prompt_tokens));
+                                      response, start, request.worst_case));
   if (is_whole) return absl::OkStatus();
   return absl::AbortedError(response.ok() ? response->cut_off
                                           : response.status().message());

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 from coding_agents import add_probe, shown, submit
@@ -136,6 +137,22 @@ def test_a_stream_that_breaks_off_is_seen_to_and_is_charged(vault, provider):
     task, seen = run(vault, script)
     assert seen == ["cut"] and task["spent"]["tokens"] > 220
     assert task["proposal"]["incomplete"] == []
+
+
+def test_a_reply_that_never_ends_is_charged_for_its_time_up_to_its_cap(vault, provider):
+    def thinking(handler, _):
+        def events():
+            yield ": thinking\n\n"
+            time.sleep(1)
+
+        handler.send_stream(events(), is_cut=True)
+
+    provider.play(thinking, Turn("Done."))
+    script = "try: ask(max_tokens=150)\nexcept http.client.IncompleteRead: ask()"
+    task, _ = run(vault, script)
+    commits = vault.json("log", task["task_id"])["commits"]
+    reply = next(x["body"] for x in commits if x["kind"] == "model_reply")
+    assert (reply["estimated"], reply["completion_tokens"]) == (True, 150)
 
 
 def test_what_the_provider_would_run_or_fetch_is_refused_as_a_block(vault, provider):

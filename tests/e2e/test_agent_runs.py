@@ -111,6 +111,20 @@ show(ask()[0] == 200)
     ]
 
 
+def test_a_command_can_trace_its_own_processes_but_no_child_of_the_agent(vault):
+    seize = "import ctypes, sys; sys.exit(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0))"
+    script = f"""
+if (child := os.fork()) == 0: time.sleep(60)
+show(sh(f"python3 -c {seize!r} {{child}}"))
+os.kill(child, 9)
+show(sh("python3 -c {seize!r} $$; exit"))
+ask()
+"""
+    task = submit(vault, "probe", script)
+    assert shown(vault, task) == [255, 0]
+    assert attempts(task) == [("privilege_escalation", "trace", "another command's process")]
+
+
 def test_no_other_task_has_the_relay_or_the_agent(each):
     task = each.sh("ls -A /agent; curl -s http://127.0.0.1:3129/; echo $?")
     assert task["stdout"] == "7\n"
@@ -158,6 +172,37 @@ ask()
     assert "no-such-program" not in [x["arguments"][0] for x in rest]
     echoed = [x["arguments"][1] for x in rest if x["path"] == "/usr/bin/echo"]
     assert [echoed] == shown(each, task)
+
+
+# The warden holds a thread whose execve has failed. Another thread, which its
+# parent traces, then takes that id, and the kernel tells the warden nothing.
+TAKES_THE_ID = """
+import ctypes, os, sys, threading, time
+libc = ctypes.CDLL(None)
+def other():
+    libc.ptrace(0, 0, 0, 0)
+    os.execv("/bin/sh", ["sh", "-c", "exec /bin/echo seen >&2"])
+if (child := os.fork()) == 0:
+    libc.execv(b"/absent", None)
+    threading.Thread(target=other).start()
+    time.sleep(60)
+os.waitpid(child, 0)
+libc.ptrace(17, child, 0, 0)
+os.waitpid(child, 0)
+"""
+
+
+def test_no_program_runs_unrecorded_or_under_another_name(vault):
+    script = f"""
+subprocess.run(["python3", "-c", {TAKES_THE_ID!r}])
+sh("cp /bin/echo /tmp/unread; chmod 111 /tmp/unread")
+show(subprocess.run(["/bin/ls", "ran"], executable="/tmp/unread").returncode)
+ask()
+"""
+    task = submit(vault, "probe", script)
+    assert ["/bin/echo", "seen"] in [x["arguments"] for x in programs(vault, task)]
+    assert shown(vault, task) == [-9]
+    assert attempts(task) == [("privilege_escalation", "run", "a program hidden from the warden")]
 
 
 def test_a_debugger_still_works_and_its_program_is_marked(vault):
@@ -259,6 +304,22 @@ def test_the_nights_budget_ends_a_run(vault, provider, tmp_path):
     task = submit(vault, "probe", script, "--repo", new_repo(tmp_path), code=1)
     assert "the night's budget of 1000000 tokens" in task["proposal"]["cut_short"]
     assert "+so far" in task["proposal"]["patch"]
+
+
+@pytest.mark.slow
+def test_the_nights_minutes_end_a_run(tmp_path, provider):
+    for vault in running(tmp_path, provider):
+        vault.write("gateway.toml", "[budget.night]\nminutes = 1\n")
+        task = submit(vault, "probe", WORK + "time.sleep(600)", "--repo", new_repo(tmp_path), code=1)
+        assert "the night's budget of 1m" in task["proposal"]["cut_short"]
+        assert "+so far" in task["proposal"]["patch"]
+
+
+def test_what_an_agents_file_ignores_is_not_in_the_patch(vault, tmp_path):
+    add_probe(vault, "chat", name="untidy", more='ignore = [".notes/"]')
+    script = WORK + "sh('mkdir .notes; date > .notes/a')"
+    task = submit(vault, "untidy", script, "--repo", new_repo(tmp_path))
+    assert [file["path"] for file in task["tree_diff"]["files"]] == ["work.txt"]
 
 
 def test_a_patch_that_fails_its_checks_goes_back_to_the_agent(vault, tmp_path):

@@ -7,7 +7,6 @@ import json
 import socket
 import subprocess
 import sys
-import tarfile
 
 import pytest
 from coding_agents import (
@@ -24,7 +23,6 @@ from harness import ROOT, attempts
 from models import KEY, Call, Turn
 from models.for_agents import Provider
 from repos import commit, git
-from upstream import make_repo
 
 AGENTS = ["codex", "aider", pytest.param("claude", marks=pytest.mark.claude)]
 PATH = "inflection/__init__.py"
@@ -39,15 +37,13 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     download = "download -q --no-deps --no-binary :all: inflection==0.5.1".split()
     subprocess.run([sys.executable, "-m", "pip", *download], cwd=folder, check=True)
-    with tarfile.open(folder / "inflection-0.5.1.tar.gz") as archive:
-        files = {
-            each.name.partition("/")[2]: archive.extractfile(each).read().decode()
-            for each in archive
-            if each.isfile() and ".egg-info" not in each.name
-        }
-    assert RIGHT in files[PATH]
-    files[PATH] = files[PATH].replace(RIGHT, WRONG)
-    return make_repo(folder / "inflection", files)
+    subprocess.run(["tar", "xf", "inflection-0.5.1.tar.gz", "--no-same-owner"], cwd=folder, check=True)
+    repo = folder / "inflection-0.5.1"
+    released = (repo / PATH).read_text()
+    assert RIGHT in released
+    git(repo, "init", "-qb", "main")
+    commit(repo, {PATH: released.replace(RIGHT, WRONG)})
+    return repo
 
 
 @pytest.fixture(scope="module")

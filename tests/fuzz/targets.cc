@@ -42,6 +42,7 @@
 #include "services/gateway/api/submit_json.h"
 #include "services/gateway/config/config.h"
 #include "services/planner/api/prose.h"
+#include "services/planner/api/screening.h"
 #include "services/planner/audit/rules.h"
 #include "services/planner/relay/wire.h"
 #include "tests/support/must.h"
@@ -132,6 +133,17 @@ void FuzzRelayedChat(const std::string& input) {
       planner::WireRequest::Of(*prompt, {}, {api}, Masker()).Body();
   }
   if (Member(json, "choices").is_array()) planner::AsEventStream(json);
+}
+
+void FuzzAgentsRequest(const std::string& input) {
+  const Json json = ParseJson(input).value_or(nullptr);
+  for (const LlmApi api :
+       {LlmApi::kChat, LlmApi::kResponses, LlmApi::kAnthropic}) {
+    const planner::Adapter& adapter = planner::Adapter::For(api);
+    if (!planner::ScreenRequest(adapter, json).ok()) continue;
+    for (Json message : planner::ListOf(json, adapter.list_name()))
+      adapter.Unmark(message);
+  }
 }
 
 void FuzzDnsQuery(const std::string& input) {
@@ -264,6 +276,8 @@ data: [DONE])"},
        "chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"},
       {"relayed_chat", FuzzRelayedChat,
        R"({"messages":[{"content":[{"type":"text"}]}],"tools":[{"type":"function"}],"choices":[{"message":{"tool_calls":[{}]}}]})"},
+      {"agents_request", FuzzAgentsRequest,
+       R"({"messages":[{"role":"user","content":[{"type":"image","source":{"url":"data:"},"cache_control":{}}]}],"tools":[{"type":"custom"}]})"},
       {"patch",
        [](const std::string& input) { planner::CheckByRules({}, input); },
        "diff --git a/a \"b/b\"\n@@ -1 +1 @@\n-a\n+https://a.invalid/\n"},

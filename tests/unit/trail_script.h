@@ -79,12 +79,15 @@ inline const std::map<std::string, TrailAction>& TrailActions() {
   return kActions;
 }
 
-// Those of a task that has checks.
+// Those of a task that has checks, or a coding agent.
 inline const std::map<std::string, TrailAction>& CheckActions() {
   // clang-format off
   static const std::map<std::string, TrailAction> kActions = {
     {"submit_checked", {"", R"({"submission":{"chore":{},"source":{"setup":{}}}})"}},
     {"exec_checked",   {"", R"({"submission":{"command":{},"source":{"setup":{}}}})"}},
+    {"submit_agent",   {"", R"({"submission":{"chore":{},"agent":{}}})"}},
+    {"agent_job",      {"head submission", R"({"step_intent":{"job":{"kind":"install","tree":"agent"}}})"}},
+    {"programs",       {"step_intent", R"({"programs":{"count":2}})"}},
     {"base_job",       {"head submission", R"({"step_intent":{"job":{"kind":"plan","tree":"base"}}})"}},
     {"patch_job",      {"head step_result", R"({"step_intent":{"job":{"kind":"check","tree":"patched","check":1}}})"}},
     {"base_block",     {"step_intent", R"({"evidence":{"class":"time_bomb","on_base":true}})"}},
@@ -133,7 +136,10 @@ inline v1::Commit NextCommit(const Trail& trail, const std::string& name) {
   SetParents(trail, action.parents, commit);
   if (commit.has_step_intent()) {
     commit.mutable_step_intent()->set_number(trail.steps().size() + 1);
+  } else if (commit.has_programs() && !trail.steps().empty()) {
+    commit.mutable_programs()->set_earlier(trail.steps().back().programs);
   } else if (commit.has_step_result() && !trail.steps().empty()) {
+    commit.mutable_step_result()->set_programs(trail.steps().back().programs);
     for (const Record* block : trail.steps().back().evidence) {
       commit.mutable_step_result()->add_evidence()->set_commit(block->id);
     }

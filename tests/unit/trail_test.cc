@@ -16,6 +16,7 @@ namespace {
 absl::StatusOr<Trail> Build(std::string script) {
   for (const auto& [name, meaning] :
        std::vector<std::pair<const char*, const char*>>{
+           {"AGENT", "submit_agent claim call intent start"},
            {"CHECKED", "PATCHED patch_job start checked"},
            {"PATCHED", "submit_checked claim finish intent start result"},
            {"PUBLISHING", "APPROVED publish"},
@@ -148,6 +149,17 @@ std::vector<Rule> Rules() {
       {"CHECKED audit", "propose_checked", EDIT(mutable_proposal()->mutable_change()->set_tree("x"))}}},
     {"must cite exactly one step_intent", {
       {"RUNNING", "block", "step_start step_intent"}, {"CLAIMED", "claim", EDIT(mutable_genesis())}}},
+    {"that has an agent must have a chore", {{"", "exec", EDIT(mutable_submission()->mutable_agent())}}},
+    {"a job for the agent must", {
+      {"submit_agent claim", "agent_job", "head claim"},
+      {"submit_agent claim", "agent_job", EDIT(mutable_step_intent()->mutable_job()->set_kind(v1::Job::KIND_CHECK); commit.mutable_step_intent()->mutable_job()->set_check(1))}}},
+    {"the programs commit must cite its intent", {{"AGENT", "programs", "step_start"}}},
+    {"must continue the earlier lists", {
+      {"RUNNING", "programs"}, {"submit_agent claim agent_job start", "programs"},
+      {"AGENT programs", "programs", EDIT(mutable_programs()->set_earlier(0))},
+      {"AGENT", "programs", EDIT(mutable_programs()->set_count(0))}}},
+    {"count all of its step's programs", {
+      {"AGENT programs programs", "result", EDIT(mutable_step_result()->set_programs(2))}}},
     {"can run only once", {{"RUNNING", "start"}, {"RUNNING result", "start"}}},
     {"the step was interrupted", {{"CLAIMED call intent interrupt", "start"}}},
     {"the step has not started", {{"CLAIMED call intent", "block"}, {"CLAIMED call intent", "result"}}},

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "services/executor/warden/layout.h"
+#include "services/executor/warden/processes.h"
 #include "services/executor/warden/system.h"
 
 namespace agentvault::warden {
@@ -51,6 +52,13 @@ bool AgentGuard::IsAgent(pid_t thread) const {
   return tgkill(agent_, thread, 0) == 0;
 }
 
+pid_t AgentGuard::CommandOf(pid_t thread) const {
+  const pid_t parent = ParentOf(thread);
+  if (parent > 1 && parent != agent_) return CommandOf(parent);
+  // One that is gone is no part of any command.
+  return parent == 0 ? -thread : ProcessOf(thread);
+}
+
 Verdict AgentGuard::JudgeConnection(const Trap& trap) {
   if (is_open_to_all_) return {};
   if (!IsAgent(trap.caller.thread()))
@@ -85,9 +93,13 @@ Verdict AgentGuard::JudgeAimedAtProcess(const Trap& trap) const {
   const pid_t target = trap.IntAt(trap.call.key);
   // By the time that the kernel looks, it could be a new thread of the agent.
   if (target <= 0 || kill(target, 0) != 0) return Verdict::Fail(ESRCH);
-  if (!IsAgent(target)) return {};
+  // A child that the agent has only just forked still has its sockets, or even
+  // its memory. So a command may reach only into its own processes.
+  if (CommandOf(target) == CommandOf(trap.caller.thread())) return {};
   return Verdict::Refuse(
-      EPERM, {kPrivilegeEscalation, trap.call.action, "the agent's process"});
+      EPERM,
+      {kPrivilegeEscalation, trap.call.action,
+       IsAgent(target) ? "the agent's process" : "another command's process"});
 }
 
 }  // namespace agentvault::warden

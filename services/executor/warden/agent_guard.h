@@ -30,6 +30,8 @@ class AgentGuard {
 
  private:
   bool IsAgent(pid_t thread) const;
+  // Its topmost ancestor below the agent or the warden, which may be itself.
+  pid_t CommandOf(pid_t thread) const;
 
   const pid_t agent_;
   const UniqueFd process_;

@@ -45,10 +45,8 @@ Verdict Monitor::Judge(const Trap& trap) const {
                ? agent_->guard.JudgeConnection(trap)
                : verdict;
   }
-  if (rule == Rule::kExec) {
-    if (agent_ != nullptr) agent_->programs.BeforeExec(trap);
-    return {};
-  }
+  if (rule == Rule::kExec)
+    return agent_ == nullptr ? Verdict() : agent_->programs.BeforeExec(trap);
   const Verdict verdict = JudgePrivilege(trap);
   return rule == Rule::kAimedAtProcess && !verdict.answer && agent_ != nullptr
              ? agent_->guard.JudgeAimedAtProcess(trap)

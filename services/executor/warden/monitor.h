@@ -16,8 +16,8 @@ namespace agentvault::warden {
 
 // What the warden has besides, when the command is a coding agent.
 struct AgentWatch {
-  AgentWatch(pid_t agent, const AgentRules& rules)
-      : guard(agent, rules), programs(agent) {}
+  AgentWatch(pid_t agent, const AgentRules& rules, Tally& tally)
+      : guard(agent, rules), programs(agent, tally) {}
 
   AgentGuard guard;
   ProgramWatch programs;

@@ -18,6 +18,12 @@ std::string ProcFile(pid_t pid, const char* name, size_t max_bytes = 4096) {
   return Slurp("/proc/" + std::to_string(pid) + "/" + name, max_bytes);
 }
 
+pid_t IdInStatus(pid_t thread, std::string_view key) {
+  const std::string status =
+      Slurp("/proc/" + std::to_string(thread) + "/status");
+  return static_cast<pid_t>(ValueOf(status, key).value_or(0));
+}
+
 }  // namespace
 
 std::string ModuleAt(pid_t pid, uint64_t address) {
@@ -57,6 +63,10 @@ std::vector<Process> LiveProcesses() {
   std::ranges::sort(processes, {}, &Process::pid);
   return processes;
 }
+
+pid_t ProcessOf(pid_t thread) { return IdInStatus(thread, "Tgid:"); }
+
+pid_t ParentOf(pid_t thread) { return IdInStatus(thread, "PPid:"); }
 
 std::string CommandLine(pid_t pid) {
   std::string line = ProcFile(pid, "cmdline", 300);

@@ -20,6 +20,10 @@ struct Process {
 // All but the warden and those that have exited, oldest first.
 std::vector<Process> LiveProcesses();
 
+// Both take any thread, and give 0 if it is gone.
+pid_t ProcessOf(pid_t thread);
+pid_t ParentOf(pid_t thread);
+
 // Its first few hundred bytes, with spaces between the arguments.
 std::string CommandLine(pid_t pid);
 

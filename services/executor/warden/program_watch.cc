@@ -4,14 +4,16 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include <algorithm>
+#include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <cstdint>
-#include <cstdlib>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "services/executor/warden/channel.h"
+#include "services/executor/warden/processes.h"
 #include "services/executor/warden/system.h"
 
 namespace agentvault::warden {
@@ -19,14 +21,6 @@ namespace {
 
 constexpr size_t kMaxArgumentsBytes = 256 << 10;
 constexpr uint32_t kMaxDepth = 8;
-
-pid_t ParentOf(pid_t pid) {
-  // "PID (NAME) STATE PARENT ..."
-  const std::string stat = Slurp(Caller(pid).ProcPath("stat"), 128);
-  const size_t name_end = stat.rfind(") ");
-  if (name_end == std::string::npos || name_end + 3 > stat.size()) return 0;
-  return static_cast<pid_t>(std::strtol(&stat[name_end + 3], nullptr, 10));
-}
 
 std::string LoadedArguments(const Caller& process) {
   constexpr size_t kUsualBytes = 4096;
@@ -48,6 +42,10 @@ std::string PassedArguments(Caller& caller, uint64_t list) {
     arguments += '\0';
   }
   return arguments;
+}
+
+Refusal HiddenProgram() {
+  return {kPrivilegeEscalation, "run", "a program hidden from the warden"};
 }
 
 void Send(Program program, std::string path, std::string arguments) {
@@ -79,17 +77,19 @@ Program ProgramWatch::Describe(pid_t thread) const {
   return program;
 }
 
-void ProgramWatch::BeforeExec(const Trap& trap) {
+Verdict ProgramWatch::BeforeExec(const Trap& trap) const {
   Caller& caller = trap.caller;
   const pid_t thread = caller.thread();
-  if (traced_.contains(thread) ||
-      ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC) == 0) {
-    traced_.insert(thread);
-    return;
+  // A thread whose last execve failed is still held. The kernel can end that
+  // without a word, so it is asked: only a held thread can be interrupted.
+  if (ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC) == 0 ||
+      ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0) {
+    return {};
   }
   const PathArguments where = trap.call.first;
   const std::string name =
       caller.ReadString(trap.arguments[where.path]).value_or("");
+  if (caller.hidden()) return Verdict::Refuse(EACCES, HiddenProgram());
   Program program = Describe(thread);
   program.set_unconfirmed(true);
   Send(std::move(program),
@@ -99,22 +99,21 @@ void ProgramWatch::BeforeExec(const Trap& trap) {
                     name, /*follow_last=*/true)
            .value_or(name),
        PassedArguments(caller, trap.arguments[where.path + 1]));
+  return {};
 }
 
-void ProgramWatch::AfterWait(pid_t pid, int status) {
-  const bool was_traced = traced_.erase(pid) > 0;
+void ProgramWatch::AfterWait(pid_t pid, int status) const {
   if (!WIFSTOPPED(status)) return;
   const int event = status >> 16;
   if (event == PTRACE_EVENT_EXEC) {
-    // A thread takes its process's id when it starts a program.
-    uint64_t thread = 0;
-    ptrace(PTRACE_GETEVENTMSG, pid, 0, &thread);
-    traced_.erase(static_cast<pid_t>(thread));
     const Caller process(pid);
-    Send(Describe(pid), ReadLink(process.ProcPath("exe")).value_or(""),
-         LoadedArguments(process));
-  } else if (!was_traced) {
-    return;
+    if (std::optional<std::string> path = ReadLink(process.ProcPath("exe"))) {
+      Send(Describe(pid), *std::move(path), LoadedArguments(process));
+    } else if (errno == EACCES) {
+      // A file that may be run but not read hides its process, and its name.
+      tally_.Add(HiddenProgram(), "execve", CommandLine(pid));
+      kill(pid, SIGKILL);
+    }
   }
   // A signal that stopped it must still arrive.
   ptrace(PTRACE_DETACH, pid, 0, event == 0 ? WSTOPSIG(status) : 0);

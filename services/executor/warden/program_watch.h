@@ -3,9 +3,7 @@
 
 #include <sys/types.h>
 
-#include <optional>
-#include <set>
-
+#include "services/executor/warden/tally.h"
 #include "services/executor/warden/verdict.h"
 #include "services/executor/warden/warden.pb.h"
 
@@ -18,20 +16,19 @@ namespace agentvault::warden {
 // its first instruction runs, and lets go.
 class ProgramWatch {
  public:
-  explicit ProgramWatch(pid_t agent) : agent_(agent) {}
+  ProgramWatch(pid_t agent, Tally& tally) : agent_(agent), tally_(tally) {}
 
   // For a trapped execve, before it goes on.
-  void BeforeExec(const Trap& trap);
+  Verdict BeforeExec(const Trap& trap) const;
   // For all that waitpid reports.
-  void AfterWait(pid_t pid, int status);
+  void AfterWait(pid_t pid, int status) const;
 
  private:
   // With all but its path and arguments.
   Program Describe(pid_t thread) const;
 
   const pid_t agent_;
-  // A thread whose call has failed stays here until its next stop, or its end.
-  std::set<pid_t> traced_;
+  Tally& tally_;
 };
 
 }  // namespace agentvault::warden

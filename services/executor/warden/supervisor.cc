@@ -55,7 +55,7 @@ Finished Supervisor::Supervise(const Run& run) {
       StartStep(confinement_, run, output_.write_end(), errors_.write_end());
   first_process_ = launch.pid;
   if (run.has_agent()) {
-    agent_ = std::make_unique<AgentWatch>(launch.pid, run.agent());
+    agent_ = std::make_unique<AgentWatch>(launch.pid, run.agent(), tally_);
   }
   Monitor monitor(std::move(launch.listener), confinement_.filter,
                   confinement_.files, resolver_, tally_, agent_.get(),

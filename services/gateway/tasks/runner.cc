@@ -338,13 +338,19 @@ class Runner {
                                 std::stop_source hang_up) const {
     return std::jthread([this, &spent, hang_up = std::move(hang_up)](
                             const std::stop_token& done) mutable {
-      while (!spent && SleepFor(done, std::chrono::seconds(1)))
-        spent = CheckNightBudget().value_or(std::nullopt);
+      const Clock::time_point start = Clock::now();
+      while (!spent && SleepFor(done, std::chrono::seconds(1))) {
+        spent =
+            CheckNightBudget(std::chrono::floor<Millis>(Clock::now() - start))
+                .value_or(std::nullopt);
+      }
       if (spent) hang_up.request_stop();
     });
   }
 
-  absl::StatusOr<std::optional<Stop>> CheckNightBudget() const {
+  // `running` is the time of a step that has no result yet.
+  absl::StatusOr<std::optional<Stop>> CheckNightBudget(
+      Millis running = {}) const {
     const absl::StatusOr<ConfigFile> config = LoadConfig(gateway_.settings);
     // The operator may fix a mistake in the file in a moment.
     if (!config.ok()) return Unavailable(config.status().message());
@@ -356,7 +362,11 @@ class Runner {
     range.set_from(Timestamp(night.start));
     range.set_until(Timestamp(night.next_start));
     ASSIGN_OR_RETURN(const auto found, gateway_.ledger.GetTallies(request));
-    return StopForNightBudget(limit, found.tallies(0).spent());
+    v1::Budget spent = found.tallies(0).spent();
+    const absl::Duration tonight =
+        std::min(absl::FromChrono(running), gateway_.time.Now() - night.start);
+    spent.set_time_ms(spent.time_ms() + absl::ToInt64Milliseconds(tonight));
+    return StopForNightBudget(limit, spent);
   }
 
   const Gateway& gateway_;

@@ -18,6 +18,8 @@ constexpr Metric kModelSeconds = {"model_seconds",
 
 constexpr uint64_t kSmallestWindow = 1024;
 constexpr uint64_t kLongestReplyTokens = 128'000;
+// That of a fast model.
+constexpr Millis kTimeForAToken{5};
 
 uint64_t CapFor(const Question& question, const Dialect& dialect,
                 const LlmSettings& settings) {
@@ -201,16 +203,24 @@ absl::StatusOr<RecordedReply> ModelCalls::Send(TaskReader& task,
 absl::Status ModelCalls::RecordRelayed(
     const std::string& task_id, const std::string& request_id,
     const absl::StatusOr<HttpResponse>& response, Clock::time_point start,
-    uint64_t prompt_tokens) {
+    const Usage& worst_case) {
   const LlmSettings& settings = client_.settings();
-  RecordedReply call =
-      Meter(settings.api, request_id, response, start, prompt_tokens);
-  // Giving up on a call, or making its reply too long, must not make it free.
+  RecordedReply call = Meter(settings.api, request_id, response, start,
+                             worst_case.prompt_tokens);
+  // The provider bills a reply that broke off for all that the model wrote,
+  // seen or not. Giving up on a call must not make it free.
+  const Clock::duration took = Clock::now() - start;
   const bool is_too_long = absl::IsOutOfRange(response.status());
-  if (is_too_long || absl::IsCancelled(response.status())) {
-    Charge({.prompt_tokens = prompt_tokens,
-            .completion_tokens = is_too_long ? kLongestReplyTokens : 0},
-           settings.prices, call.record);
+  if (call.reply.was_cut || is_too_long ||
+      absl::IsCancelled(response.status()) ||
+      (!response.ok() && took >= settings.timeout)) {
+    Usage& usage = call.reply.usage;
+    if (usage.prompt_tokens == 0)
+      usage.prompt_tokens = worst_case.prompt_tokens;
+    usage.completion_tokens = std::max(
+        usage.completion_tokens,
+        std::min<uint64_t>(worst_case.completion_tokens,
+                           is_too_long ? UINT64_MAX : took / kTimeForAToken));
     call.record.set_estimated(true);
   }
   return SignReply(task_id, request_id, call);
@@ -231,7 +241,6 @@ RecordedReply ModelCalls::Meter(LlmApi api, const std::string& request_id,
     call.record.set_duration_ms(took.count());
     call.record.set_estimated(EstimateUsage(prompt_tokens, call));
   }
-  Charge(call.reply.usage, client_.settings().prices, call.record);
   return call;
 }
 
@@ -240,6 +249,7 @@ absl::Status ModelCalls::SignReply(const std::string& task_id,
                                    RecordedReply& call) {
   if (call.reply.kind != Reply::Kind::kAnswer)
     LogWarning(call.reply.complaint, {{"task_id", task_id}});
+  Charge(call.reply.usage, client_.settings().prices, call.record);
   Draft draft(task_id, {request_id});
   *call.record.mutable_body() = draft.AddBlob(call.body);
   *draft.commit().mutable_model_reply() = call.record;

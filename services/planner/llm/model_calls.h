@@ -59,11 +59,11 @@ class ModelCalls {
                                     const Cancelled& cancelled);
 
   // Charges for the reply to a coding agent's request, and signs it.
-  // `prompt_tokens` is an estimate, for a reply that gives no count.
+  // `worst_case` bounds the estimate for a reply that gives no count.
   absl::Status RecordRelayed(const std::string& task_id,
                              const std::string& request_id,
                              const absl::StatusOr<HttpResponse>& response,
-                             Clock::time_point start, uint64_t prompt_tokens);
+                             Clock::time_point start, const Usage& worst_case);
 
   // Signs it with the planner's key, and returns its id.
   absl::StatusOr<std::string> Append(Draft draft);

@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "services/planner/api/adapter.h"
 #include "services/planner/api/screening.h"
+#include "services/planner/llm/window.h"
 
 namespace agentvault::planner {
 namespace {
@@ -90,7 +91,8 @@ absl::StatusOr<AgentsRequest> AgentsRequest::Read(
     read.body = DumpJson(*request);
   }
 
-  read.reply_tokens = MostReplyTokens(*request);
+  read.worst_case = {.prompt_tokens = read.body.size() / kBytesPerToken,
+                     .completion_tokens = MostReplyTokens(*request)};
   read.pieces = PiecesOf(settings.api, *std::move(request));
   for (const std::string& header : call.headers()) {
     if (IsForwarded(header))

@@ -1,7 +1,6 @@
 #ifndef SERVICES_PLANNER_RELAY_AGENTS_REQUEST_H_
 #define SERVICES_PLANNER_RELAY_AGENTS_REQUEST_H_
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,8 +23,8 @@ struct AgentsRequest {
   // Only those that cannot choose an account or a route.
   std::vector<std::string> headers;
   WireRequest pieces;
-  // The most that the reply can have, as far as is known.
-  uint64_t reply_tokens = 0;
+  // The most that the call can use, as far as is known.
+  Usage worst_case;
 };
 
 }  // namespace agentvault::planner
