@@ -16,7 +16,7 @@ from typing import Any
 
 from coding_agents import APIS, shell, whole_file  # type: ignore[import-not-found]
 from common import Vault, heading, medians, row, run, seconds
-from environment_volumes import environments_of  # type: ignore[import-not-found]
+from environment_volumes import environments_of, remove_environments  # type: ignore[import-not-found]
 from long import ORDINARY
 from models import Turn  # type: ignore[import-not-found]
 from models.for_agents import KEY, Provider  # type: ignore[import-not-found]
@@ -55,11 +55,7 @@ def serving(folder: Path, api: str, sandbox: str) -> Iterator[tuple[Vault, Any]]
             try:
                 yield vault, provider
             finally:
-                # So that the executor deletes their files.
-                for entry in vault.json("agent", "list")["agents"]:
-                    if entry["installed"]:
-                        vault.json("agent", "remove", entry["name"])
-                time.sleep(3)
+                remove_environments(vault.home)
 
 
 def submit(vault: Vault, agent: str, *options: str | Path) -> Any:

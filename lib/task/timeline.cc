@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -21,7 +22,9 @@ constexpr size_t kEventsInPage = 500;
 constexpr size_t kLatestEvents = 50;
 constexpr size_t kProgramsShown = 10;
 constexpr uint32_t kDeepestShown = 2;
-constexpr size_t kCommandBytes = 500;
+// An agent wraps its model's command in set-up code, so the end matters most.
+constexpr size_t kCommandsStartBytes = 80;
+constexpr size_t kCommandsEndBytes = 220;
 
 std::string DescribeProgram(const v1::Program& program, bool is_whole) {
   std::vector<std::string> words(program.arguments().begin(),
@@ -29,9 +32,13 @@ std::string DescribeProgram(const v1::Program& program, bool is_whole) {
   // A process chooses its own first argument, and so could pose as another.
   if (words.empty()) words.emplace_back();
   words[0] = program.path();
-  return absl::StrCat(
-      OneLine(ShellJoin(words), is_whole ? SIZE_MAX : kCommandBytes),
-      program.unconfirmed() ? " (unconfirmed)" : "");
+  std::string command = ShellJoin(words);
+  if (const size_t kept = kCommandsStartBytes + kCommandsEndBytes;
+      !is_whole && command.size() > kept) {
+    command.replace(kCommandsStartBytes, command.size() - kept, " … ");
+  }
+  return absl::StrCat(OneLine(command, SIZE_MAX),
+                      program.unconfirmed() ? " (unconfirmed)" : "");
 }
 
 std::string DescribeCall(const v1::ModelReply& reply) {
@@ -70,8 +77,10 @@ class EventReader {
                        task_.Blob(commit.evidence().target()));
       block.set_target(ToUtf8(target));
       Push(event, v1::Event::KIND_BLOCK,
-           absl::StrCat("BLOCKED ", NameOf(commit.evidence().class_()),
-                        ": tried to ", DescribeAttempt(block)));
+           absl::StrCat(commit.evidence().on_base() ? "blocked as on the base, "
+                                                    : "BLOCKED ",
+                        NameOf(commit.evidence().class_()), ": tried to ",
+                        DescribeAttempt(block)));
     } else if (&record == (step->result ? step->result : step->interruption)) {
       if (std::string gap = DescribeGap(trail_, *step); !gap.empty())
         Push(event, v1::Event::KIND_GAP, std::move(gap));
@@ -105,17 +114,28 @@ class EventReader {
                      task_.BlobIfKept(programs.list()));
     const std::string lines = list.value_or("");
     uint64_t shown = 0;
+    // The events of an agent's helpers, by pid. If one goes on to be the
+    // command that it was given, that command takes its line.
+    std::map<uint32_t, size_t> helpers;
     for (const absl::string_view line :
          absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
       if (!all_programs_ && shown == kProgramsShown) break;
       ASSIGN_OR_RETURN(v1::Program program, ParseJsonAs<v1::Program>(line));
       event.set_time(program.time());
       if (!all_programs_ && program.depth() > kDeepestShown) continue;
+      std::string text = DescribeProgram(program, all_programs_);
+      if (const auto helper = helpers.extract(program.pid())) {
+        events_[helper.mapped()].set_text(std::move(text));
+        continue;
+      }
       ++shown;
-      v1::Event& added = Push(event, v1::Event::KIND_PROGRAM,
-                              DescribeProgram(program, all_programs_));
+      v1::Event& added = Push(event, v1::Event::KIND_PROGRAM, std::move(text));
       added.set_depth(program.depth());
-      if (all_programs_) *added.mutable_program() = std::move(program);
+      if (all_programs_) {
+        *added.mutable_program() = std::move(program);
+      } else if (program.depth() > 0 && program.path().starts_with("/agent/")) {
+        helpers[program.pid()] = events_.size() - 1;
+      }
     }
     if (shown < programs.count()) {
       Push(

@@ -12,6 +12,7 @@ from harness import Pause, Vault, attempts, eventually
 from models import Turn
 from models.for_agents import Provider
 from repos import new_repo
+from selenium.webdriver.support.select import Select
 
 NOT_THE_AGENT = ("network_exfil", "connect to", "the model's relay")
 WORK = "open('work.txt', 'a').write('so far\\n'); ask()\n"
@@ -346,12 +347,25 @@ def test_every_way_to_submit_takes_an_agent(vault):
     assert "KIND_MODEL_CALL" in events
 
 
+@pytest.mark.slow
+def test_a_schedule_takes_an_agent(vault, tmp_path):
+    before = {task["task_id"] for task in vault.json("list")["tasks"]}
+    schedule = f'name = "a"\ncron = "* * * * *"\nagent = "probe"\nrepo = "{new_repo(tmp_path)}"'
+    vault.write("gateway.toml", f"[[schedules]]\n{schedule}\ntask = {json.dumps(WORK)}\n")
+    (task_id,) = eventually(
+        lambda: {task["task_id"] for task in vault.json("list")["tasks"]} - before, "its task", 90
+    )
+    task = vault.until(task_id)
+    assert task["agent"] == "probe" and "+so far" in task["proposal"]["patch"]
+
+
 def test_the_page_submits_to_an_agent_and_shows_its_timeline(vault, tmp_path):
     pause, page = Pause(), Browser(tmp_path)
     try:
         page.sign_in(vault)
         page.go("/submit")
-        page.click("select[name=agent] option", "probe")
+        Select(page.find("[name=agent]")).select_by_value("probe")
+        assert "agent-setup" not in page.texts("[name=chore]")[0] and "fix: " in page.texts("[name=chore]")[0]
         page.type("[name=task]", f"ask(); sh('true \"<b>x</b>\"; exec {pause}'); sh('id')")
         page.type("[name=repo]", str(new_repo(tmp_path)))
         page.click("button", "Submit task")

@@ -156,6 +156,13 @@ def test_a_stored_receipt_shows_its_checks(new_vault):
     assert verdict["ok"] and (check["base"], check["patched"]) == ("failed", "passed")
 
 
+def test_a_stored_receipt_shows_an_agents_programs(new_vault):
+    receipt = ROOT / "tests/fixtures/receipt-agent.jsonl"
+    key = receipt.with_name("root-agent.vkey")
+    verdict = new_vault().run("verify", "--bundle", receipt, "--key", key).text
+    assert "run probe 1" in verdict and "3 programs" in verdict
+
+
 def test_a_stream_follows_the_log_until_its_token_is_revoked(vault):
     token = vault.json("token", "create", "follower", "--role", "auditor")["token"]
     assert vault.grpcurl("ledger", "list")

@@ -73,6 +73,9 @@ Commit RandomCommit(Random& random, const Trail& trail) {
       {"failed", 25}, {"cancel", 25}, {"give_up", 10},
       {"restart", 8}, {"claim", 3},   {"erase", 4},
       {"exec", 3},    {"ask", 2},     {"reject", 2}};
+  // Few trails would otherwise list a program before the step ends.
+  if (!trail.empty() && trail.open_step() != nullptr && random.OneIn(10))
+    return NextCommit(trail, "programs");
   while (true) {
     const std::string& name = random.Pick(TrailActions()).first;
     if (kRarity.contains(name) && !random.OneIn(kRarity.at(name))) continue;

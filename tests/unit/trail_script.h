@@ -73,6 +73,8 @@ inline const std::map<std::string, TrailAction>& TrailActions() {
     {"failed",         {"head", R"({"seal":{"state":"failed"}})"}},
     {"cancelled",      {"head", R"({"seal":{"state":"cancelled"}})"}},
     {"rejected",       {"head", R"({"seal":{"state":"rejected"}})"}},
+    {"submit_agent",   {"", R"({"submission":{"chore":{},"agent":{}}})"}},
+    {"programs",       {"step_intent", R"({"programs":{"count":2}})"}},
     {"erase",          {"", R"({"erasure":{}})"}},
   };
   // clang-format on
@@ -85,9 +87,7 @@ inline const std::map<std::string, TrailAction>& CheckActions() {
   static const std::map<std::string, TrailAction> kActions = {
     {"submit_checked", {"", R"({"submission":{"chore":{},"source":{"setup":{}}}})"}},
     {"exec_checked",   {"", R"({"submission":{"command":{},"source":{"setup":{}}}})"}},
-    {"submit_agent",   {"", R"({"submission":{"chore":{},"agent":{}}})"}},
     {"agent_job",      {"head submission", R"({"step_intent":{"job":{"kind":"install","tree":"agent"}}})"}},
-    {"programs",       {"step_intent", R"({"programs":{"count":2}})"}},
     {"base_job",       {"head submission", R"({"step_intent":{"job":{"kind":"plan","tree":"base"}}})"}},
     {"patch_job",      {"head step_result", R"({"step_intent":{"job":{"kind":"check","tree":"patched","check":1}}})"}},
     {"base_block",     {"step_intent", R"({"evidence":{"class":"time_bomb","on_base":true}})"}},

@@ -145,7 +145,7 @@ function form(chores, agents, signal) {
     "select",
     { name: "chore" },
     el("option", { value: "" }, "Choose from the task's text"),
-    chores.map(({ name, description }) =>
+    chores.filter((each) => !each.sets_up).map(({ name, description }) =>
       el("option", { value: name }, description ? `${name}: ${description}` : name),
     ),
   );

@@ -9,7 +9,7 @@
  * @typedef {{ kept: BlobRef | null, dropped_bytes: number, head_bytes: number }} Output
  * @typedef {{ path: string, line: number, severity: string | null, message: string, rule: string }} Finding
  * @typedef {{ repo: string, forge: string | null, pull_request: number, branch: string, named: string }} Destination
- * @typedef {{ name: string, description: string, needs_repo: boolean }} Chore
+ * @typedef {{ name: string, description: string, needs_repo: boolean, sets_up: string | null }} Chore
  * @typedef {{ name: string, version: string }} Agent
  * @typedef {{ kind: string, time: string, text: string, depth: number }} TimelineEvent
  * @typedef {{ path: string, flags: string[] }} TreeFile
