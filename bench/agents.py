@@ -14,9 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from checks import throw_away
 from coding_agents import APIS, shell, whole_file  # type: ignore[import-not-found]
 from common import Vault, heading, medians, row, run, seconds
-from environment_volumes import environments_of, remove_environments  # type: ignore[import-not-found]
+from environment_volumes import environments_of  # type: ignore[import-not-found]
 from long import ORDINARY
 from models import Turn  # type: ignore[import-not-found]
 from models.for_agents import KEY, Provider  # type: ignore[import-not-found]
@@ -51,11 +52,8 @@ def serving(folder: Path, api: str, sandbox: str) -> Iterator[tuple[Vault, Any]]
     with Provider(api) as provider:
         vault = Vault(Path(tempfile.mkdtemp(dir=folder)), sandbox)
         vault.env |= {f"AGENT_VAULT_{k.upper()}": v for k, v in provider.settings.items()}
-        with vault.up():
-            try:
-                yield vault, provider
-            finally:
-                remove_environments(vault.home)
+        with throw_away(vault):
+            yield vault, provider
 
 
 def submit(vault: Vault, agent: str, *options: str | Path) -> Any:

@@ -1,11 +1,15 @@
 #include "services/executor/warden/user_lookup.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <cstring>
+#include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "lib/base/unique_fd.h"
 #include "services/executor/warden/processes.h"
@@ -20,9 +24,8 @@ constexpr std::string_view kGoReader = "os/user.readColonFile";
 constexpr std::string_view kGlibcReader = "_nss_files_getpwnam_r";
 constexpr std::string_view kMuslDaemon = "/var/run/nscd/socket";
 
-bool FileContains(const std::string& path, std::string_view text) {
+bool Search(const UniqueFd& file, std::string_view text) {
   constexpr off_t kMaxBytes = 256 << 20;
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   std::string piece(64 << 10, '\0');
   for (off_t at = 0; at < kMaxBytes;
        at += static_cast<off_t>(piece.size() - text.size())) {
@@ -32,6 +35,22 @@ bool FileContains(const std::string& path, std::string_view text) {
       return true;
   }
   return false;
+}
+
+// A search of Codex takes 30 ms, and Codex starts itself for every command.
+bool FileContains(const std::string& path, std::string_view text) {
+  constexpr size_t kMaxKnown = 1000;
+  using Key = std::tuple<dev_t, ino_t, time_t, int64_t, std::string_view>;
+  static std::map<Key, bool> known;
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct stat about = {};
+  if (fstat(file.get(), &about) != 0) return false;
+  if (known.size() == kMaxKnown) known.clear();
+  const auto [entry, is_new] =
+      known.try_emplace({about.st_dev, about.st_ino, about.st_ctim.tv_sec,
+                         about.st_ctim.tv_nsec, text});
+  if (is_new) entry->second = Search(file, text);
+  return entry->second;
 }
 
 bool IsLookup(const Caller& caller, uint64_t address) {
