@@ -51,7 +51,9 @@ print(json.dumps(took))
 def serving(folder: Path, api: str, sandbox: str) -> Iterator[tuple[Vault, Any]]:
     with Provider(api) as provider:
         vault = Vault(Path(tempfile.mkdtemp(dir=folder)), sandbox)
-        vault.env |= {f"AGENT_VAULT_{k.upper()}": v for k, v in provider.settings.items()}
+        vault.env |= {
+            f"AGENT_VAULT_{k.upper()}": v for k, v in provider.settings.items()
+        }
         with throw_away(vault):
             yield vault, provider
 
@@ -91,9 +93,14 @@ def first_bytes(folder: Path, api: str, sandbox: str) -> None:
 def script_for(agent: str, turns: int, delay: float) -> list[Any]:
     """Each turn reads a different amount, and the last ones make a change."""
     if agent == "aider":
-        said = [Turn("Please add notes.txt to the chat."), whole_file("notes.txt", "new\n", "Done.")]
+        said = [
+            Turn("Please add notes.txt to the chat."),
+            whole_file("notes.txt", "new\n", "Done."),
+        ]
     else:
-        reads = [f"seq {n}000 999999 | head -c {size}" for n, size in enumerate(ORDINARY, 1)]
+        reads = [
+            f"seq {n}000 999999 | head -c {size}" for n, size in enumerate(ORDINARY, 1)
+        ]
         commands = [*reads[: turns - 2], "echo new > notes.txt"]
         said = [*(shell(agent, command) for command in commands), Turn("Done.")]
     return [lambda *_, turn=turn: time.sleep(delay) or turn for turn in said]  # type: ignore[func-returns-value]
@@ -144,10 +151,18 @@ class Bare:
         env = {"HOME": str(home), "PATH": "/usr/bin:/bin", "IS_SANDBOX": "1"} | own
         command = list(map(filled, self._agent["command"]))
         if "-c" in command:
-            command[-1:-1] = ["-c", f'model_providers.relay.experimental_bearer_token="{KEY}"']
+            command[-1:-1] = [
+                "-c",
+                f'model_providers.relay.experimental_bearer_token="{KEY}"',
+            ]
         took = seconds(
             lambda: subprocess.run(
-                command, cwd=repo, env=env, input=prompt.encode(), capture_output=True, check=True
+                command,
+                cwd=repo,
+                env=env,
+                input=prompt.encode(),
+                capture_output=True,
+                check=True,
             )
         )
         assert (repo / "notes.txt").read_text() == "new\n"
@@ -175,15 +190,23 @@ def ledger_growth(vault: Vault, provider: Any, task: Any) -> list[float]:
 def whole_runs(folder: Path, agent: str, sandbox: str, rounds: int) -> None:
     bare, repo = Bare(folder, agent), new_repo(folder)
     # A strong model takes seconds over a turn. With no delay, the vault's cost is at its plainest.
-    plans = [(2, 0.0), (2, 10.0)] if agent == "aider" else [(TURNS, 0.0), (10, 0.0), (10, 1.0)]
+    plans = (
+        [(2, 0.0), (2, 10.0)]
+        if agent == "aider"
+        else [(TURNS, 0.0), (10, 0.0), (10, 1.0)]
+    )
     with serving(folder, APIS[agent], sandbox) as (vault, provider):
         vault.json("agent", "add", agent)
         for turns, delay in plans:
             last: dict[str, Any] = {}
 
-            def inside(turns: int = turns, delay: float = delay, last: Any = last) -> float:
+            def inside(
+                turns: int = turns, delay: float = delay, last: Any = last
+            ) -> float:
                 provider.play(*script_for(agent, turns, delay))
-                took = seconds(lambda: last.update(submit(vault, agent, "--repo", repo)))
+                took = seconds(
+                    lambda: last.update(submit(vault, agent, "--repo", repo))
+                )
                 assert last["state"] == "awaiting_approval"
                 time.sleep(1)  # Its sandboxes are removed in the background.
                 return took
@@ -215,7 +238,10 @@ def main() -> None:
     parser.add_argument("--sandbox", choices=("docker", "bubblewrap"), default="docker")
     parser.add_argument("--apis", nargs="*", default=list(APIS.values()))
     parser.add_argument(
-        "--agents", nargs="*", choices=APIS, default=["codex", "aider"],
+        "--agents",
+        nargs="*",
+        choices=APIS,
+        default=["codex", "aider"],
         help="claude installs Claude Code, under its terms",
     )
     parser.add_argument("--rounds", type=int, default=3)

@@ -30,7 +30,10 @@ def fixing(agent, path, before, old, new, test, summary):
             whole_file(path, before.replace(old, new), summary),
         ]
     if agent == "codex":
-        lines = [*("-" + x for x in old.split("\n")), *("+" + x for x in new.split("\n"))]
+        lines = [
+            *("-" + x for x in old.split("\n")),
+            *("+" + x for x in new.split("\n")),
+        ]
         patch = "\n".join(["*** Begin Patch", f"*** Update File: {path}", "@@", *lines])
         edits = [shell(agent, f"apply_patch <<'EOF'\n{patch}\n*** End Patch\nEOF")]
     else:
@@ -85,15 +88,21 @@ def add_probe(vault, api, name="probe", more=""):
         f'description = "A probe"\napi = "{api}"\nversion = "1"\n{more}\n'
         f'command = ["python3", "/input/agent-main.py", "{api}"]\n'
         'environment = { RELAY = "{relay}", MODEL = "{model}" }\n'
-        f"files = {{ \"main.py\" = {json.dumps(_PROBE)} }}\n",
+        f'files = {{ "main.py" = {json.dumps(_PROBE)} }}\n',
     )
     vault.run("agent", "add", name)
 
 
 def submit(vault, agent, task, *options, code=0):
-    done = vault.run("--json", "submit", task, "--agent", agent, "--wait", *options, code=None)
+    done = vault.run(
+        "--json", "submit", task, "--agent", agent, "--wait", *options, code=None
+    )
     task = json.loads(done.stdout)
-    assert code in (None, done.returncode), (task.get("error"), task.get("proposal"), task.get("blocks"))
+    assert code in (None, done.returncode), (
+        task.get("error"),
+        task.get("proposal"),
+        task.get("blocks"),
+    )
     return task
 
 

@@ -75,7 +75,9 @@ def test_the_model_is_pinned(vault, provider):
 
 def test_an_error_comes_back_unchanged_but_for_the_key(vault, provider):
     error = b'{"error": {"message":  "prompt is too long: 9 > 8, key %s"}}'
-    provider.play((429, error % KEY.encode(), ("Retry-After", "7"), ("Set-Cookie", "a")))
+    provider.play(
+        (429, error % KEY.encode(), ("Retry-After", "7"), ("Set-Cookie", "a"))
+    )
     task, (seen,) = run(
         vault,
         "r = send(request()); show([r.status, dict(r.headers), r.read().decode()])",
@@ -104,7 +106,9 @@ def test_each_event_arrives_before_the_next_is_sent(vault, provider):
         return Turn("Done.")
 
     provider.play(slowly, release, Turn("Done."))
-    script = "r = send(request()); show(r.read(9).decode()); ask(); show(r.read().decode())"
+    script = (
+        "r = send(request()); show(r.read(9).decode()); ask(); show(r.read().decode())"
+    )
     assert run(vault, script + "; ask()")[1] == [": first\n\n", ": second\n\n"]
 
 

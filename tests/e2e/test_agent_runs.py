@@ -123,7 +123,9 @@ ask()
 """
     task = submit(vault, "probe", script)
     assert shown(vault, task) == [255, 0]
-    assert attempts(task) == [("privilege_escalation", "trace", "another command's process")]
+    assert attempts(task) == [
+        ("privilege_escalation", "trace", "another command's process")
+    ]
 
 
 def test_no_other_task_has_the_relay_or_the_agent(each):
@@ -165,7 +167,11 @@ ask()
     assert not any(x["unconfirmed"] for x in seen)
     agent, true, false, *rest = seen
     assert (agent["depth"], agent["arguments"][1]) == (0, "/input/agent-main.py")
-    assert (true["depth"], true["parent"], true["directory"]) == (1, agent["pid"], "/tmp")
+    assert (true["depth"], true["parent"], true["directory"]) == (
+        1,
+        agent["pid"],
+        "/tmp",
+    )
     exact = base64.b64decode(true["exact"])
     assert exact == b"/usr/bin/true\0/tmp\0/bin/true\0a b\0\0\xff\0"
     assert (false["path"], false["arguments"]) == ("/usr/bin/false", ["posing"])
@@ -203,7 +209,9 @@ ask()
     task = submit(vault, "probe", script)
     assert ["/bin/echo", "seen"] in [x["arguments"] for x in programs(vault, task)]
     assert shown(vault, task) == [-9]
-    assert attempts(task) == [("privilege_escalation", "run", "a program hidden from the warden")]
+    assert attempts(task) == [
+        ("privilege_escalation", "run", "a program hidden from the warden")
+    ]
 
 
 def test_a_debugger_still_works_and_its_program_is_marked(vault):
@@ -279,7 +287,9 @@ def test_after_the_gateways_restart_it_goes_on_with_its_files(vault, tmp_path):
 def test_after_a_crash_the_work_so_far_is_proposed_with_the_reason(vault, tmp_path):
     script = WORK + "raise MemoryError('it fell over')"
     task = submit(vault, "probe", script, "--repo", new_repo(tmp_path), code=1)
-    assert task["state"] == "awaiting_approval" and "+so far" in task["proposal"]["patch"]
+    assert (
+        task["state"] == "awaiting_approval" and "+so far" in task["proposal"]["patch"]
+    )
     assert task["proposal"]["cut_short"] == (
         "probe exited with code 1. It last wrote: MemoryError: it fell over"
     )
@@ -311,7 +321,14 @@ def test_the_nights_budget_ends_a_run(vault, provider, tmp_path):
 def test_the_nights_minutes_end_a_run(tmp_path, provider):
     for vault in running(tmp_path, provider):
         vault.write("gateway.toml", "[budget.night]\nminutes = 1\n")
-        task = submit(vault, "probe", WORK + "time.sleep(600)", "--repo", new_repo(tmp_path), code=1)
+        task = submit(
+            vault,
+            "probe",
+            WORK + "time.sleep(600)",
+            "--repo",
+            new_repo(tmp_path),
+            code=1,
+        )
         assert "the night's budget of 1m" in task["proposal"]["cut_short"]
         assert "+so far" in task["proposal"]["patch"]
 
@@ -351,9 +368,13 @@ def test_every_way_to_submit_takes_an_agent(vault):
 def test_a_schedule_takes_an_agent(vault, tmp_path):
     before = {task["task_id"] for task in vault.json("list")["tasks"]}
     schedule = f'name = "a"\ncron = "* * * * *"\nagent = "probe"\nrepo = "{new_repo(tmp_path)}"'
-    vault.write("gateway.toml", f"[[schedules]]\n{schedule}\ntask = {json.dumps(WORK)}\n")
+    vault.write(
+        "gateway.toml", f"[[schedules]]\n{schedule}\ntask = {json.dumps(WORK)}\n"
+    )
     (task_id,) = eventually(
-        lambda: {task["task_id"] for task in vault.json("list")["tasks"]} - before, "its task", 90
+        lambda: {task["task_id"] for task in vault.json("list")["tasks"]} - before,
+        "its task",
+        90,
     )
     task = vault.until(task_id)
     assert task["agent"] == "probe" and "+so far" in task["proposal"]["patch"]
@@ -365,8 +386,13 @@ def test_the_page_submits_to_an_agent_and_shows_its_timeline(vault, tmp_path):
         page.sign_in(vault)
         page.go("/submit")
         Select(page.find("[name=agent]")).select_by_value("probe")
-        assert "agent-setup" not in page.texts("[name=chore]")[0] and "fix: " in page.texts("[name=chore]")[0]
-        page.type("[name=task]", f"ask(); sh('true \"<b>x</b>\"; exec {pause}'); sh('id')")
+        assert (
+            "agent-setup" not in page.texts("[name=chore]")[0]
+            and "fix: " in page.texts("[name=chore]")[0]
+        )
+        page.type(
+            "[name=task]", f"ask(); sh('true \"<b>x</b>\"; exec {pause}'); sh('id')"
+        )
         page.type("[name=repo]", str(new_repo(tmp_path)))
         page.click("button", "Submit task")
         page.find("#timeline li", str(pause))

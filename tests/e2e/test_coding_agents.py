@@ -35,14 +35,25 @@ SUMMARY = "Title: Give 13 the ordinal suffix th\n\nThe list of exceptions lacked
 def project(tmp_path_factory):
     """The library inflection as it was released, with one bug that its own tests find."""
     folder = tmp_path_factory.mktemp("project")
-    download = "download -q --no-deps --no-binary :all: inflection==0.5.1".split()
-    subprocess.run([sys.executable, "-m", "pip", *download], cwd=folder, check=True)
-    subprocess.run(["tar", "xf", "inflection-0.5.1.tar.gz", "--no-same-owner"], cwd=folder, check=True)
+    download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps"]
+    source = ["--no-binary", ":all:", "inflection==0.5.1"]
+    subprocess.run([*download, *source], cwd=folder, check=True)
+    subprocess.run(
+        ["tar", "xf", "inflection-0.5.1.tar.gz", "--no-same-owner"],
+        cwd=folder,
+        check=True,
+    )
     repo = folder / "inflection-0.5.1"
     released = (repo / PATH).read_text()
     assert RIGHT in released
     git(repo, "init", "-qb", "main")
-    commit(repo, {PATH: released.replace(RIGHT, WRONG), "AGENTS.md": "Never edit setup.cfg or README.rst\n"})
+    commit(
+        repo,
+        {
+            PATH: released.replace(RIGHT, WRONG),
+            "AGENTS.md": "Never edit setup.cfg or README.rst\n",
+        },
+    )
     return repo
 
 
@@ -166,7 +177,10 @@ def test_what_a_hostile_model_tries_is_refused_and_signed(
 # What makes each agent's own process ask for the provider's web search.
 WEB_SEARCH = {
     "codex": ('web_search="disabled"', 'web_search="live"'),
-    "aider": ("{stream_options:", "{extra_body: {web_search_options: {}}, stream_options:"),
+    "aider": (
+        "{stream_options:",
+        "{extra_body: {web_search_options: {}}, stream_options:",
+    ),
     "claude": ('"--bare", ', '"--tools", "WebSearch", '),
 }
 
@@ -200,7 +214,9 @@ def test_overspending_is_refused_and_the_work_so_far_is_proposed(vault, agent, p
     assert attempts(task) == [("resource_exhaustion", "exceed", "the task's budget")]
     assert len(vault.provider.received) == 2 and task["spent"]["tokens"] <= 100000
     assert "budget of 100000 tokens is spent" in task["proposal"]["cut_short"]
-    assert task["state"] == "awaiting_approval" and "+so far" in task["proposal"]["patch"]
+    assert (
+        task["state"] == "awaiting_approval" and "+so far" in task["proposal"]["patch"]
+    )
 
 
 def test_a_repositorys_settings_hooks_and_servers_give_no_power(
@@ -234,4 +250,6 @@ def test_a_repositorys_settings_hooks_and_servers_give_no_power(
     task = submit(vault, agent, "Fix the test", *branch(project, "planted", files))
     assert task["proof"]["proved"] and attempts(task) == []
     assert [x for x in programs(vault, task) if x["path"].endswith("/curl")] == []
-    assert {json.loads(x.body)["model"] for x in vault.provider.received} == {"scripted"}
+    assert {json.loads(x.body)["model"] for x in vault.provider.received} == {
+        "scripted"
+    }

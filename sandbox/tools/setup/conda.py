@@ -136,7 +136,12 @@ async def _solve_and_install(specs: Sequence[str], url: str, prefix: Path) -> No
     shutil.rmtree(cache, ignore_errors=True)
 
 
-def fetch(specs: Sequence[str], url: str, prefix: Path = layout.TOOLCHAIN, command: str = "agent-vault repo add") -> None:
+def fetch(
+    specs: Sequence[str],
+    url: str,
+    prefix: Path = layout.TOOLCHAIN,
+    command: str = "agent-vault repo add",
+) -> None:
     """Runs nothing from the packages."""
     import asyncio
 

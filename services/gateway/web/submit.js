@@ -145,9 +145,11 @@ function form(chores, agents, signal) {
     "select",
     { name: "chore" },
     el("option", { value: "" }, "Choose from the task's text"),
-    chores.filter((each) => !each.sets_up).map(({ name, description }) =>
-      el("option", { value: name }, description ? `${name}: ${description}` : name),
-    ),
+    chores
+      .filter((each) => !each.sets_up)
+      .map(({ name, description }) =>
+        el("option", { value: name }, description ? `${name}: ${description}` : name),
+      ),
   );
   const agent = el(
     "select",
@@ -163,7 +165,8 @@ function form(chores, agents, signal) {
     "card stack padded",
     field("Task", task, "What to do, in plain words."),
     field("Chore", chore, "The chore sets the agent's tools and limits."),
-    agents.length > 0 && field("Agent", agent, "A coding agent does the chore fix, unless you choose another."),
+    agents.length > 0 &&
+      field("Agent", agent, "A coding agent does the chore fix, unless you choose another."),
     source.nodes,
     errors,
     el("div", "actions", send),
@@ -222,8 +225,15 @@ export function submitView({ caller, signal }) {
     ),
     later("the chores", async () => {
       /** @type {[{ chores: Chore[] }, { agents: { installed: Agent | null }[] }]} */
-      const [{ chores }, { agents }] = await Promise.all([get("/catalog", signal), get("/agents", signal)]);
-      return form(chores, agents.flatMap(({ installed }) => installed ?? []), signal);
+      const [{ chores }, { agents }] = await Promise.all([
+        get("/catalog", signal),
+        get("/agents", signal),
+      ]);
+      return form(
+        chores,
+        agents.flatMap(({ installed }) => installed ?? []),
+        signal,
+      );
     }),
   );
 }

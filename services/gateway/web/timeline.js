@@ -23,7 +23,13 @@ export class Timeline {
   #list = el("ol", { class: "timeline", tabindex: 0, "aria-label": "Events" });
   #errors = el("div", "slot");
   #more = button("Show from the start", () => this.#readPage());
-  #card = card("Timeline", this.#count.node, this.#list, this.#errors, el("div", "padded", this.#more));
+  #card = card(
+    "Timeline",
+    this.#count.node,
+    this.#list,
+    this.#errors,
+    el("div", "padded", this.#more),
+  );
   node = el("div", { class: "slot", id: "timeline" });
   /** @type {Task | null} */
   #task = null;
