@@ -56,9 +56,10 @@ class AgentAdder {
     ASSIGN_OR_RETURN(
         const v1::Task inspection,
         RunTask(&GatewayStub::InspectAgent, /*shows_progress=*/false));
-    if (!WhySetupFailed(inspection).empty())
+    if (!WhySetupFailed(inspection).empty()) {
       return Show(inspection,
                   DescribeFailedSetup(inspection) + "Nothing was changed.\n");
+    }
 
     ListedRepo before;
     *before.mutable_sources() = earlier_.sources();

@@ -24,9 +24,10 @@ absl::Status CheckAgentsPackages(const v1::Agent& agent) {
     return Invalid(R"(version: expected one exact version, such as "1.2.3")");
   if (!RE2::FullMatch(agent.wheel(), R"((\w[\w.-]{0,199})?)"))
     return Invalid("wheel: expected a package's name, with no version or URL");
-  if (agent.wheel().empty() != agent.sha256().empty())
+  if (agent.wheel().empty() != agent.sha256().empty()) {
     return Invalid(
         "sha256: a wheel needs its hashes, and nothing else has any");
+  }
   for (int i = 0; i < agent.sha256_size(); ++i) {
     if (!RE2::FullMatch(agent.sha256(i), "[0-9a-f]{64}"))
       return Invalid("sha256[", i, "]: expected 64 lower-case hex digits");

@@ -77,9 +77,10 @@ absl::Status ReadAgentsCommand(TaskReader& task, const std::string& arguments,
   warden::Run& run = command.run;
   for (const std::string& argument : agent.command())
     run.add_arguments(absl::StrReplaceAll(argument, values));
-  for (const auto& [name, value] : agent.environment())
+  for (const auto& [name, value] : agent.environment()) {
     run.add_environment(
         absl::StrCat(name, "=", absl::StrReplaceAll(value, values)));
+  }
   run.set_input(asked.prompt());
   run.set_timeout_ms(asked.time_ms());
   run.mutable_agent()->set_commands_may_call_model(

@@ -396,7 +396,7 @@ def test_the_page_submits_to_an_agent_and_shows_its_timeline(vault, tmp_path):
         page.type("[name=repo]", str(new_repo(tmp_path)))
         page.click("button", "Submit task")
         page.find("#timeline li", str(pause))
-        assert page.all("#timeline b") == [] and page.find("#timeline", "<b>x</b>")
+        assert page.find("#timeline li", "<b>x</b>") and page.all("#timeline b") == []
         pause.release()
         page.find("#timeline li", "/usr/bin/id")
         page.click("#timeline button", "Show from the start")

@@ -101,9 +101,10 @@ absl::StatusOr<v1::CheckTaskRequest> DescribeTask(
           has_agent && request.chore().empty() ? "fix" : request.chore(),
           request.task(), HasChange(request)));
   if (task.chore().sets_up() == v1::Chore::SETS_UP_AGENT) {
-    if (!has_agent || !request.repo().empty())
+    if (!has_agent || !request.repo().empty()) {
       return Invalid("chore: '", task.chore().name(),
                      "' needs an agent, and takes no repository");
+    }
   } else if (has_agent) {
     RETURN_IF_ERROR(CheckChoreForAgent(task.chore()));
   }

@@ -81,9 +81,10 @@ absl::StatusOr<AgentsRequest> AgentsRequest::Read(
   if (!request.ok())
     return Invalid("the request is malformed: ", request.status().message());
   RETURN_IF_ERROR(ScreenRequest(adapter, *request));
-  if (ListOf(*request, adapter.list_name()).size() > kMaxAgentsMessages)
+  if (ListOf(*request, adapter.list_name()).size() > kMaxAgentsMessages) {
     return Invalid("the request has more than ", kMaxAgentsMessages,
                    " messages");
+  }
   if (CountOf(*request, "n") > 1)
     return Invalid("the request asks for more than one reply");
   if (TextOf(*request, "model") != settings.model) {
