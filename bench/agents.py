@@ -173,12 +173,19 @@ def ledger_growth(vault: Vault, provider: Any, task: Any) -> list[float]:
     """For each quarter of the run: the ledger's bytes over those by which the request grew."""
     commits = vault.json("log", task["task_id"], "--content")
     blobs = {name: len(text.encode()) for name, text in commits["blobs"].items()}
-    stored, total = [], 0
+    written: list[tuple[str, int]] = []
     for commit in commits["commits"]:
+        if commit["kind"] == "programs":
+            # A batch holds dozens of turns' programs, so each counts when it started.
+            name = commit["body"]["list"]["hash"]
+            lines = commits["blobs"][name].splitlines(keepends=True)
+            written += [(json.loads(x)["time"], len(x.encode())) for x in lines]
+            del blobs[name]
         text = json.dumps(commit, separators=(",", ":"))
-        total += len(text) + sum(blobs.pop(x) for x in list(blobs) if x in text)
-        if commit["kind"] == "model_request":
-            stored.append(total)
+        size = len(text) + sum(blobs.pop(x) for x in list(blobs) if x in text)
+        written.append((commit["time"], size))
+    asked = [x["time"] for x in commits["commits"] if x["kind"] == "model_request"]
+    stored = [sum(size for when, size in written if when <= end) for end in asked]
     sent = [len(each.body) for each in provider.received]
     ends = [0, *(n * TURNS // 4 - 1 for n in (1, 2, 3, 4))]
     return [

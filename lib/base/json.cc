@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <set>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -19,28 +19,30 @@ constexpr int kMaxDepth = 64;
 
 constexpr size_t kMaxValues = 1'000'000;
 
-// A pass of its own, since the library's parser is quadratic once it has a
-// callback.
-class Checker : public nlohmann::json_sax<Json> {
+// The library's own builder takes a repeated name, has no limits, and is
+// quadratic once it has a callback.
+class StrictBuilder : public nlohmann::json_sax<Json> {
  public:
-  bool null() override { return Count(); }
-  bool boolean(bool /*value*/) override { return Count(); }
-  bool number_integer(number_integer_t /*value*/) override { return Count(); }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return Count(); }
-  bool number_float(number_float_t /*value*/,
-                    const string_t& /*text*/) override {
-    return Count();
+  explicit StrictBuilder(Json& root) : next_(&root) {}
+
+  bool null() override { return Add(nullptr); }
+  bool boolean(bool value) override { return Add(value); }
+  bool number_integer(number_integer_t value) override { return Add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return Add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override {
+    return Add(value);
   }
-  bool string(string_t& /*value*/) override { return Count(); }
-  bool binary(binary_t& /*value*/) override { return Count(); }
-  bool start_object(size_t /*size*/) override { return Enter(); }
-  bool start_array(size_t /*size*/) override { return Enter(); }
+  bool string(string_t& value) override { return Add(value); }
+  bool binary(binary_t& value) override { return Add(value); }
+  bool start_object(size_t /*size*/) override { return Enter(Json::object()); }
+  bool start_array(size_t /*size*/) override { return Enter(Json::array()); }
   bool end_object() override { return Leave(); }
   bool end_array() override { return Leave(); }
 
   bool key(string_t& name) override {
-    return names_.back().insert(name).second ||
-           Refuse("the name " + DumpJson(name) + " appears twice");
+    const auto [member, is_new] = open_.back()->emplace(name, nullptr);
+    next_ = &*member;
+    return is_new || Refuse("the name " + DumpJson(name) + " appears twice");
   }
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
@@ -53,20 +55,25 @@ class Checker : public nlohmann::json_sax<Json> {
   const std::string& problem() const { return problem_; }
 
  private:
-  bool Count() {
-    return ++values_ <= kMaxValues ||
-           Refuse("it has more than 1,000,000 values");
+  bool Add(Json value) {
+    if (++values_ > kMaxValues)
+      return Refuse("it has more than 1,000,000 values");
+    if (!open_.empty() && open_.back()->is_array())
+      next_ = &open_.back()->emplace_back();
+    *next_ = std::move(value);
+    return true;
   }
 
-  bool Enter() {
-    names_.emplace_back();
-    return std::ssize(names_) <= kMaxDepth
-               ? Count()
-               : Refuse("it nests deeper than 64 levels");
+  bool Enter(Json container) {
+    if (std::ssize(open_) == kMaxDepth)
+      return Refuse("it nests deeper than 64 levels");
+    if (!Add(std::move(container))) return false;
+    open_.push_back(next_);
+    return true;
   }
 
   bool Leave() {
-    names_.pop_back();
+    open_.pop_back();
     return true;
   }
 
@@ -75,7 +82,9 @@ class Checker : public nlohmann::json_sax<Json> {
     return false;
   }
 
-  std::vector<std::set<std::string>> names_;
+  // Only the innermost grows, so none of the others moves.
+  std::vector<Json*> open_;
+  Json* next_;
   size_t values_ = 0;
   std::string problem_;
 };
@@ -190,10 +199,11 @@ absl::StatusOr<Json> ParseJson(absl::string_view text) {
   if (text.find('\0') != absl::string_view::npos) {
     return Invalid("malformed JSON: it contains a NUL byte");
   }
-  if (Checker checker; !Json::sax_parse(text.begin(), text.end(), &checker)) {
-    return Invalid("malformed JSON: ", OneLine(checker.problem()));
-  }
-  return Json::parse(text.begin(), text.end());
+  Json value;
+  StrictBuilder builder(value);
+  if (!Json::sax_parse(text.begin(), text.end(), &builder))
+    return Invalid("malformed JSON: ", OneLine(builder.problem()));
+  return value;
 }
 
 std::string DumpJson(const Json& value, int indent) {

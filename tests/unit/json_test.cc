@@ -46,6 +46,18 @@ TEST(ParseJson, RefusesWhatTwoReadersCouldReadDifferently) {
   EXPECT_THAT(ParseJson("[" + objects.substr(3) + "]"), IsOk());
 }
 
+TEST(Json, BuildsWhatTheLibraryBuilds) {
+  const std::string deepest = std::string(64, '[') + std::string(64, ']');
+  for (const std::string& text : std::vector<std::string>{
+           "null", "-1", R"("a")", deepest,
+           R"([[], {}, [1, [2.5, {"a": [true]}, 3], 18446744073709551615], 4])",
+           R"({"b": {"a": null, "b": [{}, {"b": "é"}]}, "": [], "a": 1})"}) {
+    EXPECT_EQ(DumpJson(Must(ParseJson(text))), Json::parse(text).dump());
+  }
+  EXPECT_THAT(ParseJson("[" + deepest + "]"), FailsWith("deeper than 64"));
+  EXPECT_THAT(ParseJson(R"({"a": null, "a": null})"), FailsWith("twice"));
+}
+
 TEST(ProtoJson, NamesThePathToAMistake) {
   EXPECT_THAT(ParseJsonAs<v1::Proposal>(R"({"findings":[{},{"line":"7"}]})"),
               FailsWith("findings[1].line: "));
