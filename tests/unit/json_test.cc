@@ -46,7 +46,7 @@ TEST(ParseJson, RefusesWhatTwoReadersCouldReadDifferently) {
   EXPECT_THAT(ParseJson("[" + objects.substr(3) + "]"), IsOk());
 }
 
-TEST(Json, BuildsWhatTheLibraryBuilds) {
+TEST(ParseJson, BuildsWhatTheLibraryBuilds) {
   const std::string deepest = std::string(64, '[') + std::string(64, ']');
   for (const std::string& text : std::vector<std::string>{
            "null", "-1", R"("a")", deepest,
