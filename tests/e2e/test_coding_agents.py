@@ -126,7 +126,7 @@ def test_it_fixes_a_failing_test_and_the_branch_arrives_with_proof(
     assert first.count("Never edit setup.cfg") == 1 and "[metadata]" not in first
     if agent != "aider":
         assert " failed, " in vault.provider.told(1)
-        assert "rg no_such_name" in vault.run("timeline", task_id).text
+        assert "rg no_such_name" in vault.run("timeline", task_id, "--all").text
     assert vault.files_holding(KEY) == []
 
     vault.run("approve", task_id, "--yes")
