@@ -18,7 +18,7 @@ from checks import throw_away
 from coding_agents import APIS, shell, whole_file  # type: ignore[import-not-found]
 from common import Vault, heading, medians, row, run, seconds
 from environment_volumes import environments_of  # type: ignore[import-not-found]
-from long import ORDINARY
+from long import ORDINARY, blobs_in
 from models import Turn  # type: ignore[import-not-found]
 from models.for_agents import KEY, Provider  # type: ignore[import-not-found]
 
@@ -171,20 +171,21 @@ class Bare:
 
 def ledger_growth(vault: Vault, provider: Any, task: Any) -> list[float]:
     """For each quarter of the run: the ledger's bytes over those by which the request grew."""
-    commits = vault.json("log", task["task_id"], "--content")
-    blobs = {name: len(text.encode()) for name, text in commits["blobs"].items()}
+    log = vault.json("log", task["task_id"], "--content")
     written: list[tuple[str, int]] = []
-    for commit in commits["commits"]:
-        if commit["kind"] == "programs":
-            # A batch holds dozens of turns' programs, so each counts when it started.
-            name = commit["body"]["list"]["hash"]
-            lines = commits["blobs"][name].splitlines(keepends=True)
-            written += [(json.loads(x)["time"], len(x.encode())) for x in lines]
-            del blobs[name]
-        text = json.dumps(commit, separators=(",", ":"))
-        size = len(text) + sum(blobs.pop(x) for x in list(blobs) if x in text)
-        written.append((commit["time"], size))
-    asked = [x["time"] for x in commits["commits"] if x["kind"] == "model_request"]
+    seen: set[str] = set()
+    for commit in log["commits"]:
+        written.append((commit["time"], len(json.dumps(commit, separators=(",", ":")))))
+        blobs = dict(blobs_in(commit))
+        for name in blobs.keys() - seen:
+            if commit["kind"] == "programs":
+                # A batch holds dozens of turns' programs, so each counts when it started.
+                lines = log["blobs"][name].encode().splitlines(keepends=True)
+                written += [(json.loads(x)["time"], len(x)) for x in lines]
+            else:
+                written.append((commit["time"], blobs[name]))
+        seen |= blobs.keys()
+    asked = [x["time"] for x in log["commits"] if x["kind"] == "model_request"]
     stored = [sum(size for when, size in written if when <= end) for end in asked]
     sent = [len(each.body) for each in provider.received]
     ends = [0, *(n * TURNS // 4 - 1 for n in (1, 2, 3, 4))]
