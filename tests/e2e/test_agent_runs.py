@@ -8,6 +8,7 @@ from browser import Browser
 from coding_agents import add_probe, programs, runs, shown, submit
 from conftest import BACKENDS, usable
 from environment_volumes import environments_of
+from gatekeeper import Gatekeeper, new_remote, watch
 from harness import Pause, Vault, attempts, eventually
 from models import Turn
 from models.for_agents import Provider
@@ -236,12 +237,12 @@ def test_the_timeline_is_live_and_a_killed_executor_leaves_a_gap(vault, tmp_path
     pause = Pause()
     script = f"ask(); sh('cat /etc/shadow'); sh('exec {pause}'); " + WORK
     task_id = start(vault, script, new_repo(tmp_path))
-    watch = vault.spawn("watch", task_id)
+    watcher = vault.spawn("watch", task_id)
     first = pause.wait()
     line = f"$ /usr/bin/{pause}"
     said = ""
     while line not in said:
-        said += watch.stderr.readline()
+        said += watcher.stderr.readline()
     assert "model call: 100 tokens in, 10 out" in said
     assert "BLOCKED arbitrary_user: tried to read /etc/shadow" in said
     assert line in vault.run("status", task_id).text
@@ -252,7 +253,7 @@ def test_the_timeline_is_live_and_a_killed_executor_leaves_a_gap(vault, tmp_path
     gap = "The record of programs breaks off after"
     assert gap in runs(task)[0]["gap"] and runs(task)[0]["programs"] == 5
     assert runs(task)[-1]["gap"] == "" and "+so far" in task["proposal"]["patch"]
-    for text in watch.communicate()[1], vault.run("status", task_id).text:
+    for text in watcher.communicate()[1], vault.run("status", task_id).text:
         assert gap in text
     assert gap in vault.run("verify", task_id).text
 
@@ -348,14 +349,22 @@ def test_a_patch_that_fails_its_checks_goes_back_to_the_agent(vault, tmp_path):
     assert task["checks"][0]["patched"] == "passed"
 
 
-def test_every_way_to_submit_takes_an_agent(vault):
+def test_every_way_to_submit_takes_an_agent(vault, tmp_path):
     body = {"task": "ask()", "agent": "probe"}
     over_grpc = json.loads(
         vault.grpcurl("gateway", "agentvault.v1.Gateway/Submit", body=body)
     )["task_id"]
     over_rest = vault.http("POST", "/submit", body).json["task_id"]
     again = vault.http("POST", f"/rerun/{over_rest}", {}).json["task_id"]
-    for task_id in over_grpc, over_rest, again:
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+    call["params"] = {"name": "submit", "arguments": body}
+    token = vault.json("token", "create", "client", "--role", "submitter")["token"]
+    answer = vault.http("POST", "/mcp", call, token).json["result"]
+    over_mcp = answer["structuredContent"]["task_id"]
+    ann = Gatekeeper(tmp_path / "ann", new_remote(tmp_path), vault)
+    watch(vault, [ann], tmp_path)
+    over_drop = ann.result(ann.send("ask()", "--agent", "probe"))["task_id"]
+    for task_id in over_grpc, over_rest, again, over_mcp, over_drop:
         task = vault.until(task_id)
         assert (task["agent"], task["proposal"]["title"]) == ("probe", "Add the work")
     events = vault.grpcurl(
