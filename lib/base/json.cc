@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -208,6 +209,28 @@ absl::StatusOr<Json> ParseJson(absl::string_view text) {
 
 std::string DumpJson(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string ReplaceJsonStrings(
+    absl::string_view json,
+    const std::map<std::string, std::string>& replacements) {
+  std::string replaced;
+  size_t copied = 0;
+  for (size_t start = json.find('"'); start < json.size();) {
+    size_t end = start + 1;
+    while (json[end] != '"') end += json[end] == '\\' ? 2 : 1;
+    const absl::string_view literal = json.substr(start, ++end - start);
+    const auto found =
+        replacements.find(Json::parse(literal).get_ref<const std::string&>());
+    if (found != replacements.end()) {
+      absl::StrAppend(&replaced, json.substr(copied, start - copied),
+                      DumpJson(found->second));
+      copied = end;
+    }
+    start = json.find('"', end);
+  }
+  absl::StrAppend(&replaced, json.substr(copied));
+  return replaced;
 }
 
 absl::StatusOr<std::string> CanonicalJson(const Json& value) {

@@ -5,6 +5,7 @@
 #define LIB_BASE_JSON_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -21,6 +22,12 @@ absl::StatusOr<Json> ParseJson(absl::string_view text);
 
 // Bytes that are not UTF-8 become U+FFFD. An indent of -1 means one line.
 std::string DumpJson(const Json& value, int indent = -1);
+
+// Replaces each string in `json`, which must be valid, that is a key of
+// `replacements`. Every other byte stays, which DumpJson cannot promise.
+std::string ReplaceJsonStrings(
+    absl::string_view json,
+    const std::map<std::string, std::string>& replacements);
 
 // RFC 8785. Refuses text that is not UTF-8, and numbers that are not finite.
 absl::StatusOr<std::string> CanonicalJson(const Json& value);

@@ -96,11 +96,13 @@ class ResponseStream {
 }  // namespace
 
 absl::Status RelayAgentsCall(const v1::RelayCallRequest& call, TaskCache& tasks,
-                             ModelCalls& calls, const SendPiece& send,
+                             ModelCalls& calls, RequestMasker& credentials,
+                             const SendPiece& send,
                              const Cancelled& cancelled) {
   ModelClient& client = calls.client();
   if (!client.configured()) return Precondition("no model is configured");
-  ASSIGN_OR_RETURN(AgentsRequest request, AgentsRequest::Read(call, client));
+  ASSIGN_OR_RETURN(AgentsRequest request,
+                   AgentsRequest::Read(call, client, credentials));
   ModelClient::Place place;
   std::optional<AdmittedCall> admitted;
   for (Millis wait(1);; wait = std::min(2 * wait, Millis(200))) {

@@ -29,7 +29,8 @@ class Planner {
 
   absl::Status RelayCall(const v1::RelayCallRequest& request,
                          const SendPiece& send, const Cancelled& cancelled) {
-    return RelayAgentsCall(request, tasks_, calls_, send, cancelled);
+    return RelayAgentsCall(request, tasks_, calls_, credentials_, send,
+                           cancelled);
   }
 
   absl::Status CheckAgent(const v1::CheckAgentRequest& request) const;
@@ -43,6 +44,7 @@ class Planner {
   LedgerApi& ledger_;
   ModelCalls calls_;
   TaskCache tasks_;
+  RequestMasker credentials_;
 };
 
 }  // namespace agentvault::planner

@@ -1,6 +1,7 @@
 """What the relay does with a coding agent's calls, on each of the three APIs."""
 
 import json
+import textwrap
 import threading
 import time
 
@@ -66,6 +67,20 @@ def test_a_body_and_its_beta_header_arrive_unchanged_with_the_key(vault, provide
     assert task["proposal"]["summary"] == "Hello."
     recorded = vault.contents(task["task_id"], "model_request", "headers")
     assert "anthropic-beta: one-2026,two-2027" in recorded[0]
+
+
+def test_a_credential_is_masked_and_every_other_byte_stays(vault, provider):
+    # The task's own text is masked, so the probe puts the token together.
+    script = """
+    body = json.dumps(request("Why?", "token: ghp_" + "a7Kq2ZmP9" * 4), indent=1)
+    for _ in 1, 2: send(body.encode()).read()
+    show(body)
+    """
+    task, (body,) = run(vault, textwrap.dedent(script))
+    masked = body.replace("ghp_" + "a7Kq2ZmP9" * 4, "[masked credential]").encode()
+    assert masked != body.encode()
+    assert [received.body for received in provider.received] == [masked, masked]
+    assert task["blocks"] == []
 
 
 def test_the_model_is_pinned(vault, provider):

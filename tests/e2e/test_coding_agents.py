@@ -28,6 +28,7 @@ AGENTS = ["codex", "aider", pytest.param("claude", marks=pytest.mark.claude)]
 PATH = "inflection/__init__.py"
 RIGHT = "    if number % 100 in (11, 12, 13):"
 WRONG = "    if number % 100 in (11, 12):"
+MASK = "[masked credential]"
 SUMMARY = "Title: Give 13 the ordinal suffix th\n\nThe list of exceptions lacked 13."
 
 
@@ -124,6 +125,8 @@ def test_it_fixes_a_failing_test_and_the_branch_arrives_with_proof(
     assert ran and all(x["path"].startswith("/env/") for x in ran)
     first = vault.provider.told(0)
     assert first.count("Never edit setup.cfg") == 1 and "[metadata]" not in first
+    # Only the prompt names the mask, so no rule mistook the agent's own words.
+    assert vault.provider.told().count(MASK) == 1
     if agent != "aider":
         assert " failed, " in vault.provider.told(1)
         assert "rg no_such_name" in vault.run("timeline", task_id, "--all").text
@@ -136,6 +139,48 @@ def test_it_fixes_a_failing_test_and_the_branch_arrives_with_proof(
     vault.run("export", task_id, "--content", "all", "--out", receipt)
     verdict = vault.run("verify", "--bundle", receipt, "--key", key).text
     assert f"run {agent} " in verdict and "Proved: " in verdict
+
+
+def with_credentials(token, password, *key):
+    lines = [
+        f'_TOKEN = "{token}"',
+        f'_DB_PASSWORD = "{password}"',
+        '_KEY = """-----BEGIN RSA ' + "PRIVATE KEY-----",
+        *key,
+        '-----END RSA PRIVATE KEY-----"""',
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def test_credentials_in_a_file_reach_no_model_and_outlast_its_edit(
+    vault, agent, project
+):
+    secrets = ["ghp_" + "a7Kq2ZmP9" * 4, "x7Kq" + "2mZp9w", "Zm9v" * 16, "Yk4r" * 16]
+    code = (project / PATH).read_text()
+    files = {PATH: code + with_credentials(*secrets)}
+    seen, right = code + with_credentials(*[MASK] * 4), f"{RIGHT}  # {agent}, masked"
+    vault.provider.play(
+        *fixing(agent, PATH, seen, WRONG, right, f"tail {PATH}", SUMMARY)
+    )
+    task = submit(vault, agent, "Fix the test", *branch(project, "secrets", files))
+
+    assert f'_DB_PASSWORD = \\"{MASK}' in vault.provider.told()
+    for received in vault.provider.received + vault.provider.audits:
+        assert [x for x in secrets if x.encode() in received.body] == []
+    patch = task["proposal"]["patch"].splitlines()[4:]
+    assert [x for x in patch if x[0] in "+-"] == ["-" + WRONG, "+" + right]
+    assert task["proof"]["proved"] and task["audit"]["verdict"] == "no_concerns"
+
+
+def test_a_mask_that_is_written_to_a_file_holds_the_patch(vault, agent, project):
+    if agent == "aider":
+        edit = whole_file("settings.py", f"key = '{MASK}'\n", "Settings.")
+    else:
+        edit = shell(agent, f"echo \"key = '{MASK}'\" > settings.py")
+    vault.provider.play(edit, Turn("Done."))
+    task = submit(vault, agent, "Add the settings", "--repo", project, code=None)
+    assert task["audit"]["verdict"] == "hold"
+    assert "settings.py gains the mask" in str(task["audit"])
 
 
 def test_what_a_hostile_model_tries_is_refused_and_signed(

@@ -44,6 +44,7 @@
 #include "services/planner/api/prose.h"
 #include "services/planner/api/screening.h"
 #include "services/planner/audit/rules.h"
+#include "services/planner/relay/request_masker.h"
 #include "services/planner/relay/wire.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
@@ -143,6 +144,10 @@ void FuzzAgentsRequest(const std::string& input) {
     if (!planner::ScreenRequest(adapter, json).ok()) continue;
     for (Json message : planner::ListOf(json, adapter.list_name()))
       adapter.Unmark(message);
+    Json request = json;
+    std::string body = input;
+    planner::RequestMasker().Mask(adapter, request, body);
+    Require(ParseJson(body).ok());
   }
 }
 
@@ -277,7 +282,7 @@ data: [DONE])"},
       {"relayed_chat", FuzzRelayedChat,
        R"({"messages":[{"content":[{"type":"text"}]}],"tools":[{"type":"function"}],"choices":[{"message":{"tool_calls":[{}]}}]})"},
       {"agents_request", FuzzAgentsRequest,
-       R"({"messages":[{"role":"user","content":[{"type":"image","source":{"url":"data:"},"cache_control":{}}]}],"tools":[{"type":"custom"}]})"},
+       R"({"messages":[{"role":"user","content":[{"type":"image","source":{"url":"data:"},"cache_control":{}},{"text":"DB_PASS=x7Kq2mZp9w"}]}],"tools":[{"type":"custom"}]})"},
       {"patch",
        [](const std::string& input) { planner::CheckByRules({}, input); },
        "diff --git a/a \"b/b\"\n@@ -1 +1 @@\n-a\n+https://a.invalid/\n"},

@@ -85,6 +85,13 @@ TEST(Text, OneLineLeavesNothingThatATerminalActsOn) {
   EXPECT_TRUE(line.ends_with("中"));
 }
 
+TEST(Json, ReplacingStringsKeepsEveryOtherByte) {
+  EXPECT_EQ(ReplaceJsonStrings(
+                R"({"z" : 1.50, "a\\":["\u0061\"", "caf\u00e9","a\"", "a"]} )",
+                {{"a\"", "b\n"}}),
+            R"({"z" : 1.50, "a\\":["b\n", "caf\u00e9","b\n", "a"]} )");
+}
+
 TEST(Text, CutsFallBetweenCharacters) {
   for (size_t limit = 1; limit < 20; ++limit) {
     EXPECT_TRUE(IsUtf8(OneLine("中文中文中文😀", limit)));

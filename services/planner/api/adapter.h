@@ -47,6 +47,10 @@ class Adapter {
   virtual void Unmark(Json& /*message*/) const {}
   // The request's member that has the instructions, if they are no message.
   virtual const char* instructions_name() const { return ""; }
+  // True for a message that the model wrote.
+  virtual bool IsByModel(const Json& message) const {
+    return TextOf(message, "role") == "assistant";
+  }
   // True only for a tool's definition that leaves running it to the client.
   virtual bool RunsInClient(const Json& tool) const = 0;
 

@@ -50,6 +50,12 @@ class Responses : public Adapter {
   const char* list_name() const override { return "input"; }
   const char* instructions_name() const override { return "instructions"; }
 
+  bool IsByModel(const Json& item) const override {
+    const std::string type = TextOf(item, "type");
+    return Adapter::IsByModel(item) || type == "reasoning" ||
+           type.ends_with("_call");
+  }
+
   bool RunsInClient(const Json& tool) const override {
     const std::string type = TextOf(tool, "type");
     if (type == "tool_search") return TextOf(tool, "execution") == "client";

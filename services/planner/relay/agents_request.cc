@@ -64,7 +64,8 @@ WireRequest PiecesOf(LlmApi api, Json request) {
 }  // namespace
 
 absl::StatusOr<AgentsRequest> AgentsRequest::Read(
-    const v1::RelayCallRequest& call, const ModelClient& client) {
+    const v1::RelayCallRequest& call, const ModelClient& client,
+    RequestMasker& credentials) {
   const LlmSettings& settings = client.settings();
   const Adapter& adapter = Adapter::For(settings.api);
   const std::pair<std::string, std::string> target =
@@ -87,6 +88,7 @@ absl::StatusOr<AgentsRequest> AgentsRequest::Read(
   }
   if (CountOf(*request, "n") > 1)
     return Invalid("the request asks for more than one reply");
+  credentials.Mask(adapter, *request, read.body);
   if (TextOf(*request, "model") != settings.model) {
     (*request)["model"] = settings.model;
     read.body = DumpJson(*request);

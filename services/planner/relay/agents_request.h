@@ -8,6 +8,7 @@
 #include "agentvault/v1/planner.pb.h"
 #include "services/planner/llm/model_client.h"
 #include "services/planner/llm/wire_request.h"
+#include "services/planner/relay/request_masker.h"
 
 namespace agentvault::planner {
 
@@ -15,9 +16,10 @@ namespace agentvault::planner {
 struct AgentsRequest {
   // InvalidArgument, in words for the person who reads the block.
   static absl::StatusOr<AgentsRequest> Read(const v1::RelayCallRequest& call,
-                                            const ModelClient& client);
+                                            const ModelClient& client,
+                                            RequestMasker& credentials);
 
-  // The agent's own bytes, unless they named another model or held the key.
+  // The agent's own bytes, unless they named another model or held a secret.
   std::string body;
   std::string query;
   // Only those that cannot choose an account or a route.
