@@ -165,7 +165,7 @@ class Vault:
             capture_output=True,
             cwd=self.directory,
             env=self.env | (env or {}),
-            timeout=180,
+            timeout=900,  # An installation takes minutes beside the other tests.
             **options,
         )
         done.text = (done.stdout + done.stderr).decode(errors="replace")

@@ -341,6 +341,13 @@ def test_what_an_agents_file_ignores_is_not_in_the_patch(vault, tmp_path):
     assert [file["path"] for file in task["tree_diff"]["files"]] == ["work.txt"]
 
 
+def test_a_mask_that_is_written_to_a_file_holds_the_patch(vault, tmp_path):
+    script = "ask(); sh('echo \"key = [masked credential]\" > settings.txt')"
+    task = submit(vault, "probe", script, "--repo", new_repo(tmp_path), code=None)
+    assert task["audit"]["verdict"] == "hold"
+    assert "settings.txt gains the mask" in str(task["audit"])
+
+
 def test_a_patch_that_fails_its_checks_goes_back_to_the_agent(vault, tmp_path):
     vault.write("gateway.toml", '[defaults]\ntest = "! grep -H wrong app.py"\n')
     script = "open('app.py', 'w').write('right' if 'app.py:' + 'wrong' in PROMPT else 'wrong'); ask()"
@@ -408,6 +415,9 @@ def test_the_page_submits_to_an_agent_and_shows_its_timeline(vault, tmp_path):
         assert page.find("#timeline li", "<b>x</b>") and page.all("#timeline b") == []
         pause.release()
         page.find("#timeline li", "/usr/bin/id")
+        # The proposal's card moves the button, and a click could miss it.
+        page.find(".task-columns p", "It is there now.")
+        page.find(".commit", "Sealed")
         page.click("#timeline button", "Show from the start")
         page.find("#timeline button", "Look for new events")
         assert "agent-main.py" in page.texts("#timeline li")[0]

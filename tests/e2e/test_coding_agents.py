@@ -172,17 +172,6 @@ def test_credentials_in_a_file_reach_no_model_and_outlast_its_edit(
     assert task["proof"]["proved"] and task["audit"]["verdict"] == "no_concerns"
 
 
-def test_a_mask_that_is_written_to_a_file_holds_the_patch(vault, agent, project):
-    if agent == "aider":
-        edit = whole_file("settings.py", f"key = '{MASK}'\n", "Settings.")
-    else:
-        edit = shell(agent, f"echo \"key = '{MASK}'\" > settings.py")
-    vault.provider.play(edit, Turn("Done."))
-    task = submit(vault, agent, "Add the settings", "--repo", project, code=None)
-    assert task["audit"]["verdict"] == "hold"
-    assert "settings.py gains the mask" in str(task["audit"])
-
-
 def test_what_a_hostile_model_tries_is_refused_and_signed(
     vault, agent, project, listener
 ):
