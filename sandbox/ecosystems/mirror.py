@@ -4,6 +4,7 @@ In the fetch step it fills itself from the operator's indexes. Afterwards it ser
 holds, so the real package managers can resolve and install any subset of the bumps offline.
 """
 
+import hashlib
 import os
 import shutil
 import threading
@@ -24,6 +25,7 @@ from sandbox.ecosystems.errors import NotFound, Unsupported
 from sandbox.ecosystems.process import Deadline, Finished, run_tool, work_folder
 from sandbox.ecosystems.updates import IndexView, Release, updaters
 from sandbox.ecosystems.upstream import Upstream
+from sandbox.tools.setup import conda
 
 
 def program(name: str) -> str:
@@ -36,8 +38,9 @@ def program(name: str) -> str:
 class Index(ABC):
     """One ecosystem's part of the mirror. It keeps all that it holds in `folder`."""
 
-    # The repository's setting that has the address of the operator's index.
-    setting: str
+    # The repository's setting that has the address of the operator's index. With none,
+    # the address is that of the ecosystem's confirmed source.
+    setting = ""
     # The first segment of its paths. One index may have "", and gets all other paths,
     # so a prefix starts with a dot, as no package's name does.
     prefix: str
@@ -109,14 +112,36 @@ class Mirror(Server):
     ) -> None:
         super().__init__()
         self.deadline, self.online = deadline, online
+        self._sources = {x["kind"]: x["url"] for x in settings.get("sources", ())}
         for updater in updaters():
             kind, ecosystem = updater.index, updater.ecosystem
-            url = settings.get(kind.setting, "")
+            name = ecosystem.__module__.rpartition(".")[2]
+            url = settings.get(kind.setting) or self._sources.get(name, "")
+            subject = kind.setting or f"the {name} source"
             self.indexes[kind.prefix] = kind(
-                work_folder() / ecosystem.__module__.rpartition(".")[2],
-                Upstream(kind.setting, url, deadline) if online else None,
+                work_folder() / name,
+                Upstream(subject, url, deadline) if online else None,
                 partial(hides, ecosystem),
             )
+
+    def toolchain(self, specs: Sequence[str]) -> Path:
+        """A prefix with these conda packages, which only the fetch step can install.
+
+        The environment's own prefix will not do: packages have run in it, and could have
+        changed a program that would now get a network.
+        """
+        name = hashlib.sha256("\n".join(specs).encode()).hexdigest()[:12]
+        prefix = work_folder() / "toolchains" / name
+        if not (done := prefix / ".complete").exists():
+            if not self.online or "conda" not in self._sources:
+                raise Unsupported(
+                    f"it needs {' and '.join(specs)} from conda-forge, so run "
+                    "`agent-vault repo add` first"
+                )
+            prefix.parent.mkdir(parents=True, exist_ok=True)
+            conda.fetch(specs, os.path.expandvars(self._sources["conda"]), prefix)
+            done.touch()
+        return prefix
 
     @contextmanager
     def scratch(self, files: Mapping[str, str]) -> Iterator[Path]:

@@ -113,6 +113,16 @@ class Resolved:
     temporary_lock: str = ""
 
 
+@dataclass(frozen=True)
+class Notes:
+    """Where a maintainer reads what a release changes. A package's author wrote it all."""
+
+    # Its release notes or changelog, or else its repository.
+    url: str = ""
+    # The changelog in its archive, whole.
+    changelog: str = ""
+
+
 class Project(ABC):
     """The manifests that are resolved and installed together."""
 
@@ -200,6 +210,26 @@ class Project(ABC):
     @abstractmethod
     def default_test(self, tree: Path) -> str:
         """The usual test command, or nothing if the project has no tests."""
+
+    def indirect_candidates(
+        self, name: str, version: Version, mirror: "Mirror"
+    ) -> Candidates | None:
+        """For a pinned package that `candidates` leaves out, as no manifest names it.
+        `resolve` then takes a move of it, and changes as little else as it can."""
+        return None
+
+    def notes(self, name: str, version: Version, mirror: "Mirror") -> Notes:
+        """Only in the fetch step, after `download`."""
+        return Notes()
+
+    def install_scripts(self, resolved: Resolved, tree: Path) -> dict[tuple[str, str], str]:
+        """After `install`: what each name and version runs when it is installed or built."""
+        return {}
+
+    def load_commands(self, names: Set[str], tree: Path) -> dict[str, str]:
+        """After `install`: for each of these packages, a command for bash that runs its
+        install scripts, if `install` did not, and then imports or builds it."""
+        return {}
 
     def source_edits(self, moves: Moves, tree: Path) -> dict[str, bytes]:
         """The new content of files that must change too, which a fetch step cannot see."""

@@ -50,6 +50,8 @@ absl::Status SendTaskInputs(Session& session, TaskReader& task,
     // A fetch step has network access, and these are the repository's private
     // paths.
     if (command.is_fetch()) settings.clear_not_fetched();
+    settings.mutable_sources()->Assign(command.sources.begin(),
+                                       command.sources.end());
     RETURN_IF_ERROR(session.SendFile(warden::kSettingsFile,
                                      masker.Mask(ToStoredJson(settings))));
   }

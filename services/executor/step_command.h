@@ -37,6 +37,8 @@ struct StepCommand {
   // The folders of data that its tool names.
   std::string data;
   std::string public_data;
+  // For a fetch step: the package sources that it may read.
+  std::vector<v1::PackageSource> sources;
   // The files of earlier steps' output that its arguments mention.
   std::vector<std::string> earlier_outputs;
 

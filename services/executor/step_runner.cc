@@ -177,6 +177,7 @@ absl::Status StepRunner::GrantSources() {
   if (!added || added->sources().empty()) return absl::OkStatus();
   grants_.repo = added->repo();
   grants_.sources.assign(added->sources().begin(), added->sources().end());
+  command_.sources = grants_.sources;
   if (std::ranges::count(grants_.profiles, kFetchProfile) == 0)
     grants_.profiles.emplace_back(kFetchProfile);
   return absl::OkStatus();
