@@ -5,6 +5,7 @@ It asks Git nothing, since a test can change Git's index, settings, excludes and
 
 import ctypes
 import hashlib
+import math
 import os
 import signal
 import time
@@ -84,7 +85,9 @@ def _check_fingerprint() -> None:
 class Checkout:
     def __init__(self, repo: Path, deadline: Deadline) -> None:
         self.repo, self._deadline = repo, deadline
-        self._saved = work_folder() / "original"
+        self._original = work_folder() / "original"
+        # The repository as this step found it, from the first trial until `restore`.
+        self._found = work_folder() / "found"
         # Where a trial's tests run.
         self.copy = trial_folder() / "copy"
         # An earlier run may have been cut off in a trial.
@@ -93,18 +96,28 @@ class Checkout:
 
     @property
     def original(self) -> Path:
-        """Where to read the repository's files."""
-        return self._saved if self._saved.exists() else self.repo
+        """Where to read the repository's files as they were before any patch."""
+        kept = (each for each in (self._original, self._found) if each.exists())
+        return next(kept, self.repo)
 
-    def renew_copy(self) -> None:
-        """With nothing left of the trial before, not even a cache."""
-        if not self._saved.exists():
+    def _save(self, folder: Path) -> None:
+        if not folder.exists():
             started = time.monotonic()
             _refill(work_folder() / "unfinished", self.repo, self._deadline)
-            (work_folder() / "unfinished").rename(self._saved)
+            (work_folder() / "unfinished").rename(folder)
             self._deadline.reserve(2 * (time.monotonic() - started))
+
+    def keep_original(self) -> None:
+        """Before the first patch is written, so that later steps can try the base."""
+        self._deadline = Deadline(math.inf)
+        self._save(self._original)
+
+    def renew_copy(self, source: Path | None = None) -> None:
+        """With nothing left of the trial before, not even a cache."""
+        self._save(self._found)
         _refill(trial_folder(), None, self._deadline)
-        _refill(self.copy, self._saved, self._deadline)
+        source = self._found if source == self.repo else source or self.original
+        _refill(self.copy, source, self._deadline)
         (trial_folder() / "home").mkdir()
 
     @contextmanager
@@ -121,6 +134,17 @@ class Checkout:
 
     def restore(self) -> None:
         """Tests run in a copy, but one may know the way back by an absolute path."""
-        if self._saved.exists():
-            # With a new deadline, since this must be done even when time has run out.
-            _refill(self.repo, self._saved, Deadline())
+        if not self._found.exists():
+            return
+        _check_fingerprint()
+        # With no deadline, since this must be done even when time has run out.
+        _refill(self.repo, self._found, Deadline(math.inf))
+        if self._original.exists():
+            # Renamed first, since half of it must never be put back.
+            _refill(
+                self._found.rename(work_folder() / "unfinished"),
+                None,
+                Deadline(math.inf),
+            )
+        else:
+            self._found.rename(self._original)

@@ -1,4 +1,4 @@
-"""What the fetch step leaves for the offline one."""
+"""What the fetch step leaves for the offline ones."""
 
 import pickle
 from dataclasses import dataclass, field
@@ -19,6 +19,10 @@ class Plan:
     # Each could be the patch. The first of which anything works is.
     rounds: list[list[Bump]] = field(default_factory=list)
     dropped: dict[Bump, Verdict] = field(default_factory=dict)
+    # The offline step sets these two. What is in the patch:
+    kept: list[Bump] = field(default_factory=list)
+    # With no patch, what best deserves a repair: it installs, and breaks the tests.
+    broken: list[Bump] = field(default_factory=list)
 
     def remove(self, project: Project) -> None:
         """With the bumps that only it could take."""

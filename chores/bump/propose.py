@@ -5,17 +5,16 @@ from pathlib import Path
 
 from chores.bump import report
 from chores.bump.bisection import Outcome, find_working_set
-from chores.bump.checkout import Checkout
 from chores.bump.discover import report_unseen, unseen_lock
 from chores.bump.fetch import resolve
 from chores.bump.plan import Plan
 from chores.bump.rules import Rules
-from chores.bump.suites import Tester, changes
+from chores.bump.suites import Tester
+from chores.bump.trials import open_trials
 from sandbox import ToolError, settings
 from sandbox.ecosystems.errors import Unsupported
-from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.process import Deadline, work_folder
-from sandbox.ecosystems.updates import Bump, stop_updaters
+from sandbox.ecosystems.process import work_folder
+from sandbox.ecosystems.updates import Bump
 from sandbox.incomplete import Reason
 
 
@@ -57,35 +56,43 @@ def _test(plan: Plan, rules: Rules, tester: Tester) -> dict[Bump, str]:
     return {}
 
 
+def _most_worth_repair(plan: Plan) -> list[Bump]:
+    """A fix for an advisory, or else the first that was tried."""
+    broken = [
+        bump
+        for bump, verdict in plan.dropped.items()
+        if verdict.outcome is Outcome.BREAKS
+    ]
+    return sorted(broken, key=lambda bump: bump not in plan.choice.fixes)[:1]
+
+
 def propose_updates() -> str:
     saved = work_folder() / "report.json"
     if saved.exists():
         return saved.read_text()
-    repo, plan, given = Path.cwd(), Plan.load(), settings.read()
+    repo, plan, rules = Path.cwd(), Plan.load(), Rules(settings.read())
     if plan.found.errors and not plan.checked:
         raise ToolError(
             "No dependency could be checked.\n" + "\n".join(plan.found.errors)
         )
-    deadline = Deadline()
-    checkout = Checkout(repo, deadline)
     _drop_projects_with_unseen_locks(plan, repo)
-    report_unseen(repo, plan.found)
-    try:
-        rules = Rules(given)
-        with Mirror(given, rules.hides, deadline, online=False) as mirror:
-            tester = Tester(plan.found.projects, given, checkout, mirror)
-            kept = _test(plan, rules, tester)
-            checkout.restore()
-            if set(kept) & set(plan.choice.together):
-                # The majors wait for a later patch, and may resolve after these updates.
-                for bump in plan.choice.majors:
-                    plan.dropped.pop(bump, None)
-            files = changes(plan.found.projects, list(kept), repo, mirror)
-            for path, content in files.items():
-                (repo / path).write_bytes(content)
-            partial = saved.with_suffix(".partial")
-            partial.write_text(json.dumps(report.write(plan, kept, tester, rules)))
-            partial.rename(saved)
-    finally:
-        stop_updaters()
-    return saved.read_text()
+    with open_trials(plan) as trials:
+        report_unseen(repo, plan.found)
+        tester = Tester(trials)
+        kept = _test(plan, rules, tester)
+        if set(kept) & set(plan.choice.together):
+            # The majors wait for a later patch, and may resolve after these updates.
+            for bump in plan.choice.majors:
+                plan.dropped.pop(bump, None)
+        plan.kept, plan.broken = sorted(kept), [] if kept else _most_worth_repair(plan)
+        files = trials.changes(plan.kept)
+        written = json.dumps(report.write(plan, kept, tester, rules))
+    if files:
+        trials.checkout.keep_original()
+    for path, content in files.items():
+        (repo / path).write_bytes(content)
+    plan.save()
+    partial = saved.with_suffix(".partial")
+    partial.write_text(written)
+    partial.rename(saved)
+    return written

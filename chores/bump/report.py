@@ -98,19 +98,19 @@ def _results(kept: dict[Bump, str]) -> dict[Bump, str]:
 
 
 def _tests(tester: Tester) -> Iterator[str]:
-    for suite in tester.suites:
+    for suite, runs in tester.runs.items():
         where = "" if suite.directory == "." else f" in {suite.directory}/"
         command = f"`{one_line(suite.command, 100)}`{where}"
-        if suite.passes:
-            runs = sum(
-                v.outcome is not Outcome.OUT_OF_TIME for v in suite.verdicts.values()
+        if runs.can_judge:
+            count = sum(
+                v.outcome is not Outcome.OUT_OF_TIME for v in runs.verdicts.values()
             )
             yield (
-                f"{command} passed on the untouched base in {suite.seconds:.0f} s, "
-                f"and was run on {plural(runs, 'set')} of updates."
+                f"{command} passed on the untouched base in {runs.seconds:.0f} s, "
+                f"and was run on {plural(count, 'set')} of updates."
             )
-        elif suite.base and suite.base.output:
-            yield _quoted(f"From {command}, with no update:", suite.base.output)
+        elif runs.base and runs.base.output:
+            yield _quoted(f"From {command}, with no update:", runs.base.output)
 
 
 def _waiting(plan: Plan, kept: dict[Bump, str], rules: Rules) -> Iterator[str]:

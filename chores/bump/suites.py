@@ -1,25 +1,18 @@
-"""Installs a set of bumps into a copy of the repository, and runs its tests."""
+"""Judges a set of bumps by the repository's tests."""
 
-import os
 import time
-from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from chores.bump.bisection import Outcome, Verdict
-from chores.bump.checkout import Checkout
 from chores.bump.fetch import resolve
 from chores.bump.open_watch import OpenWatch
-from sandbox import ToolError
+from chores.bump.trials import NotInstalled, Suite, Trial, Trials
 from sandbox.ecosystems.errors import OutOfResources, OutOfTime
-from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.process import Finished, run
-from sandbox.ecosystems.updates import Bump, Moves, Project, updaters
+from sandbox.ecosystems.process import Finished
+from sandbox.ecosystems.updates import Bump, Moves, Project
 from sandbox.incomplete import Gap, Reason
-from sandbox.landlock import landlock_version
-from sandbox.text import decode
 
 # A run is taken to hang after this many times the base's duration, and this long more.
 _HANG_FACTOR = 3
@@ -29,89 +22,42 @@ _NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
 _NOT_KNOWN = "it could not be seen whether the tests exercise it"
 
 # The moves of each of a suite's projects.
-_Trial = tuple[Moves, ...]
-# Runs a command in a folder of the copy, and watches some files meanwhile.
-_Shell = Callable[[str, str, set[Path]], tuple[Finished, OpenWatch]]
+_Key = tuple[Moves, ...]
 
 
 @dataclass
-class Suite:
-    """One test command, and the projects that are installed for it."""
+class Runs:
+    """What one suite has shown so far."""
 
-    projects: list[Project]
-    command: str
-    directory: str
     # Set once the untouched base has been tried.
     base: Verdict | None = None
     seconds: float = 0
-    verdicts: dict[_Trial, Verdict] = field(default_factory=dict)
+    verdicts: dict[_Key, Verdict] = field(default_factory=dict)
     # For the same trials: why one shows nothing of a package, by the project's label and name.
-    unexercised: dict[_Trial, dict[tuple[str, str], str]] = field(default_factory=dict)
-
-    def moves(self, bumps: list[Bump]) -> _Trial:
-        return tuple(project.moves(bumps) for project in self.projects)
+    unexercised: dict[_Key, dict[tuple[str, str], str]] = field(default_factory=dict)
 
     @property
-    def passes(self) -> bool:
+    def can_judge(self) -> bool:
         return self.base is not None and self.base.works
 
 
-def changes(
-    projects: list[Project], bumps: list[Bump], repo: Path, mirror: Mirror
-) -> dict[str, bytes]:
-    """The new content of every file that the bumps change."""
-    files: dict[str, bytes] = {}
-    for project in projects:
-        if moves := project.moves(bumps):
-            resolved = project.resolved(bumps, mirror)
-            files |= resolved.files | project.source_edits(
-                moves | resolved.indirect_moves, repo
-            )
-    return files
-
-
 class Tester:
-    def __init__(
-        self,
-        projects: list[Project],
-        settings: Mapping[str, Any],
-        checkout: Checkout,
-        mirror: Mirror,
-    ) -> None:
-        self._projects, self._checkout, self.mirror = projects, checkout, mirror
-        self._setup: str = settings.get("setup", "")
-        self._tree = checkout.copy
-        # Why a project's bumps are not tested, by its label.
-        self._untested: dict[str, str] = {}
-        ready = []
-        for project in projects:
-            if project.base.missing:
-                self._untested[project.label] = project.base.missing
-            elif landlock_version() < 2:
-                self._untested[project.label] = (
-                    "the kernel has no Landlock to confine the tests"
-                )
-            else:
-                ready.append(project)
-        if test := settings.get("test"):
-            self.suites = [Suite(ready, test, ".")]
-        else:
-            every = (
-                Suite([each], each.default_test(checkout.original), each.directory)
-                for each in ready
-            )
-            self.suites = [suite for suite in every if suite.command]
+    def __init__(self, trials: Trials) -> None:
+        self._trials, self.mirror = trials, trials.mirror
+        self._projects = trials.plan.found.projects
+        self.runs = {suite: Runs() for suite in trials.suites if suite.command}
 
     def _suite_of(self, project: Project) -> Suite | None:
-        return next((each for each in self.suites if project in each.projects), None)
+        return next((each for each in self.runs if project in each.projects), None)
 
     def _obstacle(self, project: Project, bumps: list[Bump]) -> Gap | None:
         """What kept the project's tests from judging these bumps, if anything did."""
         missing = project.resolved(bumps, self.mirror).missing
-        if why := self._untested.get(project.label) or missing:
+        if why := self._trials.unusable.get(project.label) or missing:
             return Gap(Reason.UNSUPPORTED, why)
-        if (suite := self._suite_of(project)) and suite.base and not suite.passes:
-            return Gap(suite.base.gap or Reason.STEP_FAILED, suite.base.reason)
+        suite = self._suite_of(project)
+        if suite and (runs := self.runs[suite]).base and not runs.can_judge:
+            return Gap(runs.base.gap or Reason.STEP_FAILED, runs.base.reason)
         return None
 
     def why_untested(self, bump: Bump, bumps: list[Bump]) -> str:
@@ -122,12 +68,13 @@ class Tester:
                 return obstacle.detail
             if not (suite := self._suite_of(project)):
                 return "no tests were found, and `test` is not set"
-            if suite.moves(bumps) not in suite.verdicts:
+            if suite.moves(bumps) not in self.runs[suite].verdicts:
                 return "another project's packages were not fetched"
             installed = project.resolved(bumps, self.mirror).packages
             if (bump.name, str(bump.new)) not in installed:
                 return "it is not installed for the tests"
-            return suite.unexercised[suite.moves(bumps)][project.label, bump.name]
+            unexercised = self.runs[suite].unexercised[suite.moves(bumps)]
+            return unexercised[project.label, bump.name]
 
         reasons = [why(project) for project in self._projects if project.moves([bump])]
         return reasons[0] if all(reasons) else ""
@@ -143,121 +90,74 @@ class Tester:
     def trial(self, bumps: list[Bump]) -> Verdict:
         """Bumps that no suite can judge pass; `why_untested` tells them apart."""
         verdict = resolve(self._projects, bumps, self.mirror)
-        for suite in self.suites:
+        for suite, runs in self.runs.items():
             if not verdict.works or not any(suite.moves(bumps)):
                 continue
-            if suite.base is None:
+            if runs.base is None:
                 started = time.monotonic()
-                suite.base = self._run(suite, [])
-                suite.seconds = time.monotonic() - started
+                runs.base = self._run(suite, [])
+                runs.seconds = time.monotonic() - started
             lacking = any(
                 p.resolved(bumps, self.mirror).missing for p in suite.projects
             )
-            if suite.passes and not lacking and any(key := suite.moves(bumps)):
-                if key not in suite.verdicts:
-                    suite.verdicts[key] = self._run(suite, bumps)
-                verdict = suite.verdicts[key]
+            if runs.can_judge and not lacking and any(key := suite.moves(bumps)):
+                if key not in runs.verdicts:
+                    runs.verdicts[key] = self._run(suite, bumps)
+                verdict = runs.verdicts[key]
         return verdict
-
-    def _copy(self, bumps: list[Bump]) -> None:
-        self._checkout.renew_copy()
-        files = {
-            path: data
-            for each in self._projects
-            for path, data in each.originals.items()
-        }
-        files |= changes(self._projects, bumps, self._checkout.original, self.mirror)
-        for path, data in files.items():
-            text = decode(data)
-            # Package managers read only UTF-8, and TOML may have no byte-order mark.
-            is_toml = path.endswith(".toml")
-            if text.encoding != "utf-8" or (text.has_bom and is_toml):
-                data = text.content.encode()
-            (self._tree / path).write_bytes(data)
-
-    def _install(self, suite: Suite, bumps: list[Bump]) -> None:
-        for project in list(suite.projects):
-            try:
-                resolved = project.resolved(bumps, self.mirror)
-                project.install(resolved, self._tree, self.mirror)
-            except OutOfTime:
-                raise
-            except ToolError as error:
-                if bumps or len(suite.projects) == 1:
-                    raise
-                # The tests may not need it, as with the tools that build the docs.
-                self._untested[project.label] = f"the base does not install: {error}"
-                suite.projects.remove(project)
 
     def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
         deadline = self.mirror.deadline
         try:
-            if deadline.left() < suite.seconds:
+            if deadline.left() < self.runs[suite].seconds:
                 raise deadline.exceeded()
-            self._copy(bumps)
-            with self._checkout.untrusted():
-                return self._install_and_test(suite, bumps)
+            with self._trials.installed(suite, bumps) as trial:
+                return self._judge(trial, bumps)
         except OutOfTime as error:
             return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
-
-    def _install_and_test(self, suite: Suite, bumps: list[Bump]) -> Verdict:
-        subject = "the tests" if bumps else "the base"
-        try:
-            self._install(suite, bumps)
-        except OutOfTime:
-            raise
-        except ToolError as error:
-            is_limit = isinstance(error, OutOfResources)
+        except NotInstalled as error:
+            is_limit = isinstance(error.__cause__, OutOfResources)
             return Verdict(
                 Outcome.UNKNOWN,
-                f"{'it' if bumps else subject} does not install: {error}",
+                f"{'it' if bumps else 'the base'} does not install: {error}",
                 gap=Reason.LIMIT if is_limit else Reason.STEP_FAILED,
             )
-        env = dict(os.environ)
-        for updater in updaters():
-            own = [x for x in suite.projects if x.ecosystem is updater.ecosystem]
-            env |= updater.test_environment(own, self._tree, self.mirror)
-        limit = _HANG_FACTOR * suite.seconds + _HANG_SLACK if bumps else None
 
-        def shell(
-            command: str, folder: str, files: set[Path]
-        ) -> tuple[Finished, OpenWatch]:
-            with closing(OpenWatch(files)) as watch:
-                done = run(
-                    ["bash", "-ec", command],
-                    self._tree / folder,
-                    env,
-                    self.mirror.deadline,
-                    limit,
-                    untrusted=True,
-                    poll=watch.poll,
-                )
-            return done, watch
-
-        what, (done, _) = "the set-up command", shell(self._setup, ".", set())
+    def _judge(self, trial: Trial, bumps: list[Bump]) -> Verdict:
+        seconds = self.runs[trial.suite].seconds
+        limit = _HANG_FACTOR * seconds + _HANG_SLACK if bumps else None
+        what, done = "the set-up command", trial.run(trial.setup, ".", limit)
         if done.code == 0:
-            what, done = "the tests", self._test(suite, bumps, shell)
+            what, done = "the tests", self._test(trial, bumps, limit)
         if done.exhausted:
-            why = f"{subject} ran out of {done.exhausted}"
+            why = f"{'the tests' if bumps else 'the base'} ran out of {done.exhausted}"
             return Verdict(Outcome.UNKNOWN, why, gap=Reason.LIMIT)
         if done.code != 0:
-            output = done.output.replace(f"{self._tree}/", "")
+            output = done.output.replace(f"{trial.tree}/", "")
             return Verdict(
                 Outcome.BREAKS, what if bumps else f"the base fails {what}", output
             )
         return Verdict(Outcome.WORKS)
 
-    def _test(self, suite: Suite, bumps: list[Bump], shell: _Shell) -> Finished:
+    def _test(self, trial: Trial, bumps: list[Bump], limit: float | None) -> Finished:
         """Runs the test command, and notes which of the new packages it leaves unused."""
+        suite = trial.suite
+
+        def shell(
+            command: str, folder: str, files: set[Path]
+        ) -> tuple[Finished, OpenWatch]:
+            with closing(OpenWatch(files)) as watch:
+                return trial.run(command, folder, limit, watch.poll), watch
+
         files = {
             (project.label, move.name): project.installed_files(
-                move.name, move.new, self._tree
+                move.name, move.new, trial.tree
             )
             for project in suite.projects
             for move in project.moves(bumps)
         }
         watched = {file for each in files.values() for file in each}
-        decoys = {file for x in suite.projects for file in x.decoy_files(self._tree)}
+        decoys = {file for x in suite.projects for file in x.decoy_files(trial.tree)}
         # What a runtime loads at every start shows nothing about the tests.
         idle: set[Path] = set()
         for command in {x.idle_command for x in suite.projects if bumps} - {""}:
@@ -269,7 +169,7 @@ class Tester:
                 return _NOT_EXERCISED if watch.is_complete else _NOT_KNOWN
             return "" if decoys.isdisjoint(watch.opened) else _NOT_KNOWN
 
-        suite.unexercised[suite.moves(bumps)] = {
+        self.runs[suite].unexercised[suite.moves(bumps)] = {
             package: why_unexercised(its_files) for package, its_files in files.items()
         }
         return done

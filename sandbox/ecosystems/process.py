@@ -57,8 +57,8 @@ def reap(but: int = 0) -> bool:
 class Deadline:
     """Comes early enough before the step's timeout for the step to report."""
 
-    def __init__(self) -> None:
-        self.seconds = settings.step_seconds()
+    def __init__(self, seconds: float | None = None) -> None:
+        self.seconds = seconds or settings.step_seconds()
         self._end = time.monotonic() + self.seconds - min(30, 3 + self.seconds / 12)
 
     def left(self) -> float:

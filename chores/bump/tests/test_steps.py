@@ -14,7 +14,9 @@ from bumping import NOT_EXERCISED, results
 from harness import need
 
 from chores.bump.fetch import fetch_updates
+from chores.bump.plan import Plan
 from chores.bump.propose import propose_updates
+from chores.bump.trials import open_trials
 from sandbox import ToolError, ecosystems, settings
 from sandbox.ecosystems.updates import updaters
 from sandbox.landlock import landlock_version
@@ -23,7 +25,7 @@ PR_SET_NO_NEW_PRIVS = 38
 LOAD_ALL = 'for file in lib/*; do . "$file"; done'
 
 
-def both_steps(directory, seconds):
+def both_steps(directory, seconds, then):
     """Runs in a process of its own, since the chore ends all its process's children."""
     # Landlock asks for this, which the warden has set in a sandbox.
     assert ctypes.CDLL(None).prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
@@ -36,7 +38,7 @@ def both_steps(directory, seconds):
     ecosystems.every.cache_clear()
     updaters.cache_clear()
     fetch_updates()
-    return json.loads(propose_updates())
+    return json.loads(propose_updates()) | {"then": then and then()}
 
 
 @pytest.fixture
@@ -45,7 +47,7 @@ def bump(tmp_path):
     # Imported once here, so that no child has to.
     updaters()
 
-    def run(files, seconds=3600, bump=None, **given):
+    def run(files, seconds=3600, bump=None, then=None, **given):
         """Returns the report, with `results` from its tables and the `files` afterwards."""
         repo = tmp_path / "repo"
         repo.mkdir()
@@ -54,7 +56,7 @@ def bump(tmp_path):
         given["bump"] = {"min_age_days": 0} | (bump or {})
         (tmp_path / "settings.json").write_text(json.dumps(given))
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-            report = child.submit(both_steps, tmp_path, seconds).result()
+            report = child.submit(both_steps, tmp_path, seconds, then).result()
         return report | {
             "results": results({"proposal": report}),
             "files": {path.name: path.read_text() for path in repo.iterdir()},
@@ -86,6 +88,31 @@ def test_the_first_major_that_works_goes_alone(bump):
     assert report["files"] == pins("bad", "zoo 2.0", "zoom")
     assert report["results"]["bad 2.0"] == "breaks the tests"
     assert "wait to go alone: `zoom` 1.0 → 2.0." in report["summary"]
+
+
+def try_again_after_an_edit():
+    repo, plan = Path.cwd(), Plan.load()
+    (repo / "app").write_text("edited\n")
+    seen = []
+    with open_trials(plan) as trials:
+        for bumps, source in (([], None), (plan.kept or plan.broken, repo)):
+            with trials.installed(trials.suites[0], bumps, source) as trial:
+                shown = trial.run(f"cat app toy.lock; echo spoiled > {repo}/app").output
+                seen.append((shown, trial.test().code))
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("name", "in_patch", "code"), [("a", "1.1", 0), ("bad", "1.0", 1)]
+)
+def test_a_later_step_tries_the_base_and_the_edited_tree(bump, name, in_patch, code):
+    files = pins(name) | {"app": "original\n"}
+    report = bump(files, then=try_again_after_an_edit, test=LOAD_ALL)
+    assert report["then"] == [
+        (f"original\n{name} 1.0\n", 0),
+        (f"edited\n{name} 1.1\n", code),
+    ]
+    assert report["files"] == pins(f"{name} {in_patch}") | {"app": "edited\n"}
 
 
 def test_a_failing_base_is_not_tested(bump):
