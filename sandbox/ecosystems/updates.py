@@ -111,6 +111,8 @@ class Resolved:
     missing: str = ""
     # A lock file to install from, for a project that commits none.
     temporary_lock: str = ""
+    # The names of the packages that an install builds from source.
+    built: Set[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -222,7 +224,9 @@ class Project(ABC):
         """Only in the fetch step, after `download`."""
         return Notes()
 
-    def install_scripts(self, resolved: Resolved, tree: Path) -> dict[tuple[str, str], str]:
+    def install_scripts(
+        self, resolved: Resolved, tree: Path
+    ) -> dict[tuple[str, str], str]:
         """After `install`: what each name and version runs when it is installed or built."""
         return {}
 

@@ -91,23 +91,29 @@ class Upstream:
 
         return self._get(url, {"Accept": accept, "Accept-Encoding": "gzip"}, read)
 
-    def save(self, url: str, path: Path) -> None:
+    def save(self, url: str, path: Path, limit: int = _MAX_FILE) -> None:
         """The file appears whole or not at all."""
 
         def write(response: http.client.HTTPResponse) -> None:
             with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as part:
-                self._copy(response, part.file, path.name)
+                self._copy(response, part.file, path.name, limit)
             os.replace(part.name, path)
 
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._get(url, {}, write)
 
-    def _copy(self, source: http.client.HTTPResponse, to: IO[bytes], name: str) -> None:
+    def _copy(
+        self,
+        source: http.client.HTTPResponse,
+        to: IO[bytes],
+        name: str,
+        limit: int = _MAX_FILE,
+    ) -> None:
         while piece := source.read(1 << 18):
             self._deadline.left()
-            if to.write(piece) and to.tell() > _MAX_FILE:
-                raise Unavailable(f"{name} is larger than {_MAX_FILE >> 20} MiB")
+            if to.write(piece) and to.tell() > limit:
+                raise Unavailable(f"{name} is larger than {limit >> 20} MiB")
         if source.length:
             raise http.client.IncompleteRead(b"", source.length)
 

@@ -15,7 +15,8 @@ DEFAULT_BUILD = ["setuptools", "wheel"]
 _MAX_MEMBER = 4 << 20
 
 
-def _member(path: Path, pattern: str) -> str:
+def member(path: Path, pattern: str) -> str:
+    """The start of the first file whose path matches. Empty if there is none."""
     try:
         if path.suffix in (".whl", ".zip"):
             with zipfile.ZipFile(path) as archive:
@@ -25,9 +26,9 @@ def _member(path: Path, pattern: str) -> str:
                         return data.decode(errors="replace")
             return ""
         with tarfile.open(path) as tar:
-            for member in tar:
-                if re.fullmatch(pattern, member.name) and member.isfile():
-                    source = tar.extractfile(member)
+            for entry in tar:
+                if re.fullmatch(pattern, entry.name) and entry.isfile():
+                    source = tar.extractfile(entry)
                     assert source
                     return source.read(_MAX_MEMBER).decode(errors="replace")
         return ""
@@ -37,7 +38,7 @@ def _member(path: Path, pattern: str) -> str:
 
 def top_file(path: Path, name: str) -> str:
     """Of a source archive. Empty if it has none."""
-    return _member(path, rf"[^/]+/{re.escape(name)}")
+    return member(path, rf"[^/]+/{re.escape(name)}")
 
 
 def names(path: Path) -> list[str]:
@@ -66,11 +67,11 @@ def _egg_requirements(text: str) -> Iterator[str]:
 def metadata(path: Path) -> str:
     """For a source archive, what its last build declared, which is nearly always right."""
     if path.suffix == ".whl":
-        return _member(path, r"[^/]+\.dist-info/METADATA")
-    info = _member(path, r"[^/]+/PKG-INFO")
+        return member(path, r"[^/]+\.dist-info/METADATA")
+    info = member(path, r"[^/]+/PKG-INFO")
     if "\nRequires-Dist:" in info:
         return info
-    requires = _member(path, r"[^/]+/([^/]+/)?[^/]+\.egg-info/requires\.txt")
+    requires = member(path, r"[^/]+/([^/]+/)?[^/]+\.egg-info/requires\.txt")
     return "".join(line + "\n" for line in _egg_requirements(requires)) + info
 
 

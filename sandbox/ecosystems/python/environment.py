@@ -1,8 +1,6 @@
 """Downloads what a test environment needs, and makes one offline."""
 
 import ensurepip
-import importlib.metadata
-import importlib.util
 import os
 import sys
 import sysconfig
@@ -10,7 +8,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from sandbox import ToolError
@@ -31,12 +28,18 @@ _MAX_BUILD_DEPTH = 2
 
 def download(
     packages: Iterable[tuple[str, Version]], mirror: Mirror, depth: int = 0
-) -> None:
-    index = SimpleIndex.of(mirror)
-    for path in in_parallel(lambda package: index.download(*package), packages):
-        if path.suffix != ".whl" and depth < _MAX_BUILD_DEPTH:
-            tools = [*archives.build_requirements(path), "wheel"]
-            download_tools(tools, mirror, depth + 1)
+) -> set[str]:
+    """Returns the names of those that have no wheel."""
+    index, wanted = SimpleIndex.of(mirror), list(packages)
+    paths = in_parallel(lambda package: index.download(*package), wanted)
+    sources = {
+        name: path
+        for (name, _), path in zip(wanted, paths, strict=True)
+        if path.suffix != ".whl"
+    }
+    for path in sources.values() if depth < _MAX_BUILD_DEPTH else ():
+        download_tools([*archives.build_requirements(path), "wheel"], mirror, depth + 1)
+    return set(sources)
 
 
 def download_tools(texts: Iterable[str], mirror: Mirror, depth: int = 0) -> None:
@@ -100,21 +103,3 @@ def create(
     # Many folders with a pyproject.toml are no package, and their tests run all the same.
     for path in own:
         call(*install, "--editable", path, check=False)
-
-
-def files_of(name: str, folder: Path) -> set[Path]:
-    """A package's code, data and programs in `folder`/.venv."""
-    sites = [str(each) for each in folder.glob(".venv/lib/python*/site-packages")]
-    found = set()
-    # A package's own code may have damaged its metadata.
-    with suppress(OSError, ValueError, TypeError):
-        for each in importlib.metadata.distributions(path=sites):
-            if canonicalize_name(each.metadata["Name"] or "") == name:
-                found |= {
-                    os.path.normpath(file.locate())
-                    for file in each.files or ()
-                    if not file.parts[0].endswith(".dist-info")
-                }
-    # Python reads the bytecode instead, if the set-up has left any.
-    found |= {importlib.util.cache_from_source(x) for x in found if x.endswith(".py")}
-    return set(map(Path, found))

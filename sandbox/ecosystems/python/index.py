@@ -163,6 +163,17 @@ class SimpleIndex(Index):
             raise NotFound(f"{name} {version} has no file for this Python")
         return self._save(file)
 
+    def source_archive(self, name: str, version: Version, limit: int) -> Path | None:
+        """To read, and not to install. None if it has more than `limit` bytes."""
+        file = _source(self.files(name).get(version, []))
+        if not file or not self.upstream or (file.size or 0) > limit:
+            return None
+        if not (path := self.wheelhouse / file.name).exists():
+            self.upstream.save(
+                file.url, path := self.folder / "read" / file.name, limit
+            )
+        return path
+
     def metadata(self, name: str, version: Version) -> str:
         path = self.folder / "metadata" / f"{name}@{version}"
         with self._locks[name, version]:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +12,19 @@ from packaging.version import Version
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, Unsupported
 from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.python import ECOSYSTEM, archives, environment, ranges, uv
+from sandbox.ecosystems.python import (
+    ECOSYSTEM,
+    archives,
+    environment,
+    installed,
+    ranges,
+    uv,
+)
 from sandbox.ecosystems.python.candidates import newer_releases, newest_admitted
 from sandbox.ecosystems.python.index import SimpleIndex
 from sandbox.ecosystems.python.lock_file import LockFile
 from sandbox.ecosystems.python.manifests import MAIN
+from sandbox.ecosystems.python.notes import release_notes
 from sandbox.ecosystems.python.poetry_lock import PoetryLock
 from sandbox.ecosystems.python.pyproject import Pyproject
 from sandbox.ecosystems.python.requirement_set import RequirementSet
@@ -28,6 +36,7 @@ from sandbox.ecosystems.updates import (
     IndexView,
     Move,
     Moves,
+    Notes,
     Project,
     Resolved,
 )
@@ -162,16 +171,13 @@ class PythonProject(Project):
 
     def candidates(self, mirror: Mirror) -> list[Candidates]:
         index = SimpleIndex.of(mirror)
-        own = [each for file in self._files for each in file.declared]
         stated = [each for member in self._members.values() for each in member.declared]
-        limits = [each for member in self._members.values() for each in member.limits]
         current: dict[tuple[str, Version], list[str]] = {}
         for lock in self._locks:
             for name in {each.name for each in stated} & set(lock.versions):
                 current[name, max(lock.versions[name])] = []
         loose: dict[str, list[str]] = defaultdict(list)
         for source in self._sources:
-            limits += [x for x in source.applicable(source.limits) if not x.pin]
             mine = source.file.declared if source.file else source.wanted
             for each in source.applicable(mine):
                 if each.pin and each.name not in source.indirect:
@@ -189,13 +195,33 @@ class PythonProject(Project):
         for name in set(loose) - set(pinned):
             if version := newest_admitted(loose[name], index.releases(name)):
                 current[name, version] = []
-        found = []
-        for (name, version), pythons in sorted(current.items()):
-            pythons = pythons or self._pythons or [uv.PYTHON]
-            if version in (releases := index.releases(name)):
-                bounds = own + stated, limits, pythons
-                found.append(newer_releases(name, version, releases, *bounds))
-        return found
+        found = (self._newer(*key, current[key], mirror) for key in sorted(current))
+        return [each for each in found if each]
+
+    def _newer(
+        self, name: str, version: Version, pythons: list[str], mirror: Mirror
+    ) -> Candidates | None:
+        declared = [each for file in self._files for each in file.declared]
+        limits = []
+        for member in self._members.values():
+            declared += member.declared
+            limits += member.limits
+        for source in self._sources:
+            limits += [x for x in source.applicable(source.limits) if not x.pin]
+        if version not in (releases := SimpleIndex.of(mirror).releases(name)):
+            return None
+        pythons = pythons or self._pythons or [uv.PYTHON]
+        return newer_releases(name, version, releases, declared, limits, pythons)
+
+    def indirect_candidates(
+        self, name: str, version: Version, mirror: Mirror
+    ) -> Candidates | None:
+        name = ECOSYSTEM.normalize(name)
+        if version not in self._view().in_use.get(name, ()):
+            return None
+        pinning = (x.file for x in self._sources if x.pins.get(name) == version)
+        pythons = {file.python for file in pinning if file and file.python}
+        return self._newer(name, version, sorted(pythons, key=Version), mirror)
 
     def resolve(self, moves: Moves, mirror: Mirror) -> Resolved:
         if not moves:
@@ -283,7 +309,7 @@ class PythonProject(Project):
         return found
 
     def download(self, resolved: Resolved, mirror: Mirror) -> None:
-        environment.download(
+        resolved.built = environment.download(
             [(n, Version(v)) for n, v in sorted(resolved.packages)], mirror
         )
         # A fetch step cannot see a setup.py, so assume that there is one.
@@ -299,7 +325,27 @@ class PythonProject(Project):
         environment.create(folder, resolved.packages, sorted(own), mirror)
 
     def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
-        return environment.files_of(name, tree / self.directory)
+        found = installed.packages(tree / self.directory).get(name)
+        return found.files if found else set()
+
+    def notes(self, name: str, version: Version, mirror: Mirror) -> Notes:
+        return release_notes(name, version, SimpleIndex.of(mirror))
+
+    def install_scripts(
+        self, resolved: Resolved, tree: Path
+    ) -> dict[tuple[str, str], str]:
+        found = installed.packages(tree / self.directory)
+        scripts = {
+            (name, version): found[name].scripts(name in resolved.built)
+            for name, version in resolved.packages
+            if name in found
+        }
+        return {package: text for package, text in scripts.items() if text}
+
+    def load_commands(self, names: Set[str], tree: Path) -> dict[str, str]:
+        found = installed.packages(tree / self.directory)
+        python = tree / self.directory / ".venv/bin/python"
+        return {name: found[name].load_command(python) for name in found.keys() & names}
 
     def decoy_files(self, tree: Path) -> set[Path]:
         return {tree / self.directory / ".venv/bin/activate_this.py"}

@@ -1,0 +1,46 @@
+"""Finds a release's notes in its archives."""
+
+import re
+from contextlib import suppress
+from email import message_from_string
+
+from packaging.version import Version
+
+from sandbox.ecosystems.errors import Unavailable
+from sandbox.ecosystems.python import archives
+from sandbox.ecosystems.python.index import SimpleIndex
+from sandbox.ecosystems.updates import Notes
+
+MAX_SOURCE_BYTES = 8 << 20
+# The labels of a project's links, the most useful first.
+_LABELS = (
+    r"change|release.?notes|what.?s.?new|history|news",
+    r"release",
+    r"source|repo|code|git",
+    r"home",
+)
+_CHANGELOG = (
+    r"(?i)[^/]+/{}(change(s|[-_]?log)|history|news|release[-_]?notes|releases)"
+    r"(/index)?(\.(md|rst|txt))?"
+)
+_FOLDERS = ("", r"(docs?|src)/([^/]+/){0,2}")
+
+
+def release_notes(name: str, version: Version, index: SimpleIndex) -> Notes:
+    about = message_from_string(archives.metadata(index.download(name, version)))
+    links = [str(each).partition(",")[::2] for each in about.get_all("Project-URL", [])]
+    links += [("home", str(each)) for each in about.get_all("Home-page", [])]
+    urls = (
+        url.strip()
+        for pattern in _LABELS
+        for label, url in links
+        if re.search(pattern, label, re.IGNORECASE)
+    )
+    texts = []
+    # The link is of use without it.
+    with suppress(Unavailable):
+        if source := index.source_archive(name, version, MAX_SOURCE_BYTES):
+            texts = [archives.member(source, _CHANGELOG.format(x)) for x in _FOLDERS]
+    # Some projects end their description with the changelog.
+    texts.append(str(about.get_payload()))
+    return Notes(next(urls, ""), next((x for x in texts if str(version) in x), ""))
