@@ -6,6 +6,7 @@ from chores.bump.advisories import Advisories
 from chores.bump.bisection import Outcome, Verdict, find_working_set
 from chores.bump.choose import choose
 from chores.bump.discover import discover
+from chores.bump.lock_changes import pinned
 from chores.bump.plan import Plan
 from chores.bump.rules import Rules
 from sandbox import ToolError, plural, settings
@@ -57,7 +58,7 @@ def _look_up(plan: Plan, mirror: Mirror) -> list[tuple[Project, Candidates]]:
     return found
 
 
-def _download(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> None:
+def download(projects: list[Project], bumps: list[Bump], mirror: Mirror) -> None:
     """With each project's base, since one test command may need them all."""
     for project in projects:
         for resolved in (project.base, project.resolved(bumps, mirror)):
@@ -77,26 +78,36 @@ def _moves_others(project: Project, bumps: list[Bump], mirror: Mirror) -> bool:
     return project.has_flat_tree and bool(moved or resolved.indirect_moves)
 
 
+def admit_fix(
+    projects: list[Project], bumps: list[Bump], rules: Rules, mirror: Mirror
+) -> Verdict:
+    """Lets resolvers see a fix, and whatever young release it cannot resolve without."""
+    for bump in bumps:
+        rules.allow_for_fix(bump.ecosystem, bump.name, bump.new)
+    if (verdict := resolve(projects, bumps, mirror)).outcome is not Outcome.CONFLICTS:
+        return verdict
+    users = [project for project in projects if project.moves(bumps)]
+    for project in users:
+        project.resolutions.pop(project.moves(bumps), None)
+    rules.is_resolving_fix = True
+    verdict = resolve(projects, bumps, mirror)
+    rules.is_resolving_fix = False
+    for project in users if verdict.works else ():
+        resolved = project.resolved(bumps, mirror)
+        moved = {(move.name, str(move.new)) for move in resolved.indirect_moves}
+        moved |= pinned(project, resolved) - pinned(project, project.base)
+        for name, text in moved | (resolved.packages - project.base.packages):
+            if version := parse_version(text):
+                rules.allow_for_fix(project.ecosystem, name, version)
+    return verdict
+
+
 def _admit_fixes(plan: Plan, rules: Rules, mirror: Mirror) -> None:
-    """Lets resolvers see each fix, and whatever it cannot resolve without."""
-    projects = plan.found.projects
+    # One fix may need another.
     for bump in plan.choice.fixes:
         rules.allow_for_fix(bump.ecosystem, bump.name, bump.new)
     for bump in plan.choice.fixes:
-        if resolve(projects, [bump], mirror).outcome is not Outcome.CONFLICTS:
-            continue
-        users = [project for project in projects if project.moves([bump])]
-        for project in users:
-            project.resolutions.pop(project.moves([bump]), None)
-        rules.is_resolving_fix = True
-        verdict = resolve(projects, [bump], mirror)
-        rules.is_resolving_fix = False
-        for project in users if verdict.works else ():
-            resolved = project.resolved([bump], mirror)
-            moved = {(move.name, str(move.new)) for move in resolved.indirect_moves}
-            for name, text in moved | (resolved.packages - project.base.packages):
-                if version := parse_version(text):
-                    rules.allow_for_fix(project.ecosystem, name, version)
+        admit_fix(plan.found.projects, [bump], rules, mirror)
 
 
 def _prepare_repeated_fixes(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
@@ -107,7 +118,7 @@ def _prepare_repeated_fixes(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
             plan.dropped[bump] = verdict
             continue
         rounds.append([bump])
-        _download(plan.found.projects, [bump], mirror)
+        download(plan.found.projects, [bump], mirror)
         if len(rounds) == MAX_FIXES:
             break
     return rounds
@@ -122,12 +133,12 @@ def _prepare_together(plan: Plan, rules: Rules, mirror: Mirror) -> None:
     if not kept:
         return
     plan.rounds.append(kept)
-    _download(projects, kept, mirror)
+    download(projects, kept, mirror)
     entangled = [each for each in projects if _moves_others(each, kept, mirror)]
     alone = [[bump] for bump in kept if any(each.moves([bump]) for each in entangled)]
     for some in [kept[:most], *alone]:
         if resolve(projects, some, mirror).works:
-            _download(projects, some, mirror)
+            download(projects, some, mirror)
 
 
 def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
@@ -147,7 +158,7 @@ def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
             continue
         plan.dropped.pop(group[0], None)
         plan.rounds.append(group)
-        _download(projects, group, mirror)
+        download(projects, group, mirror)
         if len(plan.rounds) > MAX_MAJORS:
             return
 

@@ -18,7 +18,7 @@ from sandbox.ecosystems.updates import Bump
 from sandbox.incomplete import Reason
 
 
-def _drop_projects_with_unseen_locks(plan: Plan, repo: Path) -> None:
+def drop_projects_with_unseen_locks(plan: Plan, repo: Path) -> None:
     """A manifest must not get ahead of a lock file that the fetch step could not see."""
     for project in list(plan.found.projects):
         if lock := unseen_lock(project, repo):
@@ -75,7 +75,7 @@ def propose_updates() -> str:
         raise ToolError(
             "No dependency could be checked.\n" + "\n".join(plan.found.errors)
         )
-    _drop_projects_with_unseen_locks(plan, repo)
+    drop_projects_with_unseen_locks(plan, repo)
     with open_trials(plan) as trials:
         report_unseen(repo, plan.found)
         tester = Tester(trials)

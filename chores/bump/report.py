@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from chores.bump import lock_changes
 from chores.bump.bisection import Outcome, Verdict
 from chores.bump.choose import DECLINED
 from chores.bump.plan import Plan
@@ -39,14 +40,14 @@ def _table(results: dict[Bump, str], heading: str, plan: Plan) -> str:
     return "\n".join(rows)
 
 
-def _why_dropped(verdict: Verdict) -> str:
+def why_dropped(verdict: Verdict) -> str:
     if verdict.outcome is Outcome.BREAKS:
         return f"breaks {verdict.reason}"
     kind = "conflicts" if verdict.outcome is Outcome.CONFLICTS else "not tested"
     return f"{kind}: {verdict.reason}"
 
 
-def _quoted(heading: str, output: str) -> str:
+def quoted(heading: str, output: str) -> str:
     lines = [
         line[:200].replace("```", "'''") for line in output.splitlines() if line.strip()
     ]
@@ -97,7 +98,7 @@ def _results(kept: dict[Bump, str]) -> dict[Bump, str]:
     }
 
 
-def _tests(tester: Tester) -> Iterator[str]:
+def testing_paragraphs(tester: Tester) -> Iterator[str]:
     for suite, runs in tester.runs.items():
         where = "" if suite.directory == "." else f" in {suite.directory}/"
         command = f"`{one_line(suite.command, 100)}`{where}"
@@ -110,7 +111,7 @@ def _tests(tester: Tester) -> Iterator[str]:
                 f"and was run on {plural(count, 'set')} of updates."
             )
         elif runs.base and runs.base.output:
-            yield _quoted(f"From {command}, with no update:", runs.base.output)
+            yield quoted(f"From {command}, with no update:", runs.base.output)
 
 
 def _waiting(plan: Plan, kept: dict[Bump, str], rules: Rules) -> Iterator[str]:
@@ -188,22 +189,23 @@ def _paragraphs(
         )
         ids = one_line(listed(plan.choice.fixes[bump], 5))
         yield f"`{bump.name}` {bump.new} fixes {ids}. {why}."
-    along = {
-        f"`{move.name}` {move.old} → {move.new}"
+    changes = (
+        change
         for project in plan.found.projects
-        for move in project.resolved(list(kept), tester.mirror).indirect_moves
-    }
-    if along:
-        yield f"These have to move with them: {listed(along, 30)}."
+        for change in lock_changes.changes(
+            project, project.resolved(list(kept), tester.mirror)
+        )
+    )
+    yield from lock_changes.describe(changes, ((x.name, x.new) for x in kept))
     if plan.dropped:
         yield "Left out:"
-        yield _table({b: _why_dropped(v) for b, v in plan.dropped.items()}, "Why", plan)
-    yield from _tests(tester)
+        yield _table({b: why_dropped(v) for b, v in plan.dropped.items()}, "Why", plan)
+    yield from testing_paragraphs(tester)
     broken = [
         (bump, verdict) for bump, verdict in plan.dropped.items() if verdict.output
     ]
     for bump, verdict in broken[:_MAX_OUTPUTS]:
-        yield _quoted(f"With `{bump.name}` {bump.new}:", verdict.output)
+        yield quoted(f"With `{bump.name}` {bump.new}:", verdict.output)
     reasons = " ".join(
         [*kept.values(), *(each.reason for each in plan.dropped.values())]
     )

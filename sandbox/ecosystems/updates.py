@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,8 @@ from packaging.version import Version
 
 from sandbox import ToolError, ecosystems
 from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems.dependencies import Listing
+from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, Unsupported, reason_for
 from sandbox.incomplete import Gap, Reason
 from sandbox.wording import listed
@@ -220,6 +223,21 @@ class Project(ABC):
         `resolve` then takes a move of it, and changes as little else as it can."""
         return None
 
+    def pins_in(self, path: str, data: bytes) -> set[tuple[str, str]]:
+        """The names and exact versions in one of its files. The version of a package
+        that comes from no index is empty."""
+        name, listing = posixpath.basename(path).lower(), Listing(path, self.ecosystem)
+        for glob, lock in self.ecosystem.lock_files.items():
+            if fnmatchcase(name, glob.lower()):
+                lock.read(EditableFile(path, data).plain, listing)
+                break
+        others = listing.packages - {package for package, _ in listing.pinned}
+        return set(listing.pinned) | {(package, "") for package in others}
+
+    def repository(self, name: str, version: Version, mirror: "Mirror") -> str:
+        """Where its source is, if that is known. Only in the fetch step."""
+        return ""
+
     def notes(self, name: str, version: Version, mirror: "Mirror") -> Notes:
         """Only in the fetch step, after `download`."""
         return Notes()
@@ -238,6 +256,10 @@ class Project(ABC):
     def source_edits(self, moves: Moves, tree: Path) -> dict[str, bytes]:
         """The new content of files that must change too, which a fetch step cannot see."""
         return {}
+
+    def left_behind(self, moves: Moves, tree: Path) -> list[str]:
+        """A sentence for each place that the patch leaves asking for an old version."""
+        return []
 
     def decoy_files(self, tree: Path) -> set[Path]:
         """Installed files that only a program that reads every file would open."""

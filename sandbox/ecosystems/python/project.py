@@ -328,6 +328,12 @@ class PythonProject(Project):
         found = installed.packages(tree / self.directory).get(name)
         return found.files if found else set()
 
+    def pins_in(self, path: str, data: bytes) -> set[tuple[str, str]]:
+        if not any(file.path == path for file in self._files):
+            return super().pins_in(path, data)
+        declared = RequirementsFile(path, data).declared
+        return {(each.name, str(each.pin)) for each in declared if each.pin}
+
     def notes(self, name: str, version: Version, mirror: Mirror) -> Notes:
         return release_notes(name, version, SimpleIndex.of(mirror))
 
