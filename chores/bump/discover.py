@@ -105,4 +105,5 @@ def unseen_lock(project: Project, root: Path) -> str | None:
         for updater in updaters()
         for name in updater.unseen_locks.get(posixpath.basename(path), ())
     )
-    return next((path for path in beside if (root / path).exists()), None)
+    found = next((path for path in beside if (root / path).exists()), None)
+    return found or project.unseen_lock(root)

@@ -126,7 +126,10 @@ class Trials:
             env = dict(os.environ)
             for updater in updaters():
                 own = [x for x in suite.projects if x.ecosystem is updater.ecosystem]
-                env |= updater.test_environment(own, tree, self.mirror)
+                more = updater.test_environment(own, tree, self.mirror)
+                # One command may need the programs of several ecosystems.
+                added = more.get("PATH", "").removesuffix(os.environ["PATH"])
+                env |= more | {"PATH": added + env["PATH"]}
             yield Trial(suite, tree, env, self._setup, self.mirror.deadline)
 
     def _copy(self, bumps: list[Bump], source: Path | None) -> None:

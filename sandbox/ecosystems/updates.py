@@ -23,6 +23,7 @@ from sandbox.ecosystems import Ecosystem
 from sandbox.ecosystems.dependencies import Listing
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, Unsupported, reason_for
+from sandbox.ecosystems.versions import parse_version
 from sandbox.incomplete import Gap, Reason
 from sandbox.wording import listed
 
@@ -222,6 +223,14 @@ class Project(ABC):
         """For a pinned package that `candidates` leaves out, as no manifest names it.
         `resolve` then takes a move of it, and changes as little else as it can."""
         return None
+
+    def parse_version(self, text: str) -> Version | None:
+        """One that a lock file or an advisory names, as its moves need it."""
+        return parse_version(text)
+
+    def unseen_lock(self, root: Path) -> str:
+        """Given the whole repository: what would have to change too, and cannot."""
+        return ""
 
     def pins_in(self, path: str, data: bytes) -> set[tuple[str, str]]:
         """The names and exact versions in one of its files. The version of a package

@@ -42,6 +42,54 @@ def parse_version(text: object) -> Version | None:
         return None
 
 
+class SemVer(Version):
+    """A Version that keeps its spelling and SemVer's order, which PEP 440 does not for
+    1.0.0-1, 1.0.0+zstd.1.5 or a pseudo-version of Go."""
+
+    def __init__(self, text: str) -> None:
+        parts = _SEMVER.fullmatch(text)
+        if not parts or parts[3] is None:
+            raise ValueError(f"{text[:80]!r} is not a semantic version")
+        self._text = text
+        # Where it can, it equals what `parse_version` makes of the same text.
+        plain = parse_version(text)
+        if not plain or plain.is_prerelease != bool(parts[4]):
+            label = ".".join(re.findall(r"[a-zA-Z\d]+", text[parts.end(3) :])) or "0"
+            text = f"{text[: parts.end(3)]}{'.dev0' * bool(parts[4])}+{label}"
+        super().__init__(text)
+
+    @classmethod
+    def parse(cls, text: object) -> "SemVer | None":
+        try:
+            return cls(str(text))
+        except ValueError:
+            return None
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __reduce__(self) -> tuple[type["SemVer"], tuple[str]]:
+        return SemVer, (self._text,)
+
+    @property
+    def local(self) -> None:
+        """Build metadata marks no private build, as a local version does."""
+
+    def __lt__(self, other: Any) -> bool:
+        if isinstance(other, SemVer):
+            return bool(semver(self._text) < semver(other._text))
+        return super().__lt__(other)
+
+    def __gt__(self, other: Any) -> bool:
+        return other < self if isinstance(other, SemVer) else super().__gt__(other)
+
+    def __le__(self, other: Any) -> bool:
+        return not self > other
+
+    def __ge__(self, other: Any) -> bool:
+        return not self < other
+
+
 def parse_time(text: object) -> datetime | None:
     try:
         moment = datetime.fromisoformat(str(text))

@@ -65,7 +65,7 @@ def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path
         ({"package.json": '{"dependencies": {"a": "git+https://git.invalid/a"}}'}, "package.json takes a from Git"),
         ({"package.json": '{"dependencies": {'}, "package.json will not parse"),
         ({"package.json": "{}", "yarn.lock": ""}, "package.json is left alone"),
-        ({"Cargo.toml": "", "go.mod": ""}, "cannot update: Cargo.toml, go.mod"),
+        ({"Cargo.toml": '[dependencies]\na.git = "https://git.invalid"'}, "Cargo.toml needs a (from Git)"),
     ],
 )  # fmt: skip
 def test_what_cannot_be_updated_is_named(tmp_path, files, words):

@@ -2,7 +2,6 @@
 and each workspace starts its target directory from that."""
 
 import os
-import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -21,10 +20,12 @@ from sandbox.ecosystems.building import (
 )
 from sandbox.ecosystems.cargo import checks, toolchain
 from sandbox.ecosystems.cargo.workspace import (
-    BUILD_STUB,
-    STUB,
+    STUBS,
     Workspace,
     below,
+    find_workspaces,
+    is_vendored,
+    own_sources,
     read_toml,
 )
 from sandbox.ecosystems.upstream import split_credentials
@@ -46,7 +47,7 @@ class CargoBuilder(Builder):
 
     def find(self, tree: Tree) -> list[Project]:
         try:
-            workspaces, left_out = _workspaces(tree)
+            workspaces, left_out = find_workspaces(tree)
             if not workspaces:
                 return []
             rust = toolchain.choose(workspaces)
@@ -129,31 +130,13 @@ class CargoBuilder(Builder):
             shutil.copytree(built, _target(), copy_function=_seed, dirs_exist_ok=True)
 
 
-def _workspaces(tree: Tree) -> tuple[list[Workspace], list[str]]:
-    """Also the folders of crates that none of them reaches, such as fuzzers."""
-    found: list[Workspace] = []
-    left_out = []
-    for folder in tree.folders_with("Cargo.toml"):
-        if any(folder in each.manifests for each in found):
-            continue
-        if any(
-            each.root == "." or folder.startswith(f"{each.root}/") for each in found
-        ):
-            left_out.append(folder)
-        else:
-            workspace = Workspace.around(tree, folder)
-            if all(each.root != workspace.root for each in found):
-                found.append(workspace)
-    return found, left_out
-
-
 def _project(workspace: Workspace, rust: toolchain.Toolchain) -> Project:
     tree, root = workspace.tree, workspace.root
     lock_path = below(root, "Cargo.lock")
     lock = read_toml(tree, lock_path)
     locked = [each for each in (lock or {}).get("package", []) if "source" in each]
     outside = workspace.wanted - {x["name"] for x in workspace.packages().values()}
-    sources = _own_sources(tree, root)
+    sources = own_sources(tree, root)
     selection = checks.selection(workspace, rust)
     flags = selection.flags(workspace)
     linters, notes = checks.linters(workspace, rust)
@@ -164,9 +147,7 @@ def _project(workspace: Workspace, rust: toolchain.Toolchain) -> Project:
         )
 
     files: dict[str, str] = {}
-    if any(
-        "directory" in each or "local-registry" in each for each in sources.values()
-    ):
+    if is_vendored(sources):
         summary = "vendored in the repository"
     elif workspace.unreachable:
         summary = "not fetched"
@@ -189,7 +170,7 @@ def _project(workspace: Workspace, rust: toolchain.Toolchain) -> Project:
     if files:
         options |= {"flags": flags, "replaced": sorted({"crates-io", *sources})}
     manifests = [below(root, "Cargo.toml"), lock_path, rust.origin]
-    test = shlex.join(["cargo", "test", *flags, "--no-fail-fast"])
+    test = checks.test_command(flags)
     return Project(
         Needs(
             root,
@@ -206,21 +187,11 @@ def _project(workspace: Workspace, rust: toolchain.Toolchain) -> Project:
     )
 
 
-def _own_sources(tree: Tree, root: str) -> dict[str, Any]:
-    """The repository's source replacements, which Cargo puts before the home's."""
-    sources: dict[str, Any] = {}
-    for folder in (".", root):
-        for name in ("config.toml", "config"):
-            config = read_toml(tree, below(folder, f".cargo/{name}")) or {}
-            sources |= config.get("source", {})
-    return sources
-
-
 def _write_stubs(needs: Needs, context: Context) -> None:
     for path in needs.files:
         folder = context.folder / os.path.relpath(Path(path).parent, needs.folder)
-        (folder / STUB).write_text("")
-        (folder / BUILD_STUB).write_text("fn main() {}\n")
+        for name, text in STUBS.items():
+            (folder / name).write_text(text)
 
 
 def _add_sources(new: dict[str, dict[str, str]]) -> None:

@@ -146,6 +146,10 @@ def selection(workspace: Workspace, toolchain: Toolchain) -> Selection:
     )
 
 
+def test_command(flags: list[str]) -> str:
+    return shlex.join(["cargo", "test", *flags, "--no-fail-fast"])
+
+
 def linters(
     workspace: Workspace, toolchain: Toolchain
 ) -> tuple[list[Check], list[str]]:

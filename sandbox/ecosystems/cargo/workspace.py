@@ -20,8 +20,9 @@ Table = dict[str, Any]
 # path, so what was built from this file never stands in for a real crate.
 STUB = "agent-vault-stub.rs"
 BUILD_STUB = "agent-vault-build-stub.rs"
+STUBS = {STUB: "", BUILD_STUB: "fn main() {}\n"}
 
-_SECTIONS = (
+SECTIONS = (
     "dependencies",
     "dev-dependencies",
     "dev_dependencies",
@@ -155,9 +156,25 @@ class Workspace:
             for folder in sorted(self.manifests)
         }
 
+    def stub_files(self) -> dict[str, str]:
+        """A whole workspace with no code, for which Cargo writes the real lock file."""
+        files = {}
+        for folder in self.manifests:
+            stub = self._stub(folder)
+            if package := stub.get("package"):
+                package["version"] = self.package_value(folder, "version") or "0.0.0"
+                if oldest := self.package_value(folder, "rust-version"):
+                    package["rust-version"] = oldest
+                # A fetch step does not see the build script that `links` asks for.
+                if "links" in package:
+                    package["build"] = BUILD_STUB
+            files[below(folder, "Cargo.toml")] = tomlkit.dumps(_sorted(stub))
+            files |= {below(folder, name): text for name, text in STUBS.items()}
+        return files
+
     def _stub(self, folder: str) -> Table:
         real = self.manifests[folder]
-        stub = only(real, "cargo-features", "features", "target", *_SECTIONS)
+        stub = only(real, "cargo-features", "features", "target", *SECTIONS)
         if folder == self.root:
             stub |= only(real, "patch", "replace", "profile")
         if "workspace" in real:
@@ -196,9 +213,41 @@ class Workspace:
         return str(tomlkit.dumps(lock | {"package": packages}))
 
 
+def find_workspaces(tree: Tree) -> tuple[list[Workspace], list[str]]:
+    """Also the folders of crates that none of them reaches, such as fuzzers."""
+    found: list[Workspace] = []
+    left_out = []
+    for folder in tree.folders_with("Cargo.toml"):
+        if any(folder in each.manifests for each in found):
+            continue
+        if any(
+            each.root == "." or folder.startswith(f"{each.root}/") for each in found
+        ):
+            left_out.append(folder)
+        else:
+            workspace = Workspace.around(tree, folder)
+            if all(each.root != workspace.root for each in found):
+                found.append(workspace)
+    return found, left_out
+
+
+def own_sources(tree: Tree, root: str) -> dict[str, Any]:
+    """The repository's source replacements, which Cargo puts before the home's."""
+    sources: dict[str, Any] = {}
+    for folder in (".", root):
+        for name in ("config.toml", "config"):
+            config = read_toml(tree, below(folder, f".cargo/{name}")) or {}
+            sources |= config.get("source", {})
+    return sources
+
+
+def is_vendored(sources: Table) -> bool:
+    return any("directory" in x or "local-registry" in x for x in sources.values())
+
+
 def _dependencies(manifest: Table, with_dev: bool) -> Iterator[tuple[str, Any]]:
     for holder in (manifest, *manifest.get("target", {}).values()):
-        for section in _SECTIONS:
+        for section in SECTIONS:
             if with_dev or not section.startswith("dev"):
                 yield from holder.get(section, {}).items()
 
