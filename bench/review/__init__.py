@@ -1,0 +1,1 @@
+"""Measures the review chore, with no model, on public flaws, fixes and ordinary commits."""
