@@ -127,7 +127,8 @@ def _sources(clone: Clone, language: str, *revisions: str) -> list[str]:
 def _fixed_lines(clone: Clone, language: str, fix: str) -> Lines:
     """The old lines that a small fix changed, or added after. Imports are not flaws."""
     paths = _sources(clone, language, "--diff-filter=M", f"{fix}^", fix)
-    lines, size = defaultdict(list), 0
+    lines: Lines = defaultdict(list)
+    size = 0
     for path in paths if len(paths) <= MAX_FIX_FILES else []:
         imports = r'-I^\s*(import |from \S+ import |#include|(\w+ )?"[^ ]*"$)'
         diff = clone.diff(
