@@ -26,6 +26,10 @@ class NotFound(Unavailable):
     """The index answered, and does not have it."""
 
 
+class PageTooLarge(Unavailable):
+    """An index says more about one package than can be read."""
+
+
 class Refused(Unavailable):
     """A release needs what a fetch step may not do."""
 
@@ -41,6 +45,6 @@ class OutOfResources(ToolError):
 def reason_for(error: ToolError) -> Reason:
     if isinstance(error, Unsupported | Refused):
         return Reason.UNSUPPORTED
-    if isinstance(error, OutOfTime | OutOfResources):
+    if isinstance(error, OutOfTime | OutOfResources | PageTooLarge):
         return Reason.LIMIT
     return Reason.NO_DATA if isinstance(error, Unavailable) else Reason.UNREADABLE

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self, cast
 from urllib.parse import quote, unquote, urlsplit
 
-from sandbox import ToolError
+from sandbox import ToolError, image_path
 from sandbox.ecosystems import Ecosystem
 from sandbox.ecosystems.errors import NotFound, Unsupported
 from sandbox.ecosystems.process import Deadline, Finished, run_tool, work_folder
@@ -29,7 +29,8 @@ from sandbox.tools.setup import conda
 
 
 def program(name: str) -> str:
-    found = shutil.which(name)
+    """The image's, since packages have run in the environment that PATH starts with."""
+    found = shutil.which(name, path=image_path())
     if not found:
         raise Unsupported(f"the sandbox's image has no {name}")
     return found
@@ -166,7 +167,8 @@ class Mirror(Server):
         tools = work_folder() / "tools"
         tools.mkdir(parents=True, exist_ok=True)
         for name in (updater.runtime for updater in updaters()):
-            if (found := shutil.which(name)) and not (tools / name).exists():
+            found = shutil.which(name, path=image_path())
+            if found and not (tools / name).exists():
                 (tools / name).symlink_to(found)
         confined = {
             "PATH": str(tools) if self.online else os.environ["PATH"],

@@ -16,11 +16,11 @@ from tempfile import NamedTemporaryFile
 from typing import IO, TypeVar
 from urllib.parse import unquote, urljoin, urlsplit
 
-from sandbox.ecosystems.errors import NotFound, Unavailable
+from sandbox.ecosystems.errors import NotFound, PageTooLarge, Unavailable
 from sandbox.ecosystems.process import Deadline
 from sandbox.wording import one_line
 
-_MAX_PAGE = 64 << 20
+MAX_PAGE = 64 << 20
 _MAX_FILE = 1 << 30
 _ATTEMPTS = 3
 _MAX_REDIRECTS = 5
@@ -84,9 +84,9 @@ class Upstream:
         def read(response: http.client.HTTPResponse) -> tuple[bytes, str]:
             zipped = response.headers.get("Content-Encoding") == "gzip"
             source = gzip.GzipFile(fileobj=response) if zipped else response
-            content = source.read(_MAX_PAGE + 1)
-            if len(content) > _MAX_PAGE:
-                raise Unavailable(f"{url} is larger than {_MAX_PAGE >> 20} MiB")
+            content = source.read(MAX_PAGE + 1)
+            if len(content) > MAX_PAGE:
+                raise PageTooLarge(f"{url} is larger than {MAX_PAGE >> 20} MiB")
             return content, response.url
 
         return self._get(url, {"Accept": accept, "Accept-Encoding": "gzip"}, read)

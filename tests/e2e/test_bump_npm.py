@@ -4,7 +4,12 @@ import json
 
 import pytest
 from bumping import NOT_EXERCISED, Bumper, results
+from node_updates import Updates
+from packaging.version import Version
 from registries import Registries
+
+from sandbox.ecosystems.errors import Conflict
+from sandbox.incomplete import Reason
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +122,52 @@ def test_peers_go_together_and_other_lock_files_are_named(bumper):
     assert results(task) == {"view 2.0.0": "not tested", "view-dom 2.0.0": "not tested"}
     assert "2 updates, not tested: no tests were found" in task["proposal"]["summary"]
     assert "bun/bun.lock cannot be updated" in task["proposal"]["skipped"][0]
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def locked_project(registry, needs, versions, **fields):
+    packages = {
+        f"node_modules/{name}": registry.locked_npm(name, versions[name])
+        for name in sorted(versions)
+    }
+    lock = {"name": "app", "lockfileVersion": 3, "requires": True}
+    root = {"name": "app", "dependencies": needs}
+    return {
+        "package.json": saved(root | fields),
+        "package-lock.json": saved(lock | {"packages": {"": root} | packages}),
+    }
+
+
+def test_an_indirect_package_moves_no_further_than_asked(registry, home):
+    for version in ("1.0.0", "1.0.1", "1.0.2", "2.0.0"):
+        registry.add_npm("child", version)
+    registry.add_npm("parent", "1.0.0", dependencies={"child": "~1.0.0"})
+    registry.add_npm("parent", "1.1.0", dependencies={"child": "^2.0.0"})
+
+    def project(parent, child):
+        versions = {"parent": parent, "child": child}
+        return locked_project(registry, {"parent": f"^{parent}"}, versions)
+
+    with Updates(registry, project("1.0.0", "1.0.0")) as updates:
+        offer = updates.project.indirect_candidates("child", Version("1.0.0"), updates)
+        assert [str(x.version) for x in offer.newer] == ["1.0.1", "1.0.2", "2.0.0"]
+        after = updates.files | updates.move("child 1.0.0 1.0.1").files
+        assert after == project("1.0.0", "1.0.1")
+        with pytest.raises(Conflict, match="parent 1.0.0 needs ~1.0.0"):
+            updates.move("child 1.0.0 2.0.0")
+        both = updates.move("child 1.0.0 2.0.0", "parent 1.0.0 1.1.0")
+        assert both.files == project("1.1.0", "2.0.0")
+
+
+def test_a_document_that_is_too_large_costs_only_its_package(registry, home):
+    manifest = {"dependencies": {"old": "^1.0.0", "view": "^1.0.0"}}
+    with Updates(registry, {"package.json": saved(manifest)}, ["old"]) as updates:
+        assert [x.name for x in updates.project.candidates(updates)] == ["view"]
+        [gap] = updates.project.gaps
+        assert gap.reason is Reason.LIMIT and gap.detail.endswith("64 MiB: old")
+        moved = updates.move("view 1.0.0 2.0.0")
+        assert moved.packages == {("old", "1.0.0"), ("view", "2.0.0")}

@@ -1,28 +1,21 @@
 """Reads and edits a package.json."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from packaging.version import Version
 
-from sandbox import ToolError, only
+from sandbox import ToolError
 from sandbox.ecosystems.dependencies import Manifest, locate, table_pins
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.npm import json_text
 from sandbox.ecosystems.npm.locations import NAME, split_name
 from sandbox.ecosystems.versions import EXACT_SEMVER
 
-# Peer ranges are promises to the package's users, and stay as they are.
+# Peer ranges are promises to the package's users, and only follow these.
 BUMPED = ("dependencies", "devDependencies", "optionalDependencies")
 SECTIONS = (*BUMPED, "peerDependencies")
-# What decides the lock file. Scripts and settings are not among it.
-_RESOLVED = (
-    *SECTIONS,
-    *("name", "version", "workspaces", "overrides", "peerDependenciesMeta"),
-    *("bundleDependencies", "bundledDependencies"),
-)
 _SIMPLE = re.compile(r"(\s*(?:[\^~=]|>=)?\s*v?)(\d+(?:\.\d+){0,2})((?:\.[xX*])*\s*)")
 _ALIAS = re.compile(rf"npm:({NAME})@(.*)")
 _PIN = re.compile(rf"\s*=?\s*v?{EXACT_SEMVER}\s*")
@@ -79,6 +72,19 @@ class Declaration:
         digits = ".".join(map(str, new.release[: found[2].count(".") + 1]))
         return self.spec.removesuffix(self.range) + found[1] + digits + found[3]
 
+    def pinned_to(self, new: Version) -> str:
+        return self.spec.removesuffix(self.range) + str(new)
+
+    def widened_to(self, new: Version) -> str:
+        """With one more alternative like its last, or else empty. A lone pin moves."""
+        if _PIN.fullmatch(self.range):
+            return self.moved_to(new)
+        *others, last = self.range.split("||")
+        if not _SIMPLE.fullmatch(last):
+            return ""
+        separator = "||" if others and not last.startswith(" ") else " || "
+        return self.spec + separator + Declaration("", "", last.strip()).moved_to(new)
+
 
 class PackageJson:
     def __init__(self, path: str, data: bytes) -> None:
@@ -96,15 +102,3 @@ class PackageJson:
             self.wanted += [
                 Declaration(section, key, spec) for key, spec in specs.items()
             ]
-
-    def for_npm(self, specs: dict[Declaration, str]) -> str:
-        data = json.loads(json.dumps(self.data))
-        for wanted, spec in specs.items():
-            data[wanted.section][wanted.key] = spec
-        return json.dumps(only(data, *_RESOLVED))
-
-    def edited(self, specs: dict[Declaration, str]) -> bytes:
-        values: dict[tuple[str, ...], str] = {
-            (x.section, x.key): specs[x] for x in specs
-        }
-        return self.text.edited(json_text.string_edits(self.text.content, values))

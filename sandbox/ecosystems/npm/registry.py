@@ -3,36 +3,56 @@
 import json
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from packaging.version import Version
 
-from sandbox import only
-from sandbox.ecosystems.errors import NotFound, Unavailable
+from sandbox import ToolError, only
+from sandbox.ecosystems.errors import Conflict, NotFound, PageTooLarge, Unavailable
 from sandbox.ecosystems.mirror import Index, Server
 from sandbox.ecosystems.npm.locations import NAME, from_registry, tarball_path
-from sandbox.ecosystems.updates import Release
+from sandbox.ecosystems.updates import IndexView, Release
 from sandbox.ecosystems.versions import parse_time, parse_version
 
 _VERSION = r"\d+\.\d+\.\d+[\w.+-]*"
 _TARBALL = re.compile(rf"(?:.*?/)??({NAME})/-/(?:@[^/]+/)?([^/]+)\.tgz")
 _INSTALLED = ("dependencies", "optionalDependencies", "peerDependencies")
-# What npm resolves with, or writes into a lock file.
+# What a manager resolves with, or writes into a lock file.
 _KEPT = (
     *_INSTALLED,
     *("name", "version", "peerDependenciesMeta", "bundleDependencies", "bin", "os"),
     *("bundledDependencies", "cpu", "libc", "engines", "license", "funding"),
     *("deprecated", "hasInstallScript", "_hasShrinkwrap", "workspaces"),
+    *("dependenciesMeta", "directories", "repository"),
 )
+_INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+
+
+@dataclass(frozen=True)
+class View(IndexView):
+    """Both have names and versions."""
+
+    # All that is shown of a package whose document is too large.
+    known: Set[tuple[str, str]] = frozenset()
+    hidden: Set[tuple[str, str]] = frozenset()
 
 
 def _slim(manifest: Mapping[str, Any]) -> dict[str, Any]:
     kept = only(manifest, *_KEPT)
-    if {"preinstall", "install", "postinstall"} & set(manifest.get("scripts") or ()):
-        kept["hasInstallScript"] = True
+    scripts = manifest.get("scripts")
+    for event, text in scripts.items() if isinstance(scripts, dict) else ():
+        if event in _INSTALL_SCRIPTS:
+            kept["hasInstallScript"] = True
+        # Yarn locks node-gyp for a package with any such script.
+        if event in _INSTALL_SCRIPTS or re.search(
+            "node-gyp|prebuild-install", str(text)
+        ):
+            kept.setdefault("scripts", {})[event] = text
     return kept | {"dist": only(manifest["dist"], "tarball", "integrity", "shasum")}
 
 
@@ -67,11 +87,51 @@ class Registry(Index):
             if not self.upstream:
                 raise NotFound(f"{name} was not fetched")
             url = self.upstream.url + name.replace("/", "%2f")
-            content = self.upstream.page(url, self.accept)[0]
+            try:
+                content = self.upstream.page(url, self.accept)[0]
+            except PageTooLarge:
+                self._unlisted(name).mkdir(parents=True, exist_ok=True)
+                content = b"{}"
             self._store(content, url, path, self.upstream.advice)
         with self._parsing:
             found: dict[str, Any] = json.loads(path.read_bytes())
         return found
+
+    def _unlisted(self, name: str) -> Path:
+        """Has single versions of a package whose document is too large."""
+        return self.folder / "unlisted" / quote(name, safe="")
+
+    def is_listed(self, name: str) -> bool:
+        return not self._unlisted(name).exists()
+
+    def _single_versions(self, name: str, view: IndexView) -> dict[str, Any]:
+        known = view.known if isinstance(view, View) else ()
+        wanted = [version for each, version in known if each == name]
+        found = {}
+        for version in wanted + ["latest"] * (not wanted or not view.pins_new_packages):
+            path = self._unlisted(name) / quote(version, safe="")
+            with suppress(NotFound, FileNotFoundError):
+                if self.upstream and not path.exists():
+                    url = f"{self.upstream.url}{name.replace('/', '%2f')}/{path.name}"
+                    path.write_bytes(self.upstream.page(url, "application/json")[0])
+                manifest = _slim(json.loads(path.read_bytes()))
+                found[manifest["version"]] = manifest
+        return found
+
+    def failure(self, message: str) -> ToolError:
+        """For a manager that could not resolve, and said this."""
+        for path in self.folder.glob("unlisted/*"):
+            name = unquote(path.name)
+            if re.search(rf"(?<![\w/.-]){re.escape(name)}(?![\w/-])", message):
+                return PageTooLarge(
+                    f"the list of the releases of {name} is too large to read"
+                )
+        return Conflict(message)
+
+    def versions_of(self, names: Iterable[str]) -> set[tuple[str, str]]:
+        return {
+            (name, x) for name in set(names) for x in self.packument(name)["versions"]
+        }
 
     def _store(self, content: bytes, url: str, path: Path, advice: str) -> None:
         with self._parsing:
@@ -94,6 +154,8 @@ class Registry(Index):
     def releases(self, name: str) -> dict[Version, tuple[Release, dict[str, Any]]]:
         """With their manifests. One above the `latest` tag is not released yet."""
         packument, found = self.packument(name), {}
+        if not self.is_listed(name):
+            raise NotFound(f"the releases of {name} are not known")
         latest, has_dates = parse_version(packument["latest"]), _has_dates(packument)
         for text, manifest in packument["versions"].items():
             if re.fullmatch(r"\d+\.\d+\.\d+", text):
@@ -134,12 +196,21 @@ class Registry(Index):
             return self.tarball(found[1], version), "application/octet-stream"
         packument = self.packument(path)
         versions, has_dates = {}, _has_dates(packument)
+        hidden = mirror.view.hidden if isinstance(mirror.view, View) else ()
+        if not self.is_listed(path):
+            # As if they had lost their dates, so that a minimum age holds.
+            has_dates = True
+            packument["versions"] = self._single_versions(path, mirror.view)
         for version, manifest in packument["versions"].items():
             number = parse_version(version.partition("-")[0]) or Version("0")
             time = parse_time(packument["time"].get(version))
             release = Release(number, time, False, "", has_dates)
             is_shown = self.shows(path, version, release, mirror.view)
-            if is_shown and _needs_only_registry(manifest):
+            if (
+                is_shown
+                and (path, version) not in hidden
+                and _needs_only_registry(manifest)
+            ):
                 manifest["dist"]["tarball"] = (
                     f"{mirror.url}/{tarball_path(path, version)}"
                 )

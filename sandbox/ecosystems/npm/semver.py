@@ -29,7 +29,7 @@ _LOCK = threading.Lock()
 @cache
 def _node() -> subprocess.Popen[str]:
     return subprocess.Popen(
-        ["node", "-e", _SERVER, Path(program("npm")).resolve().parent],
+        [program("node"), "-e", _SERVER, Path(program("npm")).resolve().parent],
         cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -9,8 +9,10 @@ from packaging.version import Version
 
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.npm import ECOSYSTEM, package_lock, semver
-from sandbox.ecosystems.npm.project import NpmProject, environment
 from sandbox.ecosystems.npm.registry import Registry
+from sandbox.ecosystems.npm.setup.managers import NPM, Choice
+from sandbox.ecosystems.npm.setup.packages import at
+from sandbox.ecosystems.npm.update.npm_project import NpmProject, environment
 from sandbox.ecosystems.updates import (
     Discovery,
     Project,
@@ -20,6 +22,11 @@ from sandbox.ecosystems.updates import (
     is_below,
 )
 from sandbox.incomplete import Reason
+
+
+def _project(folder: str, files: Mapping[str, bytes]) -> Project:
+    locks = (path for name in NPM.lock_files if (path := at(folder, name)) in files)
+    return NpmProject(folder, files, Choice(NPM, next(locks, "")))
 
 
 class NpmUpdater(Updater):
@@ -47,7 +54,7 @@ class NpmUpdater(Updater):
                 is_below(folder, frozen) and folder not in locked
             ):
                 found.add_frozen(path)
-            elif project := found.add_project(path, partial(NpmProject, folder, files)):
+            elif project := found.add_project(path, partial(_project, folder, files)):
                 taken |= set(project.originals)
             else:
                 frozen.add(folder)

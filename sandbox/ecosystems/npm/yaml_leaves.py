@@ -1,9 +1,14 @@
 """Streams a YAML file's values. A tree with positions takes 30 times the file's size."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import yaml
 
+from sandbox.ecosystems.editable import Edit
+from sandbox.ecosystems.errors import Unsupported
 from sandbox.yaml_text import Loader
 
 MAX_DEPTH = 20
@@ -50,3 +55,32 @@ def leaves(text: str) -> Iterator[tuple[list[str], list[int], str]]:
         raise ValueError(f"{error.problem} at line {line}") from error
     except yaml.YAMLError as error:
         raise ValueError("it has characters that YAML forbids") from error
+
+
+def string_edits(text: str, values: Mapping[tuple[str, ...], str]) -> Iterator[Edit]:
+    """Replaces the scalars that those paths of keys lead to, in a small, valid file.
+
+    Quotes stay, and so does an anchor, whose aliases then follow it.
+    """
+    root, edits = yaml.compose(text, Loader), set()
+    for keys, value in values.items():
+        node: Any = root
+        for key in keys:
+            node = next((to for name, to in node.value if name.value == key), None)
+            if node is None:
+                raise Unsupported(
+                    f"{'.'.join(keys)} is merged in from another YAML key"
+                )
+        start, end = node.start_mark.index, node.end_mark.index
+        if anchor := re.match(r"&\S+\s+", text[start:end]):
+            start += anchor.end()
+        if node.style == "'":
+            value = f"'{value}'"
+        elif (
+            node.style
+            or re.fullmatch(r"\d+(\.\d+)?", value)
+            and node.tag.endswith("str")
+        ):
+            value = json.dumps(value)
+        edits.add((start, end, value))
+    return iter(edits)

@@ -14,7 +14,7 @@ from sandbox.ecosystems.npm.setup.packages import Package, table
 from sandbox.ecosystems.relay import proxy_variables
 from sandbox.text import decode
 
-_EVENTS = ("preinstall", "install", "postinstall")
+EVENTS = ("preinstall", "install", "postinstall")
 # Downloads that ignore a proxy, or retry for minutes.
 _NO_DOWNLOADS = {
     "NODE_USE_ENV_PROXY": "1",
@@ -84,15 +84,20 @@ def _dependencies_first(packages: list[Package]) -> list[Package]:
     return sorted(filter(commands, packages), key=reach)
 
 
+def has_implied_build(package: Package) -> bool:
+    return (
+        package.data.get("gypfile") is not False
+        and not package.scripts.keys() & {"preinstall", "install"}
+        and Path(package.folder, "binding.gyp").exists()
+    )
+
+
 def commands(package: Package) -> list[tuple[str, ...]]:
     """What npm would run to install it."""
     # npm runs the other two around `install`.
-    events = ["install"] if package.scripts.get("install") else _EVENTS
+    events = ["install"] if package.scripts.get("install") else EVENTS
     found = [script_command(event) for event in events if package.scripts.get(event)]
-    is_implied = package.data.get("gypfile") is not False and not (
-        package.scripts.keys() & {"preinstall", "install"}
-    )
-    if is_implied and Path(package.folder, "binding.gyp").exists():
+    if has_implied_build(package):
         found.insert(0, ("npm", "exec", "--call", "node-gyp rebuild"))
     return found
 

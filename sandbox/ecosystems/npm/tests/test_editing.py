@@ -7,6 +7,7 @@ from packaging.version import Version
 from sandbox import ToolError
 from sandbox.ecosystems.npm.locations import from_registry
 from sandbox.ecosystems.npm.package_json import Declaration, PackageJson
+from sandbox.ecosystems.npm.update.workspace import Workspace
 
 saves = pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 
@@ -17,9 +18,9 @@ def test_a_package_json_changes_only_in_the_named_section(save):
         '{{\n "é": ["a", ":", {{"a": "^1.0.0"}}], "peerDependencies": {{"a": "^1.0.0"}},\n'
         '   "dependencies" : {{ "a" :"{}" }}\n}}\n'
     )
-    manifest = PackageJson("package.json", save(text.format("^1.0.0")))
-    specs = {Declaration("dependencies", "a", "^1.0.0"): "^2.0.0"}
-    assert manifest.edited(specs) == save(text.format("^2.0.0"))
+    workspace = Workspace(".", {"package.json": save(text.format("^1.0.0"))}, False)
+    specs = {each: "^2.0.0" for _, each in workspace.declarations()}
+    assert workspace.edited(specs) == {"package.json": save(text.format("^2.0.0"))}
 
 
 @pytest.mark.parametrize(

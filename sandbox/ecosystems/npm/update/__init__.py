@@ -1,0 +1,1 @@
+"""Moves versions with a project's own manager: npm, pnpm or Yarn."""
