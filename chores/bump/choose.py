@@ -74,6 +74,7 @@ def _targets(
     for release in sorted(package.newer, key=lambda each: each.version, reverse=True):
         version = release.version
         major = is_major(package.current, version) or version in package.capped
+        major &= version not in package.compatible
         if release.withdrawn or version.is_prerelease or version.local or major in best:
             continue
         if rules.ignores(ecosystem, package.name, version):

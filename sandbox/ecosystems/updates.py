@@ -68,6 +68,8 @@ class Candidates:
     objections: Mapping[Version, str]
     # The newer versions that lie beyond an upper bound that someone wrote.
     capped: Set[Version] = frozenset()
+    # The newer versions that are no major, whatever their numbers say.
+    compatible: Set[Version] = frozenset()
 
 
 @dataclass(frozen=True, order=True)

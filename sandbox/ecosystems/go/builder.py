@@ -1,16 +1,13 @@
 """Sets Go modules up with the go command: a module cache and a warm build cache."""
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote
 
 from sandbox.ecosystems.building import Builder, Context, Needs, Project, Tree
-from sandbox.ecosystems.errors import NotFound
 from sandbox.ecosystems.go import modules
-from sandbox.ecosystems.mirror import Index, Server
+from sandbox.ecosystems.go.proxy import Proxy
 from sandbox.ecosystems.relay import proxy_variables, relay
 
 # The packages that most tests need, directly or through these.
@@ -29,18 +26,8 @@ func TestNothing(*testing.T) {}
 """
 
 
-class _Proxy(Index):
-    """A module proxy. The go command asks for each file once."""
-
+class _Proxy(Proxy):
     setting = "the Go module proxy"
-    prefix = ""
-
-    def serve(self, path: str, mirror: Server) -> tuple[Path, str]:
-        if not self.upstream or "/@" not in path:
-            raise NotFound(f"{path} is not a module's file")
-        file = self.folder / hashlib.sha256(path.encode()).hexdigest()
-        self.upstream.save(self.upstream.url + quote(path, safe="/@!+~"), file)
-        return file, "application/octet-stream"
 
 
 def _build_cache() -> Path:

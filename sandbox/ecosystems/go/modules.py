@@ -67,7 +67,9 @@ def _read(tree: Tree, path: str) -> _File:
     return file
 
 
-class _Repository:
+class Modules:
+    """The go.mod and go.work files that were added, and all that they reach."""
+
     def __init__(self, tree: Tree) -> None:
         self.tree, self.paths = tree, set(tree.paths)
         self.notes: list[str] = []
@@ -159,14 +161,17 @@ class _Repository:
         )
         return [spec, "gxx"] if has_cxx else [spec]
 
-    def checks(self) -> list[Check]:
+    def main_check(self) -> Check:
         origin = next(iter(self.files))
         if tested := [folder for folder in self.modules if folder in self.tested]:
             command = in_each(tested, "go test -count=1 ./...")
-            checks = [Check("test", command, origin, runs_tests=True)]
-        else:
-            command = in_each(self.modules, "go build -o /dev/null ./...")
-            checks = [Check("build", command, origin)]
+            return Check("test", command, origin, runs_tests=True)
+        command = in_each(self.modules, "go build -o /dev/null ./...")
+        return Check("build", command, origin)
+
+    def checks(self) -> list[Check]:
+        checks = [self.main_check()]
+        tested = [folder for folder in self.modules if folder in self.tested]
         for file, _, command in self.tree.ci_commands():
             if re.search(r"(^|\s)go vet\b", command):
                 vet = in_each(tested or self.modules, "go vet ./...")
@@ -175,7 +180,7 @@ class _Repository:
 
 
 def find(tree: Tree) -> list[Project]:
-    found = _Repository(tree)
+    found = Modules(tree)
     found.add_all()
     if not found.modules:
         return []
