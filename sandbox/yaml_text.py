@@ -12,7 +12,7 @@ _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 class Loader(_Base):  # type: ignore[misc]
     """Leaves `no`, `on`, `12:30`, `010`, `1.10` and dates as they were written."""
 
-    yaml_implicit_resolvers: dict[str, Any] = {}
+    yaml_implicit_resolvers: dict[str | None, Any] = {}
 
 
 for _tag, _pattern in (

@@ -1,5 +1,6 @@
 """The docs chore's tool. It writes a reference from a spec, or runs a generator."""
 
+import contextlib
 import json
 import os
 import posixpath
@@ -7,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from chores.docs import files, generator, markdown
+from chores.docs import files, generator, keywords, markdown
 from chores.docs.reference import Reference
 from chores.docs.spec import Spec
 from sandbox import ToolError, plural, settings
@@ -45,13 +46,22 @@ def _differences(old_page: str, new_page: str) -> str:
     return "\n" + "".join(rows) if old and rows else ""
 
 
+def _render(spec: Spec) -> tuple[Reference, str]:
+    """Leaves out longer examples until the page fits."""
+    for max_example in (keywords.MAX_VALUE, 1500, keywords.MAX_INLINE):
+        with contextlib.suppress(markdown.TooLarge):
+            reference = Reference(spec, max_example)
+            return reference, markdown.page(reference.blocks())
+    raise markdown.TooLarge
+
+
 def _write(spec: Spec, file: Path, output: str) -> tuple[bool, str]:
     """Writes the page. Returns whether it changed, and a summary."""
-    reference = Reference(spec)
-    page = f"{files.banner(spec.path)}\n\n{markdown.page(reference.blocks())}"
+    reference, content = _render(spec)
+    page = f"{files.banner(spec.path)}\n\n{content}"
     before = decode(file.read_bytes()).content if file.exists() else ""
     old_page = before.replace("\r\n", "\n")
-    size = f"{plural(len(reference.operations), 'operation')}, {plural(len(reference.schemas.named), 'schema')}"
+    size = f"{plural(len(reference.operations), 'operation')}, {plural(len(reference.schemas.names.all), 'schema')}"
     if old_page == page:
         return False, f"`{output}` is current with `{spec.path}` ({size})."
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -105,6 +115,11 @@ def _from_spec(repo: Path, options: dict[str, str]) -> dict[str, Any]:
         title = f"{verb} the API reference" if changed else title
         summaries.append(summary)
         gaps += spec.gaps
+        if spec.ignored:
+            skipped.append(
+                f"{spec.path}: its version of OpenAPI ignores these where they stand "
+                f"beside a $ref, and so does the page: {_abbreviate(sorted(spec.ignored))}"
+            )
     if gaps:
         summaries.insert(0, "**The reference is incomplete**: see what was skipped.")
     fields = report_fields(gaps, skipped, MAX_SKIPPED)

@@ -1,23 +1,28 @@
 """The pieces of Markdown that a reference is made of."""
 
-import json
 import re
-import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any
+from urllib.parse import quote
 
+from chores.docs.values import INVISIBLE, quoted
 from sandbox import ToolError
 
 # The limit on a patch is a little higher.
 MAX_BYTES = 2 * 2**20
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
-_INVISIBLE = re.compile(
-    "[\0-\b\v-\x1f\x7f\u200b\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
+CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
+# GitHub would take the backtick into the address, and the code would be read as markup.
+URL_BEFORE_CODE = r"(?P<bare>(?:://|www\.)[^\s`]*)(?=`)"
+_PLAIN = re.compile(
+    rf"{CODE_SPAN}|{URL_BEFORE_CODE}|[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+    r"|^[#>+=-]|#$|(?<=^\d)[.)](?= )"
 )
+# A line that cannot share a paragraph with a sentence.
+_BLOCK = re.compile(r"(?m)^ *(?:[-*+] |\d+[.)] |[>|]|`{3,}[\w-]*$|[-*_]{3,}$)")
 
 
-def too_large() -> ToolError:
-    return ToolError(f"the reference would be larger than {MAX_BYTES // 2**20} MiB")
+class TooLarge(ToolError):
+    def __init__(self) -> None:
+        super().__init__(f"the reference would be larger than {MAX_BYTES // 2**20} MiB")
 
 
 def _backticks(content: str, at_least: int) -> str:
@@ -26,72 +31,71 @@ def _backticks(content: str, at_least: int) -> str:
 
 
 def code(value: str) -> str:
-    value = " ".join(value.split()) or '""'
+    """Quotes a value as JSON does if a reader could not see all of it otherwise."""
+    if not value or value != " ".join(value.split()) or INVISIBLE.search(value):
+        # A browser would show a run of spaces as one.
+        value = quoted(value).replace("  ", " \\u0020")
     ticks = _backticks(value, 1)
     return f"{ticks} {value} {ticks}" if "`" in value else f"`{value}`"
 
 
+def codes(values: Iterable[str]) -> str:
+    return ", ".join(map(code, values))
+
+
 def escape(value: str) -> str:
     """Makes one line of text that is not meant as Markdown, though it may hold code."""
-    parts = re.split(r"(`[^`]*`)", " ".join(value.split()))
-    parts[::2] = [re.sub(r"([<*])", r"\\\1", part) for part in parts[::2]]
-    return "".join(parts)
+    line = " ".join(INVISIBLE.sub("", " ".join(value.split())).split())
+    return _PLAIN.sub(_escaped, line)
 
 
-def as_json(value: Any, limit: int, indent: int | None = None) -> str:
-    """Returns "" past `limit`. A few YAML aliases can make a value huge."""
-    encoder = json.JSONEncoder(
-        ensure_ascii=False, indent=indent, default=str, skipkeys=True
-    )
-    written = ""
-    try:
-        for piece in encoder.iterencode(value):
-            written += piece
-            if len(written) > limit:
-                return ""
-    except ValueError:
-        return ""
-    return written
+def _escaped(found: re.Match[str]) -> str:
+    if found["bare"]:
+        return _PLAIN.sub(_escaped, found[0]) + " "
+    return "&lt;" if found[0] == "<" else "\\" * (not found["code"]) + found[0]
 
 
-def literal(value: Any) -> str:
-    """Returns "" for a value that is too long for a table."""
-    shown = value if isinstance(value, str) else as_json(value, 100)
-    return code(shown) if len(shown) <= 100 and (shown or value == "") else ""
-
-
-def prose(description: str) -> str:
-    """Turns a description's headings into bold text, and closes its code fences."""
-    lines, fence = [], ""
-    for line in textwrap.dedent(description).split("\n"):
-        if mark := _FENCE.match(line):
-            fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
-        elif not fence and (heading := re.match(r" {0,3}#{1,6} +(.*?)[ #]*$", line)):
-            line = f"\n**{heading[1].strip('*')}**\n"
-        if line.strip() or fence:
-            lines += line.rstrip(" \t\r").split("\n")
-        else:
-            lines.append("")
-    return re.sub(r"\n{3,}", "\n\n", "\n".join([*lines, fence])).strip("\n")
+def link(words: str, url: str) -> str:
+    """Shows the address as text unless it is relative, for the web or for mail."""
+    if re.match(r"(?i)(?!https?:|mailto:)[^/?#]*:", url):
+        return f"{words} ({code(url)})"
+    address = quote(url, safe="%/:?#@!$&'*+,;=", errors="replace")
+    return f"[{words}]({address})" if url else words
 
 
 def sentences(*parts: str) -> str:
     """Joins them, with a full stop between two that lack one."""
-    present = [part for part in parts if part]
-    stopped = [part + "." * bool(re.search(r"[\w)`]$", part)) for part in present[:-1]]
-    return " ".join(stopped + present[-1:])
+    joined = ""
+    for part in filter(None, parts):
+        if not joined:
+            joined = part
+        elif _BLOCK.search(joined.rpartition("\n\n")[2]) or _BLOCK.match(part):
+            joined += f"\n\n{part}"
+        else:
+            # A full stop would become a part of an address.
+            is_open = re.match(r"(?!https?://)\S*[\w)`]$", joined.rsplit(None, 1)[-1])
+            joined += f"{'.' * bool(is_open)} {part}"
+    return joined
 
 
-def _cell(content: str) -> str:
-    content = re.sub(r"(?s)```[\w-]*\n(.*?)```", lambda block: code(block[1]), content)
-    content = re.sub(r"(?m)^ *#{1,6} +(.*)", r"**\1**", content.strip())
-    content = re.sub(r"\s*\n(?:\s*\n\s*|\s*(?=[-*+] |\d+\. ))", "<br>", content)
-    return " ".join(content.split()).replace("\\|", "|").replace("|", "\\|")
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def one_line(content: str) -> str:
+    content = re.sub(
+        r"(?ms)^ *(`{3,})[\w-]*\n(.*?)^ *\1$",
+        lambda block: f"\n{code(' '.join(block[2].split()))}\n",
+        content,
+    )
+    content = re.sub(r"(?m)^[ :|-]*\|[ :|-]*\n|(?<!\\)\\$", "", content.strip())
+    content = re.sub(r" *\n(?:\s*\n *| *(?=[-*+] |\d+\. |\|))", "<br>", content)
+    return re.sub(r" *\n *", " ", content)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Leaves out each column that is empty, and is empty itself with no rows."""
-    cells = [[_cell(content) for content in row] for row in rows]
+    cells = [[one_line(content).replace("|", "\\|") for content in row] for row in rows]
     used = [at for at in range(len(headers)) if any(row[at] for row in cells)]
     lines = [headers, ["---"] * len(headers), *cells] if used else []
     return "\n".join(
@@ -104,13 +108,18 @@ def fenced(content: str, language: str) -> str:
     return f"{fence}{language}\n{content.rstrip()}\n{fence}"
 
 
+def folded(label: str, content: str) -> str:
+    """`label` must be the page's own words, since it is HTML."""
+    return f"<details><summary>{label}</summary>\n\n{content}\n\n</details>"
+
+
 def page(blocks: Iterable[str]) -> str:
     kept, size = [], 0
     for block in filter(None, blocks):
-        kept.append(_INVISIBLE.sub("", block))
-        size += len(kept[-1].encode()) + 2
+        kept.append(block)
+        size += len(block.encode()) + 2
         if size > MAX_BYTES:
-            raise too_large()
+            raise TooLarge
     return "\n\n".join(kept) + "\n"
 
 

@@ -3,194 +3,61 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from chores.docs import entries, operations, overview
 from chores.docs import markdown as md
-from chores.docs import operations
+from chores.docs.keywords import MAX_VALUE, Wording, documentation
+from chores.docs.messages import Messages, Response
 from chores.docs.operations import Operation
+from chores.docs.prose import prose
 from chores.docs.schemas import Schemas
 from chores.docs.spec import Node, Spec, mapping, sequence, text
-from sandbox import only
 
-MAX_EXAMPLE = 1500
 # An error that this many operations have, word for word, is described once.
 MIN_COMMON = 5
-
-
-class _Response(NamedTuple):
-    status: str
-    description: str
-    bodies: str
-    details: tuple[str, ...]
-
-
-def _link(given: Any, label: str) -> str:
-    node = mapping(given)
-    words = md.escape(text(node.get("name", node.get("description")))) or label
-    return f"[{words}](<{url}>)" if (url := text(node.get("url"))) else ""
+# Each kind of component comes before the kinds that it can refer to.
+_COMPONENTS = {
+    "pathItems": "Path item",
+    "callbacks": "Callback",
+    "requestBodies": "Request body",
+    "responses": "Response",
+    "parameters": "Parameter",
+    "headers": "Header",
+    "examples": "Example",
+}
 
 
 def _summary_line(operation: Operation) -> str:
-    words = text(operation.details.get("summary")) or text(
-        operation.details.get("description")
-    )
-    return md.escape(
-        re.split(r"\n\s*\n|(?<=\w\w\.)\s+(?=[A-Z-])", words, maxsplit=1)[0]
-    )
+    if summary := text(operation.details.get("summary")):
+        return md.escape(summary)
+    words = text(operation.details.get("description"))
+    return prose(re.split(r"\n\s*\n|(?<=\w\w\.)\s+(?=[A-Z-])", words, maxsplit=1)[0])
 
 
-def _server_rows(servers: Any) -> Iterator[tuple[str, str]]:
-    for server in map(mapping, sequence(servers)):
-        defaults = [
-            f"{md.code(name)} is {md.literal(mapping(variable).get('default'))} by default."
-            for name, variable in mapping(server.get("variables")).items()
-        ]
-        description = md.sentences(text(server.get("description")), *defaults)
-        yield md.code(text(server.get("url"))), description
-
-
-def _security_scheme(scheme: Node) -> str:
-    kind = text(scheme.get("type"))
-    if kind == "apiKey":
-        location = text(scheme.get("in"))
-        location += " parameter" * (location == "query")
-        return f"API key in the {location} {md.code(text(scheme.get('name')))}"
-    if kind in ("http", "basic"):
-        return f"HTTP {text(scheme.get('scheme')) or 'basic'}"
-    if kind == "openIdConnect":
-        return f"OpenID Connect at {md.code(text(scheme.get('openIdConnectUrl')))}"
-    if kind != "oauth2":
-        return kind
-    lines = ["OAuth 2"]
-    for name, given in (
-        mapping(scheme.get("flows")) or {text(scheme.get("flow")): scheme}
-    ).items():
-        flow = mapping(given)
-        urls = only(flow, "authorizationUrl", "tokenUrl").values()
-        lines.append(f"{name} flow: {', '.join(md.code(text(url)) for url in urls)}")
-        lines += [
-            f"{md.code(scope)}: {text(description)}".removesuffix(": ")
-            for scope, description in mapping(flow.get("scopes")).items()
-        ]
-    return "\n\n".join(dict.fromkeys(lines))
-
-
-def _security_requirements(requirements: Any) -> str:
-    choices = [
-        " and ".join(
-            md.code(name)
-            + (f" ({', '.join(map(text, scopes))})" if sequence(scopes) else "")
-            for name, scopes in mapping(requirement).items()
-        )
-        for requirement in sequence(requirements)
-    ]
-    return " or ".join(choice or "none" for choice in choices) or "none"
+def _response_alone(response: Response) -> Iterator[str]:
+    yield response.description
+    yield response.bodies and f"Body: {response.bodies}"
+    yield from response.details
 
 
 class Reference:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, max_example: int = MAX_VALUE) -> None:
         self._spec = spec
         self._anchors = md.Anchors()
-        self.schemas = Schemas(spec, self._anchors)
+        wording = Wording(spec, max_example)
+        self.schemas = Schemas(spec, self._anchors, wording)
+        self._messages = Messages(spec, self._anchors, self.schemas, wording)
         self.operations = operations.of_spec(spec)
+        # The callbacks that are being described, since one may lead back to itself.
+        self._open_callbacks: set[int] = set()
         # Maps each to its anchor.
         self._common_errors = self._find_common_errors()
 
-    def _description(self, node: Node) -> str:
-        if "$ref" in node:
-            return f"{md.code(text(node['$ref']))} (not resolved)"
-        return self._spec.resolve_text(node.get("description"))
+    def _responses(self, operation: Operation) -> list[Response]:
+        return [self._messages.response(*each) for each in operation.responses.items()]
 
-    def _overview(self) -> Iterator[str]:
-        root = self._spec.root
-        info = self._spec.resolve(root.get("info"))
-        yield f"# {md.escape(text(info.get('title'))) or 'API reference'}"
-        version = text(info.get("version"))
-        facts = [
-            version and f"Version {md.escape(version)}",
-            _link(info.get("license"), "License"),
-            _link(root.get("externalDocs"), "More documentation"),
-        ]
-        yield " · ".join(filter(None, facts))
-        yield md.prose(self._description(info))
-
-        servers = root.get("servers")
-        host, base = text(root.get("host")), text(root.get("basePath"))
-        if host or base:
-            schemes = [
-                f"{text(each)}://" for each in sequence(root.get("schemes")) if host
-            ]
-            servers = [{"url": scheme + host + base} for scheme in schemes or [""]]
-        if listed := md.table(("URL", "Description"), _server_rows(servers)):
-            yield from ("## Servers", listed)
-
-        components = self._spec.resolve(root.get("components"))
-        declared = self._spec.resolve(
-            components.get("securitySchemes", root.get("securityDefinitions"))
-        )
-        resolved = {name: self._spec.resolve(each) for name, each in declared.items()}
-        rows = [
-            (md.code(name), _security_scheme(each), self._description(each))
-            for name, each in resolved.items()
-        ]
-        if rows:
-            yield from (
-                "## Authentication",
-                md.table(("Name", "How", "Description"), rows),
-            )
-
-    def _parameter(self, parameter: Node) -> tuple[str, ...]:
-        media = next(iter(mapping(parameter.get("content")).values()), None)
-        schema = parameter.get("schema", mapping(media).get("schema"))
-        own = only(parameter, "deprecated", "example")
-        if description := self._description(parameter):
-            own["description"] = description
-        return (
-            md.code(text(parameter.get("name")) or "?"),
-            text(parameter.get("in")),
-            self.schemas.type_of(schema),
-            "yes" * (parameter.get("required") is True),
-            self.schemas.describe(schema, own),
-        )
-
-    def _bodies(self, owner: Node) -> list[str]:
-        """Each different type of body, with the media types that it comes in."""
-        by_type: dict[str, list[str]] = {}
-        for name, media in mapping(owner.get("content")).items():
-            kind = self.schemas.type_of(mapping(media).get("schema"))
-            by_type.setdefault(kind, []).append(md.code(name))
-        return [
-            f"{kind} as {', '.join(names)}".removeprefix("any as ")
-            for kind, names in by_type.items()
-        ]
-
-    def _body_details(self, owner: Node) -> Iterator[str]:
-        """The fields of a body that has no name of its own, and its first example."""
-        media = [mapping(each) for each in mapping(owner.get("content")).values()]
-        yield from dict.fromkeys(
-            self.schemas.fields(each.get("schema")) for each in media
-        )
-        for each in media:
-            named = next(iter(mapping(each.get("examples")).values()), None)
-            example = each.get("example") or self._spec.resolve(named).get("value")
-            if isinstance(example, str) and 0 < len(example) <= MAX_EXAMPLE:
-                yield md.fenced(example, "text")
-                return
-            if example and (shown := md.as_json(example, MAX_EXAMPLE, indent=2)):
-                yield md.fenced(shown, "json")
-                return
-
-    def _responses(self, operation: Operation) -> Iterator[_Response]:
-        for status, response in operation.responses.items():
-            headers = ", ".join(map(md.code, mapping(response.get("headers"))))
-            description = md.sentences(
-                self._description(response), headers and f"Headers: {headers}."
-            )
-            bodies = "\n\n".join(self._bodies(response))
-            details = tuple(filter(None, self._body_details(response)))
-            yield _Response(status, description, bodies, details)
-
-    def _find_common_errors(self) -> dict[_Response, str]:
+    def _find_common_errors(self) -> dict[Response, str]:
         counts = Counter(r for each in self.operations for r in self._responses(each))
         return {
             response: self._anchors.new(f"response {response.status}")
@@ -199,7 +66,7 @@ class Reference:
         }
 
     def _response_blocks(self, operation: Operation) -> Iterator[str]:
-        responses = list(self._responses(operation))
+        responses = self._responses(operation)
         own = [each for each in responses if each not in self._common_errors]
         yield md.table(("Response", "Description", "Body"), (each[:3] for each in own))
         links = [
@@ -213,39 +80,87 @@ class Reference:
             if response.details:
                 yield from (f"**Response {response.status}**", *response.details)
 
-    def _operation(self, operation: Operation) -> Iterator[str]:
-        details, body = operation.details, operation.body
-        summary, description = text(details.get("summary")), self._description(details)
-        yield "**Deprecated.**" * (details.get("deprecated") is True)
+    def _words(self, node: Node) -> Iterator[str]:
+        summary, description = text(node.get("summary")), self._spec.description(node)
         if not description.startswith(summary.rstrip(".")):
-            yield md.prose(summary) if "\n" in summary else md.escape(summary)
-        yield md.prose(description)
-        yield _link(details.get("externalDocs"), "More documentation")
-        if servers := ", ".join(url for url, _ in _server_rows(details.get("servers"))):
-            yield f"Server: {servers}"
-        if (
-            security := details.get("security", self._spec.root.get("security"))
-        ) is not None:
-            yield f"Authentication: {_security_requirements(security)}"
-        headers = ("Parameter", "In", "Type", "Required", "Description")
-        yield md.table(headers, map(self._parameter, operation.parameters))
-        if body:
-            need = " (required)" * (body.get("required") is True)
-            yield f"**Request body**{need}: {'; '.join(self._bodies(body))}".removesuffix(
-                ": "
-            )
-            yield md.prose(self._description(body))
-            yield from self._body_details(body)
+            yield prose(summary) if "\n" in summary else md.escape(summary)
+        yield description
+
+    def _operation(self, operation: Operation) -> Iterator[str]:
+        details = operation.details
+        yield "**Deprecated.**" * (details.get("deprecated") is True)
+        yield from dict.fromkeys([*self._words(details), *self._words(operation.item)])
+        yield documentation(details.get("externalDocs"))
+        for url, words in overview.server_rows(details.get("servers")):
+            yield md.sentences(f"Server: {url}", words)
+        facts = []
+        if name := text(details.get("operationId")):
+            facts.append(f"Operation ID: {md.code(name)}")
+        security = details.get("security", self._spec.root.get("security"))
+        if security is not None:
+            facts.append(f"Authentication: {overview.security_requirements(security)}")
+        yield " · ".join(facts)
+        rows = [
+            r for each in operation.parameters for r in self._messages.parameter(each)
+        ]
+        yield from entries.table("Parameter", rows)
+        if operation.body:
+            yield from self._messages.request(operation.body)
         yield from self._response_blocks(operation)
         for name, callback in mapping(details.get("callbacks")).items():
-            for url, item in self._spec.resolve(callback).items():
-                for call in operations.of_path(self._spec, url, item):
-                    yield f"**Callback {md.escape(name)}**: {md.code(call.name)}"
-                    call.details = call.details | {"callbacks": None, "security": None}
-                    yield from self._operation(call)
+            yield from self._callback(name, callback)
+
+    def _callback(self, name: str, callback: Any) -> Iterator[str]:
+        for url, item in self._spec.resolve(callback).items():
+            if url.startswith("x-"):
+                continue
+            for call in operations.of_path(self._spec, url, item):
+                yield f"**Callback {md.escape(name)}**: {md.code(call.name)}"
+                if id(item) in self._open_callbacks:
+                    yield "It is described above."
+                    continue
+                self._open_callbacks.add(id(item))
+                call.details.setdefault("security", None)
+                yield from self._operation(call)
+                self._open_callbacks.remove(id(item))
+
+    def _component(self, kind: str, name: str, given: Any) -> Iterator[str]:
+        spec, messages = self._spec, self._messages
+        if kind == "pathItems":
+            for operation in operations.of_path(spec, name, given):
+                yield f"**{md.code(operation.name)}**"
+                yield from self._operation(operation)
+        elif kind == "callbacks":
+            yield from self._callback(name, given)
+        elif kind == "requestBodies":
+            yield from messages.request(spec.resolve(given))
+        elif kind == "responses":
+            response = operations.response_of(spec, given, {})
+            yield from _response_alone(messages.response(name, response))
+        elif kind == "examples":
+            yield from messages.body({"content": {"": {"examples": {name: given}}}})[1]
+        elif kind == "parameters":
+            rows = messages.parameter(operations.parameter_of(spec, given))
+            yield from entries.table("Parameter", rows)
+        else:
+            yield from entries.table("Header", messages.header(name, given))
+
+    def _unused_components(self) -> Iterator[str]:
+        heading = "## Other components"
+        for kind, label in _COMPONENTS.items():
+            for location, (name, given) in self._spec.components(kind).items():
+                target = self._spec.target(given)
+                if location in self._spec.used or (
+                    target and target[0] in self._spec.used
+                ):
+                    continue
+                title = f"{label} {md.code(name)}"
+                yield from (heading, md.heading(3, title, self._anchors.new(title)))
+                yield from self._component(kind, name, given)
+                heading = ""
 
     def blocks(self) -> Iterator[str]:
-        yield from self._overview()
+        yield from overview.blocks(self._spec)
         tags = {
             text(tag.get("name")): tag
             for tag in map(mapping, sequence(self._spec.root.get("tags")))
@@ -258,7 +173,7 @@ class Reference:
         groups = {
             n: members
             for n, members in groups.items()
-            if members or self._description(tags[n])
+            if members or self._spec.description(tags[n])
         }
         untagged = "Other operations" if len(groups) > 1 else "Operations"
         titles = {name: md.escape(name) or untagged for name in groups}
@@ -269,7 +184,8 @@ class Reference:
 
         for name, members in groups.items():
             yield md.heading(2, titles[name], anchors[name])
-            yield md.prose(self._description(tags.get(name, {})))
+            yield self._spec.description(tags.get(name, {}))
+            yield documentation(tags.get(name, {}).get("externalDocs"))
             rows = [
                 (f"[{md.code(each.name)}](#{anchor})", _summary_line(each))
                 for each, anchor in members
@@ -282,9 +198,9 @@ class Reference:
             yield "## Common errors"
         for response, anchor in self._common_errors.items():
             yield md.heading(3, response.status, anchor)
-            yield md.prose(response.description)
-            yield response.bodies and f"Body: {response.bodies}"
-            yield from response.details
-        if self.schemas.named:
+            yield from _response_alone(response)
+        yield from self._unused_components()
+        yield from self._messages.shared_headers()
+        if self.schemas.names.all:
             yield "## Schemas"
             yield from self.schemas.sections()

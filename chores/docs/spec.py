@@ -4,23 +4,31 @@ import json
 import os
 import posixpath
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import yaml
 
-from sandbox import ToolError, yaml_text
+from chores.docs import markdown as md
+from chores.docs import values
+from chores.docs.links import Index, Link, Location, follow_pointer, pointer_step
+from chores.docs.prose import prose
+from sandbox import ToolError, only
 from sandbox.incomplete import Gap, Reason
 from sandbox.text import decode
 
 # For all of a spec's files together. Parsed YAML takes about thirty times its size.
 MAX_BYTES = 8_000_000
 _VERSION = re.compile(r"2(\.0)?|3\.[01](\.\d+)?(-\w+)?")
+_REMOTE = re.compile(r"[A-Za-z][\w+.-]*:|//")
+_SWAGGER_COMPONENTS = {
+    "schemas": "definitions",
+    "securitySchemes": "securityDefinitions",
+}
 
 Node = dict[str, Any]
-# A file of the repository, and a JSON pointer into it.
-Location = tuple[str, str]
 
 
 class NotASpec(ToolError):
@@ -28,8 +36,11 @@ class NotASpec(ToolError):
 
 
 def mapping(value: Any) -> Node:
-    items = value.items() if isinstance(value, dict) else ()
-    return {str(key): each for key, each in items}
+    return dict(value) if isinstance(value, dict) else {}
+
+
+def without(node: Node, *keys: str) -> Node:
+    return {key: value for key, value in node.items() if key not in keys}
 
 
 def sequence(value: Any) -> list[Any]:
@@ -37,17 +48,17 @@ def sequence(value: Any) -> list[Any]:
 
 
 def text(value: Any) -> str:
-    return str(value).strip() if isinstance(value, str | int | float) else ""
+    return str(value).strip() if isinstance(value, str | values.Number) else ""
 
 
-def _parse(path: str, data: bytes) -> Any:
+def _parse(path: str, data: bytes, on_repeat: Callable[[str], None]) -> Any:
     decoded = decode(data)
     if decoded.is_binary:
         raise ToolError(f"{path} is neither UTF-8 nor UTF-16 with a byte-order mark")
     try:
         if path.lower().endswith(".json"):
-            return json.loads(decoded.content, strict=False)
-        return yaml_text.load(decoded.content)
+            return values.from_json(decoded.content, on_repeat)
+        return values.from_yaml(decoded.content, on_repeat)
     except json.JSONDecodeError as error:
         raise ToolError(
             f"{path}:{error.lineno}: not valid JSON: {error.msg}"
@@ -64,7 +75,12 @@ class Spec:
         self.path = path
         # What the page lacks, in the order that it was found.
         self.gaps: dict[Gap, None] = {}
+        # The keywords that were beside a `$ref` where the standard ignores them.
+        self.ignored: set[str] = set()
+        # The places that `resolve` has led to.
+        self.used: set[Location] = set()
         self._repo = repo
+        self._index = Index()
         self._files: dict[str, Any] = {}
         self._bytes = 0
         if not self._is_file(path):
@@ -80,12 +96,13 @@ class Spec:
                 f"{path} is OpenAPI {version}; only 2.0, 3.0 and 3.1 are supported"
             )
         self.is_swagger = text(version).startswith("2")
+        self.is_3_1 = text(version).startswith("3.1")
 
     def add_gap(self, detail: str, reason: Reason = Reason.UNREADABLE) -> None:
         self.gaps[Gap(reason, detail)] = None
 
     def _is_file(self, path: str) -> bool:
-        if "\0" in path:
+        if values.INVISIBLE.search(path):
             return False
         file = Path(os.path.realpath(self._repo / path))
         return file.is_relative_to(self._repo) and os.path.isfile(file)
@@ -98,81 +115,87 @@ class Spec:
                 raise ToolError(
                     f"with {path}, the spec is larger than {MAX_BYTES // 10**6} MB"
                 )
-            self._files[path] = _parse(path, file.read_bytes())
-            _mark_references(self._files[path], path)
+            self._files[path] = _parse(
+                path,
+                file.read_bytes(),
+                lambda key: self.add_gap(
+                    f"{path}: the key {key} is repeated, and only its last value is shown"
+                ),
+            )
+            self._index.add(self._files[path], path)
         return self._files[path]
 
-    def target(self, node: Any) -> tuple[Location, Any] | None:
+    def find(self, link: Link) -> tuple[Location, Any] | None:
+        name, _, fragment = (unquote(part) for part in link.partition("#"))
+        if found := self._index.find(link):
+            return found
+        if _REMOTE.match(link):
+            return None
+        folder = link.folder()
+        path = posixpath.normpath(posixpath.join(folder, name)) if name else link.file
+        if path not in self._files and not self._is_file(path):
+            return None
+        node = follow_pointer(self._load(path), fragment)
+        if node is None:
+            return self._index.in_file(path, fragment)
+        return (path, fragment), node
+
+    def target(self, node: Any, key: str = "$ref") -> tuple[Location, Any] | None:
         """Follows a node's `$ref`. Returns None if it has none, or records a gap."""
-        reference = node.get("$ref") if isinstance(node, dict) else None
-        if not isinstance(reference, _Reference):
+        link = node.get(key) if isinstance(node, dict) else None
+        if not isinstance(link, Link):
             return None
-        if re.match(r"[A-Za-z][\w+.-]*:|//", reference):
-            self.add_gap(
-                f"{reference}: a remote $ref is never fetched", Reason.UNSUPPORTED
-            )
-            return None
-        name, _, pointer = (unquote(part) for part in reference.partition("#"))
-        folder = posixpath.dirname(reference.file)
-        path = (
-            posixpath.normpath(posixpath.join(folder, name)) if name else reference.file
-        )
-        if path in self._files or self._is_file(path):
-            found = _follow_pointer(self._load(path), pointer)
-            if found is not None:
-                return (path, pointer), found
-        self.add_gap(
-            f"{reference.file}: $ref {reference} leads nowhere in the repository"
-        )
+        if found := self.find(link):
+            return found
+        if _REMOTE.match(link):
+            self.add_gap(f"{link}: a remote {key} is never fetched", Reason.UNSUPPORTED)
+        else:
+            self.add_gap(f"{link.file}: {key} {link} leads nowhere in the repository")
         return None
 
-    def resolve(self, node: Any) -> Node:
-        """Merges in what the node refers to. A `$ref` stays if it cannot be followed."""
+    def words_beside(self, node: Node) -> Node:
+        """What is kept of the keywords beside a `$ref`, unless it is in a 3.1 schema."""
+        words = only(node, "summary", "description")
+        others = node.keys() - words.keys() - {"$ref"}
+        self.ignored.update(key for key in others if not key.startswith("x-"))
+        return words
+
+    def resolve(self, node: Any, merge: bool = False) -> Node:
+        """Returns what the node refers to. A `$ref` stays if it cannot be followed.
+
+        With `merge`, all that is beside the `$ref` counts, as in a path item.
+        """
         seen: set[Location] = set()
         while target := self.target(node):
             if target[0] in seen:
                 self.add_gap(f"{self.path}: $ref {node['$ref']} refers only to itself")
                 break
             seen.add(target[0])
-            own = {key: value for key, value in node.items() if key != "$ref"}
+            self.used.add(target[0])
+            own = without(node, "$ref") if merge else self.words_beside(node)
             node = mapping(target[1]) | own
         return mapping(node)
 
-    def resolve_text(self, value: Any) -> str:
-        """Some specs keep text in another file, though the standard does not allow it."""
+    def components(self, kind: str) -> dict[Location, tuple[str, Any]]:
+        """The name and the value of each that the spec declares, such as "schemas"."""
+        steps = ["components", kind]
+        if self.is_swagger:
+            steps = [_SWAGGER_COMPONENTS.get(kind, kind)]
+        node, path, pointer = self.root, self.path, ""
+        for step in steps:
+            pointer += f"/{step}"
+            if target := self.target(node.get(step)):
+                path, pointer = target[0]
+            node = self.resolve(node.get(step), merge=True)
+        return {
+            (path, f"{pointer}/{pointer_step(name)}"): (name, value)
+            for name, value in without(node, "$ref").items()
+        }
+
+    def description(self, node: Node) -> str:
+        """Returns Markdown. Some specs keep it in another file, against the standard."""
+        if isinstance(node.get("$ref"), str):
+            return f"{md.code(node['$ref'])} (not resolved)"
+        value = node.get("description")
         target = self.target(value)
-        return text(target[1] if target else value)
-
-
-class _Reference(str):
-    """The value of a `$ref`, which is relative to the file that it is in."""
-
-    file: str
-
-
-def _mark_references(root: Any, path: str) -> None:
-    # YAML's aliases can make a node appear many times, or inside itself.
-    seen: set[int] = set()
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
-        if not isinstance(node, dict | list) or id(node) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, dict) and isinstance(node.get("$ref"), str):
-            node["$ref"] = _Reference(node["$ref"])
-            node["$ref"].file = path
-        waiting.extend(node.values() if isinstance(node, dict) else node)
-
-
-def _follow_pointer(node: Any, pointer: str) -> Any:
-    if pointer and not pointer.startswith("/"):
-        return None
-    for step in pointer.split("/")[1:] if pointer != "/" else []:
-        key = step.replace("~1", "/").replace("~0", "~")
-        if isinstance(node, list):
-            node = dict(enumerate(node))
-        if not isinstance(node, dict):
-            return None
-        node = node.get(key, node.get(int(key)) if key.isdecimal() else None)
-    return node
+        return prose(text(target[1] if target else value))

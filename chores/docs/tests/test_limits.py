@@ -20,9 +20,18 @@ def documented(directory, **spec):
 
 @at_and_past
 def test_an_example(tmp_path, past):
-    body = {"content": {"text/plain": {"example": "Z" * (1500 + past)}}}
-    page, _ = documented(tmp_path, paths={"/a": {"put": {"requestBody": body}}})
-    assert page.count("Z") == (0 if past else 1500)
+    # The quotes around a string count.
+    body = {"content": {"text/plain": {"example": "Z" * (99_998 + past)}}}
+    page, skipped = documented(tmp_path, paths={"/a": {"put": {"requestBody": body}}})
+    assert page.count("Z") == (0 if past else 99_998)
+    assert ("more than 100,000 characters" in "".join(skipped)) == past
+
+
+def test_long_examples_give_way_before_the_page_fails(tmp_path):
+    schemas = {f"S{n}": {"example": "Z" * 99_000, "default": n} for n in range(22)}
+    page, (gap,) = documented(tmp_path, components={"schemas": schemas})
+    assert "Z" not in page and "Default: `21`" in page
+    assert "examples of more than 1,500 characters are left out" in gap
 
 
 @at_and_past

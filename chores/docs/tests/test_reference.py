@@ -240,6 +240,7 @@ def test_references_are_followed_across_files_and_round_cycles(repo):
         ("https://schemas.invalid/a.json", "never fetched"),
         ("../secret.yaml", "leads nowhere"),
         ("link.yaml", "leads nowhere"),
+        ("\ud800.yaml", "leads nowhere"),
         ("#/components/schemas/Gone", "leads nowhere"),
         ("#/components/schemas/A", "refers only to itself"),
     ],
@@ -299,8 +300,9 @@ def test_an_error_that_many_operations_share_is_described_once(repo):
 
 def test_yaml_that_contains_itself_ends(repo):
     spec = "openapi: 3.0.0\ncomponents: {schemas: {A: &a {example: *a, properties: {a: *a}}}}"
-    (gap,) = run(repo, {"openapi.yaml": spec})["incomplete"]
-    assert gap["reason"] == "limit" and "nested more than 12 deep" in gap["detail"]
+    value, depth = run(repo, {"openapi.yaml": spec})["incomplete"]
+    assert value["reason"] == "limit" and "100,000 characters" in value["detail"]
+    assert depth["reason"] == "limit" and "nested more than 12 deep" in depth["detail"]
 
 
 @pytest.mark.parametrize(
