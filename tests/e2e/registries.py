@@ -42,6 +42,22 @@ def wheel(name, version, metadata, code):
     return content.getvalue()
 
 
+def add_module(files, module, version, code, directives="", days=100):
+    """Adds the files that a Go module proxy serves for it, by their paths."""
+    content, go_mod = io.BytesIO(), f"module {module}\n{directives}"
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(f"{module}@{version}/go.mod", go_mod)
+        archive.writestr(f"{module}@{version}/code.go", code)
+    folder = "".join(f"!{x.lower()}" if x.isupper() else x for x in module) + "/@v"
+    info = {"Version": version, "Time": ago(days)}
+    files[f"{folder}/{version}.zip"] = content.getvalue()
+    files[f"{folder}/{version}.mod"] = go_mod.encode()
+    files[f"{folder}/{version}.info"] = json.dumps(info).encode()
+    # A proxy lists no pseudo-version.
+    row = f"{version}\n" * (version.count("-") < 2)
+    files[f"{folder}/list"] = files.get(f"{folder}/list", b"") + row.encode()
+
+
 class Registries(Upstream):
     def __init__(self, directory):
         super().__init__(directory)
@@ -104,14 +120,7 @@ class Registries(Upstream):
         packument["dist-tags"] = {"latest": version}
 
     def add_go(self, module, version, code):
-        content, go_mod = io.BytesIO(), f"module {module}\n"
-        with zipfile.ZipFile(content, "w") as archive:
-            archive.writestr(f"{module}@{version}/go.mod", go_mod)
-            archive.writestr(f"{module}@{version}/code.go", code)
-        path = f"{module}/@v/{version}"
-        self.files[f"{path}.zip"] = content.getvalue()
-        self.files[f"{path}.mod"] = go_mod.encode()
-        self.files[f"{path}.info"] = json.dumps({"Version": version}).encode()
+        add_module(self.files, module, version, code)
 
     def locked_npm(self, name, version, **more):
         """The package's entry in a package-lock.json."""

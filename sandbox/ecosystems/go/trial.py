@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox import ToolError
+from sandbox.ecosystems.building import Needs
 from sandbox.ecosystems.compiling import in_trial
 from sandbox.ecosystems.go import command
 from sandbox.ecosystems.go.proxy import Proxy
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.process import trial_folder
+from sandbox.tools.setup.recipe import Part
 
 _IF_TESTED = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}"
 _ROW = '{{if and .Module (ne .Name "main")}}+ {{.Module.Path}} {{.ImportPath}} {{.Dir}}{{end}}'
@@ -21,7 +23,7 @@ _PACKAGE = re.compile(r"(?m)^\+ (\S+) ([\w./~+-]+) (/.*)$")
 
 def environment(toolchains: list[str], mirror: Mirror) -> dict[str, str]:
     path = f"{mirror.toolchain(toolchains)}/bin:{os.environ['PATH']}"
-    own = command.variables(toolchains, trial_folder() / "go", mirror)
+    own = command.variables(toolchains, trial_folder(), mirror)
     return own | {"PATH": path, "no_proxy": "127.0.0.1"}
 
 
@@ -60,6 +62,10 @@ def install(
         return done.output
 
     def build() -> None:
+        # If there is an environment, it has compiled much of the standard library.
+        warm = Part("go", Needs(".", "go")).store / "build"
+        copy = ["cp", "-RT", str(warm), variables["GOCACHE"]]
+        in_trial(copy, trial_folder(), variables, mirror.deadline)
         for folder in folders:
             go_list(folder, "-export", "-deps", "-test", "-f={{/**/}}", "./...")
 

@@ -1,10 +1,12 @@
 """How versions are ordered."""
 
+import pickle
 import random
 
 import pytest
 
 from sandbox.ecosystems import versions
+from sandbox.ecosystems.versions import SemVer, parse_version
 
 
 def test_semver_precedence():
@@ -40,3 +42,15 @@ def test_semver_orders_as_its_specification_says(seed):
         for a, b, c, label in sorted(ranks)
     ]
     assert sorted(rng.sample(rising, len(rising)), key=versions.semver) == rising
+
+
+def test_a_semantic_version_keeps_its_spelling_and_its_order():
+    texts = (
+        "v0.0.0-20200101000000-0123456789ab 1.0.0-1 1.0.0-a.2 1.0.0-rc.1 1.0.0+c.1-x"
+    )
+    made = list(map(SemVer, [*texts.split(), "v2.0.0+incompatible"]))
+    again = sorted(pickle.loads(pickle.dumps(made[::-1])))
+    assert again == made and " ".join(map(str, again[:-1])) == texts
+    assert [each.is_prerelease for each in made] == [True] * 4 + [False] * 2
+    # A decision about an update is stored as text.
+    assert {parse_version(x) for x in made[3:]} == set(made[3:])
