@@ -196,7 +196,9 @@ class Applicators:
     def _add_choice(self, choices: list[Entry], key: str) -> str:
         entry = self._entry
         kinds = list(dict.fromkeys(each.type for each in choices))
-        kind = " or ".join(grouped(k) if " and " in k else k for k in kinds)
+        kind = " or ".join(
+            grouped(k) if " and " in k and kinds[1:] else k for k in kinds
+        )
         kind = "any" if "any" in kinds else kind
         real = [each for each in choices if each.type != "null" or not each.is_bare()]
         if kind == "any" and len(real) < len(choices):

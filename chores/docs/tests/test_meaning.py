@@ -67,6 +67,10 @@ def field(directory, schema, version="3.1.0"):
             "{oneOf: [{required: [b]}, {required: [c]}]}",
             "any | Exactly one of choices 1 and 2 applies. |\n| `a` (choice 1) | any | Requires `b`. |",
         ),
+        (
+            f"{{anyOf: [{{{NAME}, properties: {{b: true}}}}]}}",
+            "[Name](#schema-name) and more fields |",
+        ),
         ("{type: string, $comment: Private, x-note: 1}", "string |\n"),
     ],
 )
