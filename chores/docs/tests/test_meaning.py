@@ -69,7 +69,7 @@ def field(directory, schema, version="3.1.0"):
         ),
         (
             f"{{anyOf: [{{{NAME}, properties: {{b: true}}}}]}}",
-            "[Name](#schema-name) and more fields |",
+            "[Name](#schema-name) and object |",
         ),
         ("{type: string, $comment: Private, x-note: 1}", "string |\n"),
     ],
