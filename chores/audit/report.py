@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from chores.audit import patch, summary
+from chores.audit import summary
 from chores.audit.check import Outcome, check
+from chores.audit.fixing.handover import conclude
+from chores.audit.fixing.plan import FixPlan
 from chores.audit.manifest_pins import add_manifests
 from chores.audit.matching import Advisory, Verdict
 from chores.audit.severity import LEVELS
@@ -108,7 +110,12 @@ def _require_something_checked(outcome: Outcome, scan: Scan) -> None:
 
 
 def run(
-    root: Path, databases: Path, decisions: Decisions, now: datetime, seconds: float
+    root: Path,
+    databases: Path,
+    decisions: Decisions,
+    now: datetime,
+    seconds: float,
+    plan: FixPlan | None = None,
 ) -> dict[str, Any]:
     """Audits the commit that is checked out in `root`, and edits the files there."""
     with closing(Repository(root)) as repository:
@@ -118,8 +125,9 @@ def run(
         outcome.gaps += unlocked
         _require_something_checked(outcome, scan)
         outcome.affected.sort(key=_urgency)
-        plan = patch.plan(scan, outcome.affected, decisions)
-        patch.apply(repository, plan.updates)
+        paragraphs, about_patch = conclude(
+            plan or FixPlan(), scan, outcome, decisions, databases
+        )
 
     findings, unlisted = _findings(outcome.affected)
     if unlisted:
@@ -131,19 +139,19 @@ def run(
         (one_line(each, 1500) for each in scan.skipped),
         MAX_SKIPPED + bool(unlisted),
     )
-    report = fields | {
-        "summary": summary.write(outcome, plan, scan),
-        "findings": findings,
-        "examined": summary.examined(outcome, scan),
-        "held_back": [one_line(each) for each in dict.fromkeys(plan.held_back)],
-    }
-    if not plan.updates:
-        return report
-    keys = {update.key for update in plan.updates}
-    return report | {"title": summary.title(plan.updates), "keys": sorted(keys)}
+    return (
+        fields
+        | about_patch
+        | {
+            "summary": "\n\n".join([summary.headline(outcome), *paragraphs]),
+            "findings": findings,
+            "examined": summary.examined(outcome, scan),
+        }
+    )
 
 
 def audit_dependencies() -> str:
     decisions, now = Decisions(settings.read()), datetime.now(UTC)
-    report = run(Path.cwd(), Path("/input"), decisions, now, settings.step_seconds())
+    databases, seconds = settings.FILE.parent, settings.step_seconds()
+    report = run(Path.cwd(), databases, decisions, now, seconds, FixPlan.load())
     return json.dumps(report, ensure_ascii=False)

@@ -3,19 +3,14 @@
 import re
 from collections import Counter
 
-from packaging.version import Version
-
 from chores.audit.check import Outcome
 from chores.audit.matching import Verdict
-from chores.audit.patch import Plan
 from chores.audit.severity import LEVELS
 from sandbox import plural
-from sandbox.ecosystems.dependencies import is_test_data
 from sandbox.ecosystems.scan import Scan
 from sandbox.wording import first_few, one_line
 
 MAX_ROWS = 50
-MAX_REASONS = 20
 _INCOMPLETE = "**The audit is incomplete**: see what was skipped."
 
 
@@ -24,7 +19,7 @@ def code(text: str) -> str:
     return "`" + re.sub(r"[`|]", "?", one_line(text, 120)) + "`"
 
 
-def _headline(outcome: Outcome) -> str:
+def headline(outcome: Outcome) -> str:
     scope = (
         f"{plural(outcome.checked, 'package version')} in "
         f"{plural(sum(map(len, outcome.files.values())), 'file')}"
@@ -79,45 +74,6 @@ def _table(found: list[Verdict]) -> str:
     return "\n".join(rows)
 
 
-def _update(verdict: Verdict) -> str:
-    first = verdict.first
-    text = f"- {code(first.name)} {first.version} → {verdict.target}"
-    text += f" in {first_few((code(path) for path, *_ in verdict.positions), 3)}"
-    if Version(verdict.target).major != Version(first.version).major:
-        text += " (a new major version)"
-    if verdict.remaining:
-        text += f"; this does not fix {first_few(verdict.remaining, 3)}"
-    return text
-
-
-def _unpatched_files(outcome: Outcome, scan: Scan) -> list[str]:
-    paths_by_reason: dict[str, list[str]] = {}
-    for row in outcome.affected:
-        for path in (place.path for place in row.places if row.target):
-            if (why := scan.listings[path].why_not_patched) and not is_test_data(path):
-                paths_by_reason.setdefault(why, []).append(path)
-    return [
-        f"- {first_few(map(code, paths), 5)}: {why}."
-        for why, paths in list(paths_by_reason.items())[:MAX_REASONS]
-    ]
-
-
-def _patch(plan: Plan, outcome: Outcome, scan: Scan) -> list[str]:
-    parts = []
-    if plan.updates:
-        parts.append(
-            "The patch raises these pins. **It is untested**: nothing was installed or "
-            "run, so the new versions may need a newer runtime or other updates."
-        )
-        parts.append("\n".join(map(_update, plan.updates[: 4 * MAX_ROWS])))
-    left = [
-        f"- {first_few(map(code, pins), 10)}: {first_few([why])}."
-        for why, pins in list(plan.left.items())[:MAX_REASONS]
-    ]
-    left += _unpatched_files(outcome, scan)
-    return [*parts, "Not patched:", "\n".join(left)] if left else parts
-
-
 def _scope(outcome: Outcome, scan: Scan) -> str:
     dates = ", ".join(f"{name} {date}" for name, date in sorted(outcome.dates.items()))
     notes = [f"Newest OSV records: {dates}."] if dates else []
@@ -127,8 +83,9 @@ def _scope(outcome: Outcome, scan: Scan) -> str:
     return " ".join(notes)
 
 
-def write(outcome: Outcome, plan: Plan, scan: Scan) -> str:
-    parts = [_headline(outcome)]
+def details(outcome: Outcome, scan: Scan) -> list[str]:
+    """The paragraphs that follow those on the patch."""
+    parts = []
     flawed, unmaintained = [], []
     for row in outcome.affected:
         if all(advisory.is_notice for advisory in row.advisories):
@@ -139,8 +96,7 @@ def write(outcome: Outcome, plan: Plan, scan: Scan) -> str:
         parts.append(_table(flawed))
     if unmaintained:
         parts.append(f"No longer maintained: {first_few(unmaintained, MAX_ROWS)}.")
-    parts += _patch(plan, outcome, scan)
-    return "\n\n".join(filter(None, [*parts, _scope(outcome, scan)]))
+    return list(filter(None, [*parts, _scope(outcome, scan)]))
 
 
 def examined(outcome: Outcome, scan: Scan) -> list[str]:
@@ -152,16 +108,3 @@ def examined(outcome: Outcome, scan: Scan) -> list[str]:
         f"(newest record: {outcome.dates[ecosystem]})."
         for ecosystem, count in sorted(outcome.counts.items())
     ]
-
-
-def title(updates: list[Verdict]) -> str:
-    fixed = {
-        x.id for row in updates for x in row.advisories if x.id not in row.remaining
-    }
-    names = sorted({update.first.package for update in updates})
-    if len(updates) == 1:
-        what = f"{names[0]} to {updates[0].target}"
-    else:
-        what = " and ".join(names) if len(names) < 3 else f"{len(names)} requirements"
-    purpose = f" to fix {plural(len(fixed), 'advisory')}" if fixed else ""
-    return f"Update {what}{purpose}"

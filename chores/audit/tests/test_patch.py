@@ -30,9 +30,9 @@ def test_only_the_version_changes_and_a_second_run_says_the_same(tmp_path):
     ("spans", "target", "remark"),
     [
         (["introduced=0 fixed=1.2", "introduced=0 fixed=1.10"], "1.10", ""),
-        (["introduced=0 fixed=1.1 introduced=2 fixed=2.1", "introduced=0 fixed=2"], "2.1", "a new major version"),
+        (["introduced=0 fixed=1.1 introduced=2 fixed=2.1", "introduced=0 fixed=2"], "2.1", "A major step"),
         (["introduced=0 fixed=1.1", "introduced=1.1 fixed=1.2", "introduced=3 fixed=4"], "1.2", ""),
-        (["introduced=0 fixed=1.1", "introduced=0"], "1.1", "does not fix A-2"),
+        (["introduced=0 fixed=1.1", "introduced=0"], "1.1", "no fix is known for A-2"),
     ],
 )  # fmt: skip
 def test_the_target_is_the_lowest_with_every_fix(tmp_path, spans, target, remark):
