@@ -139,6 +139,8 @@ class Project(ABC):
     has_flat_tree = False
     # A command that starts the runtime and does nothing, if that alone can load packages.
     idle_command = ""
+    # It installs what the environment's plan found, so it can run that plan's tests.
+    takes_planned_tests = False
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
@@ -234,16 +236,24 @@ class Project(ABC):
         """Given the whole repository: what would have to change too, and cannot."""
         return ""
 
-    def pins_in(self, path: str, data: bytes) -> set[tuple[str, str]]:
-        """The names and exact versions in one of its files. The version of a package
-        that comes from no index is empty."""
+    def _listing(self, path: str, data: bytes) -> Listing:
         name, listing = posixpath.basename(path).lower(), Listing(path, self.ecosystem)
         for glob, lock in self.ecosystem.lock_files.items():
             if fnmatchcase(name, glob.lower()):
                 lock.read(EditableFile(path, data).plain, listing)
                 break
+        return listing
+
+    def pins_in(self, path: str, data: bytes) -> set[tuple[str, str]]:
+        """The normalized names and exact versions in one of its files. The version of a
+        package that comes from no index is empty."""
+        listing = self._listing(path, data)
         others = listing.packages - {package for package, _ in listing.pinned}
         return set(listing.pinned) | {(package, "") for package in others}
+
+    def spellings_in(self, path: str, data: bytes) -> dict[str, str]:
+        """How a lock file writes each normalized name."""
+        return {x.package: x.name for x in self._listing(path, data).pinned.values()}
 
     def repository(self, name: str, version: Version, mirror: "Mirror") -> str:
         """Where its source is, if that is known. Only in the fetch step."""

@@ -6,7 +6,6 @@ from packaging.version import Version
 
 from sandbox.ecosystems.python import ranges
 from sandbox.ecosystems.python.ranges import Declared
-from sandbox.ecosystems.python.uv import PYTHON
 from sandbox.ecosystems.updates import Candidates, Release
 
 
@@ -15,7 +14,7 @@ def _runs_on(release: Release, python: str) -> bool:
 
 
 def newest_admitted(
-    texts: Iterable[str], releases: Mapping[Version, Release]
+    texts: Iterable[str], releases: Mapping[Version, Release], python: str
 ) -> Version | None:
     """What an install takes for these ranges today."""
     wanted = list(texts)
@@ -27,9 +26,25 @@ def newest_admitted(
 
     def rank(each: Release) -> tuple[bool, bool, Version]:
         is_final = not each.withdrawn and not each.version.is_prerelease
-        return _runs_on(each, PYTHON), is_final, each.version
+        return _runs_on(each, python), is_final, each.version
 
     return max(admitted, key=rank).version if admitted else None
+
+
+def foreign(
+    planned: Iterable[Declared],
+    declared: Iterable[Declared],
+    versions: Iterable[Version],
+) -> list[Declared]:
+    """Those of one package's planned ranges that come from a file that cannot be edited.
+    They are compared by meaning, since the plan spells Poetry's in the standard way."""
+    every = list(versions)
+
+    def meaning(each: Declared) -> tuple[bool, ...]:
+        return tuple(ranges.admits(each.range, version) for version in every)
+
+    own = set(map(meaning, declared))
+    return [each for each in planned if each.range and meaning(each) not in own]
 
 
 def newer_releases(
@@ -39,8 +54,10 @@ def newer_releases(
     declared: list[Declared],
     limits: list[Declared],
     pythons: list[str],
+    tested: str,
 ) -> Candidates:
-    """A bump may change `declared`, but not `limits`. `pythons` has the oldest first."""
+    """A bump may change `declared`, but not `limits`. `pythons` has the oldest first,
+    and `tested` is that of the tests."""
 
     def holding(every: list[Declared]) -> list[Declared]:
         return [e for e in every if e.name == name and ranges.admits(e.range, current)]
@@ -54,7 +71,7 @@ def newer_releases(
         if _runs_on(releases[current], python)
         and any(ranges.applies(marker, python) for marker in markers)
     ]
-    here = [each for each in pythons if each.split(".")[:2] == PYTHON.split(".")[:2]]
+    here = [each for each in pythons if each.split(".")[:2] == tested.split(".")[:2]]
 
     def objection(release: Release) -> str:
         for python in pythons[:1] + here:

@@ -174,7 +174,8 @@ class SimpleIndex(Index):
             )
         return path
 
-    def metadata(self, name: str, version: Version) -> str:
+    def about(self, name: str, version: Version) -> str:
+        """The release's metadata, whole."""
         path = self.folder / "metadata" / f"{name}@{version}"
         with self._locks[name, version]:
             if not path.exists():
@@ -189,8 +190,12 @@ class SimpleIndex(Index):
                     text = page[0].decode(errors="replace")
                 else:
                     text = archives.metadata(self._save(file))
-                path.write_text(archives.sanitized(name, str(version), text) or "")
-            sanitized = path.read_text()
+                path.write_text(text)
+            return path.read_text()
+
+    def metadata(self, name: str, version: Version) -> str:
+        """As a resolver gets it."""
+        sanitized = archives.sanitized(name, str(version), self.about(name, version))
         if not sanitized:
             raise Refused(
                 f"{name} {version} depends on a URL, which a fetch step may not follow"

@@ -75,8 +75,9 @@ class LockFile(ABC):
             self.versions = self.versions_in(self.data)
         except (AttributeError, TypeError, KeyError):
             raise ToolError(f"{path} will not parse: it is not a lock file") from None
-        # The labels of the lists of dependencies that the tests need. The project sets it.
+        # The project sets these: the labels of the lists that the tests need, and their Python.
         self.test_lists: Set[str] = set()
+        self.test_python = ""
         self._base: Blocks = {}
         # Packages that only our own locking of the base has.
         self._surplus: set[str] = set()

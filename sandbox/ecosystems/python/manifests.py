@@ -63,12 +63,12 @@ def _name_of(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement.strip())[0]
 
 
-def _listed_requirements(value: Any, is_wanted: bool = False) -> Iterator[str]:
+def listed_requirements(value: Any, is_wanted: bool = False) -> Iterator[str]:
     """Each tool has its own lists, such as `requires` and `dev-dependencies`."""
     if isinstance(value, dict):
         for key, inner in value.items():
             is_list = bool(re.search(r"depend|deps|requires|constraint", key))
-            yield from _listed_requirements(inner, is_wanted or is_list)
+            yield from listed_requirements(inner, is_wanted or is_list)
     elif isinstance(value, list) and is_wanted:
         yield from (each for each in value if isinstance(each, str))
 
@@ -109,7 +109,7 @@ def read_pyproject(text: str) -> Manifest:
     texts = (
         x for _, each in requirement_lists(data) for x in each if isinstance(x, str)
     )
-    pins = _python_pins(_listed_requirements(data))
+    pins = _python_pins(listed_requirements(data))
     return Manifest(
         str(project.get("name") or poetry.get("name", "")),
         str(project.get("version") or poetry.get("version", "")),
@@ -120,7 +120,7 @@ def read_pyproject(text: str) -> Manifest:
 
 def read_tool_toml(text: str) -> Manifest:
     """The file that a tool such as Hatch has in place of its table in pyproject.toml."""
-    pins = _python_pins(_listed_requirements(tomllib.loads(text)))
+    pins = _python_pins(listed_requirements(tomllib.loads(text)))
     return Manifest(pins=locate(text, pins))
 
 
@@ -135,7 +135,7 @@ def read_script(text: str) -> Manifest:
         raise ValueError("its block of script metadata is not closed")
     metadata = tomllib.loads(re.sub(r"(?m)^# ?", "", rows))
     needs = [_name_of(wanted) for wanted in metadata.get("dependencies", ())]
-    pins = _python_pins(_listed_requirements(metadata))
+    pins = _python_pins(listed_requirements(metadata))
     return Manifest(needs=needs, pins=locate(text, pins))
 
 

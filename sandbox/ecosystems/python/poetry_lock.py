@@ -39,7 +39,7 @@ def content_hash(data: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _pins(text: str, lists: Set[str]) -> Iterator[str]:
+def _pins(text: str, lists: Set[str], python: str) -> Iterator[str]:
     groups = {"main"} | {label[6:] for label in lists if label.startswith("group ")}
     extras = {""} | {label[6:] for label in lists if label.startswith("extra ")}
     for package in tomllib.loads(text).get("package", []):
@@ -47,7 +47,7 @@ def _pins(text: str, lists: Set[str]) -> Iterator[str]:
         for group in groups & set(package["groups"]):
             marker = given.get(group) if isinstance(given, dict) else given
             if not marker or any(
-                ranges.applies(Marker(marker), extra=e) for e in extras
+                ranges.applies(Marker(marker), python, e) for e in extras
             ):
                 yield f"{package['name']}=={package['version']}"
 
@@ -120,7 +120,7 @@ class PoetryLock(LockFile):
             raise Conflict(
                 one_line("Poetry: " + done.output.rpartition("dependencies...")[2])
             )
-        return text, sorted(set(_pins(text, self.test_lists)))
+        return text, sorted(set(_pins(text, self.test_lists, self.test_python)))
 
     def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         own = _SOURCE.search(self.text.plain)

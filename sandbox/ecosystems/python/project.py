@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
-from contextlib import suppress
 from pathlib import Path
 
 from packaging.version import Version
@@ -14,22 +13,28 @@ from sandbox.ecosystems.errors import Conflict, Unsupported
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.python import (
     ECOSYSTEM,
-    archives,
-    environment,
     installed,
+    notes,
     ranges,
     uv,
 )
-from sandbox.ecosystems.python.candidates import newer_releases, newest_admitted
+from sandbox.ecosystems.python.candidates import (
+    foreign,
+    newer_releases,
+    newest_admitted,
+)
 from sandbox.ecosystems.python.index import SimpleIndex
+from sandbox.ecosystems.python.left_behind import left_behind
 from sandbox.ecosystems.python.lock_file import LockFile
 from sandbox.ecosystems.python.manifests import MAIN
-from sandbox.ecosystems.python.notes import release_notes
+from sandbox.ecosystems.python.planned import Planned
 from sandbox.ecosystems.python.poetry_lock import PoetryLock
 from sandbox.ecosystems.python.pyproject import Pyproject
+from sandbox.ecosystems.python.recompiling import recompiled
 from sandbox.ecosystems.python.requirement_set import RequirementSet
 from sandbox.ecosystems.python.requirements import blank_comments
 from sandbox.ecosystems.python.requirements_editor import RequirementsFile
+from sandbox.ecosystems.python.testbed import Locked, Testbed
 from sandbox.ecosystems.python.uv_lock import UvLock
 from sandbox.ecosystems.updates import (
     Candidates,
@@ -44,10 +49,8 @@ from sandbox.ecosystems.upstream import in_parallel
 from sandbox.incomplete import Gap, Reason
 from sandbox.wording import listed
 
+_FROM_SETUP = re.compile(r"\S+ \((\S*setup\.(?:py|cfg))\)")
 _FOR_TESTS = re.compile(r"\b(test\w*|dev\w*|all|full)\b", re.IGNORECASE)
-_NOT_FOR_TESTS = re.compile(r"\b(docs?|release|publish)\b", re.IGNORECASE)
-# What Hatch and similar back ends ask for only once an editable build has begun.
-_EDITABLE_BUILD = ["editables", "wheel"]
 
 
 class PythonProject(Project):
@@ -75,9 +78,13 @@ class PythonProject(Project):
         stated = [lock.data.get("requires-python") for lock in self._locks]
         stated += [member.python for member in self._members.values()]
         needs = next(filter(None, stated), "")
+        self._planned = planned = Planned.of(directory)
+        self.testbed = Testbed(planned, needs)
+        self.takes_planned_tests = bool(planned.options)
+        self._python = self.testbed.python
+        if oldest := planned.options.get("oldest_python"):
+            needs = needs or f">={oldest}"
         self._pythons = ranges.pythons(needs) if needs else []
-        suits = not self._pythons or ranges.admits(needs, Version(uv.PYTHON))
-        self._python = uv.PYTHON if suits else self._pythons[0]
 
         extras = {f"extra {name}" for file in own for name in file.own_extras}
         lists = {label for member in self._members.values() for label in member.lists}
@@ -87,13 +94,11 @@ class PythonProject(Project):
             if label in (MAIN, *extras) or _FOR_TESTS.search(label)
         }
         for lock in self._locks:
-            lock.test_lists = self._test_lists
+            lock.test_lists, lock.test_python = self._test_lists, self._python
         self._sources = [
             *self._lists(),
             *(RequirementSet.of(file, every, self._python) for file in own),
         ]
-        self._tested: list[RequirementSet] = []
-        self._needs_pytest = False
 
     def _read_pyproject(self, files: Mapping[str, bytes]) -> None:
         folders = {"."}
@@ -109,6 +114,10 @@ class PythonProject(Project):
                 )
             self._members[folder] = member = Pyproject(path, files[path])
             self.originals[path] = files[path]
+            is_dynamic = "dependencies" in member.project.get("dynamic", ())
+            if is_dynamic and not (self._files or self._locks or MAIN in member.lists):
+                detail = f"{path} has dynamic dependencies, which only a build can list"
+                self.gaps.append(Gap(Reason.UNSUPPORTED, detail))
             if member.external:
                 detail = (
                     f"{path}: from Git, a URL or a path, so neither updated nor installed: "
@@ -193,7 +202,9 @@ class PythonProject(Project):
                 )
         pinned = self._view().in_use
         for name in set(loose) - set(pinned):
-            if version := newest_admitted(loose[name], index.releases(name)):
+            if version := newest_admitted(
+                loose[name], index.releases(name), self._python
+            ):
                 current[name, version] = []
         found = (self._newer(*key, current[key], mirror) for key in sorted(current))
         return [each for each in found if each]
@@ -210,8 +221,18 @@ class PythonProject(Project):
             limits += [x for x in source.applicable(source.limits) if not x.pin]
         if version not in (releases := SimpleIndex.of(mirror).releases(name)):
             return None
-        pythons = pythons or self._pythons or [uv.PYTHON]
-        return newer_releases(name, version, releases, declared, limits, pythons)
+        # What setup.py or tox.ini asks for holds, unless a file is compiled from it.
+        vias = (x for file in self._files for each in file.entries for x in each.via)
+        if not any(map(_FROM_SETUP.fullmatch, vias)):
+            planned = self._planned.declared("required")
+            planned = [x for x in planned if ranges.applies(x.marker, self._python)]
+            planned, own = (
+                [x for x in xs if x.name == name] for xs in (planned, declared)
+            )
+            limits += foreign(planned, own, releases)
+        pythons = pythons or self._pythons or [self._python]
+        bounds = declared, limits, pythons, self._python
+        return newer_releases(name, version, releases, *bounds)
 
     def indirect_candidates(
         self, name: str, version: Version, mirror: Mirror
@@ -231,11 +252,12 @@ class PythonProject(Project):
         }
         files = {member.path: member.content for member in members.values()}
         pin_moves = moves
-        pins: list[str] = []
+        locked = Locked()
         for lock in reversed(self._locks):
-            files[lock.path], versions, pins = lock.update(
+            files[lock.path], versions, locked.pins = lock.update(
                 members, moves, self._view(), mirror
             )
+            locked.versions = {name: max(each) for name, each in versions.items()}
             pin_moves |= {
                 Move(name, max(old), max(versions[name]))
                 for name, old in lock.versions.items()
@@ -255,74 +277,39 @@ class PythonProject(Project):
 
         hashes = SimpleIndex.of(mirror).hash_options
         for file in self._files:
-            edits = list(file.edits(moves, pin_moves, hashes))
+            edits = list(file.edits(moves, pin_moves, hashes, self._python))
             for source in (each for each in self._sources if each.file is file):
-                new = source.new_packages(resolutions[source.label])
-                edits += file.additions(new, hashes)
+                found = resolutions[source.label]
+                edits = recompiled(file, edits, source.needs_changed(found))
+                edits += file.additions(source.new_packages(found), hashes)
             files[file.path] = file.text.edited(edits)
         changed = {x: files[x] for x in files if files[x] != self.originals[x]}
         resolved = Resolved(changed, set(), pin_moves - moves)
-        if self._python != uv.PYTHON:
-            resolved.missing = (
-                f"the project is not for the sandbox's Python, {uv.PYTHON}"
-            )
-        elif not moves or not self.base.missing:
+        bed, view = self.testbed, self._view()
+        if moves and not self.base.missing:
+            resolved.packages = bed.packages(moves, pin_moves, locked, view, mirror)
+        elif not moves:
             try:
-                resolved.packages = self._environment(moves, pin_moves, pins, mirror)
+                resolved.missing = bed.set_up(mirror)
+                if not resolved.missing:
+                    lists = self._sources, self._test_lists
+                    resolved.packages = bed.choose(*lists, locked, view, mirror)
             except Conflict as conflict:
-                if moves:
-                    raise
                 resolved.missing = f"the base cannot be installed here: {conflict}"
         return resolved
 
-    def _environment(
-        self, moves: Moves, pin_moves: Moves, pins: list[str], mirror: Mirror
-    ) -> set[tuple[str, str]]:
-        view = IndexView(self._view().in_use, installable=True, pins_new_packages=False)
-
-        def resolve(
-            sources: list[RequirementSet], pytest: bool
-        ) -> set[tuple[str, str]]:
-            wanted, limits = pins + ["pytest"] * pytest, []
-            for source in sources:
-                its_wanted, its_limits = source.lines(moves, pin_moves, uv.PYTHON)
-                wanted += its_wanted
-                limits += its_limits
-            found = uv.resolve(wanted, view, mirror, limits)
-            return {(name, str(version)) for name, version in found.versions.items()}
-
-        if moves:
-            return resolve(self._tested, self._needs_pytest)
-        # Two files may be alternatives. The shortest names come first, and win.
-        found = resolve([], False)
-        for source in sorted(self._sources, key=lambda each: len(each.label)):
-            name = posixpath.basename(source.label)
-            if name in self._test_lists or (
-                source.file and not _NOT_FOR_TESTS.search(name)
-            ):
-                with suppress(Conflict):
-                    found = resolve([*self._tested, source], False)
-                    self._tested.append(source)
-        if "pytest" not in dict(found) and SimpleIndex.of(mirror).files("pytest"):
-            with suppress(Conflict):
-                found, self._needs_pytest = resolve(self._tested, True), True
-        return found
-
     def download(self, resolved: Resolved, mirror: Mirror) -> None:
-        resolved.built = environment.download(
-            [(n, Version(v)) for n, v in sorted(resolved.packages)], mirror
-        )
-        # A fetch step cannot see a setup.py, so assume that there is one.
-        for build in [each.build for each in self._members.values()] or [[]]:
-            environment.download_tools(
-                (build or archives.DEFAULT_BUILD) + _EDITABLE_BUILD, mirror
-            )
+        if not self.base.missing:
+            contents = self.originals | resolved.files
+            paths = (member.path for member in self._members.values())
+            builds = [Pyproject(path, contents[path]).build for path in paths]
+            self.testbed.download(resolved, builds, mirror)
 
     def install(self, resolved: Resolved, tree: Path, mirror: Mirror) -> None:
         folder = tree / self.directory
         own = {folder / each for each, member in self._members.items() if member.build}
         own |= {folder} if (folder / "setup.py").exists() else set()
-        environment.create(folder, resolved.packages, sorted(own), mirror)
+        self.testbed.install(resolved, folder, own, mirror)
 
     def installed_files(self, name: str, version: Version, tree: Path) -> set[Path]:
         found = installed.packages(tree / self.directory).get(name)
@@ -334,8 +321,11 @@ class PythonProject(Project):
         declared = RequirementsFile(path, data).declared
         return {(each.name, str(each.pin)) for each in declared if each.pin}
 
+    def repository(self, name: str, version: Version, mirror: Mirror) -> str:
+        return notes.repository(name, version, SimpleIndex.of(mirror))
+
     def notes(self, name: str, version: Version, mirror: Mirror) -> Notes:
-        return release_notes(name, version, SimpleIndex.of(mirror))
+        return notes.release_notes(name, version, SimpleIndex.of(mirror))
 
     def install_scripts(
         self, resolved: Resolved, tree: Path
@@ -365,15 +355,18 @@ class PythonProject(Project):
         # pytest does not look for the name that unittest's users favour.
         return "python -m pytest tests.py" if (folder / "tests.py").exists() else ""
 
+    def left_behind(self, moves: Moves, tree: Path) -> list[str]:
+        edited = {x.path: x.edited(moves).content for x in self._members.values()}
+        edited |= self.source_edits(moves, tree)
+        return list(left_behind(self.directory, moves, tree, edited))
+
     def source_edits(self, moves: Moves, tree: Path) -> dict[str, bytes]:
         """The sources of compiled files, such as requirements.in."""
         paths = set()
         for file in self._files:
             paths.add(file.path.removesuffix(".txt") + ".in")
             for via in {via for entry in file.entries for via in entry.via}:
-                if found := re.fullmatch(
-                    r"-r (\S+\.in)|\S+ \((\S*setup\.(?:py|cfg))\)", via
-                ):
+                if found := re.fullmatch(rf"-r (\S+\.in)|{_FROM_SETUP.pattern}", via):
                     folders = (".", self.directory, posixpath.dirname(file.path))
                     paths |= {
                         posixpath.join(each, found[1] or found[2]) for each in folders

@@ -13,7 +13,12 @@ from sandbox import ToolError, only
 from sandbox.ecosystems.editable import Edit, EditableFile, unix_lines
 from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.python import ranges
-from sandbox.ecosystems.python.manifests import poetry_requirements, requirement_lists
+from sandbox.ecosystems.python.manifests import (
+    MAIN,
+    listed_requirements,
+    poetry_requirements,
+    requirement_lists,
+)
 from sandbox.ecosystems.python.ranges import Declared
 from sandbox.ecosystems.python.requirements import parse_plain
 from sandbox.ecosystems.updates import Moves
@@ -21,6 +26,8 @@ from sandbox.wording import one_line
 
 # The fields of [project] that decide what is locked.
 RESOLVED_FIELDS = ("requires-python", "dependencies", "optional-dependencies")
+# Stands for the lists of the build system and of tools such as Hatch.
+_OTHER = "other"
 
 
 def parse_toml(path: str, text: str) -> dict[str, Any]:
@@ -30,15 +37,20 @@ def parse_toml(path: str, text: str) -> dict[str, Any]:
         raise ToolError(f"{path} will not parse: {error}") from None
 
 
-def _stated_ranges(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The name and the range, as it is written, of each dependency that has one."""
-    for _, texts in requirement_lists(data):
+def _stated_ranges(data: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """The list, the name and the range, as it is written, of each that an update may move."""
+    tools = {k: v for k, v in data.get("tool", {}).items() if k not in ("uv", "poetry")}
+    others = list(listed_requirements({"": data.get("build-system"), **tools}))
+    for label, texts in (*requirement_lists(data), (_OTHER, others)):
         for text in texts:
             if isinstance(text, str) and (found := ranges.REQUIREMENT.search(text)):
-                yield canonicalize_name(found[1]), found[2]
-    for _, name, table in poetry_requirements(data):
+                name: str = canonicalize_name(found[1])
+                # A tool's range may be old on purpose. The very same pin is meant to match.
+                if label != _OTHER or Declared(name, found[2]).pin:
+                    yield label, name, found[2]
+    for label, name, table in poetry_requirements(data):
         if "version" in table:
-            yield canonicalize_name(name), table["version"]
+            yield label, canonicalize_name(name), table["version"]
 
 
 def poetry_marker(spec: Mapping[str, Any]) -> Marker | None:
@@ -72,6 +84,11 @@ class Pyproject:
             self.build = list(
                 map(str, self.data.get("build-system", {}).get("requires", []))
             )
+            about = self.poetry | self.project
+            # Poetry gives an application a build system too, but no classifiers.
+            self._is_library = bool(
+                self.build and about.get("classifiers")
+            ) and not any(each.startswith("Private") for each in about["classifiers"])
             self._read_lists()
             self._read_poetry()
         except (AttributeError, TypeError, InvalidMarker) as error:
@@ -120,14 +137,14 @@ class Pyproject:
         )
         return [Declared.of(each) for each in found if each]
 
-    def _edit(self, stated: list[tuple[str, str]], index: int, new: str) -> Edit:
+    def _edit(self, stated: list[tuple[str, str, str]], index: int, new: str) -> Edit:
         """Tries each place that has the old range's text, and asks tomllib what changed.
 
         tomlkit cannot do this edit: even 0.15 moves a table that stands between two
         entries of an array of tables.
         """
-        name, old = stated[index]
-        wanted = [*stated[:index], (name, new), *stated[index + 1 :]]
+        label, name, old = stated[index]
+        wanted = [*stated[:index], (label, name, new), *stated[index + 1 :]]
         content = self.text.content
         for found in re.finditer(re.escape(old), content):
             edited = content[: found.start()] + new + content[found.end() :]
@@ -138,8 +155,9 @@ class Pyproject:
 
     def edited(self, moves: Moves) -> "Pyproject":
         stated, edits = list(_stated_ranges(self.data)), []
-        for index, (name, old) in enumerate(stated):
-            if (new := ranges.after_moves(name, old, moves)) != old:
+        for index, (label, name, old) in enumerate(stated):
+            is_public = self._is_library and label.startswith((MAIN, "extra "))
+            if (new := ranges.after_moves(name, old, moves, is_public)) != old:
                 edits.append(self._edit(stated, index, new))
         return Pyproject(self.path, self.text.edited(edits))
 

@@ -80,11 +80,36 @@ def moved(text: str, new: Version) -> str | None:
     return result if admits(result, new) else None
 
 
-def after_moves(name: str, text: str, moves: Moves) -> str:
+def widened(text: str, new: Version) -> str | None:
+    """As `moved`, but a range such as ^1.2 goes on admitting all that it did."""
+    result, clause = moved(text, new), _CLAUSE.fullmatch(text)
+    if (
+        not result
+        or result == text
+        or not clause
+        or not (after := _CLAUSE.fullmatch(result))
+    ):
+        return result
+    operator, number = clause[1], after[3]
+    if operator not in ("^", "~", "~=") and not clause[4]:
+        return result
+    if operator == "~=":
+        number = number.rpartition(".")[0]
+    if operator in ("^", "~"):
+        cap = next(
+            x.version for x in _specifiers(operator, number, "") if x.operator == "<"
+        )
+    else:
+        *start, last = Version(number).release
+        cap = ".".join(map(str, (*start, last + 1)))
+    return f">={clause[3]},<{cap}"
+
+
+def after_moves(name: str, text: str, moves: Moves, widens: bool = False) -> str:
     """The range once those moves are made."""
     for move in sorted(moves):
         if move.name == name and admits(text, move.old):
-            return moved(text, move.new) or text
+            return (widened if widens else moved)(text, move.new) or text
     return text
 
 

@@ -123,3 +123,13 @@ class RequirementSet:
             for name, version in found.versions.items()
             if name not in known
         }
+
+    def needs_changed(
+        self, found: uv.Resolution
+    ) -> dict[str, tuple[set[str], set[str]]]:
+        """For each package: those that no longer need it, and those that now do."""
+        before = self.base.via if self.base else {}
+        pairs = (
+            (name, set(before[name]), set(found.via.get(name, ()))) for name in before
+        )
+        return {name: (old - new, new - old) for name, old, new in pairs}

@@ -43,6 +43,12 @@ def _via(content: str, start: int, end: int) -> tuple[str, ...]:
     return tuple(name for name in names if name and not name.startswith("-c"))
 
 
+def via_comment(names: list[str]) -> str:
+    """With the line end before it."""
+    between = "\n    #   "
+    return "\n    # via" + (" " if len(names) == 1 else between) + between.join(names)
+
+
 class RequirementsFile:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.text = path, EditableFile(path, data)
@@ -97,13 +103,15 @@ class RequirementsFile:
         reasons = [each for each in entry.via if not re.fullmatch(r"-r .*\.txt", each)]
         return bool(reasons) and names.issuperset(map(canonicalize_name, reasons))
 
-    def edits(self, moves: Moves, pin_moves: Moves, hashes: Hashes) -> Iterator[Edit]:
+    def edits(
+        self, moves: Moves, pin_moves: Moves, hashes: Hashes, python: str = PYTHON
+    ) -> Iterator[Edit]:
         """`moves` change any range that excludes them, and `pin_moves` only pins."""
         for entry in self.entries:
             declared = entry.declared
             found = ranges.REQUIREMENT.search(self._code, entry.start, entry.end)
             may_move = declared.pin or not self.is_constraints
-            applies = ranges.applies(declared.marker, self.python or PYTHON)
+            applies = ranges.applies(declared.marker, self.python or python)
             if not found or not may_move or not applies:
                 continue
             allowed = pin_moves if declared.pin else moves
@@ -129,8 +137,7 @@ class RequirementsFile:
             options = hashes(name, version) if self.has_hashes else []
             block = " \\\n    ".join([f"{name}=={version}", *options])
             if via and self.has_via:
-                block += "\n    # via" + (" " if len(via) == 1 else "\n    #   ")
-                block += "\n    #   ".join(via)
+                block += via_comment(via)
             place = next((x.start for x in self.entries if x.declared.name > name), end)
             block = f"\n{block}" if place == end else f"{block}\n"
             blocks[place] = blocks.get(place, "") + block

@@ -16,6 +16,7 @@ from sandbox.ecosystems.python import ECOSYSTEM, environment
 from sandbox.ecosystems.python.index import SimpleIndex
 from sandbox.ecosystems.python.project import PythonProject
 from sandbox.ecosystems.python.requirements_editor import RequirementsFile
+from sandbox.ecosystems.python.search import has_requirements_name
 from sandbox.ecosystems.repository import MAX_FILE_BYTES
 from sandbox.ecosystems.updates import (
     Discovery,
@@ -102,7 +103,7 @@ class PythonUpdater(Updater):
             return is_readable and b"install_requires" in file.read_bytes()
         compiled = path.removesuffix(".in") + ".txt"
         is_source = path.endswith(".in") and _REQUIREMENTS.fullmatch(compiled)
-        return bool(is_source) and compiled not in seen
+        return compiled not in seen if is_source else has_requirements_name(path)
 
     def parse_range(self, text: str) -> Callable[[Version], bool] | None:
         """Such as ">=5,<6"."""
@@ -117,7 +118,9 @@ class PythonUpdater(Updater):
         """Activates the topmost project's environment."""
         if not projects:
             return {}
-        return environment.variables(tree / projects[0].directory, mirror)
+        assert isinstance(first := projects[0], PythonProject)
+        folder = tree / first.directory
+        return environment.variables(folder, first.testbed.prefix, mirror)
 
 
 UPDATER = PythonUpdater()

@@ -160,7 +160,9 @@ class UvLock(LockFile):
             )
         pins = filter(None, map(parse_plain, exported.splitlines()))
         return text, [
-            f"{pin.name}{pin.specifier}" for pin in pins if ranges.applies(pin.marker)
+            f"{pin.name}{pin.specifier}"
+            for pin in pins
+            if ranges.applies(pin.marker, self.test_python)
         ]
 
     def restore(self, text: str, members: Members, mirror: Mirror) -> str:

@@ -4,7 +4,6 @@ uv resolves against the mirror, which gives it metadata and never an archive.
 """
 
 import hashlib
-import json
 import re
 import shutil
 import tomllib
@@ -38,12 +37,6 @@ _OTHER_INDEX = (
 )
 
 
-def _python_version(toolchain: Path) -> str:
-    for path in (toolchain / "conda-meta").glob("python-3*.json"):
-        return Version(json.loads(path.read_bytes())["version"]).base_version
-    raise SetupError("The toolchain has no Python 3. Check the setting `packages`.")
-
-
 def _build_requirements(archive: Path) -> list[str]:
     system = {}
     with suppress(tomllib.TOMLDecodeError, KeyError):
@@ -72,7 +65,7 @@ class _Fetcher:
         self._options, self._context, self._mirror = needs.options, context, mirror
         self._places = Places(context.store)
         self._index = SimpleIndex.of(mirror)
-        self._index.python = self._python = _python_version(context.toolchain)
+        self._index.python = self._python = from_conda.python_version(context.toolchain)
         assert self._index.upstream
         self._index.upstream.advice = _OTHER_INDEX
         self._pins: dict[str, list[Pin]] = defaultdict(list)
@@ -103,7 +96,8 @@ class _Fetcher:
         locked = {name: self._locked(name) for name in self._pins}
         # Without it, `pip` would be the image's, for another Python.
         seeds = ["pip"] if self._index.files("pip") else []
-        if provided := from_conda.names(self._context):
+        context = self._context
+        if provided := from_conda.names(context.toolchain, context.chosen_packages):
             self._context.log(f"The setting `packages` provides {listed(provided)}.")
 
         def resolve(wanted: Iterable[str]) -> dict[str, Version]:

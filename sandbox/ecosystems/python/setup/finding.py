@@ -263,7 +263,7 @@ def _compilers(tree: Tree, root: _Root, wanted: Wanted) -> list[str]:
     return backends.compilers(code) if compiles else []
 
 
-def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
+def _project(tree: Tree, root: _Root, minor: int, choices: version.Choices) -> Project:
     package, lock = root.package, root.lock
     finder = checks.Finder(tree, package, minor)
     test = finder.test(root.test_files)
@@ -288,9 +288,11 @@ def _project(tree: Tree, root: _Root, minor: int, toolchain: str) -> Project:
         "overrides": _plain(package.overrides),
         "pins": [list(pin) for pin in sorted([*lock.pins, *wanted.pins])],
         "local": local,
+        # For `bump`, which must not propose a release that has left this one behind.
+        "oldest_python": f"3.{choices.oldest}",
         "own_names": sorted(x.name for x in wanted.local.values() if x.name),
     }
-    toolchains = [toolchain, *_compilers(tree, root, wanted)]
+    toolchains = [choices.toolchain(minor), *_compilers(tree, root, wanted)]
     count = plural(len(wanted.names), "requirement")
     how = f"at the versions in {lock.path}" if lock.path else "with no lock file"
     manifests = [*package.files, lock.path, *wanted.files]
@@ -311,7 +313,7 @@ def find(tree: Tree) -> list[Project]:
         roots[0].notes += notes
     every = [version.choices(tree, x.package, x.lock, x.notes) for x in roots]
     return [
-        _project(tree, root, minor, choices.toolchain(minor))
+        _project(tree, root, minor, choices)
         for root, choices, minor in zip(
             roots, every, version.common(every), strict=True
         )

@@ -118,12 +118,16 @@ def _latest_release(folder: Path) -> str:
     return "9999.0.0"
 
 
+def version_variables(folder: Path) -> dict[str, str]:
+    return dict.fromkeys(_VERSION_VARIABLES, _latest_release(folder))
+
+
 def _install_editable(local: dict[str, Any], places: Places, context: Context) -> None:
     folder, tools = context.folder / local["folder"], places.build_tools(local["build"])
     variables = _search_paths(context) | {
         "PYTHONPATH": str(tools),
         "PATH": f"{tools}/bin:{context.variables['PATH']}",
-        **dict.fromkeys(_VERSION_VARIABLES, _latest_release(folder)),
+        **version_variables(folder),
     }
     context.run(
         *(*_UV, "pip", "install", "--quiet", "--python", places.venv / "bin/python"),

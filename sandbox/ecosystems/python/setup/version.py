@@ -34,6 +34,8 @@ class Choices:
     minors: list[int]
     # The one release of a minor version that the range admits, where it is that narrow.
     exact: dict[int, str]
+    # The oldest that the project supports, as far as can be told.
+    oldest: int
 
     def toolchain(self, minor: int) -> str:
         return f"python={self.exact.get(minor, f'3.{minor}')}"
@@ -73,14 +75,15 @@ def choices(tree: Tree, package: Package, lock: Lock, notes: list[str]) -> Choic
             f"{package.files[0]} asks for Python {package.python}, and only Python 3.5 "
             "and later can be set up."
         )
+    supported = _supported(tree, package)
+    known = supported.intersection(minors) | set(minors[:1] if package.python else ())
     if named := _named(tree, package.folder):
         if named[1] in minors:
-            return Choices([named[1]], exact)
+            return Choices([named[1]], exact, min(known | {named[1]}))
         notes.append(
             f"{named[0]} names Python 3.{named[1]}, but the project requires "
             f"{package.python or 'a later one'}, so that file was not followed."
         )
-    supported = _supported(tree, package)
     wanted = max(
         (x for x in supported if x <= _NEWEST), default=min(supported or [_USUAL])
     )
@@ -89,7 +92,7 @@ def choices(tree: Tree, package: Package, lock: Lock, notes: list[str]) -> Choic
         builds = sum(minor not in each for each in lock.compiled_for.values())
         return minor < _OLDEST, builds, minor not in supported, abs(minor - wanted)
 
-    return Choices(sorted(minors, key=cost), exact)
+    return Choices(sorted(minors, key=cost), exact, min(known, default=_USUAL))
 
 
 def common(every: Sequence[Choices]) -> list[int]:

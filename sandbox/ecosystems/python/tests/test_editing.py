@@ -35,7 +35,9 @@ def test_a_requirements_file_comes_back_as_it_was_saved(save):
 @saves
 def test_a_pyproject_changes_only_where_it_lists_dependencies(save):
     text = """[build-system]
-requires = ["a-b==1.0"]
+requires = ["a-b=={new}"]
+[tool.hatch.envs.lint]
+dependencies = ["a-b=={new}", "a-b==0.9", "a-b<2"]
 [project]
 description = '''
 dependencies = ["a-b==1.0"]'''
