@@ -24,3 +24,9 @@ def first_few(names: Iterable[str], limit: int = 20) -> str:
 def listed(names: Iterable[str], limit: int = 12) -> str:
     """The first few in alphabetical order."""
     return first_few(sorted(names), limit)
+
+
+def fenced(heading: str, lines: Iterable[str]) -> str:
+    """A block of code that none of its lines can end."""
+    shown = (one_line(line, 220).replace("```", "'''") for line in lines)
+    return "\n".join([heading, "", "```", *shown, "```"])

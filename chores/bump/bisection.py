@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import combinations
 
+from chores.bump.families import in_step, typed_by
 from sandbox.ecosystems.updates import Bump
 from sandbox.incomplete import Reason
 
@@ -29,6 +30,8 @@ class Verdict:
     output: str = ""
     # Set if the chore failed to reach a verdict that it should have.
     gap: Reason | None = None
+    # The tests that fail, and do not on the base.
+    failing: tuple[str, ...] = ()
 
     @property
     def works(self) -> bool:
@@ -36,7 +39,8 @@ class Verdict:
 
 
 def find_working_set(
-    bumps: list[Bump], trial: Callable[[list[Bump]], Verdict]
+    bumps: list[Bump],
+    trial: Callable[[list[Bump]], Verdict],
 ) -> tuple[list[Bump], dict[Bump, Verdict]]:
     """Returns those kept, which passed one trial as a whole, and why the others were not."""
     kept: list[Bump] = []
@@ -51,25 +55,28 @@ def find_working_set(
             kept.extend(group)
         return verdicts[key]
 
-    def bisect(group: list[Bump]) -> None:
-        verdict = add(group)
+    def bisect(units: list[list[Bump]]) -> None:
+        verdict = add(group := [bump for unit in units for bump in unit])
         if verdict.works:
             return
-        if len(group) == 1 or verdict.outcome is Outcome.OUT_OF_TIME:
-            dropped.update(dict.fromkeys(group, verdict))
-        else:
-            bisect(group[: len(group) // 2])
-            bisect(group[len(group) // 2 :])
+        if len(units) > 1 and verdict.outcome is not Outcome.OUT_OF_TIME:
+            bisect(units[: len(units) // 2])
+            bisect(units[len(units) // 2 :])
+            return
+        dropped.update(dict.fromkeys(group, verdict))
+        # A package can go ahead of its types.
+        if len(units) == 1 and (code := [x for x in group if not typed_by(x)]):
+            add(code)
 
     if bumps:
-        bisect(bumps)
+        bisect(in_step(bumps))
 
-    # Packages that are released in step conflict unless they move together.
+    # Some conflict unless they move together, though their names do not show it.
     conflicting = [
         bump for bump in dropped if dropped[bump].outcome is Outcome.CONFLICTS
     ]
     for group in (
-        *zip(conflicting),
+        *in_step(conflicting),
         *combinations(conflicting[:_MAX_PAIRED], 2),
         conflicting,
     ):

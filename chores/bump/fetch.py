@@ -1,11 +1,16 @@
 """The fetch step: finds the bumps, resolves them, and fills the mirror for the tests."""
 
+from collections import defaultdict
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from chores.bump.advisories import Advisories
 from chores.bump.bisection import Outcome, Verdict, find_working_set
+from chores.bump.changelog import excerpt
 from chores.bump.choose import choose
 from chores.bump.discover import discover
+from chores.bump.families import in_step, related
 from chores.bump.lock_changes import pinned
 from chores.bump.plan import Plan
 from chores.bump.rules import Rules
@@ -14,8 +19,8 @@ from sandbox.ecosystems.errors import Conflict, OutOfTime, Refused, reason_for
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.process import Deadline, work_folder
 from sandbox.ecosystems.updates import Bump, Candidates, Project, stop_updaters
-from sandbox.ecosystems.versions import parse_version
 from sandbox.incomplete import Reason
+from sandbox.wording import one_line
 
 # How many majors are made ready, in case those before them break.
 MAX_MAJORS = 8
@@ -97,7 +102,7 @@ def admit_fix(
         moved = {(move.name, str(move.new)) for move in resolved.indirect_moves}
         moved |= pinned(project, resolved) - pinned(project, project.base)
         for name, text in moved | (resolved.packages - project.base.packages):
-            if version := parse_version(text):
+            if version := project.parse_version(text):
                 rules.allow_for_fix(project.ecosystem, name, version)
     return verdict
 
@@ -124,43 +129,84 @@ def _prepare_repeated_fixes(plan: Plan, mirror: Mirror) -> list[list[Bump]]:
     return rounds
 
 
-def _prepare_together(plan: Plan, rules: Rules, mirror: Mirror) -> None:
-    projects, most = plan.found.projects, rules.max_updates
-    kept, dropped = find_working_set(
-        plan.choice.together, lambda some: resolve(projects, some, mirror)
-    )
+def _resolving(plan: Plan, bumps: list[Bump], mirror: Mirror) -> list[Bump]:
+    """Those that resolve together, with a smaller step in place of one that conflicts."""
+    projects = plan.found.projects
+    kept, dropped = find_working_set(bumps, lambda x: resolve(projects, x, mirror))
     plan.dropped |= dropped
-    if not kept:
-        return
-    plan.rounds.append(kept)
-    download(projects, kept, mirror)
-    entangled = [each for each in projects if _moves_others(each, kept, mirror)]
-    alone = [[bump] for bump in kept if any(each.moves([bump]) for each in entangled)]
-    for some in [kept[:most], *alone]:
+    for bump in (x for x in dropped if dropped[x].outcome is Outcome.CONFLICTS):
+        steps = plan.choice.older.get(bump, ())
+        works = (x for x in steps if resolve(projects, [*kept, x], mirror).works)
+        kept += islice(works, 1)
+    return sorted(kept)
+
+
+def _add_round(plan: Plan, bumps: list[Bump], most: int | None, mirror: Mirror) -> None:
+    """Downloads all that its trials may need."""
+    projects = plan.found.projects
+    plan.rounds.append(bumps)
+    download(projects, bumps, mirror)
+    entangled = [each for each in projects if _moves_others(each, bumps, mirror)]
+    alone = [x for x in in_step(bumps) if any(each.moves(x) for each in entangled)]
+    smallest = [plan.choice.older.get(bump, [bump])[-1] for bump in bumps]
+    for some in [bumps[:most], *alone, smallest]:
         if resolve(projects, some, mirror).works:
             download(projects, some, mirror)
 
 
+def _prepare_together(plan: Plan, rules: Rules, mirror: Mirror) -> None:
+    """A round for each ecosystem. That which has waited longest is first, so each gets a turn."""
+    by_ecosystem = defaultdict(list)
+    date_of = plan.choice.date_of
+    for bump in sorted(plan.choice.together, key=lambda x: date_of(x) or rules.now):
+        by_ecosystem[bump.ecosystem].append(bump)
+    for bumps in sorted(by_ecosystem.values(), key=plan.choice.fixes.keys().isdisjoint):
+        if kept := _resolving(plan, sorted(bumps), mirror):
+            _add_round(plan, kept, rules.max_updates, mirror)
+
+
+def _user_of(plan: Plan, bump: Bump) -> Project:
+    return next(each for each in plan.found.projects if each.moves([bump]))
+
+
 def _prepare_majors(plan: Plan, mirror: Mirror) -> None:
-    """Each goes alone, or with the one other that it cannot resolve without."""
-    projects = plan.found.projects
-    conflicting: list[Bump] = []
+    """Each goes with its relatives, or with the one other that it cannot resolve without."""
+    projects, repositories, limit = (
+        plan.found.projects,
+        {},
+        len(plan.rounds) + MAX_MAJORS,
+    )
     for bump in plan.choice.majors:
-        verdict = resolve(projects, [bump], mirror)
-        group = [bump] if verdict.works else []
-        if verdict.outcome is Outcome.CONFLICTS:
+        with suppress(ToolError):
+            url = _user_of(plan, bump).repository(bump.name, bump.new, mirror)
+            repositories[bump] = "/".join(one_line(url).lower().split("/")[:3])
+    conflicting: list[Bump] = []
+    for family in related(plan.choice.majors, repositories):
+        group: list[Bump] = []
+        if resolve(projects, family, mirror).outcome is Outcome.CONFLICTS:
             others = (x for x in conflicting[-MAX_MAJORS:] if x in plan.dropped)
-            pairs = ([other, bump] for other in others)
+            pairs = ([other, *family] for other in others)
             group = next((x for x in pairs if resolve(projects, x, mirror).works), [])
-            conflicting.append(bump)
-        if not group:
-            plan.dropped[bump] = verdict
+        if group:
+            del plan.dropped[group[0]]
+        elif not (group := _resolving(plan, family, mirror)):
+            conflicting += family
             continue
-        plan.dropped.pop(group[0], None)
-        plan.rounds.append(group)
-        download(projects, group, mirror)
-        if len(plan.rounds) > MAX_MAJORS:
+        _add_round(plan, group, None, mirror)
+        if len(plan.rounds) == limit:
             return
+
+
+def _read_notes(plan: Plan, mirror: Mirror) -> None:
+    """Last, as a proposal can do without them."""
+    bumps = [bump for each in plan.rounds for bump in each]
+    for bump in bumps + [
+        plan.choice.older[x][-1] for x in bumps if x in plan.choice.older
+    ]:
+        with suppress(ToolError):
+            notes = _user_of(plan, bump).notes(bump.name, bump.new, mirror)
+            oldest = min(old for _, old in bump.uses)
+            plan.notes[bump] = notes.url, excerpt(notes.changelog, oldest, bump.new)
 
 
 def fetch_updates() -> str:
@@ -180,6 +226,7 @@ def fetch_updates() -> str:
             if rules.majors == "separate":
                 _prepare_majors(plan, mirror)
             plan.rounds[:0] = fixes
+            _read_notes(plan, mirror)
     finally:
         stop_updaters()
     for project in plan.found.projects:

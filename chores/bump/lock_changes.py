@@ -23,13 +23,16 @@ class Change:
     was_there: bool
     stays: bool
     ecosystem: Ecosystem
+    spelling: str
 
     def is_only(self, name: str, new: object) -> bool:
         """Whether it says no more than that the package moved to that version."""
+        is_same = len(self.new) == 1 and (
+            self.new[0].removeprefix("v") == str(new).removeprefix("v")
+            or (parse_version(self.new[0]) or "") == parse_version(new)
+        )
         return (
-            self.name == self.ecosystem.normalize(name)
-            and self.was_there
-            and list(map(parse_version, self.new)) == [parse_version(new)]
+            self.name == self.ecosystem.normalize(name) and self.was_there and is_same
         )
 
     def __str__(self) -> str:
@@ -41,7 +44,7 @@ class Change:
         else:
             versions = old or new
         name, versions = (
-            one_line(x, 130).replace("`", "'") for x in (self.name, versions)
+            one_line(x, 130).replace("`", "'") for x in (self.spelling, versions)
         )
         return f"`{name}` {versions}".strip()
 
@@ -65,13 +68,15 @@ def changes(project: Project, resolved: Resolved) -> set[Change]:
         original = project.originals.get(path)
         before = _by_name(project.pins_in(path, original) if original else set())
         after = _by_name(project.pins_in(path, data))
+        spellings = project.spellings_in(path, data)
+        spellings |= project.spellings_in(path, original) if original else {}
         for name in {*before, *after}:
             old, new = before[name], after[name]
             if old != new:
-                versions = tuple(sorted(old - new)), tuple(sorted(new - old))
-                found.add(
-                    Change(name, *versions, bool(old), bool(new), project.ecosystem)
-                )
+                gone, come = tuple(sorted(old - new)), tuple(sorted(new - old))
+                spelling = spellings.get(name, name)
+                about = bool(old), bool(new), project.ecosystem, spelling
+                found.add(Change(name, gone, come, *about))
     return found
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from chores.bump.bisection import Verdict
 from chores.bump.choose import Choice
-from sandbox import ToolError
+from sandbox import ToolError, settings
 from sandbox.ecosystems.process import work_folder
 from sandbox.ecosystems.updates import Bump, Discovery, Project
 
@@ -19,6 +19,10 @@ class Plan:
     # Each could be the patch. The first of which anything works is.
     rounds: list[list[Bump]] = field(default_factory=list)
     dropped: dict[Bump, Verdict] = field(default_factory=dict)
+    # Whether the repository is added, and so has an environment and its checks.
+    is_added: bool = field(default_factory=lambda: "sources" in settings.read())
+    # For the bumps of the rounds: where their notes are, and the changelog's entries.
+    notes: dict[Bump, tuple[str, list[str]]] = field(default_factory=dict)
     # The offline step sets these two. What is in the patch:
     kept: list[Bump] = field(default_factory=list)
     # With no patch, what best deserves a repair: it installs, and breaks the tests.

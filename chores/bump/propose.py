@@ -6,10 +6,11 @@ from pathlib import Path
 from chores.bump import report
 from chores.bump.bisection import Outcome, find_working_set
 from chores.bump.discover import report_unseen, unseen_lock
+from chores.bump.families import in_step
 from chores.bump.fetch import resolve
 from chores.bump.plan import Plan
 from chores.bump.rules import Rules
-from chores.bump.suites import Tester
+from chores.bump.suites import THE_TESTS, Tester
 from chores.bump.trials import open_trials
 from sandbox import ToolError, settings
 from sandbox.ecosystems.errors import Unsupported
@@ -40,30 +41,43 @@ def _test_round(
         return dict.fromkeys(bumps, whole.reason)
     kept, dropped = find_working_set(bumps, tester.trial)
     plan.dropped |= dropped
+    broken = (x for x in dropped if dropped[x].outcome is Outcome.BREAKS)
+    if steps := [plan.choice.older[x][-1] for x in broken if x in plan.choice.older]:
+        passed = kept
+        more, _ = find_working_set(steps, lambda some: tester.trial(passed + some))
+        kept = sorted(kept + more)
     return {bump: tester.why_untested(bump, kept) for bump in kept}
 
 
+def _batches(bumps: list[Bump], most: int | None) -> list[list[Bump]]:
+    batches: list[list[Bump]] = [[]]
+    for unit in in_step(bumps):
+        if most and batches[-1] and len(batches[-1]) + len(unit) > most:
+            batches.append([])
+        batches[-1] += unit
+    return batches
+
+
 def _test(plan: Plan, rules: Rules, tester: Tester) -> dict[Bump, str]:
-    most = rules.max_updates
-    for number, bumps in enumerate(plan.rounds):
-        # A pair of majors cannot be split.
-        size = most if most and bumps[0] in plan.choice.together else len(bumps)
-        for start in range(0, len(bumps), size):
-            batch = bumps[start : start + size]
-            is_first = not number and not start
+    is_first = True
+    for bumps in plan.rounds:
+        # Majors that go together may need each other.
+        is_split = not bumps[0].major or rules.majors == "together"
+        for batch in _batches(bumps, rules.max_updates if is_split else None):
             if kept := _test_round(plan, batch, tester, is_first):
                 return kept
+            is_first = False
     return {}
 
 
 def _most_worth_repair(plan: Plan) -> list[Bump]:
-    """A fix for an advisory, or else the first that was tried."""
+    """A fix for an advisory, or else the first that was tried, with those in step with it."""
     broken = [
         bump
         for bump, verdict in plan.dropped.items()
-        if verdict.outcome is Outcome.BREAKS
+        if verdict.outcome is Outcome.BREAKS and verdict.reason == THE_TESTS
     ]
-    return sorted(broken, key=lambda bump: bump not in plan.choice.fixes)[:1]
+    return min(in_step(broken), key=plan.choice.fixes.keys().isdisjoint, default=[])
 
 
 def propose_updates() -> str:
@@ -80,7 +94,7 @@ def propose_updates() -> str:
         report_unseen(repo, plan.found)
         tester = Tester(trials)
         kept = _test(plan, rules, tester)
-        if set(kept) & set(plan.choice.together):
+        if any(not bump.major for bump in kept):
             # The majors wait for a later patch, and may resolve after these updates.
             for bump in plan.choice.majors:
                 plan.dropped.pop(bump, None)

@@ -1,6 +1,5 @@
 """Writes the proposal's text, for the maintainer who has to judge it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -9,19 +8,18 @@ from chores.bump import lock_changes
 from chores.bump.bisection import Outcome, Verdict
 from chores.bump.choose import DECLINED
 from chores.bump.plan import Plan
+from chores.bump.release_text import age_of, notes_paragraphs
 from chores.bump.rules import Rules
 from chores.bump.suites import Tester
+from chores.bump.testing_text import failure_paragraphs, testing_paragraphs
+from chores.bump.trials import Trials
 from sandbox import plural
 from sandbox.ecosystems.updates import Bump, updaters
 from sandbox.incomplete import Gap, Reason, report_fields
 from sandbox.wording import listed, one_line
 
 _MAX_ROWS = 100
-_MAX_OUTPUTS = 5
 _MAX_SKIPPED = 200
-_OUTPUT_LINES = 12
-# How pytest, unittest and TAP name a test that failed.
-_FAILURE = re.compile(r"(FAILED|ERROR|FAIL):? \w|\s*not ok ")
 
 
 def _name(bump: Bump, plan: Plan) -> str:
@@ -31,12 +29,15 @@ def _name(bump: Bump, plan: Plan) -> str:
 
 
 def _table(results: dict[Bump, str], heading: str, plan: Plan) -> str:
-    rows = [f"| Package | From | To | {heading} |", "|---|---|---|---|"]
+    rows = [f"| Package | From | To | {heading} | Age |", "|---|---|---|---|---|"]
     for bump, result in sorted(results.items())[:_MAX_ROWS]:
         cell = one_line(result, 400).replace("|", "\\|")
-        rows.append(f"| {_name(bump, plan)} | {bump.old} | {bump.new} | {cell} |")
-    if len(results) > _MAX_ROWS:
-        rows.append(f"\nAnd {len(results) - _MAX_ROWS} more.")
+        age = age_of(plan.choice.date_of(bump))
+        rows.append(
+            f"| {_name(bump, plan)} | {bump.old} | {bump.new} | {cell} | {age} |"
+        )
+    if rest := [f"`{x.name}` {x.new}" for x in sorted(results)[_MAX_ROWS:]]:
+        rows.append(f"\nAnd {listed(rest, lock_changes.MAX_NAMED)}.")
     return "\n".join(rows)
 
 
@@ -47,33 +48,27 @@ def why_dropped(verdict: Verdict) -> str:
     return f"{kind}: {verdict.reason}"
 
 
-def quoted(heading: str, output: str) -> str:
-    lines = [
-        line[:200].replace("```", "'''") for line in output.splitlines() if line.strip()
-    ]
-    failures = list(filter(_FAILURE.match, lines[:-1]))[: _OUTPUT_LINES - 1]
-    shown = failures + lines[-1:] if failures else lines[-_OUTPUT_LINES:]
-    return "\n".join([heading, "", "```", *shown, "```"])
-
-
-def _title(kept: list[Bump]) -> str:
+def _title(kept: list[Bump], plan: Plan) -> str:
     if len(kept) == 1:
         return f"Bump {kept[0].name} from {kept[0].old} to {kept[0].new}"
     names = sorted({bump.name for bump in kept})
     if len(names) <= 3:
         return "Bump " + " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-    return f"Bump {len(names)} dependencies"
+    is_mixed = len({project.ecosystem for project in plan.found.projects}) > 1
+    return f"Bump {len(names)} {f'{kept[0].ecosystem.title} ' * is_mixed}dependencies"
 
 
-def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
+def _headline(plan: Plan, kept: dict[Bump, str], tester: Tester) -> str:
     reasons, choice = set(kept.values()), plan.choice
     updates = plural(len(kept), "update")
     count = plural(plan.checked, "dependency")
+    is_red = any(x.tests and x.tests.done.code for x in tester.runs.values())
+    good = "no test newly fails" if is_red else "the tests pass"
     if reasons == {""}:
-        return f"{updates}: the tests pass."
+        return f"{updates}: {good}."
     if "" in reasons:
         tested = sum(not why for why in kept.values())
-        return f"{updates}: the tests pass with {tested}, and the rest are not tested."
+        return f"{updates}: {good}. The tests exercise {tested} of them."
     if reasons:
         return (
             f"{updates}, not tested" + f": {min(reasons)}" * (len(reasons) == 1) + "."
@@ -81,6 +76,8 @@ def _headline(plan: Plan, kept: dict[Bump, str]) -> str:
     if not plan.checked:
         kinds = " or ".join(updater.ecosystem.title for updater in updaters())
         return f"No {kinds} dependency was found that this chore can check."
+    if plan.broken:
+        return "As the code stands, no update passes the tests."
     bumps = choice.together + choice.majors + choice.repeated_fixes
     if bumps or choice.held or choice.ignored:
         return "No update is proposed."
@@ -98,22 +95,6 @@ def _results(kept: dict[Bump, str]) -> dict[Bump, str]:
     }
 
 
-def testing_paragraphs(tester: Tester) -> Iterator[str]:
-    for suite, runs in tester.runs.items():
-        where = "" if suite.directory == "." else f" in {suite.directory}/"
-        command = f"`{one_line(suite.command, 100)}`{where}"
-        if runs.can_judge:
-            count = sum(
-                v.outcome is not Outcome.OUT_OF_TIME for v in runs.verdicts.values()
-            )
-            yield (
-                f"{command} passed on the untouched base in {runs.seconds:.0f} s, "
-                f"and was run on {plural(count, 'set')} of updates."
-            )
-        elif runs.base and runs.base.output:
-            yield quoted(f"From {command}, with no update:", runs.base.output)
-
-
 def _waiting(plan: Plan, kept: dict[Bump, str], rules: Rules) -> Iterator[str]:
     def names(bumps: list[Bump]) -> str:
         rest = (each for each in bumps if each not in kept and each not in plan.dropped)
@@ -121,11 +102,15 @@ def _waiting(plan: Plan, kept: dict[Bump, str], rules: Rules) -> Iterator[str]:
 
     if rest := names(plan.choice.repeated_fixes):
         yield f"Fixes that wait to be offered again, each by itself: {rest}."
-    if rest := names(plan.choice.together):
+    ecosystems = {bump.ecosystem for bump in kept}
+    own = [bump for bump in plan.choice.together if bump.ecosystem in ecosystems]
+    if rest := names(own):
         if kept.keys() & plan.choice.repeated_fixes:
             yield f"Waiting, since this fix goes by itself: {rest}."
         else:
             yield f"Waiting, past the limit of {rules.max_updates} at once: {rest}."
+    if rest := names([bump for bump in plan.choice.together if bump not in own]):
+        yield f"Waiting, since each ecosystem gets a patch of its own: {rest}."
     if rest := names(plan.choice.majors):
         is_never = rules.majors == "never"
         yield f"{'Majors, which are never proposed' if is_never else 'Majors that wait to go alone'}: {rest}."
@@ -149,6 +134,10 @@ def _waiting(plan: Plan, kept: dict[Bump, str], rules: Rules) -> Iterator[str]:
 
 def _gaps(plan: Plan, kept: dict[Bump, str], tester: Tester) -> list[Gap]:
     gaps = plan.found.gaps + tester.gaps(list(kept))
+    if not gaps and not plan.found.projects:
+        gaps.append(
+            Gap(Reason.UNSUPPORTED, "No manifest was found that this chore can update")
+        )
     untried = defaultdict(list)
     for bump, verdict in plan.dropped.items():
         if verdict.gap:
@@ -176,6 +165,40 @@ def _held_back(plan: Plan, kept: dict[Bump, str]) -> list[str]:
     return sorted(rows)[:_MAX_SKIPPED] + [f"and {more} more"] * (more > 0)
 
 
+def _side_effects(plan: Plan, bumps: list[Bump], trials: Trials) -> Iterator[str]:
+    projects = [project for project in plan.found.projects if project.moves(bumps)]
+    changes = (
+        change
+        for project in projects
+        for change in lock_changes.changes(
+            project, project.resolved(bumps, trials.mirror)
+        )
+    )
+    yield from lock_changes.describe(changes, ((x.name, x.new) for x in bumps))
+    for project in projects:
+        for place in project.left_behind(
+            project.moves(bumps), trials.checkout.original
+        ):
+            yield f"Not changed: {one_line(place, 600)}."
+
+
+def about(bumps: list[Bump], trials: Trials) -> dict[str, Any]:
+    """A report's fields for these bumps, with nothing on how they were tested."""
+    plan = trials.plan
+    ages = (age_of(plan.choice.date_of(bump)) for bump in bumps)
+    rows = [
+        f"- {_name(bump, plan)} {bump.old} → {bump.new} (age: {age})"
+        for bump, age in zip(bumps, ages, strict=True)
+    ]
+    notes = notes_paragraphs(bumps, plan.notes)
+    paragraphs = ["\n".join(rows), *_side_effects(plan, bumps, trials), *notes]
+    return {"summary": "\n\n".join(paragraphs)} | _identity(bumps, plan)
+
+
+def _identity(bumps: list[Bump], plan: Plan) -> dict[str, Any]:
+    return {"title": _title(bumps, plan), "keys": sorted({x.key for x in bumps})}
+
+
 def _paragraphs(
     plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules
 ) -> Iterator[str]:
@@ -189,29 +212,20 @@ def _paragraphs(
         )
         ids = one_line(listed(plan.choice.fixes[bump], 5))
         yield f"`{bump.name}` {bump.new} fixes {ids}. {why}."
-    changes = (
-        change
-        for project in plan.found.projects
-        for change in lock_changes.changes(
-            project, project.resolved(list(kept), tester.mirror)
-        )
-    )
-    yield from lock_changes.describe(changes, ((x.name, x.new) for x in kept))
+    yield from _side_effects(plan, list(kept), tester.trials)
     if plan.dropped:
         yield "Left out:"
-        yield _table({b: why_dropped(v) for b, v in plan.dropped.items()}, "Why", plan)
+        whys = {bump: why_dropped(verdict) for bump, verdict in plan.dropped.items()}
+        yield _table(whys, "Why", plan)
     yield from testing_paragraphs(tester)
-    broken = [
-        (bump, verdict) for bump, verdict in plan.dropped.items() if verdict.output
-    ]
-    for bump, verdict in broken[:_MAX_OUTPUTS]:
-        yield quoted(f"With `{bump.name}` {bump.new}:", verdict.output)
+    yield from failure_paragraphs(plan.dropped)
     reasons = " ".join(
         [*kept.values(), *(each.reason for each in plan.dropped.values())]
     )
     if "ran out of" in reasons or str(tester.mirror.deadline.exceeded()) in reasons:
         yield "For more time and memory, give the repository a larger profile in policy.toml."
     yield from _waiting(plan, kept, rules)
+    yield from notes_paragraphs(list(kept), plan.notes)
 
 
 def write(
@@ -219,13 +233,13 @@ def write(
 ) -> dict[str, Any]:
     left_alone = (one_line(each, 600) for each in plan.found.skipped)
     gaps = _gaps(plan, kept, tester)
-    headline = _headline(plan, kept) + " Not everything was checked." * bool(gaps)
+    headline = _headline(plan, kept, tester) + " Not everything was checked." * bool(
+        gaps
+    )
     paragraphs = _paragraphs(plan, kept, tester, rules)
     report = report_fields(gaps, left_alone, _MAX_SKIPPED) | {
         "summary": "\n\n".join([headline, *paragraphs]),
         "findings": [],
         "held_back": _held_back(plan, kept),
     }
-    if not kept:
-        return report
-    return report | {"title": _title(list(kept)), "keys": sorted({x.key for x in kept})}
+    return report | _identity(list(kept), plan) if kept else report

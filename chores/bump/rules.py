@@ -50,7 +50,7 @@ class Rules:
         self._for_a_fix: set[tuple[Ecosystem, str, Version]] = set()
         # While it is set, any release gets the exceptions that a fix does.
         self.is_resolving_fix = False
-        self._now = datetime.now(UTC)
+        self.now = datetime.now(UTC)
 
     def ignores(self, ecosystem: Ecosystem, name: str, version: Version) -> bool:
         return any(
@@ -65,7 +65,7 @@ class Rules:
             return ""
         if release.published is None:
             return "of unknown age, as the index gives none"
-        if self._now - release.published < timedelta(days=self._min_age_days):
+        if self.now - release.published < timedelta(days=self._min_age_days):
             return f"less than {plural(self._min_age_days, 'day')} old"
         return ""
 

@@ -1,25 +1,28 @@
 """Judges a set of bumps by the repository's tests."""
 
 import time
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from chores.bump.bisection import Outcome, Verdict
 from chores.bump.fetch import resolve
-from chores.bump.open_watch import OpenWatch
+from chores.bump.named_tests import TestRun, run_tests
 from chores.bump.trials import NotInstalled, Suite, Trial, Trials
+from chores.bump.usage import NO_TESTS, Usage
 from sandbox.ecosystems.errors import OutOfResources, OutOfTime
 from sandbox.ecosystems.process import Finished
 from sandbox.ecosystems.updates import Bump, Moves, Project
 from sandbox.incomplete import Gap, Reason
+from sandbox.tools.checks.report import FAILED
 
 # A run is taken to hang after this many times the base's duration, and this long more.
 _HANG_FACTOR = 3
 _HANG_SLACK = 60
 
-_NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
-_NOT_KNOWN = "it could not be seen whether the tests exercise it"
+THE_TESTS = "the tests"
+# More failures than this are not chance.
+_MAX_FLAKY = 3
 
 # The moves of each of a suite's projects.
 _Key = tuple[Moves, ...]
@@ -32,6 +35,11 @@ class Runs:
     # Set once the untouched base has been tried.
     base: Verdict | None = None
     seconds: float = 0
+    tests: TestRun | None = None
+    # The suite's other checks that pass on the base.
+    checks: list[str] = field(default_factory=list)
+    # The tests that failed once and then passed. Only the first failure is tried again.
+    flaky: tuple[str, ...] | None = None
     verdicts: dict[_Key, Verdict] = field(default_factory=dict)
     # For the same trials: why one shows nothing of a package, by the project's label and name.
     unexercised: dict[_Key, dict[tuple[str, str], str]] = field(default_factory=dict)
@@ -43,9 +51,11 @@ class Runs:
 
 class Tester:
     def __init__(self, trials: Trials) -> None:
-        self._trials, self.mirror = trials, trials.mirror
+        self.trials, self.mirror = trials, trials.mirror
         self._projects = trials.plan.found.projects
-        self.runs = {suite: Runs() for suite in trials.suites if suite.command}
+        self.runs = {
+            suite: Runs() for suite in trials.suites if suite.command or suite.checks
+        }
 
     def _suite_of(self, project: Project) -> Suite | None:
         return next((each for each in self.runs if project in each.projects), None)
@@ -53,7 +63,7 @@ class Tester:
     def _obstacle(self, project: Project, bumps: list[Bump]) -> Gap | None:
         """What kept the project's tests from judging these bumps, if anything did."""
         missing = project.resolved(bumps, self.mirror).missing
-        if why := self._trials.unusable.get(project.label) or missing:
+        if why := self.trials.unusable.get(project.label) or missing:
             return Gap(Reason.UNSUPPORTED, why)
         suite = self._suite_of(project)
         if suite and (runs := self.runs[suite]).base and not runs.can_judge:
@@ -67,7 +77,7 @@ class Tester:
             if obstacle := self._obstacle(project, bumps):
                 return obstacle.detail
             if not (suite := self._suite_of(project)):
-                return "no tests were found, and `test` is not set"
+                return NO_TESTS
             if suite.moves(bumps) not in self.runs[suite].verdicts:
                 return "another project's packages were not fetched"
             installed = project.resolved(bumps, self.mirror).packages
@@ -87,32 +97,61 @@ class Tester:
             if project.moves(bumps) and (obstacle := self._obstacle(project, bumps))
         ]
 
+    def _can_judge(self, suite: Suite, bumps: list[Bump]) -> bool:
+        """Tries the base first, if that has not been done."""
+        if not any(suite.moves(bumps)):
+            return False
+        if (runs := self.runs[suite]).base is None:
+            started = time.monotonic()
+            runs.base = self._run(suite, [])
+            runs.seconds = time.monotonic() - started
+        lacking = any(x.resolved(bumps, self.mirror).missing for x in suite.projects)
+        # The base may have shown that a project does not install.
+        return runs.can_judge and not lacking and any(suite.moves(bumps))
+
     def trial(self, bumps: list[Bump]) -> Verdict:
         """Bumps that no suite can judge pass; `why_untested` tells them apart."""
         verdict = resolve(self._projects, bumps, self.mirror)
         for suite, runs in self.runs.items():
-            if not verdict.works or not any(suite.moves(bumps)):
-                continue
-            if runs.base is None:
-                started = time.monotonic()
-                runs.base = self._run(suite, [])
-                runs.seconds = time.monotonic() - started
-            lacking = any(
-                p.resolved(bumps, self.mirror).missing for p in suite.projects
-            )
-            if runs.can_judge and not lacking and any(key := suite.moves(bumps)):
-                if key not in runs.verdicts:
-                    runs.verdicts[key] = self._run(suite, bumps)
+            if verdict.works and self._can_judge(suite, bumps):
+                if (key := suite.moves(bumps)) not in runs.verdicts:
+                    first = self._run(suite, bumps)
+                    runs.verdicts[key] = self._confirmed(suite, bumps, first)
                 verdict = runs.verdicts[key]
         return verdict
 
-    def _run(self, suite: Suite, bumps: list[Bump]) -> Verdict:
+    def judge(self, bumps: list[Bump], source: Path) -> Verdict:
+        """Tries them on an edited tree. They work only if tests have run and say so."""
+        verdict, was_tested = resolve(self._projects, bumps, self.mirror), False
+        for suite, runs in self.runs.items():
+            if not verdict.works or not any(suite.moves(bumps)):
+                continue
+            if not self._can_judge(suite, bumps):
+                why = runs.base and runs.base.reason
+                return Verdict(Outcome.UNKNOWN, why or "its packages were not fetched")
+            verdict = self._run(suite, bumps, source)
+            was_tested |= bool(suite.command)
+        is_known = was_tested or not verdict.works
+        return verdict if is_known else Verdict(Outcome.UNKNOWN, NO_TESTS)
+
+    def _confirmed(self, suite: Suite, bumps: list[Bump], verdict: Verdict) -> Verdict:
+        """A flaky failure of the whole set would send the bisection after an innocent."""
+        runs = self.runs[suite]
+        if runs.flaky is not None or not 0 < len(verdict.failing) <= _MAX_FLAKY:
+            return verdict
+        again = self._run(suite, bumps)
+        runs.flaky = verdict.failing if again.works else ()
+        return again if again.works else verdict
+
+    def _run(
+        self, suite: Suite, bumps: list[Bump], source: Path | None = None
+    ) -> Verdict:
         deadline = self.mirror.deadline
         try:
             if deadline.left() < self.runs[suite].seconds:
                 raise deadline.exceeded()
-            with self._trials.installed(suite, bumps) as trial:
-                return self._judge(trial, bumps)
+            with self.trials.installed(suite, bumps, source) as trial:
+                return self._judge(trial, bumps) if bumps else self._measure_base(trial)
         except OutOfTime as error:
             return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
         except NotInstalled as error:
@@ -123,53 +162,52 @@ class Tester:
                 gap=Reason.LIMIT if is_limit else Reason.STEP_FAILED,
             )
 
-    def _judge(self, trial: Trial, bumps: list[Bump]) -> Verdict:
-        seconds = self.runs[trial.suite].seconds
-        limit = _HANG_FACTOR * seconds + _HANG_SLACK if bumps else None
-        what, done = "the set-up command", trial.run(trial.setup, ".", limit)
-        if done.code == 0:
-            what, done = "the tests", self._test(trial, bumps, limit)
-        if done.exhausted:
-            why = f"{'the tests' if bumps else 'the base'} ran out of {done.exhausted}"
-            return Verdict(Outcome.UNKNOWN, why, gap=Reason.LIMIT)
-        if done.code != 0:
-            output = done.output.replace(f"{trial.tree}/", "")
-            return Verdict(
-                Outcome.BREAKS, what if bumps else f"the base fails {what}", output
+    def _measure_base(self, trial: Trial) -> Verdict:
+        runs = self.runs[trial.suite]
+        if (done := trial.run(trial.setup)).code != 0:
+            return _failure(
+                trial, done, "the base fails the set-up command", "the base"
             )
+        runs.tests = tests = run_tests(trial, None, lambda: None)
+        if tests.done.exhausted or not tests.can_judge:
+            failing = tests.named(FAILED)
+            return _failure(
+                trial, tests.done, "the base fails the tests", "the base", failing
+            )
+        checks = trial.suite.checks
+        runs.checks = [name for name in checks if trial.run(checks[name]).code == 0]
         return Verdict(Outcome.WORKS)
 
-    def _test(self, trial: Trial, bumps: list[Bump], limit: float | None) -> Finished:
-        """Runs the test command, and notes which of the new packages it leaves unused."""
-        suite = trial.suite
+    def _judge(self, trial: Trial, bumps: list[Bump]) -> Verdict:
+        suite, runs = trial.suite, self.runs[trial.suite]
+        assert runs.tests
+        limit = _HANG_FACTOR * runs.seconds + _HANG_SLACK
+        if (done := trial.run(trial.setup, ".", limit)).code != 0:
+            return _failure(trial, done, "the set-up command")
+        usage = Usage(trial, bumps, limit)
+        with usage.watching_tests() as poll:
+            tests = run_tests(trial, limit, poll)
+        if tests.done.exhausted or not tests.is_as_good_as(runs.tests):
+            failing = tests.newly_failing(runs.tests)
+            return _failure(trial, tests.done, THE_TESTS, failing=failing)
+        for name in runs.checks:
+            with usage.watching_check(name) as poll:
+                done = trial.run(suite.checks[name], ".", limit, poll)
+            if done.code != 0:
+                return _failure(trial, done, f"the check `{name}`")
+        runs.unexercised[suite.moves(bumps)] = usage.unexercised
+        return Verdict(Outcome.WORKS)
 
-        def shell(
-            command: str, folder: str, files: set[Path]
-        ) -> tuple[Finished, OpenWatch]:
-            with closing(OpenWatch(files)) as watch:
-                return trial.run(command, folder, limit, watch.poll), watch
 
-        files = {
-            (project.label, move.name): project.installed_files(
-                move.name, move.new, trial.tree
-            )
-            for project in suite.projects
-            for move in project.moves(bumps)
-        }
-        watched = {file for each in files.values() for file in each}
-        decoys = {file for x in suite.projects for file in x.decoy_files(trial.tree)}
-        # What a runtime loads at every start shows nothing about the tests.
-        idle: set[Path] = set()
-        for command in {x.idle_command for x in suite.projects if bumps} - {""}:
-            idle |= shell(command, ".", watched)[1].opened
-        done, watch = shell(suite.command, suite.directory, watched | decoys)
-
-        def why_unexercised(its_files: set[Path]) -> str:
-            if its_files.isdisjoint(watch.opened - idle):
-                return _NOT_EXERCISED if watch.is_complete else _NOT_KNOWN
-            return "" if decoys.isdisjoint(watch.opened) else _NOT_KNOWN
-
-        self.runs[suite].unexercised[suite.moves(bumps)] = {
-            package: why_unexercised(its_files) for package, its_files in files.items()
-        }
-        return done
+def _failure(
+    trial: Trial,
+    done: Finished,
+    reason: str,
+    subject: str = THE_TESTS,
+    failing: Sequence[str] = (),
+) -> Verdict:
+    if done.exhausted:
+        why = f"{subject} ran out of {done.exhausted}"
+        return Verdict(Outcome.UNKNOWN, why, gap=Reason.LIMIT)
+    output = done.output.replace(f"{trial.tree}/", "")
+    return Verdict(Outcome.BREAKS, reason, output, failing=tuple(failing))

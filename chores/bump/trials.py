@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from chores.bump.checkout import Checkout
 from chores.bump.plan import Plan
+from chores.bump.planned_checks import planned_checks
 from chores.bump.rules import Rules
 from sandbox import ToolError, settings
 from sandbox.ecosystems.errors import OutOfTime
@@ -31,6 +32,8 @@ class Suite:
     # Empty for a project that has no tests.
     command: str
     directory: str
+    # The commands of other checks, such as linters, by name. They run in the root.
+    checks: dict[str, str] = field(default_factory=dict)
 
     def moves(self, bumps: list[Bump]) -> tuple[Moves, ...]:
         return tuple(project.moves(bumps) for project in self.projects)
@@ -53,6 +56,7 @@ class Trial:
         directory: str = ".",
         limit: float | None = None,
         poll: Callable[[], None] = lambda: None,
+        read: Callable[[bytes], None] | None = None,
     ) -> Finished:
         """In bash, confined. `limit` is in seconds."""
         return run(
@@ -63,6 +67,7 @@ class Trial:
             limit,
             untrusted=True,
             poll=poll,
+            read=read,
         )
 
     def test(self, limit: float | None = None) -> Finished:
@@ -87,13 +92,25 @@ class Trials:
                 why = "the kernel has no Landlock to confine the tests"
                 self.unusable[project.label] = why
         ready = [x for x in plan.found.projects if x.label not in self.unusable]
-        if test := given.get("test"):
-            self.suites = [Suite(ready, test, ".")]
+        root = checkout.original
+        planned = planned_checks(ready, root, given) if plan.is_added else {}
+
+        def suite(projects: list[Project], command: str) -> Suite:
+            first, directory = projects[0], "."
+            checks = [x for each in projects for x in planned.get(each.label, ())]
+            test = next((x for x in checks if x.runs_tests), None)
+            if not command and test and first.takes_planned_tests:
+                command = test.command
+            elif not command:
+                command, directory = first.default_test(root), first.directory
+            others = {x.name: x.command for x in checks if x is not test}
+            others.pop("test", None)
+            return Suite(projects, command, directory, others)
+
+        if (test := given.get("test")) and ready:
+            self.suites = [suite(ready, test)]
         else:
-            self.suites = [
-                Suite([each], each.default_test(checkout.original), each.directory)
-                for each in ready
-            ]
+            self.suites = [suite([each], "") for each in ready]
 
     def suites_of(self, bumps: list[Bump]) -> list[Suite]:
         """Those that the bumps touch."""

@@ -16,6 +16,7 @@ from sandbox.ecosystems.errors import OutOfResources, OutOfTime
 from sandbox.landlock import restriction
 
 _KEPT_OUTPUT = 1 << 20
+_READ_OUTPUT = 64 << 20
 _POLL_SECONDS = 0.05
 _CGROUP = Path("/sys/fs/cgroup")
 # For cgroup v2 and v1: what ran out, the file, and its counter.
@@ -123,12 +124,13 @@ def run(
     limit: float | None = None,
     untrusted: bool = False,
     poll: Callable[[], None] = lambda: None,
+    read: Callable[[bytes], None] | None = None,
 ) -> Finished:
     """Raises OutOfTime if the step's time ends before the program or `limit` does.
 
     An `untrusted` program runs as the same user. Its own Landlock domain keeps it from the
     tool's files, and from the tool's memory and output in /proc. The caller must end what it
-    leaves running.
+    leaves running. `read` gets the output in pieces, from its start.
     """
     seconds, before = min(deadline.left(), limit or float("inf")), counters()
     end = time.monotonic() + seconds
@@ -161,6 +163,9 @@ def run(
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
         code = child.wait()
+        log.seek(0)
+        while read and log.tell() < _READ_OUTPUT and (piece := log.read(1 << 16)):
+            read(piece)
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
         output = TERMINAL_CODE.sub("", log.read().decode(errors="replace"))
     if timed_out and seconds != limit:

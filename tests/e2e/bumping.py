@@ -59,7 +59,7 @@ class Bumper:
 
 
 def results(task):
-    """The last cell of each row of the summary's tables, by "name version"."""
+    """The result in each row of the summary's tables, by "name version"."""
     lines = task["proposal"]["summary"].splitlines()
     rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("| `")]
     return {f"{row[0].split('`')[1]} {row[2]}": row[3] for row in rows}

@@ -11,7 +11,7 @@ from typing import Any
 from chores.audit.fixing.plan import Fix, FixPlan, Handover
 from chores.audit.fixing.wording import Patch, describe
 from chores.audit.patch import WAITING
-from chores.bump import lock_changes, report
+from chores.bump import lock_changes, report, testing_text
 from chores.bump.bisection import Outcome, find_working_set
 from chores.bump.fetch import resolve
 from chores.bump.propose import drop_projects_with_unseen_locks
@@ -137,7 +137,7 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
         tester = Tester(trials)
         kept = _test(plan, tester)
         patch = _patch(plan, kept, trials)
-        paragraphs = list(report.testing_paragraphs(tester))
+        paragraphs = list(testing_text.testing_paragraphs(tester))
     if patch.files:
         trials.checkout.keep_original()
     rules = Rules(settings.read())
@@ -149,7 +149,9 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
             plan.gaps.append(Gap(verdict.gap, why))
     broken = [(x, verdict) for x, verdict in plan.dropped.items() if verdict.output]
     return patch, paragraphs + [
-        report.quoted(f"With `{target.name}` {target.new}:", verdict.output)
+        testing_text.quoted(
+            f"With `{target.name}` {target.new}:", verdict.output, verdict.failing
+        )
         for target, verdict in broken[:_MAX_OUTPUTS]
     ]
 

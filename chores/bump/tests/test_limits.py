@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from audit_samples import NOW
+from packaging.version import Version
 
 from chores.bump import discover, fetch, rules
 from chores.bump.bisection import Outcome, Verdict
@@ -14,7 +15,8 @@ from chores.bump.plan import Plan
 from sandbox.ecosystems import upstream
 from sandbox.ecosystems.errors import Unavailable
 from sandbox.ecosystems.process import Deadline
-from sandbox.ecosystems.updates import Release
+from sandbox.ecosystems.python import ECOSYSTEM as PYTHON
+from sandbox.ecosystems.updates import Bump, Release
 from sandbox.tests.limit_helpers import at_and_past, names
 
 MIB = 2**20
@@ -50,10 +52,14 @@ def test_bump_the_age_of_a_release(monkeypatch, past):
 
 def test_bump_majors_that_are_made_ready(monkeypatch):
     monkeypatch.setattr(fetch, "resolve", lambda *_: Verdict(Outcome.WORKS))
-    plan = Plan(discover.Discovery(), rounds=[["the minor updates"]])
-    plan.choice.majors = list(range(9))
+    monkeypatch.setattr(fetch, "download", lambda *_: None)
+    project = SimpleNamespace(moves=bool, repository=lambda *_: "")
+    monkeypatch.setattr(fetch, "_moves_others", lambda *_: False)
+    plan = Plan(discover.Discovery([project]), rounds=[["the minor updates"]])
+    majors = [Bump(PYTHON, name, Version("2"), True, ()) for name in "abcdefghi"]
+    plan.choice.majors = majors
     fetch._prepare_majors(plan, None)
-    assert plan.rounds[1:] == [[major] for major in range(8)]
+    assert plan.rounds[1:] == [[major] for major in majors[:8]]
 
 
 @pytest.fixture

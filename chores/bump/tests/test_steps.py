@@ -121,6 +121,61 @@ def test_a_failing_base_is_not_tested(bump):
     assert "no database" in report["summary"] and report["reasons"] == {"step_failed"}
 
 
+def tap(**commands):
+    """A test command that names a test for each command."""
+    lines = [
+        f"if ({command}); then echo ok {n} - {name}; else echo not ok {n} - {name}; r=1; fi"
+        for n, (name, command) in enumerate(commands.items(), 1)
+    ]
+    return "\n".join(
+        [f"echo TAP version 13; echo 1..{len(lines)}", *lines, "exit ${r-0}"]
+    )
+
+
+def test_a_base_with_failures_judges_by_its_other_tests(bump):
+    test = tap(database="false", first=". lib/a", second=". lib/bad")
+    report = bump(pins("a", "bad"), test=test)
+    assert report["results"] == {"a 1.1": "passed", "bad 1.1": "breaks the tests"}
+    assert report["summary"].startswith("1 update: no test newly fails.")
+    assert "These fail with no update:\n\n```\ndatabase\n```" in report["summary"]
+    assert "With `bad` 1.1:\n\n```\nsecond\n\n" in report["summary"]
+    assert report["incomplete"] == []
+
+
+def test_a_run_that_ends_early_is_not_as_good_as_a_failing_base(bump):
+    test = tap(database="false", first="true").replace(
+        "if (true)", ". lib/bad; if (true)"
+    )
+    assert bump(pins("bad"), test=test)["results"]["bad 1.1"] == "breaks the tests"
+
+
+def test_a_test_that_fails_once_blames_no_update(bump, tmp_path):
+    runs = tmp_path / "repo/runs"
+    test = tap(moody=f". lib/a; . lib/b; echo >> {runs}; [ $(wc -l < {runs}) != 2 ]")
+    report = bump(pins("a", "b"), test=test)
+    assert report["results"] == {"a 1.1": "passed", "b 1.1": "passed"}
+    assert "passed when run again:\n\n```\nmoody\n" in report["summary"]
+
+
+def test_a_smaller_step_stands_in_for_one_that_breaks(bump):
+    report = bump(pins("a", "steep"), test=LOAD_ALL)
+    assert report["files"] == pins("a 1.1", "steep 1.0.1")
+    assert report["results"]["steep 1.1"] == "breaks the tests"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"main.c": ""},
+        {"Gemfile": ""},
+        {"requirements.pip": "a==1\n"},
+    ],
+    ids=min,
+)
+def test_a_project_that_cannot_be_updated_is_incomplete(bump, files):
+    assert bump(files)["reasons"] == {"unsupported"}
+
+
 def test_running_out_of_memory_is_not_breaking(bump):
     report = bump(pins("a", "hog"), test=LOAD_ALL)
     assert report["results"] == {

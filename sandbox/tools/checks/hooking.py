@@ -73,6 +73,12 @@ def read_logs(logs: Path) -> list[Result]:
     return results
 
 
+def with_output(logged: list[Result], printed: list[Result]) -> list[Result]:
+    """A hook is more exact than the same runner's output."""
+    hooked = {result.runner for result in logged}
+    return logged + [result for result in printed if result.runner not in hooked]
+
+
 def read_lines(data: bytes) -> list[Result]:
     # A process that was killed may have left half a line.
     lines = data.split(b"\n")[:-1]

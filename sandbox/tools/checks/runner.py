@@ -49,10 +49,7 @@ def run_command(command: str, variables: Mapping[str, str]) -> tuple[str, int]:
             sys.stderr.buffer.flush()
             reader.feed(chunk)
             tail = (tail + chunk)[-2000:]
-        results = hooking.read_logs(Path(logs))
-    # A hook is more exact than the same runner's output.
-    hooked = {result.runner for result in results}
-    results += [result for result in reader.finish() if result.runner not in hooked]
+        results = hooking.with_output(hooking.read_logs(Path(logs)), reader.finish())
     code = process.returncode if process.returncode >= 0 else 128 - process.returncode
     has_failures = any(result.state == report.FAILED for result in results)
     missing = what_is_missing(code, tail) if not has_failures else ""

@@ -12,6 +12,7 @@ PACKAGES = {
     **dict.fromkeys("abc", {"1.0": "", "1.1": ""}),
     **dict.fromkeys(("zoo", "zoom"), {"1.0": "", "2.0": ""}),
     "bad": {"1.0": "", "1.1": "echo no such luck; false", "2.0": "false"},
+    "steep": {"1.0": "", "1.0.1": "", "1.1": "false"},
     # As the kernel ends a process that is out of memory.
     "hog": {"1.0": "", "1.1": "kill -KILL $$"},
 }

@@ -1,0 +1,83 @@
+"""Takes from a changelog what lies between two versions. All of it is a stranger's text."""
+
+import re
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from sandbox.ecosystems.versions import parse_version
+from sandbox.wording import one_line
+
+MAX_CHARACTERS = 1 << 20
+_MAX_ENTRIES = 300
+_MAX_ENTRY = 200
+_VERSION = (
+    r"v?(\d+(?:\.\d+)+(?:[-.]?(?:a|b|rc|alpha|beta|post|dev)\.?\d*)?)(?![\w.]*\w)"
+)
+_ANY_VERSION = re.compile(rf"(?<![\w.]){_VERSION}")
+_STARTS_WITH_VERSION = re.compile(
+    rf"(?i)(?:[*\[`]{{0,3}}(?:version |release )?|[-*] :release:`){_VERSION}"
+)
+_RULE = re.compile(r"\s*([-=~^*+#_\"'`.])\1{2,}\s*")
+_BULLET = re.compile(r"\s*[-*+•]\s+")
+# Markup, and what a forge would act on: in a commit's message, even code is no shelter.
+_NOISE = re.compile(
+    r"(?i)(?<=\])\([^()\s]*\)|<?\b(?:https?://|www\.)\S*|:(?:issue|pr|pull|gh\w*|user):`[^`]*`"
+    r"|(?:[\w./-]*[#!]|\bgh-)\d+|:[\w:]+:(?=`)|[\w+/-]{100,}|`_+|[`\[\]]|\*\*"
+)
+_EMPTY_BRACKETS = re.compile(r"\((?:[\s,<>]|and)*\)")
+_MATTERS = re.compile(
+    r"(?i)\b(break|incompat|remov|drop|deprecat|secur|vulnerab|cve-|ghsa-|no longer)"
+)
+
+
+def _heading(line: str, after: str) -> Version | None:
+    is_title = line.startswith("#") or (_RULE.fullmatch(after) and line[:1].strip())
+    found = _STARTS_WITH_VERSION.match(line)
+    # Such as "## attrs 25.1.0", but not "### Drop support for Python 3.8".
+    if is_title and not found and (found := _ANY_VERSION.search(line)):
+        words = re.findall(r"[A-Za-z][\w'-]*", line[: found.start()])
+        if words[-1:] == ["Python"] or (len(words) > 2 and "in" not in words):
+            return None
+    return parse_version(found[1]) if found else None
+
+
+def _entries(text: str, old: Version, new: Version) -> Iterator[tuple[Version, str]]:
+    lines = [line[:2000] for line in text[:MAX_CHARACTERS].splitlines()]
+    version, entry = None, ""
+    for line, after in zip([*lines, ""], [*lines[1:], "", ""], strict=False):
+        heading = _heading(line, after)
+        is_title = heading or line.startswith("#") or _RULE.fullmatch(after)
+        is_text = line.strip() and not is_title and not _RULE.fullmatch(line)
+        if not is_text or _BULLET.match(line):
+            if entry and version and old < version <= new:
+                yield version, entry
+            entry = ""
+        version = heading or version
+        if is_text and len(entry) < 2000:
+            entry += (
+                " " + _BULLET.sub("", line, 1) if _BULLET.match(line) else " " + line
+            )
+
+
+def excerpt(text: str, old: Version, new: Version) -> list[str]:
+    """One plain line for each entry, which starts with its version."""
+    found = []
+    for version, entry in _entries(text, old, new):
+        plain = _EMPTY_BRACKETS.sub("", _NOISE.sub("", " ".join(entry.split())))
+        plain = one_line(re.sub(r" ([.,])(?= |$)", r"\1", plain), _MAX_ENTRY)
+        is_markup = re.match(r"(?i)\.\. |<!--|\S+: *$|released? (on|date|\d)", plain)
+        if len(plain.split()) > 1 and not is_markup:
+            found.append(f"{version}: {plain}")
+        if len(found) == _MAX_ENTRIES:
+            break
+    return found
+
+
+def shortened(entries: list[str], limit: int) -> list[str]:
+    """Keeps first those that speak of breaking changes or security."""
+    ranked = sorted(range(len(entries)), key=lambda i: not _MATTERS.search(entries[i]))
+    more = len(entries) - limit
+    return [entries[i] for i in sorted(ranked[:limit])] + [f"And {more} more."] * (
+        more > 0
+    )
