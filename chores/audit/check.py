@@ -1,13 +1,15 @@
 """Matches the dependencies that were found against the databases."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from chores.audit import database, matching
 from sandbox import plural
-from sandbox.ecosystems import Ecosystem
+from sandbox.ecosystems import Ecosystem, osv_scanner
 from sandbox.ecosystems.dependencies import Dependency, Listing
 from sandbox.ecosystems.scan import Scan
 from sandbox.incomplete import Gap, Reason
@@ -67,7 +69,8 @@ def _check_package(
             outcome.files.setdefault(first.ecosystem.osv_name, set()).update(paths)
 
 
-def check(scan: Scan, directory: Path, now: datetime) -> Outcome:
+def check(scan: Scan, directory: Path, now: datetime, seconds: float = 60) -> Outcome:
+    deadline = time.monotonic() + seconds
     # By ecosystem, package and version.
     wanted: dict[Ecosystem, dict[str, dict[str, list[Dependency]]]] = {}
     for listing in scan.listings.values():
@@ -78,14 +81,21 @@ def check(scan: Scan, directory: Path, now: datetime) -> Outcome:
     outcome = Outcome()
     no_data = []
     for ecosystem, packages in wanted.items():
+        own = (x for x in scan.listings.values() if x.ecosystem == ecosystem)
+        paths = first_few((listing.path for listing in own if listing.pinned), 5)
         try:
             data = database.load(directory, ecosystem, set(packages))
+            bounds = (x.bounds for rows in data.records.values() for x in rows)
+            texts = chain.from_iterable(chain(packages.values(), bounds))
+            ecosystem.learn_versions(texts, deadline - time.monotonic())
         except database.Unusable as error:
-            own = (x for x in scan.listings.values() if x.ecosystem == ecosystem)
-            paths = first_few((listing.path for listing in own if listing.pinned), 5)
-            no_data.append(
-                Gap(Reason.NO_DATA, f"{paths}: {error}; {database.LOAD_HINT}")
-            )
+            hint = database.LOAD_HINT
+            if ecosystem.osv_lacks_zip:
+                hint += " with a source of your own, as OSV publishes none"
+            no_data.append(Gap(Reason.NO_DATA, f"{paths}: {error}; {hint}"))
+            continue
+        except osv_scanner.Failed as error:
+            no_data.append(Gap(Reason.STEP_FAILED, f"{paths}: osv-scanner {error}"))
             continue
         name = ecosystem.osv_name
         outcome.dates[name] = f"{data.newest:%Y-%m-%d}" if data.newest else "undated"

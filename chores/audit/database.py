@@ -12,6 +12,8 @@ from sandbox.ecosystems import Ecosystem
 from sandbox.ecosystems.versions import parse_time
 
 MAX_AGE = timedelta(days=7)
+# How old the newest record may be in an ecosystem whose advisories are rare.
+MAX_QUIET = timedelta(days=365)
 LOAD_HINT = "run `agent-vault osv load`"
 
 
@@ -25,6 +27,8 @@ class Database:
     newest: datetime | None
     # It was made of single records, and not of a copy of the whole ecosystem.
     is_partial: bool = False
+    # Where advisories are rare, when it was loaded.
+    loaded: datetime | None = None
     # Both by normalized name.
     records: dict[str, list[Record]] = field(default_factory=dict)
     malformed: set[str] = field(default_factory=set)
@@ -35,8 +39,10 @@ class Database:
             return f"has only single records. For the rest, {LOAD_HINT}"
         if self.newest is None:
             why = "does not say how old it is"
-        elif (age := now - self.newest) > MAX_AGE:
+        elif (age := now - self.newest) > (MAX_QUIET if self.loaded else MAX_AGE):
             why = f"is stale: its newest record is {age.days} days old"
+        elif self.loaded and (age := now - self.loaded) > MAX_AGE:
+            why = f"is stale: it was loaded {age.days} days ago"
         else:
             return ""
         return f"{why}. For later advisories, {LOAD_HINT}"
@@ -56,6 +62,8 @@ def load(directory: Path, ecosystem: Ecosystem, packages: set[str]) -> Database:
             # Year 1 and 1970 are how programs write "unknown".
             newest = time if time and time.year > 1970 else None
             database = Database(newest, header.get("partial") is True)
+            if ecosystem.has_rare_advisories:
+                database.loaded = parse_time(header.get("loaded"))
             for line in lines:
                 is_empty = False
                 name, record = line.split(b"\t", 1)

@@ -4,7 +4,9 @@ from itertools import chain, compress
 
 from chores.audit import severity
 from chores.audit.records import Record
+from chores.audit.usage import Usage
 from sandbox.ecosystems.dependencies import Dependency, is_test_data
+from sandbox.ecosystems.graph import Reach
 from sandbox.ecosystems.versions import Ordering
 
 
@@ -56,6 +58,7 @@ class Advisory:
         self.other_ids = sorted(ids - {self.id})
         self.summary = next((row.summary for row in hits + group if row.summary), "")
         self.is_malware = any(hit.is_malware for hit in hits)
+        self.parts = sorted({part for hit in hits for part in hit.parts})
         self.is_notice = all(record.is_notice for record in group)
         if any(record.is_malware for record in group):
             self.rating = "critical"
@@ -85,7 +88,11 @@ class Verdict:
         """`groups` are all of the package's records, from merge_aliases()."""
         self.places, self.first = places, places[0]
         self.is_test_data = all(is_test_data(place.path) for place in places)
-        self.development_only = all(place.development_only for place in places)
+        # By path. `usage.add` finds out more.
+        self.usages = {
+            place.path: Usage(Reach(development_only=place.development_only or None))
+            for place in places
+        }
         version, key = self.first.version, self.first.ecosystem.version_key
         self.advisories: list[Advisory] = []
         # The ids of advisories that may or may not apply.
@@ -114,6 +121,10 @@ class Verdict:
         self.introduced = _applying(others, self.target) if self.target else []
         # The path, line and column of each pin that the patch may raise.
         self.positions: list[tuple[str, int, int]] = []
+
+    @property
+    def development_only(self) -> bool:
+        return all(usage.reach.development_only for usage in self.usages.values())
 
     @property
     def key(self) -> str:

@@ -66,6 +66,12 @@ class Record:
         ]
         extras = [entry.get("database_specific") or {} for entry in self.entries]
         self._kinds = {str(x["informational"]) for x in extras if "informational" in x}
+        # The modules of the package that have the flaw. Go's records name them.
+        self.parts = [
+            str(part["path"])
+            for entry in self.entries
+            for part in (entry.get("ecosystem_specific") or {}).get("imports") or ()
+        ]
         self.is_malware = self.id.startswith("MAL-")
         self._key = ecosystem.version_key
         self._listed = {
@@ -103,6 +109,11 @@ class Record:
     @cached_property
     def _listed_keys(self) -> set[Key]:
         return {self._key(text) for text in self._listed} - {None}
+
+    @property
+    def bounds(self) -> set[str]:
+        """Every version that its ranges name."""
+        return {text for _, events in self._ranges for _, text in events}
 
     def ends(self, kind: str) -> list[str]:
         """The versions of its events of that kind, where they can be ordered."""

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from chores.audit import summary
+from chores.audit import summary, usage
 from chores.audit.check import Outcome, check
 from chores.audit.fixing.handover import conclude
 from chores.audit.fixing.plan import FixPlan
@@ -25,8 +25,10 @@ from sandbox.wording import first_few, one_line
 
 MAX_FINDINGS = 1000
 MAX_SKIPPED = 100
-# The share of the step's time in which files are read. Matching needs the rest.
+# The share of the step's time in which files are read.
 READING_SHARE = 0.4
+# The share after which the search for imports stops.
+MATCHING_SHARE = 0.8
 # A summary this long may have been cut, at the end of a character.
 CUT_BYTES = 197
 
@@ -57,13 +59,16 @@ def _remedy(advisory: Advisory, ecosystem: Ecosystem) -> str:
     return "" if advisory.is_notice else "No fixed version is known."
 
 
-def _finding(place: Dependency, advisory: Advisory) -> dict[str, Any]:
+def _finding(
+    verdict: Verdict, place: Dependency, advisory: Advisory, scan: Scan
+) -> dict[str, Any]:
     aliases = f" ({first_few(advisory.other_ids, 5)})" if advisory.other_ids else ""
     sentences = [
         f"{place.name} {place.version}: {advisory.id}{aliases}.",
         _remedy(advisory, place.ecosystem),
         _sentence(advisory.summary),
-        "Only development needs it." if place.development_only else "",
+        scan.listings[place.path].doubts.get(place.package, ""),
+        *verdict.usages[place.path].sentences(advisory.parts),
         "" if advisory.rating else "The advisory gives no severity.",
     ]
     return {
@@ -75,23 +80,29 @@ def _finding(place: Dependency, advisory: Advisory) -> dict[str, Any]:
     }
 
 
-def _findings(found: list[Verdict]) -> tuple[list[dict[str, Any]], int]:
+def _findings(found: list[Verdict], scan: Scan) -> tuple[list[dict[str, Any]], int]:
     """Those that fit, and how many do not. Repeats in further files go first."""
     rows = [
-        (is_test_data(place.path), index > 0, advisory.rank, place, advisory)
+        (is_test_data(place.path), index > 0, advisory.rank, verdict, place, advisory)
         for verdict in found
         for advisory in verdict.advisories
         for index, place in enumerate(verdict.places)
     ]
     rows.sort(key=lambda row: row[:3])
-    findings = [_finding(*row[3:]) for row in rows[:MAX_FINDINGS]]
+    findings = [_finding(*row[3:], scan) for row in rows[:MAX_FINDINGS]]
     findings.sort(key=lambda x: (LEVELS.index(x["severity"]), x["path"], x["line"]))
     return findings, len(rows) - len(findings)
 
 
 def _urgency(row: Verdict) -> tuple[bool, int, bool, str, str]:
     worst, first = row.advisories[0].rank, row.first
-    return row.is_test_data, worst, row.development_only, first.package, first.version
+    return (
+        row.is_test_data,
+        worst,
+        row.development_only,
+        first.package,
+        first.version,
+    )
 
 
 def _require_something_checked(outcome: Outcome, scan: Scan) -> None:
@@ -119,17 +130,21 @@ def run(
 ) -> dict[str, Any]:
     """Audits the commit that is checked out in `root`, and edits the files there."""
     with closing(Repository(root)) as repository:
-        scan = Scan(repository, time.monotonic() + seconds * READING_SHARE)
+        start = time.monotonic()
+        scan = Scan(repository, start + seconds * READING_SHARE)
         unlocked = add_manifests(scan)
-        outcome = check(scan, databases, now)
+        outcome = check(
+            scan, databases, now, seconds * (MATCHING_SHARE - READING_SHARE)
+        )
         outcome.gaps += unlocked
         _require_something_checked(outcome, scan)
+        usage.add(scan, outcome.affected, start + seconds * MATCHING_SHARE)
         outcome.affected.sort(key=_urgency)
         paragraphs, about_patch = conclude(
             plan or FixPlan(), scan, outcome, decisions, databases
         )
 
-    findings, unlisted = _findings(outcome.affected)
+    findings, unlisted = _findings(outcome.affected, scan)
     if unlisted:
         outcome.gaps.insert(
             0, Gap(Reason.LIMIT, f"{unlisted} more findings are not listed")

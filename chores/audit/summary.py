@@ -6,7 +6,9 @@ from collections import Counter
 from chores.audit.check import Outcome
 from chores.audit.matching import Verdict
 from chores.audit.severity import LEVELS
+from chores.audit.usage import Usage
 from sandbox import plural
+from sandbox.ecosystems.graph import only_development
 from sandbox.ecosystems.scan import Scan
 from sandbox.wording import first_few, one_line
 
@@ -46,6 +48,17 @@ def headline(outcome: Outcome) -> str:
     return f"{text} {_INCOMPLETE}" if outcome.gaps else text
 
 
+def _imported(usages: list[Usage]) -> str:
+    if places := [usage.place for usage in usages if usage.place]:
+        return code(f"{min(places).path}:{min(places).line}")
+    text = "not found" if all(x.is_not_imported for x in usages) else "unknown"
+    if all(usage.reach.is_direct is False for usage in usages):
+        through = (code(name) for usage in usages for name in usage.reach.through)
+        names = first_few(through, 2)
+        text += f"; comes through {names}" if names else "; indirect"
+    return text
+
+
 def _row(verdict: Verdict) -> str:
     first = verdict.first
     fix = "none known"
@@ -56,21 +69,24 @@ def _row(verdict: Verdict) -> str:
     package = f"{code(first.name)} {code(first.version)}"
     if verdict.is_test_data:
         package += " (test data)"
-    elif verdict.development_only:
-        package += " (development)"
+    answers = (usage.reach.development_only for usage in verdict.usages.values())
+    purpose = {True: "yes", False: "no", None: "unknown"}[only_development(answers)]
+    use = f"{purpose} | {_imported(list(verdict.usages.values()))}"
     files = first_few((code(place.path) for place in verdict.places), 2)
     level = verdict.advisories[0].rating or "unrated"
-    return f"| {package} | {len(verdict.advisories)} | {level} | {fix} | {files} |"
+    return (
+        f"| {package} | {len(verdict.advisories)} | {level} | {fix} | {use} | {files} |"
+    )
 
 
 def _table(found: list[Verdict]) -> str:
     rows = [
-        "| Package | Advisories | Worst | Fixed in | Where |",
-        "|---|---|---|---|---|",
+        "| Package | Advisories | Worst | Fixed in | Only for development | Imported | Where |",
+        "|---|---|---|---|---|---|---|",
     ]
     rows += map(_row, found[:MAX_ROWS])
     if len(found) > MAX_ROWS:
-        rows.append(f"| and {len(found) - MAX_ROWS} more | | | | |")
+        rows.append(f"| and {len(found) - MAX_ROWS} more | | | | | | |")
     return "\n".join(rows)
 
 
@@ -78,8 +94,19 @@ def _scope(outcome: Outcome, scan: Scan) -> str:
     dates = ", ".join(f"{name} {date}" for name, date in sorted(outcome.dates.items()))
     notes = [f"Newest OSV records: {dates}."] if dates else []
     if outcome.affected:
-        notes.append("Versions are matched, not whether the flawed code is called.")
+        notes.append(
+            "Versions are matched, not whether the flawed code is called: a package "
+            "that the code does not import can still run."
+        )
     notes += sorted({listing.caveat for listing in scan.listings.values()} - {""})
+    notes += sorted(
+        {
+            f"{code(place.name)}: {caveat}"
+            for row in outcome.affected
+            for place in row.places
+            if (caveat := scan.listings[place.path].doubts.get(place.package))
+        }
+    )
     return " ".join(notes)
 
 
@@ -94,6 +121,13 @@ def details(outcome: Outcome, scan: Scan) -> list[str]:
             flawed.append(row)
     if flawed:
         parts.append(_table(flawed))
+    if unfixed := [
+        f"{code(advisory.id)} in {code(row.first.name)}"
+        for row in flawed
+        for advisory in row.advisories
+        if not (advisory.fixed or advisory.is_notice)
+    ]:
+        parts.append(f"No fix is known for {first_few(unfixed, MAX_ROWS)}.")
     if unmaintained:
         parts.append(f"No longer maintained: {first_few(unmaintained, MAX_ROWS)}.")
     return list(filter(None, [*parts, _scope(outcome, scan)]))

@@ -25,7 +25,7 @@ void Advisories::Add(OsvSource source) {
          std::ranges::none_of(record.ecosystems, [&](const std::string& name) {
            return covered.contains(name);
          }));
-    for (const std::string& ecosystem : OsvEcosystems()) {
+    for (const std::string& ecosystem : AuditedEcosystems()) {
       if (covered.contains(ecosystem)) {
         Update& update = updates_[ecosystem];
         update.covered = true;
@@ -97,7 +97,7 @@ absl::StatusOr<std::map<std::string, Advisories::Change>> Advisories::Write(
   }
   if (changes.empty()) {
     return Invalid("the sources have no records for ",
-                   absl::StrJoin(OsvEcosystems(), ", "),
+                   absl::StrJoin(AuditedEcosystems(), ", "),
                    ", except for older copies of loaded records");
   }
   for (const auto& [ecosystem, database] : databases)

@@ -50,11 +50,18 @@ absl::StatusOr<OsvRecord> ParseRecord(absl::string_view text) {
     // A release follows the colon, as in "Debian:12".
     if (!ecosystem.empty())
       record.ecosystems.insert(ecosystem.substr(0, ecosystem.find(':')));
-    if (record.withdrawn || std::ranges::count(OsvEcosystems(), ecosystem) == 0)
+    if (record.withdrawn ||
+        std::ranges::count(AuditedEcosystems(), ecosystem) == 0) {
       continue;
+    }
     Json kept = Only(affected, {"package", "ranges", "versions", "severity"});
     kept["database_specific"] =
         Only(Member(affected, "database_specific"), {"informational"});
+    // The parts of the package that have the flaw.
+    for (const Json& part :
+         Member(Member(affected, "ecosystem_specific"), "imports")) {
+      kept["ecosystem_specific"]["imports"].push_back(Only(part, {"path"}));
+    }
     by_package[{ecosystem, OneLine(TextOf(package, "name"), 1000)}].push_back(
         std::move(kept));
   }

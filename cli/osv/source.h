@@ -17,7 +17,7 @@ struct OsvRecord {
   std::string id;
   std::string modified;
   bool withdrawn = false;
-  // All that it names, in OsvEcosystems() or not.
+  // All that it names, in AuditedEcosystems() or not.
   std::set<std::string> ecosystems;
   // Its lines in each ecosystem's database. None if it is withdrawn.
   std::map<std::string, std::string> lines;

@@ -13,6 +13,7 @@ namespace {
 struct Ecosystems {
   Ecosystem all;
   std::vector<std::string> osv_names;
+  std::vector<std::string> osv_zips;
   std::map<std::string, SourceKind> source_kinds;
 };
 
@@ -36,7 +37,10 @@ absl::StatusOr<Ecosystems> ReadEcosystems() {
     Ecosystem one;
     RETURN_IF_ERROR(
         MergeToml(text, name, one, [&one] { return CheckEcosystem(one); }));
-    if (!one.osv_name().empty()) ecosystems.osv_names.push_back(one.osv_name());
+    if (!one.osv_name().empty()) {
+      ecosystems.osv_names.push_back(one.osv_name());
+      if (!one.osv_lacks_zip()) ecosystems.osv_zips.push_back(one.osv_name());
+    }
     if (one.has_source()) {
       ecosystems.source_kinds[Path(name).parent_path().filename()] =
           one.source();
@@ -58,8 +62,12 @@ absl::Status CheckEcosystems() { return ShippedEcosystems().status(); }
 
 const Ecosystem& AllEcosystems() { return ShippedEcosystems().value().all; }
 
-const std::vector<std::string>& OsvEcosystems() {
+const std::vector<std::string>& AuditedEcosystems() {
   return ShippedEcosystems().value().osv_names;
+}
+
+const std::vector<std::string>& OsvEcosystems() {
+  return ShippedEcosystems().value().osv_zips;
 }
 
 const std::map<std::string, SourceKind>& SourceKinds() {

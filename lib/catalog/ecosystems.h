@@ -25,6 +25,8 @@ absl::Status CheckEcosystems();
 const Ecosystem& AllEcosystems();
 
 // Each ecosystem's `osv_name`.
+const std::vector<std::string>& AuditedEcosystems();
+// Those of them for which OSV publishes a zip.
 const std::vector<std::string>& OsvEcosystems();
 
 // Each kind of package source, by its name.

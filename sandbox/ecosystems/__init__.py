@@ -18,7 +18,7 @@ import pkgutil
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -26,17 +26,17 @@ from typing import TYPE_CHECKING
 
 from sandbox.ecosystems import versions
 from sandbox.ecosystems.dependencies import Dependency, Listing, Manifest, PinEdits
+from sandbox.ecosystems.graph import Graph
+from sandbox.ecosystems.imports import Imports
 
 if TYPE_CHECKING:
     from sandbox.ecosystems.scan import Scan
 
 # Files of ecosystems that have no folder. A folder that reads one takes precedence.
 _OTHER_ECOSYSTEMS = re.compile(
-    r"(gemfile|composer|mix|pubspec|podfile|conan|renv|rebar|paket|shard|stack\.yaml)\.lock"
-    r"|gems\.locked|pom\.xml|.*gradle\.lockfile|build\.gradle(\.kts)?|libs\.versions\.toml"
-    r"|build\.sbt|packages\.(lock\.json|config)|.+\.(cs|fs|vb)proj|directory\.packages\.props"
-    r"|(package|cartfile)\.resolved|cabal\.project\.freeze|vcpkg\.json|gemfile|podfile"
-    r"|mix\.exs|pubspec\.yaml|package\.swift|conanfile\.(txt|py)|composer\.json"
+    r"(podfile|shard)\.lock|(package|cartfile)\.resolved|vcpkg\.json|podfile|package\.swift"
+    # Bills of materials, and osv-scanner's own list.
+    r"|(.+\.)?(spdx(\.(json|ya?ml|rdf(\.xml)?))?|(cdx|bom)\.(json|xml))|osv-scanner(-custom)?\.json"
 )
 
 
@@ -60,14 +60,20 @@ class Ecosystem:
     # Readers by file name or glob. Letter case makes no difference.
     lock_files: Mapping[str, LockFormat] = {}
     manifests: Mapping[str, Callable[[str], Manifest]] = {}
-    # A regular expression for the lower-case names of its files that have no reader.
+    # A regular expression for the lower-case names of its files that have no reader, or
+    # that only the audit reads.
     unsupported_files = ""
     # A folder of installed packages, whose own manifests are not the repository's.
     package_folder = ""
+    # How its code imports packages. Without this, the audit says that it is unknown.
+    imports: Imports | None = None
+    # Weeks pass with no advisory, so the newest does not show how current a database is.
+    has_rare_advisories = False
 
     def __init__(self) -> None:
         config = tomllib.loads((files(self.__module__) / "ecosystem.toml").read_text())
         self.osv_name: str = config["osv_name"]
+        self.osv_lacks_zip: bool = config.get("osv_lacks_zip", False)
         # Regular expressions for the names of folders that an install makes.
         self.installed_folders: list[str] = config.get("installed_folders", [])
         globs = [*self.lock_files, *self.manifests]
@@ -88,6 +94,9 @@ class Ecosystem:
         """The spelling in which two names of one package are equal."""
         return name.lower()
 
+    def learn_versions(self, versions: Iterable[str], seconds: float) -> None:
+        """Called with all the versions that `version_key` is about to get."""
+
     def version_key(self, version: str) -> versions.Key:
         """A key to sort versions by, or None if this one cannot be ordered."""
         return versions.semver(version)
@@ -95,6 +104,10 @@ class Ecosystem:
     def format_version(self, version: str) -> str:
         """One of OSV's versions, as the ecosystem's own tools spell it."""
         return version
+
+    def graph(self, listing: Listing, scan: "Scan") -> Graph:
+        """Asked for only if the file has a flawed package. It may raise as a reader does."""
+        return Graph(self.normalize)
 
     def scan_other_file(self, path: str, scan: "Scan") -> None:
         """Called for each file that no ecosystem knows by name."""
@@ -119,9 +132,9 @@ def reader_of(path: str) -> Ecosystem | None:
 
 
 def is_unsupported(path: str) -> bool:
-    """Whether the file is known to list dependencies, and has no reader."""
+    """Whether the file is known to list dependencies, and at most the audit reads it."""
     name = posixpath.basename(path).lower()
     is_known = _OTHER_ECOSYSTEMS.fullmatch(name) or any(
         re.fullmatch(each.unsupported_files, name) for each in every()
     )
-    return bool(is_known) and not reader_of(path)
+    return bool(is_known)

@@ -17,7 +17,7 @@ NOT_FROM_REGISTRY = "from Git or a URL"
 FROM_PATH = "from a local path"
 NO_VERSION = "with no version"
 
-_TOML_PACKAGE = re.compile(r"\s*\[\[\s*package\s*\]\]")
+_TOML_PACKAGE = re.compile(r"\s*\[\[\s*packages?\s*\]\]")
 _TEST_DATA = re.compile(
     r"(^|/)(test[-_]?data|(__)?(test[-_]?)?fixtures?(__|[-_]\w+)?)/", re.IGNORECASE
 )
@@ -43,6 +43,26 @@ class Dependency:
         return self.ecosystem.normalize(self.name)
 
 
+@dataclass
+class Entry:
+    """What a file says of a package, besides the version that osv-scanner extracts."""
+
+    name: str
+    line: int
+    # The names of the packages that it needs, if the file has them.
+    needs: list[str] | None = None
+    # A reason for `Listing.skip`.
+    skip: str = ""
+    # It is a part of the project or of its SDK, so there is nothing to check.
+    is_own: bool = False
+    is_direct: bool = False
+    # Whether only development needs it, if the file says.
+    development: bool | None = None
+    # What code imports it as, and its name in the registry, if `name` is not those.
+    modules: list[str] = field(default_factory=list)
+    registry_name: str = ""
+
+
 @dataclass(eq=False)
 class Listing:
     """The dependencies in one file. A reader calls `add` or `skip` for each."""
@@ -61,6 +81,10 @@ class Listing:
     why_not_patched: str = ""
     # A sentence for the report on what a file of this kind leaves out.
     caveat: str = ""
+    # A sentence for the findings of a package whose version is uncertain, by its name.
+    doubts: dict[str, str] = field(default_factory=dict)
+    # What the reader of a `ScannedEcosystem` fills instead.
+    entries: list[Entry] = field(default_factory=list)
 
     @property
     def project(self) -> PurePosixPath:
@@ -137,9 +161,11 @@ def table_pins(
                 yield name, found[1]
 
 
-def toml_packages(lock: dict[str, Any], text: str) -> Iterator[tuple[Any, int]]:
+def toml_packages(
+    lock: dict[str, Any], text: str, key: str = "package"
+) -> Iterator[tuple[Any, int]]:
     """Each [[package]] of `lock`, which was parsed from `text`, with the line of its name."""
-    if not lock.keys() & {"package", "metadata", "version"}:
+    if not lock.keys() & {key, "metadata", "version", "lock-version"}:
         raise ValueError("it has no list of packages")
     # tomllib keeps no positions, so the lines are found separately.
     lines, after_header = [], False
@@ -149,4 +175,4 @@ def toml_packages(lock: dict[str, Any], text: str) -> Iterator[tuple[Any, int]]:
         elif after_header and re.match(r"\s*name\s*=", line):
             after_header = False
             lines.append(number)
-    return zip(lock.get("package", ()), chain(lines, repeat(1)), strict=False)
+    return zip(lock.get(key, ()), chain(lines, repeat(1)), strict=False)

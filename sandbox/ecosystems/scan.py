@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from sandbox import ecosystems
@@ -17,6 +18,8 @@ from sandbox.text import decode
 from sandbox.wording import first_few, one_line
 
 LFS_POINTER = "version https://git-lfs"
+# What a reader raises, besides ValueError, for a file with another structure.
+MALFORMED = (LookupError, TypeError, AttributeError, RecursionError)
 
 _Reader = TypeVar("_Reader")
 
@@ -93,6 +96,36 @@ class Scan:
             for ecosystem in ecosystems.every():
                 ecosystem.scan_other_file(path, self)
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def beside(self, listing: Listing, *names: str) -> str:
+        """The text of the first such manifest in the folder of `listing`, or ""."""
+        wanted = [str(listing.project / name).lower() for name in names]
+        paths = (path for path, *_ in self.manifests if path.lower() in wanted)
+        return next(map(self.text, paths), "")
+
+    def manifests_of(self, listing: Listing) -> list[str]:
+        """Those beside and below it that have no nearer lock file, the highest first."""
+        projects = {
+            other.project
+            for other in self.listings.values()
+            if other.ecosystem is listing.ecosystem
+            and _by_name(other.ecosystem.lock_files, other.path) is not None
+        }
+
+        def project_of(path: str) -> PurePosixPath | None:
+            return next((x for x in PurePosixPath(path).parents if x in projects), None)
+
+        own = (path for path, kind, _ in self.manifests if kind is listing.ecosystem)
+        paths = (path for path in own if project_of(path) == listing.project)
+        return sorted(paths, key=lambda path: path.count("/"))
+
+    def reader(self, path: str) -> object:
+        """The one that the file was given to."""
+        return self._readers.get(path)
+
     def was_read(self, path: str) -> bool:
         return path in self._readers
 
@@ -126,7 +159,7 @@ class Scan:
             reason, why = Reason.LIMIT, str(error)
         except ValueError as error:
             reason, why = Reason.UNREADABLE, one_line(str(error))
-        except (LookupError, TypeError, AttributeError, RecursionError):
+        except MALFORMED:
             reason, why = Reason.UNREADABLE, "it lacks the structure of such a file"
         self.gaps.append(Gap(reason, f"{path} could not be read: {why}"))
 

@@ -125,6 +125,12 @@ python_environment() {
   echo "$directory"
 }
 
+# Where sandbox/image/fetch_scanner.py is to put osv-scanner. A new pin gets a new folder.
+scanner_folder() {
+  mkdir -p "$cache/programs"
+  echo "$cache/programs/osv-scanner-$(sha256sum <"$root/sandbox/image/fetch_scanner.py" | cut -c 1-16)"
+}
+
 # Other people's verifiers, for the tests and the benchmarks.
 interop_python() {
   python_environment interop alethech==0.9.5 securesystemslib==1.6.0 cryptography==51.0.1 click==8.5.1

@@ -31,12 +31,22 @@ build_targets() {
 }
 
 # The image's tools import cvss, and Debian lacks it. pyproject.toml puts the folder on pytest's path.
+# They also run osv-scanner.
 install_python_test_tools() {
   install_packages "${python_test_packages[@]}"
   local environment
   environment=$(python_environment cvss "$(grep -o '^cvss==[^ ]*' sandbox/image/wheels.txt)")
   mkdir -p build/python
   ln -sfn "$environment"/lib/python3*/site-packages/cvss build/python/cvss
+
+  local scanner
+  scanner=$(scanner_folder)
+  if [[ ! -d $scanner ]]; then
+    environment=$(python_environment rattler "$(grep -o '^py_rattler==[^ ]*' sandbox/image/wheels.txt)")
+    "$environment/bin/python" sandbox/image/fetch_scanner.py "$scanner" ||
+      say "osv-scanner is not installed, so its tests will fail"
+  fi
+  ln -sfn "$scanner" build/osv-scanner
 }
 
 # Installs the clients and servers that the end-to-end tests run, and tells the tests where

@@ -3,13 +3,16 @@
 import gzip
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 from chores.audit import report
 from sandbox.decisions import Decisions
-from sandbox.ecosystems import every
+from sandbox.ecosystems import every, osv_scanner
 from sandbox.tests.git_helpers import commit
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
+# scripts/test puts it there.
+osv_scanner.PROGRAM = Path(__file__).parents[2] / "build/osv-scanner/osv-scanner"
 
 
 def osv_names():
@@ -22,7 +25,9 @@ def events(text):
 
 
 def advisory(id, ecosystem, name, span="", *, kind=None, versions=(), **fields):
-    kind = kind or ("ECOSYSTEM" if ecosystem == "PyPI" else "SEMVER")
+    kind = kind or (
+        "SEMVER" if ecosystem in ("npm", "crates.io", "Go") else "ECOSYSTEM"
+    )
     entry = {"package": {"ecosystem": ecosystem, "name": name}}
     if span:
         entry["ranges"] = [{"type": kind, "events": events(span)}]

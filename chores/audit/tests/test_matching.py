@@ -78,12 +78,16 @@ def test_aliases_merge_through_a_third_record_and_upstream_does_not(tmp_path):
         ),
     ]
     result = audit(tmp_path, PIN, records)
+    use = "Whether it is imported is unknown: none of `a` was found."
     assert [(row["severity"], row["message"]) for row in result["findings"]] == [
-        ("high", "a 1.0: GHSA-1 (CVE-1, PYSEC-1, X-1). Fixed in 1.2. A flaw in a."),
+        (
+            "high",
+            f"a 1.0: GHSA-1 (CVE-1, PYSEC-1, X-1). Fixed in 1.2. A flaw in a. {use}",
+        ),
         (
             "medium",
             "a 1.0: Y-1 (CVE-1). No fixed version is named; the last affected one is 3. "
-            "A flaw in a. The advisory gives no severity.",
+            f"A flaw in a. {use} The advisory gives no severity.",
         ),
     ]
     assert "2 advisories (1 high, 1 unrated)" in result["summary"]

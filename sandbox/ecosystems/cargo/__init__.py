@@ -5,6 +5,7 @@ import tomllib
 from typing import Any
 
 from sandbox.ecosystems import Ecosystem, LockFormat
+from sandbox.ecosystems.cargo import graphs
 from sandbox.ecosystems.dependencies import (
     FROM_PATH,
     NOT_FROM_REGISTRY,
@@ -14,6 +15,8 @@ from sandbox.ecosystems.dependencies import (
     table_pins,
     toml_packages,
 )
+from sandbox.ecosystems.graph import Graph
+from sandbox.ecosystems.imports import Imports, by_pattern
 from sandbox.ecosystems.scan import Scan
 from sandbox.ecosystems.versions import EXACT_SEMVER
 from sandbox.wording import first_few
@@ -72,6 +75,19 @@ class Cargo(Ecosystem):
     title = "Cargo"
     lock_files = {"Cargo.lock": LockFormat(read_lock, "cargo update -p NAME")}
     manifests = {"Cargo.toml": read_manifest}
+    imports = Imports(
+        (".rs",),
+        by_pattern(
+            r"//.*|\b(?:use|extern crate) +(?:::)?(\w+)|(?<![\w:])([a-z]\w*+)::"
+        ),
+        "::",
+        lambda name: [name.replace("-", "_")],
+    )
+
+    def graph(self, listing: Listing, scan: Scan) -> Graph:
+        if scan.reader(listing.path) is not read_lock:
+            return super().graph(listing, scan)
+        return graphs.of(listing, scan)
 
     def normalize(self, name: str) -> str:
         return name.replace("_", "-").lower()

@@ -37,6 +37,18 @@ def _add_toolchain(name: str, line: int, listing: Listing) -> None:
             listing.add(part, f"v{found[1]}{found[2] or '.0'}{prerelease}", line)
 
 
+def add_standard_library(text: str, listing: Listing) -> None:
+    """With no toolchain, the oldest Go that may build the module is all that is known."""
+    for line, verb, words in directives(text):
+        found = _TOOLCHAIN.match("".join([verb, *words])) if verb == "go" else None
+        if found and "stdlib" not in listing.packages:
+            patch = f".0-{found[3]}.{found[4]}" if found[3] else found[2] or ".x"
+            listing.add("stdlib", f"v{found[1]}{patch}", line)
+            listing.doubts["stdlib"] = (
+                "This is the oldest Go that the `go` line allows; a build may use a later one."
+            )
+
+
 def read(text: str, listing: Listing) -> None:
     required: list[tuple[str, str, int]] = []
     # By the module, with or without a version.

@@ -1,4 +1,4 @@
-"""Python's packages: requirements files, pyproject.toml, and the locks of uv and Poetry."""
+"""Python's packages: requirements files, pyproject.toml, and lock files."""
 
 from functools import cache
 
@@ -6,9 +6,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from sandbox.ecosystems import Ecosystem, LockFormat
-from sandbox.ecosystems.dependencies import Dependency, PinEdits
+from sandbox.ecosystems.dependencies import Dependency, Listing, PinEdits
+from sandbox.ecosystems.graph import Graph
+from sandbox.ecosystems.python import graphs, other_locks, pinned, search
 from sandbox.ecosystems.python import manifests as readers
-from sandbox.ecosystems.python import pinned, search
+from sandbox.ecosystems.python.imports import IMPORTS
 from sandbox.ecosystems.scan import Scan
 from sandbox.ecosystems.versions import Key, parse_version
 
@@ -25,6 +27,11 @@ class Python(Ecosystem):
     lock_files = {
         "poetry.lock": LockFormat(readers.read_poetry_lock, "poetry update NAME"),
         "uv.lock": LockFormat(readers.read_uv_lock, "uv lock --upgrade-package NAME"),
+        "Pipfile.lock": LockFormat(other_locks.read_pipfile_lock, "pipenv update NAME"),
+        "pdm.lock": LockFormat(other_locks.read_pdm_lock, "pdm update NAME"),
+        **dict.fromkeys(
+            ("pylock.toml", "pylock.*.toml"), LockFormat(other_locks.read_pylock)
+        ),
     }
     manifests = {
         "pyproject.toml": readers.read_pyproject,
@@ -38,6 +45,11 @@ class Python(Ecosystem):
         r"(pipfile|pdm|pixi|.+\.py)\.lock|pylock\.(.+\.)?toml|pixi\.toml|conda-lock\.ya?ml"
         r"|(.+[-_.])?environment([-_.](dev|test|docs?|ci|py\d+))?\.ya?ml"
     )
+
+    imports = IMPORTS
+
+    def graph(self, listing: Listing, scan: Scan) -> Graph:
+        return graphs.of(listing, scan)
 
     def normalize(self, name: str) -> str:
         return canonicalize_name(name)

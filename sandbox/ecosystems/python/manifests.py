@@ -59,7 +59,7 @@ def _python_pins(texts: Iterable[str]) -> list[tuple[str, str]]:
     return [(found[1], found[2]) for found in map(_PYTHON_PIN.match, texts) if found]
 
 
-def _name_of(requirement: str) -> str:
+def name_of(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement.strip())[0]
 
 
@@ -113,7 +113,7 @@ def read_pyproject(text: str) -> Manifest:
     return Manifest(
         str(project.get("name") or poetry.get("name", "")),
         str(project.get("version") or poetry.get("version", "")),
-        [*map(_name_of, texts), *(name for name, _ in rows)],
+        [*map(name_of, texts), *(name for name, _ in rows)],
         locate(text, [*pins, *table_pins(rows, _TABLE_PIN)]),
     )
 
@@ -134,7 +134,7 @@ def read_script(text: str) -> Manifest:
     if not end:
         raise ValueError("its block of script metadata is not closed")
     metadata = tomllib.loads(re.sub(r"(?m)^# ?", "", rows))
-    needs = [_name_of(wanted) for wanted in metadata.get("dependencies", ())]
+    needs = [name_of(wanted) for wanted in metadata.get("dependencies", ())]
     pins = _python_pins(listed_requirements(metadata))
     return Manifest(needs=needs, pins=locate(text, pins))
 

@@ -13,6 +13,7 @@ namespace agentvault::testing {
 namespace {
 
 using cli::Strings;
+using ::testing::Contains;
 using ::testing::HasSubstr;
 using Records = std::vector<Json>;
 using IdsByEcosystem = std::map<std::string, Strings>;
@@ -163,7 +164,7 @@ TEST_F(OsvLoad, AnOlderCopyOfARecordDoesNotReplaceANewerOne) {
   const Json stale = Advisory("A", {"npm"});
   const std::string refusal = Load(Save("one.json", {stale}), 2);
   EXPECT_THAT(refusal, HasSubstr("older copies"));
-  EXPECT_THAT(refusal, HasSubstr(absl::StrJoin(OsvEcosystems(), ", ")));
+  EXPECT_THAT(refusal, HasSubstr(absl::StrJoin(AuditedEcosystems(), ", ")));
   Load(Save("directory", {stale, Advisory("B", {"npm"})}));
   EXPECT_EQ(Ids(), (IdsByEcosystem{{"npm", {"A", "B"}}}));
   EXPECT_THAT(Database("npm").lines["A"], Not(HasSubstr(kOld)));
@@ -199,10 +200,26 @@ TEST_F(OsvLoad, AWithdrawalCountsInAnyOrderAndByItself) {
 TEST_F(OsvLoad, EachZipInADirectoryCoversItsOwnEcosystem) {
   Save("mirror/a.zip", Many("PyPI", 1, {Both()}));
   Save("mirror/b.zip", Many("npm", 1, {Both()}));
-  Save("mirror/c.zip", Many("Maven", 1, {Advisory("J", {"Maven", "Go"})}));
+  Save("mirror/c.zip", Many("Linux", 1, {Advisory("J", {"Linux", "Go"})}));
   Load(Save("mirror", {Advisory("OURS", {"npm"})}));
   EXPECT_EQ(Ids(), (IdsByEcosystem{{"PyPI", {"BOTH", "PyPI-0"}},
                                    {"npm", {"BOTH", "OURS", "npm-0"}}}));
+}
+
+TEST_F(OsvLoad, AnEcosystemWithNoZipAtOsvIsLoadedButNotDownloaded) {
+  EXPECT_THAT(OsvEcosystems(), Contains("Maven"));
+  EXPECT_THAT(OsvEcosystems(), Not(Contains("ConanCenter")));
+  Load(Save("all.zip", Many("ConanCenter", 1)));
+  EXPECT_EQ(Ids(), (IdsByEcosystem{{"ConanCenter", {"ConanCenter-0"}}}));
+}
+
+TEST_F(OsvLoad, TheImportPathsOfARecordAreKeptWithoutTheirSymbols) {
+  Json record = Advisory("A", {"Go"});
+  record["affected"][0]["ecosystem_specific"]["imports"].push_back(
+      {{"path", "a/b"}, {"symbols", {"Parse"}}});
+  Load(Save("all.zip", {record}));
+  EXPECT_THAT(Database("Go").lines["A"],
+              HasSubstr(R"("imports":[{"path":"a/b"}])"));
 }
 
 TEST_F(OsvLoad, AnEmptyOrTruncatedSourceIsReportedAndNothingIsWritten) {
