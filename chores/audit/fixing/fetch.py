@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from chores.audit.fixing.budget import Budget
 from chores.audit.fixing.choice import add_fixes
 from chores.audit.fixing.flaws import Flaws
 from chores.audit.fixing.moves import Releases
@@ -124,7 +125,7 @@ def _prepare(plan: FixPlan, rules: Rules, mirror: Mirror) -> None:
 
 
 def _fetch(given: Mapping[str, Any]) -> FixPlan:
-    deadline, plan = Deadline(), FixPlan(has_network=True)
+    deadline, plan = Budget(), FixPlan(has_network=True)
     if not (flawed := _flawed(Path.cwd(), deadline)):
         return plan
     plan.found, rules = discover(Path.cwd()), Rules(given)

@@ -13,7 +13,7 @@ from chores.bump.choose import is_major
 from chores.bump.fetch import admit_fix, resolve
 from chores.bump.lock_changes import changes, pinned
 from chores.bump.rules import Rules
-from sandbox.ecosystems.errors import OutOfTime, Unavailable
+from sandbox.ecosystems.errors import OutOfResources, Unavailable
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.updates import Bump, Candidates, Project, Resolved
 from sandbox.incomplete import Reason
@@ -144,8 +144,8 @@ class Search:
             for bump in bumps:
                 self._releases.rules.allow_for_fix(bump.ecosystem, bump.name, bump.new)
             verdict = resolve([self._project], bumps, self._mirror)
-            if verdict.outcome is Outcome.OUT_OF_TIME:
-                raise OutOfTime(verdict.reason)
+            if verdict.gap is Reason.LIMIT:
+                raise OutOfResources(verdict.reason)
             if verdict.gap is Reason.NO_DATA:
                 raise Unavailable(verdict.reason)
             if verdict.works:

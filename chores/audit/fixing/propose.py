@@ -27,6 +27,9 @@ from sandbox.wording import first_few, one_line
 
 _MAX_OUTPUTS = 5
 _MAX_GAPS = 20
+_NEXT = (
+    "Once this patch is merged or rejected, audit again for the next one that waits."
+)
 
 
 def _why_untested(plan: FixPlan, target: Bump, kept: list[Bump], tester: Tester) -> str:
@@ -80,22 +83,26 @@ def _why_apart(plan: FixPlan, fix: Fix, rules: Rules) -> str:
     )
     if rules.majors == "never":
         return f"{subject} {step}, which bump.majors rules out, so make it by hand"
-    return f"{subject} {step}, so a later audit proposes it by itself"
+    return f"{subject} {step}, and waits for a patch of its own"
 
 
-def _testing(reasons: list[str]) -> str:
-    if not any(reasons):
+def _testing(reasons: set[str]) -> str:
+    """`reasons` has why each fix was not tested, or nothing for one that was."""
+    if reasons == {""}:
         return "The tests pass with it."
-    if not all(reasons):
-        return "The tests pass with it, but do not exercise every update."
-    return "**This step's tests did not judge it.**"
+    if "" in reasons:
+        return "The tests pass with it, but did not judge every update."
+    shared = f": {one_line(min(reasons))}" if len(reasons) == 1 else ""
+    return f"**The chore's own test run did not judge it**{shared}."
 
 
-def _remark(fix: Fix, why_untested: str) -> str:
+def _remark(fix: Fix, kept: dict[Bump, str]) -> str:
+    why = kept[fix.target]
+    result = f"Not tested: {why}." if why else "Tested."
     remarks = [
         "A major step." if fix.majors else "",
         f"Needs {_others(fix)}." if _others(fix) else "",
-        f"Not tested: {why_untested}." if why_untested else "Tested.",
+        result if len(set(kept.values())) > 1 else "",
     ]
     return " ".join(filter(None, remarks))
 
@@ -113,11 +120,9 @@ def _patch(plan: FixPlan, kept: dict[Bump, str], trials: Trials) -> Patch:
     return Patch(
         trials.changes(plan.kept),
         {target.key for target in kept},
-        _testing(list(kept.values())),
+        _testing(set(kept.values())),
         {
-            (fix.places[0].package, fix.places[0].version): _remark(
-                fix, kept[fix.target]
-            )
+            (fix.places[0].package, fix.places[0].version): _remark(fix, kept)
             for fix in fixes
         },
         list(lock_changes.describe(changes, told)),
@@ -143,6 +148,9 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
     rules = Rules(settings.read())
     for fix in (fix for target, fix in plan.fixes.items() if target not in kept):
         plan.leave(fix.places, _why_apart(plan, fix, rules))
+    ready = {target for targets in plan.rounds for target in targets}
+    if ready - kept.keys() - plan.dropped.keys():
+        paragraphs.insert(0, _NEXT)
     for target, verdict in plan.dropped.items():
         if verdict.gap in (Reason.NO_DATA, Reason.LIMIT):
             why = f"{target.name} {target.new} could not be tried: {verdict.reason}"

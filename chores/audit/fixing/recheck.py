@@ -51,6 +51,10 @@ class Flawed:
         return set().union(*self.left.values())
 
     @property
+    def files_fixed(self) -> list[str]:
+        return [x for x, left in self.left.items() if left != self.advisories.keys()]
+
+    @property
     def cleared(self) -> set[str]:
         """From any file."""
         return {x for left in self.left.values() for x in self.advisories.keys() - left}

@@ -14,7 +14,7 @@ from sandbox.ecosystems.repository import Repository
 from sandbox.ecosystems.scan import Scan
 from sandbox.git import git
 
-_AUTHOR = ("-c", "user.name=audit", "-c", "user.email=audit@invalid")
+_COMMIT = ("-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "--no-gpg-sign")
 
 
 def audit_files(
@@ -27,7 +27,7 @@ def audit_files(
             Path(folder, path).write_bytes(content)
         git("init", "--quiet", repo=Path(folder))
         git("add", "--force", "--all", repo=Path(folder))
-        git(*_AUTHOR, "commit", "--allow-empty", "-m", "Files", repo=Path(folder))
+        git(*_COMMIT, "--allow-empty", "-m", "Files", repo=Path(folder))
         with closing(Repository(Path(folder))) as repository:
             scan = Scan(repository, time.monotonic() + seconds)
             add_manifests(scan)

@@ -47,20 +47,22 @@ def _where(paths: list[str], has_several: bool) -> str:
 def _fixed(
     rows: list[Flawed], remarks: Mapping[tuple[str, str], str], has_several: bool
 ) -> str:
-    lines = ["| Package | From | To | Clears | Notes |", "|---|---|---|---|---|"]
-    for row in rows[: 4 * MAX_ROWS]:
-        paths = [x for x, left in row.left.items() if left != row.advisories.keys()]
-        cells = (
-            code(row.name) + _where(paths, has_several),
+    table = [
+        [
+            code(row.name) + _where(row.files_fixed, has_several),
             _cell(row.version),
             _cell(listed(row.successors) or "removed"),
             _cell(listed(row.cleared, 3)),
             _cell(remarks.get((row.package, row.version), "")),
-        )
-        lines.append(f"| {' | '.join(cells)} |")
-    if len(rows) > 4 * MAX_ROWS:
-        lines.append(f"| and {len(rows) - 4 * MAX_ROWS} more | | | | |")
-    return "\n".join(lines)
+        ]
+        for row in rows[: 4 * MAX_ROWS]
+    ]
+    columns = 5 if any(cells[-1] for cells in table) else 4
+    heading = ["Package", "From", "To", "Clears", "Notes"]
+    lines = [f"| {' | '.join(cells[:columns])} |" for cells in (heading, *table)]
+    lines.insert(1, "|---" * columns + "|")
+    more = len(rows) - len(table)
+    return "\n".join(lines + [f"\nAnd {more} more."] * (more > 0))
 
 
 def _why_left(row: Flawed) -> str:

@@ -14,12 +14,14 @@ from audit_samples import advisory, write_databases
 from harness import need
 
 from chores import bump
+from chores.audit.fixing.budget import Budget
 from chores.audit.fixing.fetch import fetch_fixes
 from chores.audit.fixing.propose import propose_fixes
 from chores.audit.fixing.recheck import Flawed, recheck
 from chores.audit.report import audit_dependencies
 from chores.bump.plan import Plan
 from sandbox import ToolError, ecosystems, settings
+from sandbox.ecosystems.process import work_folder
 from sandbox.ecosystems.updates import updaters
 from sandbox.landlock import landlock_version
 from sandbox.tests.git_helpers import commit
@@ -125,12 +127,12 @@ def test_the_summary_opens_with_what_is_fixed_and_what_is_left(audit):
     assert result["lock"] == "web=1.6 leaf=1.1 lib=1.1 bad a"
     _, fixed, table, left, reasons, *rest = result["summary"].split("\n\n")
     assert fixed.startswith("**The patch clears 2 advisories**")
-    assert "| `leaf` | 1.0 | 1.1 | A-1 | Needs `web` 1.0 → 1.6. Tested. |" in table
+    assert "| `leaf` | 1.0 | 1.1 | A-1 | Needs `web` 1.0 → 1.6. |" in table
     assert left == "**Left: 3 advisories.**"
     assert reasons.splitlines() == [
         "- `a` 1.0: no fix is known for A-5.",
         "- `bad` 1.0: 1.1 breaks the tests, so adapt the code to it first.",
-        "- `lib` 1.0 (1 left): 2.0 is a major step, so a later audit proposes it by itself.",
+        "- `lib` 1.0 (1 left): 2.0 is a major step, and waits for a patch of its own.",
     ]
     assert "no such luck" in "".join(rest) and len(result["findings"]) == 5
     assert result["title"] == "Update leaf and lib to fix 2 advisories"
@@ -141,7 +143,7 @@ def test_the_summary_opens_with_what_is_fixed_and_what_is_left(audit):
 @pytest.mark.parametrize(
     ("given", "patched", "said"),
     [
-        ({}, "zoo=2.0 zoom", "`zoom` 1.0: 2.0 is a major step, so a later audit"),
+        ({}, "zoo=2.0 zoom", "`zoom` 1.0: 2.0 is a major step, and waits"),
         ({"majors": "together"}, "zoo=2.0 zoom=2.0", "clears 2 advisories"),
         ({"majors": "never"}, "zoo zoom", "which bump.majors rules out"),
         ({"ignore": ["zoo"]}, "zoo zoom=2.0", "2.0 has the fix, but is ruled out by bump.ignore"),
@@ -203,6 +205,17 @@ def test_a_failing_fetch_keeps_the_findings(audit, lock, given, reason, said):
     assert (result["lock"], len(result["findings"])) == (lock, 1)
     (gap,) = result["incomplete"]
     assert gap["reason"] == reason and said in gap["detail"]
+
+
+def test_a_fetch_stops_while_the_disk_has_room_for_the_audit(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("AGENT_VAULT_STEP_DISK_MIB", "2")
+    work_folder().mkdir()
+    (work_folder() / "a").write_bytes(os.urandom(700_000))
+    assert Budget().left() > 0
+    (work_folder() / "b").write_bytes(os.urandom(700_000))
+    with pytest.raises(ToolError, match="half of the profile's 2 MiB"):
+        Budget().left()
 
 
 @pytest.mark.parametrize(
