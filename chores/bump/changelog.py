@@ -22,10 +22,12 @@ _RULE = re.compile(r"\s*([-=~^*+#_\"'`.])\1{2,}\s*")
 _BULLET = re.compile(r"\s*[-*+•]\s+")
 # Markup, and what a forge would act on: in a commit's message, even code is no shelter.
 _NOISE = re.compile(
-    r"(?i)(?<=\])\([^()\s]*\)|<?\b(?:https?://|www\.)\S*|:(?:issue|pr|pull|gh\w*|user):`[^`]*`"
-    r"|(?:[\w./-]*[#!]|\bgh-)\d+|:[\w:]+:(?=`)|[\w+/-]{100,}|`_+|[`\[\]]|\*\*"
+    r"(?i)<?\b(?:https?://|www\.)\S*|:(?:issue|pr|pull|gh\w*|user):`[^`]*`"
+    r"|(?:[\w./-]*[#!]|\bgh-)\d+|:[\w:]+:(?=`)|[\w+/-]{100,}|`_*|\*\*"
 )
-_EMPTY_BRACKETS = re.compile(r"\((?:[\s,<>]|and)*\)")
+_LINK = re.compile(r"\[([^][]*)\]\([^()\s]*\)")
+_ORDER = re.compile(r"(?i)\[+(\w+[ _-](?:skip|ci|actions))\]+")
+_EMPTY_BRACKETS = re.compile(r"(?<!\w)\((?:[\s,<>]|and)*\)")
 _MATTERS = re.compile(
     r"(?i)\b(break|incompat|remov|drop|deprecat|secur|vulnerab|cve-|ghsa-|no longer)"
 )
@@ -55,16 +57,18 @@ def _entries(text: str, old: Version, new: Version) -> Iterator[tuple[Version, s
             entry = ""
         version = heading or version
         if is_text and len(entry) < 2000:
-            entry += (
-                " " + _BULLET.sub("", line, 1) if _BULLET.match(line) else " " + line
-            )
+            bullet = _BULLET.match(line)
+            # An entry's later paragraphs and its code are indented.
+            if bullet or entry or not line[0].isspace():
+                entry += " " + line[bullet.end() if bullet else 0 :]
 
 
 def excerpt(text: str, old: Version, new: Version) -> list[str]:
     """One plain line for each entry, which starts with its version."""
     found = []
     for version, entry in _entries(text, old, new):
-        plain = _EMPTY_BRACKETS.sub("", _NOISE.sub("", " ".join(entry.split())))
+        plain = _NOISE.sub("", _LINK.sub(r"\1", " ".join(entry.split())))
+        plain = _ORDER.sub(r"\1", " ".join(_EMPTY_BRACKETS.sub("", plain).split()))
         plain = one_line(re.sub(r" ([.,])(?= |$)", r"\1", plain), _MAX_ENTRY)
         is_markup = re.match(r"(?i)\.\. |<!--|\S+: *$|released? (on|date|\d)", plain)
         if len(plain.split()) > 1 and not is_markup:
@@ -77,7 +81,5 @@ def excerpt(text: str, old: Version, new: Version) -> list[str]:
 def shortened(entries: list[str], limit: int) -> list[str]:
     """Keeps first those that speak of breaking changes or security."""
     ranked = sorted(range(len(entries)), key=lambda i: not _MATTERS.search(entries[i]))
-    more = len(entries) - limit
-    return [entries[i] for i in sorted(ranked[:limit])] + [f"And {more} more."] * (
-        more > 0
-    )
+    shown, more = [entries[i] for i in sorted(ranked[:limit])], len(entries) - limit
+    return shown + [f"And {more} more."] * (more > 0)

@@ -198,6 +198,8 @@ def test_a_uv_workspace_keeps_its_own_index_in_the_lock_file(bumper, index):
         "packages/lib/pyproject.toml": member.replace("1.0", "1.1").encode(),
         "uv.lock": uv_lock(index, versions, "==1.1").encode(),
     }
+    assert "New packages: `extra` 1.0." in task["proposal"]["summary"]
+    assert "| `a` | 1.0 | 1.1 | passed | 3 months |" in task["proposal"]["summary"]
     assert own_blocks(task) == []
 
 

@@ -74,6 +74,21 @@ def test_only_what_the_tests_load_has_passed(bumper):
     assert task["proposal"]["incomplete"] == []
 
 
+def test_a_base_that_fails_a_test_judges_by_the_others(bumper):
+    tests = (
+        "import unittest, used, flawed\n"
+        "class T(unittest.TestCase):\n"
+        "    def test_red(self): assert False\n"
+        "    def test_old(self): assert flawed.VERSION == '1.0'\n"
+    )
+    files = pins("flawed", "used") | {"test_it.py": tests}
+    task = bumper.run(files, test="PYTHONPATH=. python -m unittest")
+    assert results(task) == {"used 1.1": "passed", "flawed 1.1": "breaks the tests"}
+    assert (
+        "with no update:\n\n```\ntest_it.T.test_red\n```" in task["proposal"]["summary"]
+    )
+
+
 def test_reading_every_file_exercises_nothing(bumper):
     task = bumper.run(pins("mypy"), test="! grep -rq --include='*.py' 'no[_]such' .")
     assert "could not be seen" in results(task)["mypy 1.1"]

@@ -3,6 +3,7 @@
 import pytest
 
 from chores.bump.discover import discover, report_unseen
+from chores.bump.planned_checks import planned_checks
 from sandbox.tests.git_helpers import write, write_all
 
 
@@ -72,3 +73,20 @@ def test_what_cannot_be_updated_is_named(tmp_path, files, words):
     write_all(tmp_path, files)
     found = discover(tmp_path)
     assert found.projects == [] and words in found.gaps[-1].detail
+
+
+def test_the_planned_checks_are_the_projects_own_and_the_operators(tmp_path):
+    files = {
+        "app/requirements.txt": "a==1\n",
+        "app/Makefile": "test:\n\tpytest unit\n",
+        "app/unit/test_a.py": "",
+    }
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text(text)
+    given = {"checks": [{"name": "docs", "command": "make docs"}]}
+    found = planned_checks(discover(tmp_path).projects, tmp_path, given)
+    assert [(x.name, x.command) for x in found["Python in app/"]] == [
+        ("test", "cd app && pytest unit"),
+        ("docs", "make docs"),
+    ]

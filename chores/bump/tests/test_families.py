@@ -1,18 +1,22 @@
 """Which updates go together, and which smaller steps stand in for one that fails."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
 
+from chores.bump import fetch
 from chores.bump.advisories import Advisories
 from chores.bump.bisection import Outcome, Verdict, find_working_set
-from chores.bump.choose import choose
+from chores.bump.choose import Choice, choose
 from chores.bump.families import in_step, related
+from chores.bump.plan import Plan
 from chores.bump.rules import Rules
+from sandbox import ecosystems
 from sandbox.ecosystems.python import ECOSYSTEM as PYTHON
-from sandbox.ecosystems.updates import Bump, Candidates, Release
+from sandbox.ecosystems.updates import Bump, Candidates, Discovery, Release
 
 
 def bumps(text):
@@ -102,3 +106,18 @@ def test_the_smaller_steps_are_the_series_before_and_the_nearest():
         str(bump.new): [str(step.new) for step in steps]
         for bump, steps in choice.older.items()
     } == {"1.3.1": ["1.2.0", "1.0.2"], "3.0": ["2.5"]}
+
+
+def test_each_ecosystem_gets_a_patch_and_the_longest_waiting_goes_first(monkeypatch):
+    monkeypatch.setattr(fetch, "_resolving", lambda _, bumps, mirror: bumps)
+    rounds = []
+    monkeypatch.setattr(fetch, "_add_round", lambda _, x, *rest: rounds.append(x))
+    first, second, *_ = ecosystems.every()
+    a, b, c = (
+        Bump(ecosystem, name, Version("1.1"), False, ())
+        for ecosystem, name in ((first, "a"), (first, "b"), (second, "c"))
+    )
+    published = {(second, "c", c.new): datetime(2020, 1, 1, tzinfo=UTC)}
+    plan = Plan(Discovery(), Choice([a, b, c], published=published))
+    fetch._prepare_together(plan, Rules({}), None)
+    assert rounds == [[c], [a, b]]

@@ -29,7 +29,7 @@ def between(text):
     ],
 )
 def test_only_the_part_between_the_versions_is_taken(heading, newline):
-    body = "\n\n### Drop Python 3.8\n\n- Change of\n  number {0}.\n* Other {0}\n\n"
+    body = "\n\n### Drop Python 3.8\n\n- Change of\n  number {0}.\n* Other {0}\n\n  In more words.\n\n"
     text = "# Changelog\n\nAll of it.\n\n" + "".join(
         (heading + body).replace("{}", "{0}").format(version)
         for version in ("2.0", "1.2", "1.1", "1.0")
@@ -46,6 +46,7 @@ def test_only_the_part_between_the_versions_is_taken(heading, newline):
     [
         ("Fixes #12 in [the parser](https://a.invalid/x).", "Fixes in the parser."),
         ("Use ``a`` (:issue:`3`, GH-4), see https://a.invalid", "Use a, see"),
+        ("Let `f([1])` call `g()`", "Let f([1]) call g()"),
         ("Closes a/b#1 [skip ci] now", "Closes skip ci now"),
         ("``` ends\u202e the block", "ends the block"),
     ],

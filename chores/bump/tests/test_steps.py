@@ -13,11 +13,13 @@ import pytest
 from bumping import NOT_EXERCISED, results
 from harness import need
 
+from chores.bump import trials
 from chores.bump.fetch import fetch_updates
 from chores.bump.plan import Plan
 from chores.bump.propose import propose_updates
 from chores.bump.trials import open_trials
 from sandbox import ToolError, ecosystems, settings
+from sandbox.ecosystems.building import Check
 from sandbox.ecosystems.updates import updaters
 from sandbox.landlock import landlock_version
 
@@ -157,10 +159,23 @@ def test_a_test_that_fails_once_blames_no_update(bump, tmp_path):
     assert "passed when run again:\n\n```\nmoody\n" in report["summary"]
 
 
-def test_a_smaller_step_stands_in_for_one_that_breaks(bump):
-    report = bump(pins("a", "steep"), test=LOAD_ALL)
-    assert report["files"] == pins("a 1.1", "steep 1.0.1")
+def test_a_smaller_step_stands_in_for_one_that_breaks_or_conflicts(bump):
+    report = bump(pins("a", "picky", "steep"), test=LOAD_ALL)
+    assert report["files"] == pins("a 1.1", "picky 1.1", "steep 1.0.1")
     assert report["results"]["steep 1.1"] == "breaks the tests"
+    assert report["results"]["picky 1.2"] == "conflicts: nothing suits it"
+
+
+def test_an_update_must_pass_the_checks_that_the_base_does(bump, monkeypatch):
+    checks = [Check("lint", ". lib/b; . lib/bad", ""), Check("red", "false", "")]
+    monkeypatch.setattr(trials, "planned_checks", lambda *_: {"Toy": checks})
+    added = [{"kind": "toy", "url": ""}]
+    report = bump(pins("a", "b", "bad"), test=". lib/a", sources=added)
+    assert report["results"] == {
+        "a 1.1": "passed",
+        "b 1.1": "not tested: only the check `lint` uses it, and passes",
+        "bad 1.1": "breaks the check `lint`",
+    }
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,8 @@ class LockFile(ABC):
         self._base: Blocks = {}
         # Packages that only our own locking of the base has.
         self._surplus: set[str] = set()
+        # Those that it has at other versions, as when an older tool made the file.
+        self._drifted: dict[str, set[Version]] = {}
 
     def versions_in(self, data: Mapping[str, Any]) -> dict[str, set[Version]]:
         """Of the packages from the index. Each Python or platform may have its own."""
@@ -100,6 +102,13 @@ class LockFile(ABC):
     @abstractmethod
     def restore(self, text: str, members: Members, mirror: Mirror) -> str:
         """Puts the lock file's own index back in place of the mirror."""
+
+    def _require_fresh(self, stale: Set[str]) -> None:
+        if stale:
+            raise Conflict(
+                f"{self.path} disagrees with pyproject.toml or the index about "
+                f"{listed(stale)}. Run `{self.command}`, and commit it"
+            )
 
     def update(
         self, members: Members, moves: Moves, view: IndexView, mirror: Mirror
@@ -125,16 +134,17 @@ class LockFile(ABC):
             # A source archive's metadata may name more than its build would.
             self._surplus = set(versions) - set(self.versions)
             direct = {x.name for member in members.values() for x in member.declared}
-            stale = self._surplus & direct
-            stale |= {
-                n for n in self.versions if versions.get(n, set()) - self.versions[n]
+            self._drifted = {
+                name: versions[name]
+                for name, locked in self.versions.items()
+                if versions.get(name, set()) - locked
             }
-            if stale:
-                raise Conflict(
-                    f"{self.path} disagrees with pyproject.toml or the index about "
-                    f"{listed(stale)}. Run `{self.command}`, and commit it"
-                )
+            self._require_fresh((self._surplus | set(self._drifted)) & direct)
             return self.text.edited([]), self.versions, pins
+        # The merge leaves these as they were, which is sound only if no update touches them.
+        drifted = self._drifted
+        self._require_fresh({x for x in drifted if versions.get(x) != drifted[x]})
+        versions |= {name: self.versions[name] for name in drifted}
         merged = merge(split(self.text.plain), self._base, blocks, lambda *_: True)
         text = self.restore(join(merged), members, mirror)
         if re.search(r"mirror:/(files|simple)", text):

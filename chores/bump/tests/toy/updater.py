@@ -3,7 +3,7 @@
 from packaging.version import Version
 from sandbox.ecosystems.toy import ECOSYSTEM
 
-from sandbox.ecosystems.errors import NotFound
+from sandbox.ecosystems.errors import Conflict, NotFound
 from sandbox.ecosystems.mirror import Index
 from sandbox.ecosystems.updates import Candidates, Project, Release, Resolved, Updater
 
@@ -13,6 +13,8 @@ PACKAGES = {
     **dict.fromkeys(("zoo", "zoom"), {"1.0": "", "2.0": ""}),
     "bad": {"1.0": "", "1.1": "echo no such luck; false", "2.0": "false"},
     "steep": {"1.0": "", "1.0.1": "", "1.1": "false"},
+    # Its newest does not resolve.
+    "picky": {"1.0": "", "1.1": "", "1.2": None},
     # As the kernel ends a process that is out of memory.
     "hog": {"1.0": "", "1.1": "kill -KILL $$"},
 }
@@ -43,6 +45,8 @@ class ToyProject(Project):
 
     def resolve(self, moves, mirror):
         pins = self.pins | {move.name: str(move.new) for move in moves}
+        if any(PACKAGES[name][version] is None for name, version in pins.items()):
+            raise Conflict("nothing suits it")
         text = "".join(f"{name} {version}\n" for name, version in pins.items())
         return Resolved({"toy.lock": text.encode()}, set(pins.items()))
 
