@@ -25,6 +25,9 @@ class Place(NamedTuple):
     path: str
     line: int
 
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
 
 @dataclass
 class Index:

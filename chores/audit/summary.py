@@ -6,7 +6,6 @@ from collections import Counter
 from chores.audit.check import Outcome
 from chores.audit.matching import Verdict
 from chores.audit.severity import LEVELS
-from chores.audit.usage import Usage
 from sandbox import plural
 from sandbox.ecosystems.graph import only_development
 from sandbox.ecosystems.scan import Scan
@@ -48,9 +47,12 @@ def headline(outcome: Outcome) -> str:
     return f"{text} {_INCOMPLETE}" if outcome.gaps else text
 
 
-def _imported(usages: list[Usage]) -> str:
-    if places := [usage.place for usage in usages if usage.place]:
-        return code(f"{min(places).path}:{min(places).line}")
+def _imported(verdict: Verdict) -> str:
+    usages = verdict.usages.values()
+    parts = [part for advisory in verdict.advisories for part in advisory.parts]
+    places = [hit[0] for usage in usages if (hit := usage.flawed_import(parts))]
+    if places := places or [usage.place for usage in usages if usage.place]:
+        return code(str(min(places)))
     text = "not found" if all(x.is_not_imported for x in usages) else "unknown"
     if all(usage.reach.is_direct is False for usage in usages):
         through = (code(name) for usage in usages for name in usage.reach.through)
@@ -71,7 +73,7 @@ def _row(verdict: Verdict) -> str:
         package += " (test data)"
     answers = (usage.reach.development_only for usage in verdict.usages.values())
     purpose = {True: "yes", False: "no", None: "unknown"}[only_development(answers)]
-    use = f"{purpose} | {_imported(list(verdict.usages.values()))}"
+    use = f"{purpose} | {_imported(verdict)}"
     files = first_few((code(place.path) for place in verdict.places), 2)
     level = verdict.advisories[0].rating or "unrated"
     return (

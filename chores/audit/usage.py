@@ -21,6 +21,8 @@ from sandbox.wording import first_few
 if TYPE_CHECKING:
     from chores.audit.matching import Verdict
 
+_INDIRECT = "It is indirect, and which dependency brings it is unknown."
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -49,18 +51,20 @@ class Usage:
         is_certain = self.was_searched and self.has_known_modules
         return self.reach.is_second_copy or (is_certain and not self.imported)
 
+    def flawed_import(self, parts: list[str]) -> tuple[Place, str] | None:
+        found = ((self.first_import(part.lower()), part) for part in parts)
+        return min(((place, part) for place, part in found if place), default=None)
+
     def _imports(self, parts: list[str]) -> str:
-        hits = [(place, x) for x in parts if (place := self.first_import(x.lower()))]
-        if hits:
-            place, part = min(hits)
-            return f"The flaw is in {part}, which {place.path}:{place.line} imports."
-        text = ""
+        if hit := self.flawed_import(parts):
+            return f"The flaw is in {hit[1]}, which {hit[0]} imports."
         if parts and self.was_searched:
-            text = f"No import of {first_few(parts, 3)}, where the flaw is, was found."
+            text = f"No import of {first_few(parts, 3)}, where the flaw is, was found"
+            return text + (
+                f", but {self.place} imports another part." if self.place else "."
+            )
         if self.place:
-            return f"{text} {self.place.path}:{self.place.line} imports {'another part of it' if text else 'it'}."
-        if text:
-            return text
+            return f"{self.place} imports it."
         if self.reach.is_second_copy:
             return "The project's own code gets another version."
         if self.is_not_imported:
@@ -76,7 +80,7 @@ class Usage:
         way = ""
         if self.reach.is_direct is False:
             through = first_few(self.reach.through, 3)
-            way = f"It comes through {through}." if through else "It is indirect."
+            way = f"It comes through {through}." if through else _INDIRECT
         purpose = {
             True: "Only development needs it.",
             False: "",
@@ -155,6 +159,10 @@ class _Project:
         if pin.development_only:
             reach = replace(reach, development_only=True)
         firsts = {x: first_import(x) for x in self._imported.get(pin.package, ())}
+        if reach.development_only is None and any(
+            x and not x.is_aside for x in firsts.values()
+        ):
+            reach = replace(reach, development_only=False)
         syntax, modules = pin.ecosystem.imports, self._modules[pin.package]
         return Usage(
             reach,

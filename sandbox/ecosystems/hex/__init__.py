@@ -32,9 +32,11 @@ class Hex(ScannedEcosystem):
     has_rare_advisories = True
     imports = Imports(
         (".ex", ".exs"),
-        by_pattern(r'"""[\s\S]*?"""|"[^"\n]*"|#.*|(?<![\w.])([A-Z][\w.]*+)'),
+        by_pattern(
+            r'"""[\s\S]*?"""|"[^"\n]*"|#.*|(?<![\w.])([A-Z][\w.]*+)|:(\w++)\.[a-z]'
+        ),
         ".",
-        lambda name: [name.replace("_", ""), name.replace("_", ".")],
+        lambda name: [name, name.replace("_", ""), name.replace("_", ".")],
         are_guessed=True,
     )
 
