@@ -28,6 +28,7 @@ def add_manifests(scan: Scan) -> list[Gap]:
             listing
             for folder in PurePosixPath(path).parents
             for listing in by_project.get((ecosystem, folder), ())
+            if ecosystem.covers(listing, path)
         ]
         why = "pins in this kind of file are not patched"
         listing, ours = Listing(path, ecosystem, why_not_patched=why), []

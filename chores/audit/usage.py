@@ -71,7 +71,8 @@ class Usage:
             return "No import of it was found."
         if self.was_searched and self.guess:
             return (
-                f"Whether it is imported is unknown: none of `{self.guess}` was found."
+                f"Whether it is imported is unknown: no import of `{self.guess}` was "
+                "found, but its modules may have other names."
             )
         return "Whether it is imported is unknown."
 

@@ -105,6 +105,10 @@ class Ecosystem:
         """One of OSV's versions, as the ecosystem's own tools spell it."""
         return version
 
+    def covers(self, listing: Listing, manifest: str) -> bool:
+        """Whether a file beside or above the manifest can be its lock file."""
+        return True
+
     def graph(self, listing: Listing, scan: "Scan") -> Graph:
         """Asked for only if the file has a flawed package. It may raise as a reader does."""
         return Graph(self.normalize)

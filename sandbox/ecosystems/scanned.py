@@ -5,12 +5,16 @@ outlines the file: it adds an `Entry` for each package, and the two lists are co
 """
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Any
 
 from sandbox.ecosystems import Ecosystem, osv_scanner
 from sandbox.ecosystems.dependencies import Entry, Listing
 from sandbox.ecosystems.graph import Graph, Need
+from sandbox.ecosystems.npm import json_text
 from sandbox.ecosystems.scan import Scan
 from sandbox.ecosystems.versions import Key
 from sandbox.incomplete import Gap, Reason
@@ -19,13 +23,34 @@ from sandbox.wording import first_few
 NOT_EXTRACTED = "that osv-scanner could not read"
 # An entry has its version within this many lines of its name.
 _ENTRY_LINES = 8
+# The keys that osv-scanner reads in JSON, where it ignores their case.
+_KEYS = {
+    *("name", "version", "resolved", "package", "packages", "packages-dev"),
+    *("dependencies", "libraries", "requires", "ref", "pref", "graph_lock", "nodes"),
+}
+
+
+def parse_json(text: str) -> Any:
+    """Refuses a "VERSION" beside a "version", which would hide it from osv-scanner."""
+    tree = json_text.parse_leniently(text)
+    for value in (pending := [tree]):
+        if isinstance(value, dict):
+            keys = [key for key in map(str.casefold, value) if key in _KEYS]
+            if len(keys) > len(set(keys)):
+                raise ValueError("it has two keys that differ only in case")
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+    return tree
 
 
 def _with_version(entries: list[Entry], version: str, lines: list[str]) -> list[Entry]:
     """Of the entries for one name, those that are for `version`."""
+    whole = re.compile(rf"(?<![\w.]){re.escape(version)}(?![\w.])")
     for size in range(1, _ENTRY_LINES + 1) if len(entries) > 1 else ():
-        windows = ("".join(lines[x.line - 1 : x.line - 1 + size]) for x in entries)
-        if near := [x for x, y in zip(entries, windows, strict=True) if version in y]:
+        windows = (" ".join(lines[x.line - 1 : x.line - 1 + size]) for x in entries)
+        if near := [
+            x for x, y in zip(entries, windows, strict=True) if whole.search(y)
+        ]:
             return near
     return entries
 
@@ -40,6 +65,9 @@ class ScannedEcosystem(Ecosystem):
 
     def version_key(self, version: str) -> Key:
         return self._ranks.get(version)
+
+    def covers(self, listing: Listing, manifest: str) -> bool:
+        return listing.project == PurePosixPath(manifest).parent
 
     def copy_for_scanner(self, listing: Listing, scan: Scan) -> tuple[str, str]:
         """The name and the text that osv-scanner gets. It knows one spelling of a name."""

@@ -44,4 +44,7 @@ def text_of(tree: ElementTree.Element, path: str) -> str:
 
 
 def written(tree: ElementTree.Element) -> str:
+    """For osv-scanner, which knows only UTF-8, and takes `x:version` for `version`."""
+    for element in tree.iter():
+        element.attrib = {k: v for k, v in element.attrib.items() if ":" not in k}
     return ElementTree.tostring(tree, encoding="unicode")

@@ -5,6 +5,7 @@ import subprocess
 import zipfile
 from datetime import UTC, datetime
 
+import audit_scanned_files as scanned
 from audit_lock_files import FILES, PLACES, RECORDS
 from audit_samples import advisory, commit, places
 
@@ -40,6 +41,20 @@ def test_every_format_is_matched_and_the_patch_applies(new_vault, tmp_path):
     patched = pins.replace("==1.9", "==1.10").encode()
     assert (repo / "pip/requirements.txt").read_bytes() == patched
     vault.run("verify", task["task_id"])
+
+
+def test_osv_scanner_reads_each_format_and_tries_nothing(new_vault, tmp_path):
+    vault = new_vault(sandbox="bubblewrap").up()
+    repo = commit(tmp_path, scanned.FILES | scanned.STEERING, force=True)
+    for record in scanned.RECORDS:
+        load(vault, [record])
+
+    task = audit(vault, repo)
+    assert (task["state"], task["blocks"]) == ("done", [])
+    assert (places(task["proposal"]), task["proposal"]["skipped"]) == (
+        scanned.PLACES,
+        scanned.GAPS,
+    )
 
 
 def test_an_ecosystem_with_no_database_is_never_clean(new_vault, tmp_path):

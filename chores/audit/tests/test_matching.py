@@ -78,7 +78,10 @@ def test_aliases_merge_through_a_third_record_and_upstream_does_not(tmp_path):
         ),
     ]
     result = audit(tmp_path, PIN, records)
-    use = "Whether it is imported is unknown: none of `a` was found."
+    use = (
+        "Whether it is imported is unknown: no import of `a` was found, "
+        "but its modules may have other names."
+    )
     assert [(row["severity"], row["message"]) for row in result["findings"]] == [
         (
             "high",

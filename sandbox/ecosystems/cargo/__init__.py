@@ -81,7 +81,8 @@ class Cargo(Ecosystem):
             r"//.*|\b(?:use|extern crate) +(?:::)?(\w+)|(?<![\w:])([a-z]\w*+)::"
         ),
         "::",
-        lambda name: [name.replace("-", "_")],
+        # A library rarely has another name than its crate, as md-5 has md5.
+        lambda name: [name.replace("-", "_"), re.sub(r"^rust-|-rs$|-(?=\d)", "", name)],
     )
 
     def graph(self, listing: Listing, scan: Scan) -> Graph:

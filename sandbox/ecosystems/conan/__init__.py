@@ -1,12 +1,11 @@
 """C and C++ packages from Conan: conan.lock."""
 
-import json
 import re
 
 from sandbox.ecosystems import LockFormat
 from sandbox.ecosystems.dependencies import Entry, Listing, Manifest
 from sandbox.ecosystems.imports import Imports, by_pattern
-from sandbox.ecosystems.scanned import ScannedEcosystem
+from sandbox.ecosystems.scanned import ScannedEcosystem, parse_json
 
 
 def _name(node: dict[str, str]) -> str:
@@ -14,7 +13,7 @@ def _name(node: dict[str, str]) -> str:
 
 
 def outline(text: str, listing: Listing) -> None:
-    lock = json.loads(text)
+    lock = parse_json(text)
     if "version" not in lock:
         raise ValueError("it has no version")
     lines: dict[str, int] = {}

@@ -6,16 +6,15 @@ import re
 from sandbox.ecosystems import LockFormat
 from sandbox.ecosystems.dependencies import Entry, Listing
 from sandbox.ecosystems.imports import Imports, by_pattern
-from sandbox.ecosystems.npm import json_text
 from sandbox.ecosystems.scan import Scan
-from sandbox.ecosystems.scanned import ScannedEcosystem
+from sandbox.ecosystems.scanned import ScannedEcosystem, parse_json
 
 # Posit's mirror of CRAN has had all these names.
 _CRAN = re.compile(r"CRAN|RSPM|PPM|P3M|https?://\S*\bcran\b\S*", re.IGNORECASE)
 
 
 def outline(text: str, listing: Listing) -> None:
-    for row in json_text.parse_leniently(text)["Packages"].values():
+    for row in parse_json(text)["Packages"].values():
         is_cran = _CRAN.fullmatch(row.get("Repository", ""))
         skip = "" if is_cran else "from elsewhere than CRAN"
         listing.entries.append(Entry(row["Package"], row.line, skip=skip))
@@ -40,7 +39,7 @@ class Cran(ScannedEcosystem):
     def copy_for_scanner(self, listing: Listing, scan: Scan) -> tuple[str, str]:
         """osv-scanner does not know CRAN's mirrors."""
         path, text = super().copy_for_scanner(listing, scan)
-        lock = json_text.parse_leniently(text)
+        lock = parse_json(text)
         for row in lock["Packages"].values():
             row["Repository"] = "CRAN"
         return path, json.dumps(lock)

@@ -35,10 +35,16 @@ def outline(text: str, listing: Listing) -> None:
     listing.entries += entries.values()
 
 
+def read_manifest(text: str) -> Manifest:
+    """A workspace's member has the workspace's lock file."""
+    rows = ((keys, value) for keys, _, value in leaves(text))
+    return Manifest(has_unknown_needs=(["resolution"], "workspace") not in rows)
+
+
 class Dart(ScannedEcosystem):
     title = "Dart"
     lock_files = {"pubspec.lock": LockFormat(outline, "dart pub upgrade NAME")}
-    manifests = {"pubspec.yaml": lambda text: Manifest(has_unknown_needs=True)}
+    manifests = {"pubspec.yaml": read_manifest}
     has_rare_advisories = True
     imports = Imports(
         (".dart",), by_pattern(r"""^(?:import|export)\s+["']package:(\w+)"""), "/"

@@ -11,7 +11,9 @@ from sandbox.ecosystems.versions import Key
 from sandbox.incomplete import Gap, Reason
 
 # A constraint on a version. Those on flags have no operator.
-_CONSTRAINT = re.compile(r"(?<![\w.-])(?:any\.)?([A-Za-z0-9][\w-]*+)[ \t]*(==|[<>^])")
+_CONSTRAINT = re.compile(
+    r"(?<![\w.-])(?:any\.)?([A-Za-z0-9][\w-]*+)[ \t]*(==|[<>^]|installed)"
+)
 
 
 def outline_freeze(text: str, listing: Listing) -> None:

@@ -22,12 +22,17 @@ def outline(text: str, listing: Listing) -> None:
             # An application may have another name than its package.
             entry.registry_name = found[3] or ""
             listing.entries.append(entry)
+    if len(listing.entries) < len(re.findall(r"\{\s*:(?:hex|git)\s*,", text)):
+        raise ValueError("it does not have one package on each line")
 
 
 class Hex(ScannedEcosystem):
     title = "Hex"
     lock_files = {"mix.lock": LockFormat(outline, "mix deps.update NAME")}
-    manifests = {"mix.exs": lambda text: Manifest(has_unknown_needs=True)}
+    # An umbrella's application names the umbrella's lock file.
+    manifests = {
+        "mix.exs": lambda text: Manifest(has_unknown_needs="../mix.lock" not in text)
+    }
     unsupported_files = r"rebar\.lock"
     has_rare_advisories = True
     imports = Imports(

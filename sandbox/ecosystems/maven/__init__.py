@@ -1,5 +1,6 @@
 """Java's packages: Maven's pom.xml, and Gradle's lock files."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -58,7 +59,7 @@ class Maven(ScannedEcosystem):
         "verification-metadata.xml": LockFormat(outline_verification),
     }
     manifests = dict.fromkeys(
-        ("build.gradle", "build.gradle.kts", "libs.versions.toml"),
+        ("build.gradle", "build.gradle.kts"),
         lambda text: Manifest(has_unknown_needs=True),
     )
     unsupported_files = r".+\.lockfile|build\.sbt"
@@ -70,10 +71,14 @@ class Maven(ScannedEcosystem):
         are_guessed=True,
     )
 
+    def covers(self, listing: Listing, manifest: str) -> bool:
+        name = posixpath.basename(listing.path).lower()
+        return name == "gradle.lockfile" and super().covers(listing, manifest)
+
     def copy_for_scanner(self, listing: Listing, scan: Scan) -> tuple[str, str]:
         name, text = super().copy_for_scanner(listing, scan)
         if name == "verification-metadata.xml":
-            # It is known only in a folder of this name, and only as UTF-8.
+            # It is known only in a folder of this name.
             text = xml_text.written(xml_text.parse(text, "verification-metadata"))
             return f"gradle/{name}", text
         return name, text

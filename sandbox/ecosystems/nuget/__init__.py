@@ -3,12 +3,12 @@
 from sandbox.ecosystems import LockFormat, xml_text
 from sandbox.ecosystems.dependencies import Entry, Listing, Manifest
 from sandbox.ecosystems.imports import Imports, by_pattern
-from sandbox.ecosystems.npm import json_text
-from sandbox.ecosystems.scanned import ScannedEcosystem
+from sandbox.ecosystems.scan import Scan
+from sandbox.ecosystems.scanned import ScannedEcosystem, parse_json
 
 
 def outline_lock(text: str, listing: Listing) -> None:
-    for packages in json_text.parse_leniently(text)["dependencies"].values():
+    for packages in parse_json(text)["dependencies"].values():
         for name, row in packages.items():
             entry = Entry(name, row.line, list(row.get("dependencies", ())))
             entry.is_own = row.get("type") == "Project"
@@ -26,7 +26,7 @@ def outline_config(text: str, listing: Listing) -> None:
 
 def outline_deps(text: str, listing: Listing) -> None:
     """It lists what a built program loads."""
-    deps = json_text.parse_leniently(text)
+    deps = parse_json(text)
     needs = {
         key: list(row.get("dependencies", ()))
         for target in deps.get("targets", {}).values()
@@ -67,6 +67,12 @@ class NuGet(ScannedEcosystem):
         ".",
         are_guessed=True,
     )
+
+    def copy_for_scanner(self, listing: Listing, scan: Scan) -> tuple[str, str]:
+        name, text = super().copy_for_scanner(listing, scan)
+        if name == "packages.config":
+            text = xml_text.written(xml_text.parse(text, "packages"))
+        return name, text
 
 
 ECOSYSTEM = NuGet()

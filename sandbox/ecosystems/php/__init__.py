@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from sandbox.ecosystems import LockFormat
 from sandbox.ecosystems.dependencies import FROM_PATH, Entry, Listing, Manifest
 from sandbox.ecosystems.imports import COMMENT_LINE, Imports, by_pattern
-from sandbox.ecosystems.npm import json_text
 from sandbox.ecosystems.scan import Scan
-from sandbox.ecosystems.scanned import ScannedEcosystem
+from sandbox.ecosystems.scanned import ScannedEcosystem, parse_json
 
 
 def outline(text: str, listing: Listing) -> None:
-    lock, lines = json_text.parse_leniently(text), text.split("\n")
+    lock, lines = parse_json(text), text.split("\n")
     for development, rows in (
         (False, lock["packages"]),
         (True, lock.get("packages-dev")),
@@ -31,6 +30,8 @@ def outline(text: str, listing: Listing) -> None:
             prefixes = [*(autoload.get("psr-4") or ()), *(autoload.get("psr-0") or ())]
             entry.modules = [x.strip("\\") for x in prefixes if x]
             listing.entries.append(entry)
+            for section in ("replace", "provide"):
+                listing.packages.update(map(str.lower, row.get(section) or ()))
 
 
 def _required(text: str) -> Iterator[tuple[str, bool]]:
@@ -44,9 +45,8 @@ def _required(text: str) -> Iterator[tuple[str, bool]]:
 class Php(ScannedEcosystem):
     title = "PHP"
     lock_files = {"composer.lock": LockFormat(outline, "composer update NAME")}
-    # A package may be replaced by another, so the lock file need not have its name.
     manifests = {
-        "composer.json": lambda text: Manifest(has_unknown_needs=any(_required(text)))
+        "composer.json": lambda text: Manifest(needs=list(dict(_required(text))))
     }
     imports = Imports(
         (".php",),
