@@ -4,11 +4,12 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Set
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from packaging.version import Version
 
+from sandbox import ToolError
 from sandbox.ecosystems.cargo import ECOSYSTEM, checks, manifest, requirements, trial
 from sandbox.ecosystems.cargo.lock_file import Crate, Lock
 from sandbox.ecosystems.cargo.manifest import Declaration
@@ -34,6 +35,7 @@ from sandbox.ecosystems.updates import (
     Project,
     Release,
     Resolved,
+    folder_of,
 )
 from sandbox.ecosystems.upstream import in_parallel
 from sandbox.ecosystems.versions import SemVer, semver
@@ -286,6 +288,27 @@ class CargoProject(Project):
 
     def repository(self, name: str, version: Version, mirror: Mirror) -> str:
         return self.notes(name, version, mirror).url
+
+    def left_behind(self, moves: Moves, tree: Path) -> list[str]:
+        """A fuzzer or an example that uses the workspace's crates may share their types."""
+        found, files = [], tree_at(tree)
+        own = {package["name"] for package in self._workspace.packages().values()}
+        for path in files.paths:
+            if not path.endswith("/Cargo.toml") or path in self.originals:
+                continue
+            with suppress(ToolError, AttributeError, TypeError):
+                other = Workspace.around(files, folder_of(path))
+                found += [
+                    f"{path} still asks for `{move.name}` {wanted.requirement}."
+                    for wanted in manifest.declarations(
+                        "", other.manifests[folder_of(path)]
+                    )
+                    for move in moves
+                    if move.name == wanted.name and own & other.wanted
+                    if requirements.admits(wanted.requirement, move.old)
+                    if not requirements.admits(wanted.requirement, move.new)
+                ]
+        return found
 
     def _flags(self, workspace: Workspace) -> list[str]:
         return checks.selection(workspace, self._rust).flags(workspace)

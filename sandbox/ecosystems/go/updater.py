@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sandbox import ToolError
+from sandbox.ecosystems.compiling import as_in_environment
 from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.go import ECOSYSTEM, trial
 from sandbox.ecosystems.go.modules import Modules
@@ -48,7 +49,8 @@ class GoUpdater(Updater):
             modules = Modules(tree)
             try:
                 modules.add(path)
-                every.add(path)
+                if not is_left_out(folder_of(path)):
+                    every.add(path)
             except ToolError as error:
                 errors[path] = (
                     error if "not parse" in str(error) else Unsupported(error)
@@ -61,9 +63,8 @@ class GoUpdater(Updater):
             elif broken := sorted(group & errors.keys()):
                 found.add_error(errors[broken[0]])
             else:
-                found.add_project(
-                    paths[0], partial(GoProject, paths, every.toolchains(), own)
-                )
+                toolchains = as_in_environment(every.toolchains())
+                found.add_project(paths[0], partial(GoProject, paths, toolchains, own))
 
     def test_environment(
         self, projects: list[Project], tree: Path, mirror: Mirror
