@@ -53,6 +53,7 @@ class Rules:
         self.now = datetime.now(UTC)
 
     def ignores(self, ecosystem: Ecosystem, name: str, version: Version) -> bool:
+        name = ecosystem.normalize(name)
         return any(
             fnmatchcase(name.lower(), ecosystem.normalize(glob).lower())
             and in_range(version)
@@ -75,7 +76,7 @@ class Rules:
 
     def allow_for_fix(self, ecosystem: Ecosystem, name: str, version: Version) -> None:
         """Shows resolvers a release that fixes an advisory, or that such a one needs."""
-        self._for_a_fix.add((ecosystem, name, version))
+        self._for_a_fix.add((ecosystem, ecosystem.normalize(name), version))
 
     def hides(
         self, ecosystem: Ecosystem, name: str, release: Release, view: IndexView
@@ -84,6 +85,7 @@ class Rules:
         version, in_use = release.version, view.in_use.get(name, ())
         if version in in_use or not (in_use or view.pins_new_packages):
             return False
+        name = ecosystem.normalize(name)
         is_fix = self.is_resolving_fix or (ecosystem, name, version) in self._for_a_fix
         if not is_fix and self.too_young(release):
             return True

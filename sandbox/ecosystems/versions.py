@@ -72,6 +72,11 @@ class SemVer(Version):
         return SemVer, (self._text,)
 
     @property
+    def public(self) -> str:
+        """In PEP 440, since a range such as that of `bump.ignore` parses it again."""
+        return super().__str__()
+
+    @property
     def local(self) -> None:
         """Build metadata marks no private build, as a local version does."""
 

@@ -15,9 +15,11 @@ from chores.bump.bisection import Outcome, Verdict, find_working_set
 from chores.bump.choose import DECLINED, choose, is_major
 from chores.bump.rules import Rules
 from sandbox import ToolError
+from sandbox.ecosystems import cargo
 from sandbox.ecosystems.npm import semver
 from sandbox.ecosystems.python import ECOSYSTEM as PYTHON
 from sandbox.ecosystems.updates import Bump, Candidates, IndexView, Release
+from sandbox.ecosystems.versions import SemVer
 
 NO_ADVISORIES = Advisories(Path("/nonexistent"), ())
 PROJECT = SimpleNamespace(ecosystem=PYTHON, label="Python")
@@ -214,3 +216,12 @@ def test_none_is_blamed_when_time_runs_out_before_the_culprit_is_found():
         "abcd", lambda s: Outcome.BREAKS if len(s) == 4 else Outcome.OUT_OF_TIME
     )
     assert dropped == dict.fromkeys("abcd", Outcome.OUT_OF_TIME)
+
+
+@pytest.mark.parametrize(
+    "version", ["1.2.0+c.1", "v1.0.1-0.20200101000000-0123456789ab"]
+)
+def test_a_rule_applies_to_any_spelling_of_a_crate_and_any_semantic_version(version):
+    for rule, applies in (("serde_json>1", True), ("serde_json<1", False)):
+        rules = Rules({"bump": {"ignore": [rule]}})
+        assert rules.ignores(cargo.ECOSYSTEM, "serde_json", SemVer(version)) == applies
