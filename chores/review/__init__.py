@@ -2,7 +2,8 @@
 
 `changed_files` turns the diff into snippets of code. `pattern_scan`, `semgrep_scan`
 and `credential_scan` search them, `baseline` drops the flaws that were there before,
-and `coverage` records whatever could not be examined.
+and `coverage` records whatever could not be examined. `weakening` finds the guards
+that the change removes.
 """
 
 import json
@@ -19,6 +20,7 @@ from chores.review import (
     semgrep,
     semgrep_scan,
     taint,
+    weakening,
 )
 from chores.review.coverage import LIMIT, UNREADABLE, Coverage, printable
 from chores.review.findings import Finding
@@ -91,6 +93,9 @@ def _scan(
     found: list[Finding] = []
     for file in sorted(files, key=lambda each: sum(len(row[1]) for row in each.added)):
         found += credential_scan.scan(file, halfway, coverage)
+    loaded = {file.path for file in files}
+    readable = [change for change in changes if change.path in loaded]
+    weakened = weakening.scan(readable, repo, halfway, coverage)
     scans = semgrep_scan.scan_all(snippets, start + seconds, coverage)
     partly_shown = {file.path for file in files if file.is_partly_shown}
     for snippet, matches in by_pattern.items():
@@ -103,7 +108,7 @@ def _scan(
         ):
             _check_flow_outside_hunk(snippet, new, coverage)
         found += new
-    return findings.deduplicate(found)
+    return findings.deduplicate(found + weakening.unreported(weakened, found))
 
 
 def _summary(

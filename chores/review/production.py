@@ -1,6 +1,6 @@
 """Tells from a file's or a function's name whether it runs in production.
 
-That is never a reason to report less, only to report code that starts to run there.
+A name that the change's author chose is never a reason to report less.
 """
 
 import re
@@ -19,6 +19,14 @@ _GO_TARGETS = re.compile(
     r"(?:_(386|amd64(?:p32)?|arm(?:64)?(?:be)?|loong64|mips(?:64(?:p32)?)?(?:le)?"
     r"|ppc(?:64(?:le)?)?|riscv(?:64)?|s390x?|sparc(?:64)?|wasm))?(?:_test)?$"
 )
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|testdata|e2e)/|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$"
+    r"|[._](?:tests?|spec)\.\w+$"
+)
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
 
 
 def _non_production_words(name: str) -> set[str]:
