@@ -133,7 +133,7 @@ class Checkout:
             _check_fingerprint()
 
     def restore(self) -> None:
-        """Tests run in a copy, but one may know the way back by an absolute path."""
+        """Tests run in a copy, but Landlock does not keep them from chmod here."""
         if not self._found.exists():
             return
         _check_fingerprint()

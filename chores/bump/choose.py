@@ -57,7 +57,7 @@ def is_major(old: Version, new: Version) -> bool:
     return not is_same or (old.major == 0 and old.minor != new.minor)
 
 
-def _is_major_for(package: Candidates, version: Version) -> bool:
+def is_major_for(package: Candidates, version: Version) -> bool:
     if version in package.compatible:
         return False
     return is_major(package.current, version) or version in package.capped
@@ -90,7 +90,7 @@ def _targets(
     held: dict[Version, str] = {}
     for release in sorted(package.newer, key=lambda each: each.version, reverse=True):
         version = release.version
-        major = _is_major_for(package, version)
+        major = is_major_for(package, version)
         if release.withdrawn or version.is_prerelease or version.local or major in best:
             continue
         if rules.ignores(ecosystem, package.name, version):
@@ -145,7 +145,7 @@ def _smaller_steps(
             or rules.ignores(ecosystem, package.name, version)
             or rules.too_young(release)
         )
-        if is_usable and major == _is_major_for(package, version):
+        if is_usable and major == is_major_for(package, version):
             last[version.release[: 1 if major and version.major else 2]] = version
     steps = [x for x in last.values() if x < new]
     declined = partial(rules.decisions.declined, ecosystem, package.name)

@@ -138,8 +138,7 @@ def run(
         restrict, log_folder = None, Path.home()
         if untrusted:
             env, log_folder = _with_own_home(env), trial_folder()
-            # The working directory is the repository, which is put back afterwards.
-            writable = trial_folder(), Path.cwd(), Path("/tmp"), Path("/dev")
+            writable = trial_folder(), Path("/tmp"), Path("/dev")
             restrict = stack.enter_context(restriction(writable))
         # Not a pipe, which a stray child could hold open, nor /tmp, which counts as memory.
         log = stack.enter_context(tempfile.TemporaryFile(dir=log_folder))

@@ -49,7 +49,7 @@ def test_one_line_changes_and_the_tests_leave_nothing(bumper):
     task = bumper.run(
         {"requirements.txt": "a==1.0\r\nb==2.0", "setup.cfg": "# as it was\n"},
         setup="touch made-by-setup",
-        test="test -f made-by-setup; touch litter /repo/litter; echo >> /repo/setup.cfg; "
+        test="test -f made-by-setup; touch litter; echo >> setup.cfg; chmod +x /repo/setup.cfg; "
         + imports("a, b"),
     )
     assert task["after"] == {"requirements.txt": b"a==1.1\r\nb==2.0"}

@@ -30,7 +30,7 @@ for command in (
     "setsid -f sh -c 'while :; do echo late >> /repo/app.py; sleep 0.02; done'",
 ):
     subprocess.run(command, shell=True, cwd="/repo")
-assert "staged" in open("/repo/app.py").read()
+assert "staged" not in open("/repo/app.py").read()
 """
 
 

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from chores.audit.fixing.flaws import Flaws
 from chores.bump.bisection import Outcome, Verdict
-from chores.bump.choose import is_major
+from chores.bump.choose import is_major_for
 from chores.bump.fetch import admit_fix, resolve
 from chores.bump.lock_changes import changes, pinned
 from chores.bump.rules import Rules
@@ -59,7 +59,7 @@ class Releases:
         return any((name, old) in self._direct for _, old in bump.uses)
 
     def bump(self, offer: Candidates, new: Version) -> Bump:
-        major = is_major(offer.current, new) or new in offer.capped
+        major = is_major_for(offer, new)
         uses = ((self.project.label, offer.current),)
         return Bump(self.project.ecosystem, offer.name, new, major, uses)
 

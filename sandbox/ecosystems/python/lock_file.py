@@ -6,7 +6,7 @@ They are merged as blocks of text, so that the patch has no line that did not ch
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -17,9 +17,10 @@ from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict
 from sandbox.ecosystems.merge import merge
 from sandbox.ecosystems.mirror import Mirror
+from sandbox.ecosystems.python import ranges
 from sandbox.ecosystems.python.index import METADATA_WHEEL, SimpleIndex
 from sandbox.ecosystems.python.pyproject import Pyproject, parse_toml
-from sandbox.ecosystems.updates import IndexView, Moves
+from sandbox.ecosystems.updates import IndexView, Move, Moves
 from sandbox.ecosystems.versions import parse_version
 from sandbox.wording import listed
 
@@ -61,6 +62,23 @@ def join(blocks: Blocks) -> str:
     return "".join(
         "\n" * field.startswith("[") + field + "\n" for field in fields
     ).lstrip("\n")
+
+
+def holders_of(move: Move, lock: Mapping[str, Any]) -> Iterator[str]:
+    """The packages that may rule the move out. Only poetry.lock has their ranges."""
+    for package in lock.get("package", []):
+        needs = package.get("dependencies", [])
+        if isinstance(needs, list):
+            needs = {each["name"]: {} for each in needs}
+        for name, given in needs.items():
+            texts = [
+                each.get("version") if isinstance(each, dict) else each
+                for each in (given if isinstance(given, list) else [given])
+            ]
+            if canonicalize_name(name) == move.name and not all(
+                text and ranges.admits(text, move.new) for text in texts
+            ):
+                yield canonicalize_name(package["name"])
 
 
 class LockFile(ABC):
@@ -116,15 +134,16 @@ class LockFile(ABC):
         """The new content, its versions, and the pins to test with. The base comes first."""
         own = frozenset(m for m in moves if m.old in self.versions.get(m.name, ()))
         text, pins = self.relock(members, own, view, mirror)
-        versions = self.versions_in(parse_toml(self.path, text))
+        versions = self.versions_in(data := parse_toml(self.path, text))
         SimpleIndex.of(mirror).allow_offline(
             (name, each) for name in versions for each in versions[name]
         )
-        for move in own:
-            if move.new not in versions.get(move.name, ()):
-                raise Conflict(
-                    f"other requirements in {self.path} hold {move.name} back"
-                )
+        if held := sorted(x for x in own if x.new not in versions.get(x.name, ())):
+            holders = listed(x for move in held for x in holders_of(move, data))
+            raise Conflict(
+                f"the requirements of {holders or 'the project'} in {self.path} hold "
+                f"{listed(move.name for move in held)} back"
+            )
         # The mirror's port differs from step to step.
         text = text.replace(f"{mirror.url}/{SimpleIndex.prefix}", "mirror:")
         text = re.sub(rf"(?m)^.*{re.escape(METADATA_WHEEL)}.*\n", "", text)

@@ -9,6 +9,7 @@ from packaging.version import Version
 from chores.bump.discover import discover
 from sandbox.ecosystems.python import installed, ranges
 from sandbox.ecosystems.python.candidates import foreign
+from sandbox.ecosystems.python.lock_file import holders_of
 from sandbox.ecosystems.python.pyproject import Pyproject
 from sandbox.ecosystems.python.ranges import Declared
 from sandbox.ecosystems.python.recompiling import recompiled
@@ -131,3 +132,14 @@ def test_dynamic_dependencies_are_a_gap(tmp_path):
     (tmp_path / "pyproject.toml").write_text('[project]\ndynamic = ["dependencies"]\n')
     (project,) = discover(tmp_path).projects
     assert [gap.reason for gap in project.gaps] == ["unsupported"]
+
+
+def test_the_packages_that_hold_another_back_are_found():
+    needs = {
+        "tight": {"A": ">=1,<2"},
+        "loose": {"a": "*", "b": "<2"},
+        "split": {"a": [{"version": ">=1"}, {"version": "<2", "python": "<3.9"}]},
+        "in-uv": [{"name": "a"}],
+    }
+    lock = {"package": [{"name": x, "dependencies": needs[x]} for x in needs]}
+    assert list(holders_of(min(MOVES), lock)) == ["tight", "split", "in-uv"]
