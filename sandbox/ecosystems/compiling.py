@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryFile, mkdtemp
 from typing import IO
 
-from sandbox import ToolError
+from sandbox import ToolError, settings
+from sandbox.ecosystems.building import Needs
 from sandbox.ecosystems.process import Deadline, Finished, run_tool, trial_folder
 from sandbox.tools.files.common import walk
-from sandbox.tools.setup import conda, layout
-from sandbox.tools.setup.recipe import Recipe
+from sandbox.tools.setup import conda
+from sandbox.tools.setup.recipe import Part
 from sandbox.tools.setup.tree import FileTree
 from sandbox.wording import one_line
 
@@ -29,17 +30,10 @@ def tree_at(root: Path) -> FileTree:
     return FileTree(paths, lambda path: (root / path).read_bytes())
 
 
-def as_in_environment(specs: Sequence[str]) -> list[str]:
-    """These conda packages at the environment's versions, with those that settings add.
-
-    The environment's were chosen from the whole tree, which a fetch step does not see.
-    """
-    recipe = Recipe.read(layout.INSTALLED) if layout.INSTALLED.exists() else Recipe()
-    names = {x: conda.chosen_names([x])[0] for x in (*specs, *recipe.toolchains)}
-    wanted = {*recipe.chosen, *(names[spec] for spec in specs)}
-    theirs = [spec for spec in recipe.toolchains if names[spec] in wanted]
-    taken = {names[spec] for spec in theirs}
-    return theirs + [spec for spec in specs if names[spec] not in taken]
+def with_chosen(specs: list[str]) -> list[str]:
+    """These conda packages, and the setting `packages`, which outranks them."""
+    part = Part("compiled", Needs(".", "", specs))
+    return conda.toolchains([part], settings.read().get("packages", []))
 
 
 def in_trial(

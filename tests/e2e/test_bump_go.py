@@ -1,7 +1,4 @@
-"""Updates of Go modules with the real go, against a proxy that the tests start.
-
-They compile nothing. test_environments_node_go.py has the trials.
-"""
+"""Updates of Go modules with the real go, against a proxy that the tests start."""
 
 import os
 import subprocess
@@ -9,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from bumping import NOT_EXERCISED
 from compiled_bumps import (
     both_steps,
     only_project,
@@ -21,6 +19,8 @@ from compiled_bumps import (
 from harness import need
 from registries import add_module
 
+from chores.bump.plan import Plan
+from chores.bump.trials import open_trials
 from sandbox.ecosystems.errors import Conflict
 from sandbox.ecosystems.updates import Bump
 
@@ -51,7 +51,13 @@ publish("Left", "v3.0.0+incompatible")
 for each in (COMMIT, LATER_COMMIT, "v0.1.0"):
     publish("early", each)
 for each in ("v2.0.0+incompatible", "v2.1.0+incompatible"):
-    publish("old", each)
+    add_module(
+        FILES, "m.invalid/old", each, 'package it\nfunc init() { println("hello") }'
+    )
+add_module(FILES, "m.invalid/harm", "v1.0.0", "package it")
+add_module(
+    FILES, "m.invalid/harm", "v1.0.1", 'package it\nfunc init() { panic("no luck") }'
+)
 publish("modern", "v1.0.0", "go 1.22\n")
 publish("heavy", "v1.1.0", needs("modern", "v1.0.0"), ["modern"])
 publish("young", "v1.0.0", days=1)
@@ -188,3 +194,30 @@ def test_a_vendor_folder_is_not_left_behind(go):
     assert (
         report["changed"] == {} and "vendor/ cannot be updated" in report["skipped"][0]
     )
+
+
+def both_steps_and_load():
+    report, plan = both_steps(), Plan.load()
+    with (
+        open_trials(plan) as trials,
+        trials.installed(trials.suites[0], plan.kept) as trial,
+    ):
+        commands = plan.found.projects[0].load_commands({"m.invalid/old"}, trial.tree)
+        return report | {"loaded": trial.run(commands["m.invalid/old"]).output}
+
+
+def test_only_what_a_test_links_has_passed(go):
+    """The only test here that compiles."""
+    files = module(
+        {"Left": "v1.0.0", "harm": "v1.0.0"},
+        "require m.invalid/old v2.0.0+incompatible",
+    )
+    files["code_test.go"] = 'package it\nimport "testing"\nfunc TestIt(*testing.T) {}'
+    files["tool/code.go"] = 'package tool\nimport _ "m.invalid/old"'
+    report = go(go.tidy(files), both_steps_and_load)
+    assert report["results"] == {
+        "m.invalid/Left v1.3.0": "passed",
+        "m.invalid/old v2.1.0+incompatible": NOT_EXERCISED,
+        "m.invalid/harm v1.0.1": "breaks the tests",
+    }
+    assert report["loaded"] == "hello\n"

@@ -4,7 +4,6 @@ import json
 
 import node_go_projects as projects
 import pytest
-from bumping import results
 from registries import Registries
 from repos import new_repo
 
@@ -17,15 +16,11 @@ def registries(tmp_path):
 
 
 @pytest.fixture
-def vault(new_vault, registries):
+def add(new_vault, registries, tmp_path):
+    """Returns how many tests passed in each check, and all that the steps printed."""
     vault = new_vault(sandbox="bubblewrap")
     vault.write("policy.toml", registries.policy().replace('"work"', '"environment"'))
-    return vault.up()
-
-
-@pytest.fixture
-def add(vault, registries, tmp_path):
-    """Returns how many tests passed in each check, and all that the steps printed."""
+    vault.up()
 
     def run(kind, files):
         url = registries.settings()["npm_registry"].replace("/npm", f"/{kind}")
@@ -56,16 +51,6 @@ def test_a_later_yarn_runs_scripts_only_offline(add):
     assert add("npm", projects.berry())[0] == {"test": 5}
 
 
-def test_go_fetches_through_the_proxy_alone_and_is_bumped(add, vault, registries):
+def test_go_fetches_through_the_proxy_alone(add, registries):
     assert add("go", projects.go())[0] == {"test": 1}
     assert all("/lib.invalid/answer/@v/" in path for path in registries.requests)
-
-    registries.add_go(
-        "lib.invalid/answer", "v1.1.0", "package answer\nconst Is = 6 * 7\n"
-    )
-    (added,) = vault.json("repo", "list")["repos"]
-    text = "bump the dependencies", "--repo", added["repo"], "--wait"
-    task = json.loads(vault.spawn("--json", "submit", *text).communicate()[0])
-    assert results(task) == {"lib.invalid/answer v1.1.0": "passed"}
-    assert "+\tlib.invalid/answer v1.1.0\n" in task["proposal"]["patch"]
-    assert [x["patched"] for x in task["checks"]] == ["passed"] and task["blocks"] == []

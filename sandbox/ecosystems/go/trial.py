@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox import ToolError
-from sandbox.ecosystems.building import Needs
 from sandbox.ecosystems.compiling import in_trial
 from sandbox.ecosystems.go import command
 from sandbox.ecosystems.go.proxy import Proxy
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.process import trial_folder
-from sandbox.tools.setup.recipe import Part
 
 _IF_TESTED = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}"
 _ROW = '{{if and .Module (ne .Name "main")}}+ {{.Module.Path}} {{.ImportPath}} {{.Dir}}{{end}}'
@@ -62,12 +60,10 @@ def install(
         return done.output
 
     def build() -> None:
-        # If there is an environment, it has compiled much of the standard library.
-        warm = Part("go", Needs(".", "go")).store / "build"
-        copy = ["cp", "-RT", str(warm), variables["GOCACHE"]]
-        in_trial(copy, trial_folder(), variables, mirror.deadline)
         for folder in folders:
-            go_list(folder, "-export", "-deps", "-test", "-f={{/**/}}", "./...")
+            # It compiles and vets as the tests will, and runs none of them.
+            dry_run = ["go", "test", "-count=1", "-exec=true", "./..."]
+            in_trial(dry_run, folder, variables, mirror.deadline)
 
     # Before Go 1.23 there is none, and this fails.
     in_trial(["go", "telemetry", "off"], trial_folder(), variables, mirror.deadline)
