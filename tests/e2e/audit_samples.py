@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -50,6 +51,16 @@ def write_databases(directory, records, ecosystems=None, newest=NOW, **header):
                 lines.append(f"{package['name']}\t{json.dumps(record)}")
         content = "".join(line + "\n" for line in lines).encode()
         (directory / f"osv-{ecosystem}.gz").write_bytes(gzip.compress(content))
+
+
+def load(vault, records):
+    """As OSV publishes them: a flat zip, with one file for each record."""
+    archive = vault.directory / "all.zip"
+    modified = {"modified": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for record in records:
+            zipped.writestr(f"{record['id']}.json", json.dumps(record | modified))
+    vault.run("osv", "load", archive)
 
 
 def rerun(directory, declined=(), seconds=3600, together=()):

@@ -1,23 +1,10 @@
 """The audit chore, from loading advisories to a patch that applies."""
 
-import json
 import subprocess
-import zipfile
-from datetime import UTC, datetime
 
 import audit_scanned_files as scanned
 from audit_lock_files import FILES, PLACES, RECORDS
-from audit_samples import advisory, commit, places
-
-
-def load(vault, records):
-    """As OSV publishes them: a flat zip, with one file for each record."""
-    archive = vault.directory / "all.zip"
-    modified = {"modified": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
-    with zipfile.ZipFile(archive, "w") as zipped:
-        for record in records:
-            zipped.writestr(f"{record['id']}.json", json.dumps(record | modified))
-    vault.run("osv", "load", archive)
+from audit_samples import advisory, commit, load, places
 
 
 def audit(vault, repo, *options, code=0):

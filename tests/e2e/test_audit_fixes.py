@@ -1,10 +1,10 @@
 """The audit's fixes through the real services, with the real package managers."""
 
 import json
-from datetime import UTC, datetime
 
 import pytest
-from audit_samples import advisory
+from audit_samples import advisory, load
+from bumping import toml
 from harness import Vault
 from registries import Registries
 from repos import new_repo
@@ -47,17 +47,16 @@ def index(tmp_path_factory):
         yield index
 
 
+def flaw(ecosystem, name):
+    return advisory(f"A-{name}", ecosystem, name, "introduced=0 fixed=1.1.0")
+
+
 @pytest.fixture(scope="module")
 def vault(tmp_path_factory, index):
     vault = Vault(tmp_path_factory.mktemp("vault"), sandbox="bubblewrap")
     vault.write("policy.toml", index.policy().replace('"work"', '"environment"'))
     vault.up()
-    (records := vault.directory / "records").mkdir()
-    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    for name in ("leaf", "rogue"):
-        record = advisory(f"A-{name}", "PyPI", name, "introduced=0 fixed=1.1")
-        (records / f"{name}.json").write_text(json.dumps(record | {"modified": now}))
-    vault.run("osv", "load", records)
+    load(vault, [flaw("PyPI", "leaf"), flaw("PyPI", "rogue")])
     yield vault
     vault.down()
 
@@ -101,3 +100,29 @@ def test_a_package_cannot_write_to_the_repository(vault, index, tmp_path):
     assert [finding["rule"] for finding in proposal["findings"]] == ["A-rogue"]
     assert "The tests pass with it." in proposal["summary"]
     assert proposal["patch"].endswith("-rogue==1.0\n+rogue==1.1\n")
+
+
+def test_a_grant_lets_npm_move_a_parent_by_the_least(new_vault, index, tmp_path):
+    for minor, needs in enumerate(("~1.0.0", "~1.0.0", "^1.1.0", "^1.1.0")):
+        index.add_npm("leaf", f"1.{minor}.0")
+        index.add_npm("web", f"1.{minor}.0", dependencies={"leaf": needs})
+    manifest = {"name": "app", "dependencies": {"web": "^1.0.0"}}
+    packages = {
+        f"node_modules/{x}": index.locked_npm(x, "1.0.0") for x in ("leaf", "web")
+    }
+    lock = {"name": "app", "lockfileVersion": 3, "packages": {"": manifest} | packages}
+    files = {"package.json": manifest, "package-lock.json": lock}
+    repo = new_repo(tmp_path, {x: json.dumps(files[x], indent=2) for x in files})
+    vault = new_vault(sandbox="bubblewrap")
+    grant = vault.grant("audit", 'steps = [{ title = "fetch", profiles = ["work"] }]')
+    limits = "[profiles.default]\ncpu_millis = 2000\ntimeout_seconds = 300\n"
+    vault.write("policy.toml", limits + index.policy() + grant)
+    given = toml(index.settings())
+    vault.write("gateway.toml", f'[[repos]]\nurl = "{repo}"\nsettings = {given}\n')
+    load(vault.up(), [flaw("npm", "leaf")])
+
+    proposal = audit(vault, repo)["proposal"]
+    git(repo, "apply", stdin=proposal["patch"].encode())
+    locked = json.loads((repo / "package-lock.json").read_text())["packages"]
+    versions = [locked[path]["version"] for path in packages]
+    assert versions == ["1.1.0", "1.2.0"] and proposal["incomplete"] == []

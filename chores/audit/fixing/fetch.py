@@ -18,11 +18,11 @@ from chores.bump.fetch import MAX_FIXES, MAX_MAJORS, download, resolve
 from chores.bump.rules import Rules
 from sandbox import ToolError, plural, settings
 from sandbox.ecosystems.dependencies import Dependency, is_test_data
-from sandbox.ecosystems.errors import reason_for
+from sandbox.ecosystems.errors import NotFound, reason_for
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.process import Deadline, work_folder
 from sandbox.ecosystems.repository import MAX_FILE_BYTES
-from sandbox.ecosystems.updates import Bump, Project, stop_updaters
+from sandbox.ecosystems.updates import Bump, Project, stop_updaters, updaters
 from sandbox.incomplete import Gap, Reason
 from sandbox.tools.files.common import walk
 
@@ -58,9 +58,18 @@ def _places(row: Verdict, project: Project) -> list[Dependency]:
 
 
 def _fail(plan: FixPlan, places: list[Dependency], error: ToolError) -> None:
+    """It is a gap if another run may do better."""
     plan.leave(places, str(error))
-    if places and (reason := reason_for(error)) in (Reason.NO_DATA, Reason.LIMIT):
+    reason = reason_for(error)
+    is_passing = reason in (Reason.NO_DATA, Reason.LIMIT)
+    if places and is_passing and not isinstance(error, NotFound):
         plan.gaps.append(Gap(reason, f"Fixes may be missing: {error}"))
+
+
+def _has_source(project: Project, mirror: Mirror) -> bool:
+    own = (each for each in updaters() if each.ecosystem is project.ecosystem)
+    upstream = next(own).index.of(mirror).upstream
+    return bool(upstream and upstream.host)
 
 
 def _open_projects(
@@ -73,6 +82,11 @@ def _open_projects(
     }
     for project in list(plan.found.projects):
         places = [place for row in flawed for place in _places(row, project)]
+        if not _has_source(project, mirror):
+            plan.found.projects.remove(project)
+            title = project.ecosystem.title
+            plan.leave(places, f"the repository has no source for {title} packages")
+            continue
         try:
             project.resolved([], mirror)
             if places:

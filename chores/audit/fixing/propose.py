@@ -136,11 +136,13 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
         if not any(project.moves([target]) for project in plan.found.projects):
             del plan.fixes[target]
             plan.leave(fix.places, "its project has a lock file that cannot be updated")
-    # A trial may write where its step stands. If it then ended the step, that would
-    # be the patch.
-    with open_trials(plan) as trials, chdir("/tmp"):
+    with open_trials(plan) as trials:
+        # Some projects read the repository now, from where the step stands.
+        resolve(plan.found.projects, [], trials.mirror)
         tester = Tester(trials)
-        kept = _test(plan, tester)
+        # A trial may write there. If it then ended the step, that would be the patch.
+        with chdir("/tmp"):
+            kept = _test(plan, tester)
         patch = _patch(plan, kept, trials)
         paragraphs = list(testing_text.testing_paragraphs(tester))
     if patch.files:

@@ -114,7 +114,9 @@ def _paragraphs(
 
 
 def _title(fixed: list[Flawed]) -> str:
-    names = sorted({row.package for row in fixed})
+    names = sorted(
+        {x.name if x.name.lower() == x.package else x.package for x in fixed}
+    )
     versions = {version for row in fixed for version in row.successors}
     what = " and ".join(names) if 0 < len(names) < 3 else f"{len(names)} dependencies"
     if len(names) == 1:

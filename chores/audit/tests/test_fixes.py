@@ -66,7 +66,7 @@ def audit(tmp_path):
             span = span if "introduced" in span else f"introduced=0 {span}"
             records.append(advisory(f"A-{number}", "Toy", name, span))
         write_databases(tmp_path, records, ["Toy"], datetime.now(UTC))
-        given = {"test": LOAD_ALL} | given
+        given = {"test": LOAD_ALL, "toy_index": "http://index.invalid"} | given
         given["bump"] = {"min_age_days": 0} | given.get("bump", {})
         (tmp_path / "settings.json").write_text(json.dumps(given))
         online = {"https_proxy": "http://proxy.invalid"}
@@ -182,10 +182,17 @@ def test_earlier_rejections_count(audit, declined, together, patched, held):
     assert "".join(sorted(row[0] for row in result["held_back"])) == held
 
 
-def test_with_no_network_it_says_what_adding_the_repository_gains(audit):
-    result = audit("a", "a fixed=1.1", environment={})
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"environment": {}}, "After `agent-vault repo add`"),
+        ({"toy_index": ""}, "has no source for Toy packages"),
+    ],
+)
+def test_with_no_network_or_no_source_the_result_is_complete(audit, given, said):
+    result = audit("a", "a fixed=1.1", **given)
     assert (result["lock"], result["incomplete"], result["kept"]) == ("a", [], [])
-    assert len(result["findings"]) == 1 and "agent-vault repo add" in result["summary"]
+    assert len(result["findings"]) == 1 and said in result["summary"]
 
 
 @pytest.mark.parametrize(
