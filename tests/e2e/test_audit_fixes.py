@@ -7,7 +7,7 @@ from audit_samples import advisory, load
 from bumping import toml
 from harness import Vault
 from registries import Registries
-from repos import new_repo
+from repos import commit, new_repo
 
 from sandbox.tests.git_helpers import git
 
@@ -91,6 +91,15 @@ def test_an_added_repository_gets_a_fix_that_the_checks_prove(vault, index, tmp_
     vault.run("reject", task["task_id"])
     again = audit(vault, repo)["proposal"]
     assert not again.get("patch") and again["held_back"][0].startswith("leaf 1.1")
+
+
+def test_an_environment_that_no_longer_builds_loses_no_finding(vault, index, tmp_path):
+    repo = new_repo(tmp_path, {"requirements.txt": "leaf==1.0\n", "app.py": ""})
+    add(vault, index, repo, "python app.py")
+    commit(repo, {"requirements.txt": "absent==1.0\nleaf==1.0\n"})
+    task = audit(vault, repo)
+    assert [finding["rule"] for finding in task["proposal"]["findings"]] == ["A-leaf"]
+    assert not task["proof"]["proved"]
 
 
 def test_a_package_cannot_write_to_the_repository(vault, index, tmp_path):

@@ -166,7 +166,7 @@ def _fetch(given: Mapping[str, Any]) -> FixPlan:
 
 
 def fetch_fixes() -> str:
-    if (work_folder() / "plan").exists():
+    if (work_folder() / "plan").exists() and _UNFINISHED not in FixPlan.load().gaps:
         return "The fetch step has run already."
     # The executor sets this for a step that may reach any host at all.
     if "https_proxy" not in os.environ:
