@@ -123,13 +123,6 @@ def details(outcome: Outcome, scan: Scan) -> list[str]:
             flawed.append(row)
     if flawed:
         parts.append(_table(flawed))
-    if unfixed := [
-        f"{code(advisory.id)} in {code(row.first.name)}"
-        for row in flawed
-        for advisory in row.advisories
-        if not (advisory.fixed or advisory.is_notice)
-    ]:
-        parts.append(f"No fix is known for {first_few(unfixed, MAX_ROWS)}.")
     if unmaintained:
         parts.append(f"No longer maintained: {first_few(unmaintained, MAX_ROWS)}.")
     return list(filter(None, [*parts, _scope(outcome, scan)]))

@@ -81,7 +81,9 @@ def main(folder: Path) -> int:
         shutil.move(package / "bin/osv-scanner", kept)
         shutil.move(package / "info/licenses", kept)
         subprocess.run(["chmod", "-R", "u=rwX,go=rX", kept], check=True)
-        kept.rename(folder)
+        # Another run may have been quicker.
+        if not folder.exists():
+            kept.rename(folder)
     return 0
 
 

@@ -170,7 +170,7 @@ def test_go_is_matched_by_the_advisorys_own_paths(tmp_path):
         "| `stdlib` `v1.21.x` | 2 | unrated | `v1.22.1` | no | `a.go:4` |"
         in result["summary"]
     )
-    assert "No fix is known for `A` in `a.org/pad`." in result["summary"]
+    assert "no fix is known for A" in result["summary"]
 
 
 @pytest.mark.parametrize(
