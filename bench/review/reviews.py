@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from chores import review
-from chores.review import semgrep
+from chores.review import calls, semgrep
 from review.cases import Case, digest
 from review.clones import CACHE, Clone
 from sandbox import ToolError
@@ -61,7 +61,7 @@ def _change(case: Case) -> Change:
 
 @functools.cache
 def _version(language: str) -> str:
-    code = Path(semgrep.__file__).read_text()
+    code = [Path(str(each.__file__)).read_text() for each in (semgrep, calls)]
     return digest(
         json.dumps([semgrep.rules(language), code, semgrep.ENGINE.stat().st_size])
     )
@@ -80,6 +80,7 @@ class _Scans:
                 target.language,
                 target.suffix,
                 target.offset,
+                target.follows_calls,
             )
             file = _stored("scans", repr((key, target.content)))
             if file in self._done:

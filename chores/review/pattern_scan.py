@@ -1,4 +1,4 @@
-"""Matches a snippet's lines against patterns.yaml."""
+"""Matches a snippet's lines against patterns.yaml, and runs the checks that need no engine."""
 
 import functools
 import re
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from chores.review import languages
+from chores.review import languages, pollution, slow_regex
 from chores.review.coverage import LIMIT, Coverage
 from chores.review.findings import Match
 from chores.review.snippet import Snippet
@@ -83,7 +83,7 @@ def _matches(source: Source, deadline: float) -> list[Match]:
                     (line, column + found.start()),
                     (line, column + _argument_end(source.language, window, found)),
                 )
-    return list(matches.values())
+    return [*matches.values(), *pollution.matches(source.outline, deadline)]
 
 
 def scan(snippet: Snippet, deadline: float, coverage: Coverage) -> list[Match]:
@@ -93,9 +93,10 @@ def scan(snippet: Snippet, deadline: float, coverage: Coverage) -> list[Match]:
     try:
         new = _matches(snippet.new, deadline)
         old = _matches(snippet.old, deadline) if new else []
+        slow = slow_regex.new_matches(snippet, deadline)
     except TimeoutError:
         cause = "time ran out before every line was matched"
         coverage.gap(snippet.path, LIMIT, cause)
         return []
     coverage.examine(snippet.path, "Matched the code of {} against risky patterns.")
-    return snippet.new_matches(old, new)
+    return snippet.new_matches(old, new) + slow

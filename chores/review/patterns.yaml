@@ -130,12 +130,37 @@ patterns:
     regex: ['\b(?:open|send_file|sendFile|readFile(?:Sync)?|path\.join)\(.*\breq(?:uest)?\.(?:args|form|GET|POST|query|params|body)\b']
     message: A file's path comes from the request, so '../' reaches other files. Resolve it, and check that it stays in its directory.
 
+  # As a checksum or an id these are fine, so the line must speak of a secret.
   - flaw: weak-hash
-    severity: low
+    severity: medium
     languages: *code
     keywords: [md5, sha1]
-    regex: ['\bhashlib\.(?:md5|sha1)\((?!.*usedforsecurity\s*=\s*False)|createHash\(["''](?:md5|sha1)["'']|\b(?:md5|sha1)\.(?:New|Sum)\(']
-    message: MD5 and SHA-1 can be forged. If that matters here, use SHA-256, or scrypt or Argon2 for passwords.
+    regex: ['^(?!.*usedforsecurity\s*=\s*False)(?=.*(?i:passw|pwd|secret|signature|credential)).*?',
+            '(?:\bhashlib\.(?:md5\(|sha1\(|new\(["''](?i:md5|sha1))|createHash\(["''](?:md5|sha1)["'']|(?<![\w.])(?:md5|sha1)(?:\.New|\.Sum)?\()']
+    message: MD5 and SHA-1 are too weak to protect a secret. Use scrypt or Argon2 for a password, and HMAC with SHA-256 for a signature.
+
+  - flaw: weak-cipher
+    severity: medium
+    languages: *code
+    keywords: [ecb, des, rc4, createcipher]
+    regex: ['\bMODE_ECB\b|\bmodes\.ECB\(|\b(?:DES|ARC4)\.new\(|\b(?:des|rc4)\.NewCipher\(|\bcreateCipher\(',
+            '|createCipheriv\(["''](?:des|rc4|[\w-]+-ecb)|\bEVP_(?:des_cbc|rc4|\w+_ecb)\(']
+    message: This cipher or mode does not keep data secret. Use AES-GCM with a new nonce for each message.
+
+  - flaw: timing-attack
+    severity: low
+    languages: [python, js, go]
+    keywords: [hmac, signature]
+    regex: ['(?i:\b(?:expected|computed|calculated)_?(?:hmac|signature))\s*[!=]==?\s*(?!None|null|nil|undefined)[a-zA-Z]',
+            '|[!=]==?\s*(?:(?i:(?:expected|computed|calculated)_?(?:hmac|signature))\b|hmac\.new\(|crypto\.createHmac\()']
+    message: The time that this comparison takes shows how much of a forged signature is right. Use hmac.compare_digest, crypto.timingSafeEqual or hmac.Equal.
+
+  - flaw: insecure-download
+    severity: medium
+    languages: [bash, build, python, js, go]
+    keywords: ['http://']
+    regex: ['\bhttp://(?!localhost|127\.|[\w.-]*(?:example|\.test\b|\.local\b))[\w-]+\.[^\s"''`]+\.(?:exe|msi|dmg|pkg|sh|jar)(?=["''`\s]|$)']
+    message: A program is downloaded over plain HTTP, so anyone in between can replace it. Use HTTPS.
 
   - flaw: weak-random
     severity: medium

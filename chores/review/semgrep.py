@@ -9,11 +9,13 @@ import json
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from chores.review import calls
 from chores.review.findings import Match
 from sandbox import yaml_text
 
@@ -51,6 +53,8 @@ class Target:
     offset: int = 0
     # JSX needs a parser of its own, which the engine picks by the file's name.
     suffix: str = ""
+    # Follow a request's data into the functions that it is passed to.
+    follows_calls: bool = False
     matches: list[Match] = field(default_factory=list)
     unparsed: list[range] = field(default_factory=list)
     failure: str = ""
@@ -61,6 +65,10 @@ class Target:
     def content(self) -> bytes:
         return "\n".join([*self.lines, ""]).encode(errors="replace")
 
+    def name(self, number: int) -> str:
+        mark = f".{calls.MARK}" * self.follows_calls
+        return f"{number}{mark}.{self.suffix or self.language}"
+
     @property
     def cost(self) -> int:
         """Even an empty file takes the engine about as long as 1000 bytes."""
@@ -69,8 +77,13 @@ class Target:
 
 @functools.cache
 def rule_files() -> list[dict[str, Any]]:
-    files = sorted(Path(__file__).with_name("rules").glob("*.yaml"))
-    return [yaml_text.load(file.read_text()) for file in files]
+    """Each is read after its folder's shared.yaml, so that it can use those anchors."""
+    loaded = []
+    for file in sorted(Path(__file__).with_name("rules").glob("*/*.yaml")):
+        if file != (shared := file.with_name("shared.yaml")):
+            start = shared.read_text() if shared.exists() else ""
+            loaded.append(yaml_text.load(start + file.read_text()))
+    return loaded
 
 
 def rules(*languages: str) -> list[dict[str, Any]]:
@@ -116,22 +129,32 @@ def _lines_in(trace: Any) -> Iterator[int]:
 
 
 def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
+    messages = {
+        rule["id"]: rule["message"] for file in rule_files() for rule in file["rules"]
+    }
+    pieces = defaultdict(list)
     for result in output["results"]:
         target, extra = targets[result["path"]], result["extra"]
         bound = extra.get("metavars", {})
         flawed = next((bound[name] for name in _FLAWED if name in bound), result)
         trace = _lines_in(extra.get("dataflow_trace"))
-        target.matches.append(
-            Match(
-                result["check_id"],
-                extra["severity"].lower(),
-                extra["message"],
-                _span(result, target),
-                _position(flawed["start"], target),
-                _position(flawed["end"], target),
-                tuple(line + target.offset for line in trace),
-            )
+        rule = result["check_id"].removesuffix(calls.SUFFIX)
+        match = Match(
+            rule,
+            extra["severity"].lower(),
+            messages[rule],
+            _span(result, target),
+            _position(flawed["start"], target),
+            _position(flawed["end"], target),
+            tuple(line + target.offset for line in trace),
         )
+        if rule == result["check_id"]:
+            target.matches.append(match)
+        else:
+            piece = calls.piece(match, bound, target.language, target.content)
+            pieces[result["path"]].append(piece)
+    for name, found in pieces.items():
+        targets[name].matches += calls.join(found)
     for error in output["errors"]:
         kind = error["error_type"]
         path = error.get("location", {}).get("path")
@@ -150,10 +173,10 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
 
 
 def _run(batch: list[Target], seconds: float) -> None:
-    targets = {
-        f"{at}.{each.suffix or each.language}": each for at, each in enumerate(batch)
-    }
+    targets = {each.name(at): each for at, each in enumerate(batch)}
     chosen, listed = rules(*{target.language for target in batch}), []
+    followed = rules(*{target.language for target in batch if target.follows_calls})
+    chosen += filter(None, map(calls.companion, followed))
     with tempfile.TemporaryDirectory() as folder:
         for name, target in targets.items():
             Path(folder, name).write_bytes(target.content)

@@ -16,6 +16,7 @@ SOURCE_WORDS = re.compile(
     r"\breq(?:uest)?\s*\.|\bctx\s*\.\s*(?:query|params|body|cookies|request)|\blocation\b"
     r"|\.URL\b|Value\(|\bVars\b|URLParam|gin\.Context|\bargv\b|getenv|fgets|\b(?:f?read|recv)\s*\("
     r"|\.(?:GET|POST|COOKIES|META|Header|GetHeader)\b"
+    r"|\.get_\w*arguments?\(|\b(?:c|ctx)\.(?:Query|Param)|\bcreateServer\(|\bdo_(?:GET|POST)\b"
     r"""|\.(?:route|get|post|put|patch|delete|all|use|websocket)\(\s*["'`]/"""
 )
 SINK_WORDS = re.compile(
@@ -25,6 +26,11 @@ SINK_WORDS = re.compile(
     r"|pickle|marshal|dill|yaml\b|verify|cert_none|unverified|insecure|unauthorized"
     r"|(?:inner|outer|adjacent|__)html|document\.write|c_str|\bdefer\b.*\bbody"
     r"|[\"'`]\s*(?:select|insert\s+into|update\s+\S+\s+set|delete\s+from)\s|=\s*(?:\[\]|\{\})\s*[,)]"
+    r"|\b(?:where|and|or)\s+[\w.]+\s*(?:=|like)\s*'|\.(?:execute\w*|query|where)\(\s*[^\s)]"
+    r"|\bvm\.run|(?-i:\bFunction\(|\bTemplate\(|\bMarkup\()|template(?:_string|\.html)|mark_safe"
+    r"|jinja2|\.html\(|\$\([^'\")]|\.append\(\s*[\"'`]<|javascript:|\.replace\(\s*[/\"']['\"<.\\]"
+    r"|tarfile|namelist|entryname|[\"']entry[\"']|range \w+\.File\b|\.Next\(\)|readdir|endian\.uint"
+    r"|resolve_entities|external_ges|noent\b|\bcors\(|set_cookie|new buffer\(|\brand(?:om)?\.|math\.random"
 )
 # A call that runs a command, code or SQL.
 EXECUTING_CALL = re.compile(

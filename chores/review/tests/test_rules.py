@@ -1,4 +1,4 @@
-"""Semgrep's rules, on the cases in rule_cases.py. One run scans them all."""
+"""Semgrep's rules, on the cases in rule_cases/. One run scans them all."""
 
 import time
 
@@ -13,7 +13,7 @@ RULES = {rule["id"]: rule for file in semgrep.rule_files() for rule in file["rul
 @pytest.fixture(scope="module")
 def scanned(real_semgrep):
     targets = {
-        (language, code): semgrep.Target(language, code.split("\n"))
+        (language, code): semgrep.Target(language, code.split("\n"), follows_calls=True)
         for language, flawed, sound in CASES.values()
         for code in flawed + sound
     }

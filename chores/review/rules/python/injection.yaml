@@ -1,57 +1,14 @@
-# An id is FLAW.VARIANT. ../tests/rule_cases.py has cases for each.
-# A match is old if its $COMMAND, $CODE or $DATA is, or else if all of it is.
-
-# Joined into one regex, these find the taint sources below where semgrep cannot.
-source-regex:
-  - \breq(?:uest)?\s*\.\s*
-  - &request-fields (args|form|values|json|get_json|data|get_data|cookies|GET|POST|COOKIES|body|query_params|path_params|headers|META|query_string|view_args|files|FILES|user_agent|referrer)\b
-  - '|(?<!Method)\.(?:GET|POST|COOKIES|META|FILES)\b'
-  # A route that has a parameter.
-  - '|@\w+\.\w+\(\s*["'']/[^"''\n]{0,200}[<{](?!int:|float:|uuid:)\w+'
-
 rules:
   - id: sql-injection.python-request
     languages: [python]
     severity: HIGH
     message: Data from the request becomes part of this SQL, which allows SQL injection. Pass it as a query parameter.
     mode: taint
-    # No type makes a value safe, since nothing checks an annotation when the code runs.
-    options: &options {taint_assume_safe_comparisons: true, taint_assume_safe_indexes: true}
-    pattern-sources: &request
-      - patterns:
-          - pattern-either:
-              - pattern: request.$FIELD
-              - pattern: flask.request.$FIELD
-              - pattern: self.request.$FIELD
-              - pattern: req.$FIELD
-          - metavariable-regex:
-              metavariable: $FIELD
-              regex: *request-fields
-      # Django's own names tell its request, whatever the view calls it.
-      - patterns:
-          - pattern-inside: "def $VIEW(..., $REQUEST, ...):\n  ..."
-          - pattern-either:
-              - pattern: $REQUEST.GET
-              - pattern: $REQUEST.POST
-              - pattern: $REQUEST.COOKIES
-              - pattern: $REQUEST.META
-      # A parameter that the route's path names, unless a converter makes it a number.
-      - patterns:
-          # Nested, since a comparison sees $NAME only once the group that binds it has ended.
-          - patterns:
-              - pattern: "@$APP.$METHOD($ROUTE, ...)\ndef $VIEW(..., $PARAMETER, ...):\n  ..."
-              - metavariable-regex: {metavariable: $METHOD, regex: (route|get|post|put|patch|delete|websocket)$}
-              - metavariable-pattern:
-                  metavariable: $ROUTE
-                  pattern-regex: '[<{](?:(?!(?:int|float|uuid|any)\b)\w+(?:\([^()]*\))?:)?(?P<NAME>\w+)(?::path)?[>}]'
-          - metavariable-comparison: {comparison: str($PARAMETER) == str($NAME)}
-          - focus-metavariable: $PARAMETER
-    pattern-sanitizers:
-      # An exact one cleans only its result, and not a call that is nested in it.
-      - &number
-        exact: true
-        pattern-either: [{pattern: int(...)}, {pattern: float(...)}, {pattern: len(...)}, {pattern: uuid.UUID(...)}]
-    pattern-sinks:
+    options: *options
+    pattern-sources: *request
+    pattern-propagators: *containers
+    pattern-sanitizers: [*number]
+    pattern-sinks: &sql
       - patterns:
           - pattern-either:
               - pattern: $DB.$RUN($SQL, ...)
@@ -60,7 +17,7 @@ rules:
           - pattern-not: $DB.$RUN(<... $Q.filter_by(...) ...>, ...)
           - pattern-not: $DB.$RUN(<... $Q.filter(...) ...>, ...)
           - pattern-not: $DB.$RUN(<... $Q.values(...) ...>, ...)
-          - metavariable-regex: {metavariable: $RUN, regex: (execute|executemany|executescript|raw|read_sql|text)$}
+          - metavariable-regex: {metavariable: $RUN, regex: (execute|executemany|executescript|exec_driver_sql|execute_sql|raw|read_sql(_query)?|text|sql|fetch(row|val)|RawSQL)$}
           - focus-metavariable: $SQL
 
   - id: sql-injection.python-built
@@ -78,6 +35,7 @@ rules:
               \b(?:where|set|values)\b )
               (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
               \s* ['\x22]? %* (?: \{ (?=\w*\}|\w+[.\[(]) (?!(?-i:[A-Z_]+)\}) | \1 (?=\s*\+\s*\w) )
+              | \b (?: where \s+ [\w.]+ \s* (?:[=<>!]+|like) | (?<=["']|["']\s) (?:and|or) \s+ [\w.]+ \s* (?:=|like) ) \s* '%* (?: \{ | "(?=\s*\+\s*\w) )
       - patterns:
           - pattern-inside: '"..." % $VALUE'
           - pattern-regex: |-
@@ -86,6 +44,33 @@ rules:
               \b(?:where|set|values)\b )
               (?&within) (?:[=<>]|\blike|(?<=values)\s*\()
               \s* ['\x22]? %* %s
+              | \b (?: where \s+ [\w.]+ \s* (?:[=<>!]+|like) | (?<=["']|["']\s) (?:and|or) \s+ [\w.]+ \s* (?:=|like) ) \s* '%* %s
+
+  - id: sql-injection.python-run
+    languages: [python]
+    severity: MEDIUM
+    message: A value is written into this SQL, which allows SQL injection if a user controls it. Pass it as a query parameter, or quote it with the driver's own function.
+    mode: taint
+    # Whatever the statement is, a value goes between quotes or after a comparison.
+    pattern-sources:
+      - patterns:
+          - pattern-inside: f"..."
+          - pattern-regex: (?:[\s=(,]'%?|\w\s*=\s*)\{\K(?![A-Z_]+\})[^}]+
+      - patterns:
+          - pattern-either:
+              - pattern: '"$TEXT".format(..., $VALUE, ...)'
+              - pattern: '"$TEXT".format(..., $NAME=$VALUE, ...)'
+              - pattern: '"$TEXT" % $VALUE'
+          - metavariable-regex: {metavariable: $TEXT, regex: '(?s).*(?:[\s=(,]\\?''%*|\w\s*=\s*)(?:\{|%s|%\(\w+\)s)'}
+          - metavariable-regex: {metavariable: $VALUE, regex: '(?![A-Z_]+$|["''\d])'}
+          - focus-metavariable: $VALUE
+      - patterns:
+          - pattern: $TEXT + $VALUE
+          - metavariable-regex: {metavariable: $TEXT, regex: '(?s).*(?:[\s=(,]\\?''%?|\w\s*=\s*)["'']+$'}
+          - metavariable-regex: {metavariable: $VALUE, regex: '(?![A-Z_]+$|["''\d])'}
+          - focus-metavariable: $VALUE
+    pattern-sanitizers: [*number, *escaped]
+    pattern-sinks: *sql
 
   - id: command-injection.python-request
     languages: [python]
@@ -94,6 +79,7 @@ rules:
     mode: taint
     options: *options
     pattern-sources: *request
+    pattern-propagators: *containers
     pattern-sanitizers: [*number, {exact: true, pattern: shlex.quote(...)}, {exact: true, pattern: shlex.join(...)}]
     pattern-sinks:
       - patterns:
@@ -151,6 +137,7 @@ rules:
     mode: taint
     options: *options
     pattern-sources: *request
+    pattern-propagators: *containers
     pattern-sanitizers: [*number]
     pattern-sinks:
       - patterns:
@@ -160,6 +147,10 @@ rules:
               - pattern: render_template_string($CODE, ...)
               - pattern: flask.render_template_string($CODE, ...)
               - pattern: jinja2.Template($CODE, ...)
+              - pattern: django.template.Template($CODE, ...)
+              - pattern: mako.template.Template($CODE, ...)
+              - pattern: $ENVIRONMENT.from_string($CODE, ...)
+              - pattern: importlib.import_module($CODE)
           - focus-metavariable: $CODE
 
   - id: code-injection.python-computed
@@ -172,109 +163,68 @@ rules:
       # Whoever compiles a file first means to run it.
       - pattern-not: $CALL(compile(...), ...)
 
-  - id: unsafe-deserialization.python-request
-    languages: [python]
-    severity: HIGH
-    message: Data from the request is deserialized in a way that lets its sender run code. Use JSON, or yaml.safe_load.
-    mode: taint
-    pattern-sources: *request
-    pattern-sinks:
-      - &deserialize
-        pattern-either:
-          - patterns:
-              - pattern-either:
-                  - pattern: pickle.$LOAD($DATA, ...)
-                  - pattern: cPickle.$LOAD($DATA, ...)
-                  - pattern: marshal.$LOAD($DATA, ...)
-                  - pattern: dill.$LOAD($DATA, ...)
-              - metavariable-regex: {metavariable: $LOAD, regex: "loads?$"}
-              - pattern-not: $MODULE.loads($MODULE.dumps(...))
-          - pattern: yaml.unsafe_load(...)
-          - pattern: yaml.load($TEXT)
-          - pattern: yaml.load_all($TEXT)
-          - patterns:
-              - pattern-either: [{pattern: "yaml.$LOAD($TEXT, $LOADER)"}, {pattern: "yaml.$LOAD($TEXT, Loader=$LOADER)"}]
-              - metavariable-regex: {metavariable: $LOADER, regex: '(yaml\.)?C?(Unsafe)?Loader$'}
-
-  - id: unsafe-deserialization.python-any
+  - id: code-injection.python-template
     languages: [python]
     severity: MEDIUM
-    message: Whoever can write this data can run code here. Unless it is trusted, use JSON or yaml.safe_load.
-    patterns: [*deserialize]
-
-  - id: path-traversal.python-request
-    languages: [python]
-    severity: HIGH
-    message: This path comes from the request, so '../' reaches other files. Resolve it, and check that it stays in its directory.
-    mode: taint
-    options: *options
-    pattern-sources: *request
-    pattern-sanitizers:
-      - *number
-      - exact: true
-        patterns:
-          - pattern-either: [{pattern: $CLEAN(...)}, {pattern: $MODULE.$CLEAN(...)}]
-          - metavariable-regex: {metavariable: $CLEAN, regex: '(.*\.)?(secure_filename|safe_join|basename)$'}
-    pattern-sinks:
-      - patterns:
-          - pattern-either:
-              - pattern: open($PATH, ...)
-              - pattern: send_file($PATH, ...)
-              - pattern: flask.send_file($PATH, ...)
-              - pattern: os.remove($PATH)
-              - pattern: os.unlink($PATH)
-              - pattern: shutil.rmtree($PATH, ...)
-              - pattern: $PATH.read_text(...)
-              - pattern: $PATH.read_bytes()
-          - focus-metavariable: $PATH
-
-  - id: request-forgery.python-request
-    languages: [python]
-    severity: MEDIUM
-    message: The request chooses what this server fetches, internal addresses included. Check the host against a list.
-    mode: taint
-    options: *options
-    pattern-sources: *request
-    pattern-sanitizers:
-      - *number
-      # The host is fixed before the data begins.
-      - patterns:
-          - pattern-either: [{pattern: 'f"..."'}, {pattern: '"..." + $REST'}, {pattern: '"...".format(...)'}]
-          - pattern-regex: f?["'](?:https?://[\w.:-]+|\{[A-Z_]+\})/.*
-    pattern-sinks:
-      - patterns:
-          - pattern-either:
-              - pattern: requests.get($URL, ...)
-              - pattern: requests.post($URL, ...)
-              - pattern: httpx.get($URL, ...)
-              - pattern: httpx.post($URL, ...)
-              - pattern: urllib.request.urlopen($URL, ...)
-          - focus-metavariable: $URL
-
-  - id: tls-verification-off.python
-    languages: [python]
-    severity: HIGH
-    message: Verification of the certificate or signature is off, so anyone in between can pose as the other side.
-    pattern-either:
-      - patterns:
-          - pattern: $CALL(..., verify=False, ...)
-          - pattern-regex: \bverify\s*=\s*\w+
-      - pattern: $SESSION.verify = False
-      - pattern: ssl._create_unverified_context
-      - pattern: $CONTEXT.verify_mode = ssl.CERT_NONE
-      - pattern: $CALL(..., cert_reqs=ssl.CERT_NONE, ...)
-      - pattern: 'jwt.decode(..., options={..., "verify_signature": False, ...}, ...)'
-
-  - id: mutable-default.python
-    languages: [python]
-    severity: LOW
-    message: This changes a default argument, which every call shares. Default to None, and make a new one inside.
+    message: A value is written into this template's source, where it can run code. Pass it to the template as a variable.
     patterns:
       - pattern-either:
-          - pattern-inside: "def $F(..., $ARGUMENT=[], ...):\n  ..."
-          - pattern-inside: "def $F(..., $ARGUMENT={}, ...):\n  ..."
-      - pattern-not-inside: "$ARGUMENT = ...\n..."
-      - pattern-either:
-          - pattern: $ARGUMENT.append(...)
-          - pattern: $ARGUMENT.extend(...)
-          - pattern: $ARGUMENT.update(...)
+          - pattern: flask.render_template_string($CODE, ...)
+          - pattern: jinja2.Template($CODE, ...)
+          - pattern: jinja2.Environment(...).from_string($CODE, ...)
+      - metavariable-regex: {metavariable: $CODE, regex: '(?s)f["''].*(?<!\{)\{\w|.*["'']\s*(?:[%+]\s*[\w(]|\.format\()'}
+
+  - id: xpath-injection.python-request
+    languages: [python]
+    severity: HIGH
+    message: Data from the request becomes part of this XPath, so its sender can read the whole document. Pass it as an XPath variable.
+    mode: taint
+    options: *options
+    pattern-sources: *request
+    pattern-propagators: *containers
+    pattern-sanitizers:
+      - *number
+      - *escaped
+      - pattern: $TEXT.replace("'", ...)
+      - {by-side-effect: true, patterns: [{pattern: "\"'\" in $TEXT"}, {focus-metavariable: $TEXT}]}
+    pattern-sinks:
+      - patterns:
+          - pattern-either:
+              - pattern: $TREE.xpath($DATA, ...)
+              - pattern: $ETREE.XPath($DATA, ...)
+              - pattern: elementpath.select($TREE, $DATA, ...)
+          - focus-metavariable: $DATA
+
+  - id: ldap-injection.python-request
+    languages: [python]
+    severity: HIGH
+    message: Data from the request becomes part of this LDAP filter, so its sender can match any entry. Pass it through escape_filter_chars.
+    mode: taint
+    options: *options
+    pattern-sources: *request
+    pattern-propagators: *containers
+    pattern-sanitizers: [*number, *escaped]
+    pattern-sinks:
+      - patterns:
+          - pattern-either:
+              - pattern: $LDAP.search_s($BASE, $SCOPE, $DATA, ...)
+              - pattern: $LDAP.search_ext_s($BASE, $SCOPE, $DATA, ...)
+              - pattern: $LDAP.search(..., search_filter=$DATA, ...)
+              - patterns:
+                  - pattern: $LDAP.search($BASE, $DATA, ...)
+                  - metavariable-regex: {metavariable: $LDAP, regex: '(?i).*(ldap|conn)'}
+          - focus-metavariable: $DATA
+
+  - id: regex-injection.python-request
+    languages: [python]
+    severity: MEDIUM
+    message: Data from the request becomes a regular expression, which its sender can make run for minutes. Pass it through re.escape.
+    mode: taint
+    options: *options
+    pattern-sources: *request
+    pattern-sanitizers: [*number, *escaped, *looked-up]
+    pattern-sinks:
+      - patterns:
+          - pattern: re.$USE($DATA, ...)
+          - metavariable-regex: {metavariable: $USE, regex: (compile|search|match|fullmatch|findall|finditer|sub|split)$}
+          - focus-metavariable: $DATA
