@@ -85,6 +85,8 @@ def main() -> None:
     semgrep.ENGINE = (
         CACHE.parent / "images/agent-vault-sandbox" / semgrep.ENGINE.relative_to("/")
     )
+    # A busy machine must not change the figures.
+    semgrep.RULE_SECONDS = 0
     chosen = [
         case
         for case in [*cases.listed(), *cases.synthetic()]

@@ -61,10 +61,13 @@ def _change(case: Case) -> Change:
 
 @functools.cache
 def _version(language: str) -> str:
+    rules = [
+        f
+        for f in semgrep.rule_files()
+        if any(language in r["languages"] for r in f["rules"])
+    ]
     code = [Path(str(each.__file__)).read_text() for each in (semgrep, calls)]
-    return digest(
-        json.dumps([semgrep.rules(language), code, semgrep.ENGINE.stat().st_size])
-    )
+    return digest(json.dumps([rules, code, semgrep.ENGINE.stat().st_size]))
 
 
 class _Scans:
@@ -80,7 +83,6 @@ class _Scans:
                 target.language,
                 target.suffix,
                 target.offset,
-                target.follows_calls,
             )
             file = _stored("scans", repr((key, target.content)))
             if file in self._done:

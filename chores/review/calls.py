@@ -13,8 +13,6 @@ from chores.review.findings import Match
 from chores.review.syntax.outline import Outline
 
 SUFFIX = "-calls"
-# In the name of each file that the companions are to scan.
-MARK = "calls"
 MAX_BYTES = 100_000
 _FUNCTIONS = {
     "python": ["def $FUNCTION(..., $INPUT, ...):\n  ..."],
@@ -46,8 +44,7 @@ class Piece(NamedTuple):
 
 
 def companion(rule: dict[str, Any]) -> dict[str, Any] | None:
-    if not rule["id"].endswith("-request") or rule.get("mode") != "taint":
-        return None
+    """Takes a rule about requests. One that uses labels gets no companion."""
     if any("requires" in sink for sink in rule["pattern-sinks"]):
         return None
     language = rule["languages"][0]
@@ -68,7 +65,6 @@ def companion(rule: dict[str, Any]) -> dict[str, Any] | None:
         "id": rule["id"] + SUFFIX,
         # The engine drops a match whose place and message it has seen.
         "message": "$FUNCTION $INPUT $CALLEE",
-        "paths": {"include": [f"*.{MARK}.*"]},
         "pattern-sources": [*rule["pattern-sources"], {"patterns": parameter}],
         "pattern-sinks": [*rule["pattern-sinks"], {"patterns": argument}],
     }

@@ -6,11 +6,12 @@ if it is marked as ignored, so nothing in a repository can turn a rule off.
 
 import functools
 import json
+import re
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,8 +54,6 @@ class Target:
     offset: int = 0
     # JSX needs a parser of its own, which the engine picks by the file's name.
     suffix: str = ""
-    # Follow a request's data into the functions that it is passed to.
-    follows_calls: bool = False
     matches: list[Match] = field(default_factory=list)
     unparsed: list[range] = field(default_factory=list)
     failure: str = ""
@@ -64,10 +63,6 @@ class Target:
     @functools.cached_property
     def content(self) -> bytes:
         return "\n".join([*self.lines, ""]).encode(errors="replace")
-
-    def name(self, number: int) -> str:
-        mark = f".{calls.MARK}" * self.follows_calls
-        return f"{number}{mark}.{self.suffix or self.language}"
 
     @property
     def cost(self) -> int:
@@ -172,11 +167,41 @@ def _record(output: dict[str, Any], targets: dict[str, Target]) -> None:
         targets[name].failure = targets[name].failure or "semgrep skipped the file"
 
 
+def _rules_for(targets: dict[str, Target]) -> Iterator[dict[str, Any]]:
+    """Aims each rule at the files that have its words. A taint rule is slow on any file."""
+
+    @functools.cache
+    def having(words: str, languages: tuple[str, ...]) -> frozenset[str]:
+        return frozenset(
+            name
+            for name, target in targets.items()
+            if target.language in languages
+            and re.search(words.encode(), target.content)
+        )
+
+    def aimed(rule: dict[str, Any], names: Iterable[str]) -> list[dict[str, Any]]:
+        listed = sorted(names)
+        return [rule | {"paths": {"include": listed}}] if listed else []
+
+    for file in rule_files():
+        for rule in file["rules"]:
+            languages = tuple(rule["languages"])
+            names = having(rule.get("metadata", {}).get("words", ""), languages)
+            if rule["id"].endswith("-request") and rule.get("mode") == "taint":
+                names &= having(file["request-words"], languages)
+                if companion := calls.companion(rule):
+                    small = (
+                        n for n in names if len(targets[n].content) <= calls.MAX_BYTES
+                    )
+                    yield from aimed(companion, small)
+            yield from aimed(rule, names)
+
+
 def _run(batch: list[Target], seconds: float) -> None:
-    targets = {each.name(at): each for at, each in enumerate(batch)}
-    chosen, listed = rules(*{target.language for target in batch}), []
-    followed = rules(*{target.language for target in batch if target.follows_calls})
-    chosen += filter(None, map(calls.companion, followed))
+    targets = {
+        f"{at}.{each.suffix or each.language}": each for at, each in enumerate(batch)
+    }
+    chosen, listed = list(_rules_for(targets)), []
     with tempfile.TemporaryDirectory() as folder:
         for name, target in targets.items():
             Path(folder, name).write_bytes(target.content)

@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from chores.review import calls, semgrep, versions
+from chores.review import semgrep, versions
 from chores.review.coverage import Coverage
 from chores.review.findings import Match
 from chores.review.semgrep import Target
@@ -65,9 +65,7 @@ class Scan:
                 for start, end in itertools.pairwise([0, *ends, len(lines)])
             ]
         if snippet.is_whole:
-            is_small = len(snippet.new.outline.source) <= calls.MAX_BYTES
-            follows = is_small and self.has(SOURCE_WORDS)
-            return [Target(language, lines, suffix=suffix, follows_calls=follows)]
+            return [Target(language, lines, suffix=suffix)]
         openers = [""]
         if snippet.new.numbers[0] != 1:
             old, new = snippet.old.outline.lines, snippet.new.outline.lines

@@ -28,6 +28,7 @@ _JS_STRING = re.compile(
     r"""\bRegExp\(\s*("(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')\s*[,)]"""
 )
 _PYTHON_CALL = re.compile(r"\bre\.(compile|search|match|fullmatch|sub|split|find\w+)\(")
+_READS_NETWORK = re.compile(r"\breq(?:uest)?\.|[hH]eaders\b")
 # What Python's parser writes in another way.
 _JS_SYNTAX = [
     (re.compile(old), new)
@@ -115,23 +116,16 @@ def new_matches(snippet: Snippet, deadline: float) -> list[Match]:
     with warnings.catch_warnings(action="ignore"):
         new = _regexes(outline)
         old = _regexes(snippet.old.outline) if new else {}
+        is_exposed = bool(new and _READS_NETWORK.search(outline.masked))
         for regex in (each for each in new if each not in old):
             attack = _worst(regex, regex.searches, deadline)
+            if attack.degree == 2 and regex.searches and not is_exposed:
+                # Even /\s+$/ is quadratic when each position is tried in turn.
+                attack = _worst(regex, False, deadline)
             if attack.degree > 1:
-                alone = _worst(regex, False, deadline).degree
                 line = bisect_right(outline.starts, new[regex])
-                place = line, new[regex] - outline.starts[line - 1]
-                severity = (
-                    "medium" if attack.degree > 2 else "low" if alone > 1 else "info"
-                )
-                found.append(
-                    Match(
-                        "slow-regex",
-                        severity,
-                        _message(attack),
-                        range(line, line + 1),
-                        place,
-                        place,
-                    )
-                )
+                at = line, new[regex] - outline.starts[line - 1]
+                severity = "medium" if attack.degree > 2 else "low"
+                lines, message = range(line, line + 1), _message(attack)
+                found.append(Match("slow-regex", severity, message, lines, at, at))
     return found

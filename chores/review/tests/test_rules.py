@@ -13,7 +13,7 @@ RULES = {rule["id"]: rule for file in semgrep.rule_files() for rule in file["rul
 @pytest.fixture(scope="module")
 def scanned(real_semgrep):
     targets = {
-        (language, code): semgrep.Target(language, code.split("\n"), follows_calls=True)
+        (language, code): semgrep.Target(language, code.split("\n"))
         for language, flawed, sound in CASES.values()
         for code in flawed + sound
     }

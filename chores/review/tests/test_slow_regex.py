@@ -68,3 +68,8 @@ def test_an_expression_that_was_there_is_old():
 def test_the_length_of_an_expression(past):
     regex = "^(a+)+$|".ljust(slow_regex.MAX_LENGTH + past, "b")
     assert bool(found("a.js", f"a = /{regex}/")) != past
+
+
+def test_the_cost_of_a_search_alone_counts_only_beside_a_request():
+    assert found("a.js", "name.split(/ *, */)") == []
+    assert found("a.js", "req.headers.accept.split(/ *, */)") == [("low", 1)]

@@ -1,6 +1,7 @@
 rules:
   - id: unchecked-length.c
     languages: [c, cpp]
+    metadata: {words: 'ntoh|\b(f?read|recv)\s*\(|[a-zA-Z_](16|32|64)\w*\s*\('}
     severity: MEDIUM
     message: This length or index was decoded from the input, and is compared with nothing. Check it against the buffer's size first.
     mode: taint

@@ -1,6 +1,7 @@
 rules:
   - id: path-traversal.go-request
     languages: [go]
+    metadata: {words: '\b(os|ioutil)\b|File'}
     severity: HIGH
     message: This path comes from the request, so '../' reaches other files. Open it with os.Root, or check it with filepath.IsLocal.
     mode: taint
@@ -39,6 +40,7 @@ rules:
 
   - id: path-traversal.go-archive
     languages: [go]
+    metadata: {words: '\b(zip|tar)\b|\.File\s*\{|,\s*\w+\s*:=\s*\w+\.Next\('}
     severity: MEDIUM
     message: An archive chooses this path, so an entry named '../x' is written outside the directory. Check the name with filepath.IsLocal, or use os.Root.
     mode: taint

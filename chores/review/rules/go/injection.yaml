@@ -1,6 +1,7 @@
 rules:
   - id: sql-injection.go-request
     languages: [go]
+    metadata: {words: '\b(Query\w*|\w*Exec\w*|Prepare\w*|Raw|SQL|Where|Having|Order(By)?)\b'}
     severity: HIGH
     message: Data from the request becomes part of this SQL, which allows SQL injection. Pass it as a query parameter.
     mode: taint
@@ -46,6 +47,7 @@ rules:
 
   - id: sql-injection.go-run
     languages: [go]
+    metadata: {words: '\x27%|\x27["`]'}
     severity: MEDIUM
     message: A value is written between the quotes of this SQL, which allows SQL injection if a user controls it. Pass it as a query parameter.
     mode: taint
@@ -64,6 +66,7 @@ rules:
 
   - id: command-injection.go-request
     languages: [go]
+    metadata: {words: '\bexec\b'}
     severity: HIGH
     message: Data from the request chooses the program, or reaches a shell. Run a fixed program, and pass its arguments apart.
     mode: taint

@@ -12,6 +12,7 @@ rules:
 
   - id: unbounded-allocation.go
     languages: [go]
+    metadata: {words: '\bbinary\b|ContentLength'}
     severity: MEDIUM
     message: The input chooses how much memory this takes, so a few bytes can exhaust it. Compare the size with a limit first.
     mode: taint

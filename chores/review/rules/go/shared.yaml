@@ -3,6 +3,9 @@ source-regex:
   - \.\s*(?:URL\s*\.\s*Query|(?:Post)?FormValue|FormFile|PathValue|Vars|URLParam|Param|QueryParam|PostForm|GetHeader|Header\s*\.\s*Get)\s*\(
   - '|\b(?:c|ctx)\.(?:Query|Params)\(":?\w+"\)|\b(?:r|req)\.(?:URL\.Path|RequestURI|Form)\b'
 
+# A file with none of these has no request in it, so the rules about requests skip it.
+request-words: '\b(Request|URL|gin|Vars|(Default)?Query|\w*Params?|\w*Form\w*|PathValue|\w*Bind\w*|BodyParser)\b'
+
 options: &options {taint_assume_safe_numbers: true, taint_assume_safe_booleans: true, taint_assume_safe_indexes: true}
 
 request: &request

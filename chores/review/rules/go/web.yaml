@@ -1,6 +1,7 @@
 rules:
   - id: cross-site-scripting.go-request
     languages: [go]
+    metadata: {words: 'template|["`][^"`]*<\w'}
     severity: HIGH
     message: Data from the request is sent back as HTML, which allows cross-site scripting. Pass it to an html/template as a string.
     mode: taint
@@ -31,6 +32,7 @@ rules:
 
   - id: open-redirect.go-request
     languages: [go]
+    metadata: {words: 'Redirect|Location'}
     severity: MEDIUM
     message: The request chooses where this redirects, so a link to your site can lead to another, even as a path such as '//host'. Check the target's host.
     mode: taint
@@ -48,6 +50,7 @@ rules:
 
   - id: request-forgery.go-request
     languages: [go]
+    metadata: {words: 'http\.(Get|Head|Post|NewRequest)|net\.Dial'}
     severity: MEDIUM
     message: The request chooses what this server fetches, internal addresses included. Check the host against a list.
     mode: taint

@@ -1,6 +1,7 @@
 rules:
   - id: path-traversal.js-request
     languages: [js, ts]
+    metadata: {words: 'File|unlink|\b(rm|mv|fs)(\b|Sync|dir)|readdir|Stream|sendfile|download'}
     severity: HIGH
     message: This path comes from the request, so '../' reaches other files. Resolve it, and check that it stays in its directory.
     mode: taint
@@ -37,6 +38,7 @@ rules:
 
   - id: path-traversal.js-archive
     languages: [js, ts]
+    metadata: {words: 'entryName|entry\.(fileName|pipe)|linkname|linkpath|["\x27]entry["\x27]'}
     severity: MEDIUM
     message: An archive chooses this path, so an entry named '../x' is written outside the directory. Resolve the path, and check that it stays inside.
     mode: taint

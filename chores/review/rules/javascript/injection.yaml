@@ -1,6 +1,7 @@
 rules:
   - id: sql-injection.js-request
     languages: [js, ts]
+    metadata: {words: '\.\s*(query|execute|raw|\w+Raw(Unsafe)?|\$\w+RawUnsafe|literal|prepare)\s*[(<]'}
     severity: HIGH
     message: Data from the request becomes part of this SQL, which allows SQL injection. Pass it as a query parameter.
     mode: taint
@@ -17,6 +18,7 @@ rules:
 
   - id: sql-injection.js-built
     languages: [js, ts]
+    metadata: {words: '(?i)\b(where|set|values|like)\s|values\(|\b(and|or) [\w.]+ ?= ?\x27'}
     severity: MEDIUM
     message: A value is written into this SQL, which allows SQL injection if a user controls it. Pass it as a query parameter.
     patterns:
@@ -33,6 +35,7 @@ rules:
 
   - id: sql-injection.js-run
     languages: [js, ts]
+    metadata: {words: '\.\s*(query|execute|raw|\w+Raw(Unsafe)?|\$\w+RawUnsafe|literal|prepare)\s*[(<]'}
     severity: MEDIUM
     message: A value is written between the quotes of this SQL, which allows SQL injection if a user controls it. Pass it as a query parameter.
     mode: taint
@@ -53,6 +56,7 @@ rules:
 
   - id: command-injection.js-request
     languages: [js, ts]
+    metadata: {words: 'child_?[pP]roc|(?<!\.)\bexec|execSync|\b(cp|shell\w*|execa)\b|promisify|spawn|execFile'}
     severity: HIGH
     message: Data from the request reaches a shell, which allows command injection. Use execFile with a list of arguments.
     mode: taint
@@ -116,6 +120,7 @@ rules:
 
   - id: command-injection.js-built
     languages: [js, ts]
+    metadata: {words: 'child_?[pP]roc|(?<!\.)\bexec|execSync|\b(cp|shell\w*|execa)\b|promisify|spawn|execFile'}
     severity: MEDIUM
     message: A shell runs a command built from variables, so input in them allows command injection. Use execFile with a list of arguments.
     mode: taint
@@ -152,6 +157,7 @@ rules:
 
   - id: code-injection.js-request
     languages: [js, ts]
+    metadata: {words: '\b(eval|Function|vm|ejs|pug|jade|[hH]andlebars|template|nunjucks|doT|unserialize)\b'}
     severity: CRITICAL
     message: Data from the request is run as code or as a template. Parse it with JSON.parse, or pass it to the template as a variable.
     mode: taint
@@ -188,6 +194,7 @@ rules:
 
   - id: nosql-injection.js-request
     languages: [js, ts]
+    metadata: {words: '\$where|\b(find|findOne\w*|(update|delete)(One|Many))\b'}
     severity: HIGH
     message: The request supplies this query, or code in it, so its sender can read any document. Build the query from single values, each made a string.
     mode: taint
@@ -205,6 +212,7 @@ rules:
 
   - id: regex-injection.js-request
     languages: [js, ts]
+    metadata: {words: 'RegExp'}
     severity: MEDIUM
     message: Data from the request becomes a regular expression, which its sender can make run for minutes. Escape it first.
     mode: taint

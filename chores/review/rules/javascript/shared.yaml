@@ -7,6 +7,9 @@ source-regex:
   - &location-fields (hash|search|href)\b
   - (?!\s*=[^=])
 
+# A file with none of these has no request in it, so the rules about requests skip it.
+request-words: '\b(req|request|ctx|createServer)\b|@(Query|Param|Body|Headers)|\(\s*[\x22\x27`]/[^\n]{0,200},'
+
 # No type makes a value safe, since nothing checks an annotation when the code runs.
 options: &options {taint_assume_safe_comparisons: true, taint_assume_safe_indexes: true}
 

@@ -1,6 +1,7 @@
 rules:
   - id: cross-site-scripting.js-response
     languages: [js, ts]
+    metadata: {words: '\.\s*(send|end|write)\b'}
     severity: HIGH
     message: Data from the request is sent back as HTML, which allows cross-site scripting. Escape it, or answer with JSON.
     mode: taint
@@ -34,6 +35,7 @@ rules:
 
   - id: cross-site-scripting.js-file-name
     languages: [js, ts]
+    metadata: {words: 'readdir'}
     severity: MEDIUM
     message: A file's name is written into the page, so whoever can name a file can run script. Escape the name.
     mode: taint
@@ -60,6 +62,7 @@ rules:
 
   - id: cross-site-scripting.js-location
     languages: [js, ts]
+    metadata: {words: '\b(location|document\.(URL|referrer)|window\.name)\b'}
     severity: HIGH
     message: Text from the page's address is inserted as HTML, so a link can run script. Use textContent.
     mode: taint
@@ -106,6 +109,7 @@ rules:
 
   - id: cross-site-scripting.js-markup
     languages: [js, ts]
+    metadata: {words: '["\x27`]\s*<\w'}
     severity: MEDIUM
     message: A value is written into this HTML unescaped, which allows cross-site scripting if a user controls it. Set it with text() or attr(), or escape it.
     patterns:
@@ -119,6 +123,7 @@ rules:
 
   - id: cross-site-scripting.js-page-text
     languages: [js, ts]
+    metadata: {words: '\$\(|jQuery|\.html\('}
     severity: MEDIUM
     message: Text that was read from the page is parsed as HTML, which undoes its escaping. Insert it with text(), or look a selector up with find().
     mode: taint
@@ -176,6 +181,7 @@ rules:
 
   - id: open-redirect.js-request
     languages: [js, ts]
+    metadata: {words: 'redirect|[Ll]ocation'}
     severity: MEDIUM
     message: The request chooses where this redirects, so a link to your site can lead to another, even as a path such as '//host'. Check the target's origin.
     mode: taint
@@ -193,6 +199,7 @@ rules:
 
   - id: request-forgery.js-request
     languages: [js, ts]
+    metadata: {words: '\b(fetch|axios|got|needle|superagent|goto)\b|\brequest\s*(\(|\.(get|post|put|head)\b)|https?\.'}
     severity: MEDIUM
     message: The request chooses what this server fetches, internal addresses included. Check the host against a list.
     mode: taint

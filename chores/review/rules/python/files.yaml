@@ -1,6 +1,7 @@
 rules:
   - id: unsafe-deserialization.python-request
     languages: [python]
+    metadata: {words: '(?i)pickle|marshal|dill|yaml|torch'}
     severity: HIGH
     message: Data from the request is deserialized in a way that lets its sender run code. Use JSON, or yaml.safe_load.
     mode: taint
@@ -44,6 +45,7 @@ rules:
 
   - id: path-traversal.python-request
     languages: [python]
+    metadata: {words: '\b(open|os|shutil|send_file|send_from_directory|FileResponse|(read|write)_(text|bytes)|unlink|iterdir)\b'}
     severity: HIGH
     message: This path comes from the request, so '../' reaches other files. Resolve it, and check that it stays in its directory.
     mode: taint
@@ -105,6 +107,7 @@ rules:
 
   - id: path-traversal.python-archive
     languages: [python]
+    metadata: {words: 'namelist|infolist|getmembers|getnames'}
     severity: MEDIUM
     message: An archive chooses this path, so a member named '../x' is written outside the directory. Use ZipFile.extract, or check the resolved path.
     mode: taint

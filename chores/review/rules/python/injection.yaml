@@ -1,6 +1,7 @@
 rules:
   - id: sql-injection.python-request
     languages: [python]
+    metadata: {words: '\b(execute\w*|exec_driver_sql|raw|read_sql\w*|text|sql|fetch(row|val)|RawSQL)\s*\(|sqlalchemy'}
     severity: HIGH
     message: Data from the request becomes part of this SQL, which allows SQL injection. Pass it as a query parameter.
     mode: taint
@@ -48,6 +49,7 @@ rules:
 
   - id: sql-injection.python-run
     languages: [python]
+    metadata: {words: '\b(execute\w*|exec_driver_sql|raw|read_sql\w*|text|sql|fetch(row|val)|RawSQL)\s*\(|sqlalchemy'}
     severity: MEDIUM
     message: A value is written into this SQL, which allows SQL injection if a user controls it. Pass it as a query parameter, or quote it with the driver's own function.
     mode: taint
@@ -74,6 +76,7 @@ rules:
 
   - id: command-injection.python-request
     languages: [python]
+    metadata: {words: 'system|popen|subprocess|\bexec[lv]|\bspawn|-[a-z]*c[a-z]*["\x27]|/[cC]["\x27]'}
     severity: HIGH
     message: Data from the request reaches a shell, which allows command injection. Pass a list of arguments to subprocess, with no shell.
     mode: taint
@@ -119,6 +122,7 @@ rules:
 
   - id: command-injection.python-computed
     languages: [python]
+    metadata: {words: 'system|popen|subprocess|\bexec[lv]|\bspawn|-[a-z]*c[a-z]*["\x27]|/[cC]["\x27]'}
     severity: MEDIUM
     message: A shell runs a computed command, so input in it allows command injection. Pass a list of arguments to subprocess, with no shell.
     patterns:
@@ -132,6 +136,7 @@ rules:
 
   - id: code-injection.python-request
     languages: [python]
+    metadata: {words: '\b(eval|exec|render_template_string|Template|from_string|import_module)\b'}
     severity: CRITICAL
     message: Data from the request is run as code or as a template. Parse it with json, or pass it to the template as a variable.
     mode: taint
@@ -176,6 +181,7 @@ rules:
 
   - id: xpath-injection.python-request
     languages: [python]
+    metadata: {words: '(?i)xpath|elementpath'}
     severity: HIGH
     message: Data from the request becomes part of this XPath, so its sender can read the whole document. Pass it as an XPath variable.
     mode: taint
@@ -197,6 +203,7 @@ rules:
 
   - id: ldap-injection.python-request
     languages: [python]
+    metadata: {words: 'search_|(?i:ldap|conn)\w*\.search'}
     severity: HIGH
     message: Data from the request becomes part of this LDAP filter, so its sender can match any entry. Pass it through escape_filter_chars.
     mode: taint
@@ -217,6 +224,7 @@ rules:
 
   - id: regex-injection.python-request
     languages: [python]
+    metadata: {words: '\bre\b'}
     severity: MEDIUM
     message: Data from the request becomes a regular expression, which its sender can make run for minutes. Pass it through re.escape.
     mode: taint

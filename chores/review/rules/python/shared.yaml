@@ -7,6 +7,9 @@ source-regex:
   # A route that has a parameter.
   - '|@\w+\.\w+\(\s*["'']/[^"''\n]{0,200}[<{](?!int:|float:|uuid:)\w+'
 
+# A file with none of these has no request in it, so the rules about requests skip it.
+request-words: '\b(req|request|GET|POST|COOKIES|META|do_GET|do_POST|get_\w*arguments?)\b|@[\w.]+\.(route|get|post|put|patch|delete|websocket)\b'
+
 # No type makes a value safe, since nothing checks an annotation when the code runs.
 options: &options {taint_assume_safe_comparisons: true, taint_assume_safe_indexes: true}
 

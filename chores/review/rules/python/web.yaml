@@ -1,6 +1,7 @@
 rules:
   - id: cross-site-scripting.python-request
     languages: [python]
+    metadata: {words: '\broute\b|make_response|HttpResponse|HTMLResponse|(self|wfile)\.(write|finish)'}
     severity: HIGH
     message: Data from the request is sent back as HTML, which allows cross-site scripting. Escape it, or render it with a template.
     mode: taint
@@ -40,6 +41,7 @@ rules:
 
   - id: cross-site-scripting.python-marked-safe
     languages: [python]
+    metadata: {words: 'mark_safe|Markup|SafeString|format_html'}
     severity: MEDIUM
     message: A value is written into HTML that is then marked as safe, so nothing escapes it. Use format_html, or Markup(...).format(...).
     mode: taint
@@ -71,6 +73,7 @@ rules:
 
   - id: open-redirect.python-request
     languages: [python]
+    metadata: {words: '[rR]edirect|HTTP(Found|SeeOther|Moved)'}
     severity: MEDIUM
     message: The request chooses where this redirects, so a link to your site can lead to another, even as a path such as '//host'. Check the target's host.
     mode: taint
@@ -101,6 +104,7 @@ rules:
 
   - id: request-forgery.python-request
     languages: [python]
+    metadata: {words: '\b(requests|httpx|urlopen|urlretrieve)\b'}
     severity: MEDIUM
     message: The request chooses what this server fetches, internal addresses included. Check the host against a list.
     mode: taint
