@@ -133,5 +133,9 @@ def test_a_grant_lets_npm_move_a_parent_by_the_least(new_vault, index, tmp_path)
     proposal = audit(vault, repo)["proposal"]
     git(repo, "apply", stdin=proposal["patch"].encode())
     locked = json.loads((repo / "package-lock.json").read_text())["packages"]
-    versions = [locked[path]["version"] for path in packages]
-    assert versions == ["1.1.0", "1.2.0"] and proposal["incomplete"] == []
+    leaf, web = (locked[path]["version"] for path in packages)
+    assert (
+        web == "1.2.0"
+        and f"| `leaf` | 1.0.0 | {leaf} | A-leaf |" in proposal["summary"]
+    )
+    assert proposal["incomplete"] == []

@@ -4,7 +4,6 @@ It is the first to run a package's code. The findings are in the ledger by then.
 """
 
 import json
-from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -137,12 +136,8 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
             del plan.fixes[target]
             plan.leave(fix.places, "its project has a lock file that cannot be updated")
     with open_trials(plan) as trials:
-        # Some projects read the repository now, from where the step stands.
-        resolve(plan.found.projects, [], trials.mirror)
         tester = Tester(trials)
-        # A trial may write there. If it then ended the step, that would be the patch.
-        with chdir("/tmp"):
-            kept = _test(plan, tester)
+        kept = _test(plan, tester)
         patch = _patch(plan, kept, trials)
         paragraphs = list(testing_text.testing_paragraphs(tester))
     if patch.files:
