@@ -6,22 +6,11 @@ from typing import Any
 
 from sandbox import ToolError
 from sandbox.ecosystems.building import Check
-from sandbox.ecosystems.repository import MAX_FILE_BYTES
+from sandbox.ecosystems.compiling import tree_at
 from sandbox.ecosystems.updates import Project
-from sandbox.tools.files.common import walk
 from sandbox.tools.setup import naming
 from sandbox.tools.setup.finding import find_projects
 from sandbox.tools.setup.recipe import builders
-from sandbox.tools.setup.tree import FileTree
-
-
-def _tree(root: Path) -> FileTree:
-    def read(path: str) -> bytes:
-        with (root / path).open("rb") as file:
-            return file.read(MAX_FILE_BYTES)
-
-    files = (each for each in walk(root) if each.is_file() and not each.is_symlink())
-    return FileTree((each.relative_to(root).as_posix() for each in files), read)
 
 
 def planned_checks(
@@ -29,7 +18,7 @@ def planned_checks(
 ) -> dict[str, list[Check]]:
     """By the project's label. Their commands run in the repository's root."""
     try:
-        found = find_projects(_tree(root), builders(), [])
+        found = find_projects(tree_at(root), builders(), [])
     except ToolError:
         # The checks' own set-up fails in the same way, and reports it.
         return {}

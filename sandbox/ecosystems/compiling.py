@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryFile, mkdtemp
 from typing import IO
 
-from sandbox import ToolError, settings
-from sandbox.ecosystems.building import Needs
+from sandbox import ToolError
 from sandbox.ecosystems.process import Deadline, Finished, run_tool, trial_folder
+from sandbox.ecosystems.repository import MAX_FILE_BYTES
 from sandbox.tools.files.common import walk
-from sandbox.tools.setup import conda
-from sandbox.tools.setup.recipe import Part
+from sandbox.tools.setup import conda, layout
+from sandbox.tools.setup.recipe import Recipe
 from sandbox.tools.setup.tree import FileTree
 from sandbox.wording import one_line
 
@@ -25,15 +25,27 @@ MAX_MEMBER_BYTES = 4 << 20
 
 def tree_at(root: Path) -> FileTree:
     """The regular files below a folder, as a builder sees a commit's."""
+
+    def read(path: str) -> bytes:
+        with (root / path).open("rb") as file:
+            return file.read(MAX_FILE_BYTES)
+
     files = (x for x in walk(root) if x.is_file() and not x.is_symlink())
     paths = (file.relative_to(root).as_posix() for file in files)
-    return FileTree(paths, lambda path: (root / path).read_bytes())
+    return FileTree(paths, read)
 
 
-def with_chosen(specs: list[str]) -> list[str]:
-    """These conda packages, and the setting `packages`, which outranks them."""
-    part = Part("compiled", Needs(".", "", specs))
-    return conda.toolchains([part], settings.read().get("packages", []))
+def as_planned(specs: Sequence[str]) -> list[str]:
+    """These conda packages at the environment's versions, with those that settings add.
+
+    The environment's were chosen from the whole tree, which a fetch step does not see.
+    """
+    recipe = Recipe.read(layout.RECIPE) if layout.RECIPE.exists() else Recipe()
+    names = {x: conda.chosen_names([x])[0] for x in (*specs, *recipe.toolchains)}
+    wanted = {*recipe.chosen, *(names[spec] for spec in specs)}
+    theirs = [spec for spec in recipe.toolchains if names[spec] in wanted]
+    taken = {names[spec] for spec in theirs}
+    return theirs + [spec for spec in specs if names[spec] not in taken]
 
 
 def in_trial(

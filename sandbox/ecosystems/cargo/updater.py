@@ -10,7 +10,7 @@ from sandbox.ecosystems.cargo import ECOSYSTEM, toolchain, trial
 from sandbox.ecosystems.cargo.project import CargoProject
 from sandbox.ecosystems.cargo.registry import Registry
 from sandbox.ecosystems.cargo.workspace import find_workspaces
-from sandbox.ecosystems.compiling import with_chosen
+from sandbox.ecosystems.compiling import as_planned
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.updates import Discovery, Project, Updater
 from sandbox.incomplete import Reason
@@ -46,7 +46,7 @@ class CargoUpdater(Updater):
         projects = [each for each in made if isinstance(each, CargoProject)]
         crates = {name for project in projects for name in project.crate_names}
         for project in projects:
-            project.toolchains = with_chosen(
+            project.toolchains = as_planned(
                 [rust.spec, *toolchain.packages_for(crates)]
             )
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sandbox import ToolError
-from sandbox.ecosystems.compiling import with_chosen
+from sandbox.ecosystems.compiling import as_planned
 from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.go import ECOSYSTEM, trial
 from sandbox.ecosystems.go.modules import Modules
@@ -63,7 +63,7 @@ class GoUpdater(Updater):
             elif broken := sorted(group & errors.keys()):
                 found.add_error(errors[broken[0]])
             else:
-                toolchains = with_chosen(every.toolchains())
+                toolchains = as_planned(every.toolchains())
                 found.add_project(paths[0], partial(GoProject, paths, toolchains, own))
 
     def test_environment(
