@@ -341,7 +341,7 @@ class CargoProject(Project):
 
     def load_commands(self, names: Set[str], tree: Path) -> dict[str, str]:
         """A crate runs nothing when it is linked, so only those with a script are built."""
-        lock = Lock(self._lock_path, (tree / self._lock_path).read_text())
+        lock = Lock(self._lock_path, tree_at(tree).text(self._lock_path) or "")
         manifest_path = f"--manifest-path={tree / self.path('Cargo.toml')}"
         commands = {}
         for name in names & lock.versions.keys():

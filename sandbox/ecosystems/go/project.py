@@ -1,5 +1,6 @@
 """Go modules that reach each other through go.work or `replace`, and so move together."""
 
+import os
 import posixpath
 import re
 import shutil
@@ -107,6 +108,10 @@ class GoProject(Project):
         return SemVer.parse(ECOSYSTEM.format_version(text))
 
     def unseen_lock(self, root: Path) -> str:
+        for path in map(_sums_of, self._paths):
+            # It is a link, or too large.
+            if path not in self.originals and os.path.lexists(root / path):
+                return path
         folders = (posixpath.dirname(path) for path in self._paths)
         vendors = (posixpath.join(folder, "vendor/") for folder in folders)
         return next((x for x in vendors if (root / x / "modules.txt").exists()), "")
