@@ -69,6 +69,10 @@ use_end_to_end_tools() {
   use_conda_program grpcurl grpcurl || say "grpcurl is not installed, so its tests will say so"
   use_conda_program gitea gitea || say "gitea is not installed, so its tests will say so"
   use_conda_program npm nodejs || say "npm is not installed, so its test will say so"
+  {
+    install_conda_packages node-pnpm nodejs=24 pnpm=10 && install_conda_packages node-yarn nodejs=24 yarn=1 &&
+      install_conda_packages node-yarn-berry nodejs=24 yarn=4 && export NODE_TOOLCHAINS=$cache/programs
+  } || say "pnpm and Yarn are not installed, so their tests will say so"
   { install_conda_packages go go-nocgo=1.26 && export GO_TOOLCHAIN=$cache/programs/go; } ||
     say "Go is not installed, so its tests will say so"
   install_conda_packages compose docker-compose=2.40.1 || say "Compose 2 is not installed, so its tests will say so"

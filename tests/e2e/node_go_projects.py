@@ -17,7 +17,7 @@ test("the repository's own package", () => assert.equal(require("own"), "from /r
 test("caches can be written", () => fs.mkdirSync("node_modules/.cache/a", { recursive: true }));
 """
 _PATCHED = 'test("a patch", () => assert(require("plain").patched));\n'
-_PATCH = """diff --git a/index.js b/index.js
+PATCH = """diff --git a/index.js b/index.js
 --- a/index.js
 +++ b/index.js
 @@ -1,2 +1,2 @@
@@ -26,7 +26,7 @@ _PATCH = """diff --git a/index.js b/index.js
 +exports.patched = true;
 """
 _BIN = {"plain": "index.js"}
-_THROWS = 'throw new Error("the code of the repository ran")'
+THROWS = 'throw new Error("the code of the repository ran")'
 
 
 def publish(registries):
@@ -85,8 +85,8 @@ def pnpm(registries):
     files = {
         "pnpm-lock.yaml": json.dumps(lock),
         "pnpm-workspace.yaml": "packages: [own]\npatchedDependencies:\n  plain@1.0.0: a.patch\n",
-        "a.patch": _PATCH,
-        ".pnpmfile.cjs": f"exports.hooks = {{ readPackage() {{ {_THROWS} }} }}",
+        "a.patch": PATCH,
+        ".pnpmfile.cjs": f"exports.hooks = {{ readPackage() {{ {THROWS} }} }}",
     }
     needs = {"own": "workspace:*"}
     return _project(
@@ -103,7 +103,7 @@ def yarn(registries):
             f'\n{name}@^1.0.0:\n  version "1.0.0"\n  resolved "{entry["resolved"]}"\n'
         )
         lock += f"  integrity {entry['integrity']}\n"
-    files = {"yarn.lock": lock, ".yarnrc": 'yarn-path "./y.js"\n', "y.js": _THROWS}
+    files = {"yarn.lock": lock, ".yarnrc": 'yarn-path "./y.js"\n', "y.js": THROWS}
     return _project("yarn/", {"own": "file:own"}, files)
 
 
@@ -139,8 +139,8 @@ def berry():
     files = {
         "yarn.lock": "".join(f'"{x}": {json.dumps(lock[x])}\n' for x in lock),
         ".yarnrc.yml": f"yarnPath: y.js\nnpmRegistryServer: {PUBLIC}\n",
-        "y.js": _THROWS,
-        "a.patch": _PATCH,
+        "y.js": THROWS,
+        "a.patch": PATCH,
     }
     scripts = {"test": "plain && node --test test.js"}
     return _project(

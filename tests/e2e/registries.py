@@ -111,6 +111,7 @@ class Registries(Upstream):
         dist = {
             "tarball": f"{self.url()}/private/npm/{path}",
             "integrity": f"sha512-{digest}",
+            "shasum": hashlib.sha1(self.files[path]).hexdigest(),
         }
         packument = self.packuments.setdefault(
             name, {"name": name, "versions": {}, "time": {}}

@@ -28,6 +28,7 @@ def test_no_manifest_goes_ahead_of_a_lock_file_that_cannot_follow(tmp_path):
     ]
     assert [each.split()[2] for each in found.errors] == [
         "py/uv.lock",
+        "js/pnpm-lock.yaml",
         "npm/package-lock.json",
     ]
     assert {(gap.reason, gap.detail.split(" ")[0]) for gap in found.gaps} >= {
@@ -65,7 +66,7 @@ def test_nested_requirements_are_the_projects_and_other_kinds_are_named(tmp_path
     [
         ({"package.json": '{"dependencies": {"a": "git+https://git.invalid/a"}}'}, "package.json takes a from Git"),
         ({"package.json": '{"dependencies": {'}, "package.json will not parse"),
-        ({"package.json": "{}", "yarn.lock": ""}, "package.json is left alone"),
+        ({"package.json": "{}", "yarn.lock": ""}, "yarn.lock will not parse"),
         ({"Cargo.toml": '[dependencies]\na.git = "https://git.invalid"'}, "Cargo.toml needs a (from Git)"),
     ],
 )  # fmt: skip

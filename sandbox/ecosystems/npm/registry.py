@@ -19,7 +19,8 @@ from sandbox.ecosystems.npm.locations import NAME, from_registry, tarball_path
 from sandbox.ecosystems.updates import IndexView, Release
 from sandbox.ecosystems.versions import parse_time, parse_version
 
-_VERSION = r"\d+\.\d+\.\d+[\w.+-]*"
+_RELEASE = r"\d+\.\d+\.\d+"
+_VERSION = rf"{_RELEASE}[\w.+-]*"
 _TARBALL = re.compile(rf"(?:.*?/)??({NAME})/-/(?:@[^/]+/)?([^/]+)\.tgz")
 _INSTALLED = ("dependencies", "optionalDependencies", "peerDependencies")
 # What a manager resolves with, or writes into a lock file.
@@ -158,7 +159,7 @@ class Registry(Index):
             raise NotFound(f"the releases of {name} are not known")
         latest, has_dates = parse_version(packument["latest"]), _has_dates(packument)
         for text, manifest in packument["versions"].items():
-            if re.fullmatch(r"\d+\.\d+\.\d+", text):
+            if re.fullmatch(_RELEASE, text):
                 engines = manifest.get("engines")
                 release = Release(
                     Version(text),
@@ -216,5 +217,12 @@ class Registry(Index):
                 )
                 versions[version] = manifest
         tags = {tag: to for tag, to in packument["dist-tags"].items() if to in versions}
+        if "latest" not in tags and (latest := parse_version(packument["latest"])):
+            # Yarn asks for node-gyp by this tag.
+            older = (
+                x for x in versions if re.fullmatch(_RELEASE, x) and Version(x) < latest
+            )
+            if newest := max(older, key=Version, default=""):
+                tags["latest"] = newest
         answer = {"name": path, "dist-tags": tags, "versions": versions}
         return json.dumps(answer).encode(), "application/json"

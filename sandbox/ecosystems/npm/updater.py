@@ -1,5 +1,6 @@
 """Groups a repository's package.json files into projects that can be updated."""
 
+import os
 import posixpath
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,12 +8,18 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from sandbox.ecosystems.errors import Unsupported
 from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.npm import ECOSYSTEM, package_lock, semver
+from sandbox.ecosystems.npm import ECOSYSTEM, semver
 from sandbox.ecosystems.npm.registry import Registry
-from sandbox.ecosystems.npm.setup.managers import NPM, Choice
-from sandbox.ecosystems.npm.setup.packages import at
+from sandbox.ecosystems.npm.setup import managers
+from sandbox.ecosystems.npm.setup.managers import BERRY, NPM, PNPM, YARN, Choice
+from sandbox.ecosystems.npm.setup.packages import Package, at
 from sandbox.ecosystems.npm.update.npm_project import NpmProject, environment
+from sandbox.ecosystems.npm.update.pnpm_project import PnpmProject
+from sandbox.ecosystems.npm.update.project import NodeProject
+from sandbox.ecosystems.npm.update.workspace import PNPM_SETTINGS
+from sandbox.ecosystems.npm.update.yarn_project import BerryProject, ClassicProject
 from sandbox.ecosystems.updates import (
     Discovery,
     Project,
@@ -22,27 +29,55 @@ from sandbox.ecosystems.updates import (
     is_below,
 )
 from sandbox.incomplete import Reason
+from sandbox.tools.setup.tree import FileTree
+
+_LOCKS = (*NPM.lock_files, *PNPM.lock_files, *YARN.lock_files)
+_PROJECTS: dict[str, Callable[[str, Mapping[str, bytes], Choice], Project]] = {
+    NPM.name: NpmProject,
+    PNPM.name: PnpmProject,
+    YARN.name: ClassicProject,
+    BERRY.name: BerryProject,
+}
 
 
 def _project(folder: str, files: Mapping[str, bytes]) -> Project:
-    locks = (path for name in NPM.lock_files if (path := at(folder, name)) in files)
-    return NpmProject(folder, files, Choice(NPM, next(locks, "")))
+    """The lock file decides on the manager. With none, npm serves unless it cannot."""
+    tree = FileTree.of(files)
+    root = Package.read(tree, folder)
+    locks = [path for name in _LOCKS if (path := at(folder, name)) in files]
+    if len(locks) > 1:
+        raise Unsupported(f"{' and '.join(locks)} both lock one project")
+    choice = managers.choose(tree, root, for_writing=True)
+    if locks and not choice.lock_file:
+        raise Unsupported(f"{root.path} names another manager than that of {locks[0]}")
+    has_workspaces = "workspaces" in root.data or at(folder, PNPM_SETTINGS) in files
+    if not locks and not has_workspaces:
+        choice = Choice(NPM, "")
+    return _PROJECTS[choice.manager.name](folder, files, choice)
 
 
 class NpmUpdater(Updater):
     ecosystem = ECOSYSTEM
     index = Registry
     runtime = "node"
-    frozen_files = ("yarn.lock", "pnpm-lock.yaml", "pnpm-workspace.yaml")
-    unseen_locks = {"package.json": ("bun.lock", "bun.lockb", "deno.lock")}
+    # The last two are Yarn's "zero installs", which would get out of date.
+    unseen_locks = {
+        "package.json": (
+            "bun.lock",
+            "bun.lockb",
+            "deno.lock",
+            ".pnp.cjs",
+            ".yarn/cache",
+        )
+    }
 
     def updates(self, path: str) -> bool:
-        return posixpath.basename(path) in ("package.json", *package_lock.NAMES)
+        return posixpath.basename(path) in ("package.json", PNPM_SETTINGS, *_LOCKS)
 
     def find_projects(self, files: Mapping[str, bytes], found: Discovery) -> None:
-        locked = folders_with(files, *package_lock.NAMES)
+        locked = folders_with(files, *_LOCKS)
         # Below these, a package.json may be a workspace of a lock file that cannot change.
-        frozen = folders_with(files, *self.frozen_files)
+        frozen: set[str] = set()
         taken: set[str] = set()
         for path in (x for x in files if posixpath.basename(x) == "package.json"):
             folder = folder_of(path)
@@ -50,9 +85,7 @@ class NpmUpdater(Updater):
                 if folder in locked:
                     detail = f"The lock file beside {path} is not its workspace's"
                     found.add_gap(Reason.UNSUPPORTED, detail)
-            elif folder in frozen or (
-                is_below(folder, frozen) and folder not in locked
-            ):
+            elif is_below(folder, frozen) and folder not in locked:
                 found.add_frozen(path)
             elif project := found.add_project(path, partial(_project, folder, files)):
                 taken |= set(project.originals)
@@ -68,9 +101,13 @@ class NpmUpdater(Updater):
     def test_environment(
         self, projects: list[Project], tree: Path, mirror: Mirror
     ) -> dict[str, str]:
-        # CI ends the watch mode of npm's test runners. It is not set for other suites,
-        # which often take it to mean that their servers are running.
-        return environment(mirror) | ({"CI": "true"} if projects else {})
+        env, path = environment(mirror), os.environ["PATH"]
+        for project in (x for x in reversed(projects) if isinstance(x, NodeProject)):
+            # CI ends the watch mode of npm's test runners. It is not set for other
+            # suites, which often take it to mean that their servers are running.
+            env |= project.variables() | {"CI": "true"}
+            path = f"{project.programs}:{path}" if project.programs else path
+        return env | {"PATH": path}
 
     def stop(self) -> None:
         semver.stop()

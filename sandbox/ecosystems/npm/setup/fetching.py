@@ -11,7 +11,7 @@ from sandbox.ecosystems.building import Context, LimitError, Needs, SetupError
 from sandbox.ecosystems.mirror import Server
 from sandbox.ecosystems.npm.locations import NAME
 from sandbox.ecosystems.npm.registry import Registry
-from sandbox.ecosystems.npm.setup.managers import MANAGERS
+from sandbox.ecosystems.npm.setup.managers import MANAGERS, Manager
 from sandbox.ecosystems.npm.setup.packages import strings
 from sandbox.ecosystems.relay import proxy_variables, relay
 
@@ -67,13 +67,16 @@ def _write_inputs(needs: Needs, repo: Path, url: str) -> None:
                 file.touch()
 
 
-def _variables(needs: Needs, context: Context, server: Server) -> dict[str, str]:
-    manager, guard = MANAGERS[needs.manager], Path.home() / "no_programs.cjs"
+def confinement(
+    manager: Manager, toolchain: Path, home: Path, server: Server
+) -> dict[str, str]:
+    """The variables with which it starts no program, and asks only that server."""
+    guard = home / "no_programs.cjs"
     guard.write_text(NO_PROGRAMS)
     return {
         # Yarn's launcher is a shell script.
-        "PATH": f"{context.toolchain}/bin:/usr/bin:/bin",
-        "HOME": str(Path.home()),
+        "PATH": f"{toolchain}/bin:/usr/bin:/bin",
+        "HOME": str(home),
         "NODE_OPTIONS": f"--require={guard}",
         "npm_config_registry": server.url,
         "npm_config_fetch_retries": "0",
@@ -89,7 +92,8 @@ def fetch(needs: Needs, context: Context, repo: Path, quiet: Mapping[str, str]) 
         source = relay(_Registry, context.source_url) if needs.source else Server()
         server = stack.enter_context(source)
         _write_inputs(needs, repo, server.url)
-        variables = {**quiet, **_variables(needs, context, server)}
+        confined = confinement(manager, context.toolchain, Path.home(), server)
+        variables = {**quiet, **confined}
 
         def run(arguments: tuple[str, ...]) -> None:
             context.run(

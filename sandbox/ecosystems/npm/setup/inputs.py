@@ -71,6 +71,16 @@ def _json(path: str, value: Any) -> str:
     return "".join(pieces)
 
 
+def without_archive_urls(lock: str) -> str:
+    """Yarn then takes each package from the registry that it is given."""
+    return re.sub(r'::__archiveUrl=[^"\s]*', "", lock)
+
+
+def berry_settings(tree: Tree, path: str) -> str:
+    """Those of a .yarnrc.yml that shape the install."""
+    return _json(path, only(read_yaml(tree, path), *_BERRY_KEYS))
+
+
 class Inputs:
     """`packages` has the root first."""
 
@@ -149,7 +159,7 @@ class Inputs:
         text = self._tree.text(path) or ""
         # The hooks' work is in the lock file already.
         text = re.sub(r"(?m)^pnpmfileChecksum:.*\n", "", text)
-        self.files[path] = re.sub(r'::__archiveUrl=[^"\s]*', "", text)
+        self.files[path] = without_archive_urls(text)
 
     def _add_npmrc(self) -> None:
         path, lines = at(self._root.folder, ".npmrc"), []

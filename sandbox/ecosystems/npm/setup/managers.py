@@ -27,7 +27,7 @@ class Manager:
 _PNPM_INSTALL = (
     *("install", "--ignore-scripts", "--ignore-pnpmfile", "--reporter=append-only"),
     *("--config.registry={url}", "--config.fetch-retries=0"),
-    *("--config.strict-peer-dependencies=false", "--config.minimum-release-age=0"),
+    "--config.strict-peer-dependencies=false",
 )
 _YARN_INSTALL = ("install", "--ignore-scripts", "--non-interactive", "--no-progress")
 
@@ -58,6 +58,8 @@ PNPM = Manager(
         "pnpm_config_verify_deps_before_run": "false",
         "pnpm_config_update_notifier": "false",
     },
+    # From pnpm 11 on, it wants dates that the relay does not have. As a flag, 0 is not off.
+    fetch_variables={"pnpm_config_minimum_release_age": "0"},
 )
 YARN = Manager(
     "yarn",
@@ -134,16 +136,19 @@ def _by_files(tree: Tree, folder: str) -> Manager:
     return locked[0] if locked else NPM
 
 
-def _pnpm_majors(lock: str, declared: int) -> list[int]:
+def _pnpm_majors(lock: str, declared: int, for_writing: bool) -> list[int]:
     """Those that read the lock file. Each is built for only a few releases of Node."""
     found = re.search(r"(?m)^lockfileVersion:\s*['\"]?(\d+\.?\d?)", lock)
     version = float(found[1]) if found else {6: 5.3, 7: 5.4, 8: 6}.get(declared, 9)
+    if for_writing and 6 <= version < 9:
+        return [8, 7]
     if version < 9:
         return [9, 8, 7] if version >= 6 else [7] if version >= 5.4 else [7, 6]
     return [declared] if declared > 10 else [10] if declared == 10 else [10, 9]
 
 
-def choose(tree: Tree, root: Package) -> Choice:
+def choose(tree: Tree, root: Package, for_writing: bool = False) -> Choice:
+    """One that is `for_writing` keeps the lock file's format."""
     name, declared = _declared(root)
     manager = MANAGERS[name] if name else _by_files(tree, root.folder)
     path = _lock_file(tree, root.folder, manager)
@@ -151,7 +156,7 @@ def choose(tree: Tree, root: Package) -> Choice:
         return Choice(NPM, path)
     lock = tree.text(path) or "" if path else ""
     if manager is PNPM:
-        majors = _pnpm_majors(lock, declared)
+        majors = _pnpm_majors(lock, declared, for_writing)
         # It runs no script of a project whose `engines` rule it out.
         engine = table(root.data.get("engines")).get("pnpm")
         majors = versions.majors_in(engine, majors) or majors

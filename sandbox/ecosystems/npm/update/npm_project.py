@@ -13,7 +13,6 @@ from sandbox.ecosystems.building import SetupError
 from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, ForeignSource, Unsupported
 from sandbox.ecosystems.mirror import Mirror, program
-from sandbox.ecosystems.npm import package_lock
 from sandbox.ecosystems.npm.locations import from_registry
 from sandbox.ecosystems.npm.package_json import SECTIONS
 from sandbox.ecosystems.npm.registry import Registry
@@ -26,7 +25,7 @@ from sandbox.ecosystems.npm.update.overlay import overlaid
 from sandbox.ecosystems.npm.update.project import Change, NodeProject
 from sandbox.ecosystems.npm.update.workspace import Specs
 from sandbox.ecosystems.process import trial_folder
-from sandbox.ecosystems.updates import IndexView, Move, Resolved
+from sandbox.ecosystems.updates import IndexView, Move, Moves, Resolved
 from sandbox.wording import one_line
 
 # What decides the lock file. Scripts and settings are not among it.
@@ -61,11 +60,6 @@ class NpmProject(NodeProject[NpmLock]):
     def __init__(
         self, directory: str, files: Mapping[str, bytes], choice: Choice
     ) -> None:
-        locks = [
-            x for name in package_lock.NAMES if (x := at(directory, name)) in files
-        ]
-        if len(locks) > 1:
-            raise Unsupported(f"{' and '.join(locks)} both lock one project")
         super().__init__(directory, files, choice)
         self._check_sources()
         self._flags: list[str] = []
@@ -166,7 +160,7 @@ class NpmProject(NodeProject[NpmLock]):
         keys = sorted({edge.key for own in edges.values() for edge in own})
         return self._run(change.specs, lock, mirror, ["update", *keys], known - shown)
 
-    def _merged(self, lock: NpmLock, mirror: Mirror) -> str:
+    def _merged(self, lock: NpmLock, moves: Moves, mirror: Mirror) -> str:
         return self._lock.updated(self._relocked, lock)
 
     def _install(self, resolved: Resolved, folder: Path, mirror: Mirror) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from sandbox.ecosystems.editable import EditableFile
+
 
 def replace(path: Path, content: bytes | None) -> None:
     path.unlink(missing_ok=True)
@@ -12,16 +14,21 @@ def replace(path: Path, content: bytes | None) -> None:
             file.write(content)
 
 
-def read(path: Path) -> bytes | None:
+def _read(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() and not path.is_symlink() else None
+
+
+def text(path: Path) -> str:
+    """Empty if there is no such file."""
+    return EditableFile(path.name, _read(path) or b"").plain
 
 
 @contextmanager
 def overlaid(folder: Path, files: Mapping[str, str]) -> Iterator[None]:
     """They have this content for a while."""
-    before = {name: read(folder / name) for name in files}
-    for name, text in files.items():
-        replace(folder / name, text.encode())
+    before = {name: _read(folder / name) for name in files}
+    for name, new in files.items():
+        replace(folder / name, new.encode())
     try:
         yield
     finally:

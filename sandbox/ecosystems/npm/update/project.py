@@ -60,6 +60,7 @@ class NodeProject(Project, Generic[AnyLock]):
     """A package.json, with its workspaces and its lock file."""
 
     ecosystem = ECOSYSTEM
+    takes_planned_tests = True
 
     def __init__(
         self, directory: str, files: Mapping[str, bytes], choice: Choice
@@ -79,6 +80,9 @@ class NodeProject(Project, Generic[AnyLock]):
         self._relocked = self._lock
         root = Package(directory, self._workspace.root.data)
         self._toolchains = list(toolchain.choices(FileTree.of(files), root, choice))
+        self._planned = toolchain.planned_files(
+            *map(self.path, (".npmrc", ".yarnrc.yml"))
+        )
         self._prefix: Path | None = None
 
     @abstractmethod
@@ -103,7 +107,7 @@ class NodeProject(Project, Generic[AnyLock]):
         """Has the manager give these dependents the new versions, which they admit."""
 
     @abstractmethod
-    def _merged(self, lock: AnyLock, mirror: Mirror) -> str:
+    def _merged(self, lock: AnyLock, moves: Moves, mirror: Mirror) -> str:
         """The committed lock file, with what differs between `_relocked` and `lock`."""
 
     def _objection(self, name: str, version: Version) -> str:
@@ -310,7 +314,7 @@ class NodeProject(Project, Generic[AnyLock]):
             lock = self._relocked = self._lock_base(mirror)
         locks = [lock, self._lock]
         if self._file and moves:
-            text = self._merged(lock, mirror)
+            text = self._merged(lock, moves, mirror)
             if mirror.url in text:
                 raise ToolError(
                     f"{self._lock_path} would name the sandbox's own registry"

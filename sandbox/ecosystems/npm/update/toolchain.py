@@ -9,7 +9,8 @@ from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.npm.setup import versions
 from sandbox.ecosystems.npm.setup.managers import Choice
 from sandbox.ecosystems.npm.setup.packages import Package
-from sandbox.tools.setup import layout
+from sandbox.tools.setup import conda, layout
+from sandbox.tools.setup.recipe import Recipe
 
 
 def node_version(prefix: Path) -> str:
@@ -19,16 +20,26 @@ def node_version(prefix: Path) -> str:
     return next((each[1] for each in found if each), "")
 
 
-def choices(tree: Tree, root: Package, choice: Choice) -> Iterator[list[str]]:
-    """Lists of conda packages, best first.
+def _recipe() -> Recipe:
+    """That of the environment. A fetch step sees neither .nvmrc, nor workflows, nor a
+    manager's settings, but this was made from them."""
+    return Recipe.read(layout.RECIPE) if layout.RECIPE.exists() else Recipe()
 
-    A fetch step sees no .nvmrc and no workflow, but the environment was made from them.
-    """
+
+def choices(tree: Tree, root: Package, choice: Choice) -> Iterator[list[str]]:
+    """Lists of conda packages, best first."""
     manager = [choice.toolchain] if choice.toolchain else []
-    if version := node_version(layout.TOOLCHAIN):
-        yield [f"nodejs {version}", *manager]
+    planned = _recipe().toolchains
+    if node := [x for x in planned if conda.chosen_names([x]) == ["nodejs"]]:
+        yield node + manager
     majors, _ = versions.node_majors(tree, root, choice.manager.oldest_node)
     yield [versions.spec("nodejs", majors), *manager]
+
+
+def planned_files(*paths: str) -> dict[str, bytes]:
+    """Those that the environment's fetch got, which are cut down to be harmless."""
+    parts = (each.needs.files for each in _recipe().parts if each.ecosystem == "npm")
+    return {x: files[x].encode() for files in parts for x in paths if x in files}
 
 
 def install(wanted: list[list[str]], mirror: Mirror) -> Path:
