@@ -55,7 +55,9 @@ def project(manager, version, moved=MOVED):
     root |= {"scripts": {"test": "node test.js"}, "dependencies": needs}
     lib = {"name": "lib", "version": "1.0.0"}
     lib["devDependencies"] = {"@acme/tool": f"~{version}"}
-    lib["peerDependencies"] = {"@acme/tool": "~1.0.0" + " || ~1.1.0" * (version > "1.0.0")}
+    lib["peerDependencies"] = {
+        "@acme/tool": "~1.0.0" + " || ~1.1.0" * (version > "1.0.0")
+    }
     files = {"test.js": _TEST, ".nvmrc": "22\n", "a.patch": PATCH}
     if manager == "pnpm":
         needs |= {"plain": "^1.0.0", "left": "catalog:"}
@@ -98,7 +100,9 @@ def test_the_files_become_what_the_manager_writes(
             with pytest.raises(Conflict, match=r"view-dom 1.0.0 needs view \^1.0.0"):
                 updates.move("view 1.0.0 2.0.0")
         else:
-            [plain] = (x for x in updates.project.candidates(updates) if x.name == "plain")
+            [plain] = (
+                x for x in updates.project.candidates(updates) if x.name == "plain"
+            )
             assert [x[:10] for x in plain.objections.values()] == ["patched by"]
 
 
@@ -126,7 +130,7 @@ def test_an_added_repository_is_updated_on_its_own_node(
     vault.spawn("repo", "add", repo, "--yes", "--source", source).communicate()
     submit = "submit", "bump the dependencies", "--repo", repo, "--wait"
     task = json.loads(vault.spawn("--json", *submit).communicate()[0])
-    print(json.dumps(task)[:200], task.get("error"), (task.get("proposal") or {}).get("summary"), task["blocks"], task.get("checks"))
+    print(task["proposal"]["summary"], task["blocks"], task.get("error"))
     assert task["blocks"] == [] and results(task)["left 1.1.0"] == "passed"
     assert [check["patched"] for check in task["checks"]] == ["passed"]
     git(repo, "apply", stdin=task["proposal"]["patch"].encode())

@@ -35,7 +35,7 @@ class Constraint:
     path: str
     keys: tuple[str, ...]
     wanted: Declaration
-    # False for an override that applies only below one package, or to some versions.
+    # False for an override that applies only below one package.
     is_general: bool = True
 
 
@@ -53,7 +53,9 @@ def _overrides(path: str, keys: tuple[str, ...], rules: Any) -> Iterator[Constra
                 yield from walk(own, spec)
             elif names and (found := _TARGET.search(names[-1])):
                 wanted = Declaration("overrides", found[1], spec)
-                yield Constraint(path, keys + own, wanted, names == [found[1]])
+                # One for some versions, as in "a@<1.2", is a floor that need not move.
+                if not found[2]:
+                    yield Constraint(path, keys + own, wanted, names == [found[1]])
 
     return walk((), rules)
 
