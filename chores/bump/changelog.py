@@ -28,6 +28,11 @@ _NOISE = re.compile(
 _LINK = re.compile(r"\[([^][]*)\]\([^()\s]*\)")
 _ORDER = re.compile(r"(?i)\[+(\w+[ _-](?:skip|ci|actions))\]+")
 _EMPTY_BRACKETS = re.compile(r"(?<!\w)\((?:[\s,<>]|and)*\)")
+# The spaces and commas that stood around what was removed.
+_LEFT_OVER = re.compile(r"[ ,]+(?=[.,:](?: |$))")
+_NO_NEWS = re.compile(
+    r"(?i)\.\. |<!--|released? (on|date|\d)|.* made their first contribution"
+)
 _MATTERS = re.compile(
     r"(?i)\b(break|incompat|remov|drop|deprecat|secur|vulnerab|cve-|ghsa-|no longer)"
 )
@@ -69,9 +74,8 @@ def excerpt(text: str, old: Version, new: Version) -> list[str]:
     for version, entry in _entries(text, old, new):
         plain = _NOISE.sub("", _LINK.sub(r"\1", " ".join(entry.split())))
         plain = _ORDER.sub(r"\1", " ".join(_EMPTY_BRACKETS.sub("", plain).split()))
-        plain = one_line(re.sub(r" ([.,])(?= |$)", r"\1", plain), _MAX_ENTRY)
-        is_markup = re.match(r"(?i)\.\. |<!--|\S+: *$|released? (on|date|\d)", plain)
-        if len(plain.split()) > 1 and not is_markup:
+        plain = one_line(_LEFT_OVER.sub("", plain).strip(",:; "), _MAX_ENTRY)
+        if len(plain.split()) > 1 and not _NO_NEWS.match(plain):
             found.append(f"{version}: {plain}")
         if len(found) == _MAX_ENTRIES:
             break

@@ -47,6 +47,7 @@ def test_only_the_part_between_the_versions_is_taken(heading, newline):
         ("Fixes #12 in [the parser](https://a.invalid/x).", "Fixes in the parser."),
         ("Use ``a`` (:issue:`3`, GH-4), see https://a.invalid", "Use a, see"),
         ("Let `f([1])` call `g()`", "Let f([1]) call g()"),
+        ("[#1](u), [#2](u): Fix it, #3, #4, #5", "Fix it"),
         ("Closes a/b#1 [skip ci] now", "Closes skip ci now"),
         ("``` ends\u202e the block", "ends the block"),
     ],
