@@ -24,6 +24,7 @@ _BULLET = re.compile(r"\s*[-*+•]\s+")
 _NOISE = re.compile(
     r"(?i)<?\b(?:https?://|www\.)\S*|:(?:issue|pr|pull|gh\w*|user):`[^`]*`"
     r"|(?:[\w./-]*[#!]|\bgh-)\d+|:[\w:]+:(?=`)|[\w+/-]{100,}|`_*|\*\*"
+    r"|\bcontributed by .*"
 )
 _LINK = re.compile(r"\[([^][]*)\]\([^()\s]*\)")
 _ORDER = re.compile(r"(?i)\[+(\w+[ _-](?:skip|ci|actions))\]+")
@@ -33,6 +34,7 @@ _LEFT_OVER = re.compile(r"[ ,]+(?=[.,:](?: |$))")
 _NO_NEWS = re.compile(
     r"(?i)\.\. |<!--|released? (on|date|\d)|.* made their first contribution"
 )
+_CREDITS = re.compile(r"(?i)\W*(acknowledg|(new )?contributors|thanks|credits)")
 _MATTERS = re.compile(
     r"(?i)\b(break|incompat|remov|drop|deprecat|secur|vulnerab|cve-|ghsa-|no longer)"
 )
@@ -51,7 +53,7 @@ def _heading(line: str, after: str) -> Version | None:
 
 def _entries(text: str, old: Version, new: Version) -> Iterator[tuple[Version, str]]:
     lines = [line[:2000] for line in text[:MAX_CHARACTERS].splitlines()]
-    version, entry = None, ""
+    version, entry, is_credits = None, "", False
     for line, after in zip([*lines, ""], [*lines[1:], "", ""], strict=False):
         heading = _heading(line, after)
         is_title = heading or line.startswith("#") or _RULE.fullmatch(after)
@@ -61,7 +63,9 @@ def _entries(text: str, old: Version, new: Version) -> Iterator[tuple[Version, s
                 yield version, entry
             entry = ""
         version = heading or version
-        if is_text and len(entry) < 2000:
+        if is_title and line.strip():
+            is_credits = bool(_CREDITS.match(line))
+        if is_text and not is_credits and len(entry) < 2000:
             bullet = _BULLET.match(line)
             # An entry's later paragraphs and its code are indented.
             if bullet or entry or not line[0].isspace():

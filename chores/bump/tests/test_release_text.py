@@ -29,7 +29,7 @@ def between(text):
     ],
 )
 def test_only_the_part_between_the_versions_is_taken(heading, newline):
-    body = "\n\n### Drop Python 3.8\n\n- Change of\n  number {0}.\n* Other {0}\n\n  In more words.\n\n"
+    body = "\n\n### Drop Python 3.8\n\n- Change of\n  number {0}.\n* Other {0}\n\n  In more words.\n\n### Contributors\n\n- Some One\n\n"
     text = "# Changelog\n\nAll of it.\n\n" + "".join(
         (heading + body).replace("{}", "{0}").format(version)
         for version in ("2.0", "1.2", "1.1", "1.0")
