@@ -99,7 +99,7 @@ class NpmProject(NodeProject[NpmLock]):
         specs: Specs,
         lock: NpmLock,
         mirror: Mirror,
-        verb: Sequence[str] = ("install",),
+        update: Sequence[str] = (),
         hidden: Set[tuple[str, str]] = frozenset(),
     ) -> NpmLock:
         name = posixpath.basename(self.path()).strip(".") or "repo"
@@ -110,9 +110,11 @@ class NpmProject(NodeProject[NpmLock]):
             files[f"{name}/{folder}/package.json"] = json.dumps(only(data, *_RESOLVED))
         if self._file or lock.packages:
             files[f"{name}/package-lock.json"] = lock.text
-        command = [*self._npm(), *verb, "--package-lock-only", "--ignore-scripts"]
+        verb = "update" if update else "install"
+        command = [*self._npm(), verb, "--package-lock-only", "--ignore-scripts"]
         command += ["--git=false", "--script-shell=false", "--install-links=false"]
         command += [*self._flags, f"--lockfile-version={lock.tree['lockfileVersion']}"]
+        command += ["--", *update]
         with mirror.scratch(files) as scratch:
             env = environment(mirror, Registry.of(mirror).folder / "cache")
             done = mirror.run(command, scratch / name, env, self._view(hidden))
@@ -158,7 +160,7 @@ class NpmProject(NodeProject[NpmLock]):
         shown = lock.versions | {(move.name, str(move.new)) for move in edges}
         known = Registry.of(mirror).versions_of(move.name for move in edges)
         keys = sorted({edge.key for own in edges.values() for edge in own})
-        return self._run(change.specs, lock, mirror, ["update", *keys], known - shown)
+        return self._run(change.specs, lock, mirror, keys, known - shown)
 
     def _merged(self, lock: NpmLock, moves: Moves, mirror: Mirror) -> str:
         return self._lock.updated(self._relocked, lock)

@@ -1,5 +1,6 @@
 """What the updates of npm, pnpm and Yarn have in common."""
 
+import os
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
@@ -344,12 +345,19 @@ class NodeProject(Project, Generic[AnyLock]):
     @abstractmethod
     def _install(self, resolved: Resolved, folder: Path, mirror: Mirror) -> None: ...
 
+    def _patch_files(self, packages: Set[tuple[str, str]], tree: Path) -> list[str]:
+        """patch-package applies these after an install. A fetch step cannot see them."""
+        names = (f"{x.replace('/', '+')}+{version}.patch" for x, version in packages)
+        paths = (self.path("patches", name) for name in sorted(names))
+        return [path for path in paths if os.path.exists(tree / path)]
+
+    def left_behind(self, moves: Moves, tree: Path) -> list[str]:
+        paths = self._patch_files({(x.name, str(x.old)) for x in moves}, tree)
+        return [f"{path} is for the old version" for path in paths]
+
     def install(self, resolved: Resolved, tree: Path, mirror: Mirror) -> None:
-        # patch-package applies these after an install, and a fetch step cannot see them.
-        for name, version in self.base.packages - resolved.packages:
-            patch = self.path("patches", f"{name.replace('/', '+')}+{version}.patch")
-            if (tree / patch).exists():
-                raise ToolError(f"{patch} is for the version that it replaces")
+        if paths := self._patch_files(self.base.packages - resolved.packages, tree):
+            raise ToolError(f"{listed(paths)} is for the old version")
         self._install(resolved, tree / self.directory, mirror)
 
     def variables(self) -> dict[str, str]:

@@ -183,6 +183,8 @@ class BerryProject(_YarnProject):
             has_address = "__archiveUrl" in value(entry.block, "resolution")
             if has_address and entry.identity == (name, str(version)):
                 return "locked with an address of its own"
+        if (name, str(version)) not in self._lock.versions:
+            return "replaced by `resolutions`"
         return self._patched().get((name, str(version)), "")
 
     def _merged(self, lock: YarnLock, moves: Moves, mirror: Mirror) -> str:
