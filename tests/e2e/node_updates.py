@@ -48,7 +48,9 @@ class Source:
 
 def toolchain(manager):
     need("NODE_TOOLCHAINS" in os.environ, "pnpm and Yarn")
-    return Path(os.environ["NODE_TOOLCHAINS"], f"node-{manager}")
+    # npm comes with every Node.js.
+    name = "yarn" if manager == "npm" else manager
+    return Path(os.environ["NODE_TOOLCHAINS"], f"node-{name}")
 
 
 def with_lock(name, registry, files, newest):
@@ -67,8 +69,8 @@ def with_lock(name, registry, files, newest):
             env=confinement(manager, toolchain(name), Path(home), server),
             check=True,
         )
-        lock = (repo / manager.lock_files[0]).read_text()
-        return files | {manager.lock_files[0]: lock.replace(server.url, PUBLIC)}
+        lock = (repo / manager.lock_files[-1]).read_text()
+        return files | {manager.lock_files[-1]: lock.replace(server.url, PUBLIC)}
 
 
 class Updates(Mirror):

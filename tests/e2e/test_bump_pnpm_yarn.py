@@ -12,7 +12,12 @@ from repos import new_repo
 from sandbox.ecosystems.errors import Conflict
 from sandbox.tests.git_helpers import git
 
-MANAGERS = {"pnpm": "pnpm@10.0.0", "yarn": "yarn@1.22.22", "yarn-berry": "yarn@4.0.0"}
+MANAGERS = {
+    "npm": "npm@10.0.0",
+    "pnpm": "pnpm@10.0.0",
+    "yarn": "yarn@1.22.22",
+    "yarn-berry": "yarn@4.0.0",
+}
 MOVED = ("left", "@acme/tool", "pinned", "real", "loose", "child")
 _TEST = """
 const assert = require("assert");
@@ -44,7 +49,7 @@ def project(manager, version, moved=MOVED):
     needs = {
         "alias": f"npm:real@^{version}",
         "left": f"^{version}",
-        "lib": "*" if manager == "yarn" else "workspace:*",
+        "lib": "*" if manager in ("npm", "yarn") else "workspace:*",
         "loose": "^1",
         "parent": "^1.0.0",
         "pinned": version,
@@ -67,7 +72,8 @@ def project(manager, version, moved=MOVED):
             "patchedDependencies:\n  plain@1.0.0: a.patch\n"
         )
     else:
-        root |= {"workspaces": ["lib"], "resolutions": {"pinned": version}}
+        section = "overrides" if manager == "npm" else "resolutions"
+        root |= {"workspaces": ["lib"], section: {"pinned": version}}
     if manager == "yarn-berry":
         needs["plain"] = "^1.0.0"
         root["resolutions"]["plain@^1.0.0"] = "patch:plain@npm%3A1.0.0#~/a.patch"
@@ -81,7 +87,7 @@ def with_crlf(files):
     return {path: text.replace("\n", "\r\n").encode() for path, text in files.items()}
 
 
-@pytest.mark.parametrize("manager", MANAGERS)
+@pytest.mark.parametrize("manager", list(MANAGERS)[1:])
 def test_the_files_become_what_the_manager_writes(
     manager, registry, tmp_path, monkeypatch
 ):
@@ -130,8 +136,8 @@ def test_an_added_repository_is_updated_on_its_own_node(
     vault.spawn("repo", "add", repo, "--yes", "--source", source).communicate()
     submit = "submit", "bump the dependencies", "--repo", repo, "--wait"
     task = json.loads(vault.spawn("--json", *submit).communicate()[0])
-    print(task["proposal"]["summary"], task["blocks"], task.get("error"))
-    assert task["blocks"] == [] and results(task)["left 1.1.0"] == "passed"
+    assert results(task)["left 1.1.0"] == "passed", task["proposal"]["summary"]
+    assert task["blocks"] == []
     assert [check["patched"] for check in task["checks"]] == ["passed"]
     git(repo, "apply", stdin=task["proposal"]["patch"].encode())
     assert {path: (repo / path).read_text() for path in after} == after

@@ -137,7 +137,7 @@ class NpmProject(NodeProject[NpmLock]):
         raise problem
 
     def _lock_change(self, change: Change, mirror: Mirror) -> NpmLock:
-        lock = self._run(change.exact, self._lock, mirror)
+        lock = self._run(change.exact, self._lock, mirror, (), change.hidden)
         if "dependencies" in lock.tree and len(self._workspace.manifests) > 1:
             # The older formats repeat a workspace's ranges in a second place.
             return self._run(change.specs, lock, mirror)
@@ -160,7 +160,9 @@ class NpmProject(NodeProject[NpmLock]):
         shown = lock.versions | {(move.name, str(move.new)) for move in edges}
         known = Registry.of(mirror).versions_of(move.name for move in edges)
         keys = sorted({edge.key for own in edges.values() for edge in own})
-        return self._run(change.specs, lock, mirror, keys, known - shown)
+        return self._run(
+            change.specs, lock, mirror, keys, known - shown | change.hidden
+        )
 
     def _merged(self, lock: NpmLock, moves: Moves, mirror: Mirror) -> str:
         return self._lock.updated(self._relocked, lock)

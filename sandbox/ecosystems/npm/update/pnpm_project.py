@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 
 from packaging.version import Version
@@ -75,11 +75,12 @@ class PnpmProject(CondaProject[PnpmLock]):
         lock: PnpmLock,
         mirror: Mirror,
         more: Mapping[str, bytes] = {},
+        hidden: Set[tuple[str, str]] = frozenset(),
     ) -> PnpmLock:
         arguments = [*PNPM.unfrozen, "--lockfile-only"]
         arguments += [f"--config.{each}" for each in self._settings()]
         text = lock.text if self._file or lock.packages else ""
-        return self._run(arguments, specs, text, mirror, more)
+        return self._run(arguments, specs, text, mirror, more, hidden)
 
     def _lock_base(self, mirror: Mirror) -> PnpmLock:
         lock = self._pnpm({}, self._lock, mirror)
@@ -91,7 +92,7 @@ class PnpmProject(CondaProject[PnpmLock]):
         return lock
 
     def _lock_change(self, change: Change, mirror: Mirror) -> PnpmLock:
-        lock = self._pnpm(change.exact, self._relocked, mirror)
+        lock = self._pnpm(change.exact, self._relocked, mirror, {}, change.hidden)
         is_final = change.exact == change.specs
         return lock if is_final else self._pnpm(change.specs, lock, mirror)
 
@@ -110,13 +111,13 @@ class PnpmProject(CondaProject[PnpmLock]):
             for move, own in edges.items()
             for x in own
         }
-        lock = self._with_overrides(forced, change.specs, lock, mirror)
+        lock = self._with_overrides(forced, change, lock, mirror)
         return self._pnpm(change.specs, lock, mirror)
 
     def _with_overrides(
-        self, forced: dict[str, str], specs: Specs, lock: PnpmLock, mirror: Mirror
+        self, forced: dict[str, str], change: Change, lock: PnpmLock, mirror: Mirror
     ) -> PnpmLock:
-        files = self._workspace.originals | self._workspace.edited(specs)
+        files = self._workspace.originals | self._workspace.edited(change.specs)
         root, path = self._workspace.root.path, self.path(PNPM_SETTINGS)
         manifest = json.loads(EditableFile(root, files[root]).plain)
         settings = table(yaml_text.load(EditableFile(path, files.get(path, b"")).plain))
@@ -125,7 +126,8 @@ class PnpmProject(CondaProject[PnpmLock]):
         else:
             path, data, holder = root, manifest, manifest.setdefault("pnpm", {})
         holder["overrides"] = table(holder.get("overrides")) | forced
-        return self._pnpm(specs, lock, mirror, {path: json.dumps(data).encode()})
+        more = {path: json.dumps(data).encode()}
+        return self._pnpm(change.specs, lock, mirror, more, change.hidden)
 
     def _merged(self, lock: PnpmLock, moves: Moves, mirror: Mirror) -> str:
         """Whenever pnpm resolves, it also merges copies and rewrites peers. What it does
@@ -133,7 +135,9 @@ class PnpmProject(CondaProject[PnpmLock]):
         if not self._settled:
             # It resolves only if a setting has changed.
             unused = {"no-such-parent>no-such-package": "1"}
-            self._settled = self._with_overrides(unused, {}, self._relocked, mirror)
+            self._settled = self._with_overrides(
+                unused, Change({}, {}), self._relocked, mirror
+            )
             self._settled.take_overrides(self._relocked)
         least = self._read_lock(text := self._lock.updated(self._settled, lock))
         if all(

@@ -49,6 +49,8 @@ class Change:
     specs: Specs
     # The version that each of them must get, which a range alone would not ensure.
     targets: Mapping[Constraint, Version]
+    # Releases that the manager must not see.
+    hidden: Set[tuple[str, str]] = frozenset()
 
     @property
     def exact(self) -> Specs:
@@ -212,7 +214,24 @@ class NodeProject(Project, Generic[AnyLock]):
             (free if admits else held).append(edge)
         return free, held
 
-    def _move(self, moves: Moves, mirror: Mirror) -> tuple[Change, AnyLock]:
+    def _move_least(self, moves: Moves, mirror: Mirror) -> tuple[Change, AnyLock]:
+        """A dependent that moves too takes a package no further, unless it must."""
+        uses, wanted = self._uses(), {(x.name, str(x.new)) for x in moves}
+        beyond = {
+            (name, text)
+            for move in moves
+            if len(moves) > 1 and (move.name, move.old) not in uses
+            for name, text in Registry.of(mirror).versions_of([move.name])
+            if (version := parse_version(text)) and version > move.new
+        }
+        if hidden := beyond - wanted - self._relocked.versions:
+            with suppress(Conflict):
+                return self._move(moves, hidden, mirror)
+        return self._move(moves, set(), mirror)
+
+    def _move(
+        self, moves: Moves, hidden: Set[tuple[str, str]], mirror: Mirror
+    ) -> tuple[Change, AnyLock]:
         uses = self._uses()
         specs: Specs = {}
         targets: dict[Constraint, Version] = {}
@@ -222,7 +241,7 @@ class NodeProject(Project, Generic[AnyLock]):
             specs |= moved
             pinned = [x for _, x in own] + self._workspace.overrides
             targets |= {each: move.new for each in pinned if each in moved}
-        change = Change(specs, targets)
+        change = Change(specs, targets, hidden)
         lock = self._lock_change(change, mirror) if specs else self._relocked
         # No copy of an old version stays for a dependent that can take the new one.
         tried: list[dict[Move, list[Edge]]] = []
@@ -308,7 +327,7 @@ class NodeProject(Project, Generic[AnyLock]):
     def resolve(self, moves: Moves, mirror: Mirror) -> Resolved:
         files: dict[str, bytes] = {}
         if moves:
-            change, lock = self._move(moves, mirror)
+            change, lock = self._move_least(moves, mirror)
             files = self._workspace.edited(change.specs)
         else:
             self._install_toolchain(mirror)

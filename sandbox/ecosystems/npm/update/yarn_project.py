@@ -53,12 +53,12 @@ class _YarnProject(CondaProject[YarnLock]):
     def _steer(
         self,
         lock: YarnLock,
-        specs: Specs,
+        change: Change,
         wanted: Iterable[tuple[Declaration, str, Version]],
         mirror: Mirror,
     ) -> YarnLock:
         """Yarn gives a range that is not locked the newest release that it sees."""
-        descriptors, hidden, targets = set(), set(), set()
+        descriptors, hidden, targets = set(), set(change.hidden), set()
         for each, name, new in wanted:
             descriptors.add(lock.descriptor(each.key, each.spec))
             targets.add((name, str(new)))
@@ -69,14 +69,16 @@ class _YarnProject(CondaProject[YarnLock]):
                 and order > precedence(str(new))
                 and semver.satisfies(version, each.range)
             }
-        return self._yarn(specs, lock.without(descriptors), mirror, hidden - targets)
+        return self._yarn(
+            change.specs, lock.without(descriptors), mirror, hidden - targets
+        )
 
     def _lock_change(self, change: Change, mirror: Mirror) -> YarnLock:
         wanted = (
             (Declaration("", x.wanted.key, change.specs[x]), x.wanted.name, new)
             for x, new in change.targets.items()
         )
-        return self._steer(self._relocked, change.specs, wanted, mirror)
+        return self._steer(self._relocked, change, wanted, mirror)
 
     def _lock_edges(
         self,
@@ -90,7 +92,7 @@ class _YarnProject(CondaProject[YarnLock]):
             for move, own in edges.items()
             for edge in own
         )
-        return self._steer(lock, change.specs, wanted, mirror)
+        return self._steer(lock, change, wanted, mirror)
 
     def _merged(self, lock: YarnLock, moves: Moves, mirror: Mirror) -> str:
         return self._lock.updated(self._relocked, lock)
