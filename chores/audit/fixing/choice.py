@@ -1,5 +1,7 @@
 """Picks the fixes of one flawed version: one within its major, and one beyond it."""
 
+import re
+
 from packaging.version import Version
 
 from chores.audit.fixing.moves import Releases, Search
@@ -9,6 +11,12 @@ from chores.bump.bisection import Verdict
 from chores.bump.report import why_dropped
 from sandbox.ecosystems.dependencies import Dependency
 from sandbox.ecosystems.updates import Candidates
+
+
+def naming(path: str, details: list[str]) -> str:
+    """The first of these sentences that names the file."""
+    name = re.compile(rf"(?<![\w./-]){re.escape(path)}(?![\w/-])")
+    return next(filter(name.search, details), "")
 
 
 def _best(cleared: dict[Version, set[str]], versions: list[Version]) -> Version | None:
@@ -34,8 +42,11 @@ def add_fixes(plan: FixPlan, releases: Releases, places: list[Dependency]) -> No
     """`places` are one project's files that have the flawed version."""
     place, rules = places[0], releases.rules
     if not (offer := releases.offer(place.package, place.version)):
-        project = releases.project
-        return plan.explain(places, [x.detail for x in project.gaps] + project.skipped)
+        details = [x.detail for x in releases.project.gaps] + releases.project.skipped
+        for each in places:
+            if why := naming(each.path, details):
+                plan.leave([each], why)
+        return
     cleared = {
         each.version: releases.flaws.cleared(offer.name, place.version, each.version)
         for each in offer.newer

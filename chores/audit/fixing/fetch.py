@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from chores.audit.fixing.budget import Budget
-from chores.audit.fixing.choice import add_fixes
+from chores.audit.fixing.choice import add_fixes, naming
 from chores.audit.fixing.flaws import Flaws
 from chores.audit.fixing.moves import Releases
 from chores.audit.fixing.plan import FixPlan
@@ -146,10 +146,13 @@ def _fetch(given: Mapping[str, Any]) -> FixPlan:
     every = plan.found.projects
     affected = [x for x in every if any(_places(row, x) for row in flawed)]
     known = {path for project in every for path in project.originals}
-    plan.explain(
-        (place for row in flawed for place in row.places if place.path not in known),
-        [gap.detail for gap in plan.found.gaps] + plan.found.skipped,
-    )
+    for place in (x for row in flawed for x in row.places if x.path not in known):
+        if why := naming(place.path, plan.found.skipped):
+            # Then its pins are not raised offline either.
+            plan.manage([place])
+            plan.leave([place], f"left alone ({why.partition(': ')[0].lower()})")
+        elif why := naming(place.path, [gap.detail for gap in plan.found.gaps]):
+            plan.leave([place], why)
     # One test command may need them all.
     plan.found.projects = every if affected and given.get("test") else affected
     try:

@@ -1,6 +1,5 @@
 """What the fetch step leaves for the steps after it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -74,13 +73,6 @@ class FixPlan(Plan):
     def leave(self, places: Iterable[Dependency], why: str) -> None:
         for place in places:
             self.reasons.setdefault(_key(place), []).append(why)
-
-    def explain(self, places: Iterable[Dependency], details: list[str]) -> None:
-        """Leaves each for the first of these reasons that names its file."""
-        for place in places:
-            names_it = re.compile(rf"(?<![\w./-]){re.escape(place.path)}(?![\w/-])")
-            if why := next(filter(names_it.search, details), ""):
-                self.leave([place], why)
 
     def why_left(self, row: Flawed) -> list[str]:
         keys = ((path, row.package, row.version) for path in row.files)

@@ -4,6 +4,7 @@ It is the first to run a package's code. The findings are in the ledger by then.
 """
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,6 @@ from sandbox.git import git
 from sandbox.incomplete import Gap, Reason, report_fields
 from sandbox.wording import first_few, one_line
 
-_MAX_OUTPUTS = 5
 _MAX_GAPS = 20
 _NEXT = (
     "Once this patch is merged or rejected, audit again for the next one that waits."
@@ -85,28 +85,34 @@ def _why_apart(plan: FixPlan, fix: Fix, rules: Rules) -> str:
     return f"{subject} {step}, and waits for a patch of its own"
 
 
-def _testing(reasons: set[str]) -> str:
+def _testing(reasons: set[str], tester: Tester) -> str:
     """`reasons` has why each fix was not tested, or nothing for one that was."""
-    if reasons == {""}:
-        return "The tests pass with it."
     if "" in reasons:
-        return "The tests pass with it, but did not judge every update."
+        bases = (runs.tests for runs in tester.runs.values() if runs.can_judge)
+        is_green = not any(base and base.done.code for base in bases)
+        result = "The tests pass with it" if is_green else "No test newly fails with it"
+        return result + ", but not every update was tested" * (len(reasons) > 1) + "."
     shared = f": {one_line(min(reasons))}" if len(reasons) == 1 else ""
     return f"**The chore's own test run did not judge it**{shared}."
 
 
-def _remark(fix: Fix, kept: dict[Bump, str]) -> str:
-    why = kept[fix.target]
-    result = f"Not tested: {why}." if why else "Tested."
+def _remark(own: list[Fix], kept: dict[Bump, str]) -> str:
+    """`own` are one flawed version's fixes, one for each project."""
+    reasons = sorted({kept[fix.target] for fix in own})
+    result = f"Not tested: {reasons[0]}." if reasons[0] else "Tested."
+    if not reasons[0] and len(reasons) > 1:
+        result = "Tested in some projects."
     remarks = [
-        "A major step." if fix.majors else "",
-        f"Needs {_others(fix)}." if _others(fix) else "",
+        "A major step." if any(fix.majors for fix in own) else "",
+        *(f"Needs {_others(fix)}." for fix in own if _others(fix)),
         result if len(set(kept.values())) > 1 else "",
     ]
-    return " ".join(filter(None, remarks))
+    return " ".join(filter(None, dict.fromkeys(remarks)))
 
 
-def _patch(plan: FixPlan, kept: dict[Bump, str], trials: Trials) -> Patch:
+def _patch(
+    plan: FixPlan, kept: dict[Bump, str], trials: Trials, tester: Tester
+) -> Patch:
     plan.kept, fixes = plan.moves(kept), [plan.fixes[target] for target in kept]
     changes = {
         change
@@ -116,14 +122,14 @@ def _patch(plan: FixPlan, kept: dict[Bump, str], trials: Trials) -> Patch:
         )
     }
     told = [(bump.name, bump.new) for fix in fixes for bump in fix.bumps]
+    by_version = defaultdict(list)
+    for fix in fixes:
+        by_version[fix.places[0].package, fix.places[0].version].append(fix)
     return Patch(
         trials.changes(plan.kept),
         {target.key for target in kept},
-        _testing(set(kept.values())),
-        {
-            (fix.places[0].package, fix.places[0].version): _remark(fix, kept)
-            for fix in fixes
-        },
+        _testing(set(kept.values()), tester),
+        {version: _remark(own, kept) for version, own in by_version.items()},
         list(lock_changes.describe(changes, told)),
     )
 
@@ -138,7 +144,7 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
     with open_trials(plan) as trials:
         tester = Tester(trials)
         kept = _test(plan, tester)
-        patch = _patch(plan, kept, trials)
+        patch = _patch(plan, kept, trials, tester)
         paragraphs = list(testing_text.testing_paragraphs(tester))
     if patch.files:
         trials.checkout.keep_original()
@@ -152,13 +158,7 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
         if verdict.gap in (Reason.NO_DATA, Reason.LIMIT):
             why = f"{target.name} {target.new} could not be tried: {verdict.reason}"
             plan.gaps.append(Gap(verdict.gap, why))
-    broken = [(x, verdict) for x, verdict in plan.dropped.items() if verdict.output]
-    return patch, paragraphs + [
-        testing_text.quoted(
-            f"With `{target.name}` {target.new}:", verdict.output, verdict.failing
-        )
-        for target, verdict in broken[:_MAX_OUTPUTS]
-    ]
+    return patch, [*paragraphs, *testing_text.failure_paragraphs(plan.dropped)]
 
 
 def _report(plan: FixPlan, audit: Handover, repo: Path) -> dict[str, Any]:
