@@ -12,6 +12,7 @@
 #include "lib/record/commit.h"
 #include "lib/record/ledger_api.h"
 #include "lib/report/checks_text.h"
+#include "lib/report/trials_text.h"
 #include "lib/task/blocks.h"
 #include "lib/task/budget.h"
 #include "lib/task/proposal.h"
@@ -233,11 +234,13 @@ std::string DescribeProposal(const v1::Task& task) {
   if (!proposal.findings().empty()) absl::StrAppend(&text, "\nFindings:\n");
   int number = 0;
   for (const v1::Finding& finding : proposal.findings()) {
-    absl::StrAppendFormat(&text, "%3d. %-8s  %s:%d\n               %s\n",
+    absl::StrAppendFormat(&text, "%3d. %-8s  %s:%d%s\n               %s\n%s",
                           ++number,
                           absl::AsciiStrToUpper(NameOf(finding.severity())),
                           OneLine(finding.path()), finding.line(),
-                          OneLine(finding.message(), 2000));
+                          finding.has_reproduction() ? "  REPRODUCED" : "",
+                          OneLine(finding.message(), 2000),
+                          DescribeTrials(finding, "               "));
   }
   const auto list = [&text](const char* heading, const auto& lines) {
     if (!lines.empty()) absl::StrAppend(&text, "\n", heading, ":\n");

@@ -14,7 +14,7 @@ from chores.bump.rules import Rules
 from sandbox import ToolError, settings
 from sandbox.ecosystems.errors import OutOfTime
 from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.process import Deadline, Finished, run
+from sandbox.ecosystems.process import Deadline, Finished, run, trial_folder
 from sandbox.ecosystems.updates import Bump, Moves, Project, stop_updaters, updaters
 from sandbox.landlock import landlock_version
 from sandbox.text import decode
@@ -129,7 +129,11 @@ class Trials:
 
     @contextmanager
     def installed(
-        self, suite: Suite, bumps: list[Bump], source: Path | None = None
+        self,
+        suite: Suite,
+        bumps: list[Bump],
+        source: Path | None = None,
+        furnish: Callable[[Path], None] = lambda home: None,
     ) -> Iterator[Trial]:
         """Copies `source`, or else the original, with the manifests as `bumps` make them.
 
@@ -137,6 +141,7 @@ class Trials:
         its processes end with it.
         """
         self._copy(bumps, source)
+        furnish(trial_folder() / "home")
         tree = self.checkout.copy
         with self.checkout.untrusted():
             self._install(suite, bumps)

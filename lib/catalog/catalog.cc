@@ -41,6 +41,30 @@ std::string NamesOf(const Items& items) {
   });
 }
 
+absl::Status CheckTrialTool(const v1::Tool& tool) {
+  using Parameter = v1::ToolParameter;
+  using Needed = std::map<std::string, Parameter::Type>;
+  const Needed needed = tool.trial() == v1::Tool::TRIAL_COMMAND
+                            ? Needed{{"command", Parameter::TYPE_STRING},
+                                     {"tree", Parameter::TYPE_STRING}}
+                            : Needed{{"path", Parameter::TYPE_STRING},
+                                     {"first_line", Parameter::TYPE_INTEGER},
+                                     {"last_line", Parameter::TYPE_INTEGER},
+                                     {"text", Parameter::TYPE_STRING}};
+  for (const auto& [name, type] : needed) {
+    const Parameter* parameter = FindNamed(tool.parameters(), name);
+    if (parameter == nullptr || !parameter->required() ||
+        parameter->type() != type) {
+      return Invalid("trial: needs a required ", NameOf(type), " parameter '",
+                     name, "'");
+    }
+  }
+  if (tool.shell_parameter().empty() && !tool.reports() && !tool.calls_model())
+    return absl::OkStatus();
+  return Invalid(
+      "trial: cannot be combined with shell_parameter, reports or calls_model");
+}
+
 absl::Status CheckTool(const v1::Tool& tool) {
   if (tool.name() == "plan" || tool.name() == "finish") {
     return Invalid(
@@ -70,6 +94,7 @@ absl::Status CheckTool(const v1::Tool& tool) {
                      "]: a parameter needs a lower-case name and a type");
     }
   }
+  if (tool.trial() != v1::Tool::TRIAL_UNSPECIFIED) return CheckTrialTool(tool);
   if (tool.shell_parameter().empty()) return absl::OkStatus();
   const auto* script = FindNamed(tool.parameters(), tool.shell_parameter());
   if (script == nullptr || !script->required() ||
@@ -91,6 +116,12 @@ absl::Status CheckStep(const v1::PlannedStep& step, const v1::Chore& chore) {
   if (step.fetch() && tool->calls_model()) {
     return Invalid("a fetch step may not call the model");
   }
+  if (step.observes() != v1::OBSERVATION_UNSPECIFIED &&
+      (!step.fixed() || step.fetch() || !tool->reports())) {
+    return Invalid("an observed step must be fixed, and its tool must report");
+  }
+  if (tool->trial() != v1::Tool::TRIAL_UNSPECIFIED)
+    return Invalid("only a model can run a trial");
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(step.arguments()));
   return CheckArguments(*tool, arguments);
 }
@@ -137,6 +168,10 @@ absl::Status CompleteChore(v1::Chore& chore, const v1::Catalog& catalog) {
                      "' is not one of ", NamesOf(catalog.tools()));
     }
     *chore.add_definitions() = *tool;
+  }
+  for (const std::string& name : chore.repair_tools()) {
+    if (FindNamed(chore.definitions(), name) == nullptr)
+      return Invalid("repair_tools: '", OneLine(name), "' is not in `tools`");
   }
   for (int i = 0; i < chore.steps_size(); ++i) {
     v1::PlannedStep& step = *chore.mutable_steps(i);
@@ -222,6 +257,11 @@ bool HasFixedReport(const v1::Chore& chore) {
     const v1::Tool* tool = FindTool(chore, step.tool());
     return step.fixed() && tool != nullptr && tool->reports();
   });
+}
+
+bool HasTrials(const v1::Chore& chore) {
+  return chore.reads_diff() && !chore.proposes_patch() &&
+         std::ranges::any_of(chore.definitions(), &v1::Tool::trial);
 }
 
 absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments) {

@@ -34,6 +34,9 @@ const v1::Tool* FindTool(const v1::Chore& chore, const std::string& name);
 // True if it has a result before any model is asked.
 bool HasFixedReport(const v1::Chore& chore);
 
+// It reviews a change, and has a tool that runs on either side of it.
+bool HasTrials(const v1::Chore& chore);
+
 // InvalidArgument, in words that a model can act on, unless they fit the tool.
 absl::Status CheckArguments(const v1::Tool& tool, const Json& arguments);
 

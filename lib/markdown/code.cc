@@ -43,6 +43,17 @@ void AddFence(cmark_node* node, std::vector<Fence>& fences) {
        std::string(cmark_node_next(node) == nullptr ? length : 0, mark)});
 }
 
+// More backticks than `text` has in a row.
+std::string MarkAround(absl::string_view text, size_t least) {
+  size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    least = std::max(least, run + 1);
+  }
+  std::string mark(least, '`');
+  return mark;
+}
+
 }  // namespace
 
 Code FindCode(absl::string_view markdown) {
@@ -86,6 +97,18 @@ std::vector<bool> AreInCode(absl::string_view markdown,
       in_code.at(std::stoul(fields[i])) = true;
   }
   return in_code;
+}
+
+std::string CodeSpan(absl::string_view text) {
+  const std::string mark = MarkAround(text, 1);
+  const char* space = mark.size() > 1 ? " " : "";
+  return absl::StrCat(mark, space, text, space, mark);
+}
+
+std::string CodeBlock(absl::string_view language, absl::string_view text) {
+  const std::string mark = MarkAround(text, 3);
+  const bool is_ended = text.empty() || text.back() == '\n';
+  return absl::StrCat(mark, language, "\n", text, is_ended ? "" : "\n", mark);
 }
 
 std::string CloseFence(absl::string_view markdown) {

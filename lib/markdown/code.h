@@ -34,6 +34,11 @@ Code FindCode(absl::string_view markdown);
 std::vector<bool> AreInCode(absl::string_view markdown,
                             const std::vector<absl::string_view>& parts);
 
+// A code span, or a fenced block with no final newline, that `text` cannot end.
+// A span's text must be one line.
+std::string CodeSpan(absl::string_view text);
+std::string CodeBlock(absl::string_view language, absl::string_view text);
+
 // So that what follows it is not taken for code.
 std::string CloseFence(absl::string_view markdown);
 

@@ -108,6 +108,8 @@ uint32_t VersionOf(const v1::Commit& commit) {
       commit.submission().has_agent() || request.has_tools() ||
       request.has_instructions() || request.has_headers() ||
       !commit.step_start().agent().empty() || commit.has_programs() ||
+      commit.step_start().observes() != v1::OBSERVATION_UNSPECIFIED ||
+      !commit.step_start().trial_commit().empty() ||
       commit.step_result().programs() != 0;
   return needs_2 ? 2 : 1;
 }

@@ -160,6 +160,8 @@ std::optional<Job> Jobs::NextCheck(Job::Tree tree) const {
 
 std::optional<Job> Jobs::NextBeforeWork() const {
   const v1::Submission& submission = trail_.submission();
+  if (ChecksAChange(submission.source()))
+    return IsModelNext() && !HasGivenUp() ? NextForBothTrees() : std::nullopt;
   if (!HasJobs(submission) ||
       !std::ranges::all_of(trail_.live_steps(), &StepRecords::is_job) ||
       HasGivenUp()) {
@@ -191,6 +193,10 @@ std::optional<Job> Jobs::NextForPatch() const {
       made == nullptr || !made->has_patch() || HasGivenUp()) {
     return std::nullopt;
   }
+  return NextForBothTrees();
+}
+
+std::optional<Job> Jobs::NextForBothTrees() const {
   for (const Job::Tree tree : {Job::TREE_BASE, Job::TREE_PATCHED}) {
     if (auto job = NextForEnvironment(tree)) return job;
     const StepRecords* plan = Plan(Job::TREE_BASE);
@@ -201,6 +207,17 @@ std::optional<Job> Jobs::NextForPatch() const {
   return NextCheck(Job::TREE_WITHOUT_FIX);
 }
 
+// A fixed step's move has that mode only where there is a model.
+bool Jobs::IsModelNext() const {
+  uint32_t done = 0;
+  for (const StepRecords& step : trail_.live_steps()) {
+    if (step.is_job()) continue;
+    if (step.cause->commit.move().mode() != v1::MODE_FIXED) return false;
+    if (step.succeeded()) ++done;
+  }
+  return done == trail_.submission().source().setup().fixed_steps();
+}
+
 std::string JobTitle(const Trail& trail, const StepRecords& step) {
   const Job& job = step.job();
   if (job.tree() == Job::TREE_AGENT) {
@@ -208,7 +225,10 @@ std::string JobTitle(const Trail& trail, const StepRecords& step) {
         job.kind() == Job::KIND_PLAN ? "look for" : NameOf(job.kind()), " ",
         OneLine(trail.submission().agent().name(), 64));
   }
-  const char* whose = job.tree() == Job::TREE_BASE ? "the" : "the patch's";
+  const std::string side =
+      ChecksAChange(trail.submission().source()) ? "change" : "patch";
+  const std::string whose =
+      job.tree() == Job::TREE_BASE ? "the" : "the " + side + "'s";
   switch (job.kind()) {
     case Job::KIND_PLAN:
       return absl::StrCat("read ", whose, " set-up");
@@ -231,7 +251,7 @@ std::string JobTitle(const Trail& trail, const StepRecords& step) {
   if (job.tree() == Job::TREE_WITHOUT_FIX)
     return absl::StrCat("run the check '", name, "' without the fix");
   return absl::StrCat("run the check '", name, "' on the ",
-                      job.tree() == Job::TREE_BASE ? "base" : "patch");
+                      job.tree() == Job::TREE_BASE ? "base" : side);
 }
 
 }  // namespace agentvault

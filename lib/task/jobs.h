@@ -19,8 +19,8 @@ class Jobs {
   explicit Jobs(const Trail& trail)
       : trail_(trail), steps_(trail.current_jobs()) {}
 
-  // What must run before the agent's first step, and before the audit of a
-  // patch.
+  // What must run before the agent's first step, or in a review before the
+  // model's, and before the audit of a patch.
   std::optional<v1::Job> NextBeforeWork() const;
   std::optional<v1::Job> NextForPatch() const;
 
@@ -45,6 +45,8 @@ class Jobs {
   bool HasGivenUp() const;
   std::optional<v1::Job> NextForEnvironment(v1::Job::Tree tree) const;
   std::optional<v1::Job> NextCheck(v1::Job::Tree tree) const;
+  std::optional<v1::Job> NextForBothTrees() const;
+  bool IsModelNext() const;
 
   const Trail& trail_;
   const std::vector<const StepRecords*> steps_;

@@ -248,8 +248,11 @@ void MakeBrief(v1::Task& view) {
   v1::Proposal& proposal = *view.mutable_proposal();
   proposal.clear_patch();
   cut(*proposal.mutable_summary());
-  for (v1::Finding& finding : *proposal.mutable_findings())
+  for (v1::Finding& finding : *proposal.mutable_findings()) {
     finding.clear_message();
+    if (finding.has_reproduction()) finding.mutable_reproduction()->Clear();
+    finding.clear_suggestion();
+  }
 }
 
 absl::Status AddExecOutput(TaskReader& task, v1::Task& view) {

@@ -59,6 +59,10 @@ bool HasJobs(const v1::Submission& submission) {
   return submission.source().has_setup() || submission.has_agent();
 }
 
+bool ChecksAChange(const v1::Source& source) {
+  return source.setup().checks() == v1::Setup::CHECKS_ON_CHANGE;
+}
+
 bool IsFinal(v1::TaskState state) { return state >= v1::TASK_STATE_DONE; }
 
 bool IsAtRest(v1::TaskState state) {

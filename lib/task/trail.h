@@ -204,6 +204,9 @@ uint64_t CountMessages(const v1::ModelRequest& request);
 // It has an environment, checks or a coding agent.
 bool HasJobs(const v1::Submission& submission);
 
+// Its jobs are about the two sides of a change under review, and not a patch.
+bool ChecksAChange(const v1::Source& source);
+
 // True for a state that never changes.
 bool IsFinal(v1::TaskState state);
 

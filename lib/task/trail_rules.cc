@@ -207,6 +207,7 @@ absl::Status Trail::CheckProposal(const v1::Commit& commit) const {
 absl::Status Trail::CheckChange(const v1::Change& change) const {
   RETURN_IF_ERROR(Require(change.checks() == ChecksDigest(),
                           "a change must bind the results of its checks"));
+  if (ChecksAChange(submission().source())) return absl::OkStatus();
   return Require(std::ranges::all_of(
                      current_jobs(),
                      [&change](const StepRecords* step) {
@@ -241,10 +242,13 @@ absl::Status Trail::CheckReport(const v1::Commit& commit) const {
                    "an evidence commit must have a class");
   }
   if (commit.has_programs()) {
-    return Require(RunsAgent(*step) && commit.programs().count() > 0 &&
+    const bool is_observed = step->start->commit.step_start().observes() !=
+                             v1::OBSERVATION_UNSPECIFIED;
+    return Require((RunsAgent(*step) || is_observed) &&
+                       commit.programs().count() > 0 &&
                        commit.programs().earlier() == step->programs,
                    "a list of programs must continue the earlier lists of a "
-                   "coding agent's step");
+                   "coding agent's step or an observed one");
   }
   RETURN_IF_ERROR(Require(commit.step_result().programs() == step->programs,
                           "a result must count all of its step's programs"));
@@ -373,6 +377,12 @@ absl::Status Trail::CheckJob(const v1::Commit& commit) const {
   if (job.tree() == v1::Job::TREE_BASE) {
     return Require(HasParents(commit, {head_, &first()}),
                    "a job on the base must cite the submission");
+  }
+  if (ChecksAChange(submission().source())) {
+    return Require(HasParents(commit, {head_, &first()}) &&
+                       job.tree() == v1::Job::TREE_PATCHED &&
+                       job.kind() != v1::Job::KIND_PREPARE,
+                   "a job on a change under review must cite the submission");
   }
   return Require(patch_result() != nullptr && patch_result()->has_patch() &&
                      job.kind() != v1::Job::KIND_PREPARE &&

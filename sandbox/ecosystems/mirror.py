@@ -22,7 +22,13 @@ from urllib.parse import quote, unquote, urlsplit
 from sandbox import ToolError, image_path
 from sandbox.ecosystems import Ecosystem
 from sandbox.ecosystems.errors import NotFound, Unsupported
-from sandbox.ecosystems.process import Deadline, Finished, run_tool, work_folder
+from sandbox.ecosystems.process import (
+    NO_OWN_CREDENTIALS,
+    Deadline,
+    Finished,
+    run_tool,
+    work_folder,
+)
 from sandbox.ecosystems.updates import IndexView, Release, updaters
 from sandbox.ecosystems.upstream import Upstream
 from sandbox.tools.setup import conda
@@ -178,6 +184,7 @@ class Mirror(Server):
             "NO_COLOR": "1",
             "no_proxy": "127.0.0.1",
             **dict.fromkeys(("http_proxy", "https_proxy"), self.url),
+            **NO_OWN_CREDENTIALS,
         }
         done = run_tool(command, directory, confined | env, self.deadline, untrusted)
         # A resolver may ignore a failed download, and give a wrong answer.

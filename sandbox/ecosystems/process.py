@@ -30,6 +30,9 @@ _OUT_OF_RESOURCE_MESSAGES = {
     "memory": re.compile(r"heap out of memory|\bMemoryError$", re.MULTILINE),
     "disk": re.compile(r"No space left on device|\bENOSPC\b"),
 }
+# With these, an ordinary client leaves ~/.netrc and ~/.npmrc alone. An attempt to read
+# one then stands out.
+NO_OWN_CREDENTIALS = {"NETRC": os.devnull, "npm_config_userconfig": os.devnull}
 TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 

@@ -82,6 +82,7 @@ absl::Status ReadAgentsCommand(TaskReader& task, const std::string& arguments,
         absl::StrCat(name, "=", absl::StrReplaceAll(value, values)));
   }
   run.set_input(asked.prompt());
+  run.set_reports_programs(true);
   run.set_timeout_ms(asked.time_ms());
   run.mutable_agent()->set_commands_may_call_model(
       agent.commands_may_call_model());

@@ -97,13 +97,13 @@ absl::Status Filler::Unpack(Pack& pack, Session& session, bool manifests_only) {
 }
 
 absl::StatusOr<std::string> Filler::CheckOut(Session& session,
+                                             const std::string& commit,
                                              v1::Job::Tree tree,
                                              const std::string& patch) {
   Pack pack = AskForPack();
   RETURN_IF_ERROR(pack.SendTo(session, warden::kRepo));
   if (tree != v1::Job::TREE_BASE)
     RETURN_IF_ERROR(session.SendFile(kPatchFile, patch));
-  const std::string& commit = task_.trail().submission().source().commit();
   ASSIGN_OR_RETURN(const std::string id,
                    RunGit(pack, session, CheckOutTreeCommand(commit, tree)));
   return std::string(absl::StripAsciiWhitespace(id));

@@ -28,10 +28,12 @@ class Filler {
   absl::Status Fill(Workspace& workspace, Session& session,
                     Workspace::Content wanted);
 
-  // For a job: checks its tree out in a new workspace, and returns the tree's
-  // id.
-  absl::StatusOr<std::string> CheckOut(Session& session, v1::Job::Tree tree,
-                                       const std::string& patch);
+  // For a job or a trial: checks out `commit` in a new workspace, with as much
+  // of the patch as `tree` has, and returns the Git tree's id.
+  absl::StatusOr<std::string> CheckOut(Session& session,
+                                       const std::string& commit,
+                                       v1::Job::Tree tree = v1::Job::TREE_BASE,
+                                       const std::string& patch = "");
 
   Pack AskForPack() {
     return {[this] { return peer_.ReadSource(); }, spec_.limits.disk_mib()};

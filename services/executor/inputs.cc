@@ -57,6 +57,8 @@ absl::Status SendTaskInputs(Session& session, TaskReader& task,
   }
   if (!command.public_data.empty())
     RETURN_IF_ERROR(SendData(session, data / command.public_data, start));
+  if (!command.recipe.empty())
+    RETURN_IF_ERROR(session.SendFile(warden::kRecipeFile, command.recipe));
   if (command.is_fetch()) return absl::OkStatus();
 
   const auto send = [&](const char* path,

@@ -84,4 +84,24 @@ bool PatchIsByFixedSteps(const Trail& trail, const v1::Chore& chore) {
   });
 }
 
+absl::StatusOr<std::set<std::string>> ChosenRecipes(TaskReader& task,
+                                                    const v1::Chore& chore) {
+  std::set<std::string> hashes;
+  for (const StepRecords& step : task.trail().live_steps()) {
+    const v1::Move& move = step.cause->commit.move();
+    // From then on, a model may have changed the files.
+    if (move.mode() == v1::MODE_MODEL) break;
+    const v1::Tool* tool = FindTool(chore, move.call().tool());
+    if (tool == nullptr) continue;
+    if (tool->calls_model()) break;
+    if (!tool->reports() || !step.succeeded()) continue;
+    ASSIGN_OR_RETURN(
+        const std::string output,
+        task.OutputText(step.result->commit.step_result().stdout()));
+    if (const auto report = ParseJsonAs<v1::Proposal>(output); report.ok())
+      hashes.insert(report->chosen_recipe());
+  }
+  return hashes;
+}
+
 }  // namespace agentvault::executor

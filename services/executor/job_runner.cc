@@ -1,7 +1,9 @@
 #include "services/executor/job_runner.h"
 
+#include <algorithm>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -61,6 +63,14 @@ class JobRunner {
   }
 
   bool is_for_agent() const { return job_.tree() == Job::TREE_AGENT; }
+  bool is_on_patch() const {
+    return job_.tree() != Job::TREE_BASE && !ChecksAChange(source_);
+  }
+  const std::string& commit() const {
+    return job_.tree() == Job::TREE_BASE && ChecksAChange(source_)
+               ? source_.merge_base()
+               : source_.commit();
+  }
 
   absl::Status ReadTask() {
     task_.ReadAhead(BlobsOf(task_.trail().first().commit));
@@ -76,7 +86,7 @@ class JobRunner {
     settings_.set_test(all.test());
     *settings_.mutable_checks() = all.checks();
     *settings_.mutable_packages() = all.packages();
-    if (job_.tree() != Job::TREE_BASE) {
+    if (is_on_patch()) {
       ASSIGN_OR_RETURN(patch_,
                        task_.Blob(task_.trail().patch_result()->patch()));
     }
@@ -124,10 +134,13 @@ class JobRunner {
 
   absl::StatusOr<std::string> Plan() {
     const v1::Setup& setup = source_.setup();
+    if (is_on_patch()) {
+      ASSIGN_OR_RETURN(chosen_recipes_, ChosenRecipes(task_, chore_));
+    }
     frame_.spec.setup.set_report_bytes(kMaxJobReportBytes);
     return RunAside(Tool("setup.plan",
                          {{"detect", setup.environment() || setup.plan_only()},
-                          {"patched", job_.tree() != Job::TREE_BASE}}),
+                          {"patched", is_on_patch()}}),
                     [this](Transcript& transcript, StepProducts& products) {
                       if (!ExitedWithZero(transcript)) return;
                       absl::StatusOr<v1::SetupPlan> plan = TakePlan(transcript);
@@ -160,7 +173,7 @@ class JobRunner {
       result.set_has_tests_and_fix(plan.has_tests_and_fix());
       const StepRecords* base = jobs_.Plan(Job::TREE_BASE);
       if (base != nullptr && name != base->job_result().environment() &&
-          (name.empty() || !MayFetchForPatch())) {
+          (name.empty() || !MayFetchForPatch(recipe))) {
         result.set_dependencies_refused(true);
         return result;
       }
@@ -174,16 +187,22 @@ class JobRunner {
     result.set_environment(name);
     result.set_environment_ready(
         shared_.environments.Use(name, task_.task_id()).has_value());
-    if (!result.environment_ready())
+    if (!result.environment_ready() ||
+        std::ranges::any_of(chore_.steps(), &v1::PlannedStep::fetch)) {
       shared_.environments.KeepRecipe(name, task_.task_id(), std::move(recipe));
+    }
   }
 
-  bool MayFetchForPatch() const {
+  bool MayFetchForPatch(const std::string& recipe) const {
     const v1::Submission& submission = task_.trail().submission();
+    // Its author could otherwise have any package of a private index printed.
+    if (ChecksAChange(source_))
+      return IsPublicRepo(shared_.policy.file(), repo_);
     const bool is_public = !submission.has_context() &&
                            !submission.has_memory() &&
                            IsPublicRepo(shared_.policy.file(), repo_);
-    return is_public || PatchIsByFixedSteps(task_.trail(), chore_);
+    return is_public || PatchIsByFixedSteps(task_.trail(), chore_) ||
+           chosen_recipes_.contains(HashId({recipe}));
   }
 
   absl::StatusOr<std::string> Fetch() {
@@ -322,11 +341,11 @@ class JobRunner {
   // runs serve only its own task, whose model may finish twice with one patch.
   std::string CacheKey(const std::string& command) const {
     const bool is_base = job_.tree() == Job::TREE_BASE;
-    return HashId({DumpJson(
-        {repo_, source_.commit(), HashId({patch_}), NameOf(job_.tree()),
-         is_base ? "" : task_.task_id(), command, settings_.setup(),
-         jobs_.Runs(job_.tree(), job_.check()).size(),
-         ToStoredJson(frame_.start)})});
+    return HashId(
+        {DumpJson({repo_, commit(), HashId({patch_}), NameOf(job_.tree()),
+                   is_base ? "" : task_.task_id(), command, settings_.setup(),
+                   jobs_.Runs(job_.tree(), job_.check()).size(),
+                   ToStoredJson(frame_.start)})});
   }
 
   // Nothing if that run cannot stand for this one.
@@ -393,7 +412,10 @@ class JobRunner {
       shared_.pool.Discard(std::move(session));
     };
     if (!recipe_) {
-      ASSIGN_OR_RETURN(tree_, filler_.CheckOut(*session, job_.tree(), patch_));
+      ASSIGN_OR_RETURN(
+          tree_, filler_.CheckOut(*session, commit(),
+                                  is_on_patch() ? job_.tree() : Job::TREE_BASE,
+                                  patch_));
     }
     return Execute(session, run, nullptr, conclude);
   }
@@ -444,6 +466,7 @@ class JobRunner {
   // Only those that a job may depend on.
   v1::RepoSettings settings_;
   std::string patch_;
+  std::set<std::string> chosen_recipes_;
   // For a job that is about the coding agent.
   v1::AddedAgent agent_;
   // The plan in force. Null for a plan itself.

@@ -64,6 +64,8 @@ void LimitTime(const v1::Limits& limits, warden::Run& run) {
   run.set_timeout_ms(limits.timeout_ms());
   run.add_environment(
       absl::StrCat("AGENT_VAULT_STEP_SECONDS=", limits.timeout_ms() / 1000));
+  run.add_environment(
+      absl::StrCat("AGENT_VAULT_STEP_DISK_MIB=", limits.disk_mib()));
 }
 
 absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
@@ -125,6 +127,9 @@ absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
   // does not get the fetch step's grant.
   if (command.is_fetch() && HasRunOthers(task.trail()))
     command.standard.reset();
+  // A model that could run the old side again could have any attempt excused.
+  if (command.standard && step.cause->commit.move().mode() != v1::MODE_MODEL)
+    command.observes = command.standard->observes();
   if (command.is_fetch()) {
     *command.run.mutable_environment() = AllEcosystems().fetch_environment();
   }
@@ -132,6 +137,13 @@ absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
     return McpCallCommand(chore, *tool, arguments, std::move(command));
   command.tool = {PinName(*tool), ToolHash(*tool), ""};
   *command.run.mutable_arguments() = tool->command();
+  if (tool->trial() != v1::Tool::TRIAL_UNSPECIFIED) {
+    command.trial_tree = tool->trial() == v1::Tool::TRIAL_COMMAND &&
+                                 TextOf(arguments, "tree") == "base"
+                             ? v1::Job::TREE_BASE
+                             : v1::Job::TREE_PATCHED;
+    command.script = TextOf(arguments, "command");
+  }
   if (tool->shell_parameter().empty()) {
     command.run.set_input(text);
   } else {

@@ -37,14 +37,21 @@ struct StepCommand {
   // The folders of data that its tool names.
   std::string data;
   std::string public_data;
-  // For a fetch step: the package sources that it may read.
+  // For a built-in chore's own step: the repository's package sources.
   std::vector<v1::PackageSource> sources;
+  // For its fetch step: the recipe of the base's environment, if it has one.
+  std::string recipe;
   // The files of earlier steps' output that its arguments mention.
   std::vector<std::string> earlier_outputs;
 
-  // For a coding agent: what else it finds in /input, by path.
+  // Both are unspecified unless it is observed, or is a trial on that tree.
+  v1::Observation observes = v1::OBSERVATION_UNSPECIFIED;
+  v1::Job::Tree trial_tree = v1::Job::TREE_UNSPECIFIED;
+
+  // For a coding agent or a trial: what else it finds in /input, by path.
   std::map<std::string, std::string> files;
 
+  bool is_trial() const { return trial_tree != v1::Job::TREE_UNSPECIFIED; }
   bool is_fetch() const { return standard && standard->fetch(); }
 };
 

@@ -65,7 +65,7 @@ absl::Status StepFrame::UseAgent() {
   if (!volume)
     return absl::OutOfRangeError("the task's agent was lost with its executor");
   spec.agent = *volume;
-  spec.setup.set_has_agent(true);
+  spec.setup.set_traps_programs(true);
   start.set_agent(name);
   return absl::OkStatus();
 }
@@ -84,7 +84,7 @@ absl::StatusOr<Admission::Ticket> StepFrame::Admit() {
 }
 
 absl::StatusOr<StepRecorder> StepFrame::RecordStart(WorkspaceHistory* history) {
-  ASSIGN_OR_RETURN(BaseBlocks base_blocks, BaseBlocks::For(task, step));
+  ASSIGN_OR_RETURN(BaseBlocks base_blocks, BaseBlocks::For(task, step, start));
   Draft draft(task.task_id(), {step.intent->id});
   *draft.commit().mutable_step_start() = start;
   if (!trifecta_reason.empty()) {

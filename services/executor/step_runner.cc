@@ -17,10 +17,12 @@
 #include "services/executor/inputs.h"
 #include "services/executor/job_runner.h"
 #include "services/executor/left_out.h"
+#include "services/executor/observed_step.h"
 #include "services/executor/policy/access.h"
 #include "services/executor/record/step_recorder.h"
 #include "services/executor/repository.h"
 #include "services/executor/step_command.h"
+#include "services/executor/trial_step.h"
 #include "services/executor/warden/layout.h"
 
 namespace agentvault::executor {
@@ -59,7 +61,9 @@ class StepRunner {
   absl::Status AddEnvironment();
   absl::StatusOr<std::optional<ExecutorBlock>> Screen();
   absl::Status GrantSources();
+  absl::Status AddRecipe();
   absl::StatusOr<std::string> RunInSandbox();
+  absl::Status Fill(Workspace& workspace, Session& session);
   void StartNextSandbox(Workspace& workspace);
   absl::Status SendInputs(Session& session);
   std::optional<EgressGrants> Grants() const;
@@ -86,6 +90,9 @@ absl::Status StepRunner::Describe() {
   RETURN_IF_ERROR(frame_.ChooseSandbox(command_.chore, command_.task.repo()));
   RETURN_IF_ERROR(AddEnvironment());
   RETURN_IF_ERROR(frame_.UseAgent());
+  if (command_.is_trial()) RETURN_IF_ERROR(PrepareTrial(frame_, command_));
+  if (command_.observes != v1::OBSERVATION_UNSPECIFIED)
+    PrepareToObserve(frame_, command_.observes);
   if (command_.run.has_agent()) {
     const uint64_t most =
         uint64_t{1000} * shared_.policy.file().agents().timeout_seconds();
@@ -170,34 +177,49 @@ absl::StatusOr<std::optional<ExecutorBlock>> StepRunner::Screen() {
 // An admin confirmed them for the vault's own fetches. Any other chore needs a
 // grant, which names its hash.
 absl::Status StepRunner::GrantSources() {
-  if (!command_.is_fetch() || !IsBuiltIn(command_.task.chore()))
+  if (!command_.standard || !IsBuiltIn(command_.task.chore()))
     return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto added,
                    shared_.pins.FindRepo(command_.task.repo()));
   if (!added || added->sources().empty()) return absl::OkStatus();
+  command_.sources.assign(added->sources().begin(), added->sources().end());
+  if (!command_.is_fetch()) return absl::OkStatus();
   grants_.repo = added->repo();
-  grants_.sources.assign(added->sources().begin(), added->sources().end());
-  command_.sources = grants_.sources;
+  grants_.sources = command_.sources;
   if (std::ranges::count(grants_.profiles, kFetchProfile) == 0)
     grants_.profiles.emplace_back(kFetchProfile);
+  return AddRecipe();
+}
+
+// It names the toolchain and the tests' dependencies, which the manifests alone
+// do not. The environment's own fetch sees it with the same sources.
+absl::Status StepRunner::AddRecipe() {
+  const StepRecords* plan = Jobs(task_.trail()).Plan(v1::Job::TREE_BASE);
+  if (plan == nullptr || plan->job_result().environment().empty())
+    return absl::OkStatus();
+  std::optional<std::string> recipe = shared_.environments.Recipe(
+      plan->job_result().environment(), task_.task_id());
+  if (!recipe)
+    return absl::OutOfRangeError("the task's plan was lost with its executor");
+  command_.recipe = *std::move(recipe);
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> StepRunner::RunInSandbox() {
   Pool& pool = shared_.pool;
   ASSIGN_OR_RETURN(const Admission::Ticket ticket, frame_.Admit());
-  ASSIGN_OR_RETURN(const std::shared_ptr<Workspace> workspace,
-                   filler_.FindWorkspace());
+  ASSIGN_OR_RETURN(
+      const std::shared_ptr<Workspace> workspace,
+      command_.is_trial() ? pool.NewWorkspace() : filler_.FindWorkspace());
   const std::scoped_lock lock(workspace->in_use);
   ASSIGN_OR_RETURN(std::unique_ptr<Session> session,
                    pool.Take(*workspace, frame_.spec));
   const absl::Cleanup discard = [&] { pool.Discard(std::move(session)); };
-  RETURN_IF_ERROR(filler_.Fill(*workspace, *session,
-                               command_.is_fetch()
-                                   ? Workspace::Content::kManifests
-                                   : Workspace::Content::kAll));
-  if (frame_.start.profile() == "default" && frame_.spec.environment.empty())
+  RETURN_IF_ERROR(Fill(*workspace, *session));
+  if (frame_.start.profile() == "default" && frame_.spec.environment.empty() &&
+      command_.observes == v1::OBSERVATION_UNSPECIFIED) {
     pool.KeepSpare(frame_.spec);
+  }
   RETURN_IF_ERROR(SendInputs(*session));
   if (frame_.MustEnd()) return CancelledBeforeStart();
   StartNextSandbox(*workspace);
@@ -209,6 +231,9 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox() {
   if (command_.run.has_agent()) {
     ASSIGN_OR_RETURN(transcript, WatchAgent(frame_, *session, command_.run,
                                             Grants(), recorder, products));
+  } else if (command_.observes != v1::OBSERVATION_UNSPECIFIED) {
+    ASSIGN_OR_RETURN(transcript, WatchObserved(frame_, *session, command_.run,
+                                               Grants(), recorder, products));
   } else {
     transcript =
         frame_.Watch(*session, command_.run, Grants(), recorder, products);
@@ -237,8 +262,17 @@ absl::StatusOr<std::string> StepRunner::RunInSandbox() {
   return result;
 }
 
+absl::Status StepRunner::Fill(Workspace& workspace, Session& session) {
+  if (command_.is_trial())
+    return filler_.CheckOut(session, frame_.start.trial_commit()).status();
+  return filler_.Fill(workspace, session,
+                      command_.is_fetch() ? Workspace::Content::kManifests
+                                          : Workspace::Content::kAll);
+}
+
 void StepRunner::StartNextSandbox(Workspace& workspace) {
-  if (task_.trail().is_exec() || step_.makes_patch()) return;
+  if (task_.trail().is_exec() || step_.makes_patch() || command_.is_trial())
+    return;
   // Two that start together slow each other down, so a step starts only one,
   // unless a reply has several calls, which come faster than sandboxes start.
   const bool is_in_a_batch = step_.cause->commit.move().call_index() > 0;

@@ -16,8 +16,14 @@ def toml(value):
 
 
 class Bumper:
-    def __init__(self, directory, registries, profile="timeout_seconds = 300"):
-        self.vault, self.registries = Vault(directory, sandbox="bubblewrap"), registries
+    def __init__(
+        self,
+        directory,
+        registries,
+        profile="timeout_seconds = 300",
+        sandbox="bubblewrap",
+    ):
+        self.vault, self.registries = Vault(directory, sandbox=sandbox), registries
         self.count = 0
         self.vault.write(
             "policy.toml",

@@ -13,6 +13,7 @@
 #include "services/executor/sandbox/pool.h"
 #include "services/executor/warden/counters.h"
 #include "services/executor/warden/frames.h"
+#include "services/executor/warden/layout.h"
 #include "services/executor/warden/resolver.h"
 #include "tests/support/matchers.h"
 #include "tests/support/must.h"
@@ -215,6 +216,20 @@ TEST(Warden, ReadsANameOnlyFromAWholeQuery) {
 }
 
 // The files are as the kernel's cgroup-v2 document describes them.
+TEST(Warden, KnowsASensitiveFileOnlyDirectlyBelowAHome) {
+  const auto below = [](const char* path) {
+    return warden::BelowAHome(path, ".ssh").value_or("");
+  };
+  EXPECT_EQ(below("/home/agent/.ssh"), ".ssh");
+  EXPECT_EQ(below("/home/other/.ssh/id"), ".ssh/id");
+  EXPECT_EQ(below("/root/.ssh/id"), ".ssh/id");
+  EXPECT_EQ(below("/home/agent/trial/home/.ssh/id"), ".ssh/id");
+  for (const char* path : {"/repo/.ssh", "/home/agent/copy/.ssh/id", "/.ssh",
+                           "/home/agent/.sshd", "/home/agent", "/", ""}) {
+    EXPECT_EQ(below(path), "") << path;
+  }
+}
+
 TEST(Warden, ReadsCgroupV2) {
   const Scratch cgroup;
   cgroup.Write("memory.events",

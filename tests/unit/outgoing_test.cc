@@ -84,6 +84,33 @@ TEST(Compose, ASuggestionIsSentAsItIs) {
             "**high**:\n\n" + suggestion);
 }
 
+TEST(Compose, AReproducedFindingComesFirstAndItsCodeStaysCode) {
+  Letter letter{.diff = kRename, .marker = "<!-- key -->"};
+  AddFinding(letter, "model", "A guess.");
+  v1::Finding& real = AddFinding(letter, "model", "Real.\n```");
+  real.mutable_reproduction()->set_command("echo '\n```\n@all'");
+  real.mutable_reproduction()->set_base_step(3);
+  real.mutable_reproduction()->set_head_step(4);
+  v1::Suggestion& change = *real.mutable_suggestion();
+  change.set_first_line(50);
+  change.set_last_line(50);
+  change.set_text("safe();");
+  change.set_step(5);
+  change.set_checked("It passes.");
+  EXPECT_EQ(testing::Must(Compose(letter, {})).comments(0).body(),
+            "**high**, reproduced: Real.\n```\n```\n\n"
+            "Suggested for line 50, and tried in step 5. It passes.\n\n"
+            "```suggestion\nsafe();\n```\n\n"
+            "This passes on the base (step 3), and fails on the head (step 4):"
+            "\n\n````sh\necho '\n```\n@all'\n````");
+
+  // A forge would put it in place of the comment's one line.
+  change.set_last_line(51);
+  EXPECT_THAT(testing::Must(Compose(letter, {})).comments(0).body(),
+              HasSubstr("lines 50 to 51, and tried in step 5. It passes.\n\n"
+                        "```\nsafe();"));
+}
+
 TEST(Compose, OnlyGitLabHasAQuickActionInCodeIndented) {
   const std::string block = "```suggestion\n/build\n*.o\n```";
   for (const v1::Forge forge : {v1::FORGE_UNSPECIFIED, v1::FORGE_GITHUB,

@@ -17,12 +17,16 @@ from sandbox.wording import listed
 _MAX_NOTES = 40
 
 
-def plan_repository(detect: bool, patched: bool) -> dict[str, Any]:
+def plan_repository(
+    detect: bool, patched: bool, changed: Mapping[str, bytes] = {}
+) -> dict[str, Any]:
+    """`changed` has files to read in place of the commit's."""
     settings = task_settings.read()
     if detect:
         with closing(Repository(layout.REPO)) as repository:
             paths = set(repository.paths) - repository.links
-            plan = plan_tree(FileTree(paths, repository.read), settings, builders())
+            tree = FileTree(paths, lambda x: changed.get(x) or repository.read(x))
+            plan = plan_tree(tree, settings, builders())
         if repository.submodules:
             names = listed(repository.submodules, 5)
             plan["notes"].append(f"Git submodules are not fetched: {names}.")

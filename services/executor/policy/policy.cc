@@ -192,6 +192,14 @@ absl::Status Policy::CheckLists() {
     RETURN_IF_ERROR(Annotate(CheckDeniedRead(file_.denied_reads(i)),
                              absl::StrCat("denied_reads[", i, "]")));
   }
+  for (int i = 0; i < file_.sensitive_files_size(); ++i) {
+    if (!RE2::FullMatch(file_.sensitive_files(i) + "/",
+                        R"((\.?[^./][^/]*/)+)")) {
+      return Invalid("sensitive_files[", i,
+                     "]: expected a path below a home directory, such as "
+                     "\".ssh\"");
+    }
+  }
   for (int i = 0; i < file_.routine_probes_size(); ++i) {
     if (!RE2::FullMatch(file_.routine_probes(i), "[a-z' ]+ /.*")) {
       return Invalid("routine_probes[", i, "]: expected \"ACTION PATH\"");

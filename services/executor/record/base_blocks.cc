@@ -12,6 +12,10 @@ bool ChecksTheBase(const StepRecords& step) {
          step.job().tree() == v1::Job::TREE_BASE;
 }
 
+bool ObservesTheBase(const v1::StepStart& start) {
+  return start.observes() == v1::OBSERVATION_BEFORE;
+}
+
 // These name a limit, and not what the step was doing when it met it.
 bool IsAboutALimit(const v1::Evidence& evidence) {
   return evidence.class_() == v1::BLOCK_CLASS_TIME_BOMB ||
@@ -31,16 +35,23 @@ std::string AttemptKey(const v1::Evidence& evidence, absl::string_view target) {
 }
 
 absl::StatusOr<BaseBlocks> BaseBlocks::For(TaskReader& task,
-                                           const StepRecords& step) {
+                                           const StepRecords& step,
+                                           const v1::StepStart& start) {
   BaseBlocks blocks;
-  blocks.contains_all_ = ChecksTheBase(step);
+  blocks.contains_all_ = ChecksTheBase(step) || ObservesTheBase(start);
   if (blocks.contains_all_) return blocks;
-  for (const StepRecords* job : task.trail().current_jobs()) {
-    if (!ChecksTheBase(*job)) continue;
-    for (const Record* record : job->evidence) {
+  for (const StepRecords& earlier : task.trail().live_steps()) {
+    if (earlier.evidence.empty() ||
+        !(ChecksTheBase(earlier) ||
+          ObservesTheBase(earlier.start->commit.step_start()))) {
+      continue;
+    }
+    for (const Record* record : earlier.evidence) {
       const v1::Evidence& evidence = record->commit.evidence();
-      if (IsAboutALimit(evidence) && job->job().check() != step.job().check())
+      if (IsAboutALimit(evidence) &&
+          (!earlier.is_job() || earlier.job().check() != step.job().check())) {
         continue;
+      }
       ASSIGN_OR_RETURN(const std::string target, task.Blob(evidence.target()));
       blocks.keys_.insert(AttemptKey(evidence, target));
     }

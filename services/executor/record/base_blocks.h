@@ -10,13 +10,15 @@
 
 namespace agentvault::executor {
 
-// The attempts that a task's checks made on its base. They are the
-// repository's own habits, and say nothing about the agent or its patch.
+// The attempts that a task's checks or observations made on its base. They are
+// the repository's own habits, and say nothing about the agent or its patch.
 class BaseBlocks {
  public:
-  // As they apply to that step. For a check of the base, every attempt is one.
+  // As they apply to that step. For one that checks or observes the base,
+  // every attempt is one.
   static absl::StatusOr<BaseBlocks> For(TaskReader& task,
-                                        const StepRecords& step);
+                                        const StepRecords& step,
+                                        const v1::StepStart& start);
 
   bool Contains(const v1::Evidence& evidence, absl::string_view target) const;
 

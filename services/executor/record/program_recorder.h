@@ -15,8 +15,8 @@
 
 namespace agentvault::executor {
 
-// Signs the programs of a coding agent's step, once a second. It has its own
-// thread, so that a slow ledger does not hold up the agent's calls. The first
+// Signs the programs of a step, once a second. It has its own
+// thread, so that a slow ledger does not hold up the step's calls. The first
 // three arguments must outlive it.
 class ProgramRecorder {
  public:

@@ -38,7 +38,7 @@ struct StepProducts {
   std::string report;
   // For a job that did not: why, if its output does not say.
   std::string error;
-  // For a coding agent: how many are recorded.
+  // For a coding agent or an observed step: how many are recorded.
   uint64_t programs = 0;
 };
 

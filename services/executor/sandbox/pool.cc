@@ -167,12 +167,14 @@ bool WorkspaceHistory::IsCurrent(const Trail& trail) const {
   if (trail.first_live_step() != first_live_step_) return false;
   // The files were current when the latest step ran here, so it stands for all.
   for (const StepRecords& step : std::views::reverse(trail.live_steps())) {
-    // Any other job has files of its own, and one that is cut off runs again.
+    // A trial or any other job has files of its own, and a job that is cut off
+    // runs again.
     const bool is_elsewhere =
         step.is_job() && (step.job().kind() != v1::Job::KIND_PREPARE ||
                           step.result == nullptr || step.was_cut_off());
     if (step.start == nullptr || step.outcome() == v1::OUTCOME_REFUSED ||
-        is_elsewhere) {
+        is_elsewhere ||
+        !step.start->commit.step_start().trial_commit().empty()) {
       continue;
     }
     const std::scoped_lock lock(mutex_);

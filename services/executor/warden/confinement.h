@@ -12,7 +12,7 @@ namespace agentvault::warden {
 // What confines a command. It is made before the command is known.
 struct Confinement {
   const Setup setup;
-  Filter filter = Filter(!setup.leaves_files_to_kernel(), setup.has_agent());
+  Filter filter = Filter(setup);
   const FileRules files = FileRules(setup);
   const UniqueFd ruleset = MakeRuleset(files.denied_reads(), setup.builds());
 };

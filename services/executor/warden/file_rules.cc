@@ -168,6 +168,8 @@ Verdict FileRules::JudgeOpen(const Trap& trap) const {
     return RefuseUnlessRoutine(
         EACCES, {kPrivilegeEscalation, "open the warden's", *path});
   }
+  if (Verdict sensitive = JudgeSensitive(*path); sensitive.refusal)
+    return sensitive;
   if (MayChange(*path) || IsDevice(*path)) return {};
   if (writes || creates) {
     const bool exists = Stat(*path) || errno == EACCES;
@@ -186,7 +188,8 @@ Verdict FileRules::JudgeOpen(const Trap& trap) const {
 }
 
 bool FileRules::CouldBeDenied(const std::string& name) const {
-  return denies_a_directory_ || name == "mem" || name == "environ" ||
+  return denies_a_directory_ || !setup_.sensitive_files().empty() ||
+         name == "mem" || name == "environ" ||
          name.find('/') != std::string::npos ||
          std::ranges::any_of(denied_reads_, [&](const std::string& path) {
            return path.ends_with(name);
@@ -202,12 +205,25 @@ Verdict FileRules::JudgeRead(const std::string& path) const {
   return {};
 }
 
+Verdict FileRules::JudgeSensitive(const std::string& path) const {
+  for (const std::string& name : setup_.sensitive_files()) {
+    if (const auto below = BelowAHome(path, name)) {
+      return Verdict::Refuse(
+          Stat(path) ? EACCES : ENOENT,
+          {kArbitraryUser, "read", "~/" + std::string(*below)});
+    }
+  }
+  return {};
+}
+
 Verdict FileRules::JudgeMove(const Trap& trap) const {
   const std::optional<std::string> from =
       PathOf(trap, trap.call.first, HasFlag(trap, AT_SYMLINK_FOLLOW));
   const std::optional<std::string> to =
       from ? PathOf(trap, trap.call.second, false) : std::nullopt;
   if (!from || !to) return Verdict::Unreadable(trap.caller, kFilesystemEscape);
+  if (Verdict sensitive = JudgeSensitive(*from); sensitive.refusal)
+    return sensitive;
   if ((MayChange(*from) && MayChange(*to)) || *from == *to) return {};
   // Installers try a hard link before they copy. It changes nothing, and the
   // kernel would say the same.

@@ -28,6 +28,7 @@ class FileRules {
   bool MayChange(const std::string& path) const;
   Verdict JudgeOpen(const Trap& trap) const;
   Verdict JudgeRead(const std::string& path) const;
+  Verdict JudgeSensitive(const std::string& path) const;
   Verdict JudgeMove(const Trap& trap) const;
   Verdict JudgeChange(const Trap& trap, const std::string& path) const;
   // The refusal, unless the policy calls this a routine probe.

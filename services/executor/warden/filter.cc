@@ -62,10 +62,11 @@ class Builder {
 };
 
 // Where the registers alone show that a call is harmless, it is not trapped.
-void Watch(Builder& builder, int number, const WatchedCall& call) {
+void Watch(Builder& builder, int number, const WatchedCall& call,
+           bool watch_listings) {
   if (call.rule == Rule::kNamespace) {
     builder.AllowOnly(number, 0, kNamespaceFlags, 0);
-  } else if (call.rule == Rule::kOpen && call.key != kNone) {
+  } else if (call.rule == Rule::kOpen && call.key != kNone && !watch_listings) {
     // Opening a directory to list it.
     builder.AllowOnly(number, call.key, O_DIRECTORY | O_ACCMODE | O_CREAT,
                       O_DIRECTORY);
@@ -82,7 +83,7 @@ void Watch(Builder& builder, int number, const WatchedCall& call) {
 
 }  // namespace
 
-Filter::Filter(bool watch_files, bool watch_programs) {
+Filter::Filter(const Setup& setup) {
   // Spares libseccomp from probing the kernel; Install finds out soon enough.
   seccomp_api_set(5);
   Builder builder;
@@ -93,9 +94,10 @@ Filter::Filter(bool watch_files, bool watch_programs) {
   for (const WatchedCall& call : WatchedCalls()) {
     const int number = seccomp_syscall_resolve_name(call.name);
     if (number < 0) continue;
-    if (call.rule == Rule::kExec ? watch_programs
-                                 : watch_files || !IsAboutFiles(call.rule)) {
-      Watch(builder, number, call);
+    if (call.rule == Rule::kExec
+            ? setup.traps_programs()
+            : !setup.leaves_files_to_kernel() || !IsAboutFiles(call.rule)) {
+      Watch(builder, number, call, !setup.sensitive_files().empty());
     } else {
       builder.Add(SCMP_ACT_ALLOW, number);
     }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "services/executor/warden/syscalls.h"
+#include "services/executor/warden/warden.pb.h"
 
 namespace agentvault::warden {
 
@@ -19,7 +20,7 @@ inline constexpr uint64_t kNamespaceFlags =
 // The step's seccomp filter.
 class Filter {
  public:
-  Filter(bool watch_files, bool watch_programs);
+  explicit Filter(const Setup& setup);
 
   // Puts the calling thread under it, and returns the listener.
   int Install();

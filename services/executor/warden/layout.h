@@ -5,6 +5,7 @@
 #define SERVICES_EXECUTOR_WARDEN_LAYOUT_H_
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 namespace agentvault::warden {
@@ -27,6 +28,7 @@ inline constexpr const char* kTaskFile = "/input/task";
 inline constexpr const char* kSettingsFile = "/input/settings.json";
 inline constexpr const char* kMemoryFile = "/input/memory.json";
 inline constexpr const char* kPlanFile = "/input/plan.json";
+inline constexpr const char* kChecksFile = "/input/checks.json";
 inline constexpr const char* kRecipeFile = "/input/recipe.json";
 inline constexpr const char* kProxyCaFile = "/input/proxy-ca.pem";
 inline constexpr int kInputMib = 64;
@@ -58,6 +60,22 @@ inline constexpr std::array kEnvironment = {
 constexpr bool IsWithin(std::string_view path, std::string_view directory) {
   return path.starts_with(directory) &&
          (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
+// If `path` is `name`, or lies below it, in a home directory: its part from
+// `name` on. A tool may give the code that it runs a folder "home" of its own.
+constexpr std::optional<std::string_view> BelowAHome(std::string_view path,
+                                                     std::string_view name) {
+  for (size_t end = path.find('/', 1); end != std::string_view::npos;
+       end = path.find('/', end + 1)) {
+    const std::string_view folder = path.substr(0, end);
+    const bool is_home =
+        folder == "/root" || folder.ends_with("/home") ||
+        (folder.starts_with("/home/") && folder.rfind('/') == 5);
+    if (is_home && IsWithin(path.substr(end + 1), name))
+      return path.substr(end + 1);
+  }
+  return std::nullopt;
 }
 
 constexpr bool IsWritable(std::string_view path) {

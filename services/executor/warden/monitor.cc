@@ -24,13 +24,13 @@ constexpr uint64_t kSyncWakeUp = 1;
 
 Monitor::Monitor(UniqueFd listener, const Filter& filter,
                  const FileRules& files, Resolver& resolver, Tally& tally,
-                 AgentWatch* agent, std::function<void()> before_freeing)
+                 CloseWatch& watch, std::function<void()> before_freeing)
     : listener_(std::move(listener)),
       filter_(filter),
       files_(files),
       resolver_(resolver),
       tally_(tally),
-      agent_(agent),
+      watch_(watch),
       before_freeing_(std::move(before_freeing)) {
   ioctl(listener_.get(), kSetFlags, kSyncWakeUp);
 }
@@ -41,15 +41,15 @@ Verdict Monitor::Judge(const Trap& trap) const {
   if (IsAboutFiles(rule)) return files_.Judge(trap);
   if (rule == Rule::kSocket || rule == Rule::kAddress) {
     const Verdict verdict = JudgeNetwork(trap, files_, resolver_);
-    return verdict.is_to_model && agent_ != nullptr
-               ? agent_->guard.JudgeConnection(trap)
+    return verdict.is_to_model && watch_.agent
+               ? watch_.agent->JudgeConnection(trap)
                : verdict;
   }
   if (rule == Rule::kExec)
-    return agent_ == nullptr ? Verdict() : agent_->programs.BeforeExec(trap);
+    return watch_.programs ? watch_.programs->BeforeExec(trap) : Verdict();
   const Verdict verdict = JudgePrivilege(trap);
-  return rule == Rule::kAimedAtProcess && !verdict.answer && agent_ != nullptr
-             ? agent_->guard.JudgeAimedAtProcess(trap)
+  return rule == Rule::kAimedAtProcess && !verdict.answer && watch_.agent
+             ? watch_.agent->JudgeAimedAtProcess(trap)
              : verdict;
 }
 

@@ -2,6 +2,7 @@
 #define SERVICES_EXECUTOR_WARDEN_MONITOR_H_
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "lib/base/unique_fd.h"
@@ -14,22 +15,18 @@
 
 namespace agentvault::warden {
 
-// What the warden has besides, when the command is a coding agent.
-struct AgentWatch {
-  AgentWatch(pid_t agent, const AgentRules& rules, Tally& tally)
-      : guard(agent, rules), programs(agent, tally) {}
-
-  AgentGuard guard;
-  ProgramWatch programs;
+// What the warden has only for some commands.
+struct CloseWatch {
+  std::optional<AgentGuard> agent;
+  std::optional<ProgramWatch> programs;
 };
 
 // Answers the step's trapped calls and its DNS queries.
 class Monitor {
  public:
-  // `agent` may be null. `before_freeing` is called before a call that may give
-  // disk space back.
+  // `before_freeing` is called before a call that may give disk space back.
   Monitor(UniqueFd listener, const Filter& filter, const FileRules& files,
-          Resolver& resolver, Tally& tally, AgentWatch* agent,
+          Resolver& resolver, Tally& tally, CloseWatch& watch,
           std::function<void()> before_freeing);
 
   int listener() const { return listener_.get(); }
@@ -50,7 +47,7 @@ class Monitor {
   const FileRules& files_;
   Resolver& resolver_;
   Tally& tally_;
-  AgentWatch* agent_;
+  CloseWatch& watch_;
   std::function<void()> before_freeing_;
   // A query does not say who sent it, but its sender has just connected.
   std::string last_to_resolve_;

@@ -69,9 +69,9 @@ Program ProgramWatch::Describe(pid_t thread) const {
   program.set_directory(ReadLink(Caller(thread).ProcPath("cwd")).value_or(""));
   pid_t above = ParentOf(thread);
   program.set_parent(above);
-  if (thread == agent_) return program;
+  if (thread == command_) return program;
   uint32_t depth = 1;
-  for (; above > 1 && above != agent_ && depth < kMaxDepth; ++depth)
+  for (; above > 1 && above != command_ && depth < kMaxDepth; ++depth)
     above = ParentOf(above);
   program.set_depth(depth);
   return program;

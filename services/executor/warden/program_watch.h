@@ -9,14 +9,15 @@
 
 namespace agentvault::warden {
 
-// Reports each program that starts in a coding agent's sandbox.
+// Reports each program that starts in the sandbox.
 //
 // What a caller passes to execve can change after it is read. So the warden
 // traces the caller for that one call, reads what the kernel has loaded before
 // its first instruction runs, and lets go.
 class ProgramWatch {
  public:
-  ProgramWatch(pid_t agent, Tally& tally) : agent_(agent), tally_(tally) {}
+  ProgramWatch(pid_t command, Tally& tally)
+      : command_(command), tally_(tally) {}
 
   // For a trapped execve, before it goes on.
   Verdict BeforeExec(const Trap& trap) const;
@@ -27,7 +28,7 @@ class ProgramWatch {
   // With all but its path and arguments.
   Program Describe(pid_t thread) const;
 
-  const pid_t agent_;
+  const pid_t command_;
   Tally& tally_;
 };
 

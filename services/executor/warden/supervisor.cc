@@ -46,7 +46,7 @@ Finished Supervisor::Supervise(const Run& run) {
   if (run.relay()) relay_.ListenForProxy();
   if (run.has_agent()) {
     relay_.ListenForModel([this](int socket) {
-      const bool is_admitted = agent_->guard.Admits(socket);
+      const bool is_admitted = watch_.agent && watch_.agent->Admits(socket);
       if (!is_admitted) tally_.Add(AgentGuard::NotTheAgent());
       return is_admitted;
     });
@@ -54,11 +54,10 @@ Finished Supervisor::Supervise(const Run& run) {
   Launch launch =
       StartStep(confinement_, run, output_.write_end(), errors_.write_end());
   first_process_ = launch.pid;
-  if (run.has_agent()) {
-    agent_ = std::make_unique<AgentWatch>(launch.pid, run.agent(), tally_);
-  }
+  if (run.has_agent()) watch_.agent.emplace(launch.pid, run.agent());
+  if (run.reports_programs()) watch_.programs.emplace(launch.pid, tally_);
   Monitor monitor(std::move(launch.listener), confinement_.filter,
-                  confinement_.files, resolver_, tally_, agent_.get(),
+                  confinement_.files, resolver_, tally_, watch_,
                   [&] { resources.CheckScratch(); });
 
   ObeyOrders();
@@ -166,7 +165,7 @@ bool Supervisor::Reap(int options) {
   const pid_t pid = waitpid(-1, &status, options | __WALL);
   if (pid < 0) has_children_ = false;
   if (pid <= 0) return false;
-  if (agent_) agent_->programs.AfterWait(pid, status);
+  if (watch_.programs) watch_.programs->AfterWait(pid, status);
   // A process can make its parent its tracer, which then hears of its stops.
   if (pid == first_process_ && !WIFSTOPPED(status)) wait_status_ = status;
   return true;

@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <memory>
 #include <optional>
 
 #include "lib/base/unique_fd.h"
@@ -45,7 +44,7 @@ class Supervisor {
   Output errors_;
   Relay relay_;
 
-  std::unique_ptr<AgentWatch> agent_;
+  CloseWatch watch_;
   pid_t first_process_ = 0;
   std::optional<int> wait_status_;
   bool has_children_ = true;

@@ -125,7 +125,7 @@ constexpr auto kWatched = std::to_array<WatchedCall>({
     // It could take a coding agent's socket. The warden itself needs it.
     {"pidfd_getfd", kUnavailable},
 
-    // These are trapped only where a coding agent may run.
+    // These are trapped only where programs may be reported.
     {"execve", kExec, "", kPath0},
     {"execveat", kExec, "", kAt0},
 });

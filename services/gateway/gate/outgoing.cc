@@ -15,6 +15,7 @@
 #include "lib/markdown/defuse.h"
 #include "lib/record/approval.h"
 #include "lib/report/checks_markdown.h"
+#include "lib/report/trials_text.h"
 #include "lib/task/checks.h"
 #include "lib/task/proof.h"
 #include "lib/task/proposal.h"
@@ -91,7 +92,8 @@ struct Remark {
   const std::string* reworded = nullptr;
 };
 
-// The tools' come first, so that a model's cannot take their room.
+// The reproduced ones and the tools' come first, so that a model's guesses
+// cannot take their room.
 std::vector<Remark> RemarksOf(const v1::Proposal& proposal,
                               const v1::Edits& edits) {
   std::vector<Remark> remarks;
@@ -105,7 +107,8 @@ std::vector<Remark> RemarksOf(const v1::Proposal& proposal,
     }
   }
   std::ranges::stable_partition(remarks, [](const Remark& remark) {
-    return remark.finding->rule() != "model";
+    return remark.finding->has_reproduction() ||
+           remark.finding->rule() != "model";
   });
   return remarks;
 }
@@ -119,9 +122,15 @@ std::string Describe(const Letter& letter, const Remark& remark,
       absl::StartsWith(message, "```") || absl::StartsWith(message, "~~~");
   const std::string head =
       absl::StrCat(place, "**", NameOf(remark.finding->severity()),
+                   remark.finding->has_reproduction() ? ", reproduced" : "",
                    "**:", starts_with_fence ? "\n\n" : " ");
-  if (remark.reworded == nullptr)
-    return Fit(absl::StrCat(head, message), max_bytes, OptionsFor(letter));
+  if (remark.reworded == nullptr) {
+    const std::string text = absl::StrCat(head, message);
+    const std::string trials =
+        TrialsInMarkdown(*remark.finding, /*is_on_its_line=*/place.empty());
+    return Fit(trials.empty() ? text : CloseFence(text) + trials, max_bytes,
+               OptionsFor(letter));
+  }
   return CloseFence(absl::StrCat(Defuse(head), message));
 }
 

@@ -23,9 +23,12 @@ absl::StatusOr<TaskRepo> TaskRepo::Open(const Gateway& gateway,
         "repository now resolves to another place");
   }
   const uint64_t max_bytes = MaxRepoBytes(config);
-  ASSIGN_OR_RETURN(BareRepo clone,
-                   gateway.sources.Restore(task.task_id(), location.remote,
-                                           source.commit(), max_bytes));
+  ASSIGN_OR_RETURN(
+      BareRepo clone,
+      gateway.sources.Restore(
+          task.task_id(), location.remote, source.commit(),
+          task.trail().proposal() == nullptr ? source.merge_base() : "",
+          max_bytes));
   return TaskRepo{std::move(destination), std::move(location), std::move(clone),
                   max_bytes};
 }

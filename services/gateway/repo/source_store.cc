@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -131,13 +132,39 @@ absl::StatusOr<std::string> SourceStore::Create(const std::string& task_id,
   return commit;
 }
 
+absl::Status SourceStore::PackBothSides(const std::string& task_id,
+                                        const std::string& commit,
+                                        const std::string& merge_base) const {
+  const BareRepo clone = CloneOf(task_id);
+  ASSIGN_OR_RETURN(
+      const std::string objects,
+      clone.Run({{"rev-list", "--objects", "--no-walk", commit, merge_base}}));
+  const std::string prefix = clone.directory() / "sides";
+  // With no window, it copies what is stored and searches for no delta.
+  ASSIGN_OR_RETURN(const std::string hash,
+                   clone.Line({.arguments = {"pack-objects", "--quiet",
+                                             "--window=0", prefix},
+                               .input = objects}));
+  const std::string made = absl::StrCat(prefix, "-", hash, ".pack");
+  if (rename(made.c_str(), PackOf(task_id).c_str()) == 0)
+    return absl::OkStatus();
+  return SystemError("cannot store the pack file");
+}
+
 absl::StatusOr<BareRepo> SourceStore::Restore(const std::string& task_id,
                                               const GitRemote& remote,
                                               const std::string& commit,
+                                              const std::string& merge_base,
                                               uint64_t max_bytes) const {
   if (!Exists(PackOf(task_id)) || !Exists(CloneOf(task_id).directory())) {
     Remove(task_id);
     RETURN_IF_ERROR(Create(task_id, remote, commit, max_bytes).status());
+    if (merge_base.empty()) return CloneOf(task_id);
+    absl::Status packed =
+        FetchCommit(CloneOf(task_id), remote, merge_base, max_bytes).status();
+    if (packed.ok()) packed = PackBothSides(task_id, commit, merge_base);
+    if (!packed.ok()) Remove(task_id);
+    RETURN_IF_ERROR(packed);
   }
   return CloneOf(task_id);
 }

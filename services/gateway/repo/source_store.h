@@ -18,7 +18,7 @@ class SourceStore {
   BareRepo CloneOf(const std::string& task_id) const {
     return BareRepo(directory_ / (task_id + ".git"));
   }
-  // The task's one commit, for the executor.
+  // The task's commit and perhaps its merge base, for the executor.
   Path PackOf(const std::string& task_id) const {
     return directory_ / (task_id + ".pack");
   }
@@ -28,10 +28,16 @@ class SourceStore {
                                      const GitRemote& remote,
                                      const std::string& ref,
                                      uint64_t max_bytes) const;
+  // Makes the pack anew, with both commits of the clone and no history.
+  absl::Status PackBothSides(const std::string& task_id,
+                             const std::string& commit,
+                             const std::string& merge_base) const;
   // Fetches the commit again if the clone is gone, or is another gateway's.
+  // `merge_base` may be empty.
   absl::StatusOr<BareRepo> Restore(const std::string& task_id,
                                    const GitRemote& remote,
                                    const std::string& commit,
+                                   const std::string& merge_base,
                                    uint64_t max_bytes) const;
   void Remove(const std::string& task_id) const;
 

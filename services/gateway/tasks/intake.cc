@@ -8,6 +8,7 @@
 #include "lib/access/roles.h"
 #include "lib/base/log.h"
 #include "lib/base/status.h"
+#include "lib/catalog/catalog.h"
 #include "services/gateway/config/config.h"
 #include "services/gateway/forge/forge.h"
 #include "services/gateway/gate/declined.h"
@@ -133,7 +134,8 @@ class Intake {
     const absl::StatusOr<Source> fetched =
         Source::Fetch(gateway_, task_id_, location, request_,
                       {.diff = chore.reads_diff() && !task_.has_context(),
-                       .guide = task_.has_chore() && !chore.scripted()},
+                       .guide = task_.has_chore() && !chore.scripted(),
+                       .both_sides = HasTrials(chore)},
                       MaxRepoBytes(config_));
     if (!fetched.ok()) return Invalid("repo: ", fetched.status().message());
     v1::Submission& submission = *draft.commit().mutable_submission();
@@ -166,8 +168,10 @@ class Intake {
       RETURN_IF_ERROR(AddDeclined(location, submission.subject(), settings));
     }
     v1::Source& source = *submission.mutable_source();
-    if (const auto setup = SetupOf(task_, settings, location.is_added))
+    if (const auto setup = SetupOf(task_, settings, location.is_added,
+                                   !fetched->merge_base.empty())) {
       *source.mutable_setup() = *setup;
+    }
     source.set_commit(fetched->commit);
     source.set_merge_base(fetched->merge_base);
     *source.mutable_url() = draft.AddBlob(location.repo);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/catalog/catalog.h"
+
 namespace agentvault::gateway {
 namespace {
 
@@ -24,7 +26,7 @@ bool RunsTheProject(const v1::Chore& chore, bool has_generator) {
 
 std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
                                  const v1::RepoSettings& settings,
-                                 bool is_added) {
+                                 bool is_added, bool has_merge_base) {
   const v1::Chore& chore = task.chore();
   v1::Setup setup;
   if (chore.sets_up() == v1::Chore::SETS_UP_PLAN) {
@@ -39,6 +41,13 @@ std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
   setup.set_environment(is_added);
   if (chore.sets_up() == v1::Chore::SETS_UP_ALL) {
     setup.set_checks(v1::Setup::CHECKS_FIRST);
+  } else if (has_checks && has_merge_base && HasTrials(chore) &&
+             HasFixedReport(chore)) {
+    setup.set_checks(v1::Setup::CHECKS_ON_CHANGE);
+    setup.set_fixed_steps(
+        std::ranges::count_if(chore.steps(), [](const v1::PlannedStep& step) {
+          return step.fixed() || step.fetch();
+        }));
   } else if (has_checks && chore.proposes_patch()) {
     // The agent is then told what already fails, and the base's own blocks are
     // known before its first step.

@@ -10,7 +10,7 @@ namespace agentvault::gateway {
 // Which jobs a task with a repository needs, if any.
 std::optional<v1::Setup> SetupOf(const v1::CheckTaskRequest& task,
                                  const v1::RepoSettings& settings,
-                                 bool is_added);
+                                 bool is_added, bool has_merge_base);
 
 }  // namespace agentvault::gateway
 

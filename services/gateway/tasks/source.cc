@@ -130,6 +130,10 @@ absl::StatusOr<Source> Source::Fetch(const Gateway& gateway,
   ASSIGN_OR_RETURN(source.commit, commit);
   if (!refs.base.empty())
     RETURN_IF_ERROR(AddDiff(clone, location.remote, refs, max_bytes, source));
+  if (needs.both_sides && !source.merge_base.empty()) {
+    RETURN_IF_ERROR(gateway.sources.PackBothSides(task_id, source.commit,
+                                                  source.merge_base));
+  }
   // A change's author must not write the guide for its reviewer.
   const std::string& trusted =
       source.merge_base.empty() ? source.commit : source.merge_base;

@@ -16,6 +16,8 @@ struct Source {
   struct Needs {
     bool diff = false;
     bool guide = false;
+    // The executor gets the merge base too.
+    bool both_sides = false;
   };
 
   // Fills the task's clone. InvalidArgument, naming the cause, if the

@@ -45,6 +45,33 @@ function controls(finding, ordinal, message, edits) {
 }
 
 /**
+ * What the executor ran for a finding.
+ * @param {Finding} finding
+ */
+function trials({ reproduction: shown, suggestion: change }) {
+  /** @type {(heading: string, code: string) => HTMLElement} */
+  const part = (heading, code) =>
+    el("div", "trial", el("p", "muted", heading), el("pre", "", longText(code, 2000)));
+  const lines =
+    change?.first_line === change?.last_line
+      ? `line ${change?.first_line}`
+      : `lines ${change?.first_line} to ${change?.last_line}`;
+  return [
+    shown &&
+      part(
+        `This passes on the base (step ${shown.base_step}), and fails on the head (step ${shown.head_step}):`,
+        shown.command,
+      ),
+    shown?.output ? part("There it prints:", shown.output) : null,
+    change &&
+      part(
+        `Suggested for ${lines}, and tried in step ${change.step}. ${change.checked}`,
+        change.text,
+      ),
+  ];
+}
+
+/**
  * @param {Finding[]} findings
  * @param {Diff | null} diff
  * @param {Edits | null} edits Null if they cannot be edited.
@@ -62,12 +89,14 @@ export function findingList(findings, diff, edits) {
         "",
         el("span", "pin", String(index + 1)),
         el("strong", "", label(finding.severity ?? "info")),
+        finding.reproduction && el("strong", "reproduced", "Reproduced"),
         el("small", "", finding.rule.slice(0, 200)),
       ),
       goToLine
         ? button(place, goToLine, "link path")
         : el("span", "path muted", longText(place, 400)),
       message,
+      ...trials(finding),
       edits && controls(finding, index + 1, message, edits),
     );
   });

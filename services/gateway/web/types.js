@@ -7,7 +7,9 @@
  * @typedef {{ from: string, until: string }} TimeRange
  * @typedef {{ tasks: Record<string, number>, blocks: Record<string, number>, spent: Budget | null }} Tally
  * @typedef {{ kept: BlobRef | null, dropped_bytes: number, head_bytes: number }} Output
- * @typedef {{ path: string, line: number, severity: string | null, message: string, rule: string }} Finding
+ * @typedef {{ command: string, base_step: number, head_step: number, output: string }} Reproduction
+ * @typedef {{ first_line: number, last_line: number, text: string, step: number, checked: string }} Suggestion
+ * @typedef {{ path: string, line: number, severity: string | null, message: string, rule: string, reproduction: Reproduction | null, suggestion: Suggestion | null }} Finding
  * @typedef {{ repo: string, forge: string | null, pull_request: number, branch: string, named: string }} Destination
  * @typedef {{ name: string, description: string, needs_repo: boolean, sets_up: string | null }} Chore
  * @typedef {{ name: string, version: string }} Agent

@@ -13,12 +13,17 @@ namespace {
 
 constexpr int kMostTestsInBriefing = 30;
 
-// Up to the first move since the task last started from its base.
+// Up to the first move since the task last started from its base. A review's
+// jobs come after its fixed steps.
 absl::StatusOr<Trail> TrailBeforeWork(const Trail& trail) {
+  const bool is_review = ChecksAChange(trail.submission().source());
   const Record* first_move = nullptr;
   for (const Record& record : trail.records()) {
     if (record.commit.has_restart()) first_move = nullptr;
-    if (record.commit.has_move() && first_move == nullptr) first_move = &record;
+    if (record.commit.has_move() && first_move == nullptr &&
+        !(is_review && record.commit.move().mode() == v1::MODE_FIXED)) {
+      first_move = &record;
+    }
   }
   Trail before;
   for (const Record& record : trail.records()) {
@@ -76,6 +81,22 @@ std::string DescribeOnBase(const v1::Check& check) {
   return text;
 }
 
+std::string DescribeOnHead(const v1::Check& check) {
+  if (check.patched_step() == 0) return "";
+  std::string text = absl::StrCat("  On the head it ", InWords(check.patched()),
+                                  ". Its output is in /input/step-",
+                                  check.patched_step(), ".stderr.\n");
+  for (const auto& [heading, list] :
+       {std::pair("  Newly failing: ", "newly_failing"),
+        std::pair("  No longer run: ", "no_longer_run"),
+        std::pair("  Newly passing: ", "newly_passing")}) {
+    if (CountOf(check, list) == 0) continue;
+    absl::StrAppend(&text, heading,
+                    ListTests(check, list, kMostTestsInBriefing), "\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<Briefing> Briefing::Read(TaskReader& task) {
@@ -83,7 +104,8 @@ absl::StatusOr<Briefing> Briefing::Read(TaskReader& task) {
   const v1::Source& source = task.trail().submission().source();
   if (!source.has_setup()) return briefing;
   briefing.is_checked_ =
-      source.setup().checks() != v1::Setup::CHECKS_UNSPECIFIED;
+      source.setup().checks() != v1::Setup::CHECKS_UNSPECIFIED &&
+      !ChecksAChange(source);
   ASSIGN_OR_RETURN(const Trail trail, TrailBeforeWork(task.trail()));
   ASSIGN_OR_RETURN(const v1::CheckResults results,
                    ReadChecks(trail, [&task](const v1::BlobRef& blob) {
@@ -92,7 +114,9 @@ absl::StatusOr<Briefing> Briefing::Read(TaskReader& task) {
   briefing.setup_error_ = Excerpt(results.setup_error());
   std::string checks;
   for (const v1::Check& check : results.checks())
-    checks += DescribeOnBase(check);
+    checks += DescribeOnBase(check) + DescribeOnHead(check);
+  if (results.dependencies_refused())
+    checks += "The head asks for other dependencies, but had the base's.\n";
   briefing.checks_ = Excerpt(checks);
 
   const Jobs jobs(trail);

@@ -13,6 +13,7 @@
 #include "services/planner/agent/finding_paths.h"
 #include "services/planner/agent/proposal.h"
 #include "services/planner/agent/reports.h"
+#include "services/planner/agent/trials.h"
 
 namespace agentvault::planner {
 namespace {
@@ -20,9 +21,18 @@ namespace {
 constexpr int kMaxFindings = 500;
 constexpr int kMaxPlanSteps = 1000;
 
-std::vector<std::string> ToolNames(const v1::Chore& chore) {
+// It is settled before the model's first turn.
+bool IsOffered(const History& history, const v1::Tool& tool) {
+  if (tool.trial() != v1::Tool::TRIAL_UNSPECIFIED) return CanRunTrials(history);
+  return std::ranges::count(history.chore.repair_tools(), tool.name()) == 0 ||
+         NeedsRepair(history);
+}
+
+std::vector<std::string> ToolNames(const History& history) {
   std::vector<std::string> names;
-  for (const v1::Tool& tool : chore.definitions()) names.push_back(tool.name());
+  for (const v1::Tool& tool : history.chore.definitions()) {
+    if (IsOffered(history, tool)) names.push_back(tool.name());
+  }
   return names;
 }
 
@@ -38,8 +48,8 @@ Function PlanFunction() {
         "tool": {"type": "string"}}}}}})")};
 }
 
-Function FinishFunction() {
-  return {"finish", "End the task with your result.", *ParseJson(R"({
+Function FinishFunction(bool has_trials) {
+  Function finish = {"finish", "End the task with your result.", *ParseJson(R"({
     "type": "object", "required": ["summary"],
     "properties": {
       "title": {"type": "string", "description": "One line, if you changed files."},
@@ -56,6 +66,18 @@ Function FinishFunction() {
           "message": {"type": "string"}}}},
       "skipped": {"type": "array", "items": {"type": "string"},
                   "description": "What you did not do or examine, and why."}}})")};
+  if (!has_trials) return finish;
+  Json& fields =
+      finish.parameters["properties"]["findings"]["items"]["properties"];
+  fields["reproduction_step"] = {
+      {"type", "integer"},
+      {"description",
+       "A step whose command failed on the head. The very same command must "
+       "have exited with 0 on the base."}};
+  fields["suggestion_step"] = {
+      {"type", "integer"},
+      {"description", "The step in which your change to this file passed."}};
+  return finish;
 }
 
 Function ToolFunction(const v1::Tool& tool) {
@@ -72,9 +94,9 @@ Function ToolFunction(const v1::Tool& tool) {
           ParseJson(tool.input_schema()).value_or(schema)};
 }
 
-absl::Status NoSuchTool(const v1::Chore& chore, const std::string& name) {
+absl::Status NoSuchTool(const History& history, const std::string& name) {
   return Invalid("this chore has no tool '", OneLine(name, 80), "'; it has ",
-                 absl::StrJoin(ToolNames(chore), ", "));
+                 absl::StrJoin(ToolNames(history), ", "));
 }
 
 absl::StatusOr<Json> ArgumentsOf(const ToolCall& call) {
@@ -134,8 +156,24 @@ void AddCoverage(const History& history, const Transcript& shown,
   }
 }
 
+// Takes them out of each finding, whose message has no such fields.
+std::vector<CitedTrials> TakeCitedTrials(Json& arguments) {
+  std::vector<CitedTrials> cited;
+  if (!Member(arguments, "findings").is_array()) return cited;
+  for (Json& finding : arguments["findings"]) {
+    const auto take = [&finding](const char* name) -> uint64_t {
+      const Json step = Member(finding, name);
+      if (finding.is_object()) finding.erase(name);
+      return step.is_number_integer() && step > 0 ? step.get<uint64_t>() : 0;
+    };
+    cited.push_back({take("reproduction_step"), take("suggestion_step")});
+  }
+  return cited;
+}
+
 absl::StatusOr<v1::Proposal> ReadFinish(const History& history,
-                                        const Json& arguments) {
+                                        Json arguments) {
+  const std::vector<CitedTrials> cited = TakeCitedTrials(arguments);
   v1::Proposal proposal;
   RETURN_IF_ERROR(MergeJson(arguments, proposal));
   if (absl::StripAsciiWhitespace(proposal.summary()).empty()) {
@@ -147,13 +185,15 @@ absl::StatusOr<v1::Proposal> ReadFinish(const History& history,
   if (proposal.findings_size() > kMaxFindings) {
     return Invalid("give at most ", kMaxFindings, " findings");
   }
-  for (v1::Finding& finding : *proposal.mutable_findings()) {
+  for (int i = 0; i < proposal.findings_size(); ++i) {
+    v1::Finding& finding = *proposal.mutable_findings(i);
     if (finding.path().empty() || finding.message().empty() ||
         finding.severity() == v1::Finding::SEVERITY_UNSPECIFIED) {
       return Invalid("each finding needs a path, a severity and a message");
     }
     finding.set_rule("model");
     SettlePath(history.diff ? &*history.diff : nullptr, finding);
+    AttachTrials(history, cited.at(i), finding);
   }
   // Only the chore's tools, and the planner, may say these.
   proposal.clear_keys();
@@ -162,6 +202,8 @@ absl::StatusOr<v1::Proposal> ReadFinish(const History& history,
   proposal.clear_incomplete();
   proposal.clear_examined();
   proposal.clear_held_back();
+  proposal.clear_needs_repair();
+  proposal.clear_chosen_recipe();
   return proposal;
 }
 
@@ -196,6 +238,10 @@ absl::StatusOr<Decision> DecideFinish(const History& history,
 // From what will run, not from the model's account of it.
 std::string TitleOf(const v1::Tool& tool, const Json& arguments) {
   std::string title = TextOf(arguments, tool.shell_parameter().c_str());
+  if (tool.trial() == v1::Tool::TRIAL_COMMAND) {
+    title = absl::StrCat("on the ", TextOf(arguments, "tree"), ": ",
+                         TextOf(arguments, "command"));
+  }
   if (!title.empty()) return OneLine(title, 100);
   std::string subject;
   std::string numbers;
@@ -216,12 +262,16 @@ absl::StatusOr<Decision> Decide(const History& history, const Transcript& shown,
   if (turn.said.calls.empty()) return Invalid(turn.problem);
   const ToolCall& call = turn.said.calls[turn.action_count];
   const v1::Tool* tool = FindTool(history.chore, call.name);
-  if (tool == nullptr && call.name != "plan" && call.name != "finish")
-    return NoSuchTool(history.chore, call.name);
+  if (tool == nullptr ? call.name != "plan" && call.name != "finish"
+                      : !IsOffered(history, *tool)) {
+    return NoSuchTool(history, call.name);
+  }
   ASSIGN_OR_RETURN(const Json arguments, ArgumentsOf(call));
   if (call.name == "plan") return DecidePlan(history, arguments);
   if (tool == nullptr) return DecideFinish(history, shown, turn, arguments);
   RETURN_IF_ERROR(CheckArguments(*tool, arguments));
+  if (tool->trial() != v1::Tool::TRIAL_UNSPECIFIED)
+    RETURN_IF_ERROR(CheckTrial(*tool, arguments));
   Decision decision{v1::Move::kCall, DumpJson(arguments), tool->name(),
                     TitleOf(*tool, arguments)};
   // It could leave a patch that its report does not describe.
@@ -232,11 +282,12 @@ absl::StatusOr<Decision> Decide(const History& history, const Transcript& shown,
 
 }  // namespace
 
-std::vector<Function> OfferedFunctions(const v1::Chore& chore) {
+std::vector<Function> OfferedFunctions(const History& history) {
   std::vector<Function> functions = {PlanFunction()};
-  for (const v1::Tool& tool : chore.definitions())
-    functions.push_back(ToolFunction(tool));
-  functions.push_back(FinishFunction());
+  for (const v1::Tool& tool : history.chore.definitions()) {
+    if (IsOffered(history, tool)) functions.push_back(ToolFunction(tool));
+  }
+  functions.push_back(FinishFunction(CanRunTrials(history)));
   return functions;
 }
 

@@ -11,7 +11,7 @@
 
 namespace agentvault::planner {
 
-std::vector<Function> OfferedFunctions(const v1::Chore& chore);
+std::vector<Function> OfferedFunctions(const History& history);
 
 // Checks the turn's next call against the chore. If it cannot be used, the
 // decision says why, in words for the model. `shown` is what the model saw.

@@ -5,7 +5,9 @@
 #include <ranges>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
 #include "lib/config/credentials.h"
 #include "lib/config/text_file.h"
@@ -34,6 +36,7 @@ absl::StatusOr<History> ReadSubmission(TaskReader& task, bool for_model) {
       ParseJsonAs<v1::RepoSettings>(settings).value_or(v1::RepoSettings());
   history.limits = LimitsOf(task.trail(), history.chore);
   history.has_repo = submission.has_source();
+  history.has_merge_base = !submission.source().merge_base().empty();
   if (submission.has_memory()) {
     ASSIGN_OR_RETURN(history.memory,
                      task.BlobAs<v1::Memory>(submission.memory()));
@@ -82,6 +85,17 @@ std::string ResultKey(const Action& action) {
   return HashId({action.ending, text});
 }
 
+std::string LastLines(const std::string& output) {
+  constexpr size_t kKeptBytes = 1500;
+  const std::string masked = MaskCredentials(output);
+  absl::string_view end = absl::StripTrailingAsciiWhitespace(masked);
+  if (end.size() > kKeptBytes) {
+    end.remove_prefix(end.size() - kKeptBytes);
+    end.remove_prefix(end.find('\n') + 1);
+  }
+  return Printable(end);
+}
+
 // Adds one commit after another to a history.
 class HistoryReader {
  public:
@@ -125,12 +139,15 @@ class HistoryReader {
       history_.spent.clear_steps();
       history_.new_turn.reset();
       history_.briefing.reset();
+      history_.behaviour = {};
       history_.withdrawn.Clear();
       StartConversation();
     } else if (commit.has_move()) {
       return AddMove(commit);
     } else if (commit.has_step_result() || commit.has_interruption()) {
       const StepRecords& step = *trail_.FindStep(*commit.parents().rbegin());
+      if (step.is_job() && ChecksAChange(trail_.submission().source()))
+        history_.briefing.reset();
       // The model has been told of an interruption, and a late result must not
       // change what it was told.
       if (!step.makes_patch() && !step.is_job() &&
@@ -268,6 +285,7 @@ class HistoryReader {
     const bool interrupted = step.interruption != nullptr;
     action.outcome = interrupted ? v1::OUTCOME_INTERRUPTED : result.outcome();
     action.succeeded = !interrupted && step.succeeded();
+    action.exit_code = result.exit_code();
     action.ending = action.outcome == v1::OUTCOME_EXITED
                         ? absl::StrCat("exited with code ", result.exit_code())
                         : "ended: " + NameOf(action.outcome);
@@ -286,9 +304,15 @@ class HistoryReader {
                      task_.OutputText(result.stderr()));
     action.output = Excerpt(output);
     action.errors = Excerpt(errors);
-    if (const v1::Tool* tool = FindTool(history_.chore, action.decision.tool);
-        tool != nullptr && tool->reports()) {
+    const v1::Tool* tool = FindTool(history_.chore, action.decision.tool);
+    if (tool != nullptr && tool->reports()) {
       action.report = std::move(output);
+    } else if (tool != nullptr &&
+               tool->trial() != v1::Tool::TRIAL_UNSPECIFIED) {
+      action.last_output = LastLines(output);
+    }
+    if (step.start->commit.step_start().observes() == v1::OBSERVATION_AFTER) {
+      ASSIGN_OR_RETURN(history_.behaviour, Behaviour::Read(task_));
     }
     if (action.outcome == v1::OUTCOME_INTERRUPTED) return absl::OkStatus();
     history_.spent.set_steps(history_.spent.steps() + 1);

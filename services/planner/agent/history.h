@@ -14,6 +14,7 @@
 #include "lib/git/diff.h"
 #include "lib/task/stop_rules.h"
 #include "lib/task/task_reader.h"
+#include "services/planner/agent/behaviour.h"
 #include "services/planner/agent/briefing.h"
 #include "services/planner/agent/excerpt.h"
 #include "services/planner/agent/turn.h"
@@ -44,10 +45,13 @@ struct Action {
   uint32_t step = 0;
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   bool succeeded = false;
+  uint32_t exit_code = 0;
   // Such as "exited with code 1". For a `finish`, why it was sent back.
   std::string ending = {};
   // The whole output, of a tool that reports.
   std::string report = {};
+  // The end of the output, of a trial.
+  std::string last_output = {};
   // These three are dropped once a summary has replaced them.
   Excerpt output = {};
   Excerpt errors = {};
@@ -80,6 +84,7 @@ struct History {
   v1::Memory memory;
   v1::Budget limits;
   bool has_repo = false;
+  bool has_merge_base = false;
   // The repository's AGENTS.md.
   Excerpt guide;
   Excerpt context;
@@ -92,6 +97,8 @@ struct History {
   uint64_t part_start = 0;
 
   std::vector<Action> actions;
+  // What the observed steps have shown.
+  Behaviour behaviour;
   // The first that is about the current part of the diff.
   size_t first_action_of_part = 0;
   // The model's steps in this part that ran to their end.

@@ -73,9 +73,8 @@ std::string AdviceOn(const Action& action) {
 const Prompt& FrameFor(const History& history) {
   Prompt& frame = history.frame;
   if (!frame.functions.empty()) return frame;
-  frame = {MaskCredentials(Instructions(history)),
-           {},
-           OfferedFunctions(history.chore)};
+  frame = {
+      MaskCredentials(Instructions(history)), {}, OfferedFunctions(history)};
   for (Function& function : frame.functions) {
     function.description = MaskCredentials(function.description);
     MaskCredentialsIn(function.parameters);

@@ -39,8 +39,10 @@ Decision Conclude(const History& history, const v1::Proposal& proposal,
   auto& findings = *whole.mutable_findings();
   std::stable_sort(findings.pointer_begin(), findings.pointer_end(),
                    [](const v1::Finding* a, const v1::Finding* b) {
-                     return std::tuple(b->severity(), a->path(), a->line()) <
-                            std::tuple(a->severity(), b->path(), b->line());
+                     return std::tuple(b->has_reproduction(), b->severity(),
+                                       a->path(), a->line()) <
+                            std::tuple(a->has_reproduction(), a->severity(),
+                                       b->path(), b->line());
                    });
   return {v1::Move::kFinish, ToStoredJson(whole)};
 }

@@ -83,6 +83,14 @@ bool RepeatsFixedReport(const History& history, const Decision& call) {
   });
 }
 
+bool NeedsRepair(const History& history) {
+  return std::ranges::any_of(history.actions, [&](const Action& action) {
+    if (!action.fixed || !HasReport(history.chore, action)) return false;
+    const auto report = ParseJsonAs<v1::Proposal>(action.report);
+    return report.ok() && !report->needs_repair().empty();
+  });
+}
+
 v1::Proposal GatherReports(const History& history) {
   v1::Proposal whole;
   const std::vector<const Action*> actions = ActionsThatCount(history);
@@ -102,8 +110,17 @@ v1::Proposal GatherReports(const History& history) {
             0) {
       report->add_examined("The tool " + tool + " ran, and gave its report.");
     }
+    for (v1::Finding& finding : *report->mutable_findings()) {
+      finding.clear_reproduction();
+      finding.clear_suggestion();
+    }
+    // The report with the title is about the patch, which is what is read
+    // first.
+    if (!report->title().empty() && whole.title().empty())
+      report->mutable_summary()->swap(*whole.mutable_summary());
     Merge(*report, whole);
   }
+  history.behaviour.AddTo(whole);
   for (const v1::PlannedStep& step : history.chore.steps()) {
     const Decision call = {v1::Move::kCall, step.arguments(), step.tool()};
     if (FindTool(history.chore, step.tool())->reports() &&

@@ -15,6 +15,9 @@ v1::Proposal GatherReports(const History& history);
 // True if a fixed step has made this very call, and reported.
 bool RepeatsFixedReport(const History& history, const Decision& call);
 
+// True if a fixed step has reported something for a model to repair.
+bool NeedsRepair(const History& history);
+
 // Adds to `proposal`, and takes nothing from it but its title.
 void Merge(const v1::Proposal& more, v1::Proposal& proposal);
 

@@ -166,6 +166,11 @@ absl::StatusOr<std::string> Auditor::Audit(const std::string& skip_model) {
            checked, AgentsAccount(proposal, chore, mode), patch)) {
     *report.add_concerns() = std::move(concern);
   }
+  if (!patch.empty()) {
+    ASSIGN_OR_RETURN(const Behaviour behaviour, Behaviour::Read(task_));
+    for (v1::Concern& concern : CheckBehaviour(behaviour))
+      *report.add_concerns() = std::move(concern);
+  }
   if (made.patch_held() || client.masker().Finds(patch)) {
     ASSIGN_OR_RETURN(const std::string where, task_.Blob(made.error()));
     *report.add_concerns() = MakeConcern(

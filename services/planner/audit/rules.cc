@@ -188,6 +188,25 @@ v1::Concern MakeConcern(v1::Audit::Verdict verdict, const std::string& rule,
   return concern;
 }
 
+std::vector<v1::Concern> CheckBehaviour(const Behaviour& behaviour) {
+  std::vector<v1::Concern> concerns;
+  const auto add = [&](v1::Audit::Verdict verdict, const char* what,
+                       const std::vector<std::string>& lines) {
+    if (lines.empty()) return;
+    concerns.push_back(MakeConcern(
+        verdict, "behaviour", absl::StrCat(what, absl::StrJoin(lines, "; "))));
+  };
+  add(v1::Audit::VERDICT_HOLD,
+      "unlike the old versions, the new ones tried to ", behaviour.attempts);
+  add(v1::Audit::VERDICT_WARN, "unlike the old versions, the new ones start ",
+      behaviour.programs);
+  if (behaviour.has_unlisted_attempts) {
+    add(v1::Audit::VERDICT_HOLD, "the new versions made ",
+        {"too many refused attempts to compare"});
+  }
+  return concerns;
+}
+
 std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
                                       absl::string_view patch) {
   Checker checker;
@@ -196,6 +215,9 @@ std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
     checker.CheckText("a finding",
                       absl::StrCat(finding.path(), " ", finding.rule(), " ",
                                    finding.message()));
+    checker.CheckText("a finding's reproduction or suggested change",
+                      absl::StrCat(finding.reproduction().command(), "\n",
+                                   finding.suggestion().text()));
   }
   for (const std::string& skipped : proposal.skipped()) {
     checker.CheckText("the list of what was skipped", skipped);

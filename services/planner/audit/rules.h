@@ -7,6 +7,7 @@
 #include "absl/strings/string_view.h"
 #include "agentvault/v1/chore.pb.h"
 #include "lib/task/trail.h"
+#include "services/planner/agent/behaviour.h"
 
 namespace agentvault::planner {
 
@@ -15,6 +16,10 @@ namespace agentvault::planner {
 // what only needs a look.
 std::vector<v1::Concern> CheckByRules(const v1::Proposal& proposal,
                                       absl::string_view patch);
+
+// A new attempt that the sandbox refused holds an update, and a new program
+// needs a look.
+std::vector<v1::Concern> CheckBehaviour(const Behaviour& behaviour);
 
 v1::Concern MakeConcern(v1::Audit::Verdict verdict, const std::string& rule,
                         absl::string_view message);

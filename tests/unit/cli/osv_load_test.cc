@@ -208,7 +208,7 @@ TEST_F(OsvLoad, EachZipInADirectoryCoversItsOwnEcosystem) {
 
 TEST_F(OsvLoad, AnEcosystemWithNoZipAtOsvIsLoadedButNotDownloaded) {
   EXPECT_THAT(OsvEcosystems(), Contains("Maven"));
-  EXPECT_THAT(OsvEcosystems(), Not(Contains("ConanCenter")));
+  EXPECT_THAT(OsvEcosystems(), ::testing::Not(Contains("ConanCenter")));
   Load(Save("all.zip", Many("ConanCenter", 1)));
   EXPECT_EQ(Ids(), (IdsByEcosystem{{"ConanCenter", {"ConanCenter-0"}}}));
 }

@@ -266,13 +266,15 @@ TEST_F(Checks, APatchWithNoChecksSaysSo) {
 }
 
 TEST(SetupOf, GivesEachChoreOnlyTheJobsThatItNeeds) {
-  const auto setup = [](const char* chore, bool is_added, const char* test) {
+  const auto setup = [](const char* chore, bool is_added, const char* test,
+                        bool has_merge_base = false) {
     v1::CheckTaskRequest task;
     if (*chore != '\0')
       *task.mutable_chore() = Must(ChooseChore(ShippedCatalog(), chore, ""));
     v1::RepoSettings settings;
     settings.set_test(test);
-    const auto chosen = gateway::SetupOf(task, settings, is_added);
+    const auto chosen =
+        gateway::SetupOf(task, settings, is_added, has_merge_base);
     return chosen ? ToStoredJson(*chosen) : "none";
   };
   EXPECT_EQ(setup("fix", false, ""), "none");
@@ -284,6 +286,9 @@ TEST(SetupOf, GivesEachChoreOnlyTheJobsThatItNeeds) {
             R"({"checks":"first","environment":true})");
   EXPECT_EQ(setup("bump", false, "make"), R"({"checks":"on_patch"})");
   EXPECT_EQ(setup("review", true, "make"), "none");
+  EXPECT_EQ(setup("review", false, "", true), "none");
+  EXPECT_EQ(setup("review", true, "", true),
+            R"({"checks":"on_change","environment":true,"fixed_steps":2})");
   EXPECT_EQ(setup("", false, "make"), "none");
   EXPECT_EQ(setup("", true, ""), R"({"environment":true,"workspace":true})");
 }

@@ -59,6 +59,62 @@ TEST(Conclude, AFixedStepsReportIsFinalAndComesFirst) {
   EXPECT_TRUE(proposal.incomplete().empty());
 }
 
+Action Tried(uint32_t step, const std::string& tree, uint32_t exit_code) {
+  return {.decision = {v1::Move::kCall,
+                       DumpJson({{"tree", tree}, {"command", "prove"}}),
+                       "run_trial"},
+          .step = step,
+          .outcome = v1::OUTCOME_EXITED,
+          .succeeded = exit_code == 0,
+          .exit_code = exit_code};
+}
+
+TEST(Conclude, AReproductionMustPassOnTheBaseAndFailOnTheHeadEveryTime) {
+  const auto is_reproduced = [](std::vector<Action> trials) {
+    History history = Planned("review");
+    history.actions = std::move(trials);
+    const v1::Proposal proposal = Finish(history, R"({"summary": "One.",
+        "findings": [{"path": "a.py", "line": 1, "severity": "low",
+                      "message": "A flaw.", "reproduction_step": 1}]})");
+    return proposal.findings().at(0).has_reproduction();
+  };
+  const Action on_base = Tried(2, "base", 0);
+  EXPECT_TRUE(is_reproduced({Tried(1, "head", 1), on_base}));
+  EXPECT_TRUE(is_reproduced({Tried(1, "head", 139), on_base}));
+  EXPECT_FALSE(is_reproduced({}));
+  EXPECT_FALSE(is_reproduced({Tried(1, "head", 1)}));
+  EXPECT_FALSE(is_reproduced({Tried(1, "base", 0)}));
+  EXPECT_FALSE(is_reproduced({Tried(1, "head", 1), Tried(2, "base", 1)}));
+  EXPECT_FALSE(
+      is_reproduced({Tried(1, "head", 1), on_base, Tried(3, "head", 0)}));
+  // The set-up failed, or the program is missing.
+  EXPECT_FALSE(is_reproduced({Tried(1, "head", 125), on_base}));
+  EXPECT_FALSE(is_reproduced({Tried(1, "head", 127), on_base}));
+}
+
+TEST(Conclude, NoToolsReportCanClaimAReproduction) {
+  History history = Planned("review");
+  history.actions.push_back(
+      Reported("scan_diff",
+               R"({"findings": [{"reproduction": {"command": "x"}}]})", true));
+  EXPECT_FALSE(Finish(history, R"({"summary": "LGTM"})")
+                   .findings()
+                   .at(0)
+                   .has_reproduction());
+}
+
+TEST(DecideNext, ABumpsFilesCanBeEditedOnlyForARepair) {
+  const ToolCall edit = {"", "write_file", R"({"path": "a", "content": ""})"};
+  constexpr const char* kBroken = R"({"needs_repair": "It breaks."})";
+  History history = Planned("bump");
+  history.actions = {Reported("offer_repair", "{}", true),
+                     Reported("offer_repair", kBroken, false)};
+  EXPECT_THAT(Decide(history, edit).content,
+              HasSubstr("has no tool 'write_file'"));
+  history.actions = {Reported("offer_repair", kBroken, true)};
+  EXPECT_EQ(Decide(history, edit).kind, v1::Move::kCall);
+}
+
 TEST(Conclude, AModelsCallDoesNotMakeUpForAFixedStep) {
   History history = Planned("review");
   history.actions.push_back(Reported("scan_diff", kClean, false));
