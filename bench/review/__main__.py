@@ -29,6 +29,7 @@ def _arguments() -> argparse.Namespace:
     add("--way", nargs="+", choices=WAYS, default=list(WAYS))
     add("--language", nargs="+", choices=choose.SUFFIXES, default=list(choose.SUFFIXES))
     add("--only", default="", help="part of a repository's or an advisory's name")
+    add("--share", type=float, default=1, help="of the cases, chosen by hash: 0 to 1")
     add("--list", action="store_true", help="show each case, and its findings")
     add(
         "--clones",
@@ -92,6 +93,8 @@ def main() -> None:
         for case in [*cases.listed(), *cases.synthetic()]
         if case.half == arguments.half
         and case.way in arguments.way
+        and int(cases.digest(case.repository + case.name), 16)
+        < arguments.share * 2**256
         and case.language in arguments.language
         and arguments.only in f"{case.repository} {case.name}"
     ]

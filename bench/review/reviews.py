@@ -7,6 +7,7 @@ as the rules stay the same.
 
 import functools
 import json
+import math
 import pickle
 import tempfile
 import time
@@ -15,13 +16,16 @@ from pathlib import Path
 from typing import Any
 
 from chores import review
-from chores.review import calls, semgrep
+from chores.review import calls, changed_files, semgrep, semgrep_scan
+from chores.review.coverage import Coverage
+from chores.review.repository import Repository
 from review.cases import Case, digest
 from review.clones import CACHE, Clone
 from sandbox import ToolError
+from sandbox.diff import parse
 
 _NO_LIMIT = 3600
-_AT_ONCE = 100
+_AT_ONCE = 40
 _engine_scan = semgrep.scan
 
 Change = tuple[bytes, dict[str, bytes]]
@@ -111,6 +115,11 @@ def _report(change: Change) -> dict[str, Any]:
         for path, content in files.items():
             Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, path).write_bytes(content)
+        # So that a review is put off before its other stages have run for nothing.
+        coverage, repository = Coverage(), Repository(Path(folder))
+        loaded = changed_files.load(parse(diff), repository, math.inf, coverage)
+        snippets = [snippet for file in loaded for snippet in file.snippets]
+        semgrep_scan.scan_all(snippets, math.inf, coverage)
         return review.report(diff, Path(folder), _NO_LIMIT)
 
 
