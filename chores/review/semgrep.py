@@ -18,6 +18,7 @@ from typing import Any
 
 from chores.review import calls
 from chores.review.findings import Match
+from chores.review.syntax import slices
 from sandbox import yaml_text
 
 ENGINE = Path("/opt/semgrep/semgrep-core")
@@ -62,7 +63,8 @@ class Target:
 
     @functools.cached_property
     def content(self) -> bytes:
-        return "\n".join([*self.lines, ""]).encode(errors="replace")
+        text = slices.as_indexes(self.language, "\n".join([*self.lines, ""]))
+        return text.encode(errors="replace")
 
     @property
     def cost(self) -> int:

@@ -45,7 +45,7 @@ rules:
 
   - id: path-traversal.python-request
     languages: [python]
-    metadata: {words: '\b(open|os|shutil|send_file|send_from_directory|FileResponse|(read|write)_(text|bytes)|unlink|iterdir)\b'}
+    metadata: {words: '\b(open|os|shutil|send_file|send_from_directory|FileResponse|(read|write)_(text|bytes)|unlink|iterdir|exists)\b'}
     severity: HIGH
     message: This path comes from the request, so '../' reaches other files. Resolve it, and check that it stays in its directory.
     mode: taint
@@ -89,7 +89,7 @@ rules:
                   - metavariable-regex: {metavariable: $USE, regex: (open|remove|unlink|rmdir|rename|listdir|mkdir|makedirs|exists)$}
               - patterns:
                   - pattern: $PATH.$USE(...)
-                  - metavariable-regex: {metavariable: $USE, regex: ((read|write)_(text|bytes)|unlink|iterdir)$}
+                  - metavariable-regex: {metavariable: $USE, regex: ((read|write)_(text|bytes)|unlink|iterdir|exists)$}
           - focus-metavariable: $PATH
 
   - id: path-traversal.python-tar

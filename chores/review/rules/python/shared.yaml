@@ -66,6 +66,7 @@ containers: &containers
   - {pattern: $TO.append($FROM), from: $FROM, to: $TO}
   - {pattern: $TO.extend($FROM), from: $FROM, to: $TO}
   - {pattern: $TO.write($FROM), from: $FROM, to: $TO}
+  - {pattern: '$TO.set(..., $FROM)', from: $FROM, to: $TO}
 
 # An exact sanitizer cleans only its result, and not a call that is nested in it.
 number: &number

@@ -54,6 +54,8 @@ CASES = {
     "path-traversal.go-request": (
         "go",
         [
+            go('os.Open(r.URL.Path[len("/files/"):])'),
+            go('p := r.FormValue("f")\nos.Open(p[1 : len(p)-1])'),
             go("os.Open(root + r.URL.Path)"),
             go('p := filepath.Join(root, r.FormValue("f"))\nos.ReadFile(p)'),
         ],

@@ -138,6 +138,8 @@ CASES = {
     "path-traversal.python-request": (
         "python",
         [
+            "open(request.path[1:])",
+            "p = request.args['f'][:]\nopen(p[len('a:'):-1])",
             "def load(root, name):\n  return open(root + name)\ndef f():\n  load(ROOT, request.args['f'])",
             "class V:\n  def load(self, name):\n    read(path=name)\n  def get(self):\n    self.load(request.args['f'])\ndef read(mode='r', path=''):\n  open(path)",
             "p = Path(root) / request.args['f']\np.write_text(t)",
@@ -146,6 +148,8 @@ CASES = {
             "p = os.path.join(ROOT, request.args['f'])\nopen(p)",
         ],
         [
+            "open(name[:request.args['n']])",
+            "t = rows[:, 1][::2]",
             "def load(root, name):\n  return open(root)\ndef f():\n  load(join(a, b), request.args['f'])",
             "def load(name):\n  return open(secure_filename(name))\ndef f():\n  load(request.args['f'])",
             "def load(name):\n  load(name)\n  open(ROOT)\ndef f():\n  load(request.args['f'])",
