@@ -136,6 +136,7 @@ class Pom:
 def check(text: str, listing: Listing) -> None:
     """Its packages are added later, once its parents are known."""
     xml_text.parse(text, "project")
+    listing.why_not_patched = "a pom.xml is not patched, so change the version by hand"
 
 
 def read_all(texts: dict[Listing, str]) -> None:
