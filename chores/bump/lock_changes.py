@@ -80,6 +80,14 @@ def changes(project: Project, resolved: Resolved) -> set[Change]:
     return found
 
 
+def unpinned_newcomers(project: Project, resolved: Resolved) -> set[str]:
+    """What an install now brings, though none of the project's files lists it."""
+    normalize = project.ecosystem.normalize
+    known = project.base.packages | pinned(project, resolved)
+    names = {normalize(name) for name, _ in known}
+    return {name for name, _ in resolved.packages if normalize(name) not in names}
+
+
 def describe(
     every: Iterable[Change], known: Iterable[tuple[str, object]] = ()
 ) -> Iterator[str]:

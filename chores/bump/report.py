@@ -176,6 +176,10 @@ def _side_effects(plan: Plan, bumps: list[Bump], trials: Trials) -> Iterator[str
     )
     yield from lock_changes.describe(changes, ((x.name, x.new) for x in bumps))
     for project in projects:
+        resolved = project.resolved(bumps, trials.mirror)
+        if names := lock_changes.unpinned_newcomers(project, resolved):
+            every = listed((f"`{name}`" for name in names), lock_changes.MAX_NAMED)
+            yield f"New packages that an install brings, and that no file pins: {every}."
         for place in project.left_behind(
             project.moves(bumps), trials.checkout.original
         ):

@@ -36,3 +36,12 @@ def test_every_package_is_named(tmp_path, name, write, save):
         "Removed: `gone` 1.",
         "Also moved: `b` 1 → 3, `c` also at 2.",
     ]
+
+
+def test_what_comes_with_no_pin_is_named_too(tmp_path):
+    (tmp_path / "requirements.txt").write_text("a==1\n")
+    (project,) = discover(tmp_path).projects
+    project.resolutions[frozenset()] = Resolved({}, {("a", "1"), ("old", "1")})
+    packages = {("a", "2"), ("old", "2"), ("listed", "1"), ("new", "1")}
+    resolved = Resolved({"requirements.txt": b"a==2\nlisted==1\n"}, packages)
+    assert lock_changes.unpinned_newcomers(project, resolved) == {"new"}
