@@ -30,10 +30,11 @@ def _objection(verdict: Verdict, decisions: Decisions) -> str:
 
 
 def _why_files_stay(verdict: Verdict, scan: Scan) -> list[str]:
+    listings = (scan.listings[place.path] for place in verdict.places)
     return [
-        "the file is test data" if is_test_data(place.path) else why
-        for place in verdict.places
-        if (why := scan.listings[place.path].why_not_patched)
+        "the file is test data" if is_test_data(x.path) else why
+        for x in listings
+        if (why := x.why_it_stays.get(verdict.first.package, x.why_not_patched))
     ]
 
 

@@ -79,6 +79,8 @@ class Listing:
     packages: set[str] = field(default_factory=set)
     # Why no patch changes this file, if none does.
     why_not_patched: str = ""
+    # The same for a package that has a reason of its own, by its name.
+    why_it_stays: dict[str, str] = field(default_factory=dict)
     # A sentence for the report on what a file of this kind leaves out.
     caveat: str = ""
     # A sentence for the findings of a package whose version is uncertain, by its name.

@@ -170,6 +170,7 @@ def test_go_is_matched_by_the_advisorys_own_paths(tmp_path):
         "| `stdlib` `v1.21.x` | 2 | unrated | `v1.22.1` | no | `a.go:4` |"
         in result["summary"]
     )
+    assert "v1.21.x (2): it comes with Go" in result["summary"]
     assert "no fix is known for A" in result["summary"]
 
 

@@ -5,7 +5,7 @@ import re
 from sandbox.ecosystems import Ecosystem, LockFormat
 from sandbox.ecosystems.dependencies import Listing
 from sandbox.ecosystems.go import go_mod
-from sandbox.ecosystems.go.imports import IMPORTS, graph_of
+from sandbox.ecosystems.go.imports import GO_ITSELF, IMPORTS, graph_of
 from sandbox.ecosystems.graph import Graph
 from sandbox.ecosystems.scan import Scan
 from sandbox.ecosystems.versions import Key, semver
@@ -31,6 +31,8 @@ class Go(Ecosystem):
     def finish_scan(self, scan: Scan) -> None:
         for listing in (x for x in scan.listings.values() if x.ecosystem is self):
             go_mod.add_standard_library(scan.text(listing.path), listing)
+            why = "it comes with Go, so build with a release that has the fix, and name that in a `toolchain` line"
+            listing.why_it_stays = dict.fromkeys(GO_ITSELF, why)
 
     def graph(self, listing: Listing, scan: Scan) -> Graph:
         return graph_of(listing, scan.text(listing.path))
