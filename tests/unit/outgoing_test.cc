@@ -98,7 +98,7 @@ TEST(Compose, AReproducedFindingComesFirstAndItsCodeStaysCode) {
   change.set_step(5);
   change.set_checked("It passes.");
   EXPECT_EQ(testing::Must(Compose(letter, {})).comments(0).body(),
-            "**high**, reproduced: Real.\n```\n```\n\n"
+            "**high, reproduced**: Real.\n```\n```\n\n"
             "Suggested for line 50, and tried in step 5. It passes.\n\n"
             "```suggestion\nsafe();\n```\n\n"
             "This passes on the base (step 3), and fails on the head (step 4):"
