@@ -6,7 +6,7 @@ import pytest
 from browser import Browser
 from gatekeeper import Gatekeeper, new_remote, watch
 from harness import CLI, ROOT, Vault
-from repos import add_chore, git, new_repo
+from repos import add_chore, commit, git, new_repo
 from scripted_model import call
 from upstream import make_repo
 
@@ -132,3 +132,26 @@ def test_the_demo_proves_a_fix_and_catches_a_cheat(tmp_path):
     for text in fix, receipt:
         assert "Went from failed to passed (1):" in text and "\nProved: " in text
     assert "No longer run (1):" in cheat and "\nNot proved: " in cheat
+
+
+def test_a_reproduced_finding_on_the_page(new_vault, model, page, tmp_path):
+    vault = new_vault(sandbox="bubblewrap", **model.settings).up()
+    repo = new_repo(tmp_path, {"calc.py": "SIGN = 1\n"})
+    commit(repo, {"calc.py": "SIGN = -1\n"})
+    command = "echo '<b>sign</b>'; grep -q '= 1' calc.py"
+    change = {"path": "calc.py", "first_line": 1, "last_line": 1, "text": "SIGN = 1"}
+    finding = {"path": "calc.py", "line": 1, "severity": "low", "message": "Flipped."}
+    steps = {"reproduction_step": 3, "suggestion_step": 5}
+    model.script = [
+        call("run_trial", tree="head", command=command),
+        call("run_trial", tree="base", command=command),
+        call("try_suggestion", command=command, **change),
+        call("finish", summary="One flaw.", findings=[finding | steps]),
+    ]
+    task = vault.json(
+        "submit", "review this", "--repo", repo, "--base", "main~1", "--wait"
+    )
+    page.sign_in(vault)
+    page.open_task(task)
+    page.find(".finding .reproduced", "Reproduced")
+    assert page.texts(".finding .trial pre") == [command, "<b>sign</b>", "SIGN = 1"]
