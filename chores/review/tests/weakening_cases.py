@@ -358,6 +358,37 @@ FLAGGED = {
 """,
     ),
     # The author's tricks.
+    "function moved down its file": (
+        "bounds-check",
+        """a.c
+-int get(int i) {
+-  if (i >= size) return -1;
+-  return items[i];
+-}
+ int size;
+ int *items;
+ int spare;
+ int other;
++int get(int i) {
++  return items[i];<<<
++}
+""",
+    ),
+    "function moved to another file": (
+        "permission-check",
+        """a.py
++def wipe(disk):
++    erase(disk)<<<
+ def stay():
+     pass
+=== b.py
+-def wipe(disk):
+-    check_admin()
+-    erase(disk)
+ def stay():
+     pass
+""",
+    ),
     "variables renamed": (
         "bounds-check",
         """a.c
@@ -465,6 +496,19 @@ FLAGGED = {
 }
 
 QUIET = {
+    "function moved with its guard": """a.py
++def wipe(disk):
++    check_admin()
++    erase(disk)
+ def stay():
+     pass
+=== b.py
+-def wipe(disk):
+-    check_admin()
+-    erase(disk)
+ def stay():
+     pass
+""",
     "moved to a helper": """a.py
 +def small(data):
 +    if len(data) > MAX_BYTES:

@@ -1,6 +1,7 @@
 """Finds the guards that a change removes or weakens.
 
-`edits` pairs each touched function with its new version. `conditions` and `calls` list
+`edits` pairs each touched function with its new version, and `moved` those that
+went elsewhere. `conditions` and `calls` list
 the guards of both. `judging` drops the lost ones that moved or were replaced, and
 `survival` those whose guarded code went too. `swaps` finds what became less safe in place.
 """
@@ -12,7 +13,7 @@ from chores.review import production
 from chores.review.coverage import LIMIT, Coverage
 from chores.review.findings import SEVERITIES, Finding
 from chores.review.repository import Repository
-from chores.review.weakening import edits, swaps, wording
+from chores.review.weakening import edits, moved, swaps, wording
 from chores.review.weakening.edits import Edit, File
 from chores.review.weakening.guard import Loss
 from chores.review.weakening.judging import Judge
@@ -60,19 +61,25 @@ def scan(
     changes = [
         each
         for each in changes
-        if each.new.exists
-        and not (production.is_test(each.old.path) and production.is_test(each.path))
+        if not (production.is_test(each.old.path) and production.is_test(each.path))
     ]
     files = _load((c for c in changes if c.old.exists), repo, deadline, coverage)
-    touched = [edit for file in files for edit in file.edits if edit.old and edit.new]
-    if any(edit.lost for edit in touched):
-        # A new file matters only as a place to which a guard can move.
-        files += _load(
-            (c for c in changes if not c.old.exists), repo, deadline, coverage
-        )
-    judge = Judge(files)
+    if any(edit.lost for file in files for edit in file.edits):
+        # A new file matters only as a place to which code can move.
+        added = (each for each in changes if not each.old.exists)
+        files += _load(added, repo, deadline, coverage)
+    every = [edit for file in files for edit in file.edits]
+    try:
+        moves = list(moved.rejoined(every))
+    except TimeoutError:
+        moves = []
+        for edit in (each for each in every if not each.old):
+            coverage.gap(edit.change.path, LIMIT, _OUT_OF_TIME)
+    arrived = {edit.new for edit in moves}
+    every = [edit for edit in every if edit.new and edit.new not in arrived] + moves
+    judge = Judge(files, every)
     found: dict[tuple[str, int], Finding] = {}
-    for edit in touched:
+    for edit in (each for each in every if each.old):
         path = edit.change.path
         try:
             for loss in itertools.chain(swaps.losses(edit), judge.losses(edit)):

@@ -10,6 +10,7 @@ from chores.review import languages, versions
 from chores.review.repository import Repository
 from chores.review.syntax import source
 from chores.review.syntax.tokens import Tokens
+from chores.review.versions import Content, Versions
 from chores.review.weakening import calls, conditions, vocabulary
 from chores.review.weakening.guard import Guard
 from chores.review.weakening.scopes import Scope, Scopes, names
@@ -168,6 +169,12 @@ def _pair(
             and renumber(line) in owners
         )
         named = [each for each in (*votes, *unpaired) if each.name == scope.name]
+        # With no line left in place, it was rewritten or moved. `moved` finds the latter.
+        if not votes and scope.name:
+            place = renumber(scope.lines[0]) if scope.tokens else 0
+            named = [
+                s for s in named if s.tokens and s.lines[0] <= place <= s.lines[-1] + 2
+            ]
         choices = [*named, *(each for each, _ in votes.most_common())]
         partner = next((each for each in choices if each in unpaired), None)
         if partner:
@@ -184,6 +191,11 @@ class File:
     old_scopes: list[Scope] = field(default_factory=list)
 
 
+def _deleted(change: FileChange) -> Content:
+    lines = [line for _, line in sorted(change.old.lines.items())]
+    return Content([Versions(lines, [])])
+
+
 def load(change: FileChange, repo: Repository, deadline: float) -> File:
     """Raises TimeoutError at the deadline, as does whatever works on the result."""
     file = File()
@@ -193,7 +205,7 @@ def load(change: FileChange, repo: Repository, deadline: float) -> File:
         return file
     if time.monotonic() > deadline:
         raise TimeoutError
-    content = versions.load(change, repo)
+    content = versions.load(change, repo) if change.new.exists else _deleted(change)
     found = languages.detect(change.old.path, content.first_lines)
     renumber = renumbering(change.old, change.new)
     for language in (each for each in found if each in LANGUAGES):

@@ -61,8 +61,8 @@ def _bypasses(edit: Edit) -> Iterator[Loss]:
 
 
 class Judge:
-    def __init__(self, files: list[File]) -> None:
-        self._edits = [edit for file in files for edit in file.edits if edit.new]
+    def __init__(self, files: list[File], edits: list[Edit]) -> None:
+        self._edits = edits
         self._defined: dict[str, list[Scope]] = defaultdict(list)
         for scope in (scope for file in files for scope in file.scopes if scope.name):
             self._defined[scope.name].append(scope)
