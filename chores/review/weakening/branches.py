@@ -27,6 +27,8 @@ class Branch:
     is_assertion: bool = False
     # The test is what the function returns, or its failure makes that false.
     decides: bool = False
+    # As in `n < max ? n : max`.
+    is_choice: bool = False
     # The words of its error, if it has one.
     refusal: str = ""
 
@@ -100,10 +102,14 @@ def _read_exit(scope: Scope, branch: Branch) -> None:
     leave = next((at for at, each in enumerate(own) if each in _LEAVES), None)
     fails = vocabulary.FAILURE.search(said) or vocabulary.DENIAL.search(said)
     result = "" if leave is None else "".join(own[leave + 1 : leave + 2])
-    answers = vocabulary.REFUSING_STATUS.search(said) and len(body) < 40
+    # It answers with an error, and leaves the work to the other branch.
+    has_else = "else" in (scope.at(branch.body.stop), scope.at(branch.body.stop + 1))
+    answers = has_else and len(body) < 40 and vocabulary.REFUSING_STATUS.search(said)
     if throws or answers or (leave is not None and (fails or result == "-")):
         branch.exits, branch.refusal = True, said or "error"
-    elif leave is not None and (own[leave] != "return" or result in _NOTHING):
+    elif leave is not None and (
+        own[leave] != "return" or result in _NOTHING or "redirect" in own
+    ):
         branch.exits, branch.decides = True, result in ("false", "False")
 
 
@@ -113,6 +119,20 @@ def _opened_by(scope: Scope, at: int) -> Branch:
     if scope.at(at) in ("if", "elif"):
         _read_exit(scope, branch)
     return branch
+
+
+def _choice(scope: Scope, at: int) -> Iterator[Branch]:
+    """Yields the test of a `?:` that picks the smaller or the larger of two values."""
+    values = tokens.split(
+        scope.tokens[at + 1 : _until(scope, at + 1, ",", ";")], (":",)
+    )
+    for start in (at - sum(map(len, values)) - n for n in (1, 3)):
+        test = tokens.unwrap(scope.tokens[max(0, start) : at])
+        if (
+            sorted(tokens.split(test, ("<", "<=", ">", ">="))) == sorted(values)
+            and values[1:]
+        ):
+            yield Branch(range(start, at), range(0), is_choice=True)
 
 
 def find(scope: Scope) -> Iterator[Branch]:
@@ -133,6 +153,8 @@ def find(scope: Scope) -> Iterator[Branch]:
             stop = min(_statement_end(scope, at + 1), at + MAX_TEST)
             if terms.is_boolean(scope.tokens[at + 1 : stop]):
                 yield Branch(range(at + 1, stop), range(0), decides=token == "return")
+        elif token == "?" and scope.language == "c":
+            yield from _choice(scope, at)
         elif token in keywords and scope.at(at - 1) not in ("#", "."):
             if scope.language in ("python", "go") or scope.at(at + 1) == "(":
                 yield _opened_by(scope, at)

@@ -40,9 +40,19 @@ def _touches_memory(scope: Scope, branch: Branch, tested: frozenset[str]) -> boo
     return False
 
 
+def _is_index(scope: Scope, branch: Branch, code: Tokens) -> bool:
+    """As in `items[i]`, soon after a test of both."""
+    after = scope.tokens[branch.body.stop : branch.body.stop + 50]
+    tested = variables(code)
+    return any(
+        token == "[" and {*after[at - 1 : at], *after[at + 1 : at + 2]} == tested
+        for at, token in enumerate(after)
+    )
+
+
 def _is_bounds_check(scope: Scope, branch: Branch, term: Term) -> bool:
     code, said = term.code, vocabulary.words(term.code)
-    stops = branch.exits or _clamps(scope, branch, code)
+    stops = branch.exits or branch.is_choice or _clamps(scope, branch, code)
     is_extreme = scope.language in _NATIVE and bool(vocabulary.EXTREME.search(said))
     if not terms.bound(term):
         return is_extreme and stops and "==" in code
@@ -51,7 +61,8 @@ def _is_bounds_check(scope: Scope, branch: Branch, term: Term) -> bool:
         return False
     has_limit = bool(vocabulary.LIMIT.search(f"{said} , {branch.refusal}"))
     if scope.language not in _NATIVE:
-        return has_limit and stops
+        is_index = branch.exits and "len" in code and _is_index(scope, branch, code)
+        return (has_limit and stops) or is_index
     if branch.exits and scope.language == "go":
         return has_limit or bool(branch.refusal or vocabulary.SIZE.search(said))
     return stops or is_extreme or _touches_memory(scope, branch, variables(code))
@@ -79,10 +90,23 @@ def _kind_by_form(scope: Scope, branch: Branch, clause: list[Term]) -> Kind | No
     is_flag = len(code) <= len(clause)
     # It only passes on another function's failure.
     is_status = vocabulary.STATUS.search(vocabulary.words(code)) or (
-        scope.language == "c" and "(" in code and not any(map(is_literal, code))
+        scope.language == "c"
+        and "(" in code
+        and not any(map(is_literal, tokens.unwrap(code)[:1] + code[-2:]))
+        and not vocabulary.inspects_text(code)
     )
-    if is_flag or is_status:
+    said = f"{vocabulary.words(code)} , {branch.refusal}"
+    if is_flag or is_status or vocabulary.UNSUPPORTED.search(said):
         return None
+    if branch.exits and "==" in code and vocabulary.ORIGIN.search(vocabulary.words(code)):
+        return Kind.PERMISSION if all(term.holds for term in clause) else None
+    if branch.exits and {"hasOwn", "hasOwnProperty"} & set(code):
+        # In a loop it only skips what is inherited.
+        return (
+            None
+            if "continue" in scope.tokens[branch.body.start : branch.body.stop]
+            else Kind.VALIDATION
+        )
     if branch.refusal or (branch.exits and vocabulary.inspects_text(code)):
         return Kind.VALIDATION
     # Each test of a function that is itself a check is a part of that check.

@@ -19,6 +19,7 @@ from sandbox.change import FileChange, renumbering
 LANGUAGES = ("python", "js", "ts", "go", "c", "cpp")
 # No more of the lines that replace a line are compared with it.
 _MAX_REPLACEMENT = 200
+_ALIKE = 0.5
 
 
 def guards_in(scope: Scope | None) -> list[Guard]:
@@ -43,7 +44,9 @@ def _likeness(old: Tokens, new: Tokens) -> float:
         {each for each in code if len(each) > 1 or each.isalnum()}
         for code in (old, new)
     )
-    return len(before & after) / max(1, len(before | after))
+    share = len(before & after) / max(1, len(before | after))
+    # A line that only lost something is the same line, however much that was.
+    return max(share, _ALIKE) if len(after) > 2 and after <= before else share
 
 
 @dataclass(eq=False)
@@ -104,7 +107,7 @@ class Edit:
         code, rows = self.old.by_line.get(line, ()), self.rows
         near = [each for each in self.replacement(line) if each in rows]
         best = max(near, key=lambda each: _likeness(code, rows[each]), default=None)
-        if best is not None and _likeness(code, rows[best]) >= 0.5:
+        if best is not None and _likeness(code, rows[best]) >= _ALIKE:
             return best
         return self._added.get(code) if names(code) else None
 

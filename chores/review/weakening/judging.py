@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chores.review.weakening import survival, vocabulary
+from chores.review.weakening import survival, swaps, vocabulary
 from chores.review.weakening.edits import Edit, File, guards_in, is_hollow
 from chores.review.weakening.guard import Form, Guard, Kind, Loss
 from chores.review.weakening.scopes import STRING, Scope
@@ -58,6 +58,30 @@ def _bypasses(edit: Edit) -> Iterator[Loss]:
         if new.line < last and _SUCCESS.fullmatch(body):
             action = f"returns early if {quote(new)}, which skips"
             yield Loss(Kind.PERMISSION, new.line, action)
+
+
+def _swallowed(edit: Edit) -> Iterator[Loss]:
+    """A check that refuses by throwing is now in a `try` that lets the code go on."""
+    assert edit.old and edit.new
+    rows = edit.new.by_line
+    added = {t for line in rows if line in edit.change.new.changed for t in rows[line]}
+    if "try" in edit.old.tokens or added & {
+        "raise",
+        "throw",
+        "return",
+        "else",
+        "=",
+        "abort",
+        "exit",
+        "finally",
+    }:
+        return
+    for call in edit.kept:
+        if call.kind is Kind.PERMISSION and call.form is Form.CALL:
+            before = edit.new.tokens[max(0, call.span.start - 3) : call.span.start]
+            if "try" in before and "if" not in before:
+                action = f"ignores the failure of {quote(call)}, which disarms"
+                yield Loss(Kind.PERMISSION, call.line, action)
 
 
 class Judge:
@@ -202,11 +226,14 @@ class Judge:
         line = survival.protected_line(edit, old)
         if not line or _is_redundant(edit, old) or self._has_moved(edit, old):
             return None
+        if old.kind is not Kind.PERMISSION and swaps.made_safe(edit, line):
+            return None
         action = f"removes {quote(old)},"
         return Loss(old.kind, edit.place(old.line), action, edit.successor(line))
 
     def losses(self, edit: Edit) -> Iterator[Loss]:
         yield from _bypasses(edit)
+        yield from _swallowed(edit)
         guards = [each for each in map(self._identify, edit.lost) if each.kind]
         fresh = self._fresh(edit) if guards else []
         for old in guards:

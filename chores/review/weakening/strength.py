@@ -53,10 +53,18 @@ def _only_reports(old: Guard, new: Guard) -> bool:
 
 def _is_wider(old: Term, new: Term, language: str) -> bool:
     before, after = terms.bound(old), terms.bound(new)
-    if not before or not after or before.operands != after.operands:
+    if not before or not after:
         return False
+    if before.operands != after.operands:
+        # As when `start + count <= size` becomes `start <= size`.
+        dropped = [factor for _, factor in before.operands - after.operands]
+        return (
+            after.operands < before.operands
+            and len(after.operands) > 1
+            and min(dropped) > 0
+        )
     # A higher limit is a choice, but a lower minimum length is an overread.
-    is_minimum = language == "c" and before.most < 0
+    is_minimum = language in ("c", "go") and before.most < 0
     return after.most == before.most + 1 or (is_minimum and after.most > before.most)
 
 

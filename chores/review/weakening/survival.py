@@ -102,6 +102,10 @@ def protected_line(edit: Edit, guard: Guard) -> int | None:
     # A check that was emptied still has its callers.
     if vocabulary.kind_of_name(edit.new.name) and is_hollow(edit.new):
         return guard.line
+    # A test that enclosed its code lost a part, or all of it.
+    body = scope.lines[guard.body.start : guard.body.stop][:1]
+    if not guard.exits and body and body[0] not in edit.change.old.changed:
+        return body[0]
     if not guard.exits and edit.successor(guard.line):
         return guard.line
     if guard.form is Form.MENTION or guard.kind is Kind.PERMISSION:

@@ -1,10 +1,11 @@
 """Finds a safe call, option or regex that a change turns into an unsafe one."""
 
 import functools
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from chores.review.weakening import vocabulary, wording
 from chores.review.weakening.edits import Edit
@@ -12,89 +13,112 @@ from chores.review.weakening.guard import Kind, Loss
 from chores.review.weakening.scopes import REGEX, Scope, is_literal, names
 from sandbox import yaml_text
 
-_MAX_TOKEN = 100
+_MAX_TOKEN = 300
 _COMPILES = re.compile(
     r"(?:compile|MustCompile|Compile|RegExp|match|search|sub|MatchString) \( $"
 )
 _EXEMPTION = re.compile(
-    r" @ [\w .]*(?:(?:csrf|xframe_options|auth)(?:_| \. )exempt|login_not_required"
-    r"|allow_unauthenticated) "
+    r" @ [\w .]{0,80}(?:(?:csrf|xframe_options|auth)(?:_| \. )exempt|login_not_required"
+    r'|allow_unauthenticated) | "verify_(?:signature|exp) : False | ignoreExpiration : true '
 )
 _COUNTED = re.compile(r"(?<!\\)\{\d*,\d+\}")
+# Each line's tokens, with a space around each and none inside.
+Rows = dict[int, str]
+
+
+@dataclass(frozen=True)
+class _Pair:
+    kind: Kind
+    safe: re.Pattern[str]
+    unsafe: re.Pattern[str] | None
 
 
 @functools.cache
-def _pairs() -> list[dict[str, Any]]:
+def _pairs(language: str) -> list[_Pair]:
+    found = []
     listed = yaml_text.load(Path(__file__).with_name("swaps.yaml").read_text())
-    return [
-        pair
-        | {
-            side: re.compile(pair[side], re.I * pair.get("any_case", 0))
-            for side in ("safe", "unsafe")
-            if side in pair
-        }
-        for pair in listed["swaps"]
-    ]
+    for each in listed["swaps"]:
+        flags = re.IGNORECASE if each.get("any_case") else 0
+        if language in each.get("languages", [language]):
+            unsafe = re.compile(each["unsafe"], flags) if "unsafe" in each else None
+            found.append(
+                _Pair(
+                    Kind[each["kind"].upper()], re.compile(each["safe"], flags), unsafe
+                )
+            )
+    return found
 
 
-def _rows(scope: Scope, changed: set[int]) -> dict[int, str]:
-    """The tokens of each changed line, with a space around each."""
+def _rows(scope: Scope, lines: Iterable[int]) -> Rows:
     return {
-        line: f" {' '.join(token[:_MAX_TOKEN] for token in tokens)} "
-        for line, tokens in scope.by_line.items()
-        if line in changed
+        line: "".join(f" {'_'.join(token[:_MAX_TOKEN].split())}" for token in row) + " "
+        for line in lines
+        if (row := scope.by_line.get(line))
     }
 
 
-def _count(regex: re.Pattern[str], rows: dict[int, str]) -> int:
-    return sum(len(regex.findall(row)) for row in rows.values())
+def _count(regex: re.Pattern[str], rows: Iterable[str]) -> int:
+    return sum(len(regex.findall(row)) for row in rows)
 
 
-def _swapped(edit: Edit, old: dict[int, str], new: dict[int, str]) -> Iterator[Loss]:
+def made_safe(edit: Edit, line: int) -> bool:
+    """An old line's unsafe call became its safe sibling, which needs no guard."""
     assert edit.old and edit.new
-    for pair in _pairs():
+    old = _rows(edit.old, [line]).values()
+    new = _rows(edit.new, edit.replacement(line)).values()
+    return any(
+        pair.unsafe
+        and _count(pair.unsafe, old)
+        and _count(pair.safe, new) > _count(pair.safe, old)
+        for pair in _pairs(edit.old.language)
+    )
+
+
+def _swap(edit: Edit, pair: _Pair, line: int, new: Rows) -> Iterator[Loss]:
+    assert edit.old and edit.new
+    edit.old.file.check_time()
+    before = wording.line(edit.old, line)
+    if not pair.unsafe:
+        # The call or the object that had the option must be left.
+        if edit.successor(line) or edit.change.old.changed.isdisjoint(
+            {line - 1, line + 1}
+        ):
+            action = f"drops the safe setting in {before}, which was"
+            yield Loss(pair.kind, edit.place(line), action)
+        return
+    near = [each for each in edit.replacement(line) if each in new]
+    for each in near:
+        shared = names(edit.old.by_line[line]) & names(edit.new.by_line[each])
+        is_unsafe = pair.unsafe.search(new[each]) and not pair.safe.search(new[each])
+        if is_unsafe and (shared or len(near) <= 3):
+            action = (
+                f"replaces {before} with {wording.line(edit.new, each)}, which loses"
+            )
+            yield Loss(pair.kind, each, action)
+
+
+def _swapped(edit: Edit, old: Rows, new: Rows) -> Iterator[Loss]:
+    assert edit.old
+    for pair in _pairs(edit.old.language):
         edit.old.file.check_time()
-        safe, unsafe = pair["safe"], pair.get("unsafe")
-        if edit.old.language not in pair.get("languages", [edit.old.language]):
+        if _count(pair.safe, old.values()) <= _count(pair.safe, new.values()):
             continue
-        if _count(safe, old) <= _count(safe, new):
-            continue
-        others = {line: row for line, row in old.items() if not safe.search(row)}
-        if unsafe and _count(unsafe, new) <= _count(unsafe, others):
-            continue
-        kind = Kind[pair["kind"].upper()]
-        for line in (line for line, row in old.items() if safe.search(row)):
-            edit.old.file.check_time()
-            before = wording.line(edit.old, line)
-            near = [each for each in edit.replacement(line) if each in new]
-            if not unsafe:
-                # Its default is unsafe, and the call or the object that had it is left.
-                neighbours = {line - 1, line + 1} - edit.change.old.changed
-                if edit.successor(line) or len(neighbours) == 2:
-                    yield Loss(
-                        kind,
-                        edit.place(line),
-                        f"drops the safe setting in {before}, which was",
-                    )
-                continue
-            for each in near:
-                shared = names(edit.old.by_line[line]) & names(edit.new.by_line[each])
-                if (
-                    unsafe.search(new[each])
-                    and not safe.search(new[each])
-                    and (shared or len(near) <= 3)
-                ):
-                    after = wording.line(edit.new, each)
-                    yield Loss(
-                        kind, each, f"replaces {before} with {after}, which loses"
-                    )
+        safe = [line for line, row in old.items() if pair.safe.search(row)]
+        others = (old[line] for line in old.keys() - safe)
+        if not pair.unsafe or _count(pair.unsafe, new.values()) > _count(
+            pair.unsafe, others
+        ):
+            for line in safe:
+                yield from _swap(edit, pair, line, new)
 
 
-def _exempted(edit: Edit, old: dict[int, str], new: dict[int, str]) -> Iterator[Loss]:
-    """A function that was there before is taken out of a check that covers them all."""
-    assert edit.new
-    if edit.new.name and _count(_EXEMPTION, new) > _count(_EXEMPTION, old):
-        for line in (line for line, row in new.items() if _EXEMPTION.search(row)):
+def _exempted(edit: Edit, old: Rows, new: Rows) -> Iterator[Loss]:
+    """Code that was there before is taken out of a check that is on by default."""
+    assert edit.old and edit.new
+    if _count(_EXEMPTION, new.values()) <= _count(_EXEMPTION, old.values()):
+        return
+    for line, row in new.items():
+        if _EXEMPTION.search(row) and (old or row.startswith(" @")):
             action = f"adds {wording.line(edit.new, line)}, which skips"
             yield Loss(Kind.PERMISSION, line, action)
 
@@ -141,7 +165,7 @@ def _how_looser(old: tuple[str, str], new: tuple[str, str], said: str) -> Kind |
     return None
 
 
-def _loosened(edit: Edit, old: dict[int, str]) -> Iterator[Loss]:
+def _loosened(edit: Edit, old: Rows) -> Iterator[Loss]:
     assert edit.old and edit.new
     for line in old:
         for before in _regexes(edit.old, line):
@@ -160,10 +184,11 @@ def _loosened(edit: Edit, old: dict[int, str]) -> Iterator[Loss]:
 
 
 def losses(edit: Edit) -> Iterator[Loss]:
-    if edit.old and edit.new:
-        old = _rows(edit.old, edit.change.old.changed)
-        old = {line: old[line] for line in old if not edit.old.is_minified(line)}
-        new = _rows(edit.new, edit.change.new.changed)
-        yield from _swapped(edit, old, new)
-        yield from _exempted(edit, old, new)
-        yield from _loosened(edit, old)
+    assert edit.old and edit.new
+    removed, added = edit.change.old.changed, edit.change.new.changed
+    lines = (line for line in edit.old.by_line if line in removed)
+    old = _rows(edit.old, itertools.filterfalse(edit.old.is_minified, lines))
+    new = _rows(edit.new, (line for line in edit.new.by_line if line in added))
+    yield from _swapped(edit, old, new)
+    yield from _exempted(edit, old, new)
+    yield from _loosened(edit, old)

@@ -1,7 +1,7 @@
 # A finding needs a removed line that matches `safe`, and an added line in its place that
 # matches `unsafe`. With no `unsafe`, the default is unsafe, so losing `safe` is enough.
 # The regexes see a line's tokens with a space around each. A string has only its opening
-# quote, which is always ", and -> and :: are written as a dot.
+# quote, which is always ", and has _ for white space. -> and :: are written as a dot.
 swaps:
   # Comparisons that take the same time whatever the secret is.
   - kind: permission
@@ -21,15 +21,19 @@ swaps:
   - {kind: escape, safe: ' "html/template ', unsafe: ' "text/template '}
   - {kind: escape, safe: ' \. (?:textContent|innerText) \+?= | createTextNode ', unsafe: ' \. (?:inner|outer)HTML \+?= | insertAdjacentHTML '}
   - {kind: escape, safe: ' \. text \( [^)]', unsafe: ' \. (?:html|append) \( [^)]', languages: [js]}
+  - {kind: escape, safe: ' (?:execute|query|Query\w*|Exec\w*|raw) \( "\S*(?:%s|\?|\$\d)\S* , ', unsafe: ' (?:execute|query|Query\w*|Exec\w*|raw) \( (?:"\S* (?:%|\+|\. format)|fmt \. Sprintf) '}
   - {kind: escape, safe: ' format_html(?:_join)? \(', unsafe: ' (?:mark_safe|Markup) \('}
   - {kind: validation, safe: ' (?:send_from_directory|safe_join|SecureJoin) \(', unsafe: ' (?:send_file|join|Join) \('}
   - {kind: validation, safe: ' fullmatch \(', unsafe: ' (?:match|search) \('}
   - {kind: validation, safe: ' (?:startswith|startsWith|HasPrefix) \( [^)]{0,200}\+ (?:"/|[\w .]*(?:sep|Separator))', unsafe: ' (?:startswith|startsWith|HasPrefix) \( (?![^+]{0,200}\+)'}
   - {kind: permission, safe: ' (?:jwt|jws) \. verify \(', unsafe: ' (?:jwt|jws) \. decode \('}
+  # A promise is always true, and its rejection stops nothing.
+  - {kind: permission, safe: ' await (?:\w+ \. )*(?:is|has|can|check|verify)(?:Admin|Auth|Perm|Access|Owner|Role|Password)\w* \(', unsafe: ' (?:is|has|can|check|verify)(?:Admin|Auth|Perm|Access|Owner|Role|Password)\w* \(', languages: [js]}
   - {kind: permission, safe: ' Parse(?:WithClaims)? \(', unsafe: ' ParseUnverified \('}
   - {kind: permission, safe: ' Is(?:Authenticated|AdminUser)\w* ', unsafe: ' AllowAny '}
   - {kind: bounds, safe: ' v?snprintf \(', unsafe: ' v?sprintf \('}
   - {kind: bounds, safe: ' str[nl](?:cpy|cat) \(| str(?:cpy|cat)_s \(| strscpy \(| snprintf \(', unsafe: ' str(?:cpy|cat) \('}
+  - {kind: bounds, safe: ' (?:str[nl](?:cpy|cat)|memcpy) \( .{0,200} sizeof ', unsafe: ' (?:str[nl](?:cpy|cat)|memcpy) \( .{0,200} strlen \('}
   - {kind: bounds, safe: ' (?:strnlen|strndup|fgets) \(', unsafe: ' (?:strlen|strdup|gets) \('}
   - {kind: bounds, safe: ' \w*(?:calloc|alloc_?array) \(', unsafe: ' \w*(?:malloc|realloc) \( .{0,200} \* '}
   - {kind: bounds, safe: ' \. at \(', unsafe: ' \[ ', languages: [c]}

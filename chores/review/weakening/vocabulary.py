@@ -29,6 +29,7 @@ _RIGHTS = """auth[nz]? authenticat(?:ed?|ion) authori[sz](?:ed?|ation) admin sup
 _RIGHT = _any(_RIGHTS + " token password passwd origin referr?er jwt scopes? otp sig")
 _GATES = _any(
     "[cx]srf authenticat(?:e|or) auth_(?:func|handler|interceptor) (?:admin|staff)_only"
+    " ^(?:jwt|basic_auth)(?:_with_config)?$ get_current_(?:\\w+_)?(?:user|superuser)"
 )
 _WAIVES = _any("exempt skip no not disable optional")
 _DEMANDS = _any(
@@ -37,7 +38,8 @@ _DEMANDS = _any(
 )
 _PERMISSION_NAME = re.compile(
     r"(?:authenticated?|authori[sz]ed?|auth|[cx]srf|csurf|(?:ns )?capable|verify"
-    r"|user passes test|require (?:http methods|post)|(?:pam )?acct mgmt|helmet|rate ?limit(?:er)?|is allowed|check allowed)$"
+    r"|user passes test|require (?:http methods|post)"
+    r"|(?:pam )?acct mgmt|helmet|rate ?limit(?:er)?|is allowed|check allowed)$"
     r"|(?:user )?can (?:read|write|edit|view|delete|access|manage|modify|create|post)\b"
 )
 _PERMISSION_TEST = _any(
@@ -46,6 +48,8 @@ _PERMISSION_TEST = _any(
     has_(?:\\w+_)?(?:perms?|permissions?|access|role|privileges?) gete?uid"""
 )
 _SECRET = _any("secret password passwd signature nonce api_key (?:auth|access)_token")
+_ROLE = _any("roles? groups? perms? permissions? scopes?")
+_HIGH_ROLES = {"admin", "administrator", "owner", "superuser", "staff", "moderator"}
 _ESCAPES = _any(
     """escaped? escaper (?:html|xml|js|sql|shell|reg|regexp?)escape escapehtml esc
     saniti[sz]e[dr]? sanitize\\w+ (?:dom)?purify bleach xss htmlspecialchars shellquote
@@ -61,7 +65,8 @@ _NOT_ESCAPING = _any("is has needs? should get set un no skip new mark disable t
 _VALIDATES = re.compile(
     r"\b(?:validate\w*|is ?(?:\w+ )?(?:in)?(?:valid|safe|unsafe|illegal|legal|trusted)"
     r"|(?:white|black|allow|deny|block) ?list(?:ed)?|is (?:\w+ )?(?:dis)?allowed"
-    r"|allow (?:path|host|url)|is (?:forbidden|blocked|malicious|dangerous|local|sub ?(?:path|dir)|within|inside)"
+    r"|allow(?:ed)? (?:path|host|url|file|origin|ext\w*)"
+    r"|is (?:forbidden|blocked|malicious|dangerous|local|sub ?(?:path|dir)|within|inside)"
     r"|is relative to|commonpath|pollut\w+|traversal|valid (?:path|name|url|host)|(?:has|is) symlink)\b"
     r"|^(?:check|verify|ensure|assert) (?:\w+ )*(?:path|url|uri|host|hostname|name|filename"
     r"|key|header|input|safe|valid|redirect|symlink|proto|prototype|domain|ip|cert\w*)s?\b"
@@ -81,7 +86,8 @@ SIZE = _any(
 )
 DENIAL = _any(
     """401 403 forbidden unauthori[sz]ed permission_(?:denied|error) access_denied eperm
-    eacces not_(?:authori[sz]ed|authenticated|permitted) no_privileges authentication_failed"""
+    eacces not_(?:authori[sz]ed|authenticated|permitted) no_privileges authentication_failed
+    redirect\\b.{0,40}\\b(?:login|sign_?in)"""
 )
 ATTACK = _any(
     """traversal unsafe insecure malicious illegal disallowed not_allowed injection
@@ -91,12 +97,12 @@ FAILURE = _any(
     r"""err errors? errorf errno fail\w* fatal\w* abort panic invalid bad\w* 400 404 413
     einval die reject exception trunc\w* corrupt\w* not_found"""
 )
+# Such an error is about the program, and not about its input.
+UNSUPPORTED = _any(r"not_implemented\w* deprecat\w+ version_info platform")
+ORIGIN = _any("origin referr?er")
 REFUSING_STATUS = _any("400 401 403 forbidden unauthori[sz]ed")
 STATUS = _any("err error errno ok ret rc retval status exists isfile isdir")
-EXTREME = _any(
-    r"(?:u?int|l?long|s?size) (?:\d+ )?(?:min|max)".replace(" ", "_")
-    + " (?:min|max)_int"
-)
+EXTREME = _any(r"(?:u?int|l?long|s?size)_(?:\d+_)?(?:min|max) (?:min|max)_int")
 _ROOT = _any(
     r"root \w+root base\w* cwd dirname (?:dest|target|out|output)_?(?:dir|path)?"
 )
@@ -197,6 +203,8 @@ def kind_of_test(code: Tokens, refusal: str) -> Kind | None:
     if kind := next(filter(None, map(kind_of_name, filter(is_word, called))), None):
         return Kind.VALIDATION if kind is Kind.ESCAPE else kind
     if "==" in code and _SECRET.search(said) and not literals:
+        return Kind.PERMISSION
+    if _ROLE.search(said) and _HIGH_ROLES.intersection(map(str.lower, literals)):
         return Kind.PERMISSION
     if _ROOT.search(said) and (_CONTAINS.search(said) or "index of" in said):
         return Kind.VALIDATION
