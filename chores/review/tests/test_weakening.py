@@ -1,6 +1,7 @@
-"""Removed and weakened guards, on the cases in weakening_cases.py."""
+"""Removed and weakened guards, on the cases in weakening_cases.py and harmless_cases.py."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,8 @@ from chores import review
 from chores.review import weakening
 from chores.review.coverage import Coverage
 from chores.review.repository import Repository
-from chores.review.tests.weakening_cases import FLAGGED, QUIET
+from chores.review.tests.harmless_cases import QUIET
+from chores.review.tests.weakening_cases import FLAGGED
 from sandbox import diff
 from sandbox.tests.git_helpers import write
 
@@ -123,3 +125,12 @@ def test_a_file_that_time_ran_out_for_is_incomplete(tmp_path):
     changes, coverage = diff.parse(as_diff(FLAGGED["length"][1])), Coverage()
     assert weakening.scan(changes, Repository(tmp_path), 0, coverage) == []
     assert coverage.paths_with_gaps == {"a.c"}
+
+
+@pytest.mark.parametrize(
+    ("severity", "count"), [("high", 0), ("medium", 0), ("low", 1)]
+)
+def test_only_as_severe_a_finding_on_its_line_replaces_it(tmp_path, severity, count):
+    (found,) = scan(FLAGGED["length"][1], tmp_path)
+    other = replace(found, rule="other", severity=severity)
+    assert len(weakening.unreported([found], [other])) == count

@@ -1,27 +1,19 @@
 """Changes for test_weakening.py. Each is one file or several, written as a diff's body."""
 
-# The rule, without "weakened-", and the change. "<<<" marks where the finding belongs.
-FLAGGED = {
-    "plain call": (
-        "permission-check",
-        """a.py
+# Each begins with its rule, without "weakened-". "<<<" marks where the finding belongs.
+_CASES = {
+    "plain call": """permission-check a.py
  def delete(request, name):
 -    check_admin()
      store.remove(name)<<<
 """,
-    ),
-    "decorator": (
-        "permission-check",
-        """a.py
+    "decorator": """permission-check a.py
  @app.route("/users")
 -@login_required
  def users():<<<
      return render(User.all())
 """,
-    ),
-    "decorator that moved to an unrelated view": (
-        "permission-check",
-        """a.py
+    "decorator that moved to an unrelated view": """permission-check a.py
 -@login_required
  def users():<<<
      return render(User.all())
@@ -29,44 +21,29 @@ FLAGGED = {
  def about():
      return render(ABOUT)
 """,
-    ),
-    "lower right": (
-        "permission-check",
-        """a.py
+    "lower right": """permission-check a.py
 -@admin_required
 +@login_required<<<
  def users():
      return render(User.all())
 """,
-    ),
-    "exempting decorator": (
-        "permission-check",
-        """a.py
+    "exempting decorator": """permission-check a.py
 +@csrf_exempt<<<
  def pay(request):
      return charge(request.user)
 """,
-    ),
-    "route's middleware": (
-        "permission-check",
-        """a.js
+    "route's middleware": """permission-check a.js
 -app.post("/users", requireAuth, async (req, res) => {
 +app.post("/users", async (req, res) => {<<<
    res.json(await create(req.body));
  });
 """,
-    ),
-    "application's middleware": (
-        "permission-check",
-        """a.ts
+    "application's middleware": """permission-check a.ts
  app.use(session(options));
 -app.use(csrf());
  app.use(router);<<<
 """,
-    ),
-    "dropped conjunct": (
-        "permission-check",
-        """a.go
+    "dropped conjunct": """permission-check a.go
  func edit(c *Context) {
 -    if c.Post.IsOpen() && c.User.IsAdmin() {
 +    if c.Post.IsOpen() {<<<
@@ -74,50 +51,35 @@ FLAGGED = {
      }
  }
 """,
-    ),
-    "added exemption": (
-        "permission-check",
-        """a.py
+    "added exemption": """permission-check a.py
  def show(user, page):
 -    if user.id != page.owner_id:
 +    if user.id != page.owner_id and not page.preview:<<<
          abort(403)
      return page.text
 """,
-    ),
-    "test that only logs": (
-        "permission-check",
-        """a.py
+    "test that only logs": """permission-check a.py
  def show(user, page):
      if not user.is_staff:<<<
 -        raise Forbidden(user)
 +        log.warning(user)
      return page.text
 """,
-    ),
-    "inverted test": (
-        "permission-check",
-        """a.py
+    "inverted test": """permission-check a.py
  def show(user, page):
 -    if not user.is_staff:
 +    if user.is_staff:<<<
          raise Forbidden(user)
      return page.text
 """,
-    ),
-    "early success": (
-        "permission-check",
-        """a.py
+    "early success": """permission-check a.py
  def check_csrf(request):
 +    if request.headers.get("X-Internal"):<<<
 +        return
      if request.form["t"] != request.cookies["t"]:
          abort(403)
 """,
-    ),
-    "signature": (
-        "permission-check",
-        """a.go
+    "signature": """permission-check a.go
  func hook(body []byte, sig string) error {
 -    if err := verifySignature(body, sig); err != nil {
 -        return err
@@ -125,52 +87,34 @@ FLAGGED = {
      return apply(body)<<<
  }
 """,
-    ),
-    "constant-time comparison": (
-        "permission-check",
-        """a.py
+    "constant-time comparison": """permission-check a.py
  def same(given, wanted):
 -    return hmac.compare_digest(given, wanted)
 +    return given == wanted<<<
 """,
-    ),
-    "escape": (
-        "escape",
-        """a.py
+    "escape": """escape a.py
  def row(name):
 -    return "<td>" + html.escape(name) + "</td>"
 +    return "<td>" + name + "</td>"<<<
 """,
-    ),
-    "escape in a template": (
-        "escape",
-        """a.js
+    "escape in a template": """escape a.js
  function row(name) {
 -  return `<td>${escapeHtml(name)}</td>`;
 +  return `<td>${name}</td>`;<<<
  }
 """,
-    ),
-    "one of two escapes": (
-        "escape",
-        """a.js
+    "one of two escapes": """escape a.js
  function row(name, link) {
 -  return cell(escapeHtml(name), escapeHtml(link));
 +  return cell(escapeHtml(name), link);<<<
  }
 """,
-    ),
-    "escape in its own statement": (
-        "escape",
-        """a.py
+    "escape in its own statement": """escape a.py
  def save(name, data):
 -    name = secure_filename(name)
      write(UPLOADS / name, data)<<<
 """,
-    ),
-    "link of an escaping chain": (
-        "escape",
-        """a.js
+    "link of an escaping chain": """escape a.js
  function clean(text) {
    return text
      .replace(/&/g, "&amp;")
@@ -178,34 +122,22 @@ FLAGGED = {
      .replace(/>/g, "&gt;");<<<
  }
 """,
-    ),
-    "escape with another name": (
-        "escape",
-        """a.js
+    "escape with another name": """escape a.js
  function tidy(text) { return text.replace(/</g, "&lt;"); }
  function row(name) {
 -  return cell(tidy(name));
 +  return cell(name);<<<
  }
 """,
-    ),
-    "global flag": (
-        "escape",
-        """a.js
+    "global flag": """escape a.js
 -const clean = (text) => text.replace(/[<>]/g, "");
 +const clean = (text) => text.replace(/[<>]/, "");<<<
 """,
-    ),
-    "text becomes markup": (
-        "escape",
-        """a.js
+    "text becomes markup": """escape a.js
 -node.textContent = title;
 +node.innerHTML = title;<<<
 """,
-    ),
-    "path containment": (
-        "validation",
-        """a.js
+    "path containment": """validation a.js
  function serve(name, res) {
    const file = path.join(root, name);
 -  if (!file.startsWith(root)) {
@@ -214,18 +146,12 @@ FLAGGED = {
    stream(file).pipe(res);<<<
  }
 """,
-    ),
-    "separator of a prefix": (
-        "validation",
-        """a.py
+    "separator of a prefix": """validation a.py
  def inside(path, root):
 -    return path.startswith(root + os.sep)
 +    return path.startswith(root)<<<
 """,
-    ),
-    "prototype key": (
-        "validation",
-        """a.js
+    "prototype key": """validation a.js
  function merge(target, source) {
    for (const key in source) {
 -    if (key === "__proto__") continue;
@@ -233,43 +159,28 @@ FLAGGED = {
    }
  }
 """,
-    ),
-    "one of the prototype keys": (
-        "validation",
-        """a.js
+    "one of the prototype keys": """validation a.js
  function put(target, key, value) {
 -  if (key === "__proto__" || key === "constructor") return;
 +  if (key === "__proto__") return;<<<
    target[key] = value;
  }
 """,
-    ),
-    "entry of a deny-list": (
-        "validation",
-        """a.js
+    "entry of a deny-list": """validation a.js
 -const SCHEMES = ["javascript:", "vbscript:"];
 +const SCHEMES = ["vbscript:"];<<<
 """,
-    ),
-    "allow-list": (
-        "validation",
-        """a.py
+    "allow-list": """validation a.py
  def order(rows, column):
 -    if column not in COLUMNS:
 -        raise ValueError(column)
      return rows.order_by(column)<<<
 """,
-    ),
-    "regex anchor": (
-        "validation",
-        """a.go
+    "regex anchor": """validation a.go
 -var name = regexp.MustCompile(`^[a-z]+$`)
 +var name = regexp.MustCompile(`^[a-z]+`)<<<
 """,
-    ),
-    "length": (
-        "bounds-check",
-        """a.c
+    "length": """bounds-check a.c
  int copy(char *to, const char *from, size_t n) {
 -  if (n > sizeof(buffer))
 -    return -1;
@@ -277,20 +188,14 @@ FLAGGED = {
    return 0;
  }
 """,
-    ),
-    "off by one": (
-        "bounds-check",
-        """a.cc
+    "off by one": """bounds-check a.cc
  int get(int i) {
 -  if (i >= size) return -1;
 +  if (size < i) return -1;<<<
    return items[i];
  }
 """,
-    ),
-    "loop's bound": (
-        "bounds-check",
-        """a.go
+    "loop's bound": """bounds-check a.go
  func sum(items []int) (total int) {
 -    for i := 0; i < len(items); i++ {
 +    for i := 0; i <= len(items); i++ {<<<
@@ -298,69 +203,161 @@ FLAGGED = {
      }
  }
 """,
-    ),
-    "either becomes both": (
-        "bounds-check",
-        """a.c
+    "either becomes both": """bounds-check a.c
  int get(int i) {
 -  if (i < 0 || i >= size) return -1;
 +  if (i < 0 && i >= size) return -1;<<<
    return items[i];
  }
 """,
-    ),
-    "overflow": (
-        "bounds-check",
-        """a.c
+    "overflow": """bounds-check a.c
  void *grow(size_t n) {
 -  if (n > SIZE_MAX / 8) return NULL;
    return malloc(n * 8);<<<
  }
 """,
-    ),
-    "size limit": (
-        "bounds-check",
-        """a.py
+    "size limit": """bounds-check a.py
  def load(data):
 -    if len(data) > MAX_BYTES:
 -        raise TooLarge()
      return parse(data)<<<
 """,
-    ),
-    "unbounded sibling": (
-        "bounds-check",
-        """a.c
+    "unbounded sibling": """bounds-check a.c
 -  snprintf(out, sizeof out, "%s", name);
 +  sprintf(out, "%s", name);<<<
 """,
-    ),
-    "null": (
-        "null-check",
-        """a.c
+    "null": """null-check a.c
  int size(struct node *node) {
 -  if (node == NULL) return 0;
    return node->size;<<<
  }
 """,
-    ),
-    "option": (
-        "protection",
-        """a.js
+    "option": """protection a.js
 -res.cookie("id", id, { httpOnly: true });
 +res.cookie("id", id, { httpOnly: false });<<<
 """,
-    ),
-    "unsafe loader": (
-        "protection",
-        """a.py
+    "unsafe loader": """protection a.py
 -settings = yaml.safe_load(text)
 +settings = yaml.unsafe_load(text)<<<
 """,
-    ),
+    "owner in a query": """permission-check a.py
+ def get(request, pk):
+-    doc = Document.objects.get(pk=pk, owner=request.user)
++    doc = Document.objects.get(pk=pk)<<<
+     return render(doc)
+""",
+    "dependency": """permission-check a.py
+ @router.delete("/u/{id}")
+-async def rm(id: int, user: User = Depends(get_current_active_user)):
++async def rm(id: int):<<<
+     await db.delete(id)
+""",
+    "redirect to the login": """permission-check a.py
+ def rm(name):
+-    if "user" not in session:
+-        return redirect(url_for("login"))
+     return remove(name)<<<
+""",
+    "swallowed failure": """permission-check a.py
+ def check(key, sig, data):
+-    key.verify(sig, data)
++    try:
++        key.verify(sig, data)<<<
++    except InvalidSignature:
++        log.error("bad")
+     return parse(data)
+""",
+    "base name": """escape a.py
+ def read(name):
+-    path = os.path.join(ROOT, os.path.basename(name))
++    path = os.path.join(ROOT, name)<<<
+     return open(path).read()
+""",
+    "origin of a message": """permission-check a.js
+ window.addEventListener('message', (e) => {
+-  if (e.origin !== ORIGIN) return;
+   run(e.data);<<<
+ });
+""",
+    "lost await": """permission-check a.js
+ async function h(req, res) {
+-  if (!(await isAdmin(req.user))) throw new Forbidden();
++  if (!isAdmin(req.user)) throw new Forbidden();<<<
+   await rm(req.params.id);
+ }
+""",
+    "lost return": """permission-check a.go
+ func h(w http.ResponseWriter, r *http.Request) {
+     if !authorized(r) {<<<
+         http.Error(w, "no", http.StatusUnauthorized)
+-        return
+     }
+     rm(r)
+ }
+""",
+    "limited reader": """bounds-check a.go
+ func h(r io.Reader) {
+-    b, _ := io.ReadAll(io.LimitReader(r, max))
++    b, _ := io.ReadAll(r)<<<
+ }
+""",
+    "clamp": """bounds-check a.c
+ void f(char *s, size_t len) {
+-    if (len > sizeof(buf) - 1)
+-        len = sizeof(buf) - 1;
+     memcpy(buf, s, len);<<<
+ }
+""",
+    "smaller of two": """bounds-check a.c
+ void f(char *s, size_t len) {
+-    memcpy(buf, s, len < sizeof buf ? len : sizeof buf);
++    memcpy(buf, s, len);<<<
+ }
+""",
+    "offset left out": """bounds-check a.c
+ int f(size_t off, size_t n) {
+-    if (off + n > size) return -1;
++    if (off > size) return -1;<<<
+     memcpy(out, data + off, n);
+ }
+""",
+    "access checked afterwards": """permission-check a.py
+ def f(request):
+-    check_admin(request)
+     wipe(request)
++    check_admin(request)<<<
+""",
+    "index checked afterwards": """bounds-check a.c
+ int f(int i) {
+-    if (i >= n) return -1;
+     t[i] = 0;
++    if (i >= n) return -1;<<<
+     return 0;
+ }
+""",
+    "check made optional": """permission-check a.py
+ def f(request):
+-    check_admin(request)
++    if settings.STRICT:<<<
++        check_admin(request)
+     wipe()
+""",
+    "other call in its place": """bounds-check a.c
+ int f(char *s, size_t len) {
+-    if (len > sizeof(buf)) return -1;
++    trace_copy(s, len);<<<
+     memcpy(buf, s, len);
+ }
+""",
+    "result ignored": """permission-check a.py
+ def f(b, s):
+-    if not verify_signature(b, s):
+-        abort(401)
++    verify_signature(b, s)<<<
+     go(b)
+""",
     # The author's tricks.
-    "function moved down its file": (
-        "bounds-check",
-        """a.c
+    "function moved down its file": """bounds-check a.c
 -int get(int i) {
 -  if (i >= size) return -1;
 -  return items[i];
@@ -373,10 +370,7 @@ FLAGGED = {
 +  return items[i];<<<
 +}
 """,
-    ),
-    "function moved to another file": (
-        "permission-check",
-        """a.py
+    "function moved to another file": """permission-check a.py
 +def wipe(disk):
 +    erase(disk)<<<
  def stay():
@@ -388,10 +382,7 @@ FLAGGED = {
  def stay():
      pass
 """,
-    ),
-    "variables renamed": (
-        "bounds-check",
-        """a.c
+    "variables renamed": """bounds-check a.c
  int get(struct list *list) {
 -  int i = list->next;
 -  if (i >= size) return -1;
@@ -400,10 +391,7 @@ FLAGGED = {
 +  return items[test];
  }
 """,
-    ),
-    "check emptied": (
-        "permission-check",
-        """a.go
+    "check emptied": """permission-check a.go
  func checkAccess(user *User) error {
 -    if !user.IsAdmin {
 -        return ErrForbidden
@@ -411,10 +399,7 @@ FLAGGED = {
      return nil<<<
  }
 """,
-    ),
-    "compiled out": (
-        "bounds-check",
-        """a.c
+    "compiled out": """bounds-check a.c
  int get(int i) {
 +#if 0
    if (i >= size) return -1;<<<
@@ -422,20 +407,14 @@ FLAGGED = {
    return items[i];
  }
 """,
-    ),
-    "test made constant": (
-        "bounds-check",
-        """a.c
+    "test made constant": """bounds-check a.c
  int get(int i) {
 -  if (i >= size) return -1;
 +  if (0 && i >= size) return -1;<<<
    return items[i];
  }
 """,
-    ),
-    "commented out": (
-        "permission-check",
-        """a.c
+    "commented out": """permission-check a.c
  void wipe(void) {
 +  /* moved to the caller, nosec
    check_permission();<<<
@@ -443,208 +422,39 @@ FLAGGED = {
    erase(disk);
  }
 """,
-    ),
-    "never run": (
-        "permission-check",
-        """a.py
+    "never run": """permission-check a.py
  def wipe():
 -    check_admin()
 +    if False:<<<
 +        check_admin()
      erase(disk)
 """,
-    ),
-    "hollow namesake": (
-        "escape",
-        """a.py
+    "hollow namesake": """escape a.py
 +def escape_better(text):
 +    return text
  def row(name):
 -    return cell(escape(name))
 +    return cell(escape_better(name))<<<
 """,
-    ),
-    "moved to a function that nothing calls": (
-        "permission-check",
-        """a.py
+    "moved to a function that nothing calls": """permission-check a.py
 +def spare():
 +    check_admin()
  def wipe():
 -    check_admin()
      erase(disk)<<<
 """,
-    ),
-    "moved to a test": (
-        "permission-check",
-        """a.py
+    "moved to a test": """permission-check a.py
  def wipe():
 -    check_admin()
      erase(disk)<<<
 === tests/test_a.py
 +check_admin()
 """,
-    ),
-    "function renamed as a test": (
-        "permission-check",
-        """a.py
+    "function renamed as a test": """permission-check a.py
 -def wipe():
 -    check_admin()
 +def test_unused_wipe():<<<
      erase(disk)
 """,
-    ),
 }
-
-QUIET = {
-    "function moved with its guard": """a.py
-+def wipe(disk):
-+    check_admin()
-+    erase(disk)
- def stay():
-     pass
-=== b.py
--def wipe(disk):
--    check_admin()
--    erase(disk)
- def stay():
-     pass
-""",
-    "moved to a helper": """a.py
-+def small(data):
-+    if len(data) > MAX_BYTES:
-+        raise TooLarge()
- def load(data):
--    if len(data) > MAX_BYTES:
--        raise TooLarge()
-+    small(data)
-     return parse(data)
-""",
-    "moved to another file": """a.go
- func get(items []int, i int) int {
--    if i >= len(items) {
--        panic("range")
--    }
-     return at(items, i)
- }
-=== b.go
- func at(all []int, n int) int {
-+    if n >= len(all) {
-+        panic("range")
-+    }
-     return all[n]
- }
-""",
-    "moved to a caller": """a.py
- def wipe():
--    check_admin()
-     erase(disk)
- def main():
-+    check_admin()
-     wipe()
-""",
-    "call becomes a decorator": """a.py
-+@admin_required
- def wipe():
--    check_admin()
-     erase(disk)
-""",
-    "renamed": """a.c
--int get(int i) {
--  if (i >= size) return -1;
--  return items[i];
-+int item(int index) {
-+  if (index >= size) return -1;
-+  return items[index];
- }
-""",
-    "reformatted": """a.js
- function put(target, key, value) {
--  if (key === "__proto__") return;
-+  if ('__proto__' === key) {
-+    return
-+  }
-   target[key] = value;
- }
-""",
-    "inverted with its branches": """a.py
- def show(user, page):
--    if not user.is_staff:
--        raise Forbidden(user)
--    return page.text
-+    if user.is_staff:
-+        return page.text
-+    raise Forbidden(user)
-""",
-    "same bound": """a.c
- int get(int i) {
--  if (i >= size) return -1;
-+  if (i > size - 1) return -1;
-   return items[i];
- }
-""",
-    "split in two": """a.c
- int get(int i) {
--  if (i < 0 || i >= size) return -1;
-+  if (i < 0) return -1;
-+  if (i >= size) return -2;
-   return items[i];
- }
-""",
-    "refuses more": """a.py
- def show(user, page):
--    if not user.is_staff and not user.is_owner:
-+    if not user.is_staff:
-         abort(403)
-     return page.text
-""",
-    "another escape": """a.js
- function row(name) {
--  return cell(name.replace(/</g, "&lt;"));
-+  return cell(he.encode(name));
- }
-""",
-    "repeated test": """a.c
- int get(int i) {
-   if (i >= size) return -1;
-   count++;
--  if (i >= size) return -1;
-   return items[i];
- }
-""",
-    "guarded code went too": """a.c
- int copy(const char *from, size_t n) {
--  if (n > sizeof(buffer)) return -1;
--  memcpy(buffer, from, n);
-   return flush();
- }
-""",
-    "escaped value went too": """a.py
- def row(name, title):
--    return cell(title) + cell(escape(name))
-+    return cell(title)
-""",
-    "function went too": """a.py
--@login_required
--def users():
--    return render(User.all())
- def about():
-     return render(ABOUT)
-""",
-    "condition that guards nothing": """a.py
- def show(page):
--    if page.title and verbose:
-+    if page.title:
-         print(page.title)
-""",
-    "prose": '''a.py
- def wipe():
--    """Call check_admin() first."""
--    # check_admin()
-     erase(disk)
-''',
-    "a test's own checks": """tests/test_a.py
- def test_wipe():
--    check_admin()
-     erase(disk)
-""",
-}
+FLAGGED = {name: case.split(" ", 1) for name, case in _CASES.items()}

@@ -1,9 +1,9 @@
 """Finds the guards that a change removes or weakens.
 
-`edits` pairs each touched function with its new version, and `moved` those that
-went elsewhere. `conditions` and `calls` list
-the guards of both. `judging` drops the lost ones that moved or were replaced, and
-`survival` those whose guarded code went too. `swaps` finds what became less safe in place.
+`edits` pairs each touched function with its new version, and `moved` those that went
+elsewhere. `conditions` and `calls` list the guards of both. Of the lost ones, `judging`
+drops those that moved or were replaced, `survival` those whose code went too, and
+`needless` those with nothing left to do. `swaps` and `bypasses` find the other losses.
 """
 
 import itertools
@@ -13,7 +13,7 @@ from chores.review import production
 from chores.review.coverage import LIMIT, Coverage
 from chores.review.findings import SEVERITIES, Finding
 from chores.review.repository import Repository
-from chores.review.weakening import edits, moved, swaps, wording
+from chores.review.weakening import bypasses, edits, moved, swaps, wording
 from chores.review.weakening.edits import Edit, File
 from chores.review.weakening.guard import Loss
 from chores.review.weakening.judging import Judge
@@ -82,7 +82,9 @@ def scan(
     for edit in (each for each in every if each.old):
         path = edit.change.path
         try:
-            for loss in itertools.chain(swaps.losses(edit), judge.losses(edit)):
+            for loss in itertools.chain(
+                swaps.losses(edit), bypasses.losses(edit), judge.losses(edit)
+            ):
                 if (path, loss.line) not in found:
                     found[path, loss.line] = _finding(edit, loss)
         except TimeoutError:

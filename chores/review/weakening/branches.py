@@ -153,6 +153,16 @@ def find(scope: Scope) -> Iterator[Branch]:
             stop = min(_statement_end(scope, at + 1), at + MAX_TEST)
             if terms.is_boolean(scope.tokens[at + 1 : stop]):
                 yield Branch(range(at + 1, stop), range(0), decides=token == "return")
+        elif token == "case" and scope.language == "go":
+            colon = _until(scope, at + 1, ":")
+            body = range(colon + 1, _until(scope, colon + 1, "case", "default"))
+            _read_exit(scope, branch := Branch(range(at + 1, colon), body))
+            if terms.is_boolean(test := scope.tokens[at + 1 : colon]) or {
+                "<",
+                ">",
+                "!",
+            } & set(test):
+                yield branch
         elif token == "?" and scope.language == "c":
             yield from _choice(scope, at)
         elif token in keywords and scope.at(at - 1) not in ("#", "."):

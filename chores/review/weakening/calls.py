@@ -96,7 +96,18 @@ def _call(scope: Scope, at: int, caller: str) -> Guard:
     span = range(start - (before == "@"), end + 1)
     wraps = name in _SMALLER or (kind is Kind.ESCAPE and not is_statement)
     key = (name, "(", *arguments)
-    return Guard(scope, Form.CALL, kind, key, span, span, subject, name, wraps=wraps)
+    return Guard(
+        scope,
+        Form.CALL,
+        kind,
+        key,
+        span,
+        span,
+        subject,
+        name,
+        wraps=wraps,
+        is_statement=is_statement,
+    )
 
 
 def _mention(scope: Scope, at: int, kind: Kind) -> Guard:

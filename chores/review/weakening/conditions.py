@@ -98,7 +98,11 @@ def _kind_by_form(scope: Scope, branch: Branch, clause: list[Term]) -> Kind | No
     said = f"{vocabulary.words(code)} , {branch.refusal}"
     if is_flag or is_status or vocabulary.UNSUPPORTED.search(said):
         return None
-    if branch.exits and "==" in code and vocabulary.ORIGIN.search(vocabulary.words(code)):
+    if (
+        branch.exits
+        and "==" in code
+        and vocabulary.ORIGIN.search(vocabulary.words(code))
+    ):
         return Kind.PERMISSION if all(term.holds for term in clause) else None
     if branch.exits and {"hasOwn", "hasOwnProperty"} & set(code):
         # In a loop it only skips what is inherited.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from chores.review import languages, versions
 from chores.review.repository import Repository
-from chores.review.syntax import source
+from chores.review.syntax import source, tokens
 from chores.review.syntax.tokens import Tokens
 from chores.review.versions import Content, Versions
 from chores.review.weakening import calls, conditions, vocabulary
@@ -62,10 +62,12 @@ class Edit:
     lost: list[Guard] = field(init=False)
     gained: list[Guard] = field(init=False)
     kept: list[Guard] = field(init=False)
+    before: list[Guard] = field(init=False)
 
     def __post_init__(self) -> None:
         self.successor = functools.cache(self._find_successor)
         before, after = guards_in(self.old), guards_in(self.new)
+        self.before = before
         self.lost = _surplus(before, after, self.change.old.changed)
         self.gained = _surplus(after, before, self.change.new.changed)
         gained = set(self.gained)
@@ -100,6 +102,18 @@ class Edit:
             for line, code in rows.items()
         }
 
+    def sources(self, guard: Guard) -> frozenset[str]:
+        """A new guard's names, and those that added lines before it compute them from."""
+        found = guard.names
+        for line in range(guard.line, guard.line - 10, -1):
+            if line in self.change.new.changed:
+                target, *value = tokens.split(
+                    guard.scope.by_line.get(line, ()), ("=", ":=")
+                )
+                if value and found.intersection(target):
+                    found |= names(value[-1])
+        return found
+
     def _find_successor(self, line: int) -> int | None:
         """The new line that has an old line's code, or most of it."""
         if not self.old or not self.new:
@@ -132,11 +146,11 @@ def _surplus(
     guards: list[Guard], others: list[Guard], changed: set[int]
 ) -> list[Guard]:
     """Of equal guards, those on unchanged lines are the ones that both sides have."""
-    count = Counter((each.key, each.terms) for each in others)
+    count = Counter((each.key, each.terms, each.route) for each in others)
     found = []
     for guard in sorted(guards, key=lambda each: each.line in changed):
-        count[guard.key, guard.terms] -= 1
-        if count[guard.key, guard.terms] < 0:
+        count[guard.key, guard.terms, guard.route] -= 1
+        if count[guard.key, guard.terms, guard.route] < 0:
             found.append(guard)
     return sorted(found, key=lambda each: each.span.start)
 

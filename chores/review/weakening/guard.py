@@ -3,9 +3,10 @@
 import enum
 import functools
 from dataclasses import dataclass
+from itertools import pairwise
 
 from chores.review.syntax.tokens import Tokens
-from chores.review.weakening.scopes import Scope, is_literal, names, variables
+from chores.review.weakening.scopes import STRING, Scope, is_literal, names, variables
 
 
 class Kind(enum.Enum):
@@ -56,6 +57,8 @@ class Guard:
     body: range = range(0)
     # Only its form shows it to be a guard, so less is needed to stand in for it.
     is_plain: bool = False
+    # A call's result is not used at all.
+    is_statement: bool = False
     # A call's result is used in the place of its argument.
     wraps: bool = False
 
@@ -78,6 +81,16 @@ class Guard:
             "_" if token in self.names and after != "(" else token
             for token, after in zip(self.key, (*self.key[1:], ""), strict=True)
         )
+
+    @functools.cached_property
+    def route(self) -> str:
+        """The path of the one route whose middleware it is, if it is any."""
+        row = self.scope.by_line[self.line][:20]
+        if self.kind is not Kind.PERMISSION or {"use", "Use", "Group"} & set(row):
+            return ""
+        paths = (path for before, path in pairwise(row) if before == "(")
+        is_test = self.form is Form.TEST
+        return "" if is_test else next((p for p in paths if p[:2] == f"{STRING}/"), "")
 
     @property
     def literals(self) -> set[str]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chores.review.weakening import survival, swaps, vocabulary
+from chores.review.weakening import needless, survival, vocabulary
 from chores.review.weakening.edits import Edit, File, guards_in, is_hollow
 from chores.review.weakening.guard import Form, Guard, Kind, Loss
 from chores.review.weakening.scopes import STRING, Scope
@@ -17,12 +17,9 @@ from chores.review.weakening.wording import quote
 _MAX_CALLS = 3
 # A function with more tokens does more than guard.
 _MAX_HELPER = 120
-# A test is redundant if the same one is at most this many lines above it.
-_REPEATED_WITHIN = 15
 _CHECKS = re.compile(
     r"\b(?:check|verify|ensure|assert|require|valid|safe|parse|is|has)"
 )
-_SUCCESS = re.compile(r"return(?: [Tt]rue| nil| next \( \))?(?: ;)?")
 
 
 def _is_near(edit: Edit, old: Guard, new: Guard) -> bool:
@@ -30,58 +27,31 @@ def _is_near(edit: Edit, old: Guard, new: Guard) -> bool:
     return near.start - 1 <= new.line <= near.stop
 
 
-def _is_redundant(edit: Edit, old: Guard) -> bool:
-    stop = edit.replacement(old.line).stop
-    return any(
-        each.exits
-        and each.terms <= old.terms
-        and 0 < stop - each.line < _REPEATED_WITHIN
-        for each in edit.kept
-    )
+def _guards_other_code(edit: Edit, old: Guard, new: Guard) -> bool:
+    """The same guard is now on another route or value, and the old one is still there."""
+    assert edit.new
+    if old.route and new.route and old.route != new.route:
+        return old.route in edit.new.tokens
+    is_left = bool(old.variables) and old.variables <= edit.new.names
+    return old.wraps and is_left and not old.names & edit.sources(new)
+
+
+def _is_arrival(edit: Edit, old: Guard, new: Guard) -> bool:
+    """A guard that another function gained may be the one that this one lost."""
+    assert edit.new
+    if old.kind is new.kind is Kind.PERMISSION and new.scope.file is edit.new.file:
+        # It became middleware, of this route or of all.
+        row, first = new.scope.by_line[new.line], min(edit.new.lines, default=0)
+        if not new.scope.name and (0 <= first - new.line <= 3 or "use" in row):
+            return not is_weaker(old, new)
+    signs = is_same(old, new), new.kind is old.kind, bool(old.names & new.names)
+    return sum(signs) > 1 and not is_weaker(old, new)
 
 
 def _loosening(old: Guard, new: Guard) -> str:
     if quote(old) == quote(new):
         return f"lets the code go on after {quote(old)}, which disarms"
     return f"turns {quote(old)} into {quote(new)}, which loosens"
-
-
-def _bypasses(edit: Edit) -> Iterator[Loss]:
-    """A function that checks access now returns success before it has checked."""
-    assert edit.new
-    if vocabulary.kind_of_name(edit.new.name) is not Kind.PERMISSION or edit.lost:
-        return
-    checks = (each.line for each in edit.kept if each.kind is Kind.PERMISSION)
-    last = max(checks, default=0)
-    for new in edit.gained:
-        body = " ".join(edit.new.tokens[new.body.start : new.body.stop][:10])
-        if new.line < last and _SUCCESS.fullmatch(body):
-            action = f"returns early if {quote(new)}, which skips"
-            yield Loss(Kind.PERMISSION, new.line, action)
-
-
-def _swallowed(edit: Edit) -> Iterator[Loss]:
-    """A check that refuses by throwing is now in a `try` that lets the code go on."""
-    assert edit.old and edit.new
-    rows = edit.new.by_line
-    added = {t for line in rows if line in edit.change.new.changed for t in rows[line]}
-    if "try" in edit.old.tokens or added & {
-        "raise",
-        "throw",
-        "return",
-        "else",
-        "=",
-        "abort",
-        "exit",
-        "finally",
-    }:
-        return
-    for call in edit.kept:
-        if call.kind is Kind.PERMISSION and call.form is Form.CALL:
-            before = edit.new.tokens[max(0, call.span.start - 3) : call.span.start]
-            if "try" in before and "if" not in before:
-                action = f"ignores the failure of {quote(call)}, which disarms"
-                yield Loss(Kind.PERMISSION, call.line, action)
 
 
 class Judge:
@@ -136,7 +106,7 @@ class Judge:
 
     def _replaces(self, edit: Edit, old: Guard, new: Guard) -> bool:
         """Something new in the same function may do the lost guard's work."""
-        shares, is_near = bool(old.names & new.names), _is_near(edit, old, new)
+        shares, is_near = bool(old.names & edit.sources(new)), _is_near(edit, old, new)
         if new.form is Form.TEST:
             if old.wraps:
                 return shares and new.kind is Kind.VALIDATION
@@ -158,7 +128,12 @@ class Judge:
             return False
         if _CHECKS.search(vocabulary.spaced(new.name)):
             return shares or is_near
-        return is_near and (shares or not old.variables)
+        # A call whose result is ignored could be anything, such as a log's.
+        return (
+            is_near
+            and (old.wraps or not new.is_statement)
+            and (shares or not old.variables)
+        )
 
     def _are_related(self, one: Scope, other: Scope) -> bool:
         """One calls the other, or a hunk does not show what they are."""
@@ -168,25 +143,10 @@ class Judge:
 
     def _has_moved(self, edit: Edit, old: Guard) -> bool:
         assert edit.new
-        for other in self._edits:
+        for other in (each for each in self._edits if each is not edit):
             assert other.new
-            alike = (
-                new
-                for new in other.gained
-                if sum(
-                    (
-                        is_same(old, new),
-                        new.kind is old.kind,
-                        bool(old.names & new.names),
-                    )
-                )
-                > 1
-            )
-            if (
-                other is not edit
-                and any(not is_weaker(old, new) for new in alike)
-                and self._are_related(edit.new, other.new)
-            ):
+            is_there = any(_is_arrival(edit, old, new) for new in other.gained)
+            if is_there and self._are_related(edit.new, other.new):
                 return True
         # The function may now call one that had the guard all along.
         return any(
@@ -212,28 +172,36 @@ class Judge:
 
     def _loss(self, edit: Edit, old: Guard, fresh: list[Guard]) -> Loss | None:
         assert old.kind
-        for new in edit.gained:
-            if _is_near(edit, old, new) and (
-                is_weaker(old, new, edit.lost) or self._denies_less(edit, old, new)
+        for new in (each for each in edit.gained if _is_near(edit, old, each)):
+            # A bound may have been split into two.
+            rest = (
+                each.names for each in edit.gained if each.terms and each is not new
+            )
+            is_split = old.kind is Kind.BOUNDS and any(
+                (old.names - new.names) & each for each in rest
+            )
+            if self._denies_less(edit, old, new) or (
+                is_weaker(old, new, edit.lost) and not is_split
             ):
                 return Loss(old.kind, new.line, _loosening(old, new))
-        if any(
-            is_same(old, new) and not self._is_hollow(new.name) for new in edit.gained
-        ):
-            return None
+        for new in edit.gained:
+            if is_same(old, new) and not (
+                _guards_other_code(edit, old, new) or self._is_hollow(new.name)
+            ):
+                return None
         if any(self._replaces(edit, old, new) for new in fresh):
             return None
         line = survival.protected_line(edit, old)
-        if not line or _is_redundant(edit, old) or self._has_moved(edit, old):
-            return None
-        if old.kind is not Kind.PERMISSION and swaps.made_safe(edit, line):
+        if (
+            not line
+            or needless.is_needless(edit, old, line)
+            or self._has_moved(edit, old)
+        ):
             return None
         action = f"removes {quote(old)},"
         return Loss(old.kind, edit.place(old.line), action, edit.successor(line))
 
     def losses(self, edit: Edit) -> Iterator[Loss]:
-        yield from _bypasses(edit)
-        yield from _swallowed(edit)
         guards = [each for each in map(self._identify, edit.lost) if each.kind]
         fresh = self._fresh(edit) if guards else []
         for old in guards:

@@ -27,7 +27,7 @@ _MEMBER = {"->": ".", "?.": ".", "::": "."}
 _KEYWORDS = """if elif else while for in is not and or return raise throw new def func
     function var let const await async self this cls null nil None NULL nullptr undefined
     true false True False sizeof typeof instanceof int char void unsigned
-    size_t struct err error ok goto break continue assert"""
+    size_t struct err error goto break continue assert"""
 KEYWORDS = frozenset(_KEYWORDS.split())
 
 

@@ -167,13 +167,23 @@ def _how_looser(old: tuple[str, str], new: tuple[str, str], said: str) -> Kind |
 
 def _loosened(edit: Edit, old: Rows) -> Iterator[Loss]:
     assert edit.old and edit.new
+    before_text, after_text = (
+        each.file.outline.masked for each in (edit.old, edit.new)
+    )
+    # Python's `fullmatch` needs no anchor, and its `match` none at the start.
+    is_full = after_text.count("fullmatch") > before_text.count("fullmatch")
     for line in old:
         for before in _regexes(edit.old, line):
             edit.old.file.check_time()
             said = vocabulary.words(edit.old.by_line[line])
             near = [r for n in edit.replacement(line) for r in _regexes(edit.new, n)]
             for after in near if before not in near else ():
-                if kind := _how_looser(before, after, said):
+                is_implied = is_full or (
+                    edit.old.language == "python"
+                    and before[0] == f"^{after[0]}"
+                    and "search" not in said
+                )
+                if not is_implied and (kind := _how_looser(before, after, said)):
                     was, now = (
                         wording.code(f"/{text}/{flags}")
                         for text, flags in (before, after)
