@@ -16,7 +16,7 @@ def test_yarn_1_keeps_addresses_and_what_comes_from_git():
         return text + f"  dependencies:\n    git a/git\n{FROM_GIT}" * with_git
 
     own = YarnLock("", lock(OURS, "1.0.0", True))
-    assert own.without_foreign() == lock(OURS, "1.0.0", False)
+    assert own.without_foreign(own.text) == lock(OURS, "1.0.0", False)
     base, bumped = (YarnLock("", lock(MIRROR, x, False)) for x in ("1.0.0", "2.0.0"))
     assert own.updated(base, bumped) == lock(OURS, "2.0.0", True)
 

@@ -147,14 +147,15 @@ class YarnLock(Lock):
         kept = self._by_descriptor.items()
         return self._written({x: entry for x, entry in kept if x not in descriptors})
 
-    def without_foreign(self) -> str:
-        """Yarn 1 would download those packages. `updated` puts them back."""
+    def without_foreign(self, text: str) -> str:
+        """That text, with no mention of this file's, which Yarn 1 would download.
+        `updated` puts them back."""
         if self.is_berry or not self.foreign:
-            return self.text
+            return text
         foreign = {
             x for each in self.entries if each.is_foreign for x in each.descriptors
         }
-        tree = outline.parse(self.without(foreign))
+        tree = outline.parse(YarnLock("", text).without(foreign))
         for _, block in children(tree):
             for section in _SECTIONS:
                 for key, each in list(children(block, section)):

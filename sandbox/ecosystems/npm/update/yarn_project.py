@@ -46,7 +46,7 @@ class _YarnProject(CondaProject[YarnLock]):
         return YarnLock(self._lock_path, text or "")
 
     def _lock_base(self, mirror: Mirror) -> YarnLock:
-        lock = self._yarn({}, self._lock.without_foreign(), mirror)
+        lock = self._yarn({}, self._lock.text, mirror)
         self._check_current(lock, set(dict(lock.versions)))
         return lock
 
@@ -115,6 +115,7 @@ class ClassicProject(_YarnProject):
             "YARN_CACHE_FOLDER": str(Registry.of(mirror).folder / "yarn-cache"),
             "YARN_PLUGNPLAY_OVERRIDE": "1",
         }
+        lock = self._lock.without_foreign(lock)
         arguments = [*YARN.unfrozen, "--ignore-platform"]
         return self._run(arguments, specs, lock, mirror, {}, hidden, variables)
 
