@@ -230,7 +230,8 @@ class PythonProject(Project):
                 [x for x in xs if x.name == name] for xs in (planned, declared)
             )
             limits += foreign(planned, own, releases)
-        pythons = pythons or self._pythons or [self._python]
+        # A file that is compiled with one Python is often installed on all that CI tests.
+        pythons = sorted({*pythons, *self._pythons}, key=Version) or [self._python]
         bounds = declared, limits, pythons, self._python
         return newer_releases(name, version, releases, *bounds)
 
@@ -242,7 +243,7 @@ class PythonProject(Project):
             return None
         pinning = (x.file for x in self._sources if x.pins.get(name) == version)
         pythons = {file.python for file in pinning if file and file.python}
-        return self._newer(name, version, sorted(pythons, key=Version), mirror)
+        return self._newer(name, version, list(pythons), mirror)
 
     def resolve(self, moves: Moves, mirror: Mirror) -> Resolved:
         if not moves:
