@@ -83,7 +83,7 @@ def workspace(registry, left, tool):
         "packages": packages,
     }
     return {
-        "package.json": saved(root | {"scripts": scripts}, 4),
+        "package.json": saved(root | {"scripts": scripts, "overrides": {"a": "1"}}, 4),
         "packages/lib/package.json": saved({"name": "lib"} | lib, None),
         "package-lock.json": saved(lock),
     }

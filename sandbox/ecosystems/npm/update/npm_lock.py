@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sandbox import ToolError
@@ -83,6 +83,18 @@ class NpmLock(Lock):
                     if found and (found.name, found.version) == (name, version):
                         spec = parent.fields[section][key] or "*"
                         yield Edge(parent.name, parent.version, key, spec)
+
+    def without_hoisted(self, keys: Iterable[str]) -> str:
+        """Without those of these packages that only the project's own folders need."""
+        packages = dict(self.tree.get("packages", {}))
+        installed = {(each.name, each.version) for each in self.packages}
+        for place in (f"node_modules/{key}" for key in keys):
+            entry = self.entries.get(place)
+            if entry and not any(x.startswith(f"{place}/") for x in packages):
+                users = self.dependents(entry.name, entry.version)
+                if installed.isdisjoint((x.parent, x.parent_version) for x in users):
+                    packages.pop(place, None)
+        return json.dumps(self.tree | {"packages": packages}) if packages else self.text
 
     def updated(self, base: "NpmLock", bumped: "NpmLock") -> str:
         """This file, with what npm changed from `base` to `bumped`."""

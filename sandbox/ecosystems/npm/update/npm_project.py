@@ -137,7 +137,12 @@ class NpmProject(NodeProject[NpmLock]):
         raise problem
 
     def _lock_change(self, change: Change, mirror: Mirror) -> NpmLock:
-        lock = self._run(change.exact, self._lock, mirror, (), change.hidden)
+        lock = self._lock
+        if self._workspace.members[1:] and self._workspace.root.data.get("overrides"):
+            # npm then replaces none of them, and puts the new version in the workspace.
+            keys = {each.wanted.key for each in change.targets}
+            lock = self._read_lock(lock.without_hoisted(keys))
+        lock = self._run(change.exact, lock, mirror, (), change.hidden)
         if "dependencies" in lock.tree and len(self._workspace.manifests) > 1:
             # The older formats repeat a workspace's ranges in a second place.
             return self._run(change.specs, lock, mirror)
