@@ -52,7 +52,7 @@ def bump(vault: Vault, index: str, name: str, old: str, new: str) -> Any:
         f'[defaults]\npython_index = "{index}"\n'
         f'bump = {{ ignore = ["{name}>{new}"], majors = "together" }}\n'
     )
-    repo = pinning(vault.home / name, f"{name}=={old}")
+    repo = str(pinning(vault.home / name, f"{name}=={old}"))
     submit = ["--json", "submit", "bump", "--chore", "bump", "--repo", repo, "--wait"]
     # A held proposal exits with 1.
     done = subprocess.run(
