@@ -123,8 +123,12 @@ class Package:
             self.may_not_build = not system
         if "requires" in system and (self.build or not poetry):
             self.build = [x.strip() for x in system["requires"]]
-            # `poetry new` writes this table for applications too.
-            self.may_not_build = not self.name or bool(poetry)
+            # `poetry new` writes this table for applications too, and others copy it.
+            # With no settings, Hatchling builds only a folder of the project's name.
+            is_bare = self.backend == "hatchling.build" and not table(
+                data, "tool.hatch"
+            )
+            self.may_not_build = not self.name or bool(poetry) or is_bare
         for hooks in ("tool.hatch.build.hooks", "tool.hatch.build.targets.wheel.hooks"):
             for hook in table(data, hooks).values():
                 if self.build and hook.get("enable-by-default", True):

@@ -344,3 +344,12 @@ def test_no_line_can_send_the_resolver_elsewhere():
 
 def test_the_settings_of_a_linter_are_no_project():
     assert find({"pyproject.toml": "[tool.ruff]", "Cargo.toml": "", "x.py": ""}) == []
+
+
+@pytest.mark.parametrize(
+    ("more", "may_fail"),
+    [("", True), ('[tool.hatch.build]\npackages = ["api"]\n', False)],
+)
+def test_an_application_that_only_names_hatchling_need_not_build(more, may_fail):
+    (local,) = one({"pyproject.toml": pyproject(BUILD + more)}).needs.options["local"]
+    assert local["may_fail"] == may_fail
