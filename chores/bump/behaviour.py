@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from chores.bump.plan import Plan
 from chores.bump.trials import Suite, Trials, open_trials
@@ -18,7 +19,7 @@ from sandbox.ecosystems.errors import reason_for
 from sandbox.ecosystems.process import NO_OWN_CREDENTIALS, trial_folder, work_folder
 from sandbox.ecosystems.updates import Bump
 from sandbox.incomplete import Gap, Reason, report_fields
-from sandbox.wording import one_line
+from sandbox.wording import listed, one_line
 
 # A thief looks whether a file exists before it opens it, and only the opening is seen.
 DECOYS = (
@@ -45,34 +46,47 @@ _MAX_LISTED = 20
 class Seen:
     """What one side showed."""
 
+    side: str
     # By the package's name: its version, and what it runs when it is installed.
     scripts: dict[str, tuple[str, str]] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
-    tested: bool = False
+    # Whether each package could be loaded, and each suite passed.
+    loads: dict[str, bool] = field(default_factory=dict)
+    tests_passed: list[bool] = field(default_factory=list)
+
+    def add_gap(self, reason: Reason, why: str) -> None:
+        detail = f"What the {self.side} versions do was not all observed: {why}"
+        self.gaps.append(Gap(reason, one_line(detail, 600)))
 
 
-def _furnish(home: Path) -> None:
-    """Under another name, since the warden refuses these paths to this program too."""
-    aside = home.rename(home.with_name("furnishing"))
-    for name in DECOYS:
-        (aside / name).parent.mkdir(parents=True, exist_ok=True)
-        (aside / name).write_text("A decoy.\n")
-    aside.rename(home)
+def _put_home_aside() -> None:
+    """So that removing the trial's folder is not taken for reading the decoys."""
+    if os.path.lexists(home := trial_folder() / "home"):
+        home.rename(home.with_name(f"used-{os.urandom(8).hex()}"))
 
 
 @contextmanager
-def _home_put_aside() -> Iterator[None]:
-    """So that removing the trial's folder is not taken for reading the decoys."""
-
-    def put_aside() -> None:
-        if os.path.lexists(home := trial_folder() / "home"):
-            home.rename(home.with_name(f"used-{os.urandom(8).hex()}"))
-
-    put_aside()
+def _decoys() -> Iterator[None]:
+    # Under another name, since the warden refuses these paths to this program too.
+    aside = (trial_folder() / "home").rename(trial_folder() / "furnishing")
+    for name in DECOYS:
+        (aside / name).parent.mkdir(parents=True, exist_ok=True)
+        (aside / name).write_text("A decoy.\n")
+    aside.rename(trial_folder() / "home")
     try:
         yield
     finally:
-        put_aside()
+        _put_home_aside()
+
+
+@contextmanager
+def observed_trials(plan: Plan) -> Iterator[Trials]:
+    """`open_trials`, for a step that the warden watches closely."""
+    os.environ |= NO_OWN_CREDENTIALS
+    _put_home_aside()
+    with open_trials(plan) as trials:
+        trials.around_trial = _decoys
+        yield trials
 
 
 def _exercise(
@@ -82,10 +96,7 @@ def _exercise(
     for project in suite.projects:
         if missing := project.resolved(applied, trials.mirror).missing:
             raise ToolError(missing)
-    with (
-        _home_put_aside(),
-        trials.installed(suite, applied, furnish=_furnish) as trial,
-    ):
+    with trials.installed(suite, applied) as trial:
         commands = []
         # All is read before the first of these commands can change it.
         for project in suite.projects:
@@ -95,33 +106,33 @@ def _exercise(
             scripts = project.install_scripts(resolved, trial.tree)
             seen.scripts |= {x[0]: (x[1], scripts[x]) for x in sorted(own & {*scripts})}
             loads = project.load_commands({name for name, _ in own}, trial.tree)
-            commands += [(loads[name], project.directory) for name in sorted(loads)]
-        for command, directory in commands:
-            trial.run(command, directory, _LOAD_SECONDS)
-        if suite.command:
-            if lacking := trial.test().exhausted:
-                raise ToolError(f"the tests ran out of {lacking}")
-            seen.tested = True
+            commands += [(x, loads[x], project.directory) for x in sorted(loads)]
+        for name, command, directory in commands:
+            done = trial.run(command, directory, _LOAD_SECONDS)
+            seen.loads[name] = done.code == 0
+            if done.exhausted:
+                seen.add_gap(Reason.LIMIT, f"{name} ran out of {done.exhausted}")
+        if not suite.command:
+            return
+        if trial.run(trial.setup).code != 0:
+            raise ToolError("the set-up command failed")
+        done = trial.run(suite.command, suite.directory)
+        if done.exhausted:
+            seen.add_gap(Reason.LIMIT, f"the tests ran out of {done.exhausted}")
+        seen.tests_passed.append(done.code == 0)
 
 
 def _observe(plan: Plan, is_new: bool) -> Seen:
-    bumps, seen = plan.kept or plan.broken, Seen()
-    os.environ |= NO_OWN_CREDENTIALS
-
-    def add_gap(reason: Reason, why: str) -> None:
-        side = "new" if is_new else "old"
-        detail = f"What the {side} versions do was not observed: {why}"
-        seen.gaps.append(Gap(reason, one_line(detail, 600)))
-
-    with open_trials(plan) as trials:
+    bumps, seen = plan.kept or plan.broken, Seen("new" if is_new else "old")
+    with observed_trials(plan) as trials:
         for suite in trials.suites_of(bumps):
             try:
                 _exercise(trials, suite, bumps, is_new, seen)
             except ToolError as error:
-                add_gap(reason_for(error), str(error))
+                seen.add_gap(reason_for(error), str(error))
         for project in plan.found.projects:
             if project.moves(bumps) and project.label in trials.unusable:
-                add_gap(Reason.UNSUPPORTED, trials.unusable[project.label])
+                seen.add_gap(Reason.UNSUPPORTED, trials.unusable[project.label])
     return seen
 
 
@@ -141,6 +152,29 @@ def describe_scripts(old: Seen, new: Seen) -> str:
     more = [f"- And {len(rows) - _MAX_LISTED} more."] * (len(rows) > _MAX_LISTED)
     heading = "**New code that runs when a package is installed:**"
     return "\n".join([heading, "", *rows[:_MAX_LISTED], *more])
+
+
+def compare(old: Seen | None, new: Seen, needs_repair: bool) -> dict[str, Any]:
+    """The report. It has `examined` only if both sides ran as far as they can."""
+    before = old or Seen("old")
+    unloaded = [name for name, is_loaded in new.loads.items() if not is_loaded]
+    if worse := [name for name in unloaded if before.loads.get(name)]:
+        new.add_gap(Reason.STEP_FAILED, f"{listed(worse)} no longer loads")
+    # A repair's tests are observed when it is applied.
+    if not needs_repair and sum(new.tests_passed) < sum(before.tests_passed):
+        new.add_gap(Reason.STEP_FAILED, "the tests failed under the warden")
+    rest = set(unloaded) - set(worse)
+    notes = [f"Under the warden, these failed as they were loaded: {listed(rest)}"]
+    report = report_fields(new.gaps, notes * bool(rest), _MAX_LISTED)
+    report["summary"] = describe_scripts(before, new)
+    if old and not old.gaps and not new.gaps:
+        done = (
+            "Installed, loaded and tested"
+            if new.tests_passed
+            else "Installed and loaded"
+        )
+        report["examined"] = [f"{done} the old and the new versions under the warden."]
+    return report
 
 
 def _saved_old_side() -> Path:
@@ -164,13 +198,8 @@ def observe_old() -> str:
 def observe_new() -> str:
     if not (plan := _plan_with_updates()):
         return "{}"
-    new = _observe(plan, is_new=True)
-    report = report_fields(new.gaps, [], _MAX_LISTED)
+    new, old = _observe(plan, is_new=True), None
     # If that step failed, its own gap says so, and every script counts as new.
-    has_old = _saved_old_side().exists()
-    old = Seen(**json.loads(_saved_old_side().read_text())) if has_old else Seen()
-    report["summary"] = describe_scripts(old, new)
-    if has_old and not old.gaps and not new.gaps:
-        done = "Installed, loaded and tested" if new.tested else "Installed and loaded"
-        report["examined"] = [f"{done} the old and the new versions under the warden."]
-    return json.dumps(report)
+    if _saved_old_side().exists():
+        old = Seen(**json.loads(_saved_old_side().read_text()))
+    return json.dumps(compare(old, new, needs_repair=not plan.kept))

@@ -23,6 +23,8 @@ class Plan:
     is_added: bool = field(default_factory=lambda: "sources" in settings.read())
     # For the bumps of the rounds: where their notes are, and the changelog's entries.
     notes: dict[Bump, tuple[str, list[str]]] = field(default_factory=dict)
+    # Why a project cannot be installed, by its label.
+    unusable: dict[str, str] = field(default_factory=dict)
     # The offline step sets these two. What is in the patch:
     kept: list[Bump] = field(default_factory=list)
     # With no patch, what best deserves a repair: it installs, and breaks the tests.

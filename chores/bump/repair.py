@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from chores.bump import report
+from chores.bump.behaviour import observed_trials
 from chores.bump.plan import Plan
 from chores.bump.suites import Tester
 from chores.bump.trials import open_trials
@@ -62,7 +63,7 @@ def run_with_update() -> NoReturn:
 
 def apply_update() -> str:
     plan = Plan.load()
-    with open_trials(plan) as trials:
+    with observed_trials(plan) as trials:
         verdict = Tester(trials).judge(plan.broken, Path.cwd())
         if not verdict.works:
             raise ToolError(

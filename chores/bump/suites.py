@@ -14,7 +14,7 @@ from sandbox.ecosystems.errors import OutOfResources, OutOfTime
 from sandbox.ecosystems.process import Finished
 from sandbox.ecosystems.updates import Bump, Moves, Project
 from sandbox.incomplete import Gap, Reason
-from sandbox.tools.checks.report import FAILED
+from sandbox.tools.checks.report import FAILED, PASSED
 
 # A run is taken to hang after this many times the base's duration, and this long more.
 _HANG_FACTOR = 3
@@ -151,7 +151,9 @@ class Tester:
             if deadline.left() < self.runs[suite].seconds:
                 raise deadline.exceeded()
             with self.trials.installed(suite, bumps, source) as trial:
-                return self._judge(trial, bumps) if bumps else self._measure_base(trial)
+                if not bumps:
+                    return self._measure_base(trial)
+                return self._judge(trial, bumps, is_edited=source is not None)
         except OutOfTime as error:
             return Verdict(Outcome.OUT_OF_TIME, str(error), gap=Reason.LIMIT)
         except NotInstalled as error:
@@ -178,7 +180,7 @@ class Tester:
         runs.checks = [name for name in checks if trial.run(checks[name]).code == 0]
         return Verdict(Outcome.WORKS)
 
-    def _judge(self, trial: Trial, bumps: list[Bump]) -> Verdict:
+    def _judge(self, trial: Trial, bumps: list[Bump], is_edited: bool) -> Verdict:
         suite, runs = trial.suite, self.runs[trial.suite]
         assert runs.tests
         limit = _HANG_FACTOR * runs.seconds + _HANG_SLACK
@@ -190,6 +192,8 @@ class Tester:
         if tests.done.exhausted or not tests.is_as_good_as(runs.tests):
             failing = tests.newly_failing(runs.tests)
             return _failure(trial, tests.done, THE_TESTS, failing=failing)
+        if is_edited and len(tests.named(PASSED)) < len(runs.tests.named(PASSED)):
+            return _failure(trial, tests.done, "fewer tests pass than on the base")
         for name in runs.checks:
             with usage.watching_check(name) as poll:
                 done = trial.run(suite.checks[name], ".", limit, poll)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from chores.bump.rules import Rules
 from sandbox import ToolError, settings
 from sandbox.ecosystems.errors import OutOfTime
 from sandbox.ecosystems.mirror import Mirror
-from sandbox.ecosystems.process import Deadline, Finished, run, trial_folder
+from sandbox.ecosystems.process import Deadline, Finished, run
 from sandbox.ecosystems.updates import Bump, Moves, Project, stop_updaters, updaters
 from sandbox.landlock import landlock_version
 from sandbox.text import decode
@@ -83,8 +83,9 @@ class Trials:
     ) -> None:
         self.plan, self.checkout, self.mirror = plan, checkout, mirror
         self._setup: str = given.get("setup", "")
-        # Why a project cannot be installed, by its label.
-        self.unusable: dict[str, str] = {}
+        self.unusable = plan.unusable
+        # Around each trial, from when it has its empty home directory.
+        self.around_trial: Callable[[], AbstractContextManager[None]] = nullcontext
         for project in plan.found.projects:
             if project.base.missing:
                 self.unusable[project.label] = project.base.missing
@@ -129,11 +130,7 @@ class Trials:
 
     @contextmanager
     def installed(
-        self,
-        suite: Suite,
-        bumps: list[Bump],
-        source: Path | None = None,
-        furnish: Callable[[Path], None] = lambda home: None,
+        self, suite: Suite, bumps: list[Bump], source: Path | None = None
     ) -> Iterator[Trial]:
         """Copies `source`, or else the original, with the manifests as `bumps` make them.
 
@@ -141,9 +138,8 @@ class Trials:
         its processes end with it.
         """
         self._copy(bumps, source)
-        furnish(trial_folder() / "home")
         tree = self.checkout.copy
-        with self.checkout.untrusted():
+        with self.around_trial(), self.checkout.untrusted():
             self._install(suite, bumps)
             env = dict(os.environ)
             for updater in updaters():

@@ -130,6 +130,11 @@ absl::StatusOr<StepCommand> StepCommand::Read(TaskReader& task,
   // A model that could run the old side again could have any attempt excused.
   if (command.standard && step.cause->commit.move().mode() != v1::MODE_MODEL)
     command.observes = command.standard->observes();
+  // Only the repaired code gets far enough to show what the update does.
+  if (tool->reports() &&
+      std::ranges::count(chore.repair_tools(), tool->name()) > 0) {
+    command.observes = v1::OBSERVATION_AFTER;
+  }
   if (command.is_fetch()) {
     *command.run.mutable_environment() = AllEcosystems().fetch_environment();
   }

@@ -150,6 +150,9 @@ def test_a_model_repairs_a_breaking_update_and_the_checks_prove_it(
     assert proposal["summary"].startswith("This update broke the tests")
     assert "+greet==2.0" in proposal["patch"] and "greet.hello()" in proposal["patch"]
     assert proposal["keys"] == ["greet@2.0"] and task["proof"]["proved"]
+    applied = [x for x in task["steps"] if x["tool"] == "apply_update"]
+    assert {step["start"]["observes"] for step in applied} == {"after"}
+    assert proposal["incomplete"] == [] and task["blocks"] == []
 
     # A name that the model adds must not reach the index.
     edits = [
@@ -163,4 +166,5 @@ def test_a_model_repairs_a_breaking_update_and_the_checks_prove_it(
     ]
     task = vault.json("rerun", task["task_id"], "--wait", code=1)
     assert not task["proof"]["proved"]
+    assert "after its repair" in task["proposal"]["incomplete"][0]["detail"]
     assert not any("leak" in path for path in index.requests)

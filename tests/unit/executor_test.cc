@@ -224,8 +224,9 @@ TEST(Warden, KnowsASensitiveFileOnlyDirectlyBelowAHome) {
   EXPECT_EQ(below("/home/other/.ssh/id"), ".ssh/id");
   EXPECT_EQ(below("/root/.ssh/id"), ".ssh/id");
   EXPECT_EQ(below("/home/agent/trial/home/.ssh/id"), ".ssh/id");
-  for (const char* path : {"/repo/.ssh", "/home/agent/copy/.ssh/id", "/.ssh",
-                           "/home/agent/.sshd", "/home/agent", "/", ""}) {
+  for (const char* path :
+       {"/repo/.ssh", "/home/agent/copy/home/.ssh/id", "/.ssh",
+        "/home/agent/.sshd", "/home/agent", "/", ""}) {
     EXPECT_EQ(below(path), "") << path;
   }
 }

@@ -63,14 +63,14 @@ constexpr bool IsWithin(std::string_view path, std::string_view directory) {
 }
 
 // If `path` is `name`, or lies below it, in a home directory: its part from
-// `name` on. A tool may give the code that it runs a folder "home" of its own.
+// `name` on. A tool gives the code that it tries a home in "trial/home".
 constexpr std::optional<std::string_view> BelowAHome(std::string_view path,
                                                      std::string_view name) {
   for (size_t end = path.find('/', 1); end != std::string_view::npos;
        end = path.find('/', end + 1)) {
     const std::string_view folder = path.substr(0, end);
     const bool is_home =
-        folder == "/root" || folder.ends_with("/home") ||
+        folder == "/root" || folder.ends_with("/trial/home") ||
         (folder.starts_with("/home/") && folder.rfind('/') == 5);
     if (is_home && IsWithin(path.substr(end + 1), name))
       return path.substr(end + 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <set>
 
@@ -23,14 +24,32 @@ namespace {
 
 constexpr size_t kMostBehavioursListed = 20;
 
+bool Observes(const StepRecords& step, v1::Observation side) {
+  return step.start != nullptr &&
+         step.start->commit.step_start().observes() == side;
+}
+
+// The chore's own, and not one that a model asked for.
 const StepRecords* LatestObserving(const Trail& trail, v1::Observation side) {
   for (const StepRecords& step : std::views::reverse(trail.live_steps())) {
-    if (step.start != nullptr && !step.was_cut_off() &&
-        step.start->commit.step_start().observes() == side) {
+    if (Observes(step, side) && !step.was_cut_off() &&
+        step.cause->commit.move().mode() != v1::MODE_MODEL) {
       return &step;
     }
   }
   return nullptr;
+}
+
+// Nothing unless the step did its work.
+absl::StatusOr<std::optional<v1::Proposal>> ReportOf(TaskReader& task,
+                                                     const StepRecords* step) {
+  if (step == nullptr || !step->succeeded()) return std::nullopt;
+  ASSIGN_OR_RETURN(
+      const std::string output,
+      task.OutputText(step->result->commit.step_result().stdout()));
+  auto report = ParseJsonAs<v1::Proposal>(output);
+  if (!report.ok()) return std::nullopt;
+  return *std::move(report);
 }
 
 // A program's folder, version and build hash change with any update.
@@ -109,22 +128,21 @@ absl::StatusOr<Behaviour> Behaviour::Read(TaskReader& task) {
   const StepRecords* after = LatestObserving(trail, v1::OBSERVATION_AFTER);
   if (after == nullptr || after->result == nullptr) return behaviour;
   std::set<std::string> seen;
-  RETURN_IF_ERROR(AddNewAttempts(task, *after, seen, behaviour));
-  for (const StepRecords* job : trail.current_jobs()) {
-    if (job->job().kind() == v1::Job::KIND_CHECK)
-      RETURN_IF_ERROR(AddNewAttempts(task, *job, seen, behaviour));
+  for (const StepRecords& step : trail.live_steps()) {
+    const bool is_observed = Observes(step, v1::OBSERVATION_AFTER);
+    if (is_observed || step.job().kind() == v1::Job::KIND_CHECK)
+      RETURN_IF_ERROR(AddNewAttempts(task, step, seen, behaviour));
+    if (is_observed && step.result != nullptr &&
+        !step.result->commit.step_result().dropped().empty()) {
+      behaviour.has_unlisted_attempts = true;
+    }
   }
-  behaviour.has_unlisted_attempts =
-      !after->result->commit.step_result().dropped().empty();
-  if (before == nullptr || !before->succeeded() || !after->succeeded())
-    return behaviour;
-
+  ASSIGN_OR_RETURN(const auto old_report, ReportOf(task, before));
+  ASSIGN_OR_RETURN(const auto new_report, ReportOf(task, after));
+  behaviour.knows_old_side = old_report && old_report->incomplete().empty();
   // A tool that had nothing to run examines nothing.
-  ASSIGN_OR_RETURN(
-      const std::string output,
-      task.OutputText(after->result->commit.step_result().stdout()));
-  const auto report = ParseJsonAs<v1::Proposal>(output);
-  behaviour.is_compared = report.ok() && !report->examined().empty();
+  behaviour.is_compared =
+      behaviour.knows_old_side && new_report && !new_report->examined().empty();
   if (!behaviour.is_compared) return behaviour;
   ASSIGN_OR_RETURN(const auto old_programs, ProgramsOf(task, *before));
   ASSIGN_OR_RETURN(const auto new_programs, ProgramsOf(task, *after));
@@ -136,10 +154,13 @@ absl::StatusOr<Behaviour> Behaviour::Read(TaskReader& task) {
 }
 
 void Behaviour::AddTo(v1::Proposal& proposal) const {
-  AddParagraph(BehaviourList("**The new versions tried what the old ones do "
-                             "not, and the sandbox refused it:**",
-                             attempts),
-               proposal);
+  const char* heading =
+      knows_old_side
+          ? "**The new versions tried what the old ones do not, and the "
+            "sandbox refused it:**"
+          : "**The sandbox refused these attempts of the new versions, and it "
+            "is not known whether the old ones make them too:**";
+  AddParagraph(BehaviourList(heading, attempts), proposal);
   AddParagraph(
       BehaviourList("They start programs that the old ones do not:", programs),
       proposal);

@@ -20,7 +20,8 @@ struct Behaviour {
   // Adds a paragraph to the summary, and a gap if it is not all known.
   void AddTo(v1::Proposal& proposal) const;
 
-  // Both sides ran to their end.
+  // The old side ran to its end, and then the new one did too.
+  bool knows_old_side = false;
   bool is_compared = false;
   // The new side made more attempts than are recorded one by one.
   bool has_unlisted_attempts = false;

@@ -14,6 +14,7 @@
 #include "lib/crypto/crypto.h"
 #include "lib/task/blocks.h"
 #include "lib/task/budget.h"
+#include "lib/task/jobs.h"
 #include "re2/re2.h"
 #include "services/planner/agent/functions.h"
 #include "services/planner/agent/rework.h"
@@ -96,6 +97,14 @@ std::string LastLines(const std::string& output) {
   return Printable(end);
 }
 
+bool HeadLacksDependencies(const Trail& trail) {
+  const Jobs jobs(trail);
+  const StepRecords* plan = jobs.Plan(v1::Job::TREE_PATCHED);
+  return (plan != nullptr && plan->job_result().dependencies_refused()) ||
+         jobs.FailedSetup(v1::Job::TREE_PATCHED) !=
+             jobs.FailedSetup(v1::Job::TREE_BASE);
+}
+
 // Adds one commit after another to a history.
 class HistoryReader {
  public:
@@ -146,8 +155,10 @@ class HistoryReader {
       return AddMove(commit);
     } else if (commit.has_step_result() || commit.has_interruption()) {
       const StepRecords& step = *trail_.FindStep(*commit.parents().rbegin());
-      if (step.is_job() && ChecksAChange(trail_.submission().source()))
+      if (step.is_job() && ChecksAChange(trail_.submission().source())) {
         history_.briefing.reset();
+        history_.head_lacks_dependencies = HeadLacksDependencies(trail_);
+      }
       // The model has been told of an interruption, and a late result must not
       // change what it was told.
       if (!step.makes_patch() && !step.is_job() &&
@@ -286,6 +297,7 @@ class HistoryReader {
     action.outcome = interrupted ? v1::OUTCOME_INTERRUPTED : result.outcome();
     action.succeeded = !interrupted && step.succeeded();
     action.exit_code = result.exit_code();
+    action.signal = result.signal();
     action.ending = action.outcome == v1::OUTCOME_EXITED
                         ? absl::StrCat("exited with code ", result.exit_code())
                         : "ended: " + NameOf(action.outcome);

@@ -46,6 +46,7 @@ struct Action {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   bool succeeded = false;
   uint32_t exit_code = 0;
+  uint32_t signal = 0;
   // Such as "exited with code 1". For a `finish`, why it was sent back.
   std::string ending = {};
   // The whole output, of a tool that reports.
@@ -85,6 +86,8 @@ struct History {
   v1::Budget limits;
   bool has_repo = false;
   bool has_merge_base = false;
+  // In a review: the head's trials lack the dependencies that it asks for.
+  bool head_lacks_dependencies = false;
   // The repository's AGENTS.md.
   Excerpt guide;
   Excerpt context;

@@ -1,6 +1,7 @@
 #include "services/planner/agent/reports.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
@@ -48,6 +49,18 @@ std::vector<const Action*> ActionsThatCount(const History& history) {
     actions.push_back(&action);
   }
   return actions;
+}
+
+bool IsEditedAfterRepair(const History& history) {
+  bool is_edited = false;
+  for (const Action& action : std::views::reverse(history.actions)) {
+    const std::string& name = action.decision.tool;
+    if (std::ranges::count(history.chore.repair_tools(), name) == 0) continue;
+    if (HasReport(history.chore, action)) return is_edited;
+    is_edited |=
+        action.succeeded && !FindTool(history.chore, name)->read_only();
+  }
+  return false;
 }
 
 }  // namespace
@@ -121,6 +134,10 @@ v1::Proposal GatherReports(const History& history) {
     Merge(*report, whole);
   }
   history.behaviour.AddTo(whole);
+  if (IsEditedAfterRepair(history)) {
+    AddGap(v1::Gap::REASON_STEP_FAILED,
+           "The model changed files after its repair was last tested.", whole);
+  }
   for (const v1::PlannedStep& step : history.chore.steps()) {
     const Decision call = {v1::Move::kCall, step.arguments(), step.tool()};
     if (FindTool(history.chore, step.tool())->reports() &&

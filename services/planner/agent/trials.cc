@@ -1,11 +1,13 @@
 #include "services/planner/agent/trials.h"
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/catalog/catalog.h"
@@ -18,8 +20,7 @@ namespace {
 
 // Each must fit whole into a comment on a forge.
 constexpr size_t kMaxTrialBytes = 8000;
-// From here on, a shell's exit codes say that the command could not run or was
-// killed. A crash is a failure like any other.
+// These exit codes say that the command could not run.
 constexpr uint32_t kFirstCodeOfNoRun = 125;
 constexpr uint32_t kLastCodeOfNoRun = 127;
 
@@ -42,6 +43,11 @@ absl::StatusOr<const Action*> FindTrial(const History& history, uint64_t step,
 }
 
 bool ShowsAFailure(const Action& action) {
+  if (action.outcome == v1::OUTCOME_SIGNALED) {
+    constexpr std::array<uint32_t, 5> kCrashes = {SIGSEGV, SIGABRT, SIGBUS,
+                                                  SIGFPE, SIGILL};
+    return std::ranges::count(kCrashes, action.signal) > 0;
+  }
   return action.outcome == v1::OUTCOME_EXITED && action.exit_code != 0 &&
          (action.exit_code < kFirstCodeOfNoRun ||
           action.exit_code > kLastCodeOfNoRun);
@@ -52,6 +58,8 @@ absl::StatusOr<v1::Reproduction> ReproductionAt(const History& history,
                                                 uint64_t step) {
   ASSIGN_OR_RETURN(const Action* cited,
                    FindTrial(history, step, v1::Tool::TRIAL_COMMAND));
+  if (history.head_lacks_dependencies)
+    return Invalid("the head ran without the dependencies that it asks for");
   v1::Reproduction shown;
   shown.set_command(TextOf(TrialArguments(*cited), "command"));
   for (const Action& action : history.actions) {
@@ -79,15 +87,20 @@ absl::StatusOr<v1::Reproduction> ReproductionAt(const History& history,
 
 absl::StatusOr<v1::Suggestion> SuggestionAt(const History& history,
                                             uint64_t step,
-                                            const std::string& path) {
+                                            const v1::Finding& finding) {
   ASSIGN_OR_RETURN(const Action* cited,
                    FindTrial(history, step, v1::Tool::TRIAL_SUGGESTION));
   const Json arguments = TrialArguments(*cited);
   v1::Finding place;
   place.set_path(TextOf(arguments, "path"));
   SettlePath(nullptr, place);
-  if (place.path() != path) return Invalid("it is for another file");
+  if (place.path() != finding.path()) return Invalid("it is for another file");
   if (!cited->succeeded) return Invalid("it did not pass its checks");
+  if (TextOf(arguments, "command") != finding.reproduction().command()) {
+    return Invalid(finding.has_reproduction()
+                       ? "it was not tried with the finding's reproduction"
+                       : "it was tried with a command that reproduces nothing");
+  }
   v1::Suggestion suggestion;
   suggestion.set_first_line(Member(arguments, "first_line").get<uint32_t>());
   suggestion.set_last_line(Member(arguments, "last_line").get<uint32_t>());
@@ -121,10 +134,14 @@ void AttachTrials(const History& history, CitedTrials cited,
                   v1::Finding& finding) {
   finding.clear_reproduction();
   finding.clear_suggestion();
-  // A forge would offer to commit such a block, which nothing has checked.
-  static const LazyRE2 kOffer = {R"((?i)(```|~~~)[ \t]*suggestion\S*)"};
+  // A forge would offer to commit such a block, which nothing has checked. An
+  // entity could spell the word too.
+  static const LazyRE2 kOffer = {
+      R"((?im)^([ \t>*+\-\d.)]*)(?:(`{3,})[^`\n]*(?:suggestion|&)[^`\n]*$|)"
+      R"((~{3,}).*(?:suggestion|&).*))"};
   std::string& message = *finding.mutable_message();
-  RE2::GlobalReplace(&message, *kOffer, R"(\1)");
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &message);
+  RE2::GlobalReplace(&message, *kOffer, R"(\1\2\3)");
   const auto note = [&message](const char* what, const absl::Status& why) {
     message = absl::StrCat(CloseFence(message), "\n\n", what, ": ",
                            OneLine(why.message()), ".");
@@ -137,8 +154,7 @@ void AttachTrials(const History& history, CitedTrials cited,
     }
   }
   if (cited.suggestion > 0) {
-    if (auto suggestion =
-            SuggestionAt(history, cited.suggestion, finding.path());
+    if (auto suggestion = SuggestionAt(history, cited.suggestion, finding);
         suggestion.ok()) {
       *finding.mutable_suggestion() = *std::move(suggestion);
     } else {

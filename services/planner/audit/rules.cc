@@ -197,7 +197,11 @@ std::vector<v1::Concern> CheckBehaviour(const Behaviour& behaviour) {
         verdict, "behaviour", absl::StrCat(what, absl::StrJoin(lines, "; "))));
   };
   add(v1::Audit::VERDICT_HOLD,
-      "unlike the old versions, the new ones tried to ", behaviour.attempts);
+      behaviour.knows_old_side
+          ? "unlike the old versions, the new ones tried to "
+          : "the old versions could not be observed, and the new ones tried "
+            "to ",
+      behaviour.attempts);
   add(v1::Audit::VERDICT_WARN, "unlike the old versions, the new ones start ",
       behaviour.programs);
   if (behaviour.has_unlisted_attempts) {

@@ -1,7 +1,9 @@
 #include "services/planner/agent/proposal.h"
 
+#include <csignal>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/base/proto_json.h"
@@ -87,9 +89,77 @@ TEST(Conclude, AReproductionMustPassOnTheBaseAndFailOnTheHeadEveryTime) {
   EXPECT_FALSE(is_reproduced({Tried(1, "head", 1), Tried(2, "base", 1)}));
   EXPECT_FALSE(
       is_reproduced({Tried(1, "head", 1), on_base, Tried(3, "head", 0)}));
+  Action crash = Tried(1, "head", 1);
+  crash.outcome = v1::OUTCOME_SIGNALED;
+  crash.signal = SIGSEGV;
+  EXPECT_TRUE(is_reproduced({crash, on_base}));
+  crash.signal = SIGKILL;
+  EXPECT_FALSE(is_reproduced({crash, on_base}));
   // The set-up failed, or the program is missing.
   EXPECT_FALSE(is_reproduced({Tried(1, "head", 125), on_base}));
   EXPECT_FALSE(is_reproduced({Tried(1, "head", 127), on_base}));
+}
+
+v1::Finding Backed(const History& history, const std::string& message) {
+  const Json finding = {{"path", "a.py"},
+                        {"severity", "low"},
+                        {"message", message},
+                        {"reproduction_step", 1},
+                        {"suggestion_step", 3}};
+  return Finish(history, DumpJson({{"summary", "One."},
+                                   {"findings", Json::array({finding})}}))
+      .findings()
+      .at(0);
+}
+
+TEST(Conclude, ASuggestionMustPassTheFindingsOwnReproduction) {
+  History history = Planned("review");
+  const auto try_with = [&history](const char* command) {
+    Action change = Tried(3, "head", 0);
+    change.decision.tool = "try_suggestion";
+    change.decision.content = DumpJson({{"path", "a.py"},
+                                        {"first_line", 1},
+                                        {"last_line", 1},
+                                        {"text", "x"},
+                                        {"command", command}});
+    history.actions = {Tried(1, "head", 1), Tried(2, "base", 0), change};
+    return Backed(history, "A flaw.");
+  };
+  EXPECT_TRUE(try_with("prove").has_suggestion());
+  EXPECT_FALSE(try_with("true").has_suggestion());
+  EXPECT_FALSE(try_with("").has_suggestion());
+
+  // Any command that imports a new dependency fails there.
+  history.head_lacks_dependencies = true;
+  EXPECT_FALSE(try_with("prove").has_reproduction());
+  EXPECT_FALSE(try_with("prove").has_suggestion());
+  EXPECT_TRUE(try_with("").has_suggestion());
+}
+
+TEST(Conclude, AnUntriedSuggestionIsPlainCodeHoweverItIsSpelled) {
+  for (const char* info : {"suggestion", " Suggestion:-0+1\r",
+                           "suggestion suggestion", "&#115;uggestion"}) {
+    for (const std::string fence : {"```", "> ~~~~"}) {
+      EXPECT_THAT(Backed(Planned("review"), fence + info + "\nx").message(),
+                  StartsWith(fence + "\nx"));
+    }
+  }
+  EXPECT_THAT(Backed(Planned("review"), "```a & b``` c").message(),
+              StartsWith("```a & b``` c"));
+}
+
+TEST(Conclude, AnEditAfterARepairsTestsMakesItIncomplete) {
+  const auto is_noted = [](const char* first, const char* second) {
+    History history = Planned("bump");
+    history.actions = {Reported(first, "{}", false),
+                       Reported(second, "{}", false)};
+    return absl::StrContains(
+        ToStoredJson(Finish(history, R"({"summary": "Done."})")),
+        "after its repair");
+  };
+  EXPECT_TRUE(is_noted("apply_update", "edit_file"));
+  EXPECT_FALSE(is_noted("edit_file", "apply_update"));
+  EXPECT_FALSE(is_noted("apply_update", "run_with_update"));
 }
 
 TEST(Conclude, NoToolsReportCanClaimAReproduction) {
