@@ -51,8 +51,20 @@ def _heading(line: str, after: str) -> Version | None:
     return parse_version(found[1]) if found else None
 
 
+def _without_code(lines: list[str]) -> Iterator[str]:
+    """A version in a command is no heading. In reStructuredText, backticks underline."""
+    is_code, before = False, ""
+    for line in lines:
+        is_underline = before.strip() and _RULE.fullmatch(line) and len(line) > 3
+        if line.lstrip().startswith("```") and (is_code or not is_underline):
+            is_code, line = not is_code, ""
+        before = line
+        yield "" if is_code else line
+
+
 def _entries(text: str, old: Version, new: Version) -> Iterator[tuple[Version, str]]:
     lines = [line[:2000] for line in text[:MAX_CHARACTERS].splitlines()]
+    lines = list(_without_code(lines))
     version, entry, is_credits = None, "", False
     for line, after in zip([*lines, ""], [*lines[1:], "", ""], strict=False):
         heading = _heading(line, after)

@@ -10,7 +10,7 @@ from sandbox.ecosystems.updates import Bump
 from sandbox.wording import fenced, listed
 
 # The entries that are quoted in all, and the fewest and the most for one release.
-_ENTRIES, _FEWEST, _MOST = 60, 3, 20
+_ENTRIES, _FEWEST, _MOST = 40, 3, 10
 _MAX_QUOTED = 30
 _ADDRESS = re.compile(
     r"https?://((?:[a-z\d-]+\.)+[a-z]+(?:/[\w./~%+#-]{0,130})?)", re.ASCII

@@ -81,3 +81,10 @@ def test_an_address_stays_text(url, shown):
 )
 def test_the_age(days, age):
     assert age_of(datetime.now(UTC) - timedelta(days=days)) == age
+
+
+def test_a_version_in_a_block_of_code_starts_no_notes():
+    readme = "# Tool\n\n```sh\n# A version:\nget /tool/1.2/setup\n```\n\nOr use pip."
+    assert between(readme) == []
+    notes = "1.2\n````\n\n- It is faster.\n\n```\n# 0.9\n```\n\n- It is smaller."
+    assert between(notes) == ["1.2: It is faster.", "1.2: It is smaller."]
