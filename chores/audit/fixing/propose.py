@@ -5,6 +5,7 @@ It is the first to run a package's code. The findings are in the ledger by then.
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,10 @@ _NEXT = (
 
 
 def _why_untested(plan: FixPlan, target: Bump, kept: list[Bump], tester: Tester) -> str:
-    """The tests speak for a fix if they load any package that it moves."""
+    """The tests speak for a fix if they load any package that it moves in its project."""
     moves, own = plan.moves(kept), plan.fixes[target].bumps
     reasons = [
-        tester.why_untested(move, moves)
+        tester.why_untested(replace(move, uses=bump.uses), moves)
         for bump in own
         for move in moves
         if move.name == bump.name and bump.uses[0] in move.uses

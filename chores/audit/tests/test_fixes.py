@@ -8,21 +8,24 @@ import os
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from audit_samples import advisory, write_databases
 from harness import need
+from packaging.version import Version
 
 from chores import bump
 from chores.audit.fixing.budget import Budget
 from chores.audit.fixing.fetch import fetch_fixes
-from chores.audit.fixing.propose import propose_fixes
+from chores.audit.fixing.plan import Fix, FixPlan
+from chores.audit.fixing.propose import _why_untested, propose_fixes
 from chores.audit.fixing.recheck import Flawed, recheck
 from chores.audit.report import audit_dependencies
 from chores.bump.plan import Plan
 from sandbox import ToolError, ecosystems, settings
 from sandbox.ecosystems.process import work_folder
-from sandbox.ecosystems.updates import updaters
+from sandbox.ecosystems.updates import Bump, updaters
 from sandbox.landlock import landlock_version
 from sandbox.tests.git_helpers import commit
 
@@ -212,6 +215,19 @@ def test_a_failing_fetch_keeps_the_findings(audit, lock, given, reason, said):
     assert (result["lock"], len(result["findings"])) == (lock, 1)
     (gap,) = result["incomplete"]
     assert gap["reason"] == reason and said in gap["detail"]
+
+
+def test_one_projects_tests_do_not_speak_for_a_fix_in_another():
+    ecosystem, old, new = ecosystems.every()[0], Version("1.0"), Version("1.1")
+    targets = [Bump(ecosystem, "a", new, False, ((x, old),)) for x in ("web", "admin")]
+    plan = FixPlan(fixes={x: Fix((), x, (x,), ()) for x in targets})
+    tester = SimpleNamespace(
+        why_untested=lambda bump, _: "" if "web" in dict(bump.uses) else "no tests"
+    )
+    assert [_why_untested(plan, x, targets, tester) for x in targets] == [
+        "",
+        "no tests",
+    ]
 
 
 def test_a_fetch_stops_while_the_disk_has_room_for_the_audit(tmp_path, monkeypatch):
