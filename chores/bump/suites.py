@@ -9,7 +9,7 @@ from chores.bump.bisection import Outcome, Verdict
 from chores.bump.fetch import resolve
 from chores.bump.named_tests import TestRun, run_tests
 from chores.bump.trials import NotInstalled, Suite, Trial, Trials
-from chores.bump.usage import NO_TESTS, Usage
+from chores.bump.usage import NO_TESTS, Installed, Usage
 from sandbox.ecosystems.errors import OutOfResources, OutOfTime
 from sandbox.ecosystems.process import Finished
 from sandbox.ecosystems.updates import Bump, Moves, Project
@@ -41,8 +41,8 @@ class Runs:
     # The tests that failed once and then passed. Only the first failure is tried again.
     flaky: tuple[str, ...] | None = None
     verdicts: dict[_Key, Verdict] = field(default_factory=dict)
-    # For the same trials: why one shows nothing of a package, by the project's label and name.
-    unexercised: dict[_Key, dict[tuple[str, str], str]] = field(default_factory=dict)
+    # For the same trials: why one shows nothing of a package.
+    unexercised: dict[_Key, dict[Installed, str]] = field(default_factory=dict)
 
     @property
     def can_judge(self) -> bool:
@@ -84,7 +84,7 @@ class Tester:
             if (bump.name, str(bump.new)) not in installed:
                 return "it is not installed for the tests"
             unexercised = self.runs[suite].unexercised[suite.moves(bumps)]
-            return unexercised[project.label, bump.name]
+            return unexercised[project.label, bump.name, bump.new]
 
         reasons = [why(project) for project in self._projects if project.moves([bump])]
         return reasons[0] if all(reasons) else ""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from packaging.version import Version
+
 from chores.bump.open_watch import OpenWatch
 from chores.bump.trials import Trial
 from sandbox.ecosystems.updates import Bump
@@ -13,13 +15,15 @@ _NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
 _NOT_KNOWN = "it could not be seen whether the tests exercise it"
 
 _Poll = Callable[[], None]
+# A project's label, and a package's name and new version. A project may have several.
+Installed = tuple[str, str, Version]
 
 
 class Usage:
     def __init__(self, trial: Trial, bumps: list[Bump], limit: float) -> None:
         projects, self._has_tests = trial.suite.projects, bool(trial.suite.command)
         self._files = {
-            (project.label, move.name): project.installed_files(
+            (project.label, move.name, move.new): project.installed_files(
                 move.name, move.new, trial.tree
             )
             for project in projects
@@ -33,8 +37,8 @@ class Usage:
             with closing(OpenWatch(self._watched)) as watch:
                 trial.run(command, ".", limit, watch.poll)
             self._idle |= watch.opened
-        # Why the trial shows nothing of a package, by the project's label and its name.
-        self.unexercised: dict[tuple[str, str], str] = {}
+        # Why the trial shows nothing of a package.
+        self.unexercised: dict[Installed, str] = {}
 
     @contextmanager
     def watching_tests(self) -> Iterator[_Poll]:
