@@ -50,6 +50,8 @@ def _test(plan: FixPlan, tester: Tester) -> dict[Bump, str]:
         whole = tester.trial(moves := plan.moves(targets))
         is_late = whole.outcome is Outcome.OUT_OF_TIME and not number
         if is_late and resolve(plan.found.projects, moves, tester.mirror).works:
+            why = f"The tests did not finish: {whole.reason}"
+            plan.gaps.append(Gap(Reason.LIMIT, why))
             # Nothing speaks against them, so the checks may judge.
             return dict.fromkeys(targets, whole.reason)
         kept, dropped = find_working_set(targets, lambda x: tester.trial(plan.moves(x)))
@@ -146,6 +148,7 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
         tester = Tester(trials)
         kept = _test(plan, tester)
         patch = _patch(plan, kept, trials, tester)
+        plan.gaps += tester.gaps(plan.kept)
         paragraphs = list(testing_text.testing_paragraphs(tester))
     if patch.files:
         trials.checkout.keep_original()
@@ -156,7 +159,7 @@ def _try_fixes(plan: FixPlan, repo: Path) -> tuple[Patch, list[str]]:
     if ready - kept.keys() - plan.dropped.keys():
         paragraphs.insert(0, _NEXT)
     for target, verdict in plan.dropped.items():
-        if verdict.gap in (Reason.NO_DATA, Reason.LIMIT):
+        if verdict.gap:
             why = f"{target.name} {target.new} could not be tried: {verdict.reason}"
             plan.gaps.append(Gap(verdict.gap, why))
     return patch, [*paragraphs, *testing_text.failure_paragraphs(plan.dropped)]

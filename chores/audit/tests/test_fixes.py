@@ -22,10 +22,13 @@ from chores.audit.fixing.plan import Fix, FixPlan
 from chores.audit.fixing.propose import _why_untested, propose_fixes
 from chores.audit.fixing.recheck import Flawed, recheck
 from chores.audit.report import audit_dependencies
+from chores.bump import suites
+from chores.bump.bisection import Outcome, Verdict
 from chores.bump.plan import Plan
 from sandbox import ToolError, ecosystems, settings
 from sandbox.ecosystems.process import work_folder
 from sandbox.ecosystems.updates import Bump, updaters
+from sandbox.incomplete import Reason
 from sandbox.landlock import landlock_version
 from sandbox.tests.git_helpers import commit
 
@@ -215,6 +218,33 @@ def test_a_failing_fetch_keeps_the_findings(audit, lock, given, reason, said):
     assert (result["lock"], len(result["findings"])) == (lock, 1)
     (gap,) = result["incomplete"]
     assert gap["reason"] == reason and said in gap["detail"]
+
+
+@pytest.mark.parametrize(
+    ("name", "test", "said"),
+    [
+        ("lost", LOAD_ALL, "the file is gone"),
+        ("a", "false", "the base fails the tests"),
+    ],
+)
+def test_a_fix_that_the_tests_could_not_judge_is_incomplete(audit, name, test, said):
+    result = audit(name, f"{name} fixed=1.1", test=test)
+    (gap,) = result["incomplete"]
+    assert result["lock"] == f"{name}=1.1" and said in gap["detail"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "reason", "patched"),
+    [(Outcome.OUT_OF_TIME, "limit", "a=1.1"), (Outcome.UNKNOWN, "unsupported", "a")],
+)
+def test_a_trial_with_no_verdict_is_incomplete(
+    audit, monkeypatch, outcome, reason, patched
+):
+    verdict = Verdict(outcome, "no verdict", gap=Reason(reason))
+    monkeypatch.setattr(suites.Tester, "trial", lambda *_: verdict)
+    result = audit("a", "a fixed=1.1")
+    assert result["lock"] == patched
+    assert [gap["reason"] for gap in result["incomplete"]] == [reason]
 
 
 def test_one_projects_tests_do_not_speak_for_a_fix_in_another():

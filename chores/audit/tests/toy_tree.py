@@ -8,7 +8,7 @@ from sandbox.ecosystems.errors import Conflict, Unavailable
 from sandbox.ecosystems.updates import Candidates, Move, Release
 
 MINORS = [f"1.{number}" for number in range(10)]
-NAMES = ("lib", "leaf", "web", "cli", "app", "sub", "top", "down")
+NAMES = ("lib", "leaf", "web", "cli", "app", "sub", "top", "down", "lost")
 updater.PACKAGES |= {name: dict.fromkeys([*MINORS, "2.0"], "") for name in NAMES}
 YANKED = {("lib", "1.2")}
 INDIRECT = {"leaf", "sub"}
@@ -42,6 +42,10 @@ class TreeProject(updater.ToyProject):
 
     def indirect_candidates(self, name, version, mirror):
         return self._offer(name)
+
+    def download(self, resolved, mirror):
+        if ("lost", "1.1") in resolved.packages:
+            raise Unavailable("the file is gone")
 
     def resolve(self, moves, mirror):
         asked = {move.name: str(move.new) for move in moves}
