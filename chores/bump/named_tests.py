@@ -31,6 +31,7 @@ class TestRun:
         return sorted(failed)
 
     def is_as_good_as(self, base: "TestRun") -> bool:
+        """Of a run that succeeds, the caller has yet to count the tests."""
         if self.done.code == 0:
             return True
         # Tests are counted, since an update may change what they are called.

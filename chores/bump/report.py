@@ -64,6 +64,7 @@ def _headline(plan: Plan, kept: dict[Bump, str], tester: Tester) -> str:
     count = plural(plan.checked, "dependency")
     is_red = any(x.tests and x.tests.done.code for x in tester.runs.values())
     good = "no test newly fails" if is_red else "the tests pass"
+    good += tester.caveat(list(kept), list(kept))
     if reasons == {""}:
         return f"{updates}: {good}."
     if "" in reasons:
@@ -86,11 +87,13 @@ def _headline(plan: Plan, kept: dict[Bump, str], tester: Tester) -> str:
     return f"Nothing to bump: {count} checked, all up to date."
 
 
-def _results(kept: dict[Bump, str]) -> dict[Bump, str]:
+def _results(kept: dict[Bump, str], tester: Tester) -> dict[Bump, str]:
     """A reason that all share is in the headline."""
     is_shared = len(kept) > 1 and len(set(kept.values())) == 1
     return {
-        bump: "not tested" + f": {why}" * (not is_shared) if why else "passed"
+        bump: "not tested" + f": {why}" * (not is_shared)
+        if why
+        else "passed" + tester.caveat([bump], list(kept))
         for bump, why in kept.items()
     }
 
@@ -207,7 +210,7 @@ def _paragraphs(
     plan: Plan, kept: dict[Bump, str], tester: Tester, rules: Rules
 ) -> Iterator[str]:
     if kept:
-        yield _table(_results(kept), "Tests", plan)
+        yield _table(_results(kept, tester), "Tests", plan)
     for bump in sorted(kept.keys() & plan.choice.fixes):
         why = (
             "It was rejected along with other updates, and is offered again by itself"

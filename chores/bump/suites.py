@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from chores.bump.bisection import Outcome, Verdict
@@ -10,6 +10,7 @@ from chores.bump.fetch import resolve
 from chores.bump.named_tests import TestRun, run_tests
 from chores.bump.trials import NotInstalled, Suite, Trial, Trials
 from chores.bump.usage import NO_TESTS, Installed, Usage
+from sandbox import plural
 from sandbox.ecosystems.errors import OutOfResources, OutOfTime
 from sandbox.ecosystems.process import Finished
 from sandbox.ecosystems.updates import Bump, Moves, Project
@@ -43,6 +44,8 @@ class Runs:
     verdicts: dict[_Key, Verdict] = field(default_factory=dict)
     # For the same trials: why one shows nothing of a package.
     unexercised: dict[_Key, dict[Installed, str]] = field(default_factory=dict)
+    # And how many fewer tests pass than on the base, though the command succeeds.
+    fewer: dict[_Key, int] = field(default_factory=dict)
 
     @property
     def can_judge(self) -> bool:
@@ -88,6 +91,16 @@ class Tester:
 
         reasons = [why(project) for project in self._projects if project.moves([bump])]
         return reasons[0] if all(reasons) else ""
+
+    def caveat(self, some: list[Bump], bumps: list[Bump]) -> str:
+        """A clause to follow "passed", if the trial of `bumps` lost tests where `some` are."""
+        fewer = sum(
+            runs.fewer.get(suite.moves(bumps), 0)
+            for suite, runs in self.runs.items()
+            if any(suite.moves(some))
+        )
+        lost = f", but {plural(fewer, 'test')} that the base passes did not run"
+        return lost * bool(fewer)
 
     def gaps(self, bumps: list[Bump]) -> list[Gap]:
         """For the projects of these bumps whose tests could not judge them."""
@@ -192,14 +205,21 @@ class Tester:
         if tests.done.exhausted or not tests.is_as_good_as(runs.tests):
             failing = tests.newly_failing(runs.tests)
             return _failure(trial, tests.done, THE_TESTS, failing=failing)
-        if is_edited and len(tests.named(PASSED)) < len(runs.tests.named(PASSED)):
+        fewer = max(0, len(runs.tests.named(PASSED)) - len(tests.named(PASSED)))
+        if fewer and is_edited:
             return _failure(trial, tests.done, "fewer tests pass than on the base")
+        if fewer and not tests.named(PASSED):
+            output = (
+                f"{tests.done.output}\nNo test passes, and the base passes {fewer}."
+            )
+            return _failure(trial, replace(tests.done, output=output), THE_TESTS)
         for name in runs.checks:
             with usage.watching_check(name) as poll:
                 done = trial.run(suite.checks[name], ".", limit, poll)
             if done.code != 0:
                 return _failure(trial, done, f"the check `{name}`")
         runs.unexercised[suite.moves(bumps)] = usage.unexercised
+        runs.fewer[suite.moves(bumps)] = fewer
         return Verdict(Outcome.WORKS)
 
 

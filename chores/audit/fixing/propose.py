@@ -88,13 +88,16 @@ def _why_apart(plan: FixPlan, fix: Fix, rules: Rules) -> str:
     return f"{subject} {step}, and waits for a patch of its own"
 
 
-def _testing(reasons: set[str], tester: Tester) -> str:
+def _testing(reasons: set[str], moves: list[Bump], tester: Tester) -> str:
     """`reasons` has why each fix was not tested, or nothing for one that was."""
     if "" in reasons:
         bases = (runs.tests for runs in tester.runs.values() if runs.can_judge)
         is_green = not any(base and base.done.code for base in bases)
         result = "The tests pass with it" if is_green else "No test newly fails with it"
-        return result + ", but not every update was tested" * (len(reasons) > 1) + "."
+        caveat = tester.caveat(moves, moves)
+        joint = "and" if caveat else "but"
+        rest = f", {joint} not every update was tested" * (len(reasons) > 1)
+        return f"{result}{caveat}{rest}."
     shared = f": {one_line(min(reasons))}" if len(reasons) == 1 else ""
     return f"**The chore's own test run did not judge it**{shared}."
 
@@ -131,7 +134,7 @@ def _patch(
     return Patch(
         trials.changes(plan.kept),
         {target.key for target in kept},
-        _testing(set(kept.values()), tester),
+        _testing(set(kept.values()), plan.kept, tester),
         {version: _remark(own, kept) for version, own in by_version.items()},
         list(lock_changes.describe(changes, told)),
     )

@@ -151,6 +151,22 @@ def test_a_run_that_ends_early_is_not_as_good_as_a_failing_base(bump):
     assert bump(pins("bad"), test=test)["results"]["bad 1.1"] == "breaks the tests"
 
 
+@pytest.mark.parametrize(
+    ("second", "result", "said"),
+    [
+        ("", "passed, but 1 test that the base passes did not run", "pass, but 1 test"),
+        ("$skip", "breaks the tests", "No test passes, and the base passes 2."),
+    ],
+)
+def test_tests_that_an_update_skips_have_not_passed(bump, second, result, said):
+    test = (
+        ". lib/a; if grep -q 1.1 toy.lock; then skip='# SKIP'; fi\n"
+        f"echo TAP version 13; echo 1..2; echo ok 1 - x $skip; echo ok 2 - y {second}"
+    )
+    report = bump(pins("a"), test=test)
+    assert report["results"] == {"a 1.1": result} and said in report["summary"]
+
+
 def test_a_test_that_fails_once_blames_no_update(bump, tmp_path):
     runs = tmp_path / "repo/runs"
     test = tap(moody=f". lib/a; . lib/b; echo >> {runs}; [ $(wc -l < {runs}) != 2 ]")
