@@ -213,6 +213,7 @@ class Tester:
                 f"{tests.done.output}\nNo test passes, and the base passes {fewer}."
             )
             return _failure(trial, replace(tests.done, output=output), THE_TESTS)
+        usage.require_passed_test(tests)
         for name in runs.checks:
             with usage.watching_check(name) as poll:
                 done = trial.run(suite.checks[name], ".", limit, poll)

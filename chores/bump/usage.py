@@ -6,12 +6,15 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from chores.bump.named_tests import TestRun
 from chores.bump.open_watch import OpenWatch
 from chores.bump.trials import Trial
 from sandbox.ecosystems.updates import Bump
+from sandbox.tools.checks.report import PASSED
 
 NO_TESTS = "no tests were found, and `test` is not set"
 _NOT_EXERCISED = "nothing exercised it, as the tests load none of its files"
+_NONE_PASSED = "the test command names no test that passes"
 _NOT_KNOWN = "it could not be seen whether the tests exercise it"
 
 _Poll = Callable[[], None]
@@ -29,6 +32,7 @@ class Usage:
             for project in projects
             for move in project.moves(bumps)
         }
+        self._need_named_test = {x.label for x in projects if x.needs_named_test}
         self._watched = {file for each in self._files.values() for file in each}
         self._decoys = {file for x in projects for file in x.decoy_files(trial.tree)}
         # What a runtime loads at every start shows nothing about the tests.
@@ -52,6 +56,14 @@ class Usage:
             else:
                 why = "" if self._decoys.isdisjoint(watch.opened) else _NOT_KNOWN
             self.unexercised[package] = why
+
+    def require_passed_test(self, tests: TestRun) -> None:
+        """To load a package shows nothing if every test was skipped, or there was none."""
+        if tests.named(PASSED):
+            return
+        for package, why in self.unexercised.items():
+            if not why and (tests.states or package[0] in self._need_named_test):
+                self.unexercised[package] = _NONE_PASSED
 
     @contextmanager
     def watching_check(self, name: str) -> Iterator[_Poll]:

@@ -141,6 +141,8 @@ class Project(ABC):
     idle_command = ""
     # It installs what the environment's plan found, so it can run that plan's tests.
     takes_planned_tests = False
+    # Its test command opens a package's files even with no test, so one must be seen to pass.
+    needs_named_test = False
 
     def __init__(self, directory: str) -> None:
         self.directory = directory

@@ -16,6 +16,7 @@ def test_each_version_of_a_package_has_its_own_result(tmp_path):
     project = SimpleNamespace(
         label="Toy",
         idle_command="",
+        needs_named_test=False,
         moves=lambda _: moves,
         installed_files=lambda name, version, tree: {tree / str(version)},
         decoy_files=lambda _: set(),

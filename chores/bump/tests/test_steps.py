@@ -20,7 +20,7 @@ from chores.bump.propose import propose_updates
 from chores.bump.trials import open_trials
 from sandbox import ToolError, ecosystems, settings
 from sandbox.ecosystems.building import Check
-from sandbox.ecosystems.updates import updaters
+from sandbox.ecosystems.updates import Project, updaters
 from sandbox.landlock import landlock_version
 
 PR_SET_NO_NEW_PRIVS = 38
@@ -165,6 +165,23 @@ def test_tests_that_an_update_skips_have_not_passed(bump, second, result, said):
     )
     report = bump(pins("a"), test=test)
     assert report["results"] == {"a 1.1": result} and said in report["summary"]
+
+
+@pytest.mark.parametrize(
+    ("is_compiled", "output", "has_passed"),
+    [
+        (True, "running 0 tests\ntest result: ok. 0 passed; 0 failed; 0 ignored", False),
+        (True, "running 1 test\ntest x ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored", True),
+        (False, "TAP version 13\n1..1\nok 1 - x # SKIP", False),
+    ],
+)  # fmt: skip
+def test_a_run_of_no_test_shows_nothing(
+    bump, monkeypatch, is_compiled, output, has_passed
+):
+    monkeypatch.setattr(Project, "needs_named_test", is_compiled)
+    report = bump(pins("a"), test=f". lib/a; echo '{output}'")
+    untested = "not tested: the test command names no test that passes"
+    assert report["results"] == {"a 1.1": "passed" if has_passed else untested}
 
 
 def test_a_test_that_fails_once_blames_no_update(bump, tmp_path):

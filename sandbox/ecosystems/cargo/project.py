@@ -50,6 +50,7 @@ def _exceeds(release: Release, rust: str) -> bool:
 
 class CargoProject(Project):
     ecosystem = ECOSYSTEM
+    needs_named_test = True
 
     def __init__(
         self, workspace: Workspace, rust: Toolchain, files: Mapping[str, bytes]

@@ -15,9 +15,6 @@ from sandbox.ecosystems.compiling import BuildCache, in_trial, tree_at
 from sandbox.ecosystems.mirror import Mirror
 from sandbox.ecosystems.process import trial_folder
 
-# A test's attribute, or an example in the docs.
-_TEST = re.compile(r"#\[[\w:]*test|(?m:^\s*//[/!]\s*```)|#!?\[doc\s*=\s*include_str")
-
 
 def _home() -> Path:
     """Above the copy, where its settings outrank those of the environment."""
@@ -115,8 +112,7 @@ def build_time_code(name: str, version: str) -> str:
 def sources_in_use(crate: Crate, aliases: set[str], root: Path) -> set[Path]:
     """The files that rustc opens if it compiles the crate for the tests.
 
-    Cargo compiles a dependency even if no code uses it, and passes with no test at all.
-    Then there are none.
+    Cargo compiles a dependency even if no code uses it. Then there are none.
     """
     if not (found := _unpacked(crate[0], str(crate[1]))):
         return set()
@@ -127,11 +123,7 @@ def sources_in_use(crate: Crate, aliases: set[str], root: Path) -> set[Path]:
     )
     tree = tree_at(root)
     is_used = bool(Lock("Cargo.lock", tree.text("Cargo.lock") or "").parents(crate))
-    has_tests = False
-    for path in (x for x in tree.paths if x.endswith(".rs")):
-        source = (root / path).read_text(errors="replace")
-        has_tests = has_tests or bool(_TEST.search(source))
-        is_used = is_used or bool(mention.search(source))
-        if is_used and has_tests:
-            return set(folder.rglob("*.rs"))
+    sources = (root / path for path in tree.paths if path.endswith(".rs"))
+    if is_used or any(mention.search(x.read_text(errors="replace")) for x in sources):
+        return set(folder.rglob("*.rs"))
     return set()
