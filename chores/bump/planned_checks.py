@@ -32,7 +32,7 @@ def planned_checks(
     planned = {}
     for project in projects:
         kind = project.ecosystem.__module__.rpartition(".")[2]
-        if (key := (kind, project.directory)) in own:
+        if (key := (kind, project.planned_folder)) in own:
             planned[project.label] = [
                 final[x.name] for x in own[key] if x.name in final
             ]

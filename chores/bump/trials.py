@@ -106,6 +106,8 @@ class Trials:
                 command, directory = first.default_test(root), first.directory
             others = {x.name: x.command for x in checks if x is not test}
             others.pop("test", None)
+            for each in projects:
+                others |= each.own_checks(root)
             return Suite(projects, command, directory, others)
 
         if (test := given.get("test")) and ready:

@@ -146,6 +146,8 @@ class Project(ABC):
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
+        # The folder of the project that holds its checks in the environment's plan.
+        self.planned_folder = directory
         self.label = self.ecosystem.title + f" in {directory}/" * (directory != ".")
         # The manifests and lock files, as committed.
         self.originals: dict[str, bytes] = {}
@@ -222,6 +224,10 @@ class Project(ABC):
     @abstractmethod
     def default_test(self, tree: Path) -> str:
         """The usual test command, or nothing if the project has no tests."""
+
+    def own_checks(self, tree: Path) -> dict[str, str]:
+        """Commands for what `default_test` leaves out, by name. They run in the root."""
+        return {}
 
     def indirect_candidates(
         self, name: str, version: Version, mirror: "Mirror"

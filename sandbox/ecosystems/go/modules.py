@@ -11,6 +11,7 @@ from sandbox.ecosystems.building import Check, Needs, Project, SetupError, Tree
 from sandbox.ecosystems.go.go_mod import directives
 from sandbox.ecosystems.workflows import in_each, newest_in_ci
 
+BUILD = "go build -o /dev/null ./..."
 # The first release to understand `toolchain` lines. It builds all older modules.
 _OLDEST = (1, 21)
 _LOCAL = re.compile(r"\.\.?(/|$)|/")
@@ -166,8 +167,13 @@ class Modules:
         if tested := [folder for folder in self.modules if folder in self.tested]:
             command = in_each(tested, "go test -count=1 ./...")
             return Check("test", command, origin, runs_tests=True)
-        command = in_each(self.modules, "go build -o /dev/null ./...")
+        command = in_each(self.modules, BUILD)
         return Check("build", command, origin)
+
+    def left_unbuilt(self) -> list[str]:
+        """The modules that the main check passes over."""
+        untested = [folder for folder in self.modules if folder not in self.tested]
+        return untested if untested != self.modules else []
 
     def checks(self) -> list[Check]:
         checks = [self.main_check()]

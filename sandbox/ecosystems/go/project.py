@@ -17,7 +17,7 @@ from sandbox.ecosystems.editable import EditableFile
 from sandbox.ecosystems.errors import Conflict, NotFound, Unsupported
 from sandbox.ecosystems.go import ECOSYSTEM, offers, trial
 from sandbox.ecosystems.go.command import Go, Graph, Module
-from sandbox.ecosystems.go.modules import Modules
+from sandbox.ecosystems.go.modules import BUILD, Modules
 from sandbox.ecosystems.go.proxy import Proxy
 from sandbox.ecosystems.go.requirements import Requirements, commit_time, go_order
 from sandbox.ecosystems.mirror import Mirror
@@ -35,6 +35,7 @@ from sandbox.ecosystems.updates import (
 )
 from sandbox.ecosystems.upstream import in_parallel
 from sandbox.ecosystems.versions import SemVer
+from sandbox.ecosystems.workflows import in_each
 from sandbox.tools.setup.tree import is_left_out
 
 _SUMS = {"go.mod": "go.sum", "go.work": "go.work.sum"}
@@ -61,6 +62,8 @@ class GoProject(Project):
     ) -> None:
         """`paths` has each go.mod after those that it reaches, and any go.work."""
         super().__init__(folder_of(min(paths, key=shallow_first)))
+        # All of a repository's modules are set up as one project.
+        self.planned_folder = "."
         self.toolchains, self._paths = toolchains, paths
         self.originals = {
             x: files[x] for x in (*paths, *map(_sums_of, paths)) if x in files
@@ -326,13 +329,21 @@ class GoProject(Project):
         changelog = Proxy.of(mirror).changelog(name, version)
         return Notes(self.repository(name, version, mirror), changelog)
 
-    def default_test(self, tree: Path) -> str:
-        """With no tests it builds, since an update that does not compile breaks the project."""
+    def _own_modules(self, tree: Path) -> Modules:
         found = Modules(tree_at(tree))
         for folder in self._own:
             found.add(posixpath.normpath(f"{folder}/go.mod"))
-        command, up = found.main_check().command, posixpath.relpath(".", self.directory)
-        return f"cd {up}; " * (up != ".") + command
+        return found
+
+    def default_test(self, tree: Path) -> str:
+        """With no tests it builds, since an update that does not compile breaks the project."""
+        up = posixpath.relpath(".", self.directory)
+        return f"cd {up}; " * (up != ".") + self._own_modules(tree).main_check().command
+
+    def own_checks(self, tree: Path) -> dict[str, str]:
+        """One for each module, so that one that the base cannot build hides no other."""
+        folders = self._own_modules(tree).left_unbuilt()
+        return {f"go build in {x}/": in_each([x], BUILD) for x in folders}
 
     def install(self, resolved: Resolved, tree: Path, mirror: Mirror) -> None:
         folders = [tree / folder for folder in self._own]

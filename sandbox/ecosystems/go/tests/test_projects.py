@@ -3,6 +3,7 @@
 import pytest
 
 from chores.bump.discover import discover
+from chores.bump.planned_checks import planned_checks
 
 
 def found(root, files):
@@ -41,3 +42,20 @@ def test_no_sum_is_written_through_a_link(tmp_path):
     (tmp_path / "a/go.sum").symlink_to("go.mod")
     (project,) = found(tmp_path, {"a": "go 1.21"}).projects
     assert project.unseen_lock(tmp_path) == "a/go.sum"
+
+
+def test_a_module_in_a_folder_gets_the_planned_checks(tmp_path):
+    projects = found(tmp_path, {"backend": "go 1.21"}).projects
+    (tmp_path / "backend/a_test.go").write_text("package a\n")
+    given = {"checks": [{"name": "lint", "command": "make lint"}]}
+    (checks,) = planned_checks(projects, tmp_path, given).values()
+    assert [check.name for check in checks] == ["test", "lint"]
+
+
+def test_a_module_with_no_tests_is_built_beside_one_that_has_some(tmp_path):
+    files = {"a": "go 1.21", "b": "go 1.21\nreplace m.invalid/a => ../a"}
+    (project,) = found(tmp_path, files).projects
+    (tmp_path / "a/a_test.go").write_text("package a\n")
+    assert project.own_checks(tmp_path) == {
+        "go build in b/": "cd ./b && go build -o /dev/null ./..."
+    }
