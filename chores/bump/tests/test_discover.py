@@ -91,3 +91,18 @@ def test_the_planned_checks_are_the_projects_own_and_the_operators(tmp_path):
         ("test", "cd app && pytest unit"),
         ("docs", "make docs"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("lock", "text", "named", "kind"),
+    [
+        ("package-lock.json", '{"lockfileVersion": 3, "packages": {"": {}}}', "yarn@1.22", "NpmProject"),
+        ("yarn.lock", "# yarn lockfile v1\n", "pnpm@9.0.0", "ClassicProject"),
+    ],
+)  # fmt: skip
+def test_the_lock_file_decides_on_the_manager(tmp_path, lock, text, named, kind):
+    write_all(
+        tmp_path, {"package.json": f'{{"packageManager": "{named}"}}', lock: text}
+    )
+    (project,) = discover(tmp_path).projects
+    assert type(project).__name__ == kind and not project.takes_planned_tests

@@ -48,12 +48,14 @@ def _project(folder: str, files: Mapping[str, bytes]) -> Project:
     if len(locks) > 1:
         raise Unsupported(f"{' and '.join(locks)} both lock one project")
     choice = managers.choose(tree, root, for_writing=True)
-    if locks and not choice.lock_file:
-        raise Unsupported(f"{root.path} names another manager than that of {locks[0]}")
     has_workspaces = "workspaces" in root.data or at(folder, PNPM_SETTINGS) in files
     if not locks and not has_workspaces:
         choice = Choice(NPM, "")
-    return _PROJECTS[choice.manager.name](folder, files, choice)
+    project = _PROJECTS[choice.manager.name](folder, files, choice)
+    if locks and not managers.choose(tree, root).lock_file:
+        # The plan's tests run the manager that package.json names, which a trial lacks.
+        project.takes_planned_tests = False
+    return project
 
 
 class NpmUpdater(Updater):

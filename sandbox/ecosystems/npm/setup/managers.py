@@ -148,8 +148,11 @@ def _pnpm_majors(lock: str, declared: int, for_writing: bool) -> list[int]:
 
 
 def choose(tree: Tree, root: Package, for_writing: bool = False) -> Choice:
-    """One that is `for_writing` keeps the lock file's format."""
+    """One that is `for_writing` keeps the lock file's manager and format."""
     name, declared = _declared(root)
+    locked = [x.name for x in (PNPM, YARN, NPM) if _lock_file(tree, root.folder, x)]
+    if for_writing and locked and name not in locked:
+        name, declared = "", 0
     manager = MANAGERS[name] if name else _by_files(tree, root.folder)
     path = _lock_file(tree, root.folder, manager)
     if manager is NPM:
