@@ -1,5 +1,6 @@
 """Audits a patch's files again, so that what it clears is seen and not assumed."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from chores.audit.fixing.snapshot import audit_files
 from chores.audit.matching import Verdict
 from sandbox.ecosystems.scan import Scan
+from sandbox.ecosystems.versions import Ordering
 
 # No file is begun after this long.
 _READING_SECONDS = 20
@@ -64,6 +66,21 @@ def _versions(scan: Scan, path: str, package: str) -> set[str]:
     return {version for name, version in scan.listings[path].pinned if name == package}
 
 
+def _series(version: str) -> list[str]:
+    """Up to its first number that is not 0."""
+    return re.findall(r"^v?(?:0\.)*\d+", version)
+
+
+def _successors(old: str, now: set[str], new: set[str], key: Ordering) -> set[str]:
+    """The lowest above it, preferring its own series, and then one that the patch brings."""
+    if old in now:
+        return set()
+    above = [x for x in now if None not in (key(x), key(old)) and key(x) > key(old)]
+    above.sort(key=lambda x: (_series(x) != _series(old), x not in new, key(x)))
+    # With none above, it was removed or has moved down.
+    return set(above[:1]) or {x for x in new if _series(x) == _series(old)}
+
+
 def _ids(rows: list[Flawed]) -> set[str]:
     return {x for row in rows for ids in row.advisories.values() for x in ids}
 
@@ -86,11 +103,14 @@ def recheck(
     for row in before:
         # What could not be read or matched again is not cleared.
         for path in row.files.keys() & outcome.files.get(row.ecosystem, set()):
-            new = _versions(scan, path, row.package) - row.files[path]
-            heirs = [x for x in like(row, after) if x.version in {row.version, *new}]
+            now = _versions(scan, path, row.package)
+            new, key = now - row.files[path], scan.listings[path].ecosystem.version_key
+            successors = _successors(row.version, now, new, key)
+            versions = {row.version, *new, *successors}
+            heirs = [x for x in like(row, after) if x.version in versions]
             still = _ids([heir for heir in heirs if path in heir.files])
             row.left[path] = {x for x, ids in row.advisories.items() if ids & still}
-            row.successors |= new
+            row.successors |= successors
     for row in after:
         known = _ids(like(row, before))
         row.advisories = {x: y for x, y in row.advisories.items() if not y & known}

@@ -291,3 +291,25 @@ def test_only_what_a_second_audit_finds_gone_is_cleared(
     row = Flawed("PyPI", "a", "a", "1.0", {"A": {"A"}}, set(), files)
     new = recheck([row], {"requirements.txt": patched.encode()}, tmp_path)
     assert (row.remaining, [each.name for each in new]) == (left, brought)
+
+
+@pytest.mark.parametrize(
+    ("old", "before", "after", "successors", "left"),
+    [
+        ("7.3.8", "7.5.2", "7.5.2", {"7.5.2"}, set()),
+        ("7.3.8", "7.4.0", "7.4.0", {"7.4.0"}, {"A"}),
+        ("7.3.8", "7.4.0", "7.4.0 7.10.0", {"7.10.0"}, set()),
+        ("7.3.8", "5.7.1", "5.7.2 7.5.2", {"7.5.2"}, set()),
+        ("5.7.1", "7.3.8", "5.7.2 7.5.2", {"5.7.2"}, set()),
+        ("5.7.1", "5.7.2 7.3.8", "5.7.2 7.5.2", {"5.7.2"}, set()),
+        ("7.3.8", "5.7.1", "5.7.2", set(), set()),
+    ],
+)
+def test_a_version_has_one_successor(tmp_path, old, before, after, successors, left):
+    spans = "introduced=5.0.0 fixed=5.7.2 introduced=7.0.0 fixed=7.5.2"
+    write_databases(tmp_path, [advisory("A", "npm", "a", spans)])
+    lock = "".join(f'a@{x}:\n  version "{x}"\n\n' for x in after.split())
+    files = {"yarn.lock": {old, *before.split()}}
+    row = Flawed("npm", "a", "a", old, {"A": {"A"}}, set(), files)
+    recheck([row], {"yarn.lock": lock.encode()}, tmp_path)
+    assert (row.successors, row.remaining) == (successors, left)
