@@ -19,6 +19,7 @@ _STARTS_WITH_VERSION = re.compile(
     rf"(?i)(?:[*\[`]{{0,3}}(?:version |release )?|[-*] :release:`){_VERSION}"
 )
 _RULE = re.compile(r"\s*([-=~^*+#_\"'`.])\1{2,}\s*")
+_GOES_ON = re.compile(r"^[\d.]*\d[*`]*(?:[.,]\W*(?: |$)| [a-z]+ [a-z]+)")
 _BULLET = re.compile(r"\s*[-*+•]\s+")
 # Markup, and what a forge would act on: in a commit's message, even code is no shelter.
 _NOISE = re.compile(
@@ -40,9 +41,12 @@ _MATTERS = re.compile(
 )
 
 
-def _heading(line: str, after: str) -> Version | None:
+def _heading(before: str, line: str, after: str) -> Version | None:
     is_title = line.startswith("#") or (_RULE.fullmatch(after) and line[:1].strip())
     found = _STARTS_WITH_VERSION.match(line)
+    # A wrapped sentence may go on with a number.
+    if not is_title and before.strip() and _GOES_ON.search(line):
+        return None
     # Such as "## attrs 25.1.0", but not "### Drop support for Python 3.8".
     if is_title and not found and (found := _ANY_VERSION.search(line)):
         words = re.findall(r"[A-Za-z][\w'-]*", line[: found.start()])
@@ -66,8 +70,9 @@ def _entries(text: str, old: Version, new: Version) -> Iterator[tuple[Version, s
     lines = [line[:2000] for line in text[:MAX_CHARACTERS].splitlines()]
     lines = list(_without_code(lines))
     version, entry, is_credits = None, "", False
-    for line, after in zip([*lines, ""], [*lines[1:], "", ""], strict=False):
-        heading = _heading(line, after)
+    padded = ["", *lines, "", ""]
+    for before, line, after in zip(padded, padded[1:], padded[2:], strict=False):
+        heading = _heading(before, line, after)
         is_title = heading or line.startswith("#") or _RULE.fullmatch(after)
         is_text = line.strip() and not is_title and not _RULE.fullmatch(line)
         if not is_text or _BULLET.match(line):

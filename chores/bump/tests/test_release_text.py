@@ -88,3 +88,9 @@ def test_a_version_in_a_block_of_code_starts_no_notes():
     assert between(readme) == []
     notes = "1.2\n````\n\n- It is faster.\n\n```\n# 0.9\n```\n\n- It is smaller."
     assert between(notes) == ["1.2: It is faster.", "1.2: It is smaller."]
+
+
+@pytest.mark.parametrize("rest", ["1.2.", "1.2**. It is old.", "1.2 or any later one."])
+def test_a_wrapped_sentence_starts_no_notes(rest):
+    text = f"1.2\n- It is new.\n0.2\nIt needs Rust\n{rest}\n\n- It is ancient."
+    assert between(text) == ["1.2: It is new."]
