@@ -18,6 +18,7 @@ SCRIPT_HEADING = "New code that runs when a package is installed"
 def pinning(place: Path, pin: str) -> Path:
     place.mkdir()
     (place / "requirements.txt").write_text(f"{pin}\n")
+    (place / "app.py").write_text("# With no code, it would be no project.\n")
     for command in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "one"]):
         run(*GIT, "-C", place, *command)
     return place
