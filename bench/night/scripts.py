@@ -18,7 +18,7 @@ KINDS = {
     "bump": 1,
 }
 # The steps that each takes without being told to, with the one that makes its patch.
-OWN_STEPS = {"review": 2, "audit": 2, "docs": 2, "bump": 3}
+OWN_STEPS = {"review": 2, "audit": 6, "docs": 2, "bump": 6}
 
 WORK = (
     "ls -la",

@@ -19,7 +19,9 @@ def test_each_tools_function_takes_the_parameters_that_it_declares():
     assert ours
     for tool in ours:
         signature = inspect.signature(find_tool(tool["command"][1]))
-        signature.bind(**{row["name"]: None for row in tool.get("parameters", [])})
+        names = {row["name"] for row in tool.get("parameters", [])}
+        # That one comes on the command line.
+        signature.bind(**dict.fromkeys(names - {tool.get("shell_parameter")}))
 
 
 def test_a_note_to_remember_is_measured_in_bytes(tmp_path, monkeypatch):

@@ -93,6 +93,7 @@ def test_a_workspace_and_its_lock_file_change_by_the_least(bumper, registry):
     task = bumper.run(
         workspace(registry, "1.0.0", "1.0.0")
         | {".npmrc": "registry=https://other.invalid\n"},
+        code=1,
     )
     assert results(task) == {
         "@acme/tool 1.0.1": NOT_EXERCISED,
@@ -101,8 +102,10 @@ def test_a_workspace_and_its_lock_file_change_by_the_least(bumper, registry):
     }
     assert task["after"] == workspace(registry, "1.1.0", "1.0.1")
     assert "needs Node.js >=99: old 1.3.0" in task["proposal"]["summary"]
-    # An install script would have been refused its write, and signed.
-    assert task["blocks"] == []
+    # An install script runs only where the new versions are observed.
+    (block,) = task["blocks"]
+    assert task["steps"][block["step"] - 1]["tool"] == "observe_new_versions"
+    assert block["target"] == "/ran"
 
 
 def test_peers_go_together_and_other_lock_files_are_named(bumper):

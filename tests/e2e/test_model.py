@@ -77,7 +77,8 @@ def test_a_model_adds_to_the_scanners_findings_and_cannot_drop_them(agent, model
         call("finish", summary="Looks fine.", findings=[finding]),
     ]
     findings = agent.review()["proposal"]["findings"]
-    assert (findings[0], len(findings)) == (finding | {"rule": "model"}, 6)
+    rest = {"rule": "model", "reproduction": None, "suggestion": None}
+    assert (findings[0], len(findings)) == (finding | rest, 6)
     told = [message["content"] or "" for message in model.requests[0]["messages"]]
     hunks = FLAWED_DIFF.read_text().replace("+++ ", "").split("\n")
     added = [line[1:] for line in hunks if line.startswith("+")]

@@ -13,17 +13,6 @@ _MAX_PTH_BYTES = 1 << 16
 # What some wheels put beside their package by mistake.
 _STRAY = {"test", "tests", "doc", "docs", "example", "examples", "setup", "conftest"}
 # One module that cannot be imported must not keep the others from being seen.
-_IMPORT = """\
-import importlib, sys, traceback
-code = 0
-for name in sys.argv[1:]:
-    try:
-        importlib.import_module(name)
-    except BaseException:
-        traceback.print_exc()
-        code = 1
-sys.exit(code)
-"""
 
 
 @dataclass(frozen=True)
@@ -80,7 +69,13 @@ class Package:
         )
 
     def load_command(self, python: Path) -> str:
-        return shlex.join([str(python), "-I", "-c", _IMPORT, *self.modules])
+        """The command line of each import is short, so that a block shows its module."""
+        imports = (
+            shlex.join([str(python), "-I", "-c", f"__import__({name!r})"])
+            for name in self.modules
+        )
+        lines = ["failed=0", *(f"{each} || failed=1" for each in imports)]
+        return "\n".join([*lines, "exit $failed"])
 
 
 def packages(folder: Path) -> dict[str, Package]:
