@@ -85,7 +85,7 @@ def test_an_update_that_reads_ssh_keys_is_held(tmp_path, index, backend):
         (row,) = (x for x in task["proposal"]["summary"].split("\n") if "id_ed" in x)
         assert row.startswith("- `read ~/.ssh/id_ed25519`, by `") and "thief" in row
         approve = ("approve", task["task_id"], "--yes", "--acknowledge-blocks")
-        assert "--override-hold" in bumper.vault.run(*approve, code=2).text
+        assert "the audit holds" in bumper.vault.run(*approve, code=2).text
         bumper.vault.run("verify")
 
 
