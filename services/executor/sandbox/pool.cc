@@ -92,8 +92,10 @@ void Pool::Release(const std::string& task_id) {
 
 void Pool::ReleaseIfUnused(const std::string& task_id) {
   const std::scoped_lock lock(mutex_);
+  // A step holds it from before its start is in the history.
   if (const auto found = workspaces_.find(task_id);
-      found != workspaces_.end() && found->second->history->empty()) {
+      found != workspaces_.end() && found->second.use_count() == 1 &&
+      found->second->history->empty()) {
     workspaces_.erase(found);
   }
 }

@@ -74,7 +74,7 @@ class Pool {
   // One that belongs to no task, and is removed when it is let go.
   std::shared_ptr<Workspace> NewWorkspace();
   void Release(const std::string& task_id);
-  // The same, unless a step has started there.
+  // The same, unless a step has started there, or is about to.
   void ReleaseIfUnused(const std::string& task_id);
   std::vector<std::string> tasks() const;
 
