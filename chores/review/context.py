@@ -13,7 +13,7 @@ from chores.review.repository import Repository
 from sandbox import ToolError, diff
 from sandbox.change import FileChange
 from sandbox.git import git
-from sandbox.tools.checks.split import FILES
+from sandbox.tools.checks.split import is_of_kind
 from sandbox.wording import one_line
 
 MAX_NAMES = 30
@@ -58,7 +58,7 @@ def _enclosing(path: str, lines: list[str], number: int) -> str:
 def touched_names(changes: list[FileChange], repo: Repository) -> list[str]:
     names: dict[str, None] = {}
     for change in changes[:MAX_FILES]:
-        if _is_test(change.path) or _is_in("docs", change.path):
+        if is_of_kind(change.path, "tests") or is_of_kind(change.path, "docs"):
             continue
         for piece in versions.load(change, repo).pieces:
             for side, lines, start in (
@@ -71,21 +71,13 @@ def touched_names(changes: list[FileChange], repo: Repository) -> list[str]:
     return [x for x in names if len(x) > 2 and not x.startswith("__")][:MAX_NAMES]
 
 
-def _is_in(kind: str, path: str) -> bool:
-    return any(re.search(pattern, f"/{path}") for pattern in FILES[kind])
-
-
-def _is_test(path: str) -> bool:
-    return _is_in("tests", path)
-
-
 def _uses(names: list[str], root: Path) -> Iterator[tuple[str, str, str]]:
     """Each name, with a path and the row that shows its use there."""
     patterns = [word for name in names for word in ("-e", name)]
     flags = ("-nIwFz", "--no-color", f"--max-count={MAX_NAMES * MAX_PLACES}")
     for row in git("grep", *flags, *patterns, repo=root).split("\n"):
         path, number, line = [*row.split("\0", 2), "", ""][:3]
-        if len(line) <= _MAX_LINE and not _is_in("docs", path):
+        if len(line) <= _MAX_LINE and not is_of_kind(path, "docs"):
             shown = f"{one_line(path)}:{number}: {one_line(line, 160)}"
             words = {*re.findall(r"\w+", line)} - {_defined_in(path, line)}
             for name in words.intersection(names):
@@ -97,7 +89,7 @@ def callers_and_tests(changes: list[FileChange], repo: Repository) -> str:
         return ""
     places: dict[tuple[str, bool], list[str]] = defaultdict(list)
     for name, path, shown in _uses(names, repo.root):
-        places[name, _is_test(path)].append(shown)
+        places[name, is_of_kind(path, "tests")].append(shown)
     rows = ["Where the functions that it touches are named:"]
     for name in names:
         for heading, is_test in (("Callers", False), ("Tests", True)):

@@ -14,6 +14,19 @@ from sandbox.ecosystems.npm import (
 )
 from sandbox.ecosystems.scan import Scan
 
+SOURCE_SUFFIXES = (
+    ".js",
+    ".jsx",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".tsx",
+    ".mts",
+    ".cts",
+    ".vue",
+    ".svelte",
+)
+
 
 class Npm(Ecosystem):
     title = "npm"
@@ -29,19 +42,7 @@ class Npm(Ecosystem):
     unsupported_files = r"bun\.lockb?|deno\.(lock|jsonc?)|shrinkwrap\.yaml|bower\.json"
     package_folder = "node_modules"
     imports = Imports(
-        (
-            ".js",
-            ".jsx",
-            ".mjs",
-            ".cjs",
-            ".ts",
-            ".tsx",
-            ".mts",
-            ".cts",
-            ".vue",
-            ".svelte",
-            ".astro",
-        ),
+        (*SOURCE_SUFFIXES, ".astro"),
         by_pattern(
             rf"""{COMMENT_LINE}|\b(?:from|import|require)\s*+\(?\s*+["']([@\w][^"'\s]*)["']"""
         ),

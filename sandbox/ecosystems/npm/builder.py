@@ -18,6 +18,7 @@ from sandbox.ecosystems.building import (
     Project,
     Tree,
 )
+from sandbox.ecosystems.npm import SOURCE_SUFFIXES
 from sandbox.ecosystems.npm.setup import checks, fetching, finding, installed
 from sandbox.ecosystems.npm.setup.inputs import FOLDER_KEY
 from sandbox.ecosystems.npm.setup.managers import BERRY, MANAGERS, NPM, YARN
@@ -55,7 +56,7 @@ def _repository(needs: Needs, context: Context) -> Path:
 
 
 class NodeBuilder(Builder):
-    source_suffixes = checks.SOURCE_SUFFIXES
+    source_suffixes = SOURCE_SUFFIXES
 
     def find(self, tree: Tree) -> list[Project]:
         return finding.find(tree)

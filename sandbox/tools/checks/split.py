@@ -18,6 +18,11 @@ MAX_DIVIDED_FILES = 200
 ABSENT = "000000"
 
 
+def is_of_kind(path: str, kind: str) -> bool:
+    """`kind` is a key of the patterns' table of files, such as "tests"."""
+    return any(re.search(pattern, f"/{path}") for pattern in FILES[kind])
+
+
 class Change(NamedTuple):
     old_mode: str
     new_mode: str
@@ -26,7 +31,7 @@ class Change(NamedTuple):
     path: str
 
     def is_in(self, kind: str) -> bool:
-        return any(re.search(pattern, f"/{self.path}") for pattern in FILES[kind])
+        return is_of_kind(self.path, kind)
 
 
 class Split(NamedTuple):

@@ -6,6 +6,7 @@ import shlex
 from graphlib import CycleError, TopologicalSorter
 
 from sandbox.ecosystems.building import Check, Tree
+from sandbox.ecosystems.npm import SOURCE_SUFFIXES
 from sandbox.ecosystems.npm.setup.packages import Package, at, strings
 from sandbox.ecosystems.workflows import in_each
 
@@ -46,19 +47,6 @@ _TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__)[/.-]|[._-](test|spec)\.
 _IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"]([^'"\n]+)['"]""")
 _LOCAL_PROGRAMS = 'export PATH="$PWD/node_modules/.bin:$PATH" && '
 _MAX_TEST_FILES = 300
-
-SOURCE_SUFFIXES = (
-    ".js",
-    ".jsx",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".tsx",
-    ".mts",
-    ".cts",
-    ".vue",
-    ".svelte",
-)
 
 
 def _run(program: str, script: str) -> str:
