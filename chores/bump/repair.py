@@ -55,8 +55,7 @@ def run_with_update() -> NoReturn:
     with open_trials(plan) as trials:
         suite = trials.suites_of(plan.broken)[0]
         with trials.installed(suite, plan.broken, Path.cwd()) as trial:
-            if (done := trial.run(trial.setup)).code == 0:
-                done = trial.run(command or suite.command, suite.directory)
+            done = trial.test(command)
     print(done.output.replace(f"{trial.tree}/", ""), end="")
     raise SystemExit(done.code if done.code >= 0 else 128 - done.code)
 

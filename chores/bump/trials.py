@@ -70,11 +70,11 @@ class Trial:
             read=read,
         )
 
-    def test(self, limit: float | None = None) -> Finished:
-        """Runs the set-up command, and if that works the tests."""
-        if (done := self.run(self.setup, ".", limit)).code != 0:
+    def test(self, command: str = "") -> Finished:
+        """Runs the set-up command, and if that works `command` or else the tests."""
+        if (done := self.run(self.setup)).code != 0:
             return done
-        return self.run(self.suite.command, self.suite.directory, limit)
+        return self.run(command or self.suite.command, self.suite.directory)
 
 
 class Trials:
